@@ -1,12 +1,13 @@
 """The generated page that says how well each way into Datadog gives each signal."""
 
 from allocgauge.config.model import Config
+from allocgauge.config.read import validator
 from allocgauge.datadog_queries import DatadogQueries
 from allocgauge.packs.registry import PACKS
 from allocgauge.render.datadog_coverage import coverage
 from scripts import references
 
-CONFIGS = (Config(), Config.model_validate({"yarn": {"datadog": {"source": "openmetrics"}}}))
+CONFIGS = (Config(), validator().validate_python({"yarn": {"datadog": {"source": "openmetrics"}}}))
 
 
 def page():

@@ -8,6 +8,7 @@ from allocgauge.documents import Document
 from allocgauge.lint import reference as lint_reference
 from allocgauge.output import Folder
 from scripts import datadog_coverage, references
+from scripts.config_schema import config_schema
 
 ROOT = Path(__file__).parents[1]
 
@@ -18,7 +19,7 @@ def default_pack():
 
 def reference_documents():
     return [
-        Document("schema/allocgauge.schema.json", references.config_schema()),
+        Document("schema/allocgauge.schema.json", config_schema()),
         Document("docs/reference/signals.md", references.signals_page()),
         Document("docs/reference/alerts.md", references.alerts_page()),
         Document("docs/reference/config.md", references.config_page()),

@@ -5,14 +5,14 @@ import zlib
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from allocgauge.config.alerts import AlertSettings, Tuning
-from allocgauge.config.fields import InvalidKey
 from allocgauge.config.model import Config
-from allocgauge.errors import nearest
+from allocgauge.config.section import InvalidKey
+from allocgauge.errors import Location, nearest
 from allocgauge.expr import Match
 from allocgauge.model.alerts import OVERRIDE_DIMS, Alert, Severity
-from allocgauge.yamlfile import Location
 
 # A wide override lists every narrower one that it gives way to, so mixing many of both grows as their product.
 MAX_PRECEDENCES = 100_000
@@ -33,23 +33,15 @@ class AlertInstance:
     left_out: tuple[Match, ...] = ()
 
     @property
-    def by(self) -> tuple[str, ...]:
-        return "cluster", *self.alert.by
-
-    @property
-    def narrowing(self) -> tuple[Match, ...]:
-        return *([self.scope] if self.scope else []), *self.left_out
-
-    @property
     def where(self) -> tuple[Match, ...]:
-        return *self.alert.where, *self.narrowing
+        return *([self.scope] if self.scope else []), *self.left_out
 
     @property
     def key(self) -> str:
         """Stable while the override's first value stays, and safe as a file name, a label and a tag."""
         return self.alert.name + (f"-{self.override}" if self.override else "")
 
-    @property
+    @cached_property
     def override(self) -> str:
         return slug(self.scope.dim, self.scope.values[0]) if self.scope else ""
 
@@ -61,7 +53,7 @@ def slug(*names: str) -> str:
 
 
 def instances(alert: Alert, config: Config) -> list[AlertInstance]:
-    settings, here = config.alerts.get(alert.name, AlertSettings.defaults()), ("alerts", alert.name)
+    settings, here = config.alerts.get(alert.name, AlertSettings()), ("alerts", alert.name)
     declared = AlertInstance(alert, alert.critical, alert.warning, alert.minutes * 60, alert.severity, {})
     default = _tuned(declared, settings, here)
     taken = _scopes(alert, settings, here)
@@ -112,6 +104,6 @@ def _tuned(base: AlertInstance, tuning: Tuning, here: Location) -> AlertInstance
         seconds=base.seconds if tuning.duration is None else tuning.duration,
         severity=tuning.severity or base.severity,
         labels={**base.labels, **tuning.labels},
-        notify=base.notify if tuning.notify is None else tuple(tuning.notify),
+        notify=base.notify if tuning.notify is None else tuning.notify,
         enabled=base.enabled if tuning.enabled is None else tuning.enabled,
     )

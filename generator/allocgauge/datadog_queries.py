@@ -13,7 +13,7 @@ from allocgauge.queries import scope_of
 class DatadogQueries:
     def __init__(self, pack: Pack, config: Config) -> None:
         self.source = pack.datadog(config)
-        self.dialect = Datadog(self.source, tuple(pack.settings(config).datadog.selector))
+        self.dialect = Datadog(self.source, pack.settings(config).datadog.selector)
 
     def variant(self, signal: Signal) -> Variant:
         return self.source.variants.get(signal.id) or self.source.otherwise or Exact(signal.formula)

@@ -1,11 +1,12 @@
 """What the generator makes, and its bytes."""
 
-import json
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-import yaml
+from pydantic_core import to_json
+
+from allocgauge import yamltext
 
 Json = dict[str, Any]
 
@@ -29,10 +30,5 @@ class Document:
         if isinstance(self.body, str):
             return self.body
         if self.path.endswith(".json"):
-            return json.dumps(self.body, indent=2, ensure_ascii=False) + "\n"
-        return yaml.dump(self.body, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=-1)
-
-
-class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
+            return to_json(self.body, indent=2).decode() + "\n"
+        return yamltext.dump(self.body)

@@ -1,7 +1,9 @@
 """Failures that reach the user as a message and an exit code, never as a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+
+Location = tuple[str | int, ...]  # the keys and indexes that lead to a value in a file
 
 
 class AllocgaugeError(Exception):
@@ -25,3 +27,7 @@ def nearest(word: str, valid: Iterable[str]) -> str:
     by_lowercase = {name.lower(): name for name in valid}
     close = get_close_matches(word.lower(), by_lowercase, n=1, cutoff=0.5)
     return f"did you mean '{by_lowercase[close[0]]}'?" if close else f"valid: {', '.join(by_lowercase.values())}"
+
+
+def dotted(location: Sequence[str | int]) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location).removeprefix(".")

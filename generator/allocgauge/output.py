@@ -7,10 +7,12 @@ import difflib
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+import stat
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 from pathlib import Path, PurePosixPath
 
 from allocgauge.errors import UsageError
@@ -18,6 +20,7 @@ from allocgauge.errors import UsageError
 MANIFEST = ".allocgauge-manifest"
 _HEADER = "# allocgauge manifest, version 1. generate owns these files, and no others."
 _STAGING = ".allocgauge-staging"
+_INTERIM = f"{MANIFEST}-interim"
 _PLAIN_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
 
 
@@ -39,7 +42,7 @@ class Change:
 class Folder:
     def __init__(self, root: Path, files: Mapping[str, str]) -> None:
         self.root = root
-        self._file = cache(root.joinpath)  # there can be tens of thousands, each looked at several times
+        self._mode = cache(self._find_mode)
         self.wanted = {path: text.encode() for path, text in files.items()}
         self.owned = self._read_manifest()
 
@@ -58,37 +61,51 @@ class Folder:
         if not changes:
             return changes
         files = [change for change in changes if change.path != MANIFEST]
+        new = {change.path: change.new for change in files if change.new is not None}
+        stale = [change.path for change in files if change.new is None]
         # Old and new files are all listed while the swap lasts, so a run that is killed is finished by the next.
-        steps = [
-            (MANIFEST, _manifest(self.owned | self.wanted.keys())),
-            *((change.path, change.new) for change in files),
-            (MANIFEST, _manifest(set(self.wanted))),
-        ]
+        manifests = {_INTERIM: _manifest(self.owned | self.wanted.keys()), MANIFEST: _manifest(set(self.wanted))}
         staging = self.root / _STAGING
         try:
-            staging.mkdir(parents=True, exist_ok=True)
-            staged = [staging / str(index) for index in range(len(steps))]
-            for file, (_, content) in zip(staged, steps, strict=True):
-                if content is not None:
-                    file.write_bytes(content)
-            for folder in _folders(path for path, content in steps if content is not None):
-                (self.root / folder).mkdir(parents=True, exist_ok=True)
-            for file, (path, content) in zip(staged, steps, strict=True):
-                if content is None:
-                    self._file(path).unlink()
-                else:
-                    file.replace(self._file(path))
+            _stage(staging, new | manifests)
+            os.replace(staging / _INTERIM, self._file(MANIFEST))
+            for path in stale:
+                os.unlink(self._file(path))
+            for path in self._to_move(new):
+                os.replace(f"{staging}/{path}", self._file(path))
+            os.replace(staging / MANIFEST, self._file(MANIFEST))
         finally:
+            self._mode.cache_clear()
             shutil.rmtree(staging, ignore_errors=True)
-        for change in files:
-            if change.new is None:
-                self._remove_empty_folders(change.path)
+        for path in stale:
+            self._remove_empty_folders(path)
         return files
+
+    def _to_move(self, paths: Collection[str]) -> set[str]:
+        """A folder that is new moves whole."""
+        outermost_new = {
+            folder: next((one for one in accumulate(folder.split("/"), "{}/{}".format) if not self._mode(one)), None)
+            for folder in _folders(paths)
+        }
+        return {outermost_new[path.rpartition("/")[0]] or path for path in paths}
+
+    def _file(self, path: str) -> str:
+        """Not a Path: for tens of thousands of files, making those costs more than the writing."""
+        return f"{self.root}/{path}"
+
+    def _find_mode(self, path: str) -> int:
+        """0 if nothing is there."""
+        try:
+            return os.lstat(self._file(path)).st_mode
+        except (FileNotFoundError, NotADirectoryError):
+            return 0
 
     def _read(self, path: str) -> bytes | None:
         """Git may check text files out with CRLF, which is no change."""
-        file = self._file(path)
-        return file.read_bytes().replace(b"\r\n", b"\n") if file.is_file() and not file.is_symlink() else None
+        if not stat.S_ISREG(self._mode(path)):
+            return None
+        with open(self._file(path), "rb") as file:
+            return file.read().replace(b"\r\n", b"\n")
 
     def _read_manifest(self) -> set[str]:
         if (content := self._read(MANIFEST)) is None:
@@ -111,10 +128,10 @@ class Folder:
 
     def _refuse_foreign(self, changes: list[Change]) -> None:
         foreign = [
-            str(self._file(change.path))
+            self.root / change.path
             for change in changes
             if change.new is not None
-            and os.path.lexists(self._file(change.path))
+            and self._mode(change.path)
             and (change.old is None or not (change.path in self.owned or change.path == MANIFEST))
         ]
         if foreign:
@@ -131,6 +148,15 @@ class Folder:
         with suppress(OSError):  # the first folder that still holds something
             for folder in PurePosixPath(path).parents[:-1]:
                 (self.root / folder).rmdir()
+
+
+def _stage(staging: Path, files: Mapping[str, bytes]) -> None:
+    shutil.rmtree(staging, ignore_errors=True)  # what a killed run left must not move in with a new folder
+    for folder in _folders(files):
+        (staging / folder).mkdir(parents=True, exist_ok=True)
+    for path, content in files.items():
+        with open(f"{staging}/{path}", "xb") as file:
+            file.write(content)
 
 
 def _folders(paths: Iterable[str]) -> set[str]:

@@ -9,13 +9,12 @@ from pathlib import Path
 
 import yaml
 
-from allocgauge.errors import UsageError
+from allocgauge.errors import Location, UsageError, dotted
 
 MAX_BYTES = 5_000_000
 MAX_DEPTH = 32
 MAX_VALUES = 500_000  # counted with aliases expanded
 
-Location = tuple[str | int, ...]
 _NULLS = ("", "~", "null", "Null", "NULL")
 _SLIPS = {
     b"\t": "indent with spaces, not tabs",
@@ -128,10 +127,6 @@ class _Reader:
                 raise self.refuse(event, "'<<' merges mappings only")
             entries = inherited | entries
         return entries
-
-
-def dotted(location: Sequence[str | int]) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location).removeprefix(".")
 
 
 def _line(event: yaml.Event) -> int:

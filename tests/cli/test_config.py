@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from allocgauge.config.load import load
-from scripts.references import config_schema
+from scripts.config_schema import config_schema
 
 CLEAN = """\
 version: 1
@@ -117,7 +117,7 @@ def test_a_file_as_people_save_it_means_the_same(tmp_path, content):
     (tmp_path / "clean.yaml").write_text(CLEAN)
     (tmp_path / "typed.yaml").write_bytes(content)
     typed = load(tmp_path / "typed.yaml")
-    assert typed.model_dump() == load(tmp_path / "clean.yaml").model_dump()
+    assert typed == load(tmp_path / "clean.yaml")
     assert typed.alerts["NomadMemoryNearLimit"].duration == 5400
 
 

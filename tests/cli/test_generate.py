@@ -1,3 +1,5 @@
+import builtins
+import os
 from pathlib import Path
 
 import pytest
@@ -109,23 +111,23 @@ def test_a_version_1_manifest_is_read(tmp_path):
     assert tree(tmp_path) == {".allocgauge-manifest": f"{header}out/a\n".encode(), "out/a": b"1"}
 
 
-def failing_after(monkeypatch, method, calls):
-    real, left = getattr(Path, method), iter(range(calls))
+def failing_after(monkeypatch, module, function, calls):
+    real, left = getattr(module, function), iter(range(calls))
 
     def fail(*arguments):
-        if next(left, None) is None:
+        if arguments[-1] != "rb" and next(left, None) is None:
             raise OSError(28, "No space left on device")
         return real(*arguments)
 
-    monkeypatch.setattr(Path, method, fail)
+    monkeypatch.setattr(module, function, fail)
 
 
 @pytest.mark.parametrize("calls", range(4))
 def test_a_full_disk_changes_nothing(tmp_path, monkeypatch, calls):
     write(tmp_path, a="old", stale="old")
     before = tree(tmp_path)
-    failing_after(monkeypatch, "write_bytes", calls)
-    with pytest.raises(OSError, match="No space"):
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        failing_after(patch, builtins, "open", calls)
         write(tmp_path, a="new", b="new")
     assert tree(tmp_path) == before
 
@@ -134,7 +136,14 @@ def test_a_full_disk_changes_nothing(tmp_path, monkeypatch, calls):
 def test_a_run_that_dies_in_the_swap_is_finished_by_the_next(tmp_path, monkeypatch, calls):
     write(tmp_path, a="old", stale="old")
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        failing_after(patch, "replace", calls)
+        failing_after(patch, os, "replace", calls)
         write(tmp_path, a="new", b="new")
     write(tmp_path, a="newer")
     assert tree(tmp_path / "out") == {"a": b"newer"}
+
+
+def test_what_a_killed_run_left_staged_does_not_move_in(tmp_path):
+    (tmp_path / ".allocgauge-staging/out").mkdir(parents=True)
+    (tmp_path / ".allocgauge-staging/out/left").write_text("half")
+    write(tmp_path, a="1")
+    assert tree(tmp_path).keys() == {MANIFEST, "out/a"}

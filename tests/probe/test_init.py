@@ -84,7 +84,7 @@ def test_without_usable_telemetry_it_says_why_and_writes_nothing(cli, on, tmp_pa
 
 def test_without_a_server_it_writes_the_defaults_and_every_commented_key_is_real(cli, tmp_path):
     assert cli("init").code == 0
-    assert load().model_dump() == Config().model_dump()
+    assert load() == Config()
     path = tmp_path / "allocgauge.yaml"
     path.write_text(re.sub(r"(?m)^( *)# (\w+: )", r"\1\2", path.read_text()))
     assert load().yarn.prometheus.selector == 'env="prod"'

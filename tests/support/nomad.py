@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from dataclasses import replace
 
 from allocgauge.build import build
 from allocgauge.packs.nomad.pack import NOMAD
@@ -87,7 +88,7 @@ def labelled(series, **labels):
 
 def without_yarn(config):
     """It would be most of the time that a build takes."""
-    return config.model_copy(update={"yarn": config.yarn.model_copy(update={"enabled": False})})
+    return replace(config, yarn=replace(config.yarn, enabled=False))
 
 
 def autoscaler_files(config, folder):

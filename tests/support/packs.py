@@ -2,6 +2,7 @@
 
 from allocgauge.build import build
 from allocgauge.config.model import Config
+from allocgauge.config.read import validator
 from allocgauge.expr import equal
 from allocgauge.packs.registry import PACKS, find_signal
 from allocgauge.queries import PrometheusQueries
@@ -12,7 +13,7 @@ DEFAULTS = Config()
 
 def configured(**settings):
     """A config from the keys that a file would have."""
-    return Config.model_validate(settings)
+    return validator().validate_python(settings)
 
 
 def promql(signal_id, config=DEFAULTS, by=(), recorded=False, **where):

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from typing import Annotated
 
@@ -41,6 +42,7 @@ def _root(
 def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(100_000)  # commands build many objects and free few, so frequent collections only cost time
     atexit.register(gc.freeze)  # and the last one, on the way out, a tenth of a second
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # looking for them reads every installed package's metadata
     try:
         app(arguments, prog_name="allocgauge")
     except AllocgaugeError as error:

@@ -21,7 +21,7 @@ def init(
     """Write a short config, from live telemetry if --prometheus is given."""
     import yaml
 
-    from allocgauge.config.model import Config
+    from allocgauge.config.read import validator
     from allocgauge.model.diagnosis import State
     from allocgauge.packs.registry import PACKS
     from allocgauge.probe.checkup import finding_lines
@@ -40,7 +40,7 @@ def init(
     api = PrometheusApi(prometheus, ca_file, moment(at))
     found = {pack: look(pack, api) for pack in PACKS}
     text, usable = config_text(found), any(one.present for one in found.values())
-    config = Config.model_validate(yaml.safe_load(text))
+    config = validator().validate_python(yaml.safe_load(text))
     for pack in PACKS:
         for finding in findings(PrometheusTelemetry(pack, config, api)):
             if finding.state == State.FAULT and not (usable and finding.id == NO_TELEMETRY):

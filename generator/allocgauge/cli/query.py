@@ -1,11 +1,17 @@
 import sys
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from allocgauge.cli.options import ConfigFile
 from allocgauge.errors import UsageError, nearest
+
+if TYPE_CHECKING:
+    from allocgauge.config.model import Config
+    from allocgauge.expr import Match
+    from allocgauge.model.pack import Pack
+    from allocgauge.model.signals import Signal
 
 
 class Backend(StrEnum):
@@ -23,10 +29,7 @@ def query(
 ) -> None:
     """Print one signal's query, and nothing else."""
     from allocgauge.config.load import load
-    from allocgauge.datadog_queries import DatadogQueries
-    from allocgauge.dialects.datadog import Unsupported
     from allocgauge.expr import equal
-    from allocgauge.model.signals import Approximate
     from allocgauge.packs.registry import find_signal
     from allocgauge.queries import PrometheusQueries
 
@@ -42,12 +45,22 @@ def query(
         if "cluster" in (*grouping, *values) and not pack.settings(config).prometheus.cluster_label:
             raise UsageError(f"set {pack.name}.prometheus.cluster_label in the config to tell clusters apart")
         print(PrometheusQueries(pack, config, recorded).query(signal, grouping, equal(**values)))
-        return
-    if recorded:
+    elif recorded:
         raise UsageError("--recorded is for Prometheus; Datadog has no recording rules")
+    else:
+        _print_for_datadog(pack, config, signal, grouping, equal(**values))
+
+
+def _print_for_datadog(
+    pack: "Pack", config: "Config", signal: "Signal", by: list[str], where: tuple["Match", ...]
+) -> None:
+    from allocgauge.datadog_queries import DatadogQueries
+    from allocgauge.dialects.datadog import Unsupported
+    from allocgauge.model.signals import Approximate
+
     queries = DatadogQueries(pack, config)
     try:
-        compiled = queries.query(signal, grouping, equal(**values))
+        compiled = queries.query(signal, by, where)
     except Unsupported as error:
         raise UsageError(f"{signal.id} on Datadog: {error}") from None
     print(compiled.inline)

@@ -1,52 +1,27 @@
-"""The kinds of value that config sections are made of."""
+"""The kinds of value that config keys take. A section's annotations can use any name in this module."""
 
 import re
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     GetJsonSchemaHandler,
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
     WithJsonSchema,
-    model_validator,
+    WrapValidator,
 )
 from pydantic_core import CoreSchema
 
-from allocgauge.errors import nearest
+from allocgauge.config.selector import parse_selector
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION = r"(\d{1,6} ?[smhd] ?)+"
-
-
-class InvalidKey(ValueError):
-    """A fault that a validator can pin on a key below its own section."""
-
-    def __init__(self, cause: str, *location: str | int) -> None:
-        super().__init__(cause)
-        self.location = location
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
-
-    @classmethod
-    def defaults(cls) -> Self:
-        """Without validation, so that start-up compiles no validator but the root's, and that only to read a file."""
-        return cls.model_construct()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        """A key with nothing after it counts as not set, as when the lines below it are commented out."""
-        if not isinstance(data, dict):
-            return {} if data is None else data
-        if unknown := next((key for key in data if key not in cls.model_fields), None):
-            raise InvalidKey(f"unknown key; {nearest(unknown, cls.model_fields)}", unknown)
-        return {key: value for key, value in data.items() if value is not None}
 
 
 @dataclass(frozen=True)
@@ -76,13 +51,36 @@ def _seconds(text: object) -> int:
     return sum(int(count) * _SECONDS[unit] for count, unit in re.findall(r"(\d+) ?([smhd])", text))
 
 
-def listed(value: object) -> object:
-    """One value may stand for a list of one."""
-    return [value] if isinstance(value, str) else value
-
-
 def _without_percent_sign(value: object) -> object:
     return value.removesuffix("%").strip() if isinstance(value, str) else value
+
+
+def _comma_separated(value: object) -> object:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _one_error_for_the_union(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError(f"expected a number or 'off', got {value!r}") from None
+
+
+def _parses(selector: str) -> str:
+    parse_selector(selector)
+    return selector
+
+
+def _beside_the_config(file: Path, info: ValidationInfo) -> Path:
+    file = Path((info.context or {}).get("folder", "."), file)
+    if not file.is_file():
+        raise ValueError(f"there is no file {file}")
+    return file
+
+
+def one_or_more(item: Any) -> BeforeValidator:
+    """An annotation that lets one value stand for a list of one."""
+    return BeforeValidator(lambda value: [value] if isinstance(value, str) else value, item | list[item])
 
 
 Seconds = Annotated[
@@ -91,8 +89,26 @@ Seconds = Annotated[
     WithJsonSchema({"type": "string", "format": "period", "pattern": f"^(0|{_DURATION})$"}),
 ]
 Amount = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_without_percent_sign)]
+AmountOrOff = Annotated[Amount | Literal["off"], WrapValidator(_one_error_for_the_union)]
+Count = Annotated[int, Field(ge=1)]
 Name = Annotated[str, Field(min_length=1, max_length=500)]
-Names = Annotated[list[Name], BeforeValidator(listed, json_schema_input_type=Name | list[Name])]
-LabelName = Annotated[str, matching(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*", "a label name (letters, digits and _)")]
-TagKey = Annotated[str, matching(r"[a-z][a-z0-9_./-]*", "a Datadog tag key (lower-case letters, digits and _ . / -)")]
+Names = Annotated[tuple[Name, ...], one_or_more(Name)]
+SettingName = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_-]*", "a setting's name (letters, digits, _ and -)")]
+File = Annotated[Path, AfterValidator(_beside_the_config)]
 Url = Annotated[str, matching(r"https?://[^\s{}<>\"()@$]+", "an http(s) URL without credentials", may_be_secret=True)]
+
+LabelName = Annotated[str, matching(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*", "a label name (letters, digits and _)")]
+Selector = Annotated[str, AfterValidator(_parses)]
+
+TagKey = Annotated[str, matching(r"[a-z][a-z0-9_./-]*", "a Datadog tag key (lower-case letters, digits and _ . / -)")]
+_TagFilter = Annotated[str, matching(r"!?[^\W\d_][\w./-]*(:[\w:./*-]+)?", "a tag such as env:prod or !env:test*")]
+TagFilters = Annotated[tuple[_TagFilter, ...], BeforeValidator(_comma_separated, str | list[str])]
+_Handle = Annotated[str, matching(r"@[\w.+@/:#-]+", "a Datadog handle such as @slack-ops")]
+Handles = Annotated[tuple[_Handle, ...], one_or_more(str)]
+
+KubernetesNamespace = Annotated[str, matching(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", "a Kubernetes namespace")]
+_LABEL = r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?"
+KubernetesLabels = dict[
+    Annotated[str, matching(rf"([a-z0-9.-]{{1,253}}/)?{_LABEL}", "a Kubernetes label name")],
+    Annotated[str, matching(f"({_LABEL})?", "a Kubernetes label value (at most 63 letters, digits and _ . -)")],
+]

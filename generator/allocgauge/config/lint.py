@@ -1,11 +1,15 @@
 """What `lint` lets pass."""
 
-from typing import NamedTuple, Self
+from __future__ import annotations
 
-from pydantic import field_validator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from allocgauge.config.fields import InvalidKey, Names, Section
+from allocgauge.config.section import InvalidKey, Section
 from allocgauge.errors import nearest
+
+if TYPE_CHECKING:
+    from allocgauge.config.fields import Names
 
 
 class Waiver(NamedTuple):
@@ -22,18 +26,16 @@ class Waiver(NamedTuple):
         return cls(check, pattern or "*")
 
 
+@dataclass(frozen=True, kw_only=True)
 class LintSettings(Section):
-    waive: Names = []
+    waive: Names = ()
     """Checks not to report: an id, or `ID:PATTERN` for matching files and folders only."""
-    exclude: Names = []
+    exclude: Names = ()
     """Patterns for files and folders not to read, such as `charts/*/templates`."""
 
-    @field_validator("waive")
-    @classmethod
-    def _known_checks(cls, waive: list[str]) -> list[str]:
-        for index, text in enumerate(waive):
+    def __post_init__(self) -> None:
+        for index, text in enumerate(self.waive):
             try:
                 Waiver.parse(text)
             except ValueError as error:
-                raise InvalidKey(str(error), index) from None
-        return waive
+                raise InvalidKey(str(error), "waive", index) from None

@@ -1,67 +1,16 @@
-"""From a file to a Config, or to errors that each name a line, a key and a cause."""
+"""Which config a command uses."""
 
-import re
-from collections.abc import Iterable
 from pathlib import Path
 
-from pydantic import ValidationError
-from pydantic_core import ErrorDetails
-
-from allocgauge import yamlfile
-from allocgauge.alerting import instances
-from allocgauge.config.fields import InvalidKey
 from allocgauge.config.model import Config
-from allocgauge.errors import UsageError, nearest
-from allocgauge.packs.registry import PACKS
-from allocgauge.yamlfile import Location
 
 DEFAULT_PATH = Path("allocgauge.yaml")
-_FAULTS_SHOWN = 10
-_EXPECTED = {"model_type": "keys below it", "dict_type": "keys below it", "bool_parsing": "true or false"}
 
 
 def load(path: Path | None = None) -> Config:
     """The named file, or else ./allocgauge.yaml, or else the defaults."""
     if path is None and not DEFAULT_PATH.exists():
-        return Config.defaults()
-    path = path or DEFAULT_PATH
-    documents = [document for document in yamlfile.load(path) if document.data is not None]
-    if len(documents) > 1:
-        raise UsageError(f"{path}:{documents[1].line(())}: a second YAML document; a config has only one")
-    document = documents[0] if documents else yamlfile.YamlDocument()
-    try:
-        config = Config.model_validate(document.data, context={"folder": path.parent})
-        _check_against_packs(config)
-        return config
-    except ValidationError as error:
-        faults: Iterable[tuple[Location, str]] = map(_explain, error.errors()[:_FAULTS_SHOWN])
-    except InvalidKey as error:
-        faults = [(error.location, str(error))]
-    raise UsageError(
-        "\n".join(f"{path}:{document.line(key)}: {yamlfile.dotted(key) or 'config'}: {cause}" for key, cause in faults)
-    )
+        return Config()
+    from allocgauge.config.read import read  # with pydantic and PyYAML
 
-
-def _check_against_packs(config: Config) -> None:
-    alerts = {alert.name: alert for pack in PACKS for alert in pack.alerts}
-    for name in config.alerts:
-        if name not in alerts:
-            raise InvalidKey(f"unknown alert; {nearest(name, alerts)}", "alerts", name)
-        instances(alerts[name], config)
-    for pack in PACKS:
-        pack.policies(config)
-
-
-def _explain(error: ErrorDetails) -> tuple[Location, str]:
-    location = tuple(step for step in error["loc"] if step != "[key]")
-    context, given = error.get("ctx", {}), error["input"]
-    if isinstance(cause := context.get("error"), ValueError):
-        return (*location, *(cause.location if isinstance(cause, InvalidKey) else ())), str(cause)
-    if error["type"] == "missing":
-        return location, "this key is required"
-    got = repr(given)[:80] if isinstance(given, str | None) else f"a {'list' if isinstance(given, list) else 'mapping'}"
-    if error["type"] == "literal_error":
-        choices = re.findall(r"'([^']*)'", context["expected"])
-        return location, f"unknown value {got}; {nearest(str(given), choices)}"
-    expected = _EXPECTED.get(error["type"]) or error["msg"].removeprefix("Input should be ").split(",")[0]
-    return location, f"expected {expected}, got {got}"
+    return read(path or DEFAULT_PATH)

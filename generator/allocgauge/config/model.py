@@ -1,19 +1,26 @@
 """The whole config. Every key is optional, and its docstring is its entry in the schema and the reference."""
 
-from typing import Annotated
+from __future__ import annotations
 
-from pydantic import Field, field_validator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated
 
 from allocgauge.config.alerts import AlertSettings
 from allocgauge.config.delivery import Delivery
-from allocgauge.config.fields import Seconds, Section, Url, matching
 from allocgauge.config.lint import LintSettings
+from allocgauge.config.section import InvalidKey, Section
 from allocgauge.packs.nomad.settings import AutoscaleEntry, NomadSettings
 from allocgauge.packs.yarn.settings import YarnSettings
+
+if TYPE_CHECKING:
+    from pydantic import Field
+
+    from allocgauge.config.fields import Seconds, Url, matching
 
 VERSION = 1
 
 
+@dataclass(frozen=True, kw_only=True)
 class Backends(Section):
     prometheus: bool = True
     """Generate Grafana dashboards, Prometheus rules and PromQL."""
@@ -21,6 +28,7 @@ class Backends(Section):
     """Generate Datadog dashboards, monitors and queries."""
 
 
+@dataclass(frozen=True, kw_only=True)
 class Links(Section):
     grafana: Url | None = None
     """Grafana's address. Without it, alerts link to their dashboards by path alone."""
@@ -28,6 +36,7 @@ class Links(Section):
     """Where the generated `runbooks` folder can be read. Without it, alerts name the file."""
 
 
+@dataclass(frozen=True, kw_only=True)
 class Config(Section):
     version: int = VERSION
     """The version of this format."""
@@ -35,26 +44,23 @@ class Config(Section):
         "allocgauge"
     )
     """This installation's name. It starts every dashboard uid, and marks what `push` owns."""
-    scrape_interval: Seconds = Field(default=30, ge=1, le=300, json_schema_extra={"default": "30s"})
+    scrape_interval: Annotated[Seconds, Field(ge=1, le=300)] = 30
     """How often Prometheus scrapes. Every window is a multiple of it; the default suits 15s to 60s."""
     recording_rules: bool = False
     """Make dashboards and alerts read the recording rules, which must then be loaded."""
-    top: int = Field(default=20, ge=1, le=100)
+    top: Annotated[int, Field(ge=1, le=100)] = 20
     """How many series or rows a panel shows."""
-    backends: Backends = Backends.defaults()
-    links: Links = Links.defaults()
-    nomad: NomadSettings = NomadSettings.defaults()
-    yarn: YarnSettings = YarnSettings.defaults()
-    alerts: dict[str, AlertSettings] = {}
+    backends: Backends = Backends()
+    links: Links = Links()
+    nomad: NomadSettings = NomadSettings()
+    yarn: YarnSettings = YarnSettings()
+    alerts: dict[str, AlertSettings] = field(default_factory=dict)
     """Changes to alerts, by name."""
-    autoscale: list[AutoscaleEntry] = []
+    autoscale: tuple[AutoscaleEntry, ...] = ()
     """Nomad task groups and node pools to write Autoscaler policies for."""
-    delivery: Delivery = Delivery.defaults()
-    lint: LintSettings = LintSettings.defaults()
+    delivery: Delivery = Delivery()
+    lint: LintSettings = LintSettings()
 
-    @field_validator("version")
-    @classmethod
-    def _known_version(cls, version: int) -> int:
-        if version != VERSION:
-            raise ValueError(f"this allocgauge reads version {VERSION}, not {version}")
-        return version
+    def __post_init__(self) -> None:
+        if self.version != VERSION:
+            raise InvalidKey(f"this allocgauge reads version {VERSION}, not {self.version}", "version")

@@ -36,6 +36,10 @@ class Unsupported(Exception):
     """Datadog, or this source, cannot express the query. The message says why."""
 
 
+class NothingMatches(Unsupported):
+    """The filters leave no series that the source reports."""
+
+
 @dataclass(frozen=True)
 class DatadogQuery:
     cases: Mapping[str, Term]  # one, without a name, unless groups differ in their formula
@@ -170,7 +174,7 @@ class Datadog:
             raise Unsupported(f"{self.source.title} does not send {metric.name}")
         wanted = conjunction(one for one in filters if one.dim in metric.dims)
         if wanted is None:
-            raise Unsupported("the filters contradict each other")
+            raise NothingMatches("the filters contradict each other")
         clauses = [Clause([one.removeprefix("!")], one.startswith("!")) for one in self.selector]
         clauses += [clause for one in wanted for clause in self._clauses(one)]
         by = ",".join(self.keys(sorted(how.by)))
@@ -191,11 +195,11 @@ class Datadog:
         if "" in wanted.values and wanted.negate:
             parts = ("",), tuple(filter(None, wanted.values))
             return [clause for values in parts for clause in self._clauses(replace(wanted, values=values))]
-        if not (tags := self.tags(wanted)) and not wanted.negate:
-            raise Unsupported(f"{self.source.title} does not report the {wanted.dim} {', '.join(wanted.values)}")
+        if not (tags := self._tags(wanted)) and not wanted.negate:
+            raise NothingMatches(f"{self.source.title} does not report the {wanted.dim} {', '.join(wanted.values)}")
         return [Clause(tags, wanted.negate)]
 
-    def tags(self, wanted: Match) -> list[str]:
+    def _tags(self, wanted: Match) -> list[str]:
         """The tags that stand for a filter's values. A value that the source never reports has none."""
         spelling = self.source.tags[wanted.dim]
         matches = spelling.matches or (lambda value: dict.fromkeys(spelling.keys, value))

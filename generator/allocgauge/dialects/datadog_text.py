@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from allocgauge.dialects.numbers import number
@@ -37,8 +36,7 @@ def scope(clauses: Sequence[Clause]) -> str:
     return " AND ".join(parts)
 
 
-@dataclass(frozen=True)
-class Term:
+class Term(NamedTuple):
     op: str  # an operator, a function, "query" or "number"
     arguments: tuple["Term", ...] = ()
     text: str = ""

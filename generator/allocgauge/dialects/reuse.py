@@ -1,31 +1,36 @@
 """Thousands of queries that differ only in their names need only be compiled once."""
 
 import re
-from collections.abc import Callable, Hashable
-from functools import cache
-from typing import TypeVar
+from collections.abc import Container
 
 from allocgauge.expr import Match
 
-_Shape = TypeVar("_Shape", bound=Hashable)
-_Compile = Callable[[_Shape, tuple[Match, ...]], str]
-
+_PLACEHOLDER = "allocgauge_placeholder_"
 # Every dialect spells such a name as it is.
-_PLAIN = re.compile(r"(?=.{1,100}\Z)[a-z0-9]+([_-][a-z0-9]+)*")
-_PLACEHOLDER = re.compile(r"allocgauge_placeholder_([0-9]+)")
+_PLAIN = re.compile(rf"(?=.{{1,100}}\Z)(?!.*{_PLACEHOLDER})[a-z0-9]+([._-][a-z0-9]+)*")
 
 
-def compiled_once(compile_query: _Compile[_Shape]) -> _Compile[_Shape]:
-    """The same function, but for plain names it fills in a query that it compiled earlier."""
+class Blanks:
+    """Filters with a placeholder for each name, if all are plain. Compile `where` through a cache, then `fill` it."""
 
-    @cache
-    def template(shape: _Shape, dims: tuple[str, ...]) -> str:
-        return compile_query(shape, tuple(Match(dim, (f"allocgauge_placeholder_{n}",)) for n, dim in enumerate(dims)))
+    def __init__(self, where: tuple[Match, ...], singled_out: Container[str] = ()) -> None:
+        self.where = where
+        self._names: dict[str, str] = {}
+        if all(_is_plain(one) and one.values[0] not in singled_out for one in where):
+            self.where = tuple(map(self._blank, where))
 
-    def query(shape: _Shape, where: tuple[Match, ...]) -> str:
-        if any(one.negate or len(one.values) != 1 or not _PLAIN.fullmatch(one.values[0]) for one in where):
-            return compile_query(shape, where)
-        unfilled = template(shape, tuple(one.dim for one in where))
-        return _PLACEHOLDER.sub(lambda found: where[int(found[1])].values[0], unfilled)
+    def fill(self, query: str) -> str:
+        for placeholder, name in self._names.items():
+            query = query.replace(placeholder, name)
+        return query
 
-    return query
+    def _blank(self, one: Match) -> Match:
+        """A path keeps all but its last step, since its depth can decide which label it is in."""
+        parents, dot, name = one.values[0].rpartition(".")
+        placeholder = f"{_PLACEHOLDER}{len(self._names):02}"
+        self._names[placeholder] = name
+        return Match(one.dim, (parents + dot + placeholder,))
+
+
+def _is_plain(one: Match) -> bool:
+    return not one.negate and len(one.values) == 1 and _PLAIN.fullmatch(one.values[0]) is not None

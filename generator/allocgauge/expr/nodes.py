@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Literal
 
 from allocgauge.expr import units
@@ -22,23 +22,14 @@ TimeReducer = Literal["last", "avg", "max", "min", "sum", "count", "rate"]
 class Expr:
     """Nodes compare by identity. The operators mean what they do in PromQL: `>` filters and `|` falls back."""
 
+    unit: Unit
+    dims: Dims
+
     def infer(self) -> tuple[Unit, Dims]:
         raise NotImplementedError
 
     def __post_init__(self) -> None:
-        _ = self._inferred
-
-    @cached_property
-    def _inferred(self) -> tuple[Unit, Dims]:
-        return self.infer()
-
-    @property
-    def unit(self) -> Unit:
-        return self._inferred[0]
-
-    @property
-    def dims(self) -> Dims:
-        return self._inferred[1]
+        vars(self)["unit"], vars(self)["dims"] = self.infer()  # nodes are frozen
 
     def __add__(self, other: Expr | float) -> Expr:
         return Arithmetic("+", self, _node(other))

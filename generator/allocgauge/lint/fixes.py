@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from allocgauge import expr
 from allocgauge.config.model import Config
@@ -109,15 +109,11 @@ def _promql(pack: Pack, config: Config, translation: _Translation) -> str:
 
 
 def _respelt(config: Config, pack: Pack, translation: _Translation) -> Config:
-    language, section = translation.query.language, pack.settings(config)
-    settings = getattr(section, language)
+    """The selector may hold dashboard variables, which a config file may not."""
+    language = translation.query.language
     changes = {
         **translation.intent.settings,
         "selector": ", ".join(translation.selector) if language == "prometheus" else translation.selector,
-        "cluster_label": translation.cluster_label or settings.cluster_label,
+        **({"cluster_label": translation.cluster_label} if translation.cluster_label else {}),
     }
-    # Not validated: a selector may hold dashboard variables, which a config may not.
-    respelt = type(settings).model_construct(**(dict(settings) | changes))
-    return config.model_copy(
-        update={pack.name: section.model_copy(update={language: respelt}), "recording_rules": False}
-    )
+    return replace(pack.with_settings(config, language, changes), recording_rules=False)

@@ -8,7 +8,7 @@ from json.scanner import py_make_scanner  # type: ignore[attr-defined]
 from pathlib import Path
 
 from allocgauge import yamlfile
-from allocgauge.errors import UsageError
+from allocgauge.errors import Location, UsageError
 from allocgauge.lint.values import Text
 
 # A key without which a document holds nothing that a reader looks for.
@@ -50,7 +50,7 @@ def from_json(source: Text) -> object:
 def from_yaml(source: Text) -> object:
     lines = source.split("\n")
 
-    def located(value: object, document: yamlfile.YamlDocument, location: yamlfile.Location) -> object:
+    def located(value: object, document: yamlfile.YamlDocument, location: Location) -> object:
         match value:
             case dict():
                 return {key: located(inner, document, (*location, key)) for key, inner in value.items()}

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from allocgauge.expr import Match
 from allocgauge.model.signals import Signal
 
 Severity = Literal["critical", "warning", "info"]
@@ -26,7 +25,6 @@ class Alert:
     critical: float = 0
     warning: float | None = None
     severity: Severity = "critical"  # at the critical threshold; the warning threshold is one step milder
-    where: tuple[Match, ...] = ()
 
     @property
     def override_dims(self) -> tuple[str, ...]:

@@ -28,6 +28,7 @@ class DatadogSource:
     weighted: bool = False  # scale each series of a sum by the share of a bucket for which it lived
     # By signal id: a name and a formula for the members that its variant leaves out, which get a second monitor.
     remainders: Mapping[str, tuple[str, Approximate]] = field(default_factory=dict)
+    singled_out: frozenset[str] = frozenset()  # values for which a formula differs, such as one queue's path
     boards: tuple[Board, ...] = ()  # shown after the pack's own
     agent_configs: Mapping[str, object] = field(default_factory=dict)  # by output path, as data to write as YAML
 

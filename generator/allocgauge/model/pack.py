@@ -1,7 +1,8 @@
 """Everything that the generator knows about one scheduler."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from allocgauge.config.model import Config
 from allocgauge.config.sources import PackSettings
@@ -32,6 +33,13 @@ class Pack:
         """Each after the parts that it reads."""
         nodes = walk(signal.formula.build(Scope()) for signal in self.signals)
         return [node for node in nodes if isinstance(node, Named)]
+
+    def with_settings(self, config: Config, backend: str, changes: Mapping[str, Any]) -> Config:
+        """Changes to this pack's section for one backend. They are not validated."""
+        section = self.settings(config)
+        settings = replace(getattr(section, backend), **changes)
+        changed: dict[str, Any] = {self.name: replace(section, **{backend: settings})}
+        return replace(config, **changed)
 
     def uses_prometheus(self, config: Config) -> bool:
         settings = self.settings(config)

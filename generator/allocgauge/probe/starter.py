@@ -37,7 +37,7 @@ def look(pack: Pack, api: PrometheusApi) -> Found:
     telemetry = PrometheusTelemetry(pack, Config(), api)
     in_use = {choice.key: survey.options_in_use(telemetry, choice) for choice in telemetry.diagnosis.choices}
     settings = {key: options[0] for key, options in in_use.items() if options}
-    telemetry = PrometheusTelemetry(pack, Config.model_validate({pack.name: {"prometheus": settings}}), api)
+    telemetry = PrometheusTelemetry(pack, pack.with_settings(Config(), "prometheus", settings), api)
     cluster = survey.cluster_label(telemetry)
     labels = {"cluster_label": cluster, "replica_label": survey.replica_label(survey.copies(telemetry, cluster))}
     settings |= {key: label for key, label in labels.items() if label}

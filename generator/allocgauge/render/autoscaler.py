@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 from operator import or_
 
 from allocgauge.datadog_queries import DatadogQueries
 from allocgauge.dialects.numbers import duration, number
-from allocgauge.dialects.reuse import compiled_once
+from allocgauge.dialects.reuse import Blanks
 from allocgauge.documents import Document
 from allocgauge.expr import Match, OverTime
 from allocgauge.model.scaling import Check, Policy
@@ -37,7 +37,7 @@ class _Plugin:
 def for_prometheus(policies: Sequence[Policy], queries: PrometheusQueries) -> Iterator[Document]:
     dialect = queries.dialect
 
-    @compiled_once
+    @cache
     def query(signals: tuple[Signal, ...], where: tuple[Match, ...]) -> str:
         figure = reduce(or_, (queries.tree(signal, (), where) for signal in signals))
         return dialect.compile(OverTime("avg", figure, SMOOTHED_SCRAPES))
@@ -58,7 +58,7 @@ def for_datadog(policies: Sequence[Policy], queries: DatadogQueries) -> Iterator
     def best(signals: tuple[Signal, ...]) -> Signal:
         return next(one for one in signals if not isinstance(queries.variant(one), Unavailable))
 
-    @compiled_once
+    @cache
     def query(signals: tuple[Signal, ...], where: tuple[Match, ...]) -> str:
         figure = queries.query(best(signals), (), where).inline
         return f"moving_rollup({figure}, {DATADOG_SMOOTHING_SECONDS}, 'avg')"
@@ -113,7 +113,9 @@ def _documents(policies: Sequence[Policy], plugin: _Plugin) -> Iterator[Document
 
 
 def _check(policy: Policy, check: Check, plugin: _Plugin) -> str:
-    source = attributes({"source": plugin.name, "query": plugin.query(check.signals, policy.where), **plugin.window})
+    blanks = Blanks(policy.where)
+    query = blanks.fill(plugin.query(check.signals, blanks.where))
+    source = attributes({"source": plugin.name, "query": query, **plugin.window})
     strategy = block("strategy", ["target-value"], attributes({"target": number(check.target)}))
     return block("check", [check.name], source, strategy)
 

@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
 
 from allocgauge.alerting import AlertInstance, slug
 from allocgauge.config.model import Config
 from allocgauge.datadog_queries import DatadogQueries
-from allocgauge.dialects.datadog import Unsupported
+from allocgauge.dialects.datadog import NothingMatches, Unsupported
 from allocgauge.dialects.datadog_text import tag
 from allocgauge.dialects.numbers import number
+from allocgauge.dialects.reuse import Blanks
 from allocgauge.documents import Document, Json, Kind
 from allocgauge.errors import UsageError
-from allocgauge.expr import Unit
+from allocgauge.expr import Match, Unit
+from allocgauge.model.alerts import Alert
 from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Approximate, Exact, Unavailable
 from allocgauge.render import datadog_dashboard
@@ -25,8 +29,7 @@ _EVENT_MINUTES = 15
 _DELAY_SECONDS = 60  # both operands of a division must have arrived
 
 
-@dataclass(frozen=True)
-class _Watched:
+class _Watched(NamedTuple):
     """One monitor's figure. An alert has several where its groups differ in their formula."""
 
     case: str  # a slug, since a monitor's name is a template
@@ -38,30 +41,35 @@ class _Watched:
 def monitors(
     pack: Pack, config: Config, queries: DatadogQueries, instances: Sequence[AlertInstance]
 ) -> Iterator[Document]:
+    watched = cache(lambda alert, where, calm: list(_figures(queries, alert, where, calm)))
     for instance in instances:
+        alert, blanks = instance.alert, Blanks(instance.where, queries.source.singled_out)
         try:
-            figures = list(_figures(queries, instance))
+            figures = watched(alert, blanks.where, max(100, 2 * instance.critical) if alert.op == "<" else 0)
+        except NothingMatches:
+            continue  # the override is for something that this source, or this alert, never sees
         except Unsupported as error:
-            raise UsageError(f"alerts.{instance.alert.name}: no Datadog monitor can be made: {error}") from None
+            cause = blanks.fill(str(error))
+            raise UsageError(f"alerts.{alert.name}: no Datadog monitor can be made: {cause}") from None
         for figure in figures:
             key = instance.key + (f"-{figure.case}" if figure.case else "")
-            body = _monitor(pack, config, instance, figure)
+            body = _monitor(pack, config, instance, figure._replace(query=blanks.fill(figure.query)))
             yield Document(f"monitors/datadog/{key}.json", body, Kind.DATADOG_MONITOR, key.lower())
 
 
-def _figures(queries: DatadogQueries, instance: AlertInstance) -> Iterator[_Watched]:
-    signal = instance.alert.signal
+def _figures(queries: DatadogQueries, alert: Alert, where: tuple[Match, ...], calm: float) -> Iterator[_Watched]:
+    signal = alert.signal
     if isinstance(variant := queries.variant(signal), Unavailable):
         return
-    if instance.scope and not (instance.scope.dim in variant.formula.dims and queries.dialect.tags(instance.scope)):
-        return  # the override is for something that this source does not report
+    if not all(one.negate or one.dim in variant.formula.dims for one in where):
+        raise NothingMatches
     variants: dict[str, Exact | Approximate] = {"": variant}
     if remainder := queries.source.remainders.get(signal.id):
         variants.update([remainder])
-    dialect = replace(queries.dialect, calm=max(100, 2 * instance.critical) if instance.alert.op == "<" else 0)
+    dialect = replace(queries.dialect, calm=calm)
     for name, one in variants.items():
-        by = [dim for dim in dict.fromkeys((*instance.by, *one.needs)) if dim in one.formula.dims]
-        query = dialect.compile(queries.tree(signal, by, instance.where, one))
+        by = [dim for dim in dict.fromkeys(("cluster", *alert.by, *one.needs)) if dim in one.formula.dims]
+        query = dialect.compile(queries.tree(signal, by, where, one))
         for case, term in query.cases.items():
             bound = one.bound if isinstance(one, Approximate) and case not in query.exact else ""
             label = name or case

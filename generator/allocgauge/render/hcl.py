@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 # HCL has JSON's escapes except these two. A backslash is listed so that it is never read as the start of one.
 _ESCAPES = {r"\b": r"\u0008", r"\f": r"\u000c", r"\\": r"\\"}
@@ -10,15 +11,18 @@ _ESCAPE = re.compile(r"\\[bf\\]")
 _json = json.JSONEncoder(ensure_ascii=False).encode
 
 
+@lru_cache(maxsize=1024)
 def quote(text: str) -> str:
     return _ESCAPE.sub(lambda found: _ESCAPES[found[0]], _json(text)).replace("${", "$${").replace("%{", "%%{")
 
 
 def attributes(values: Mapping[str, str | float | bool]) -> str:
     width = max(map(len, values), default=0)
-    return "\n".join(
-        f"{name:{width}} = {quote(value) if isinstance(value, str) else _json(value)}" for name, value in values.items()
-    )
+    return "\n".join([f"{name.ljust(width)} = {_literal(value)}" for name, value in values.items()])
+
+
+def _literal(value: str | float | bool) -> str:
+    return quote(value) if isinstance(value, str) else str(value).lower()
 
 
 def block(kind: str, labels: Iterable[str], *parts: str) -> str:

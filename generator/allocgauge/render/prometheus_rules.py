@@ -51,7 +51,7 @@ class _AlertRules:
     def __init__(self, pack: Pack, config: Config, queries: PrometheusQueries, alert: Alert) -> None:
         self.queries, self.dialect, self.alert = queries, queries.dialect, alert
         self.by = ("cluster", *alert.by)
-        self.figure = queries.tree(alert.signal, self.by, alert.where)
+        self.figure = queries.tree(alert.signal, self.by)
         self.labels = self.dialect.labels(dim for dim in self.by if dim in self.figure.dims)
         subject = ", ".join(f"{dim} {{{{ $labels.{label} }}}}" for dim, label in self.labels.items())
         self.subject = f" for {subject}" if subject else ""
@@ -75,7 +75,7 @@ class _AlertRules:
             yield _record(record, self.dialect.compile(self.figure), self.queries)
         for instance in instances:
             if shared and self._only_picks_series(instance):
-                latest = self.dialect.latest_recorded(record, instance.narrowing, BRIDGED_SCRAPES)
+                latest = self.dialect.latest_recorded(record, instance.where, BRIDGED_SCRAPES)
             else:
                 figure = self.queries.tree(self.alert.signal, self.by, instance.where)
                 latest = self.dialect.compile(OverTime("last", figure, BRIDGED_SCRAPES))
@@ -83,7 +83,7 @@ class _AlertRules:
 
     def _only_picks_series(self, instance: AlertInstance) -> bool:
         """A filter on any other dimension changes what is summed."""
-        return all(match.dim in self.labels for match in instance.narrowing)
+        return all(match.dim in self.labels for match in instance.where)
 
     def _missing(self, instance: AlertInstance) -> Json:
         latest = OverTime("last", self.figure, BRIDGED_SCRAPES)

@@ -24,7 +24,7 @@ _rules_by_config = {}
 
 
 def _rules(config):
-    if (key := config.model_dump_json()) not in _rules_by_config:
+    if (key := repr(config)) not in _rules_by_config:
         _rules_by_config[key] = recording_rules("yarn", config)
     return _rules_by_config[key]
 

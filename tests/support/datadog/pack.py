@@ -1,5 +1,6 @@
 """The generator's Datadog output, for tests that put it to the model."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from allocgauge.build import build
@@ -20,9 +21,9 @@ def datadog(signal_id, config=DEFAULTS, by=(), **where):
 
 def _documents(pack_name, config):
     """Only one pack's Datadog side is built, which is many times quicker."""
-    off = {pack.name: pack.settings(config).model_copy(update={"enabled": False}) for pack in PACKS}
+    off = {pack.name: replace(pack.settings(config), enabled=False) for pack in PACKS}
     del off[pack_name]
-    return build(config.model_copy(update=off | {"backends": Backends(prometheus=False)}))
+    return build(replace(config, **off, backends=Backends(prometheus=False)))
 
 
 def monitors(pack_name, config=DEFAULTS):

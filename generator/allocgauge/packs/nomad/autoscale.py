@@ -1,8 +1,8 @@
 """The config's `autoscale` list, as policies."""
 
 from allocgauge.alerting import slug
-from allocgauge.config.fields import InvalidKey
 from allocgauge.config.model import Config
+from allocgauge.config.section import InvalidKey
 from allocgauge.expr import equal
 from allocgauge.model.scaling import Check, Policy
 from allocgauge.model.signals import Signal
@@ -61,11 +61,11 @@ def _policy(entry: AutoscaleEntry) -> Policy:
         name, where, signals = slug("pool", *cluster.values(), pool), {"pool": pool}, _POOL_SIGNALS
         plugin, plugin_config = entry.plugin.name, {"node_pool": pool, **entry.plugin.config}
     else:
-        job, group = str(entry.job), str(entry.group)
-        name, signals = slug("group", *cluster.values(), entry.namespace, job, group), _GROUP_SIGNALS
-        where = {"namespace": entry.namespace, "job": entry.job_name or job, "group": group}
+        namespace, job, group = entry.namespace or "default", str(entry.job), str(entry.group)
+        name, signals = slug("group", *cluster.values(), namespace, job, group), _GROUP_SIGNALS
+        where = {"namespace": namespace, "job": entry.job_name or job, "group": group}
         where |= {"task": entry.task} if entry.task else {}
-        plugin, plugin_config = "nomad-target", {"Namespace": entry.namespace, "Job": job, "Group": group}
+        plugin, plugin_config = "nomad-target", {"Namespace": namespace, "Job": job, "Group": group}
     targets = {"cpu": entry.cpu, "memory": entry.memory}
     return Policy(
         name=name,

@@ -1,17 +1,20 @@
 """The config's `nomad` and `autoscale` sections."""
 
-from typing import Annotated, Literal, Self
+from __future__ import annotations
 
-from pydantic import Field, model_validator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from allocgauge.config.fields import Amount, InvalidKey, LabelName, Name, Seconds, Section, matching
-from allocgauge.config.sources import PackSettings, PrometheusSettings
-from allocgauge.packs.nomad.datadog_settings import NomadDatadog
+from allocgauge.config.section import InvalidKey, Section
+from allocgauge.config.sources import DatadogSettings, PackSettings, PrometheusSettings
 
-_Target = Annotated[Amount, Field(gt=0)]
-_PluginKey = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_-]*", "a setting's name (letters, digits, _ and -)")]
+if TYPE_CHECKING:
+    from pydantic import Field
+
+    from allocgauge.config.fields import Amount, Count, LabelName, Name, Seconds, SettingName, TagKey
 
 
+@dataclass(frozen=True, kw_only=True)
 class NomadPrometheus(PrometheusSettings):
     job_label: Literal["exported_job", "job"] = "exported_job"
     """The label that holds the Nomad job: `job` if the scrape has `honor_labels`."""
@@ -21,18 +24,30 @@ class NomadPrometheus(PrometheusSettings):
     """The label on task metrics that `team` overrides match."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class NomadDatadog(DatadogSettings):
+    team_label: TagKey = "team"
+    """The tag on task metrics that `team` overrides match."""
+    short_lived: Literal["no-fill", "weighted", "bridged"] = "no-fill"
+    """How tasks that come and go count in sums: only while they report, by their share of each bucket on boards, or
+    for 90 s longer, which a `collection_interval` above 10 s needs."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class NomadSettings(PackSettings):
-    prometheus: NomadPrometheus = NomadPrometheus.defaults()
-    datadog: NomadDatadog = NomadDatadog.defaults()
+    prometheus: NomadPrometheus = NomadPrometheus()
+    datadog: NomadDatadog = NomadDatadog()
 
 
+@dataclass(frozen=True, kw_only=True)
 class ScalingPlugin(Section):
     name: Name
     """The Autoscaler's target plugin, such as `aws-asg`."""
-    config: dict[_PluginKey, str] = {}
+    config: dict[SettingName, str] = field(default_factory=dict)
     """Its settings, such as `aws_asg_name`. `node_pool` is added."""
 
 
+@dataclass(frozen=True, kw_only=True)
 class AutoscaleEntry(Section):
     job: Name | None = None
     """The job to scale. Give `job` and `group`, or `pool` and `plugin`."""
@@ -40,8 +55,8 @@ class AutoscaleEntry(Section):
     """The job's name, if it differs from its ID: metrics carry the name."""
     group: Name | None = None
     """The task group to scale."""
-    namespace: Name = "default"
-    """The job's namespace."""
+    namespace: Name | None = None
+    """The job's namespace, if not `default`."""
     task: Name | None = None
     """Measure only this task of the group."""
     pool: Name | None = None
@@ -50,28 +65,26 @@ class AutoscaleEntry(Section):
     """What adds and removes the pool's nodes."""
     cluster: Name | None = None
     """The value of the cluster label or tag. Without a cluster tag, Datadog matches it to `env`."""
-    cpu: _Target | None = None
+    cpu: Annotated[Amount, Field(gt=0)] | None = None
     """The target in percent: of a group's reservation, or of a pool's capacity. Give `cpu`, `memory` or both."""
-    memory: _Target | None = None
+    memory: Annotated[Amount, Field(gt=0)] | None = None
     """The same for memory."""
-    min: int = Field(default=1, ge=1)
+    min: Count = 1
     """The lowest count. At 0 there would be no figure to scale up from."""
-    max: int = Field(ge=1)
+    max: Count
     """The highest count."""
     cooldown: Annotated[Seconds, Field(ge=1)] | None = None
     """The pause after scaling. By default 10m for a pool, and for a group as long as the query takes to catch up."""
 
-    @model_validator(mode="after")
-    def _complete(self) -> Self:
+    def __post_init__(self) -> None:
         if bool(self.job) == bool(self.pool):
             raise ValueError("give either job and group, or pool and plugin")
         if not (self.group if self.job else self.plugin):
             raise InvalidKey("this key is required", "group" if self.job else "plugin")
         for key in ("plugin",) if self.job else ("group", "task", "job_name", "namespace"):
-            if key in self.model_fields_set:
+            if getattr(self, key):
                 raise InvalidKey(f"it has no meaning for a {'job' if self.job else 'pool'}", key)
         if not (self.cpu or self.memory):
             raise ValueError("give a target: cpu, memory or both")
         if self.min > self.max:
             raise InvalidKey(f"min ({self.min}) is above max ({self.max})", "min")
-        return self

@@ -5,8 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 
-import yaml
-
+from allocgauge import yamltext
 from allocgauge.config.model import Config
 from allocgauge.documents import Document, Json, Kind
 from allocgauge.errors import UsageError
@@ -22,9 +21,7 @@ def manifests(documents: list[Document], config: Config) -> Iterator[Document]:
     files = {}
     for name, form in _FORMS.items():
         if name in config.delivery.forms and (objects := list(form(documents, config))):
-            files[f"{name}.yaml"] = yaml.dump_all(
-                objects, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=-1
-            )
+            files[f"{name}.yaml"] = yamltext.dump(*objects)
     if files:
         yield from (Document(f"{_FOLDER}/{name}", text) for name, text in files.items())
         kustomization = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
@@ -102,15 +99,3 @@ def _object_name(name: str) -> str:
     """Where the name has to change, a digest keeps it apart from others that change alike."""
     valid = "-".join(re.findall(r"[a-z0-9]+", name.lower()))[:200].rstrip("-")
     return name if valid == name else f"{valid}-{hashlib.sha256(name.encode()).hexdigest()[:8]}".lstrip("-")
-
-
-class _Dumper(yaml.CSafeDumper):
-    """Writes embedded JSON as a block, so that a change to it shows as the lines that changed."""
-
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-
-_Dumper.add_representer(
-    str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
-)

@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import _jsonnet
+
 from allocgauge.documents import Document, Json, Kind
 from allocgauge.errors import UsageError, nearest
 from allocgauge.render.gitops.parts import of_kind
@@ -59,8 +61,6 @@ def patched(documents: list[Document], patch: Path) -> list[Document]:
 
 
 def _evaluate(patch: Path, documents: list[Document]) -> Any:
-    import _jsonnet
-
     given = {
         name: json.dumps({document.key: document.body for document in of_kind(documents, kind)}, ensure_ascii=False)
         for name, (kind, _) in _SECTIONS.items()

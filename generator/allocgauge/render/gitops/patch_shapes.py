@@ -5,11 +5,11 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from allocgauge.documents import Json, Kind
-from allocgauge.yamlfile import dotted
+from allocgauge.errors import dotted
 
 
 class _Shape(BaseModel):
-    model_config = ConfigDict(strict=True, defer_build=True)
+    model_config = ConfigDict(strict=True)
 
 
 class _Place(_Shape):

@@ -8,7 +8,7 @@ from allocgauge.model.datadog import DatadogSource, Tag, cluster_tag
 from allocgauge.model.signals import Approximate, Exact, Unavailable, Variant
 from allocgauge.packs.yarn.datadog import stock_metrics as m
 from allocgauge.packs.yarn.datadog import stock_queues
-from allocgauge.packs.yarn.datadog.cases import FILL
+from allocgauge.packs.yarn.datadog.cases import FILL, singled_out
 from allocgauge.packs.yarn.datadog.stock_metrics import MEMORY, VCORES, Resource
 from allocgauge.packs.yarn.settings import YarnSettings
 
@@ -125,4 +125,5 @@ def source(settings: YarnSettings) -> DatadogSource:
             "short name. Of two grandchildren with one name, only one is seen."
         ),
         fill=FILL,
+        singled_out=singled_out(guarantees),
     )

@@ -1,0 +1,18 @@
+"""The label matchers that a config adds to every query."""
+
+from allocgauge.model.prometheus import Matcher
+
+
+def parse_selector(selector: str) -> tuple[Matcher, ...]:
+    if not (inner := selector.strip().removeprefix("{").removesuffix("}").strip()):
+        return ()
+    import promql_parser
+
+    try:
+        parsed = promql_parser.parse(f"metric{{{inner}}}")
+    except ValueError as error:
+        raise ValueError(f'expected label matchers such as env="prod", got {selector!r}: {error}') from None
+    if not isinstance(parsed, promql_parser.VectorSelector) or parsed.matchers.or_matchers:
+        raise ValueError(f'expected only label matchers such as env="prod", got {selector!r}')
+    ops = {"MatchOp.Equal": "=", "MatchOp.NotEqual": "!=", "MatchOp.Re": "=~", "MatchOp.NotRe": "!~"}
+    return tuple(Matcher(one.name, ops[str(one.op)], one.value) for one in parsed.matchers.matchers)
