@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache, reduce
 
 from allocgauge.dialects import promql_labels as labels
 from allocgauge.dialects.numbers import duration, number
-from allocgauge.dialects.promql_text import ATOM, Text, aggregate, binary, matcher, selector, with_label
+from allocgauge.dialects.promql_text import ATOM, Text, aggregate, binary, matcher, selector, union, with_label
 from allocgauge.dialects.promql_vectors import MIXED, REDUCED, Vector, join
 from allocgauge.expr import (
     Aggregate,
@@ -90,7 +90,7 @@ class PromQL:
     def latest_recorded(self, name: str, filters: Filters, scrapes: int) -> str:
         """The last value of a record of a whole query, which has only the labels that people read."""
         found = self._read_rolled_up(name, frozenset(one.dim for one in filters), filters)
-        return self._one_replica(f"last_over_time({found.selector}[{self.window(scrapes)}])")
+        return self._union(f"last_over_time({one}[{self.window(scrapes)}])" for one in found.selectors).text
 
     def _lower(self, node: Expr, filters: Filters, summed_by: Dims | None = None) -> Vector | None:
         """None is a vector known to be empty. `summed_by` is all that an enclosing sum needs of this node."""
@@ -103,6 +103,8 @@ class PromQL:
 
     def _translate(self, node: Expr, filters: Filters, summed_by: Dims | None) -> Vector | None:
         match node:
+            case _ if node in self.source.settled:
+                return self._lower(answer, filters) if (answer := self.source.settled[node]) else None
             case Number(value):
                 return Vector(Text(number(value)), {}, scalar=True)
             case Metric():
@@ -147,14 +149,14 @@ class PromQL:
             case Call(function):
                 return f"{function}({inner.text.text})"
             case Earlier(_, scrapes):
-                if not inner.selector:
+                if not inner.selectors:
                     raise ExpressionError("only a metric or a record can be read as it stood earlier")
-                return self._one_replica(f"{inner.selector} offset {self.window(scrapes)}")
+                return self._union(f"{one} offset {self.window(scrapes)}" for one in inner.selectors)
             case OverTime(reducer, _, scrapes, offset):
                 over_time = reducer if reducer == "rate" else f"{reducer}_over_time"
                 shift = f" offset {self.window(offset)}" if offset else ""
-                if inner.selector:
-                    return self._one_replica(f"{over_time}({inner.selector}[{self.window(scrapes)}]{shift})")
+                if inner.selectors:
+                    return self._union(f"{over_time}({one}[{self.window(scrapes)}]{shift})" for one in inner.selectors)
                 return f"{over_time}({inner.text.within(ATOM)}[{self.window(scrapes)}:{self.window(1)}]{shift})"
 
     def _select(
@@ -166,12 +168,12 @@ class PromQL:
         filters: Filters,
         respelt: Mapping[str, Spelling],
     ) -> Vector:
-        matchers = [matcher(*one) for one in fixed]
+        ways = [[matcher(*one) for one in fixed]]
         for one in filters:
             if spelling := respelt.get(one.dim) or self.spelling(one.dim):
-                matchers += labels.matchers(spelling, one) or []
-        text = selector(series, matchers)
-        return Vector(Text(self._one_replica(text)), self._carriers(dims), family, selector=text)
+                ways = [way + more for way in ways for more in labels.alternatives(spelling, one) or [[]]]
+        selectors = tuple(selector(series, way) for way in ways)
+        return Vector(self._union(selectors), self._carriers(dims), family, selectors)
 
     def _sum_serves(self, summed_to: Dims, summed_by: Dims | None, filters: Filters) -> bool:
         """A summed record has lost its other dimensions, and the children that it folded."""
@@ -199,8 +201,10 @@ class PromQL:
     def _carriers(self, dims: Dims) -> dict[str, tuple[str, ...]]:
         return {dim: labels.carriers(spelling) for dim in dims if (spelling := self.spelling(dim))}
 
-    def _one_replica(self, text: str) -> str:
-        return f"max without ({self.replica_label}) ({text})" if self.replica_label else text
+    def _union(self, readings: Iterable[str]) -> Text:
+        """With each series from one replica."""
+        text = union(readings)
+        return Text(f"max without ({self.replica_label}) ({text.text})") if self.replica_label else text
 
     def _given(self, node: Given, filters: Filters) -> Vector | None:
         constants = []
@@ -211,10 +215,8 @@ class PromQL:
                     spelling = self.spelling(dim)
                     for label, part in (labels.carrier_values(spelling, value) if spelling else {}).items():
                         text = with_label(text, label, part) if part else text
-                constants.append(Text(text))
-        if not constants:
-            return None
-        return Vector(reduce(lambda left, right: binary(left, "or", right), constants), self._carriers(node.dims))
+                constants.append(text)
+        return Vector(union(constants), self._carriers(node.dims)) if constants else None
 
     def _where(self, node: Where, filters: Filters, summed_by: Dims | None) -> Vector | None:
         if (combined := conjunction((*filters, *node.filters))) is None:
@@ -222,9 +224,8 @@ class PromQL:
         needed = None if summed_by is None else summed_by | {one.dim for one in combined}
         if not (inner := self._lower(node.of, combined, needed)):
             return None
-        unpushed = (
-            one for one in node.filters if (spelling := self.spelling(one.dim)) and not labels.matchers(spelling, one)
-        )
+        spellings = ((one, self.spelling(one.dim)) for one in node.filters)
+        unpushed = (one for one, spelling in spellings if spelling and not labels.alternatives(spelling, one))
         return self._filter_afterwards(inner, unpushed)
 
     def _filter_afterwards(self, vector: Vector, filters: Iterable[Filter]) -> Vector:

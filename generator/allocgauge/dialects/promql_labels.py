@@ -54,21 +54,22 @@ def carrier_values(spelling: Spelling, value: str) -> dict[str, str]:
     return {spelling.name: value}
 
 
-def matchers(spelling: Spelling, wanted: Filter) -> list[str] | None:
-    """The filter as matchers on the carriers, or None where only the derived label can answer it."""
-    negate = isinstance(wanted, Match) and wanted.negate
-    single = wanted.values[0] if isinstance(wanted, Match) and len(wanted.values) == 1 else None
-    regex_op = "!~" if negate else "=~"
-    match spelling:
-        case Label(name) if single is not None:
-            return [matcher(name, "!=" if negate else "=", single)]
-        case Label(name):
-            return [f"{name}{regex_op}{_pattern(wanted)}"]
-        case Folded(name, _, suffix):
-            return [f"{name}{regex_op}{_pattern(wanted, suffix)}"]
-        case Dotted() if single is not None and not negate and all(single.split(".")):
-            return [matcher(label, "=", step) for label, step in carrier_values(spelling, single).items()]
-    return None
+def alternatives(spelling: Spelling, wanted: Filter) -> list[list[str]]:
+    """The filter as lists of matchers, of which a series must meet one. None, if only the derived label can tell."""
+    match spelling, wanted:
+        case Label(name), _:
+            return [[_matcher(name, wanted)]]
+        case Folded(name, _, suffix), Chosen():
+            # Prometheus 2 skips most values by a pattern's literal prefix, but sees none inside a capturing group.
+            return [[f'{name}=~"(?:${wanted.dim})({quote(suffix)[1:-1]})?"']]
+        case Folded(name, parent), Match(dim, values, negate):
+            # A pattern for the children's names would be tried on every name that Prometheus holds.
+            parents = Match(dim, tuple(filter(None, values)), negate)
+            both = [_matcher(name, wanted), *([_matcher(parent, parents)] if parents.values else [])]
+            return [both] if negate else [[one] for one in both]
+        case Dotted(), Match(_, (path,), negate=False) if all(path.split(".")):
+            return [[matcher(label, "=", step) for label, step in carrier_values(spelling, path).items()]]
+    return []
 
 
 def filter_afterwards(vector: str, spelling: Spelling, wanted: Filter) -> str:
@@ -79,8 +80,13 @@ def filter_afterwards(vector: str, spelling: Spelling, wanted: Filter) -> str:
     return f"({marked} {'unless' if negate else 'and'} on ({mark}) {with_label('vector(1)', mark, '1')})"
 
 
-def _pattern(wanted: Filter, optional_suffix: str = "") -> str:
+def _matcher(label: str, wanted: Filter) -> str:
+    negate = isinstance(wanted, Match) and wanted.negate
+    if isinstance(wanted, Match) and len(wanted.values) == 1:
+        return matcher(label, "!=" if negate else "=", wanted.values[0])
+    return f"{label}{'!~' if negate else '=~'}{_pattern(wanted)}"
+
+
+def _pattern(wanted: Filter) -> str:
     # Grafana escapes the values of a multi-value variable for a regular expression itself.
-    values = f"${wanted.dim}" if isinstance(wanted, Chosen) else quote(any_of(wanted.values))[1:-1]
-    # Prometheus 2 skips most values by a pattern's literal prefix, but sees none inside a capturing group.
-    return f'"(?:{values})({quote(optional_suffix)[1:-1]})?"' if optional_suffix else f'"{values}"'
+    return f'"${wanted.dim}"' if isinstance(wanted, Chosen) else quote(any_of(wanted.values))

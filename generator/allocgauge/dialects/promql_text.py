@@ -54,6 +54,11 @@ def binary(left: Text, op: str, right: Text, matching: str = "") -> Text:
     return Text(f"{left.within(precedence)} {operator} {right.within(precedence + 1)}", precedence)
 
 
+def union(atoms: Iterable[str]) -> Text:
+    parts = list(atoms)
+    return Text(" or ".join(parts), ATOM if len(parts) == 1 else _PRECEDENCE["or"])
+
+
 def aggregate(reducer: str, labels: Iterable[str], arguments: str) -> str:
     by = ", ".join(labels)
     return f"{reducer} by ({by}) ({arguments})" if by else f"{reducer}({arguments})"

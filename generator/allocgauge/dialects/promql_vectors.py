@@ -15,7 +15,7 @@ class Vector:
     text: Text
     labels: Mapping[str, tuple[str, ...]]  # by dimension
     family: str = REDUCED
-    selector: str | None = None  # where the vector is just this selector, to which a range can be appended
+    selectors: tuple[str, ...] = ()  # where the vector is just their union, so that a range can be appended to each
     scalar: bool = False
 
     def labels_of(self, dims: Iterable[str]) -> list[str]:
