@@ -14,6 +14,7 @@ from benchmarks.report import Verdict
 from tests.support.processes import ROOT
 
 ENTRIES = 5_000
+ROUNDS = 11
 
 
 def _overrides(alert, dim, prefix, critical):
@@ -37,10 +38,13 @@ LARGE_CONFIGS = {
 
 def run(scale):
     entries = round(ENTRIES * scale)
-    seconds, megabytes = _median(5, "generate")
+    seconds, megabytes = _median(ROUNDS, "generate")
     verdicts = [Verdict("`generate`", seconds, 1, " s"), Verdict("`generate`, memory", megabytes, 150, " MB")]
     for command in ("query nomad.cpu.of_reservation", "query yarn.queue.dominant.of_guarantee", "--help"):
-        verdicts.append(Verdict(f"`{command}`", _median(5, *command.split())[0], 0.4, " s"))
+        verdicts.append(Verdict(f"`{command}`", _median(ROUNDS, *command.split())[0], 0.4, " s"))
+    for command in ("generate", "query nomad.cpu.of_reservation"):
+        seconds, _ = _median(ROUNDS, *command.split(), config={"scrape_interval": "15s"})
+        verdicts.append(Verdict(f"`{command}`, with a config file", seconds, None, " s"))
     for title, config in LARGE_CONFIGS.items():
         few, many = (_median(3, "generate", config=config(count))[0] for count in (entries // 10, entries))
         verdicts.append(Verdict(f"`generate`, {entries:,} {title}", many, 5, " s"))

@@ -47,6 +47,10 @@ def _report(subject, small, large, only, full):
     for form, cost in rules.items():
         share = cost.seconds / fleet.INTERVAL
         verdicts.append(Verdict(f"all rules, {form}: of their interval", share, 0.1, samples=cost.samples))
+    if rules:
+        floor = _sweep("floor", workload.each_metric_once(subject.pack, subject.config(False)), (large,))[0][0]
+        what = "for comparison, reading each of their metrics once"
+        verdicts.append(Verdict(what, floor.seconds / fleet.INTERVAL, None, samples=floor.samples))
     yield report.verdicts(verdicts)
     on_large, on_small = (round(units[server] * 1000) for server in (large, small))
     yield f"Below, the unit is the naive ratio: {on_large} ms, or {on_small} ms on the tenth.\n"
@@ -59,7 +63,7 @@ def _headlines(subject, small, large):
     runs = [run for _, ours, theirs, _ in comparisons for run in (ours, theirs)]
     unit = Query("", _naive(subject, next(iter(subject.naive)), ""))
     runs = list(dict.fromkeys([*runs, (small, unit), (large, unit)]))
-    costs = dict(zip(runs, measure(runs, rounds=9, patience=100), strict=True))
+    costs = dict(zip(runs, measure(runs, rounds=15, patience=150), strict=True))
     assert all(cost.series for cost in costs.values()), "a query found nothing: is the scale too small?"
     verdicts = [
         Verdict(what, costs[ours].seconds / costs[theirs].seconds, limit, samples=costs[ours].samples)
@@ -86,6 +90,9 @@ def _comparisons(subject, signal, small, large):
         one, every = ours(recorded, **subject.chosen), ours(recorded, [dim])
         yield f"{name} of one {dim}, {form}: growth", (large, one), (small, one), 2
         yield f"{name} by {dim}, {form}: growth", (large, every), (small, every), 12
+    for key, value in subject.unguarded.items():
+        one = Query("", promql(signal, subject.config(False, **{key: value}), **subject.chosen))
+        yield f"{name} of one {dim}, inline with `{key}: {value}`: growth", (large, one), (small, one), 2
 
 
 def _naive(subject, signal, label):
@@ -94,7 +101,7 @@ def _naive(subject, signal, label):
 
 @cache  # some panels are the same in both forms
 def _on_each(query, servers):
-    return measure([(server, query) for server in servers], rounds=5, patience=0.2)
+    return measure([(server, query) for server in servers], rounds=5, patience=4)
 
 
 def _sweep(title, queries, servers):

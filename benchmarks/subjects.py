@@ -20,14 +20,15 @@ class Subject:
     usual: str = ""  # the query that the recorded form must beat
     autoscale: tuple[dict, ...] = ()
     prometheus: dict[str, str] = field(default_factory=dict)  # that section of the pack's config
+    unguarded: dict[str, str] = field(default_factory=dict)  # more of it, to drop a guard that reads the whole fleet
 
     @property
     def dim(self):
         return [*self.chosen][-1]
 
-    def config(self, recorded):
+    def config(self, recorded, **prometheus):
         packs = {name: {"enabled": name == self.pack} for name in ("nomad", "yarn")}
-        packs[self.pack]["prometheus"] = self.prometheus
+        packs[self.pack]["prometheus"] = self.prometheus | prometheus
         return configured(recording_rules=recorded, backends={"datadog": False}, autoscale=self.autoscale, **packs)
 
 
@@ -57,6 +58,7 @@ _YARN = Subject(
     chosen={"queue": "root.dept0.team0.queue1"},
     naive={_OF_GUARANTEE: ("queue_metrics_allocated_v_cores", "queue_metrics_guaranteed_v_cores")},
     label="queue",
+    unguarded={"capacities": "relative"},
 )
 _YARN_JMX = replace(
     _YARN,

@@ -5,6 +5,9 @@ import re
 
 from allocgauge.build import build
 from allocgauge.documents import Kind
+from allocgauge.expr import Metric, walk
+from allocgauge.packs.registry import PACKS
+from allocgauge.queries import PrometheusQueries
 from benchmarks.fleet import INTERVAL
 from benchmarks.meter import Query
 from tests.support import grafana
@@ -38,6 +41,15 @@ def records(config):
     """Every rule that records, each after those that it reads."""
     files = sorted(documents(Kind.PROMETHEUS_RULES, config).values(), key=lambda file: file.key.endswith("-alerts"))
     return [rule for file in files for rule in rules_in(file) if "record" in rule]
+
+
+def each_metric_once(pack_name, config):
+    """The least that any rules with the same inputs could cost."""
+    pack = next(pack for pack in PACKS if pack.name == pack_name)
+    queries = PrometheusQueries(pack, config)
+    nodes = walk([*pack.recorded_parts(), *(queries.tree(alert.signal) for alert in pack.alerts)])
+    metrics = [node for node in nodes if isinstance(node, Metric)]
+    return [Query(metric.name, f"count({queries.dialect.compile(metric)})") for metric in metrics]
 
 
 def _board(board, chosen):

@@ -92,6 +92,11 @@ def test_a_standby_deep_queues_and_reservations_are_left_alone(on, found, captur
     assert found("yarn", on(yarn_scrape(capture, exporter)), {"exporter": exporter}) == {}
 
 
+def test_capacities_that_are_wrongly_called_relative_are_a_fault(on, found):
+    assert found("yarn", on(HA), {"capacities": "relative"}) == {}
+    assert found("yarn", on(yarn_scrape("absolute")), {"capacities": "relative"})["capacities"].state == FAULT
+
+
 def test_a_selector_may_pick_one_of_two_clusters_with_different_schedulers(on, found):
     both = yarn_scrape("ha", env="a") + yarn_scrape("fair", env="b")
     assert found("yarn", on(both), {"selector": 'env="a"'}) == {}

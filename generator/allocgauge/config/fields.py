@@ -90,7 +90,7 @@ Seconds = Annotated[
 ]
 Amount = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_without_percent_sign)]
 AmountOrOff = Annotated[Amount | Literal["off"], WrapValidator(_one_error_for_the_union)]
-Count = Annotated[int, Field(ge=1)]
+Count = Annotated[int, Field(gt=0)]
 Name = Annotated[str, Field(min_length=1, max_length=500)]
 Names = Annotated[tuple[Name, ...], one_or_more(Name)]
 SettingName = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_-]*", "a setting's name (letters, digits, _ and -)")]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from allocgauge.expr import Given, Metric
+from allocgauge.expr import Expr, Given, Metric
 
 
 class Matcher(NamedTuple):
@@ -61,3 +61,4 @@ class PrometheusSource:
     names: Mapping[Metric, Series | None]  # None: what the metric reports cannot happen here, so guards on it fall away
     labels: Mapping[str, Spelling]  # by dimension; the config supplies `cluster`
     given: Mapping[Given, Sequence[tuple[Mapping[str, str], float]]] = field(default_factory=dict)
+    settled: Mapping[Expr, Expr | None] = field(default_factory=dict)  # what the config puts in a guard's place

@@ -63,8 +63,9 @@ def _belies_its_gauge(resource: Resource, rounding: int) -> Expr:
     """If the gauge were the guarantee, this would be the use: not below 0, nor above the queue's larger share."""
     implied = resource.guaranteed - resource.default.available
     # The margins allow for root's rounded gauge, and for gauges caught a container apart.
-    too_large = implied / at_root(resource.guaranteed) > m.USED_FRACTION * 1.1 + 1e-3
-    return either(implied < -rounding, too_large)
+    most = (m.USED_FRACTION * 1.1 + 1e-3) * at_root(resource.guaranteed)
+    # Outside 0 to 1, in one comparison, so that each gauge is read once.
+    return Call("abs", (implied + rounding) / (most + rounding) - 0.5) > 0.5
 
 
 # An absolute queue reports one of its two shares, so the gauge made from it is wrong for the other resource.
@@ -73,7 +74,9 @@ _ODD_FRACTIONS = Call("abs", (m.TOP_LEVEL_FRACTION.reduce("sum", RM) > 0) - 1) >
 _HAS_ROOM = either(VCORES.default.available > 0, MEMORY.default.available > 0)
 _ODD_GAUGES = either(_belies_its_gauge(VCORES, 0), _belies_its_gauge(MEMORY, LARGEST_MINIMUM_ALLOCATION))
 _ODD_QUEUES = _ODD_GAUGES.only(_HAS_ROOM).reduce("count", RM)
-ABSOLUTE = Named("rm:yarn_capacities:absolute", either(_ODD_FRACTIONS, _ODD_QUEUES).unless(IGNORES_VCORES))
+LOOKS_ABSOLUTE = either(_ODD_FRACTIONS, _ODD_QUEUES)
+# It reads every queue, even for one queue's figure. So the config may give the answer in its place.
+ABSOLUTE = Named("rm:yarn_capacities:absolute", LOOKS_ABSOLUTE.unless(IGNORES_VCORES))
 
 
 def _default_memory() -> Expr:
@@ -120,6 +123,7 @@ AVAILABLE_IS_SOUND = Named("rm:yarn_available:sound", either(HAS_PARTITIONS, at_
 UNPROVEN = at_root(m.USED_FRACTION).equals(0).unless(HAS_PARTITIONS)
 
 # Without the Guaranteed gauges, the default calculator shows only in leaf queues, by counting everything as one vcore.
-OLD_MEMORY_ONLY = (
-    (VCORES.default.allocated / m.CONTAINERS).equals(1).only(m.AM_LIMIT_VCORES.equals(1)).unless(leads(VCORES))
+OLD_MEMORY_ONLY = Named(
+    "queue:yarn_vcores:one_each",
+    (VCORES.default.allocated / m.CONTAINERS).equals(1).only(m.AM_LIMIT_VCORES.equals(1)).unless(leads(VCORES)),
 )

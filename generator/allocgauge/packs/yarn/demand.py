@@ -11,7 +11,7 @@ IDLE = Named("queue:yarn_applications:none", (m.APPS_RUNNING + m.APPS_PENDING).e
 BOOKED_CONTAINERS = every_partition(m.PENDING_CONTAINERS, m.PARTITION_PENDING_CONTAINERS)
 
 # Of the Capacity Scheduler's queues, only leaves have a limit for ApplicationMasters.
-_LEAF = m.AM_LIMIT > 0
+_LEAF = Named("queue:yarn_am_memory:limit", m.AM_LIMIT > 0)
 
 
 def _real(name: str, booked: Expr) -> Expr:

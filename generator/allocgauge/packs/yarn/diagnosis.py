@@ -7,9 +7,10 @@ from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import metrics as m
 from allocgauge.packs.yarn import trust_signals as trust
 from allocgauge.packs.yarn.absences import ABSENCES, FEEDS
-from allocgauge.packs.yarn.books import ACTIVE
+from allocgauge.packs.yarn.books import ABSOLUTE, ACTIVE, IGNORES_VCORES, LOOKS_ABSOLUTE
 from allocgauge.packs.yarn.comparisons import COMPARISONS
 from allocgauge.packs.yarn.metrics import MEMORY, RESOURCES, VCORES
+from allocgauge.packs.yarn.queue_signals import DOMINANT, GUARANTEE, OF_GUARANTEE, OF_MAXIMUM
 
 _EXPORTERS = {
     "builtin": "queue_metrics_allocated_mb|node_manager_metrics_allocated_gb",
@@ -80,6 +81,15 @@ _FINDINGS = (
         "Scrape both ResourceManagers of an HA pair. If you do, the cluster has no NodeManager.",
         seen=(m.ACTIVE_NODES.reduce("count", m.CLUSTER).unless(ACTIVE),),
         affects=(m.ACTIVE_NODES,),
+    ),
+    Cause(
+        "capacities",
+        State.FAULT,
+        "The config says that capacities are relative, but the queues' gauges show absolute ones.",
+        "Set yarn.prometheus.capacities to absolute or detect.",
+        seen=(LOOKS_ABSOLUTE.unless(IGNORES_VCORES),),
+        unseen=(ABSOLUTE,),
+        affects=(*OF_GUARANTEE.values(), *OF_MAXIMUM.values(), *GUARANTEE.values(), DOMINANT),
     ),
     Cause(
         "frozen-page",

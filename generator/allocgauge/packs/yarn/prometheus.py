@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 
 from allocgauge.config.model import Config
-from allocgauge.expr import Given, Metric
+from allocgauge.expr import Expr, Given, Metric
 from allocgauge.model.prometheus import Dotted, Extracted, Label, Matcher, PrometheusSource, Series, Spelling
 from allocgauge.packs.yarn import metrics as m
+from allocgauge.packs.yarn.books import ABSOLUTE, IGNORES_VCORES
 from allocgauge.packs.yarn.settings import YarnSettings
 
 # jmx_exporter gives each step of a queue's path a label. Queues deeper than this are left out, not merged.
@@ -77,9 +78,16 @@ def _given(settings: YarnSettings) -> dict[Given, list[tuple[dict[str, str], flo
     return given
 
 
+def _settled(capacities: str) -> dict[Expr, Expr | None]:
+    if capacities == "detect":
+        return {}
+    every_capacity_scheduler = m.GUARANTEED_FRACTION.where(queue="root").reduce("count", m.RM)
+    return {ABSOLUTE.of: every_capacity_scheduler.unless(IGNORES_VCORES) if capacities == "absolute" else None}
+
+
 def source(config: Config) -> PrometheusSource:
     exporter = config.yarn.prometheus.exporter
     heartbeats = Series(builtin_name(m.HEARTBEAT_BYTES), (Matcher("servername", "=", "ResourceTrackerService"),))
     names: dict[Metric, Series | None] = {metric: _series(metric, exporter) for metric in m.ALL}
     names[m.HEARTBEAT_BYTES] = heartbeats if exporter == "builtin" else None
-    return PrometheusSource(names, _labels(exporter), _given(config.yarn))
+    return PrometheusSource(names, _labels(exporter), _given(config.yarn), _settled(config.yarn.prometheus.capacities))

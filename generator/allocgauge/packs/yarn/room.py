@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from allocgauge.expr import Expr, Named, OverTime, Remembered, either
+from allocgauge.expr import Expr, Named, OverTime, Remembered
 from allocgauge.packs.yarn import books
 from allocgauge.packs.yarn import metrics as m
 from allocgauge.packs.yarn.books import default_partition, every_partition
@@ -54,14 +54,11 @@ def _last_seen(resource: Resource) -> Expr:
 def _shrunk() -> Expr:
     """A refresh can shrink a guarantee unseen. It shows if the queue is out of room although it should have some."""
 
-    def under(one: Resource) -> Expr:
-        return every_partition(one.default.booked, one.partitioned.booked) < _last_seen(one)
+    def should_have_room(one: Resource) -> Expr:
+        return room(one) | (every_partition(one.default.booked, one.partitioned.booked) < _last_seen(one))
 
-    shrunk = (
-        under(one).unless(room(one)).only(room(other) | under(other))
-        for one, other in ((VCORES, MEMORY), (MEMORY, VCORES))
-    )
-    return Named("queue:yarn_guarantee:shrunk", either(*shrunk))
+    shrunk = should_have_room(VCORES).only(should_have_room(MEMORY)).unless(room(VCORES).only(room(MEMORY)))
+    return Named("queue:yarn_guarantee:shrunk", shrunk)
 
 
 def remembered(resource: Resource) -> Expr:

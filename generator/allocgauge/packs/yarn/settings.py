@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 class YarnPrometheus(PrometheusSettings):
     exporter: Literal["builtin", "jmx", "jmx-lowercase"] = "builtin"
     """Hadoop's own `/prom`, or jmx_exporter without rules, with its names as they are or in lower case."""
+    capacities: Literal["detect", "relative", "absolute"] = "detect"
+    """How the Capacity Scheduler's queues are sized: `relative` if all by percentages or weights, `absolute` if any by
+    resources. Either makes queue queries shorter and cheaper."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,54 @@
+"""`yarn.prometheus.capacities`, which settles what the queries would otherwise find out from every queue."""
+
+import re
+
+import pytest
+
+from tests.semantics.yarn.absolute import OVERDRAWN, with_fractions_that_add_up
+from tests.semantics.yarn.telemetry import WITHHELD, Figures, about, changed, jmx
+from tests.support.packs import configured, promql, recording_rules
+
+FIGURES = ("vcores.of_guarantee", "memory.of_guarantee", "dominant.of_guarantee", "vcores.of_maximum")
+
+
+def config(capacities):
+    return configured(scrape_interval="15s", yarn={"prometheus": {"exporter": "jmx", "capacities": capacities}})
+
+
+@pytest.fixture
+def told(prometheus, recorded):
+    def figures(capacities, scrape):
+        rules = recording_rules("yarn", config(capacities)) if recorded else ()
+        return Figures(prometheus.replay([scrape], rules=rules), config(capacities), recorded)
+
+    return figures
+
+
+@pytest.mark.parametrize(
+    ("capacities", "capture"),
+    [("relative", "over-guarantee"), ("relative", "fair"), ("absolute", "absolute"), ("absolute", "memory-only")],
+)
+def test_the_truth_changes_no_figure(told, capacities, capture):
+    settled, detected = (
+        [figures.by(f"queue.{name}", "queue") for name in FIGURES]
+        for figures in (told(capacities, jmx(capture)), told("detect", jmx(capture)))
+    )
+    assert any(detected)
+    assert settled == detected
+
+
+def test_absolute_withholds_what_detection_gets_wrong(told):
+    """root.a holds 5 of its 10 vcores, and its gauge says 50."""
+    scrape = with_fractions_that_add_up(changed(OVERDRAWN, "root.b", AvailableVCores=0, AvailableMB=0))
+    assert told("detect", scrape).of_guarantee("root.a") == about(10, 120)
+    assert told("absolute", scrape).of_guarantee("root.a") == (WITHHELD, WITHHELD)
+
+
+@pytest.mark.parametrize("name", FIGURES)
+def test_one_queues_figure_then_reads_only_that_queue_and_root(name):
+    def others(capacities):
+        query = promql(f"yarn.queue.{name}", config(capacities), queue="root.a")
+        return [one for one in re.findall(r"\{[^}]*QueueMetrics[^}]*\}", query) if not re.search('q1="a?"', one)]
+
+    assert others("detect")
+    assert others("relative") == others("absolute") == []
