@@ -2,6 +2,9 @@
 
 from allocgauge.model.prometheus import Matcher
 
+# promql_parser's operators, as they print and as they are written.
+MATCH_OPS = {"MatchOp.Equal": "=", "MatchOp.NotEqual": "!=", "MatchOp.Re": "=~", "MatchOp.NotRe": "!~"}
+
 
 def parse_selector(selector: str) -> tuple[Matcher, ...]:
     if not (inner := selector.strip().removeprefix("{").removesuffix("}").strip()):
@@ -14,5 +17,4 @@ def parse_selector(selector: str) -> tuple[Matcher, ...]:
         raise ValueError(f'expected label matchers such as env="prod", got {selector!r}: {error}') from None
     if not isinstance(parsed, promql_parser.VectorSelector) or parsed.matchers.or_matchers:
         raise ValueError(f'expected only label matchers such as env="prod", got {selector!r}')
-    ops = {"MatchOp.Equal": "=", "MatchOp.NotEqual": "!=", "MatchOp.Re": "=~", "MatchOp.NotRe": "!~"}
-    return tuple(Matcher(one.name, ops[str(one.op)], one.value) for one in parsed.matchers.matchers)
+    return tuple(Matcher(one.name, MATCH_OPS[str(one.op)], one.value) for one in parsed.matchers.matchers)

@@ -1,12 +1,13 @@
 """Trees to PromQL. Filters are pushed down to every selector, and branches that cannot match are left out."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, reduce
 
 from allocgauge.dialects import promql_labels as labels
-from allocgauge.dialects.numbers import duration, number
-from allocgauge.dialects.promql_text import ATOM, Text, aggregate, binary, matcher, selector, union, with_label
+from allocgauge.dialects.numbers import number
+from allocgauge.dialects.promql_selectors import Filters, Selectors
+from allocgauge.dialects.promql_text import ATOM, Text, aggregate, binary, with_label
 from allocgauge.dialects.promql_vectors import MIXED, REDUCED, Vector, join
 from allocgauge.expr import (
     Aggregate,
@@ -34,43 +35,19 @@ from allocgauge.expr import (
     conjunction,
     units,
 )
-from allocgauge.model.prometheus import Folded, Label, Matcher, PrometheusSource, Series, Spelling
+from allocgauge.model.prometheus import Folded
 
 NOTHING = "vector(0) < 0"
 REMEMBERED_SCRAPES = 10  # what a rule remembers outlives a gap in its own evaluations of this length
 
-Filters = tuple[Filter, ...]
-
 
 @dataclass(frozen=True)
-class PromQL:
-    source: PrometheusSource
-    scrape_seconds: int
-    matchers: tuple[Matcher, ...] = ()
-    cluster_label: str | None = None
-    replica_label: str | None = None
+class PromQL(Selectors):
     recorded: bool = False
 
     def compile(self, tree: Expr) -> str:
         vector = self._lower(tree, ())
         return vector.text.text if vector else NOTHING
-
-    def spelling(self, dim: str) -> Spelling | None:
-        if dim == "cluster":
-            return Label(self.cluster_label) if self.cluster_label else None
-        return self.source.labels.get(dim, Label(dim))
-
-    def labels(self, dims: Iterable[str]) -> dict[str, str]:
-        """The label that each dimension has in a result."""
-        return {dim: spelling.name for dim in dims if (spelling := self.spelling(dim))}
-
-    def window(self, scrapes: int) -> str:
-        return duration(scrapes * self.scrape_seconds)
-
-    @property
-    def record_labels(self) -> dict[str, str]:
-        """The selector's fixed labels go on each record, which keeps two installations' records apart."""
-        return {one.label: one.value for one in self.matchers if one.op == "=" and one.value}
 
     def rule(self, part: Named) -> str | None:
         """What the part's recording rule evaluates."""
@@ -86,11 +63,6 @@ class PromQL:
         if vector.family != REDUCED:
             text = aggregate("max", vector.labels_of(part.dims), text)
         return reduce(labels.derive, self._derived_in_records(part.dims).values(), text)
-
-    def latest_recorded(self, name: str, filters: Filters, scrapes: int) -> str:
-        """The last value of a record of a whole query, which has only the labels that people read."""
-        found = self._read_rolled_up(name, frozenset(one.dim for one in filters), filters)
-        return self._union(f"last_over_time({one}[{self.window(scrapes)}])" for one in found.selectors).text
 
     def _lower(self, node: Expr, filters: Filters, summed_by: Dims | None = None) -> Vector | None:
         """None is a vector known to be empty. `summed_by` is all that an enclosing sum needs of this node."""
@@ -108,8 +80,7 @@ class PromQL:
             case Number(value):
                 return Vector(Text(number(value)), {}, scalar=True)
             case Metric():
-                series = self.source.names[node]
-                return self._select(series, node.dims, node.family, self.matchers, filters, {}) if series else None
+                return self._read_metric(node, filters)
             case Remembered() if not self.recorded:
                 return None
             case Named(name, of, summed_to):
@@ -159,64 +130,10 @@ class PromQL:
                     return self._union(f"{over_time}({one}[{self.window(scrapes)}]{shift})" for one in inner.selectors)
                 return f"{over_time}({inner.text.within(ATOM)}[{self.window(scrapes)}:{self.window(1)}]{shift})"
 
-    def _select(
-        self,
-        series: Series,
-        dims: Dims,
-        family: str,
-        fixed: Iterable[Matcher],
-        filters: Filters,
-        respelt: Mapping[str, Spelling],
-    ) -> Vector:
-        ways = [[matcher(*one) for one in fixed]]
-        for one in filters:
-            if spelling := respelt.get(one.dim) or self.spelling(one.dim):
-                ways = [way + more for way in ways for more in labels.alternatives(spelling, one) or [[]]]
-        selectors = tuple(selector(series, way) for way in ways)
-        return Vector(self._union(selectors), self._carriers(dims), family, selectors)
-
     def _sum_serves(self, summed_to: Dims, summed_by: Dims | None, filters: Filters) -> bool:
         """A summed record has lost its other dimensions, and the children that it folded."""
         kept = summed_by is not None and summed_by <= summed_to
         return kept and not any(labels.names_a_child(self.spelling(one.dim), one) for one in filters)
-
-    def _read_rolled_up(self, name: str, dims: Dims, filters: Filters) -> Vector:
-        names = self.labels(dims)
-        found = self._read(name, dims, filters, {dim: Label(label) for dim, label in names.items()})
-        return replace(found, labels={dim: (label,) for dim, label in names.items()})
-
-    def _read_record(self, name: str, dims: Dims, filters: Filters) -> Vector:
-        respelt = {dim: Label(spelling.name) for dim, spelling in self._derived_in_records(dims).items()}
-        return self._read(name, dims, filters, respelt)
-
-    def _read(self, name: str, dims: Dims, filters: Filters, respelt: Mapping[str, Spelling]) -> Vector:
-        fixed = [Matcher(label, "=", value) for label, value in self.record_labels.items()]
-        return self._select(Series(name), dims, f"record of {sorted(dims)}", fixed, filters, respelt)
-
-    def _derived_in_records(self, dims: Dims) -> dict[str, Spelling]:
-        """Records also carry the labels that people read, so that any filter on them is a matcher."""
-        spellings = {dim: spelling for dim in sorted(dims) if (spelling := self.spelling(dim))}
-        return {dim: one for dim, one in spellings.items() if one.name not in labels.carriers(one)}
-
-    def _carriers(self, dims: Dims) -> dict[str, tuple[str, ...]]:
-        return {dim: labels.carriers(spelling) for dim in dims if (spelling := self.spelling(dim))}
-
-    def _union(self, readings: Iterable[str]) -> Text:
-        """With each series from one replica."""
-        text = union(readings)
-        return Text(f"max without ({self.replica_label}) ({text.text})") if self.replica_label else text
-
-    def _given(self, node: Given, filters: Filters) -> Vector | None:
-        constants = []
-        for values, amount in self.source.given.get(node, ()):
-            if all(one.accepts(values.get(one.dim, "")) for one in filters if isinstance(one, Match)):
-                text = f"vector({number(amount)})"
-                for dim, value in values.items():
-                    spelling = self.spelling(dim)
-                    for label, part in (labels.carrier_values(spelling, value) if spelling else {}).items():
-                        text = with_label(text, label, part) if part else text
-                constants.append(text)
-        return Vector(union(constants), self._carriers(node.dims)) if constants else None
 
     def _where(self, node: Where, filters: Filters, summed_by: Dims | None) -> Vector | None:
         if (combined := conjunction((*filters, *node.filters))) is None:

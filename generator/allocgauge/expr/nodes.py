@@ -89,6 +89,11 @@ def _require(dims: Dims, of: Expr) -> None:
         raise ExpressionError(f"no dimension {sorted(missing)} among {sorted(of.dims)}")
 
 
+def _require_same(left: Expr, right: Expr) -> None:
+    _require(left.dims, right)
+    _require(right.dims, left)
+
+
 @dataclass(frozen=True, eq=False)
 class Leaf(Expr):
     name: str
@@ -188,8 +193,7 @@ class Fallback(Expr):
     right: Expr
 
     def infer(self) -> tuple[Unit, Dims]:
-        _require(self.left.dims, self.right)
-        _require(self.right.dims, self.left)
+        _require_same(self.left, self.right)
         return units.common(self.left.unit, self.right.unit), self.left.dims
 
 
@@ -197,8 +201,7 @@ class Either(Fallback):
     """A union in which only the presence of the right side matters, so that the units need not agree."""
 
     def infer(self) -> tuple[Unit, Dims]:
-        _require(self.left.dims, self.right)
-        _require(self.right.dims, self.left)
+        _require_same(self.left, self.right)
         return self.left.unit, self.left.dims
 
 

@@ -15,7 +15,7 @@ from allocgauge.lint.shape import (
     operands,
     valued,
     walk,
-)  # fmt: skip
+)
 
 _COUNTER_FUNCTIONS = frozenset({"rate", "irate", "increase", "per_second", "per_minute", "per_hour", "monotonic_diff"})
 _PERCENT_FACTORS = (1, 100, 0.01)

@@ -10,8 +10,11 @@ from allocgauge.model.signals import Signal
 class Stat:
     title: str
     signal: Signal
-    where: tuple[Match, ...] = ()
     fault: bool = False  # anything but 0 is bad news
+
+    @property
+    def signals(self) -> tuple[Signal, ...]:
+        return (self.signal,)
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Table:
 class Note:
     title: str
     markdown: str
+    signals = ()
 
 
 Panel = Stat | Chart | Table | Note

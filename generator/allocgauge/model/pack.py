@@ -29,6 +29,9 @@ class Pack:
     # Configs for exporters and agents, by output path: text, or data to write as JSON or YAML.
     collectors: Callable[[Config], Mapping[str, object]] = lambda config: {}
 
+    def board(self, key: str) -> Board:
+        return next(board for board in self.boards if board.key == key)
+
     def recorded_parts(self) -> list[Named]:
         """Each after the parts that it reads."""
         nodes = walk(signal.formula.build(Scope()) for signal in self.signals)

@@ -10,14 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from time import sleep
 from typing import Any
-from urllib.parse import unquote, urlencode
-from urllib.request import getproxies, proxy_bypass
+from urllib.parse import urlencode
 
 import urllib3
-from urllib3.exceptions import ConnectTimeoutError, HTTPError, LocationParseError, ProxyError, SSLError
-from urllib3.util import Url, parse_url
+from urllib3.exceptions import ConnectTimeoutError, HTTPError, ProxyError, SSLError
 
 from allocgauge.errors import RemoteError, UsageError
+from allocgauge.remote.connection import parse_address, pool_for
 
 TIMEOUT = urllib3.Timeout(connect=5, read=60)
 ATTEMPTS = 4
@@ -80,13 +79,13 @@ class Server:
         secrets: Iterable[str] = (),
         ca_file: Path | None = None,
     ) -> None:
-        address = _address(name, url)
+        address = parse_address(name, url)
         self.name = name
         self.url = address.url.rstrip("/")
         self._advice = advice
         self._headers = {"Accept": "application/json", "Accept-Encoding": "gzip", **(headers or {})}
         self._secrets = tuple(secrets)
-        self._pool = _pool(address, ca_file)
+        self._pool = pool_for(address, ca_file)
 
     def request(
         self,
@@ -207,35 +206,3 @@ def _reason(reply: Any) -> Any:
         case {"message": reason} | {"error": reason}:
             return reason
     return reply
-
-
-def _address(name: str, url: str) -> Url:
-    # No message repeats the URL, which may hold a password.
-    try:
-        address = parse_url(url.strip())
-    except LocationParseError:
-        address = Url()
-    if address.scheme not in ("http", "https") or not address.host:
-        raise UsageError(f"the {name} URL must look like https://HOST[:PORT][/PATH]")
-    if address.auth:
-        raise UsageError(f"the {name} URL holds a user name or password; credentials come from the environment")
-    return address._replace(query=None, fragment=None)
-
-
-def _pool(address: Url, ca_file: Path | None) -> urllib3.PoolManager:
-    context = None
-    if ca_file:
-        context = ssl.create_default_context()  # the system's CAs stay trusted beside the private one
-        try:
-            context.load_verify_locations(ca_file)
-        except OSError as error:
-            raise UsageError(f"{ca_file}: not a readable file of PEM certificates ({error.strerror})") from None
-    proxy_url = getproxies().get(str(address.scheme))
-    if not proxy_url or proxy_bypass(str(address.netloc)) or address.host in ("localhost", "127.0.0.1", "[::1]"):
-        return urllib3.PoolManager(ssl_context=context)
-    try:
-        proxy = parse_url(proxy_url if "://" in proxy_url else f"http://{proxy_url}")
-        login = urllib3.make_headers(proxy_basic_auth=proxy.auth and unquote(proxy.auth))
-        return urllib3.ProxyManager(proxy.url, proxy_headers=login, ssl_context=context)
-    except HTTPError:
-        raise UsageError(f"{str(address.scheme).upper()}_PROXY must look like http://HOST[:PORT]") from None

@@ -10,7 +10,7 @@ from allocgauge.documents import Document, Json, Kind
 from allocgauge.model.boards import Board
 from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Unavailable
-from allocgauge.render.datadog_widgets import Widgets, note, signals_of
+from allocgauge.render.datadog_widgets import Widgets, note
 from allocgauge.render.links import titled
 
 _COLUMNS = 12
@@ -64,7 +64,7 @@ def _group(board: Board, widgets: Widgets) -> tuple[Json, int]:
 
 
 def _limits(board: Board, widgets: Widgets) -> Iterator[str]:
-    signals = dict.fromkeys(signal for row in board.rows for panel in row for signal in signals_of(panel))
+    signals = dict.fromkeys(signal for row in board.rows for panel in row for signal in panel.signals)
     yield from widgets.bounds(signals)
     lacking = defaultdict(list)
     for signal in signals:

@@ -41,10 +41,6 @@ def note(markdown: str, colour: str = "gray") -> Json:
     return {"type": "note", "content": markdown, "background_color": colour, "font_size": "14", "text_align": "left"}
 
 
-def signals_of(panel: Panel) -> tuple[Signal, ...]:
-    return () if isinstance(panel, Note) else (panel.signal,) if isinstance(panel, Stat) else panel.signals
-
-
 @dataclass(frozen=True)
 class Widgets:
     queries: DatadogQueries
@@ -56,7 +52,7 @@ class Widgets:
         """None if the source has none of its signals; two if a table's rows differ in their formula."""
         if isinstance(panel, Note):
             return [note(f"### {panel.title}\n\n{panel.markdown}")]
-        figures = [figure for signal in signals_of(panel) for figure in self._figures(panel, signal)]
+        figures = [figure for signal in panel.signals for figure in self._figures(panel, signal)]
         if not figures:
             return []
         if isinstance(panel, Chart):
@@ -73,14 +69,13 @@ class Widgets:
     def _figures(self, panel: Stat | Chart | Table, signal: Signal) -> list[_Figure]:
         if isinstance(variant := self.queries.variant(signal), Unavailable):
             return []
-        by = [] if isinstance(panel, Stat) else [dim for dim in panel.by if dim in variant.formula.dims]
-        if not isinstance(panel, Stat):
-            if panel.by and not by and not set(panel.by) <= signal.defaults.keys():
-                return []
-            by.append("cluster")
-        chosen = [Chosen(dim) for dim in self.variables if dim in variant.formula.dims]
+        dims = variant.formula.dims
+        by, where = ((), ()) if isinstance(panel, Stat) else (("cluster", *panel.by), panel.where)
+        if not isinstance(panel, Stat) and dims.isdisjoint(panel.by) and not set(panel.by) <= signal.defaults.keys():
+            return []
+        chosen = [Chosen(dim) for dim in self.variables if dim in dims]
         try:
-            query = self.queries.query(signal, by, (*panel.where, *chosen))
+            query = self.queries.query(signal, dims.intersection(by), (*where, *chosen))
         except Unsupported:
             return []
         return [_Figure(signal, case, term, case in query.exact) for case, term in query.cases.items()]

@@ -42,16 +42,15 @@ class Panels:
         common = {"id": panel_id, "title": panel.title, "gridPos": position}
         if isinstance(panel, Note):
             return core.Text(content=panel.markdown, **common)
-        signals = (panel.signal,) if isinstance(panel, Stat) else panel.signals
-        common |= {"dataSource": DATASOURCE, "description": describe(signals)}
-        where: tuple[Filter, ...] = (*panel.where, *map(Chosen, self.variables))
+        common |= {"dataSource": DATASOURCE, "description": describe(panel.signals)}
+        chosen = tuple(map(Chosen, self.variables))
         match panel:
             case Stat():
-                return self._stat(panel, where, common)
+                return self._stat(panel, chosen, common)
             case Chart():
-                return self._chart(panel, where, common)
+                return self._chart(panel, (*panel.where, *chosen), common)
             case Table():
-                return self._table(panel, where, common)
+                return self._table(panel, (*panel.where, *chosen), common)
 
     def _stat(self, panel: Stat, where: tuple[Filter, ...], common: Json) -> core.Stat:
         colours = steps("green", (1e-9, "red")) if panel.fault else _colours(panel.signal)
@@ -130,7 +129,7 @@ class Panels:
 
     def _link(self, key: str, labels: dict[str, str]) -> Json:
         """The row's own values, then whatever else the viewer has chosen, and the time range."""
-        board = next(board for board in self.pack.boards if board.key == key)
+        board = self.pack.board(key)
         variables = self._variables_of(board)
         own = [f"var-{dim}=${{__data.fields.{labels[dim]}:percentencode}}" for dim in variables if dim in labels]
         kept = [dim for dim in variables if dim in self.variables and dim not in labels]

@@ -55,7 +55,7 @@ class _AlertRules:
         self.labels = self.dialect.labels(dim for dim in self.by if dim in self.figure.dims)
         subject = ", ".join(f"{dim} {{{{ $labels.{label} }}}}" for dim, label in self.labels.items())
         self.subject = f" for {subject}" if subject else ""
-        variables = next(("cluster", *board.variables) for board in pack.boards if board.key == alert.board)
+        variables = ("cluster", *pack.board(alert.board).variables)
         selection = "&".join(
             f"var-{dim}={{{{ $labels.{label} | urlquery }}}}" for dim, label in self.labels.items() if dim in variables
         )

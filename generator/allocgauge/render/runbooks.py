@@ -9,7 +9,7 @@ from allocgauge.render.prose import describe, numbered
 
 
 def runbook(pack: Pack, config: Config, alert: Alert) -> Document:
-    board = next(board for board in pack.boards if board.key == alert.board)
+    board = pack.board(alert.board)
     url = board_url(pack, config, board.key)
     title = f"{pack.title} / {board.title}"
     dashboard = f"[{title}]({url})" if config.links.grafana else f"{title} (`{url}`)"

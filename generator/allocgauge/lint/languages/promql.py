@@ -6,6 +6,7 @@ from functools import cache
 
 import promql_parser as ast
 
+from allocgauge.config.selector import MATCH_OPS
 from allocgauge.lint.languages import TOO_COMPLEX, too_complex
 from allocgauge.lint.shape import VARIABLE, Aggregate, Binary, Call, Filter, Node, Number, Series, Unparsed, Word
 
@@ -80,19 +81,11 @@ def _aggregate(node: ast.AggregateExpr) -> Node:
 
 
 def _series(node: ast.VectorSelector) -> Series:
-    ops = [(ast.MatchOp.Equal, "="), (ast.MatchOp.NotEqual, "!="), (ast.MatchOp.Re, "=~"), (ast.MatchOp.NotRe, "!~")]
     name, filters = node.name or "", []
     for matcher in node.matchers.matchers:
-        op = next(spelling for known, spelling in ops if known == matcher.op)
-        if matcher.name == "__name__":
-            name = name or matcher.value
+        label, op, value = matcher.name, MATCH_OPS[str(matcher.op)], matcher.value
+        if label == "__name__":
+            name = name or value
         else:
-            filters.append(
-                Filter(
-                    matcher.name,
-                    op,
-                    matcher.value,
-                    f"{matcher.name}{op}{json.dumps(matcher.value, ensure_ascii=False)}",
-                )
-            )
+            filters.append(Filter(label, op, value, f"{label}{op}{json.dumps(value, ensure_ascii=False)}"))
     return Series(name, tuple(filters))

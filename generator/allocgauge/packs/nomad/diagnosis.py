@@ -1,25 +1,24 @@
-"""Why Nomad's figures can be missing or wrong."""
+"""What to detect in Nomad's telemetry, and what can be wrong with it."""
 
 from allocgauge.expr import Earlier, OverTime
-from allocgauge.model.diagnosis import Cause, Choice, Diagnosis, Feed, State, Together
+from allocgauge.model.diagnosis import Cause, Choice, Diagnosis, State, Together
 from allocgauge.model.prometheus import Matcher, Series
 from allocgauge.packs.nomad import metrics as m
-from allocgauge.packs.nomad import node_signals as nodes
-from allocgauge.packs.nomad import task_signals as tasks
+from allocgauge.packs.nomad.absences import (
+    ABSENCES,
+    BUSY_NODES,
+    FEEDS,
+    NODE_GAUGES,
+    OF_TASKS,
+    RSS_RELEASES,
+    TASK_GAUGES,
+    TELEMETRY,
+)
 from allocgauge.packs.nomad.comparisons import COMPARISONS
 
 _RECENT_SCRAPES = 60
 _KEEP = "Let through every name in collectors/nomad/keep.yaml (for Alloy, keep.alloy)."
-_RSS_RELEASES = "On cgroup v2, upgrade to Nomad 1.8.13, 1.9.9 or 1.10.1."
-_TELEMETRY = "In the telemetry block of every client,"
 
-_TASK_GAUGES = (m.CPU_TICKS, m.CPU_ALLOCATED, m.CPU_TOTAL_PERCENT, m.THROTTLED_TIME, m.MEMORY_ALLOCATED)
-_NODE_GAUGES = (m.NODE_CPU_ALLOCATED, m.NODE_CPU_FREE, m.NODE_MEMORY_ALLOCATED, m.NODE_MEMORY_FREE, m.NODE_ALLOCATIONS)
-_OF_TASKS = (*_TASK_GAUGES, m.RSS, m.USAGE)
-_DEMANDED = (nodes.CPU_DEMANDED, nodes.MEMORY_DEMANDED)
-_POOLS = (nodes.POOL_CPU, nodes.POOL_MEMORY, *_DEMANDED)
-
-_BUSY_NODES = m.NODE_ALLOCATIONS > 0
 _ENDINGS = tuple(OverTime("count", counter, 2 * _RECENT_SCRAPES) for counter in (m.COMPLETE, m.FAILED))
 _GONE = OverTime("count", m.CPU_TICKS, _RECENT_SCRAPES).unless(m.CPU_TICKS).only(m.CPU_TICKS, on=("cluster", "node"))
 # A task's first reading is 0. So these have run for long enough that their node has counted them too.
@@ -37,17 +36,17 @@ _FAULTS = (
         "node-name-in-names",
         State.FAULT,
         "Some agents put their node's name into the metrics' names, where no query finds them.",
-        f"{_TELEMETRY} remove use_node_name or disable_hostname. Either one alone does no harm.",
+        f"{TELEMETRY} remove use_node_name or disable_hostname. Either one alone does no harm.",
         seen=(Series("nomad_.+_client_(allocs_cpu_total_ticks|allocated_cpu)", pattern=True),),
     ),
     Cause(
         "allocation-metrics",
         State.FAULT,
         "Nodes run allocations, but no task's metrics arrive.",
-        f"{_TELEMETRY} set publish_allocation_metrics = true. If it is set, a keep-list drops them. {_KEEP}",
-        seen=(_BUSY_NODES,),
-        unseen=_OF_TASKS,
-        affects=(*_OF_TASKS, m.OOM_KILLED, m.RESTART),
+        f"{TELEMETRY} set publish_allocation_metrics = true. If it is set, a keep-list drops them. {_KEEP}",
+        seen=(BUSY_NODES,),
+        unseen=OF_TASKS,
+        affects=(*OF_TASKS, m.OOM_KILLED, m.RESTART),
     ),
     Cause(
         "unmeasured-nodes",
@@ -55,14 +54,14 @@ _FAULTS = (
         "Some nodes run allocations, but none of their tasks' metrics arrive.",
         "Set publish_allocation_metrics = true on those that `allocgauge query nomad.telemetry.unmeasured_nodes "
         "--by node` finds.",
-        seen=(_BUSY_NODES.only(Earlier(m.NODE_ALLOCATIONS, 1) > 0).unless(m.CPU_TICKS), m.CPU_TICKS),
-        affects=_OF_TASKS,
+        seen=(BUSY_NODES.only(Earlier(m.NODE_ALLOCATIONS, 1) > 0).unless(m.CPU_TICKS), m.CPU_TICKS),
+        affects=OF_TASKS,
     ),
     Cause(
         "node-metrics",
         State.FAULT,
         "No node's uptime arrives. Without it, a node counts twice for a minute after each change of its status.",
-        f"{_TELEMETRY} set publish_node_metrics = true. If it is set, a keep-list drops it. {_KEEP}",
+        f"{TELEMETRY} set publish_node_metrics = true. If it is set, a keep-list drops it. {_KEEP}",
         seen=(m.NODE_CPU_ALLOCATED,),
         unseen=(m.UPTIME,),
         affects=(m.UPTIME,),
@@ -81,7 +80,7 @@ _FAULTS = (
         "The scrape has a namespace label of its own, so Nomad's became exported_namespace, and namespaces merge.",
         "Set honor_labels: true in the scrape config and nomad.prometheus.job_label: job, or drop the scrape's label.",
         seen=(Series("nomad_client_allocs_cpu_total_ticks", (Matcher("exported_namespace", "!=", ""),)),),
-        affects=_OF_TASKS,
+        affects=OF_TASKS,
     ),
     Cause(
         "dead-tasks",
@@ -106,111 +105,9 @@ _FAULTS = (
         "no-rss",
         State.NOTE,
         "No task reports its rss, so memory figures use `usage`, which includes the page cache.",
-        f"{_RSS_RELEASES} Otherwise a keep-list drops it. {_KEEP}",
+        f"{RSS_RELEASES} Otherwise a keep-list drops it. {_KEEP}",
         seen=(m.USAGE,),
         unseen=(m.RSS > 0,),
-    ),
-)
-
-_NO_KILLS = Cause("no-oom-kills", State.QUIET, "No task was killed lately.", affects=(tasks.OOM_KILLS,))
-_NO_RESTARTS = Cause("no-restarts", State.QUIET, "No task was restarted lately.", affects=(tasks.RESTARTS,))
-_RAW_EXEC = Cause(
-    "raw-exec",
-    State.WITHHELD,
-    "No task reports usage. raw_exec has only rss; with another driver, a keep-list drops it.",
-    unseen=(tasks.live(m.USAGE),),
-    affects=(tasks.USAGE_OF_RESERVATION,),
-)
-
-_ABSENCES = (
-    _NO_KILLS,
-    _NO_RESTARTS,
-    Cause("all-measured", State.QUIET, "There is no such node.", affects=(nodes.UNMEASURED_NODES,)),
-    Cause("no-tasks", State.QUIET, "No task is running.", unseen=(tasks.live(m.CPU_ALLOCATED),), affects=_OF_TASKS),
-    _RAW_EXEC,
-    Cause(
-        "just-started",
-        State.QUIET,
-        "The tasks have only just started, and have no reading yet.",
-        unseen=(tasks.live((m.RSS > 0) | m.USAGE),),
-        affects=(m.RSS,),
-    ),
-    Cause(
-        "one-scrape",
-        State.QUIET,
-        "A rate needs two scrapes, and no task has had them yet.",
-        unseen=(tasks.live(OverTime("count", m.THROTTLED_TIME, tasks.RATE_SCRAPES).only(m.THROTTLED_TIME) > 1),),
-        affects=(m.THROTTLED_TIME,),
-    ),
-    Cause(
-        "no-clients",
-        State.OFF,
-        "No client node's metrics arrive.",
-        "Scrape the clients as well as the servers.",
-        unseen=_NODE_GAUGES,
-        affects=_NODE_GAUGES,
-    ),
-    Cause("no-jobs", State.QUIET, "No job is running.", unseen=(_BUSY_NODES,), affects=(m.QUEUED,)),
-    Cause(
-        "server-metrics",
-        State.OFF,
-        "No job summary arrives, so work that waits to be placed is not seen. The leader sends one every 10 s.",
-        "Scrape the servers too, and leave disable_dispatched_job_summary_metrics off if all jobs are dispatched.",
-        unseen=(m.QUEUED,),
-        affects=(m.QUEUED,),
-    ),
-    Cause(
-        "no-eligible-node",
-        State.WITHHELD,
-        "No node is ready and eligible.",
-        unseen=(nodes.eligible(m.NODE_CPU_ALLOCATED),),
-        affects=_POOLS,
-    ),
-    Cause(
-        "blocked-without-pool",
-        State.WITHHELD,
-        "Work is blocked, and before 1.10.4 Nomad does not say in which pool.",
-        seen=(
-            (m.BLOCKED_CPU.where(pool="") > 0).reduce("count", ())
-            | (m.BLOCKED_MEMORY.where(pool="") > 0).reduce("count", ()),
-        ),
-        affects=_DEMANDED,
-    ),
-)
-
-
-def _unsent(name: str, state: State, metrics: str, fix: str) -> Cause:
-    return Cause(name, state, f"No {metrics} arrive over DogStatsD.", fix)
-
-
-_FEEDS = (
-    Feed(
-        r".*\.allocs\.(cpu|memory\.allocated)",
-        _unsent(
-            "allocation-metrics",
-            State.FAULT,
-            "task metrics",
-            f"{_TELEMETRY} set datadog_address and publish_allocation_metrics = true.",
-        ),
-    ),
-    Feed(r".*\.rss", Cause("no-rss", State.FAULT, "No task reports its rss.", _RSS_RELEASES)),
-    Feed(r".*\.usage", _RAW_EXEC),
-    Feed(r".*\.max_allocated", Cause("no-memory-max", State.QUIET, "No task sets memory_max.")),
-    Feed(r".*\.oom_killed", _NO_KILLS),
-    Feed(r".*\.restart", _NO_RESTARTS),
-    Feed(r".*\.blocked_evals", Cause("nothing-blocked", State.QUIET, "No work is blocked.")),
-    Feed(
-        r"nomad\.client",
-        _unsent(
-            "node-metrics",
-            State.FAULT,
-            "node metrics",
-            f"{_TELEMETRY} set datadog_address and publish_node_metrics = true.",
-        ),
-    ),
-    Feed(
-        r"nomad\.nomad",
-        _unsent("server-metrics", State.OFF, "job summaries", "Set datadog_address on the servers too."),
     ),
 )
 
@@ -239,11 +136,11 @@ DIAGNOSIS = Diagnosis(
         ),
     ),
     together=(
-        Together(_TASK_GAUGES, (m.RSS, m.USAGE)),
-        Together(_NODE_GAUGES, (m.CPU_TICKS, m.UPTIME)),
+        Together(TASK_GAUGES, (m.RSS, m.USAGE)),
+        Together(NODE_GAUGES, (m.CPU_TICKS, m.UPTIME)),
         Together((m.QUEUED,)),
     ),
-    causes=(*_FAULTS, *_ABSENCES),
-    feeds=_FEEDS,
+    causes=(*_FAULTS, *ABSENCES),
+    feeds=FEEDS,
     comparisons=COMPARISONS,
 )

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 from allocgauge.expr import Call, Expr, Metric, Number, OverTime, Scope
 from allocgauge.expr.switches import AnyOf, Extreme, Holds, choose, near
+from allocgauge.packs.yarn.books import USUAL_MINIMUM_ALLOCATION
 from allocgauge.packs.yarn.datadog import collected as m
 from allocgauge.packs.yarn.datadog.cases import Case, whole_cluster
 from allocgauge.packs.yarn.datadog.collected import MEMORY, VCORES, Resource
-
-_USUAL_MINIMUM_ALLOCATION = 1024
 
 
 def _has_room(available: Metric, scope: Scope) -> Expr:
@@ -57,7 +56,7 @@ class Cluster:
     def memory(self) -> tuple[Expr, Expr]:
         """As `counted`. Root's gauge is rounded down, so it only tells whether all nodes are in this partition."""
         whole = self.scope.roll_up(MEMORY.capability)
-        unlabelled = whole < self.sum(m.ROOT_MEMORY) + _USUAL_MINIMUM_ALLOCATION
+        unlabelled = whole < self.sum(m.ROOT_MEMORY) + USUAL_MINIMUM_ALLOCATION
         counted, holds = self.counted
         return choose(unlabelled, whole, counted), AnyOf(unlabelled, holds)
 
@@ -66,7 +65,7 @@ class Cluster:
         """One ResourceManager, and no drift. Any queue's drift makes root's books miss its size by a container."""
         size = self.max(m.ROOT_MEMORY)
         counted, holds = self.counted
-        not_high = self.sum(MEMORY.allocated) + self.sum(MEMORY.available) < size + _USUAL_MINIMUM_ALLOCATION
+        not_high = self.sum(MEMORY.allocated) + self.sum(MEMORY.available) < size + USUAL_MINIMUM_ALLOCATION
         return not_high.only(AnyOf(counted >= size - 0.5, Holds(holds) < 1)).only(self.is_one)
 
     @property

@@ -1,0 +1,120 @@
+"""Why one of Nomad's signals can have no data, in Prometheus and in Datadog."""
+
+from allocgauge.expr import OverTime
+from allocgauge.model.diagnosis import Cause, Feed, State
+from allocgauge.packs.nomad import metrics as m
+from allocgauge.packs.nomad import node_signals as nodes
+from allocgauge.packs.nomad import task_signals as tasks
+
+RSS_RELEASES = "On cgroup v2, upgrade to Nomad 1.8.13, 1.9.9 or 1.10.1."
+TELEMETRY = "In the telemetry block of every client,"
+
+TASK_GAUGES = (m.CPU_TICKS, m.CPU_ALLOCATED, m.CPU_TOTAL_PERCENT, m.THROTTLED_TIME, m.MEMORY_ALLOCATED)
+NODE_GAUGES = (m.NODE_CPU_ALLOCATED, m.NODE_CPU_FREE, m.NODE_MEMORY_ALLOCATED, m.NODE_MEMORY_FREE, m.NODE_ALLOCATIONS)
+OF_TASKS = (*TASK_GAUGES, m.RSS, m.USAGE)
+_DEMANDED = (nodes.CPU_DEMANDED, nodes.MEMORY_DEMANDED)
+_POOLS = (nodes.POOL_CPU, nodes.POOL_MEMORY, *_DEMANDED)
+
+BUSY_NODES = m.NODE_ALLOCATIONS > 0
+
+_NO_KILLS = Cause("no-oom-kills", State.QUIET, "No task was killed lately.", affects=(tasks.OOM_KILLS,))
+_NO_RESTARTS = Cause("no-restarts", State.QUIET, "No task was restarted lately.", affects=(tasks.RESTARTS,))
+_RAW_EXEC = Cause(
+    "raw-exec",
+    State.WITHHELD,
+    "No task reports usage. raw_exec has only rss; with another driver, a keep-list drops it.",
+    unseen=(tasks.live(m.USAGE),),
+    affects=(tasks.USAGE_OF_RESERVATION,),
+)
+
+ABSENCES = (
+    _NO_KILLS,
+    _NO_RESTARTS,
+    Cause("all-measured", State.QUIET, "There is no such node.", affects=(nodes.UNMEASURED_NODES,)),
+    Cause("no-tasks", State.QUIET, "No task is running.", unseen=(tasks.live(m.CPU_ALLOCATED),), affects=OF_TASKS),
+    _RAW_EXEC,
+    Cause(
+        "just-started",
+        State.QUIET,
+        "The tasks have only just started, and have no reading yet.",
+        unseen=(tasks.live((m.RSS > 0) | m.USAGE),),
+        affects=(m.RSS,),
+    ),
+    Cause(
+        "one-scrape",
+        State.QUIET,
+        "A rate needs two scrapes, and no task has had them yet.",
+        unseen=(tasks.live(OverTime("count", m.THROTTLED_TIME, tasks.RATE_SCRAPES).only(m.THROTTLED_TIME) > 1),),
+        affects=(m.THROTTLED_TIME,),
+    ),
+    Cause(
+        "no-clients",
+        State.OFF,
+        "No client node's metrics arrive.",
+        "Scrape the clients as well as the servers.",
+        unseen=NODE_GAUGES,
+        affects=NODE_GAUGES,
+    ),
+    Cause("no-jobs", State.QUIET, "No job is running.", unseen=(BUSY_NODES,), affects=(m.QUEUED,)),
+    Cause(
+        "server-metrics",
+        State.OFF,
+        "No job summary arrives, so work that waits to be placed is not seen. The leader sends one every 10 s.",
+        "Scrape the servers too, and leave disable_dispatched_job_summary_metrics off if all jobs are dispatched.",
+        unseen=(m.QUEUED,),
+        affects=(m.QUEUED,),
+    ),
+    Cause(
+        "no-eligible-node",
+        State.WITHHELD,
+        "No node is ready and eligible.",
+        unseen=(nodes.eligible(m.NODE_CPU_ALLOCATED),),
+        affects=_POOLS,
+    ),
+    Cause(
+        "blocked-without-pool",
+        State.WITHHELD,
+        "Work is blocked, and before 1.10.4 Nomad does not say in which pool.",
+        seen=(
+            (m.BLOCKED_CPU.where(pool="") > 0).reduce("count", ())
+            | (m.BLOCKED_MEMORY.where(pool="") > 0).reduce("count", ()),
+        ),
+        affects=_DEMANDED,
+    ),
+)
+
+
+def _unsent(name: str, state: State, metrics: str, fix: str) -> Cause:
+    return Cause(name, state, f"No {metrics} arrive over DogStatsD.", fix)
+
+
+FEEDS = (
+    Feed(
+        r".*\.allocs\.(cpu|memory\.allocated)",
+        _unsent(
+            "allocation-metrics",
+            State.FAULT,
+            "task metrics",
+            f"{TELEMETRY} set datadog_address and publish_allocation_metrics = true.",
+        ),
+    ),
+    Feed(r".*\.rss", Cause("no-rss", State.FAULT, "No task reports its rss.", RSS_RELEASES)),
+    Feed(r".*\.usage", _RAW_EXEC),
+    Feed(r".*\.max_allocated", Cause("no-memory-max", State.QUIET, "No task sets memory_max.")),
+    Feed(r".*\.oom_killed", _NO_KILLS),
+    Feed(r".*\.restart", _NO_RESTARTS),
+    Feed(r".*\.blocked_evals", Cause("nothing-blocked", State.QUIET, "No work is blocked.")),
+    Feed(
+        r"nomad\.client",
+        _unsent(
+            "node-metrics",
+            State.FAULT,
+            "node metrics",
+            f"{TELEMETRY} set datadog_address and publish_node_metrics = true.",
+        ),
+    ),
+    Feed(
+        r"nomad\.nomad",
+        _unsent("server-metrics", State.OFF, "job summaries", "Set datadog_address on the servers too."),
+    ),
+)
