@@ -15,6 +15,8 @@ from tests.support.prometheus import serve
 FORMS = {"inline": False, "recorded": True}
 # Alerts and charts look a few scrapes further back than their range.
 RECORDED_SINCE = fleet.NOW - workload.CHART_SPAN - 5 * fleet.INTERVAL
+# A query is run again until it has taken this long.
+RULE_SECONDS, PANEL_SECONDS = 4, 0.2
 
 
 def run(subject, scale, only, full):
@@ -37,18 +39,20 @@ def _report(subject, small, large, only, full):
             if not re.search(only, f"{title}, {form}"):
                 continue
             servers = (small,) if title.endswith("All") and not full else (small, large)
-            totals, slowest = _sweep(f"{title}, {form}", queries, servers)
+            are_rules = title in (workload.RECORDS, workload.ALERTS)
+            totals, slowest = _sweep(f"{title}, {form}", queries, servers, RULE_SECONDS if are_rules else PANEL_SECONDS)
             total, unit = totals[-1], units[servers[-1]]
             growth = rounded(total.seconds / totals[0].seconds) if large in servers else "tenth only"
             costs = rounded(total.seconds / unit), rounded(slowest / unit)
             rows.append((title, form, str(len(queries)), *costs, growth, f"{total.samples:,}"))
-            if title in (workload.RECORDS, workload.ALERTS):
+            if are_rules:
                 rules[form] = rules.get(form, Cost(0, 0, 0)) + total
     for form, cost in rules.items():
         share = cost.seconds / fleet.INTERVAL
         verdicts.append(Verdict(f"all rules, {form}: of their interval", share, 0.1, samples=cost.samples))
     if rules:
-        floor = _sweep("floor", workload.each_metric_once(subject.pack, subject.config(False)), (large,))[0][0]
+        readings = workload.each_metric_once(subject.pack, subject.config(False))
+        [floor], _ = _sweep("each metric once", readings, (large,), RULE_SECONDS)
         what = "for comparison, reading each of their metrics once"
         verdicts.append(Verdict(what, floor.seconds / fleet.INTERVAL, None, samples=floor.samples))
     yield report.verdicts(verdicts)
@@ -100,15 +104,15 @@ def _naive(subject, signal, label):
 
 
 @cache  # some panels are the same in both forms
-def _on_each(query, servers):
-    return measure([(server, query) for server in servers], rounds=5, patience=4)
+def _on_each(query, servers, patience):
+    return measure([(server, query) for server in servers], rounds=5, patience=patience)
 
 
-def _sweep(title, queries, servers):
+def _sweep(title, queries, servers, patience):
     """The total cost on each server, and the seconds of the costliest query on the last. Each query is logged."""
     costs = []
     for query in queries:
-        costs.append(_on_each(query, servers))
+        costs.append(_on_each(query, servers, patience))
         milliseconds = " ".join(f"{cost.seconds * 1000:8.1f}" for cost in costs[-1])
         print(f"{milliseconds:17} ms {costs[-1][-1].samples:10,} samples  {title}: {query.title}", file=sys.stderr)
     totals = [sum(column, Cost(0, 0, 0)) for column in zip(*costs, strict=True)]
