@@ -16,6 +16,7 @@ from allocgauge.model.alerts import OVERRIDE_DIMS, Alert, Severity
 
 # A wide override lists every narrower one that it gives way to, so mixing many of both grows as their product.
 MAX_PRECEDENCES = 100_000
+_UNSAFE = re.compile(r"[^a-z0-9]+")
 MILDER = {"critical": "warning", "warning": "info", "info": "none"}
 
 
@@ -48,7 +49,7 @@ class AlertInstance:
 
 def slug(*names: str) -> str:
     """Distinct names get distinct slugs: a checksum stands in for whatever had to be dropped."""
-    plain = "-".join(re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:30] for name in names)
+    plain = "-".join(_UNSAFE.sub("_", name.lower()).strip("_")[:30] for name in names)
     return plain if plain.split("-") == list(names) else f"{plain}-{zlib.crc32(repr(names).encode()):08x}"
 
 

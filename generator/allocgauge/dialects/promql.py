@@ -54,7 +54,7 @@ class PromQL(Selectors):
         value = part.of if part.summed_to is None else Aggregate("sum", part.of, part.summed_to, final=True)
         if isinstance(part, Remembered):
             value |= OverTime("last", part, REMEMBERED_SCRAPES).only(part.while_)
-        vector = replace(self, recorded=True)._lower(value, ())
+        vector = self._reading_records._lower(value, ())
         if not vector:
             return None
         text = vector.text.text
@@ -64,9 +64,13 @@ class PromQL(Selectors):
             text = aggregate("max", vector.labels_of(part.dims), text)
         return reduce(labels.derive, self._derived_in_records(part.dims).values(), text)
 
+    @cached_property
+    def _reading_records(self) -> "PromQL":
+        return self if self.recorded else replace(self, recorded=True)
+
     def _lower(self, node: Expr, filters: Filters, summed_by: Dims | None = None) -> Vector | None:
         """None is a vector known to be empty. `summed_by` is all that an enclosing sum needs of this node."""
-        return self._lower_once(node, tuple(one for one in filters if one.dim in node.dims), summed_by)
+        return self._lower_once(node, filters and tuple([one for one in filters if one.dim in node.dims]), summed_by)
 
     @cached_property
     def _lower_once(self) -> Callable[[Expr, Filters, Dims | None], Vector | None]:

@@ -24,7 +24,7 @@ class Selectors:
     def spelling(self, dim: str) -> Spelling | None:
         if dim == "cluster":
             return Label(self.cluster_label) if self.cluster_label else None
-        return self.source.labels.get(dim, Label(dim))
+        return self.source.labels.get(dim) or Label(dim)
 
     def labels(self, dims: Iterable[str]) -> dict[str, str]:
         """The label that each dimension has in a result."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from operator import or_
 
 from allocgauge.datadog_queries import DatadogQueries
@@ -94,12 +94,13 @@ def _documents(policies: Sequence[Policy], plugin: _Plugin) -> Iterator[Document
         config = block("config =", (), attributes(plugin.config))
         apm = block("apm", [plugin.name], attributes({"driver": plugin.name}), config)
         yield Document(f"{folder}/apm.hcl", f"# For the Autoscaler's agent config. {plugin.config_note}\n{apm}\n")
+    check_block = cache(partial(_check, plugin))
     for policy in policies:
         limits: dict[str, str | float] = {"enabled": True, "min": policy.minimum, "max": policy.maximum}
-        timing = {"evaluation_interval": plugin.interval, "cooldown": policy.cooldown or plugin.settling}
+        blanks = Blanks(policy.where)
         body = [
-            attributes({name: duration(seconds) for name, seconds in timing.items()}),
-            *(_check(policy, check, plugin) for check in policy.checks),
+            _timing(plugin.interval, policy.cooldown or plugin.settling),
+            *(blanks.fill(check_block(check, blanks.where)) for check in policy.checks),
         ]
         notes = _notes(policy, plugin)
         if policy.in_job:
@@ -112,10 +113,13 @@ def _documents(policies: Sequence[Policy], plugin: _Plugin) -> Iterator[Document
             yield Document(f"{folder}/policies/{policy.name}.hcl", f"# For the policy folder.\n{notes}{scaling}\n")
 
 
-def _check(policy: Policy, check: Check, plugin: _Plugin) -> str:
-    blanks = Blanks(policy.where)
-    query = blanks.fill(plugin.query(check.signals, blanks.where))
-    source = attributes({"source": plugin.name, "query": query, **plugin.window})
+@cache
+def _timing(interval: int, cooldown: int) -> str:
+    return attributes({"evaluation_interval": duration(interval), "cooldown": duration(cooldown)})
+
+
+def _check(plugin: _Plugin, check: Check, where: tuple[Match, ...]) -> str:
+    source = attributes({"source": plugin.name, "query": plugin.query(check.signals, where), **plugin.window})
     strategy = block("strategy", ["target-value"], attributes({"target": number(check.target)}))
     return block("check", [check.name], source, strategy)
 
