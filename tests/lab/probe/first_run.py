@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-from allocgauge.model.boards import Note, Stat
 from allocgauge.packs.registry import PACKS
 from tests.support.doctor import signals_in
 from tests.support.grafana import interpolate, panel_queries
@@ -36,12 +35,7 @@ def first_run(cli, prometheus, pack_name, quiet):
     doctor_until(cli, prometheus, "healthy verdict", lambda seen: seen.code == 0 and signals_in("ok", seen) >= expected)
 
     for board in pack.boards:
-        leads = {
-            panel.title: panel.signal if isinstance(panel, Stat) else panel.signals[0]
-            for row in board.rows
-            for panel in row
-            if not isinstance(panel, Note) and not panel.where
-        }
+        leads = {panel.title: panel.signals[0] for row in board.rows for panel in row if panel.signals}
         dashboard = json.loads(Path(f"dashboards/grafana/{pack.name}-{board.key}.json").read_text())
         queries = {}
         for panel, target in panel_queries(dashboard):
