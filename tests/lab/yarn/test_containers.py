@@ -76,16 +76,20 @@ def test_running_containers_read_as_the_kernel_counts_them(name, tmp_path):
 
 @pytest.mark.parametrize("name", ["builtin", "jmx"])
 def test_by_default_a_container_reports_only_as_it_ends(name, tmp_path):
+    """A scrape can miss that report, so several containers get the chance."""
     with read_through(name, tmp_path, {}) as (cluster, feed):
-        [application] = holding(cluster, BUSY)
-        container, _ = process_of(cluster, application)
+        applications = holding(cluster, BUSY, BUSY, BUSY)
+        containers = {process_of(cluster, application)[0] for application in applications}
         cluster.wait("a busy node", lambda: feed.by(NODE_CPU, "node", False).get("nm1"))
         assert feed.by(CONTAINER_CPU, "container", False) == {}
-        cluster.kill(application)
+        for application in applications:
+            cluster.kill(application)
+            time.sleep(INTERVAL + 2)  # not to wait for anything, but to end each in another snapshot
 
         def faults(recorded):
             ended = feed.by("yarn.container.ended.cpu.of_allocation", "container", recorded)
             one_core = 100 * NODE.vcores / os.cpu_count() / BUSY.vcores
-            return [] if 0 < ended.get(container, 0) < 1.1 * one_core else [f"{ended} for {container}"]
+            right = ended and ended.keys() <= containers and all(0 < one < 1.1 * one_core for one in ended.values())
+            return [] if right else [f"{ended} for {containers}"]
 
         feed.until_clean(faults)
