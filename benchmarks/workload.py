@@ -6,12 +6,11 @@ import re
 from allocgauge.build import build
 from allocgauge.documents import Kind
 from allocgauge.expr import Metric, walk
-from allocgauge.packs.registry import PACKS
 from allocgauge.queries import PrometheusQueries
 from benchmarks.fleet import INTERVAL
 from benchmarks.meter import Query
 from tests.support import grafana
-from tests.support.packs import documents, rules_in
+from tests.support.packs import documents, pack_named, rules_in
 
 CHART_SPAN = 600  # the `$__range` that grafana.interpolate gives
 CHART_STEP = 120
@@ -45,7 +44,7 @@ def records(config):
 
 def each_metric_once(pack_name, config):
     """The least that any rules with the same inputs could cost."""
-    pack = next(pack for pack in PACKS if pack.name == pack_name)
+    pack = pack_named(pack_name)
     queries = PrometheusQueries(pack, config)
     nodes = walk([*pack.recorded_parts(), *(queries.tree(alert.signal) for alert in pack.alerts)])
     metrics = [node for node in nodes if isinstance(node, Metric)]

@@ -16,7 +16,7 @@ _SEQUENCE = yaml.SequenceStartEvent(None, None, implicit=True), yaml.SequenceEnd
 
 
 def dump(*documents: object) -> str:
-    """yaml.dump takes four times as long over thousands of rules, since it works out each repeated word afresh."""
+    """yaml.dump takes three to four times as long over thousands of rules: it works out each repeated word afresh."""
     events: list[yaml.Event] = [yaml.StreamStartEvent()]
     for document in documents:
         events += [yaml.DocumentStartEvent(), *_events(document), yaml.DocumentEndEvent()]

@@ -1,10 +1,9 @@
 import pytest
 
-from allocgauge.packs.registry import PACKS
 from allocgauge.probe.findings import findings
 from allocgauge.probe.prometheus_api import PrometheusApi
 from allocgauge.probe.telemetry import PrometheusTelemetry
-from tests.support.packs import configured
+from tests.support.packs import configured, pack_named
 
 
 @pytest.fixture
@@ -23,7 +22,7 @@ def found():
     """One pack's findings by id, without the time that running every signal takes."""
 
     def look(name, options, settings=None, **config):
-        [pack] = [pack for pack in PACKS if pack.name == name]
+        pack = pack_named(name)
         config = configured(**{name: {"prometheus": settings or {}}}, **config)
         telemetry = PrometheusTelemetry(pack, config, PrometheusApi(options[1], at=options[3]))
         return {finding.id: finding for finding in findings(telemetry)}

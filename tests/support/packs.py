@@ -16,6 +16,10 @@ def configured(**settings):
     return validator().validate_python(settings)
 
 
+def pack_named(name):
+    return next(pack for pack in PACKS if pack.name == name)
+
+
 def promql(signal_id, config=DEFAULTS, by=(), recorded=False, **where):
     pack, signal = find_signal(signal_id)
     assert {*by, *where} <= signal.formula.dims, f"{signal_id} has only {sorted(signal.formula.dims)}"
@@ -27,7 +31,7 @@ def rules_in(document):
 
 
 def recording_rules(pack_name, config=DEFAULTS):
-    pack = next(pack for pack in PACKS if pack.name == pack_name)
+    pack = pack_named(pack_name)
     documents = prometheus_rules.recording_rules(pack, config, PrometheusQueries(pack, config))
     return [rule for document in documents for rule in rules_in(document)]
 

@@ -17,12 +17,13 @@ from allocgauge.render import datadog_monitors
 from tests.support.packs import DEFAULTS, configured
 
 PACK, SIGNAL = find_signal("nomad.cpu.of_reservation")
-PROMETHEUS, DATADOG = PrometheusQueries(PACK, DEFAULTS), DatadogQueries(PACK, DEFAULTS)
+INLINE, RECORDED = (PrometheusQueries(PACK, DEFAULTS, recorded) for recorded in (False, True))
+DATADOG = DatadogQueries(PACK, DEFAULTS)
 names = st.from_regex(r"a[ab1._-]{0,4}", fullmatch=True) | st.from_regex(r"a[aB./: $\"_]{1,4}", fullmatch=True)
 
 
 def both_dialects(where):
-    return PROMETHEUS.query(SIGNAL, (), where) + DATADOG.query(SIGNAL, (), where).inline
+    return INLINE.query(SIGNAL, (), where) + RECORDED.query(SIGNAL, (), where) + DATADOG.query(SIGNAL, (), where).inline
 
 
 @given(namespace=names, job=names)
@@ -35,7 +36,9 @@ def test_for_any_names(namespace, job):
 
 
 def test_plain_names_share_one_compilation():
-    assert len({Blanks(equal(job=f"web-{n}")).where for n in range(5)}) == 1
+    every = [Blanks(equal(job=f"web-{n}")) for n in range(5)]
+    [where] = {blanks.where for blanks in every}
+    assert len({blanks.fill(both_dialects(where)) for blanks in every}) == 5
 
 
 @pytest.mark.parametrize("source", ["agent-check", "openmetrics"])

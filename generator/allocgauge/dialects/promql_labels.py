@@ -55,7 +55,7 @@ def carrier_values(spelling: Spelling, value: str) -> dict[str, str]:
 
 
 def alternatives(spelling: Spelling, wanted: Filter) -> list[list[str]]:
-    """The filter as lists of matchers, of which a series must meet one. None, if only the derived label can tell."""
+    """The filter as lists of matchers, of which a series must meet one. Empty if only the derived label can tell."""
     match spelling, wanted:
         case Label(name), _:
             return [[_matcher(name, wanted)]]

@@ -49,7 +49,7 @@ def excusing_absence(checkups: Sequence[Checkup], config: Config) -> list[Checku
 
     def unmentioned(section: str) -> bool:
         """One that the file has is a new object, even if it equals the default."""
-        return getattr(config, section) is getattr(Config(), section)
+        return getattr(config, section) is getattr(Config, section)
 
     return [
         replace(one, findings=[replace(finding, state=State.NOTE) for finding in one.findings])

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from allocgauge.packs.registry import PACKS
 from tests.support.doctor import signals_in
 from tests.support.grafana import interpolate, panel_queries
+from tests.support.packs import pack_named
 from tests.support.processes import wait_for
 
 
@@ -27,7 +27,7 @@ def doctor_until(cli, prometheus, what, check):
 
 def first_run(cli, prometheus, pack_name, quiet):
     """Every signal but the `quiet` ones must come to have data, and so must each panel that leads with one."""
-    [pack] = [pack for pack in PACKS if pack.name == pack_name]
+    pack = pack_named(pack_name)
     assert list(Path().iterdir()) == []
     assert cli("init", "--prometheus", prometheus.url).code == 0
     assert cli("generate").code == 0

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import yaml
 
-from allocgauge.packs.registry import PACKS
 from allocgauge.packs.yarn import jmx_exporter, metrics
 from tests.lab.yarn.cluster import AGENTS, get, yarn_cluster
 from tests.lab.yarn.plan import App
 from tests.lab.yarn.scenarios import LABELLED, holding
-from tests.support.packs import promql
+from tests.support.packs import pack_named, promql
 from tests.support.scrapes import scrape
 from tests.support.yarn_verdicts import config_for
 
@@ -21,7 +20,7 @@ SETTINGS = {
 
 
 def names_read(exporter):
-    signals = next(pack.signals for pack in PACKS if pack.name == "yarn")
+    signals = pack_named("yarn").signals
     queries = " ".join(promql(signal.id, config_for(exporter), sorted(signal.formula.dims)) for signal in signals)
     return set(re.findall(r"(?i)\bhadoop_\w+", queries))
 

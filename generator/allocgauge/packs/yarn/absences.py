@@ -15,7 +15,7 @@ _FAIR = MEMORY.steady_share
 _CONTAINER_SEEN = OverTime("last", m.CONTAINER_CPU.limit, nodes.BRIDGED_SCRAPES)
 _RUNNING = (*nodes.OF_ALLOCATION.values(), *nodes.PEAK.values(), trust.SENTINEL_READINGS)
 _WAITING = (queues.WAITING_OF_GUARANTEE, queues.WAITING_OF_MAXIMUM, queues.WAITING_USED_UP, clusters.PARTITION_WAITING)
-_OF_GUARANTEE = (*queues.OF_GUARANTEE.values(), *queues.GUARANTEE.values(), queues.DOMINANT)
+NEED_A_GUARANTEE = (*queues.OF_GUARANTEE.values(), *queues.GUARANTEE.values(), queues.DOMINANT)
 _PARTITIONS = (*clusters.PARTITION_ALLOCATED.values(), *clusters.PARTITION_DEMANDED.values())
 _IN_VCORES = tuple(
     table[VCORES]
@@ -85,7 +85,7 @@ ABSENCES = (
         State.WITHHELD,
         "This release has no Guaranteed or MaxCapacity gauges: they came with Hadoop 2.10 and 3.2.1.",
         unseen=(MEMORY.guaranteed, _FAIR),
-        affects=(*_OF_GUARANTEE, *queues.OF_MAXIMUM.values(), *_PARTITIONS, trust.DRIFTED_QUEUES),
+        affects=(*NEED_A_GUARANTEE, *queues.OF_MAXIMUM.values(), *_PARTITIONS, trust.DRIFTED_QUEUES),
     ),
     Cause(
         "vcores-not-counted",
@@ -113,7 +113,7 @@ ABSENCES = (
         State.WITHHELD,
         "The queue's guarantee is 0, or it is used up and no current series holds it.",
         "The recording rules remember it, or give it in yarn.guarantees.",
-        affects=_OF_GUARANTEE,
+        affects=NEED_A_GUARANTEE,
     ),
     Cause(
         "overshot",

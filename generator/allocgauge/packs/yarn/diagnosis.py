@@ -6,11 +6,11 @@ from allocgauge.model.prometheus import Matcher, Series
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import metrics as m
 from allocgauge.packs.yarn import trust_signals as trust
-from allocgauge.packs.yarn.absences import ABSENCES, FEEDS
+from allocgauge.packs.yarn.absences import ABSENCES, FEEDS, NEED_A_GUARANTEE
 from allocgauge.packs.yarn.books import ABSOLUTE, ACTIVE, IGNORES_VCORES, LOOKS_ABSOLUTE
 from allocgauge.packs.yarn.comparisons import COMPARISONS
 from allocgauge.packs.yarn.metrics import MEMORY, RESOURCES, VCORES
-from allocgauge.packs.yarn.queue_signals import DOMINANT, GUARANTEE, OF_GUARANTEE, OF_MAXIMUM
+from allocgauge.packs.yarn.queue_signals import OF_MAXIMUM
 
 _EXPORTERS = {
     "builtin": "queue_metrics_allocated_mb|node_manager_metrics_allocated_gb",
@@ -87,9 +87,10 @@ _FINDINGS = (
         State.FAULT,
         "The config says that capacities are relative, but the queues' gauges show absolute ones.",
         "Set yarn.prometheus.capacities to absolute or detect.",
+        # ABSOLUTE's own formula, built afresh so that the config's answer does not take its place.
         seen=(LOOKS_ABSOLUTE.unless(IGNORES_VCORES),),
         unseen=(ABSOLUTE,),
-        affects=(*OF_GUARANTEE.values(), *OF_MAXIMUM.values(), *GUARANTEE.values(), DOMINANT),
+        affects=(*NEED_A_GUARANTEE, *OF_MAXIMUM.values()),
     ),
     Cause(
         "frozen-page",
