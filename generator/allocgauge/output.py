@@ -15,6 +15,7 @@ from functools import cache
 from itertools import accumulate
 from pathlib import Path, PurePosixPath
 
+from allocgauge.atomic import naming
 from allocgauge.errors import UsageError
 
 MANIFEST = ".allocgauge-manifest"
@@ -155,7 +156,8 @@ def _stage(staging: Path, files: Mapping[str, bytes]) -> None:
     for folder in _folders(files):
         (staging / folder).mkdir(parents=True, exist_ok=True)
     for path, content in files.items():
-        with open(f"{staging}/{path}", "xb") as file:
+        shown = MANIFEST if path == _INTERIM else path
+        with naming(f"{staging.parent}/{shown}"), open(f"{staging}/{path}", "xb") as file:
             file.write(content)
 
 

@@ -121,6 +121,51 @@ def test_a_file_as_people_save_it_means_the_same(tmp_path, content):
     assert typed.alerts["NomadMemoryNearLimit"].duration == 5400
 
 
+URLS = [
+    "https://me:hunter2@example.com",
+    "https://me:a/b@c hunter2@example.com",
+    f"https://me:hunter2{'x' * 90}@example.com",
+    "me:hunter2@example.com",
+    "https://example.com/?token=hunter2",
+]
+
+
+@pytest.mark.parametrize("url", URLS)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "links: {}",
+        "name: {}",
+        "{}",
+        "{}: 1",
+        "{0}: 1\n{0}: 2",
+        "scrape_interval: {}",
+        "nomad:\n  prometheus: {}",
+        "nomad:\n  prometheus:\n    selector: {}",
+        "yarn:\n  prometheus:\n    exporter: {}",
+        "alerts:\n  NomadPoolCpuFull:\n    notify: {}",
+    ],
+)
+def test_a_url_under_the_wrong_key_is_not_echoed_with_its_password(cli, text, url):
+    code, out, err = cli("generate", config=text.format(url))
+    assert (code, out, err.startswith("allocgauge.yaml:")) == (2, "", True)
+    assert "hunter2" not in err
+
+
+def test_allocgauge_yml_is_read_unless_allocgauge_yaml_is_there_too(cli, tmp_path):
+    (tmp_path / "allocgauge.yml").write_text("nomad: {prometheus: {selector: 'from=\"yml\"'}}")
+    assert 'from="yml"' in cli("query", "nomad.cpu.unused").out
+    assert "allocgauge.yml exists" in cli("init").err
+    code, out, err = cli("query", "nomad.cpu.unused", config="")
+    assert (code, "yml" in out) == (0, False)
+    assert err == "allocgauge.yml: warning: not read, since allocgauge.yaml is here too; remove one of them\n"
+
+
+def test_a_broken_link_to_the_config_is_not_taken_for_no_config(cli, tmp_path):
+    (tmp_path / "allocgauge.yaml").symlink_to("moved.yaml")
+    assert cli("generate") == (2, "", "allocgauge.yaml: No such file or directory\n")
+
+
 def test_an_empty_file_is_the_defaults(cli):
     assert cli("query", "nomad.cpu.of_reservation") == cli("query", "nomad.cpu.of_reservation", config="# nothing\n")
 

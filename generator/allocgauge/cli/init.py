@@ -4,16 +4,17 @@ from typing import Annotated
 
 import typer
 
+from allocgauge import atomic
 from allocgauge.cli.options import CaFile
 from allocgauge.cli.probing import At, PrometheusUrl, moment
 from allocgauge.errors import UsageError
 
-_DEFAULT = Path("allocgauge.yaml")
-
 
 def init(
     prometheus: PrometheusUrl = None,
-    path: Annotated[Path, typer.Option("--config", "-c", metavar="FILE", help="Where to write.")] = _DEFAULT,
+    config_file: Annotated[
+        Path | None, typer.Option("--config", "-c", metavar="FILE", help="Where to write.  [default: allocgauge.yaml]")
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
     at: At = None,
     ca_file: CaFile = None,
@@ -21,6 +22,7 @@ def init(
     """Write a short config, from live telemetry if --prometheus is given."""
     import yaml
 
+    from allocgauge.config.load import DEFAULT_PATH, locate
     from allocgauge.config.read import validator
     from allocgauge.model.diagnosis import State
     from allocgauge.packs.registry import PACKS
@@ -30,10 +32,11 @@ def init(
     from allocgauge.probe.starter import config_text, look
     from allocgauge.probe.telemetry import PrometheusTelemetry
 
+    path = locate(config_file) or DEFAULT_PATH
     if path.exists() and not force:
         raise UsageError(f"{path} exists; pass --force to replace it, or -c FILE to write another")
     if prometheus is None:
-        path.write_text(config_text(dict.fromkeys(PACKS)), encoding="utf-8")
+        atomic.write_text(path, config_text(dict.fromkeys(PACKS)))
         print(f"Wrote {path} with the defaults. Next: allocgauge generate")
         return
 
@@ -48,8 +51,8 @@ def init(
     if not usable:
         print(f"{api.url} has no telemetry that allocgauge can read, so nothing was written.", file=sys.stderr)
         raise typer.Exit(1)
-    path.write_text(text, encoding="utf-8")
+    atomic.write_text(path, text)
     for pack, one in found.items():
         print(f"{pack.title}: {one.summary}")
-    option = "" if path == _DEFAULT else f" -c {path}"
+    option = f" -c {path}" if config_file else ""
     print(f"Wrote {path}. Next: allocgauge generate{option}, then allocgauge doctor{option} --prometheus {api.url}")

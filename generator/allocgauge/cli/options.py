@@ -7,7 +7,7 @@ import typer
 
 ConfigFile = Annotated[
     Path | None,
-    typer.Option("--config", "-c", metavar="FILE", help="The config.  [default: ./allocgauge.yaml, if any]"),
+    typer.Option("--config", "-c", metavar="FILE", help="The config.  [default: ./allocgauge.yaml or .yml]"),
 ]
 Datadog = Annotated[bool, typer.Option("--datadog", help="Datadog; reads DD_API_KEY, DD_APP_KEY and DD_SITE.")]
 CaFile = Annotated[Path | None, typer.Option("--ca-file", metavar="FILE", help="Also trust this CA (PEM).")]

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from allocgauge import atomic
 from allocgauge.cli.options import CaFile, ConfigFile, Datadog
 from allocgauge.cli.probing import At, PrometheusUrl, moment, packs_on
 
@@ -57,7 +58,7 @@ def report(
     if html:
         from allocgauge.probe.report_page import page
 
-        html.write_text(page(result), encoding="utf-8")
+        atomic.write_text(html, page(result))
     if form == Format.text:
         print(report_formats.as_text(result, config.top), end="")
     else:

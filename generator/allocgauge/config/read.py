@@ -1,7 +1,7 @@
 """From a file to a Config, or to errors that each name a line, a key and a cause."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from allocgauge.errors import Location, UsageError, dotted, nearest
 from allocgauge.packs.registry import PACKS
 
 _FAULTS_SHOWN = 10
+_URL_QUERY = re.compile(r"\?\w+=[^\s'\"]+")
 _EXPECTED = {
     "dataclass_type": "keys below it",
     "dict_type": "keys below it",
@@ -32,22 +33,49 @@ def validator() -> TypeAdapter[Config]:
     return adapter
 
 
-def read(path: Path) -> Config:
+def read(path: Path, warn: Callable[[str], None] = lambda message: None) -> Config:
+    try:
+        return _read(path, warn)
+    except UsageError as error:
+        raise UsageError(_without_secrets(str(error))) from None
+
+
+def _read(path: Path, warn: Callable[[str], None]) -> Config:
     documents = [document for document in yamlfile.load(path) if document.data is not None]
     if len(documents) > 1:
         raise UsageError(f"{path}:{documents[1].line(())}: a second YAML document; a config has only one")
     document = documents[0] if documents else yamlfile.YamlDocument()
+
+    def placed(key: Location, text: str) -> str:
+        return f"{path}:{document.line(key)}: {dotted(key) or 'config'}: {text}"
+
     try:
         config = validator().validate_python(document.data, context={"folder": path.parent})
         _check_against_packs(config)
-        return config
     except ValidationError as error:
-        faults: Iterable[tuple[Location, str]] = map(_explain, error.errors()[:_FAULTS_SHOWN])
+        raise UsageError("\n".join(placed(*_explain(fault)) for fault in error.errors()[:_FAULTS_SHOWN])) from None
     except InvalidKey as error:
-        faults = [(error.location, str(error))]
-    raise UsageError(
-        "\n".join(f"{path}:{document.line(key)}: {dotted(key) or 'config'}: {cause}" for key, cause in faults)
-    )
+        raise UsageError(placed(error.location, str(error))) from None
+    for pack in PACKS:
+        for key, doubt in pack.warnings(config):
+            warn(placed(key, f"warning: {doubt}"))
+    return config
+
+
+def _without_secrets(message: str) -> str:
+    """An error repeats the value at fault, and people put a server's URL under the wrong key."""
+    lines = []
+    for line in message.split("\n"):
+        # A password may hold any character, so all up to the last @ goes.
+        login, at, rest = line.rpartition("@")
+        before, scheme, _ = login.partition("://")
+        opening, space, last_word = login.rpartition(" ")
+        if scheme:
+            login = f"{before}://***"
+        elif ":" in last_word:
+            login = f"{opening}{space}{last_word.partition(':')[0]}:***"
+        lines.append(_URL_QUERY.sub("?***", login + at + rest))
+    return "\n".join(lines)
 
 
 def _check_against_packs(config: Config) -> None:
@@ -67,7 +95,9 @@ def _explain(error: ErrorDetails) -> tuple[Location, str]:
         return (*location, *(cause.location if isinstance(cause, InvalidKey) else ())), str(cause)
     if error["type"] == "missing":
         return location, "this key is required"
-    got = repr(given)[:80] if isinstance(given, str | None) else f"a {'list' if isinstance(given, list) else 'mapping'}"
+    got = f"a {'list' if isinstance(given, list) else 'mapping'}"
+    if isinstance(given, str | None):
+        got = _without_secrets(repr(given))[:80]  # once cut, a password might not be recognised
     if error["type"] == "literal_error":
         choices = re.findall(r"'([^']*)'", context["expected"])
         return location, f"unknown value {got}; {nearest(str(given), choices)}"

@@ -1,11 +1,12 @@
 """Everything that the generator knows about one scheduler."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from allocgauge.config.model import Config
 from allocgauge.config.sources import PackSettings
+from allocgauge.errors import Location
 from allocgauge.expr import Named, Scope, walk
 from allocgauge.model.alerts import Alert
 from allocgauge.model.boards import Board
@@ -28,6 +29,8 @@ class Pack:
     policies: Callable[[Config], Sequence[Policy]] = lambda config: ()
     # Configs for exporters and agents, by output path: text, or data to write as JSON or YAML.
     collectors: Callable[[Config], Mapping[str, object]] = lambda config: {}
+    # What a valid config says that will not work as its author expects, each with its key.
+    warnings: Callable[[Config], Iterable[tuple[Location, str]]] = lambda config: ()
 
     def board(self, key: str) -> Board:
         return next(board for board in self.boards if board.key == key)

@@ -1,0 +1,34 @@
+"""Writing one file so that a failure leaves it as it was."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+
+def write_text(path: Path, text: str) -> None:
+    with naming(path):
+        if path.exists() and not path.is_file():  # a pipe or a device, such as /dev/stdout, cannot be replaced
+            path.write_text(text, encoding="utf-8")
+            return
+        target = Path(os.path.realpath(path))  # a link stays a link
+        with TemporaryDirectory(prefix=".allocgauge-", dir=target.parent) as staging:
+            staged = Path(staging, target.name)
+            with staged.open("w", encoding="utf-8") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, staged)
+            staged.replace(target)
+
+
+@contextmanager
+def naming(path: Path | str) -> Iterator[None]:
+    """A full disk's error names no file, and others name the staged copy, which the user has never heard of."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
