@@ -88,7 +88,7 @@ def test_a_server_that_accepts_and_never_answers_is_asked_once(cli, gateway, mon
     outcome = cli("doctor", "--prometheus", gateway.url)
     released.set()
     assert outcome.code == 3
-    assert "timeout=0.5" in outcome.err
+    assert "no complete answer in 0.5 s" in outcome.err
     assert len(gateway.requests) <= 1
 
 

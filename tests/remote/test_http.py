@@ -1,10 +1,10 @@
 import base64
+import socket
 import ssl
 import threading
 
 import pytest
 import trustme
-import urllib3
 
 from allocgauge.errors import RemoteError, UsageError
 from allocgauge.remote import http
@@ -62,12 +62,31 @@ def test_a_write_is_not_repeated_after_an_unclear_failure(fake, failure):
 
 
 def test_a_silent_server_times_out(fake, monkeypatch):
-    monkeypatch.setattr(http, "TIMEOUT", urllib3.Timeout(connect=5, read=0.05))
+    monkeypatch.setattr(http, "DEADLINE_SECONDS", 0.5)
     release = threading.Event()
     fake.intercept = lambda request, answer: release.wait(30) and HANG_UP
     with pytest.raises(Unclear, match="timed out"):
         Server("Thing", fake.url, ADVICE).request("POST", "/")
     release.set()
+
+
+@pytest.mark.parametrize("head", [b"HTTP/1.1 200 OK\r\nX-Slow: ", b"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n"])
+def test_a_reply_that_trickles_in_meets_the_deadline_and_is_not_asked_for_again(monkeypatch, waits, head):
+    monkeypatch.setattr(http, "DEADLINE_SECONDS", 0.5)
+    done = threading.Event()
+
+    def trickle():
+        with listener.accept()[0] as client:
+            client.sendall(head)
+            while not done.wait(0.02):
+                client.sendall(b" ")
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=trickle, daemon=True).start()
+        with pytest.raises(Unclear, match=r"no complete answer in 0\.5 s"):
+            Server("Thing", f"http://127.0.0.1:{listener.getsockname()[1]}", ADVICE).request("GET", "/")
+        done.set()
+    assert waits == []
 
 
 @pytest.mark.parametrize("header", ["X-RateLimit-Reset", "Retry-After"])

@@ -54,8 +54,8 @@ class PrometheusApi:
         # The first query costs nothing, so a server that cannot answer it is not waited for or asked again.
         greeted = bool(self._answers)
         try:
-            timeout = None if greeted else GREETING_SECONDS
-            reply = self._server.request("POST", "/api/v1/query", form=form, read_only=greeted, timeout=timeout)
+            deadline = None if greeted else GREETING_SECONDS
+            reply = self._server.request("POST", "/api/v1/query", form=form, read_only=greeted, deadline=deadline)
         except Refused as error:
             if "-search.maxQueryLen" in error.reason:
                 raise QueryTooLong(f"{self.url} refused a query for its length. {QueryTooLong.fix}") from None

@@ -4,10 +4,12 @@ import json
 import logging
 import os
 import ssl
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Thread
 from time import sleep
 from typing import Any
 from urllib.parse import urlencode
@@ -18,7 +20,8 @@ from urllib3.exceptions import ConnectTimeoutError, HTTPError, ProxyError, SSLEr
 from allocgauge.errors import RemoteError, UsageError
 from allocgauge.remote.connection import parse_address, pool_for
 
-TIMEOUT = urllib3.Timeout(connect=5, read=60)
+CONNECT_SECONDS = 5
+DEADLINE_SECONDS = 60  # for a whole request, however steadily its reply trickles in
 ATTEMPTS = 4
 LONGEST_RATE_LIMIT_WAIT = 120
 
@@ -36,6 +39,10 @@ class Refused(RemoteError):
 
 class Unclear(RemoteError):
     """The request was sent, and may or may not have taken effect."""
+
+
+class _Overdue(Unclear):
+    """The deadline passed. Asking so slow a server again would only multiply the wait."""
 
 
 class _NotNow(RemoteError):
@@ -97,7 +104,7 @@ class Server:
         form: Any = None,
         headers: Mapping[str, str] | None = None,
         read_only: bool = False,
-        timeout: float | None = None,
+        deadline: float | None = None,
     ) -> Any:
         """The JSON reply. Only a GET or a `read_only` request is sent again after an unclear failure."""
         target = f"{self.url}{path}?{urlencode(query, doseq=True)}".removesuffix("?")
@@ -111,7 +118,9 @@ class Server:
         attempt = 0
         while True:
             try:
-                return self._read(where, self._send(where, method, target, payload, sent, timeout))
+                return self._read(where, self._send(where, method, target, payload, sent, deadline))
+            except _Overdue:
+                raise
             except (_NotNow, Unclear) as failure:
                 may_repeat = method == "GET" or read_only or isinstance(failure, _NotNow)
                 if not may_repeat or attempt + 1 == ATTEMPTS:
@@ -138,12 +147,16 @@ class Server:
         target: str,
         payload: str | None,
         headers: Mapping[str, str],
-        timeout: float | None,
+        deadline: float | None,
     ) -> urllib3.BaseHTTPResponse:
+        seconds = deadline or DEADLINE_SECONDS
+        # The read timeout only ends a request that the deadline has abandoned.
+        timeout = urllib3.Timeout(connect=min(CONNECT_SECONDS, seconds * 0.8), read=2 * seconds)
+        options: dict[str, Any] = {"timeout": timeout, "retries": False, "redirect": False}
         try:
-            return self._pool.request(
-                method, target, body=payload, headers=headers, timeout=timeout or TIMEOUT, retries=False, redirect=False
-            )
+            return _within(seconds, lambda: self._pool.request(method, target, payload, headers=headers, **options))
+        except TimeoutError:
+            raise _Overdue(f"{where}: timed out, with no complete answer in {seconds:g} s; try again later") from None
         except SSLError as error:
             if isinstance(error.args[0], ssl.SSLCertVerificationError):
                 cause = error.args[0].verify_message
@@ -197,6 +210,20 @@ class Server:
         for value in self._secrets:
             text = text.replace(value, "***")
         return "".join(filter(str.isprintable, " ".join(text.split())))[:500]
+
+
+def _within(seconds: float, send: Callable[[], urllib3.BaseHTTPResponse]) -> urllib3.BaseHTTPResponse:
+    """urllib3's timeouts start again with every byte. Unlike an executor's thread, this one cannot delay the exit."""
+    response: Future[urllib3.BaseHTTPResponse] = Future()
+
+    def run() -> None:
+        try:
+            response.set_result(send())
+        except Exception as error:
+            response.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return response.result(seconds)
 
 
 def _reason(reply: Any) -> Any:
