@@ -112,6 +112,60 @@ def test_a_create_that_lands_after_the_proxy_gave_up_is_not_repeated(world, monk
     assert world.added() == [1, 2, 2, 2]
 
 
+def landing_late(world, monkeypatch, path, seconds, then=lambda made: None):
+    """The first create gets a 504, and takes effect once the client has paused for this long."""
+    pauses, pending = [], []
+
+    def delay(request, answer):
+        if (request.method, request.path) == ("POST", path) and not pauses:
+            pending.append(answer)
+            return Reply(504, PAGE)
+        return answer()
+
+    def pause(length):
+        pauses.append(length)
+        if pending and sum(pauses) >= seconds:
+            then(pending.pop()().body)
+
+    world.intercept(delay)
+    monkeypatch.setattr(http, "sleep", pause)
+    return pauses
+
+
+@pytest.mark.parametrize("seconds", [5, 25])
+@pytest.mark.parametrize("path", ["/api/v1/monitor", "/api/v1/dashboard"])
+def test_a_create_that_lands_after_it_was_sent_again_is_removed(world, monkeypatch, path, seconds):
+    landing_late(world, monkeypatch, path, seconds)
+    lines = list(world.run().push())
+    assert world.added() == [1, 2, 2, 2]
+    assert sum(line.startswith("removed a second Datadog") for line in lines) == 1
+    kept = {str(id) for table in (world.datadog.monitors, world.datadog.dashboards) for id in table}
+    assert {line.rpartition("/")[2] for line in lines if "created Datadog" in line} <= kept
+    assert not world.run().changes
+
+
+def test_a_push_waits_half_a_minute_for_a_create_that_never_lands(world, monkeypatch):
+    pauses = landing_late(world, monkeypatch, "/api/v1/monitor", 3600)
+    world.push()
+    assert (world.added(), sum(pauses)) == ([1, 2, 2, 2], 3 + 30)
+
+
+def test_a_copy_that_someone_has_edited_is_not_ours_to_remove(world, monkeypatch):
+    landing_late(world, monkeypatch, "/api/v1/monitor", 5, then=lambda made: made.update(message="Mine now."))
+    world.push()
+    assert world.added() == [1, 2, 2, 3]
+
+
+def test_a_late_copy_is_removed_though_a_later_write_stops_the_push(world, monkeypatch):
+    landing_late(world, monkeypatch, "/api/v1/dashboard", 5)
+    delay = world.datadog.intercept
+    refused = ("POST", "/api/v1/monitor")
+    world.intercept(lambda one, answer: Reply(403, {}) if (one.method, one.path) == refused else delay(one, answer))
+    with pytest.raises(RemoteError, match="403"):
+        world.push()
+    assert world.added() == [1, 2, 2, 0]
+
+
 def test_a_deletion_between_two_pages_hides_no_dashboard(world):
     world.push()
     boards = world.datadog.dashboards

@@ -1,14 +1,24 @@
-from typing import Annotated
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from allocgauge.cli.options import CaFile, ConfigFile, Datadog
+from allocgauge.errors import UsageError
+
+if TYPE_CHECKING:
+    from allocgauge.sync.run import Run
+    from allocgauge.sync.targets import Targets
 
 Grafana = Annotated[
     str | None, typer.Option("--grafana", metavar="URL", help="Grafana's address; reads GRAFANA_TOKEN.")
 ]
 Prune = Annotated[bool, typer.Option("--prune", help="Delete what this installation pushed and no longer generates.")]
 Adopt = Annotated[bool, typer.Option("--adopt", help="Take over copies of the generated files that were imported.")]
+Defaults = Annotated[
+    bool, typer.Option("--defaults", help="With no config file, go ahead even if that drops handles or overrides.")
+]
 
 
 def plan(
@@ -17,13 +27,11 @@ def plan(
     datadog: Datadog = False,
     prune: Prune = False,
     adopt: Adopt = False,
+    defaults: Defaults = False,
     ca_file: CaFile = None,
 ) -> None:
     """Show what push would change, and exit 1 if anything."""
-    from allocgauge.config.load import load
-    from allocgauge.sync.targets import Targets
-
-    run = Targets(load(config_file), grafana, datadog, ca_file).survey(prune=prune, adopt=adopt)
+    _, run = _survey(config_file, grafana, datadog, ca_file, prune=prune, adopt=adopt, defaults=defaults)
     for line in run.show():
         print(line)
     if run.changes:
@@ -36,14 +44,36 @@ def push(
     datadog: Datadog = False,
     prune: Prune = False,
     adopt: Adopt = False,
+    defaults: Defaults = False,
     ca_file: CaFile = None,
 ) -> None:
     """Create and update dashboards and monitors in Grafana and Datadog."""
-    from allocgauge.config.load import load
-    from allocgauge.sync.targets import Targets
-
-    targets = Targets(load(config_file), grafana, datadog, ca_file)
-    for line in targets.survey(prune=prune, adopt=adopt).push():
+    targets, run = _survey(config_file, grafana, datadog, ca_file, prune=prune, adopt=adopt, defaults=defaults)
+    for line in run.push():
         print(line, flush=True)
     if advice := targets.about_rules():
         print(advice)
+
+
+def _survey(
+    config_file: Path | None,
+    grafana: str | None,
+    datadog: bool,
+    ca_file: Path | None,
+    *,
+    prune: bool,
+    adopt: bool,
+    defaults: bool,
+) -> tuple["Targets", "Run"]:
+    from allocgauge.config.load import load, locate
+    from allocgauge.sync.targets import Targets
+
+    path = locate(config_file)
+    if path and defaults:
+        raise UsageError(f"--defaults is for when there is no config file, and there is {path}")
+    config = load(path)
+    targets = Targets(config, grafana, datadog, ca_file)
+    run = targets.survey(prune=prune, adopt=adopt, keep_settings=not (path or defaults))
+    source = path.absolute() if path else f"the defaults, since {Path.cwd()} has no allocgauge.yaml"
+    print(f"Config: {source}. Installation name: {config.name}.", file=sys.stderr)
+    return targets, run

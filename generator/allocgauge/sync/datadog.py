@@ -11,8 +11,8 @@ from datadog_api_client.v1.api.monitors_api import MonitorsApi
 from allocgauge.documents import Json
 from allocgauge.remote.datadog import Datadog
 from allocgauge.remote.http import Refused
-from allocgauge.sync import marker
-from allocgauge.sync.planner import Action, Change, Live
+from allocgauge.sync import losses, marker
+from allocgauge.sync.planner import Action, Change, Live, Plan
 from allocgauge.sync.store import Store, paged
 
 MONITOR_PAGE, DASHBOARD_PAGE, PAGE_OVERLAP = 1000, 100, 10
@@ -45,6 +45,7 @@ OPTIONS: Json = {
 
 class Dashboards(Store):
     noun = "Datadog dashboard"
+    server_picks_ids = True
 
     def __init__(self, datadog: Datadog, owner: str, boards: Mapping[str, Json]) -> None:
         self.server, self._app_url, self._owner = datadog.server, datadog.app_url, owner
@@ -86,6 +87,7 @@ class Dashboards(Store):
 
 class Monitors(Store):
     noun = "Datadog monitor"
+    server_picks_ids = True
 
     def __init__(self, datadog: Datadog, owner: str, monitors: Mapping[str, Json]) -> None:
         self.server, self._app_url, self._owner = datadog.server, datadog.app_url, owner
@@ -131,6 +133,21 @@ class Monitors(Store):
                 raise
             return f"Datadog rejects it ({refusal.reason}); correct it, or disable its alert in the config"
         return None
+
+    def settings_dropped(self, change: Change) -> list[str]:
+        return losses.settings_dropped(change)
+
+    def warnings(self, plan: Plan) -> list[str]:
+        merging = [change for change in plan.changes if losses.merges_environments(change)]
+        if not merging:
+            return []
+        packs = dict.fromkeys(marker.tag_value(change.body["tags"], "integration:") or "PACK" for change in merging)
+        settings = " and ".join(f"{pack}.datadog.group_by_env: true" for pack in packs)
+        return [
+            f"{len(merging)} of the live Datadog monitors would no longer group by env, so equal names in two "
+            f"environments would be added up. If all your Agents have an env tag, set {settings}. "
+            "allocgauge doctor --datadog says whether you need it."
+        ]
 
     def save(self, body: Json, live: Live | None) -> str:
         if not live:

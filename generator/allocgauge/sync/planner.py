@@ -42,6 +42,7 @@ class Policy:
     owner: str
     prune: bool = False
     adopt: bool = False
+    keep_settings: bool = False  # what is wanted is only the defaults, for want of a config file
 
 
 @dataclass

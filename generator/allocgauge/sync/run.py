@@ -1,8 +1,9 @@
 """A whole plan or push: every server is read and every check made before the first write."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
-from allocgauge.errors import RemoteError
+from allocgauge.errors import RemoteError, UsageError
 from allocgauge.sync import display
 from allocgauge.sync.planner import Policy
 from allocgauge.sync.store import Store
@@ -14,23 +15,51 @@ class Run:
         self._plans = {store: store.plan(policy) for store in stores}
         self.changes = [(store, change) for store, plan in self._plans.items() for change in plan.changes]
         self.notes = [f"Note: {store.noun} {note}" for store, plan in self._plans.items() for note in plan.notes]
+        self.warnings = [f"Warning: {one}" for store, plan in self._plans.items() for one in store.warnings(plan)]
 
     def show(self) -> Iterator[str]:
         for store, change in self.changes:
             yield from display.change_lines(store.noun, change)
         yield from self.notes
+        yield from self.warnings
+        self._stop_at_losses()
         self._stop_at_obstacles()
         yield display.summary(self._plans.values(), "to {}")
 
     def push(self) -> Iterator[str]:
         """Makes each change, then yields its line."""
+        self._stop_at_losses()
         self._stop_at_obstacles()
-        for number, (store, change) in enumerate(self.changes, start=1):
-            link = store.apply(change, self._policy)
-            done = f"{change.action}d {display.named(store.noun, change)}"
-            yield f"[{number}/{len(self.changes)}] {done}  {link}".rstrip()
+        yield from self.warnings
+        try:
+            for number, (store, change) in enumerate(self.changes, start=1):
+                link = store.apply(change, self._policy)
+                done = f"{change.action}d {display.named(store.noun, change)}"
+                yield f"[{number}/{len(self.changes)}] {done}  {link}".rstrip()
+        except RemoteError:
+            with suppress(RemoteError):  # the first failure is the one to report
+                yield from self._remove_late_copies()
+            raise
+        yield from self._remove_late_copies()
         yield from self.notes
         yield display.summary(self._plans.values(), "{}d")
+
+    def _remove_late_copies(self) -> Iterator[str]:
+        for store in self._plans:
+            for copy in store.remove_late_copies(self._policy):
+                yield f"removed a second {store.noun} {copy.key}, made by a request that had seemed to fail"
+
+    def _stop_at_losses(self) -> None:
+        if not self._policy.keep_settings:
+            return
+        lines = [
+            f"{store.noun} {change.key}: to {change.action} it would drop {', '.join(dropped)}"
+            for store, change in self.changes
+            if (dropped := store.settings_dropped(change))
+        ]
+        if lines:
+            advice = "There is no config file here. Name yours with -c FILE, or pass --defaults to drop these."
+            raise UsageError("\n".join([*lines, advice, "Nothing was changed."]))
 
     def _stop_at_obstacles(self) -> None:
         if lines := [f"{store.noun} {line}" for store, plan in self._plans.items() for line in plan.obstacles]:

@@ -3,17 +3,31 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from allocgauge.documents import Json
 from allocgauge.remote.http import ATTEMPTS, Refused, Server, Unclear, back_off
+from allocgauge.sync.diff import differences
 from allocgauge.sync.planner import Action, Change, Live, Plan, Policy, plan
+
+# The back-offs, 30 s in all, for which a create that seemed to fail may yet land.
+LATE_CREATE_PAUSES = range(2, 6)
+
+
+class _Resent(NamedTuple):
+    """A create that was sent again. Each earlier try may still make a copy."""
+
+    change: Change
+    link: str
+    tries_in_doubt: int
 
 
 class Store(ABC):
     noun: str
     server: Server
     wanted: dict[str, Json]  # by key, with our marker
+    server_picks_ids = False  # and so takes the same create twice
+    _resent: tuple[_Resent, ...] = ()
 
     @abstractmethod
     def find(self, keys: Collection[str]) -> list[Live]:
@@ -34,6 +48,13 @@ class Store(ABC):
         """Why the server would refuse this change, if it can say in advance."""
         return None
 
+    def settings_dropped(self, change: Change) -> list[str]:
+        """What only a config or a person can have put into the live resource, and the change would remove."""
+        return []
+
+    def warnings(self, plan: Plan) -> list[str]:
+        return []
+
     def plan(self, policy: Policy) -> Plan:
         with self.server.expecting_its_api():
             result = plan(self.wanted, self.find(self.wanted), self.comparable, policy)
@@ -43,21 +64,53 @@ class Store(ABC):
         return result
 
     def apply(self, change: Change, policy: Policy) -> str:
-        """Make the change and return the link. After an unclear failure, look before writing again."""
-        attempts = 0
+        link, tries = self._write_until_done(change, policy)
+        if self.server_picks_ids and change.action is Action.CREATE and tries > 1:
+            self._resent += (_Resent(change, link, tries - 1),)
+        return link
+
+    def remove_late_copies(self, policy: Policy) -> Iterator[Live]:
+        """Wait for the creates that are still in doubt, and delete each one that lands."""
+        for pause in LATE_CREATE_PAUSES:
+            if not self._resent:
+                return
+            back_off(pause)
+            with self.server.expecting_its_api():
+                found = [live for live in self.find(()) if live.owner == policy.owner]
+                in_doubt = []
+                for resent in self._resent:
+                    copies = self._copies_of(resent, found)
+                    for copy in copies:
+                        unless_missing(self.delete, copy)
+                        yield copy
+                    in_doubt.append(resent._replace(tries_in_doubt=resent.tries_in_doubt - len(copies)))
+            self._resent = tuple(one for one in in_doubt if one.tries_in_doubt)
+
+    def _copies_of(self, resent: _Resent, found: list[Live]) -> list[Live]:
+        """One that differs from what we sent is someone's clone."""
+        holders = [live for live in found if live.key == resent.change.key]
+        if all(live.url != resent.link for live in holders):
+            return []
+        sent = self.comparable(resent.change.body)
+        same = [live for live in holders if all(one.unasked for one in differences(self.comparable(live.body), sent))]
+        return [live for live in same if live.url != resent.link][: resent.tries_in_doubt]
+
+    def _write_until_done(self, change: Change, policy: Policy) -> tuple[str, int]:
+        """The link, and the number of writes. After an unclear failure, look before writing again."""
+        tries = 0
         with self.server.expecting_its_api():
             while True:
+                tries += 1
                 try:
-                    return self._write(change)
+                    return self._write(change), tries
                 except Unclear:
-                    attempts += 1
                     # Look twice: the server may still be at work on a request that a proxy has given up on.
                     for pause in (1, 2):
                         back_off(pause)
                         rest, link = self._replan(change, policy)
                         if not (rest.changes or rest.obstacles):
-                            return link
-                    if rest.obstacles or attempts == ATTEMPTS:
+                            return link, tries
+                    if rest.obstacles or tries == ATTEMPTS:
                         raise
                     change = rest.changes[0]
 

@@ -24,7 +24,7 @@ class Targets:
         self._grafana = None if grafana_url is None else grafana.connect(grafana_url, ca_file)
         self._datadog = Datadog(ca_file) if use_datadog else None
 
-    def survey(self, *, prune: bool, adopt: bool) -> Run:
+    def survey(self, *, prune: bool, adopt: bool, keep_settings: bool = False) -> Run:
         for server, name, kinds in (
             (self._grafana, "Grafana", [Kind.GRAFANA_DASHBOARD]),
             (self._datadog, "Datadog", [Kind.DATADOG_DASHBOARD, Kind.DATADOG_MONITOR]),
@@ -32,7 +32,7 @@ class Targets:
             if prune and server and not of_kind(self._documents, *kinds):
                 cause = f"the config generates nothing for {name}, so all of {self._config.name!r} there would go"
                 raise UsageError(f"--prune refused: {cause}; check the config, or delete them by hand")
-        return Run(list(self._stores()), Policy(self._config.name, prune, adopt))
+        return Run(list(self._stores()), Policy(self._config.name, prune, adopt, keep_settings))
 
     def about_rules(self) -> str | None:
         if not (self._grafana and of_kind(self._documents, Kind.PROMETHEUS_RULES)):
