@@ -4,6 +4,7 @@ import pytest
 from pytest import approx
 
 from tests.support.datadog import START, Account, Invalid, Unverified, keyed, normalise
+from tests.support.datadog.monitors import notifications
 from tests.support.processes import FIXTURES
 
 
@@ -158,6 +159,49 @@ def test_refused_queries(text, error):
 def test_refused_monitors(text, error):
     with pytest.raises(error):
         TAGGED.monitor(text)
+
+
+def test_a_monitor_does_not_see_a_series_that_lacks_a_tag_of_its_grouping():
+    assert TAGGED.by("sum:m{*} by {env,job}", "job") == {"web": 1, "webhook": 10, "db": 100}
+    assert keyed(TAGGED.monitor("max(last_5m):sum:m{*} by {env,job} > 0"), "job") == {"web": 1, "webhook": 10}
+    assert TAGGED.monitor("max(last_5m):sum:m{!env:*} > 0") == [({}, 100)]
+
+
+def watching(by="", **options):
+    options = {"thresholds": {"critical": 5}, "on_missing_data": "show_and_notify_no_data"} | options
+    return {"query": f"max(last_5m):sum:m{{*}}{by} > 5", "options": options}
+
+
+def test_a_silent_group_is_dropped_after_a_day_and_a_monitor_without_groups_stays():
+    for by, after_a_day in ((" by {env}", []), ("", ["No Data"])):
+        before = TAGGED.status(watching(by))
+        states = [TAGGED.status(watching(by), START + hours * 3600, before)[:1] for hours in (23, 25)]
+        assert [[state for _, state in one] for one in states] == [["No Data"], after_a_day]
+
+
+def test_what_never_arrived_is_not_missed():
+    assert Account().status(watching(), START) == []
+
+
+def test_only_a_group_that_is_new_within_a_day_waits_out_its_delay():
+    made = account(step=3600, m__job_old=[1, 9], m__job_new=[None, 9])
+    assert made.status(watching(" by {job}", new_group_delay=300)) == [({"job": "old"}, "Alert")]
+
+
+def test_notify_by_merges_groups():
+    made = account(m__job_web__alloc_a=[9], m__job_web__alloc_b=[9], m__job_db__alloc_c=[1])
+    monitor = watching(" by {job,alloc}", notify_by=["job"])
+    assert notifications(monitor, made.status(monitor)) == [{"job": "web"}]
+
+
+@pytest.mark.parametrize("options", [{"new_group_delay": 0}, {"notify_by": ["env"]}])
+def test_options_for_groups_are_refused_without_any(options):
+    with pytest.raises(Invalid):
+        TAGGED.status(watching(**options))
+
+
+def test_a_rolling_median_passes_over_a_lone_point():
+    assert graph(account(m=[1, 1, 1, 1, 99, 1, 5, 5]), "median_5(sum:m{*})") == [1, 1, 1, 1, 1, 1, 1, 5]
 
 
 def test_monitor_states():

@@ -61,7 +61,10 @@ class FakeDatadog(FakeServer):
 
     def _save_monitor(self, monitor):
         monitor = deepcopy(monitor)
-        options = monitor["options"] = deepcopy(OPTION_DEFAULTS) | monitor["options"]
+        defaults = deepcopy(OPTION_DEFAULTS)
+        if "on_missing_data" in monitor["options"]:  # it supersedes this one
+            del defaults["notify_no_data"]
+        options = monitor["options"] = defaults | monitor["options"]
         if options.get("on_missing_data") == "default":
             del options["on_missing_data"]
         if "thresholds" in options:
@@ -124,6 +127,8 @@ def monitor_fault(monitor):
     critical = monitor.get("options", {}).get("thresholds", {}).get("critical")
     if critical not in (None, float(limit[1])):
         return errors(400, "the critical threshold differs from the query's")
+    if "new_group_delay" in monitor.get("options", {}) and " by {" not in monitor["query"]:
+        return errors(400, "new_group_delay is only for a monitor with groups")
     return None
 
 

@@ -1,18 +1,21 @@
-"""An account: what collectors sent to it, and the answers that graphs, widgets and monitors get."""
+"""An account: what collectors sent to it, and the answers that graphs, widgets and monitors get.
+
+A name in square brackets is the page of docs.datadoghq.com that gives the rule.
+"""
 
 import ast
-import operator
 from collections import defaultdict
+from dataclasses import replace
 
 from tests.support.datadog.aggregation import NO_VALUE, Series, bucket_for, combine, fill, roll_up
 from tests.support.datadog.formulas import Table, evaluate, functions
+from tests.support.datadog.monitors import monitor_states
 from tests.support.datadog.syntax import LONGEST_FILL, MONITOR, Invalid, Unverified, expand, normalise, parse
 
 START = 1_600_041_600
 CHECK_INTERVAL = 15
 FLUSH_INTERVAL = 10  # DogStatsD's
 SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
-COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
 
 def _read(line):
@@ -40,6 +43,8 @@ class Account:
     def __init__(self):
         self.metrics = defaultdict(dict)  # {metric: {tags: Series}}
         self.end = 0
+        # Datadog documents bucket sizes for graphs only. 0 takes those for monitors too.
+        self.monitor_bucket = 0
 
     def _points(self, metric, tags, interval, count=False):
         key = frozenset(map(normalise, tags)) - {""}
@@ -165,9 +170,14 @@ class Account:
             raise Invalid(f"not a monitor query: {text}")
         aggregator, length, unit, expression, *_ = match.groups()
         tree, queries = parse(expression)
-        if functions(tree) & {"max", "min"} or any(query.weighted for query in queries.values()):
-            raise Unverified("max(a, b), min(a, b) or weighted() in a monitor")
+        if functions(tree) & {"max", "min", "median_5"} or any(query.weighted for query in queries.values()):
+            raise Unverified("max(a, b), min(a, b), median_5() or weighted() in a monitor")
+        # A rollup in a monitor needs a delay as long as its interval. [monitors/guide/troubleshooting-no-data]
+        if any(query.interval for query in queries.values()):
+            raise Unverified("a rollup interval in a monitor")
+        queries = {name: replace(query, interval=self.monitor_bucket) for name, query in queries.items()}
         start = at - int(length) * SECONDS[unit]
+        # With as_count(), each side is summed before the arithmetic. [monitors/guide/as-count-in-monitor-evaluations]
         if not any(query.as_count for query in queries.values()):
             table = self._graph(tree, queries, start, at).reduced(aggregator, at)
         elif aggregator == "sum":
@@ -175,31 +185,22 @@ class Account:
             table = evaluate(tree, {name: table.reduced("sum", at) for name, table in tables.items()}, [at])
         else:
             raise Invalid("as_count() goes only with sum()")
-        return [(_labels(group), points[at]) for group, points in table.groups.items()]
+        # Only dashboards have N/A groups. [monitors/types/metric, monitors/guide/troubleshooting-no-data]
+        seen = {group: points for group, points in table.groups.items() if NO_VALUE not in dict(group).values()}
+        return [(dict(group), points[at]) for group, points in seen.items()]
 
     def status(self, monitor, at=None, before=()):
         """[(tags, "OK", "Warn", "Alert" or "No Data")] of a monitor's groups, given an earlier such result."""
-        options = monitor["options"]
-        at = (at or self.end) - options.get("evaluation_delay", 0)
-        then = self.monitor(monitor["query"], at - options.get("new_group_delay", 0))
-        known = [tags for tags, _ in (*then, *before)]
-        values = [(tags, value) for tags, value in self.monitor(monitor["query"], at) if tags in known]
-        *_, sign, critical = MONITOR.fullmatch(monitor["query"]).groups()
-        limits = options["thresholds"]
-        if float(critical) != limits["critical"]:
-            raise Invalid("the query and thresholds.critical differ")
+        return monitor_states(self, monitor, at or self.end, before)
 
-        def state(value, was):
-            for level, name, held in (("critical", "Alert", ["Alert"]), ("warning", "Warn", ["Alert", "Warn"])):
-                limit = limits.get(f"{level}_recovery", limits.get(level)) if was in held else limits.get(level)
-                if limit is not None and COMPARE[sign](value, limit):
-                    return name
-            return "OK"
-
-        earlier = {frozenset(tags.items()): was for tags, was in before}
-        now = [(tags, state(value, earlier.pop(frozenset(tags.items()), "OK"))) for tags, value in values]
-        missing = {"resolve": "OK", "show_no_data": "No Data", "show_and_notify_no_data": "No Data"}
-        return now + [(dict(tags), missing.get(options["on_missing_data"], was)) for tags, was in earlier.items()]
+    def has_reported(self, text, tags, start, end):
+        """Whether any series of this group of a monitor has a point in that time."""
+        own = {f"{key}:{value}" for key, value in tags.items()}
+        return any(
+            own <= found and query.matches(found) and series.between(start, end).points
+            for query in parse(MONITOR.fullmatch(text)[4])[1].values()
+            for found, series in self.metrics.get(query.metric, {}).items()
+        )
 
 
 def keyed(result, *keys):

@@ -4,6 +4,7 @@ import ast
 import operator
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import median
 
 from tests.support.datadog.aggregation import NO_VALUE, REDUCERS
 from tests.support.datadog.syntax import Invalid, Unverified
@@ -67,6 +68,12 @@ def _moving_rollup(table, seconds, method):
     return table.each(smooth)
 
 
+def _rolling_median(points, span):
+    """Of the last `span` points. [dashboards/functions/smoothing]"""
+    values = list(points.values())
+    return {at: median(values[max(0, index + 1 - span) : index + 1]) for index, at in enumerate(points)}
+
+
 def _call(name, arguments, times):
     match name, *arguments:
         case ("abs", Table() as table) | (
@@ -83,6 +90,8 @@ def _call(name, arguments, times):
             return table.each(lambda group, points: {} if NO_VALUE in dict(group).values() else points)
         case "per_second", Table() as table:
             return table.each(lambda _, p: {at: (p[at] - p[was]) / (at - was) for was, at in pairwise(p)})
+        case "median_5", Table() as table:
+            return table.each(lambda _, points: _rolling_median(points, 5))
         case "moving_rollup", Table(), int(), "avg" | "sum" | "min" | "max" | "count":
             return _moving_rollup(*arguments)
     raise Invalid(f"no function {name}() with these arguments")
