@@ -17,6 +17,7 @@ from allocgauge.documents import Kind
 from allocgauge.packs.yarn.pack import YARN
 from allocgauge.render.datadog_integration import assets
 from tests.support.datadog import START
+from tests.support.datadog.monitors import grouping
 from tests.support.datadog.pack import widgets
 from tests.support.datadog.syntax import METRIC_QUERY, expand, parse
 from tests.support.datadog.yarn import CONTAINERS, OPENMETRICS, from_agents, openmetrics, stock
@@ -127,8 +128,7 @@ def test_every_widget_shows_something_and_every_monitor_evaluates(name):
 @each_config
 def test_messages_name_the_group_and_link_the_runbook(name):
     for monitor in bodies(name, Kind.DATADOG_MONITOR):
-        keys = {key for one in METRIC_QUERY.finditer(monitor["query"]) for key in (one["by"] or "env").split(",")}
-        assert "env" in keys
+        keys = set(monitor["options"].get("notify_by") or grouping(monitor))
         assert set(re.findall(r"\{\{(\w+)\.name\}\}", monitor["message"])) == keys
         assert re.search(r"\[Runbook\]\(runbooks/\w+\.md\)", monitor["message"])
 

@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 from tests.support.datadog import START, Account, keyed, normalise
+from tests.support.datadog.monitors import message, notifications
 from tests.support.datadog.pack import dashboard, datadog, firing, monitors, shown
 from tests.support.nomad import autoscaler_files, hcl_setting, recorded_scrape
 from tests.support.nomad_api import JOB, MIB, ApiView
@@ -166,7 +167,7 @@ def test_the_autoscalers_query_gives_one_series():
     assert account.api_query(hcl_setting(policy, "query"), account.end + 300, account.end + 600)["series"] == []
 
 
-def test_environments_stay_apart_and_the_tag_is_optional():
+def test_environments_stay_apart_on_a_dashboard_and_in_monitors_on_request():
     account = Account()
     for env, used in (("prod", 1500), ("test", 100), ("", 700)):
         run(account, 1200, env=env, **cpu(used))
@@ -175,7 +176,62 @@ def test_environments_stay_apart_and_the_tag_is_optional():
     assert keyed(lines, "env") == {"prod": 300, "test": 20, "": 140}
     [lines] = shown(account, dashboard("nomad"), chart, env="test").values()
     assert keyed(lines, "env") == {"test": 20}
-    assert firing(account, MONITORS["NomadCpuOverReservation"], "env") == {"prod": "Alert", "": "Warn"}
+    # Together they use 2300 of 1500 MHz.
+    assert firing(account, MONITORS["NomadCpuOverReservation"], "job") == {"web": "Warn"}
+    for settings in ({"group_by_env": True}, {"selector": "env:*"}, {"cluster_label": "env"}):
+        monitor = monitors("nomad", configured(nomad={"datadog": settings}))["NomadCpuOverReservation"]
+        assert firing(account, monitor, "env") == {"prod": "Alert"}
+
+
+def test_one_absurd_reading_does_not_reach_the_autoscaler():
+    config = configured(autoscale=[{"job": "web", "group": "main", "cpu": 80, "max": 8}])
+    [policy] = autoscaler_files(config, "datadog/policies").values()
+    account = Account()
+    for alloc in ("a1", "a2", "a3"):
+        run(account, 600, alloc=alloc, **cpu(100))
+    run(run(account, 390, alloc="stopping", **cpu(100)), 0, start=400, alloc="stopping", **cpu(10_000))
+
+    def highest(query):
+        return max(value for _, points in account.timeseries(query, START + 300, START + 600) for _, value in points)
+
+    assert highest(f"moving_rollup({datadog(CPU)}, 120, 'avg')") > 60
+    assert highest(hcl_setting(policy, "query")) == approx(20)
+
+
+def test_a_crash_loop_is_one_alert_through_an_hour_long_back_off():
+    account = Account()
+    for number, minute in enumerate((0, 1, 3, 6, 11, 20, 37, 70, 131)):
+        tags = ["job:web", "task_group:main", "task:app", "namespace:default", f"alloc_id:a{number}"]
+        for metric, second, count in (("restart", 0, 1), ("restart", 20, 1), ("failed", 40, 2)):
+            account.submit(f"nomad.client.allocs.{metric}", tags, START + minute * 60 + second, count, count=True)
+    for name in ("NomadTaskRestarting", "NomadAllocationsFailing"):
+        states, told = [], {}
+        for minute in range(5, 210, 5):
+            states = account.status(MONITORS[name], START + minute * 60, states)
+            told[minute] = len(notifications(MONITORS[name], states))
+        assert told == {minute: int(minute <= 200) for minute in told}
+
+
+def test_a_silent_cluster_is_missed_for_a_day_and_an_expected_one_until_it_is_back():
+    account = Account()
+    for name in ("east", "west", "lab"):
+        account.submit("nomad.client.uptime", [f"site:{name}"], START, 1000)
+
+    def missed(hours, **settings):
+        found = monitors("nomad", configured(nomad={"datadog": {"cluster_label": "site", **settings}}))
+        watching = {name: monitor for name, monitor in found.items() if name.startswith("NomadTelemetryMissing")}
+        return sorted(
+            re.search(r"no data for \w+ (\w+)", message(monitor, tags))[1]
+            for monitor in watching.values()
+            for states in [account.status(monitor, START + hours * 3600, account.status(monitor, START + 60))]
+            for tags in notifications(monitor, states)
+        )
+
+    assert (missed(23), missed(25)) == (["east", "lab", "west"], [])
+    expected = {"expected_clusters": ["east", "west"]}
+    assert (missed(23, **expected), missed(100, **expected)) == (["east", "lab", "west"], ["east", "west"])
+    assert missed(1, transient_clusters=True, **expected) == ["east", "west"]
+    assert missed(1, transient_clusters=True) == []
 
 
 def test_a_monitor_waits_out_its_duration_and_resolves_when_the_job_ends():

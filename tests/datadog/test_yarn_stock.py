@@ -108,6 +108,40 @@ def test_of_two_queues_with_one_name_only_one_is_seen():
     assert eng in (8, 16)
 
 
+SAME_LEAF = """\
+backends: {prometheus: false}
+nomad: {enabled: false}
+yarn:
+  guarantees:
+    - {queue: root.eng.etl, vcores: 16, memory_mb: 32768}
+    - {queue: root.sci.etl, vcores: 8, memory_mb: 16384}
+"""
+
+
+@pytest.mark.parametrize("other", ["etl", "ETL"])
+def test_guarantees_that_the_check_cannot_tell_apart_get_a_warning_and_no_exact_figure(cli, other):
+    arguments = ("query", VCORES, "--backend", "datadog", "--where", "queue=root.eng.etl")
+    code, out, err = cli(*arguments, config=SAME_LEAF.replace("sci.etl", f"sci.{other}"))
+    first, second, bound = err.splitlines()
+    assert first.startswith("allocgauge.yaml:5: yarn.guarantees[0].queue: warning: Datadog's stock check cannot tell")
+    assert (code, f"'root.sci.{other}' from 'root.eng.etl'" in second) == (0, True)
+    assert (out.strip(), bound.startswith("approximate")) == (datadog(VCORES, queue="root.eng.etl"), True)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        SAME_LEAF + "  datadog: {source: openmetrics}",
+        SAME_LEAF.replace("prometheus", "datadog"),
+        SAME_LEAF.replace("root.sci.etl", "root.etl"),
+        SAME_LEAF.replace("vcores: 16", "cluster: a, vcores: 16").replace("vcores: 8", "cluster: b, vcores: 8")
+        + "  datadog: {cluster_label: site}",
+    ],
+)
+def test_guarantees_that_can_be_told_apart_get_none(cli, config):
+    assert cli("query", "yarn.cluster.vcores.allocated", config=config)[::2] == (0, "")
+
+
 def test_a_deeper_queue_is_refused_and_its_override_makes_no_monitor(cli):
     code, out, err = cli("query", VCORES, "--backend", "datadog", "--where", "queue=root.eng.adhoc.small")
     assert (code, out) == (2, "")
@@ -185,7 +219,7 @@ def test_a_moment_of_waiting_is_not_starvation():
         ("negative-hidden", {}, ["YarnTotalsDrifted"]),
         ("labels", {"metrics.containers_pending": 3}, ["YarnPartitionFull"]),
         ("labels-idle", {"metrics.containers_pending": 4}, ["YarnPhantomPending"]),
-        ("labels-idle", {"metrics.active_nodes": 0}, ["YarnNoActiveResourceManager", "YarnTelemetryMissing"]),
+        ("labels-idle", {"metrics.active_nodes": 0}, ["YarnNoActiveResourceManager"]),
         (
             "over-guarantee",
             {"queue.absolute_max_capacity": 70, "queue.num_pending_applications": 1},

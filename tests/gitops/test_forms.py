@@ -119,6 +119,21 @@ def test_mimirs_groups_are_small_and_read_no_later_groups_record(cli):
     promtool_accepts(groups)
 
 
+@pytest.mark.parametrize(("scraped", "evaluated"), [("5s", "10s"), ("15s", "20s"), ("1m", "1m")])
+def test_grafanas_import_gets_every_rule_at_an_interval_that_it_accepts(cli, scraped, evaluated):
+    files = generate(cli, ["grafana-alerting"], name="prod", scrape_interval=scraped)
+    [file] = loaded(files["deploy/grafana-alerting/prod.yaml"])
+    groups = file.pop("groups")
+    assert file == {"namespace": "prod-rules"}
+    assert [(group["name"], group["interval"]) for group in groups] == [
+        (f"prod-nomad-{kind}", evaluated) for kind in ("records", "alerts")
+    ]
+    assert rules_of(groups) == [
+        rule.replace("{{ externalURL }}", r"\"$PROMETHEUS_URL\"") for rule in plain_rules(files)
+    ]
+    promtool_accepts(groups)
+
+
 def test_a_split_keeps_a_numerator_with_its_denominator():
     names = ["first:alone:sum", *(f"job:m{n}:{side}" for n in range(15) for side in ("used", "allocated"))]
     parts = split({"name": "g", "rules": [{"record": name} for name in names]})

@@ -1,16 +1,21 @@
-"""doctor and report on a made-up account: real collectors' output, behind the tests' model of Datadog's queries."""
+"""init, doctor and report on a made-up account: real collectors' output, behind the tests' model of Datadog."""
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from tests.support.datadog import Account
+from allocgauge.config.load import load
+from allocgauge.config.model import Config
+from allocgauge.packs.registry import PACKS
+from tests.support.datadog import START, Account
 from tests.support.datadog.yarn import openmetrics, stock
 from tests.support.doctor import findings, verdicts
 from tests.support.fake_datadog import API_KEY, FakeDatadog, errors
 from tests.support.processes import FIXTURES
+from tests.support.scrapes import nomad_scrape
 
 NOMAD_ONLY = "yarn: {enabled: false}\nbackends: {prometheus: false}\n"
 YARN_ONLY = "nomad: {enabled: false}\nbackends: {prometheus: false}\n"
@@ -36,7 +41,7 @@ def ask(cli, datadog):
         def query(request):
             return account.api_query(request.query["query"], request.query["from"], request.query["to"])
 
-        datadog.routes.append(("GET", "/api/v1/query", query))
+        datadog.routes.insert(0, ("GET", "/api/v1/query", query))
         return cli(command, "--datadog", "--at", account.end, *more, config=config)
 
     return run
@@ -129,3 +134,135 @@ def test_both_commands_on_our_agent_configs(ask):
     assert (outcome.code, findings(outcome)) == (0, {"container-metrics": "off"}), outcome.out
     assert verdicts(outcome)["yarn.queue.vcores.of_guarantee"] == "ok"
     assert "11 of 5 vcores = 220%; YARN shows 206.3%" in ask("report", account, config=OPENMETRICS).out
+
+
+def in_environments(**tags_by_place):
+    """The same recording from several Agents."""
+    account = Account()
+    for place, tags in tags_by_place.items():
+        text = (FIXTURES / "nomad/steady/dogstatsd.txt").read_text()
+        account.dogstatsd(re.sub(r"host:[^,\n]+", f"host:{place}", text), **tags)
+    return account
+
+
+TWO_ENVIRONMENTS = in_environments(a={"env": "prod"}, b={"env": "test"})
+BY_ENV = NOMAD_ONLY + "nomad: {datadog: {group_by_env: true}}"
+
+
+def monitors_in(outcome):
+    """{monitor: (state, the number of groups that it judges)}"""
+    found = re.findall(r"^  (\w+) +([A-Z][\w-]+) +judges (\d+) group", outcome.out, re.M)
+    return {name: (state, int(count)) for state, name, count in found}
+
+
+def test_doctor_counts_each_monitors_groups(cli, ask):
+    outcome = ask("doctor", in_environments(a={}))
+    assert cli("generate").code == outcome.code == 0
+    judged = monitors_in(outcome)
+    assert judged.keys() == {file.stem for file in Path("monitors/datadog").iterdir()}
+    sent = (FIXTURES / "nomad/steady/dogstatsd.txt").read_text()
+    groups = set(re.findall(r"cpu\.allocated:.*#job:([^,]+),.*task_group:([^,]+),.*namespace:([^,]+)", sent))
+    assert judged["NomadCpuOverReservation"] == ("ok", len(groups))
+    assert (judged["NomadPoolCpuFull"], judged["NomadPoolCpuFull-nodes-without-a-pool"]) == (("ok", 1), ("quiet", 0))
+    assert judged["NomadTaskOomKilled"] == ("quiet", 0)
+
+
+@pytest.mark.parametrize(("setting", "tag"), [("group_by_env: true", "env"), ("cluster_label: site", "site")])
+def test_doctor_faults_on_a_monitor_that_sees_none_of_the_telemetry(ask, setting, tag):
+    outcome = ask("doctor", in_environments(a={}), config=f"{NOMAD_ONLY}nomad: {{datadog: {{{setting}}}}}")
+    assert (outcome.code, monitors_in(outcome)["NomadCpuOverReservation"]) == (1, ("FAULT", 0))
+    assert f"Some series lack the tag {tag}." in outcome.out
+
+
+def test_doctor_faults_on_a_monitor_that_sees_only_some_of_it(ask):
+    outcome = ask("doctor", in_environments(a={}, b={"env": "prod"}), config=BY_ENV)
+    assert (outcome.code, monitors_in(outcome)["NomadPoolCpuFull"]) == (1, ("FAULT", 1))
+
+
+def test_doctor_faults_on_a_monitor_that_a_patch_has_blinded(ask):
+    Path("p.jsonnet").write_text(
+        "{ datadogMonitors+: { nomadallocationsqueued+: { query: std.strReplace(super.query, '*', 'job:nil') } } }"
+    )
+    outcome = ask("doctor", in_environments(a={}), config=NOMAD_ONLY + "delivery: {patch: p.jsonnet}")
+    assert (outcome.code, monitors_in(outcome)["NomadAllocationsQueued"]) == (1, ("FAULT", 0))
+
+
+def test_doctor_faults_on_an_expected_cluster_that_datadog_could_never_miss(ask):
+    config = NOMAD_ONLY + "nomad: {datadog: {expected_clusters: [prod, prdo]}}"
+    judged = monitors_in(ask("doctor", in_environments(a={"env": "prod"}), config=config))
+    states = [judged[f"NomadTelemetryMissing{name}"][0] for name in ("", "-cluster-prod", "-cluster-prdo")]
+    assert states == ["quiet", "ok", "FAULT"]
+
+
+def test_doctor_faults_when_environments_or_clusters_would_merge(ask):
+    outcome = ask("doctor", TWO_ENVIRONMENTS)
+    assert (outcome.code, findings(outcome)) == (1, {"environments": "FAULT"})
+    assert "prod, test" in outcome.out
+    assert "nomad.datadog.group_by_env: true" in outcome.out
+    sites = in_environments(a={"env": "prod", "cluster": "a"}, b={"env": "test", "cluster": "b"})
+    assert findings(ask("doctor", sites)) == {"environments": "FAULT", "clusters": "FAULT"}
+
+
+@pytest.mark.parametrize("setting", ["group_by_env: true", "selector: 'env:prod'", "cluster_label: site"])
+def test_doctor_passes_once_environments_are_apart(ask, setting):
+    account = in_environments(a={"env": "prod", "site": "a"}, b={"env": "test", "site": "b"})
+    outcome = ask("doctor", account, config=f"{NOMAD_ONLY}nomad: {{datadog: {{{setting}}}}}")
+    assert outcome.code == 0, outcome.out
+
+
+def every_minute():
+    """As with collection_interval = "60s"."""
+    account = Account()
+    for minute in range(6):
+        account.dogstatsd((FIXTURES / "nomad/steady/dogstatsd.txt").read_text(), at=START + 60 * minute)
+    return account
+
+
+@pytest.mark.parametrize(
+    ("account", "pack", "settings"),
+    [
+        (lambda: in_environments(a={}), "nomad", {}),
+        (lambda: TWO_ENVIRONMENTS, "nomad", {"group_by_env": True}),
+        (lambda: in_environments(a={"cluster": "a"}, b={"cluster": "b"}), "nomad", {"cluster_label": "cluster"}),
+        (every_minute, "nomad", {"short_lived": "bridged"}),
+        (lambda: stock("over-guarantee"), "yarn", {}),
+        (lambda: openmetrics("ha", env="prod"), "yarn", {"source": "openmetrics", "group_by_env": True}),
+        (lambda: openmetrics("ha", account=stock("ha")), "yarn", {"source": "openmetrics"}),
+    ],
+)
+def test_init_writes_a_config_that_doctor_passes(ask, account, pack, settings):
+    outcome = ask("init", account(), config=None)
+    assert (outcome.code, outcome.err) == (0, "")
+    assert outcome.out.endswith("then allocgauge doctor --datadog\n")
+    config = load()
+    assert [one.name for one in PACKS if one.uses_datadog(config)] == [pack]
+    assert getattr(config, pack).datadog == replace(getattr(Config(), pack).datadog, **settings)
+    assert ask("doctor", account(), config=None).code == 0
+
+
+def test_doctor_faults_on_sparse_points_that_nothing_bridges(ask):
+    assert findings(ask("doctor", every_minute())) == {"sparse-points": "FAULT"}
+
+
+def test_init_does_not_hide_agents_without_env_and_says_what_merges(ask):
+    outcome = ask("init", in_environments(a={}, b={"env": "prod"}), config=None)
+    assert (outcome.code, load().nomad.datadog.group_by_env) == (0, False)
+    assert "Give every Agent an env tag" in outcome.err
+
+
+def test_init_writes_nothing_for_an_empty_account(ask, tmp_path):
+    outcome = ask("init", Account().submit("other", [], START, 1), config=None)
+    assert (outcome.code, list(tmp_path.iterdir())) == (1, [])
+    assert "datadog_address" in outcome.err
+
+
+def test_init_can_look_at_both_backends(ask, prometheus):
+    replay = prometheus.replay([nomad_scrape("burner", honor_labels=True)] * 2)
+    account = stock("ha", start=replay.end - 30)
+    assert ask("init", account, "--prometheus", prometheus.url, config=None).code == 0
+    config = load()
+    assert [(pack.uses_prometheus(config), pack.uses_datadog(config)) for pack in PACKS] == [
+        (True, False),
+        (False, True),
+    ]
+    assert config.nomad.prometheus.job_label == "job"

@@ -20,6 +20,7 @@ def test_a_healthy_cluster_passes_with_no_config(cli, on):
     outcome = cli("doctor", *on(nomad_scrape("steady")))
     assert outcome.code == 0
     quiet = {"nomad.task.oom_kills", "nomad.task.restarts", "nomad.telemetry.unmeasured_nodes"}
+    quiet |= {"nomad.task.crash_loop", "nomad.task.failed_allocations"}
     assert signals_in("quiet", outcome) == quiet
     assert signals_in("ok", outcome) == verdicts(outcome).keys() - quiet
     assert findings(outcome) == {"no-telemetry": "note"}

@@ -57,11 +57,17 @@ def test_an_alert_says_who_and_how_much_and_keeps_labels_literal():
         "exp_annotations": {
             "summary": rule["annotations"]["summary"],
             "description": "CPU used, of reservation: 300% (> 200%) for namespace default, job a&b, group g. "
-            + rule["annotations"]["description"].rpartition("}}. ")[2],
+            "It runs on spare CPU, and will slow down without any change of its own when its nodes get busy.\n"
+            "Used: 1500 MHz.\nReserved: 500 MHz.\n"
+            "1500 MHz on node n: `nomad alloc status -namespace=default -stats a&b`.",
+            "steps": "1. On the dashboard, see whether one allocation is hot or all of them are.\n"
+            "2. If one is, look for a stuck process or uneven load. "
+            "`nomad job status -namespace=default 'a&b'` lists them with their nodes.\n"
+            "3. If all are, raise `resources.cpu` or the group's count.",
             "runbook_url": f"https://git.example/runbooks/{ALERT}.md",
             "dashboard_url": "https://grafana.example/g/d/allocgauge-nomad-job"
             "?var-namespace=default&var-job=a%26b&var-group=g",
         },
     }
     check = {"eval_time": "30s", "alertname": ALERT, "exp_alerts": [expected]}
-    run_promtool([rule], [at_300_percent("a&b", "default")] * 2, 30, 30, alert_rule_test=[check])
+    run_promtool([rule], [at_300_percent("a&b", "default", instance="n")] * 2, 30, 30, alert_rule_test=[check])

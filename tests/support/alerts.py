@@ -4,34 +4,57 @@ import json
 import subprocess
 import tempfile
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
 
+from allocgauge.config.model import Backends
 from allocgauge.documents import Kind
 from tests.support.packs import DEFAULTS, documents, rules_in
 from tests.support.processes import tool
 
 
-def assert_firing(alert, scrapes, expected, interval=30, config=DEFAULTS):
+def rules_for(alert, config):
+    """The alert's rules, after the records that they read."""
+    every = _all_rules(config)
+    assert any(rule.get("alert") == alert for rule in every), f"no alert {alert}"
+    rules = [rule for rule in every if config.recording_rules and not rule.get("record", "alert:").startswith("alert:")]
+    return rules + [
+        rule for rule in every if alert == rule.get("alert") or rule.get("record") == f"alert:{alert}:figure"
+    ]
+
+
+_rules_by_config = {}
+
+
+def _all_rules(config):
+    if (key := repr(config)) not in _rules_by_config:
+        found = documents(Kind.PROMETHEUS_RULES, replace(config, backends=Backends(datadog=False)))
+        _rules_by_config[key] = [rule for document in found.values() for rule in rules_in(document)]
+    return _rules_by_config[key]
+
+
+def assert_firing(alert, scrapes, expected, interval=30, config=DEFAULTS, among=None, evaluated_every=None):
     """`expected` maps seconds after the first scrape to the alerts firing then, each as a dict of some of its labels.
 
     Every dict must have the same keys, and `[]` means that none fires. As in a replay, `[]` is a failed scrape.
+    With `among`, only alerts that have those labels count.
     """
-    every = [rule for document in documents(Kind.PROMETHEUS_RULES, config).values() for rule in rules_in(document)]
-    assert any(rule.get("alert") == alert for rule in every), f"no alert {alert}"
-    rules = [rule for rule in every if config.recording_rules and not rule.get("record", "alert:").startswith("alert:")]
-    rules += [rule for rule in every if rule.get("alert") == alert or rule.get("record") == f"alert:{alert}:figure"]
     labels = sorted({label for firing in expected.values() for one in firing for label in one})
+    wanted = {"alertname": alert, "alertstate": "firing", **(among or {})}
+    matchers = ", ".join(f"{name}={json.dumps(value)}" for name, value in wanted.items())
     checks = [
         {
-            "expr": f'count by ({", ".join(labels)}) (ALERTS{{alertname="{alert}", alertstate="firing"}})',
+            "expr": f"count by ({', '.join(labels)}) (ALERTS{{{matchers}}})",
             "eval_time": f"{at}s",
             "exp_samples": [{"labels": _selector(one), "value": 1} for one in firing],
         }
         for at, firing in expected.items()
     ]
-    run_promtool(rules, scrapes, interval, config.scrape_interval, promql_expr_test=checks)
+    # What a page says has tests of its own, and writing it at every evaluation takes time.
+    rules = [{key: value for key, value in rule.items() if key != "annotations"} for rule in rules_for(alert, config)]
+    run_promtool(rules, scrapes, interval, evaluated_every or config.scrape_interval, promql_expr_test=checks)
 
 
 def run_promtool(rules, scrapes, interval, evaluation_interval, **checks):

@@ -5,7 +5,10 @@ import re
 
 def findings(outcome):
     """{id: state}"""
-    return {name: state for state, name in re.findall(r"^  (\w+) +\w+: ([\w-]+)$", outcome.out + outcome.err, re.M)}
+    return {
+        name: state
+        for state, name in re.findall(r"^  (\w+) +\w+(?: monitors)?: ([\w-]+)$", outcome.out + outcome.err, re.M)
+    }
 
 
 def verdicts(outcome):

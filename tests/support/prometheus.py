@@ -50,9 +50,11 @@ class Server:
         result = self.api("query_range", query=expr, start=start, end=end, step=step)["result"]
         return [(series["metric"], [(at, float(value)) for at, value in series["values"]]) for series in result]
 
+    def get(self, path, fields=None):
+        return self._http.request("GET", f"{self.url}/api/v1/{path}", fields=fields).json()["data"]
+
     def label_values(self, label, selector):
-        url = f"{self.url}/api/v1/label/{label}/values"
-        return self._http.request("GET", url, fields={"match[]": selector}).json()["data"]
+        return self.get(f"label/{label}/values", {"match[]": selector})
 
     def write(self, series):
         if not series:
@@ -147,6 +149,7 @@ def serve(folder, config=None, binary=None):
     else:
         flags = [
             f"--web.listen-address={address}",
+            f"--web.external-url=http://{address}",
             f"--config.file={folder}/prometheus.yml",
             f"--storage.tsdb.path={folder}/data",
             "--web.enable-remote-write-receiver",

@@ -20,6 +20,7 @@ Form = Literal[
     "terraform",
     "mixin",
     "mimir",
+    "grafana-alerting",
 ]
 
 

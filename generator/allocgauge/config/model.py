@@ -45,7 +45,7 @@ class Config(Section):
     )
     """This installation's name. It starts every dashboard uid, and marks what `push` owns."""
     scrape_interval: Annotated[Seconds, Field(ge=1, le=300)] = 30
-    """How often Prometheus scrapes. Every window is a multiple of it; the default suits 15s to 60s."""
+    """How often Prometheus scrapes. Short windows are multiples of it; the default suits 15s to 60s."""
     recording_rules: bool = False
     """Make dashboards and alerts read the recording rules, which must then be loaded."""
     top: Annotated[int, Field(ge=1, le=100)] = 20

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from allocgauge.config.section import Section
+from allocgauge.config.section import InvalidKey, Section
 from allocgauge.config.selector import parse_selector
 from allocgauge.model.prometheus import Matcher
 
 if TYPE_CHECKING:
-    from allocgauge.config.fields import LabelName, Selector, TagFilters, TagKey
+    from allocgauge.config.fields import LabelName, Names, Selector, TagFilters, TagKey
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +24,14 @@ class PrometheusSettings(Section):
     """The label that tells clusters apart. Set it if one Prometheus sees several."""
     replica_label: LabelName | None = None
     """The label that tells the replicas of an HA Prometheus pair apart, if queries see both."""
+    expected_clusters: Names = ()
+    """Values of `cluster_label` that must always report. Any other cluster that falls silent is missed for a day."""
+    transient_clusters: bool = False
+    """Clusters come and go by design, as on EMR or Dataproc: alert on the silence of `expected_clusters` only."""
+
+    def __post_init__(self) -> None:
+        if self.expected_clusters and not self.cluster_label:
+            raise InvalidKey("needs a cluster_label to match it with", "expected_clusters")
 
     @cached_property
     def matchers(self) -> tuple[Matcher, ...]:
@@ -37,7 +45,18 @@ class DatadogSettings(Section):
     selector: TagFilters = ()
     """Tags added to every query, such as `env:prod` or `"!team:lab"`."""
     cluster_label: TagKey | None = None
-    """The tag that tells clusters apart within one `env`."""
+    """The tag that tells clusters apart within one `env`. Monitors do not see series that lack it."""
+    group_by_env: bool = False
+    """Keep environments apart in monitors, which then do not see series without an `env` tag."""
+    expected_clusters: Names = ()
+    """Values of the cluster tag, or else of `env`, that must always report. Each gets a monitor for its silence."""
+    transient_clusters: bool = False
+    """Clusters come and go by design, as on EMR or Dataproc: alert on the silence of `expected_clusters` only."""
+
+    @property
+    def monitors_by_env(self) -> bool:
+        """Series that the selector picks by `env` all have the tag."""
+        return self.group_by_env or self.cluster_label == "env" or any(one.startswith("env:") for one in self.selector)
 
 
 @dataclass(frozen=True, kw_only=True)

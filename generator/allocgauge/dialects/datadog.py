@@ -1,7 +1,7 @@
 """Trees to Datadog's language: aggregated metric queries, and one formula over them."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from allocgauge.dialects.datadog_text import Clause, Term, constant, scope, tag, term
 from allocgauge.expr import (
@@ -67,6 +67,8 @@ class Datadog:
     # For a monitor: what a figure reads while its condition fails. A monitor judges only the points that exist,
     # so if those were dropped instead, one bad point would fill the whole window.
     calm: float | None = None
+    # For a monitor: by dimension, the tags to group by in place of all that it has. Its series have no other of those.
+    grouping: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def compile(self, tree: Expr) -> DatadogQuery:
         whole = tree if isinstance(tree, Cases) else Cases({"": tree})
@@ -77,7 +79,7 @@ class Datadog:
         dims = list(dims)
         if missing := [dim for dim in dims if dim not in self.source.tags]:
             raise Unsupported(f"{self.source.title} has no tag for {', '.join(missing)}")
-        return list(dict.fromkeys(key for dim in dims for key in self.source.tags[dim].keys))
+        return list(dict.fromkeys(key for dim in dims for key in self.grouping.get(dim, self.source.tags[dim].keys)))
 
     def _figure(self, node: Expr) -> Term:
         if self.calm is None or not (isinstance(node, Restrict) and node.op == "and"):
@@ -187,7 +189,7 @@ class Datadog:
         return query + (".weighted()" if weighted else self.source.fill)
 
     def _clauses(self, wanted: Filter) -> list[Clause]:
-        keys = self.keys([wanted.dim])
+        keys = self.keys([wanted.dim]) or self.source.tags[wanted.dim].keys
         if isinstance(wanted, Chosen):
             return [Clause([f"${key}"]) for key in keys]
         if wanted.values == ("",):
@@ -203,4 +205,6 @@ class Datadog:
         """The tags that stand for a filter's values. A value that the source never reports has none."""
         spelling = self.source.tags[wanted.dim]
         matches = spelling.matches or (lambda value: dict.fromkeys(spelling.keys, value))
-        return list(dict.fromkeys(tag(*pair) for value in wanted.values for pair in matches(value).items()))
+        pairs = (pair for value in wanted.values for pair in matches(value).items())
+        held = self.grouping.get(wanted.dim)
+        return list(dict.fromkeys(tag(key, value) for key, value in pairs if not held or key in held))

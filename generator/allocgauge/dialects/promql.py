@@ -13,6 +13,7 @@ from allocgauge.expr import (
     Aggregate,
     Arithmetic,
     Call,
+    Childless,
     Convert,
     Dims,
     Earlier,
@@ -21,6 +22,7 @@ from allocgauge.expr import (
     Fallback,
     Filter,
     Given,
+    InEachReplica,
     Keep,
     Match,
     Metric,
@@ -103,6 +105,10 @@ class PromQL(Selectors):
                 return self._lower(node.left, filters, summed_by)
             case Arithmetic() | Keep() | Restrict() | Fallback():
                 return join(node, self._lower(node.left, filters), self._lower(node.right, filters))
+            case InEachReplica(of):
+                return self._in_each_replica(of, filters) if self.replica_label else self._lower(of, filters)
+            case Childless():
+                return self._childless(node, filters)
             case Tagged():
                 return self._tagged(node, filters)
             case Top(count, of, per):
@@ -123,16 +129,30 @@ class PromQL(Selectors):
                 return inner.text if of.unit == target else scaled
             case Call(function):
                 return f"{function}({inner.text.text})"
-            case Earlier(_, scrapes):
+            case Earlier(_, ago):
                 if not inner.selectors:
                     raise ExpressionError("only a metric or a record can be read as it stood earlier")
-                return self._union(f"{one} offset {self.window(scrapes)}" for one in inner.selectors)
-            case OverTime(reducer, _, scrapes, offset):
-                over_time = reducer if reducer == "rate" else f"{reducer}_over_time"
+                return self._union(f"{one} offset {self.window(ago)}" for one in inner.selectors)
+            case OverTime(reducer, _, window, offset, step):
+                call = {"rate": "rate(", "median": "quantile_over_time(0.5, "}.get(reducer, f"{reducer}_over_time(")
                 shift = f" offset {self.window(offset)}" if offset else ""
                 if inner.selectors:
-                    return self._union(f"{over_time}({one}[{self.window(scrapes)}]{shift})" for one in inner.selectors)
-                return f"{over_time}({inner.text.within(ATOM)}[{self.window(scrapes)}:{self.window(1)}]{shift})"
+                    return self._union(f"{call}{one}[{self.window(window)}]{shift})" for one in inner.selectors)
+                return f"{call}{inner.text.within(ATOM)}[{self.window(window)}:{self.window(step)}]{shift})"
+
+    def _in_each_replica(self, part: Expr, filters: Filters) -> Vector | None:
+        if not (apart := replace(self, replicas_apart=True)._lower(part, filters)):
+            return None
+        return Vector(self._union([apart.text.text]), self._carriers(part.dims), apart.family)
+
+    def _childless(self, node: Childless, filters: Filters) -> Vector | None:
+        # A filter on the path would hide the children.
+        every = self._lower(node.of, tuple(one for one in filters if one.dim != node.dim))
+        if not (every and (inner := self._lower(node.of, filters)) and (path := self.spelling(node.dim))):
+            return None
+        on = ", ".join([*inner.labels_of(node.dims - {node.dim}), path.name])
+        own, parents = Text(labels.derive(inner.text.within(ATOM), path)), Text(labels.parents(every.text.text, path))
+        return replace(inner.saying(binary(own, "unless", parents, f"on ({on})")), family=MIXED)
 
     def _sum_serves(self, summed_to: Dims, summed_by: Dims | None, filters: Filters) -> bool:
         """A summed record has lost its other dimensions, and the children that it folded."""

@@ -36,9 +36,15 @@ def derive(vector: str, spelling: Spelling) -> str:
             return f'label_replace({vector}, "{name}", "{replacement}", "{source}", {quote(pattern)})'
 
 
-def keep_apart(vector: str, spelling: Folded) -> str:
+def keep_apart(vector: str, spelling: Spelling) -> str:
     """Once rolled up, children would end up with equal labels, which label_replace refuses."""
     return f'label_replace({vector}, "child", "$1", "{spelling.name}", "(.*)")'
+
+
+def parents(vector: str, path: Spelling) -> str:
+    """Each series under its parent's path. One at the top keeps its own."""
+    apart = keep_apart(derive(vector, path), path)
+    return f'label_replace({apart}, "{path.name}", "$1", "{path.name}", "(?s)(.+)[.].+")'
 
 
 def names_a_child(spelling: Spelling | None, wanted: Filter) -> bool:

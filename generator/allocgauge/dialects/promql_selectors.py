@@ -1,13 +1,13 @@
 """The leaves of a PromQL query: metrics, records and constants, each narrowed by the filters that reach it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from allocgauge.dialects import promql_labels as labels
 from allocgauge.dialects.numbers import duration, number
 from allocgauge.dialects.promql_text import Text, matcher, selector, union, with_label
 from allocgauge.dialects.promql_vectors import Vector
-from allocgauge.expr import Dims, Filter, Given, Match, Metric
+from allocgauge.expr import Dims, Filter, Given, Match, Metric, Span
 from allocgauge.model.prometheus import Label, Matcher, PrometheusSource, Series, Spelling
 
 Filters = tuple[Filter, ...]
@@ -20,6 +20,7 @@ class Selectors:
     matchers: tuple[Matcher, ...] = ()
     cluster_label: str | None = None
     replica_label: str | None = None
+    replicas_apart: bool = field(default=False, kw_only=True)  # each replica counts as a cluster of its own
 
     def spelling(self, dim: str) -> Spelling | None:
         if dim == "cluster":
@@ -30,8 +31,8 @@ class Selectors:
         """The label that each dimension has in a result."""
         return {dim: spelling.name for dim in dims if (spelling := self.spelling(dim))}
 
-    def window(self, scrapes: int) -> str:
-        return duration(scrapes * self.scrape_seconds)
+    def window(self, length: Span) -> str:
+        return duration(length * self.scrape_seconds if isinstance(length, int) else int(length.total_seconds()))
 
     @property
     def record_labels(self) -> dict[str, str]:
@@ -82,12 +83,16 @@ class Selectors:
         return {dim: one for dim, one in spellings.items() if one.name not in labels.carriers(one)}
 
     def _carriers(self, dims: Dims) -> dict[str, tuple[str, ...]]:
-        return {dim: labels.carriers(spelling) for dim in dims if (spelling := self.spelling(dim))}
+        found = {dim: labels.carriers(spelling) for dim in dims if (spelling := self.spelling(dim))}
+        if self.replicas_apart and self.replica_label:
+            found["cluster"] = (*found.get("cluster", ()), self.replica_label)
+        return found
 
     def _union(self, readings: Iterable[str]) -> Text:
         """With each series from one replica."""
         text = union(readings)
-        return Text(f"max without ({self.replica_label}) ({text.text})") if self.replica_label else text
+        merged = self.replica_label and not self.replicas_apart
+        return Text(f"max without ({self.replica_label}) ({text.text})") if merged else text
 
     def _given(self, node: Given, filters: Filters) -> Vector | None:
         constants = []

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import reduce
 from typing import Literal
 
@@ -16,7 +17,7 @@ from allocgauge.expr.units import ExpressionError, Unit
 
 Dims = frozenset[str]
 Reducer = Literal["sum", "max", "min", "count"]
-TimeReducer = Literal["last", "avg", "max", "min", "sum", "count", "rate"]
+TimeReducer = Literal["last", "avg", "median", "max", "min", "sum", "count", "rate"]
 
 
 class Expr:
@@ -246,14 +247,19 @@ class Top(Expr):
         return self.of.unit, self.of.dims
 
 
+# A plain number counts scrapes, and so follows the configured interval. A timedelta is for a scheduler's own timing.
+Span = int | timedelta
+
+
 @dataclass(frozen=True, eq=False)
 class OverTime(Expr):
-    """Windows are counted in scrapes, so that they all follow the configured interval."""
+    """`step` is how often `of` is evaluated, unless it is a bare metric or record."""
 
     reducer: TimeReducer
     of: Expr
-    scrapes: int
-    offset: int = 0
+    window: Span
+    offset: Span = 0
+    step: Span = 1
 
     def infer(self) -> tuple[Unit, Dims]:
         if self.reducer == "rate":
@@ -263,12 +269,34 @@ class OverTime(Expr):
 
 @dataclass(frozen=True, eq=False)
 class Earlier(Expr):
-    """A metric or record as it stood some scrapes ago."""
+    """A metric or record as it stood a while ago."""
 
     of: Expr
-    scrapes: int
+    ago: Span
 
     def infer(self) -> tuple[Unit, Dims]:
+        return self.of.unit, self.of.dims
+
+
+@dataclass(frozen=True, eq=False)
+class InEachReplica(Expr):
+    """The largest of what the replicas of an HA pair each make of `of`. For a part that reads meaning into gaps."""
+
+    of: Expr
+
+    def infer(self) -> tuple[Unit, Dims]:
+        return self.of.unit, self.of.dims
+
+
+@dataclass(frozen=True, eq=False)
+class Childless(Expr):
+    """The series of `of` whose `dim`, a dotted path, has no other series below it."""
+
+    of: Expr
+    dim: str
+
+    def infer(self) -> tuple[Unit, Dims]:
+        _require(frozenset({self.dim}), self.of)
         return self.of.unit, self.of.dims
 
 

@@ -1,14 +1,43 @@
-"""An alert's defaults. The config may change its thresholds, duration and severity."""
+"""An alert's defaults, and what its page says. The config may change its thresholds, duration and severity."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
+from allocgauge.expr import Formula, Metric
 from allocgauge.model.signals import Signal
 
 Severity = Literal["critical", "warning", "info"]
 
 # The dimensions that an override may name. Where several apply to one series, the first wins.
 OVERRIDE_DIMS = ("job", "queue", "pool", "namespace", "team")
+
+PROMETHEUS, DATADOG = "prometheus", "datadog"
+
+
+@dataclass(frozen=True)
+class Step:
+    """A page fills in each `{dimension}`. Single quotes around one keep any name whole in a shell."""
+
+    text: str
+    only: tuple[str, ...] = ()  # the backends, or ids of Datadog sources, that have what it speaks of
+
+    def suits(self, sources: Collection[str]) -> bool:
+        return not self.only or any(source in sources for source in self.only)
+
+
+@dataclass(frozen=True)
+class Detail:
+    """A line that Prometheus looks up as it writes the page. Its text is like a step's, and may hold `{value}`.
+
+    The query runs for every pending or firing alert at every evaluation, so it must be cheap.
+    """
+
+    text: str
+    formula: Formula
+    about: tuple[str, ...] | None = None  # the dimensions that pick its series, if fewer than the alert's will do
+    each: tuple[str, ...] = ()  # say it for the few largest by these dimensions
+    needs_records: bool = False  # without the recording rules, it would cost too much
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,13 +47,16 @@ class Alert:
     by: tuple[str, ...]  # `cluster` is always added
     summary: str
     impact: str
-    steps: tuple[str, ...]
+    steps: tuple[Step, ...]
     board: str
     minutes: int
     op: Literal[">", ">=", "<", "missing"] = ">"
     critical: float = 0
     warning: float | None = None
     severity: Severity = "critical"  # at the critical threshold; the warning threshold is one step milder
+    details: tuple[Detail, ...] = ()
+    heartbeat: Metric | None = None  # for `missing`: a metric that is there whenever the signal is
+    implies: "Alert | None" = None  # an alert by the same dimensions that adds nothing while this one is critical
 
     @property
     def override_dims(self) -> tuple[str, ...]:

@@ -9,10 +9,19 @@ from allocgauge.model.signals import Approximate, Unavailable, Variant
 
 
 @dataclass(frozen=True)
+class Subset:
+    """The series that one monitor watches: those that have all of `keys`, or with no keys, those without the tag."""
+
+    keys: tuple[str, ...]
+    name: str = ""  # none if it is all the series
+
+
+@dataclass(frozen=True)
 class Tag:
     keys: tuple[str, ...]  # to group by
     # The (key, value) pairs of which a series must have one to match a value. By default, each of `keys`.
     matches: Callable[[str], Mapping[str, str]] | None = None
+    monitored: tuple[Subset, ...] = ()  # if some series lack one of `keys`, which would hide them from a monitor
 
 
 @dataclass(frozen=True)
@@ -28,11 +37,15 @@ class DatadogSource:
     weighted: bool = False  # scale each series of a sum by the share of a bucket for which it lived
     # By signal id: a name and a formula for the members that its variant leaves out, which get a second monitor.
     remainders: Mapping[str, tuple[str, Approximate]] = field(default_factory=dict)
+    event_minutes: Mapping[str, int] = field(default_factory=dict)  # by signal id: the window of a monitor that counts
     singled_out: frozenset[str] = frozenset()  # values for which a formula differs, such as one queue's path
     boards: tuple[Board, ...] = ()  # shown after the pack's own
     agent_configs: Mapping[str, object] = field(default_factory=dict)  # by output path, as data to write as YAML
 
 
-def cluster_tag(key: str | None) -> Tag:
-    """Environments stay apart whether or not clusters have a tag of their own."""
-    return Tag(tuple(dict.fromkeys(("env", key or "env"))), lambda value: {key or "env": value})
+def cluster_tag(key: str | None, monitors_by_env: bool) -> Tag:
+    """A dashboard always keeps environments apart, and lists series without `env` as N/A. A monitor cannot."""
+    monitored = dict.fromkeys(filter(None, ("env" if monitors_by_env else None, key)))
+    return Tag(
+        tuple(dict.fromkeys(("env", key or "env"))), lambda value: {key or "env": value}, (Subset(tuple(monitored)),)
+    )

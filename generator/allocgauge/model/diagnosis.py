@@ -49,6 +49,15 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class DatadogChoice:
+    """A key of the pack's `datadog` section."""
+
+    key: str
+    about: str
+    options: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Together:
     """Metrics that are published all or not at all, so that a gap among them is the work of a keep-list."""
 
@@ -89,3 +98,5 @@ class Diagnosis:
     causes: tuple[Cause, ...]
     feeds: tuple[Feed, ...]  # the first that matches counts
     comparisons: tuple[Comparison, ...]
+    datadog_source: DatadogChoice | None = None  # the first option under which metrics arrive is the one to use
+    if_sparse: DatadogChoice | None = None  # what to set if nodes send less often than the Agent flushes

@@ -1,4 +1,4 @@
-"""The two calls to Datadog that `doctor` and `report` make. Neither changes anything."""
+"""The two calls to Datadog that `init`, `doctor` and `report` make. Neither changes anything."""
 
 import math
 import time
@@ -37,6 +37,11 @@ class DatadogApi:
                     if (values := [at[1] for at in series["pointlist"] if at[1] is not None and math.isfinite(at[1])])
                 ]
         return self._answers[text]
+
+    def point_times(self, text: str) -> list[list[float]]:
+        """For each series, when it has a value, in seconds."""
+        with self._datadog.server.expecting_its_api():
+            return [[at[0] / 1000 for at in one["pointlist"] if at[1] is not None] for one in self._series(text)]
 
     def objection(self, monitor: Json) -> str | None:
         """Why Datadog would not accept the monitor."""

@@ -11,8 +11,10 @@ from allocgauge.documents import Document, Json, Kind
 from allocgauge.model.diagnosis import Cause, State
 from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Signal, Unavailable
+from allocgauge.probe import datadog_survey
 from allocgauge.probe.checkup import Checkup, Verdict, explained
 from allocgauge.probe.datadog_api import DatadogApi
+from allocgauge.probe.datadog_groups import examine_monitors
 from allocgauge.probe.datadog_telemetry import GUARDED, DatadogTelemetry
 from allocgauge.probe.findings import no_telemetry
 from allocgauge.probe.prometheus_api import QueryFailed
@@ -22,20 +24,21 @@ _POLICY_QUERY = re.compile(r'^ *query += (".*")$', re.MULTILINE)
 
 
 def examine_account(packs: Sequence[Pack], config: Config, api: DatadogApi) -> list[Checkup]:
-    checkups = [_examine(DatadogTelemetry(pack, config, api)) for pack in packs]
+    checkups = [examine_pack(DatadogTelemetry(pack, config, api)) for pack in packs]
     documents = build(config)
     verdicts = [*_run_queries(documents, api), *_validate_monitors(documents, api)]
-    return [*checkups, Checkup("Emitted for Datadog", verdicts, ())]
+    monitors = [examine_monitors(pack, of_pack, documents, api) for pack, of_pack in zip(packs, checkups, strict=True)]
+    return [*checkups, *monitors, Checkup("Emitted for Datadog", verdicts, ())]
 
 
-def _examine(telemetry: DatadogTelemetry) -> Checkup:
+def examine_pack(telemetry: DatadogTelemetry) -> Checkup:
     pack, findings = telemetry.pack, list[Cause]()
     verdicts = [_judge(telemetry, signal, findings) for signal in pack.signals]
     if all(verdict.state != State.OK for verdict in verdicts):
         advice = dict.fromkeys(finding.fix for finding in findings if finding.state == State.FAULT)
         if advice and not any(map(telemetry.arrives, telemetry.queries.source.names)):
             return Checkup(pack.title, (), [no_telemetry(pack, " ".join(advice))], pack.name)
-    return Checkup(pack.title, verdicts, findings, pack.name)
+    return Checkup(pack.title, verdicts, [*findings, *datadog_survey.findings(telemetry)], pack.name)
 
 
 def _judge(telemetry: DatadogTelemetry, signal: Signal, findings: list[Cause]) -> Verdict:
@@ -74,7 +77,7 @@ def _validate_monitors(documents: Sequence[Document], api: DatadogApi) -> Iterat
 
 
 def _queries_in(document: Document) -> Iterator[tuple[str, str]]:
-    """Each with its place. A monitor's query is not here, since only the validator takes it."""
+    """Each with its place. Monitors are examined apart."""
     path = document.path
     if document.kind == Kind.DATADOG_DASHBOARD:
         for title, request in _requests(document.body):

@@ -1,4 +1,4 @@
-"""A first config: short, commented, and filled in from live telemetry if there is any to look at."""
+"""A first config: short, commented, and filled in with whatever a first look at the telemetry found."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from allocgauge.config.model import VERSION, Config
 from allocgauge.dialects.numbers import duration
 from allocgauge.model.pack import Pack
-from allocgauge.probe import survey
-from allocgauge.probe.prometheus_api import PrometheusApi
-from allocgauge.probe.telemetry import PrometheusTelemetry, diagnosis_of
+from allocgauge.probe.telemetry import diagnosis_of
 
 # A faster scrape gains nothing from shorter windows: the daemons refresh their readings less often than that.
 _SHORTEST_INTERVAL = 15
@@ -17,14 +15,20 @@ _LONGEST_INTERVAL = 300
 _LABELS = {
     "cluster_label": ("cluster", "tells clusters apart"),
     "replica_label": ("replica", "tells the replicas of an HA Prometheus pair apart"),
+    "selector": ('env="prod"', "added to every query"),
+}
+_TAGS = {
+    "group_by_env": ("true", "monitors keep environments apart; every Agent needs an env tag"),
+    "cluster_label": ("cluster", "tells clusters apart; every Agent needs this tag"),
+    "selector": ("env:prod", "added to every query"),
 }
 
 
 @dataclass(frozen=True)
 class Found:
     present: bool
-    settings: dict[str, str]  # for the pack's `prometheus` section
-    interval: int | None
+    settings: dict[str, str]  # for the pack's section for one backend
+    interval: int | None = None
 
     @property
     def summary(self) -> str:
@@ -33,20 +37,9 @@ class Found:
         return ", ".join(["found", *details]) if self.present else "not found, and turned off"
 
 
-def look(pack: Pack, api: PrometheusApi) -> Found:
-    telemetry = PrometheusTelemetry(pack, Config(), api)
-    in_use = {choice.key: survey.options_in_use(telemetry, choice) for choice in telemetry.diagnosis.choices}
-    settings = {key: options[0] for key, options in in_use.items() if options}
-    telemetry = PrometheusTelemetry(pack, pack.with_settings(Config(), "prometheus", settings), api)
-    cluster = survey.cluster_label(telemetry)
-    labels = {"cluster_label": cluster, "replica_label": survey.replica_label(survey.copies(telemetry, cluster))}
-    settings |= {key: label for key, label in labels.items() if label}
-    return Found(survey.has_telemetry(telemetry), settings, survey.scrape_interval(telemetry))
-
-
-def config_text(found: Mapping[Pack, Found | None]) -> str:
-    """What was not found is shown as a comment."""
-    measured = max((one.interval for one in found.values() if one and one.interval), default=None)
+def config_text(found: Mapping[Pack, Mapping[str, Found]]) -> str:
+    """For each pack, what was found in each backend that was asked. The rest is shown as comments."""
+    measured = max((one.interval for each in found.values() for one in each.values() if one.interval), default=None)
     interval = min(max(measured, _SHORTEST_INTERVAL), _LONGEST_INTERVAL) if measured else Config().scrape_interval
     lines = [
         "# Every key is optional. After a change, run `allocgauge generate`, then `allocgauge doctor`.",
@@ -54,7 +47,7 @@ def config_text(found: Mapping[Pack, Found | None]) -> str:
         _line(
             "scrape_interval",
             duration(interval),
-            "windows are multiples of it; no less than the real one",
+            "short windows are multiples of it; no less than the real one",
             bool(measured),
         ),
         _line("recording_rules", "true", "faster panels, once queries/recording-rules is loaded", False),
@@ -65,17 +58,25 @@ def config_text(found: Mapping[Pack, Found | None]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _section(pack: Pack, found: Found | None) -> Iterator[str]:
-    if found and not found.present:
+def _section(pack: Pack, found: Mapping[str, Found]) -> Iterator[str]:
+    if found and not any(one.present for one in found.values()):
         yield _line("enabled", "false", f"no metric of {pack.title} was found", True)
         return
-    yield _line("enabled", "true", f"generate for {pack.title}", found is not None)
-    yield "prometheus:"
-    defaults, settings = pack.settings(Config()).prometheus, found.settings if found else {}
-    choices = {choice.key: (getattr(defaults, choice.key), choice.about) for choice in diagnosis_of(pack).choices}
-    for key, (example, about) in (choices | _LABELS).items():
-        yield "  " + _line(key, settings.get(key, example), about, key in settings)
-    yield "  " + _line("selector", 'env="prod"', "added to every query", False)
+    yield _line("enabled", "true", f"generate for {pack.title}", bool(found))
+    diagnosis, defaults = diagnosis_of(pack), pack.settings(Config()).prometheus
+    for_datadog = filter(None, (diagnosis.datadog_source, diagnosis.if_sparse))
+    keys = {
+        "prometheus": {one.key: (getattr(defaults, one.key), one.about) for one in diagnosis.choices} | _LABELS,
+        "datadog": {one.key: (one.options[0], one.about) for one in for_datadog} | _TAGS,
+    }
+    for backend, examples in keys.items():
+        yield f"{backend}:"
+        here = found.get(backend, Found(True, {}))
+        if not here.present:
+            yield "  " + _line("enabled", "false", f"no metric of {pack.title} was found there", True)
+            continue
+        for key, (example, about) in examples.items():
+            yield "  " + _line(key, here.settings.get(key, example), about, key in here.settings)
 
 
 def _line(key: str, value: str, about: str, known: bool) -> str:

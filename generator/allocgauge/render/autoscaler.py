@@ -16,7 +16,9 @@ from allocgauge.queries import PrometheusQueries
 from allocgauge.render.hcl import attributes, block
 
 # The target-value strategy reads only the last point of its window, so the query itself must smooth.
-SMOOTHED_SCRAPES = 4
+# It takes a median, since a stopping task can report one absurd reading. Scrapes twice as far apart as the config says
+# show that reading at two steps, and five steps outvote those.
+SMOOTHED_SCRAPES = 5
 DATADOG_SMOOTHING_SECONDS = 120
 DATADOG_LAG_SECONDS = 60
 DATADOG_INTERVAL_SECONDS = 60
@@ -40,14 +42,14 @@ def for_prometheus(policies: Sequence[Policy], queries: PrometheusQueries) -> It
     @cache
     def query(signals: tuple[Signal, ...], where: tuple[Match, ...]) -> str:
         figure = reduce(or_, (queries.tree(signal, (), where) for signal in signals))
-        return dialect.compile(OverTime("avg", figure, SMOOTHED_SCRAPES))
+        return dialect.compile(OverTime("median", figure, SMOOTHED_SCRAPES))
 
     plugin = _Plugin(
         "prometheus",
         query,
         {"query_window": dialect.window(1)},
         interval=dialect.scrape_seconds,
-        settling=(SMOOTHED_SCRAPES + 2) * dialect.scrape_seconds,
+        settling=(SMOOTHED_SCRAPES + 1) * dialect.scrape_seconds,
         config={"address": "http://127.0.0.1:9090"},
         config_note="Set the address of the Prometheus that scrapes the cluster.",
     )
@@ -61,7 +63,7 @@ def for_datadog(policies: Sequence[Policy], queries: DatadogQueries) -> Iterator
     @cache
     def query(signals: tuple[Signal, ...], where: tuple[Match, ...]) -> str:
         figure = queries.query(best(signals), (), where).inline
-        return f"moving_rollup({figure}, {DATADOG_SMOOTHING_SECONDS}, 'avg')"
+        return f"moving_rollup(median_5({figure}), {DATADOG_SMOOTHING_SECONDS}, 'avg')"
 
     def notes(policy: Policy) -> Iterator[str]:
         if policy.fill_in:

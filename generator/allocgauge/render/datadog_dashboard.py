@@ -43,6 +43,7 @@ def dashboard(pack: Pack, config: Config, queries: DatadogQueries, instances: Se
             {"name": key, "prefix": key, "defaults": ["*"]} for key in queries.dialect.keys(variables)
         ],
         "widgets": placed,
+        "notify_list": [],
     }
     return Document(f"dashboards/datadog/{pack.name}.json", body, Kind.DATADOG_DASHBOARD, pack.name)
 

@@ -1,23 +1,25 @@
 """Prometheus rule files: alerts, and the recording rules for every named part."""
 
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from itertools import groupby
 
 from allocgauge.alerting import MILDER, AlertInstance
 from allocgauge.config.model import Config
 from allocgauge.dialects.numbers import duration, number
+from allocgauge.dialects.promql_text import with_label
 from allocgauge.documents import Document, Json, Kind
-from allocgauge.expr import OverTime
+from allocgauge.expr import OverTime, Scope, Span
 from allocgauge.model.alerts import Alert
 from allocgauge.model.pack import Pack
 from allocgauge.queries import PrometheusQueries
-from allocgauge.render.links import board_url, runbook_url
+from allocgauge.render.prometheus_page import Page
 from allocgauge.render.prose import amount, suffix
 
 # A failed scrape makes every series stale at once, which would restart the clock of every pending alert.
 BRIDGED_SCRAPES = 4
-# How long a cluster that has fallen silent is still missed while others report.
-MISSED_SCRAPES = 240
+# How long a cluster that has fallen silent is still missed while others report, unless the config expects it.
+MISSED_FOR = timedelta(days=1)
 # Without recording rules, an alert repeats its figure in each override, up to this many.
 SELF_CONTAINED_OVERRIDES = 10
 
@@ -53,20 +55,13 @@ class _AlertRules:
         self.by = ("cluster", *alert.by)
         self.figure = queries.tree(alert.signal, self.by)
         self.labels = self.dialect.labels(dim for dim in self.by if dim in self.figure.dims)
-        subject = ", ".join(f"{dim} {{{{ $labels.{label} }}}}" for dim, label in self.labels.items())
-        self.subject = f" for {subject}" if subject else ""
-        variables = ("cluster", *pack.board(alert.board).variables)
-        selection = "&".join(
-            f"var-{dim}={{{{ $labels.{label} | urlquery }}}}" for dim, label in self.labels.items() if dim in variables
-        )
-        self.links = {
-            "runbook_url": runbook_url(config, alert),
-            "dashboard_url": board_url(pack, config, alert.board) + (f"?{selection}" if selection else ""),
-        }
+        self.settings = pack.settings(config).prometheus
+        self.page = Page(pack, config, queries, alert)
 
     def of(self, instances: Sequence[AlertInstance]) -> Iterator[Json]:
         if self.alert.op == "missing":
-            yield from map(self._missing, instances)
+            if expr := self._silent_clusters():
+                yield from (self._rule(one, expr, one.severity, "no data") for one in instances)
             return
         # Recorded, the figure is computed once an interval, not once for each threshold, override and bridged scrape.
         shared = self.dialect.recorded or len(instances) > 1 + SELF_CONTAINED_OVERRIDES
@@ -85,12 +80,22 @@ class _AlertRules:
         """A filter on any other dimension changes what is summed."""
         return all(match.dim in self.labels for match in instance.where)
 
-    def _missing(self, instance: AlertInstance) -> Json:
-        latest = OverTime("last", self.figure, BRIDGED_SCRAPES)
-        expr = f"absent({self.dialect.compile(latest)})"
-        if self.labels:
-            expr = f"{self.dialect.compile(OverTime('last', self.figure, MISSED_SCRAPES).unless(latest))} or {expr}"
-        return self._rule(instance, expr, instance.severity, "no data")
+    def _silent_clusters(self) -> str | None:
+        def reporting(window: Span) -> str:
+            assert self.alert.heartbeat
+            heard = OverTime("last", self.alert.heartbeat, window)
+            return self.dialect.compile(Scope(frozenset({"cluster"})).roll_up(heard, "count"))
+
+        now, lately, settings = reporting(BRIDGED_SCRAPES), reporting(MISSED_FOR), self.settings
+        if not (label := settings.cluster_label):
+            return None if settings.transient_clusters else f"absent({now})"
+        awaited = [with_label("vector(1)", label, name) for name in settings.expected_clusters]
+        awaited += [] if settings.transient_clusters else [lately]
+        if not awaited:
+            return None
+        silent = f"({' or '.join(awaited)}) unless {now}"
+        # One more alert, with no cluster's name, only when there is no name left to give.
+        return silent if settings.expected_clusters else f"{silent} or absent({lately})"
 
     def _thresholds(self, instance: AlertInstance, latest: str) -> Iterator[Json]:
         op, unit = self.alert.op, self.figure.unit
@@ -111,11 +116,7 @@ class _AlertRules:
                 **({"override": instance.override} if instance.scope else {}),
                 **{name: _literal(value) for name, value in instance.labels.items()},
             },
-            "annotations": {
-                "summary": alert.summary,
-                "description": f"{alert.signal.title}: {finding}{self.subject}. {alert.impact}",
-                **self.links,
-            },
+            "annotations": self.page.annotations(finding),
         }
 
 

@@ -1,5 +1,8 @@
 """One Markdown page for each alert. Thresholds stay in the alert itself, so that tuning one changes no page."""
 
+import re
+from collections.abc import Collection, Mapping
+
 from allocgauge.config.model import Config
 from allocgauge.documents import Document
 from allocgauge.model.alerts import Alert
@@ -8,7 +11,8 @@ from allocgauge.render.links import board_url
 from allocgauge.render.prose import describe, numbered
 
 
-def runbook(pack: Pack, config: Config, alert: Alert) -> Document:
+def runbook(pack: Pack, config: Config, alert: Alert, backends: Mapping[str, Collection[str]]) -> Document:
+    """`backends` has, by each one's title, the names by which a step may ask for it."""
     board = pack.board(alert.board)
     url = board_url(pack, config, board.key)
     title = f"{pack.title} / {board.title}"
@@ -25,7 +29,7 @@ def runbook(pack: Pack, config: Config, alert: Alert) -> Document:
 
 ## What to do
 
-{numbered(alert.steps)}
+{_steps(alert, backends)}
 
 Dashboard: {dashboard}.
 
@@ -38,3 +42,12 @@ Dashboard: {dashboard}.
 Change it under `alerts.{alert.name}` in `allocgauge.yaml`.{scopes}
 """
     return Document(f"runbooks/{alert.name}.md", text)
+
+
+def _steps(alert: Alert, backends: Mapping[str, Collection[str]]) -> str:
+    steps = []
+    for step in alert.steps:
+        if suited := [title for title, names in backends.items() if step.suits(names)]:
+            steps.append(step.text if len(suited) == len(backends) else f"({suited[0]}) {step.text}")
+    text, blanks = re.subn(r"\{(\w+)\}", lambda blank: blank[1].upper(), numbered(steps))
+    return text + "\n\nThe page has these commands with the names in capitals filled in." * bool(blanks)

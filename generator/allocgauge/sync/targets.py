@@ -8,7 +8,7 @@ from allocgauge.config.model import Config
 from allocgauge.documents import Json, Kind
 from allocgauge.errors import UsageError
 from allocgauge.remote.datadog import Datadog
-from allocgauge.render.gitops import mimir
+from allocgauge.render.gitops import grafana_alerting, mimir
 from allocgauge.render.gitops.parts import folder_title, of_kind
 from allocgauge.sync import datadog, grafana
 from allocgauge.sync.planner import Policy
@@ -37,11 +37,17 @@ class Targets:
     def about_rules(self) -> str | None:
         if not (self._grafana and of_kind(self._documents, Kind.PROMETHEUS_RULES)):
             return None
-        first = "" if "mimir" in self._config.delivery.forms else "add `mimir` to delivery.forms, "
+        config = self._config
+
+        def first(form: str) -> str:
+            return "run generate" if form in config.delivery.forms else f"add `{form}` to delivery.forms, run generate"
+
         return (
             "push does not load Prometheus rules. List the generated files in Prometheus's rule_files.\n"
-            f"For Mimir or Grafana Cloud, {first}run generate, and then:\n"
-            f"  mimirtool rules sync --namespaces={self._config.name} {mimir.path(self._config)}"
+            f"For Mimir, {first('mimir')}, and then:\n"
+            f"  mimirtool rules sync --namespaces={config.name} {mimir.path(config)}\n"
+            f"With no ruler, as on Grafana Cloud, {first('grafana-alerting')}, and import\n"
+            f"  {grafana_alerting.path(config)} in Grafana, under Alerting, Alert rules."
         )
 
     def _stores(self) -> Iterator[Store]:

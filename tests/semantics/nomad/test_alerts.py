@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import pytest
 
+from allocgauge.documents import Kind
 from allocgauge.packs.nomad.alerts import ALERTS
 from tests.support import alerts
 from tests.support.nomad import labelled, node, queued, task, without_yarn
-from tests.support.packs import DEFAULTS, configured
+from tests.support.packs import DEFAULTS, configured, documents, rules_in
 
 
 class Case(NamedTuple):
@@ -17,11 +18,16 @@ class Case(NamedTuple):
     severities: tuple
 
 
+def failed(count):
+    return [series for index in range(count) for series in task(alloc=f"a{index}", failed=2)]
+
+
 CASES = {
     "NomadCpuOverReservation": Case(task(used=600), task(used=1500), 15, ("warning", "info")),
     "NomadMemoryNearLimit": Case(task(rss=90), task(rss=96), 5, ("critical", "warning")),
     "NomadTaskOomKilled": Case(task(), task(oom_killed=1), 1, ("warning",)),
     "NomadTaskRestarting": Case(task(restart=1), task(restart=3), 5, ("warning",)),
+    "NomadAllocationsFailing": Case(failed(2), failed(3), 5, ("critical",)),
     "NomadAllocationsQueued": Case(queued(0), queued(1), 15, ("critical",)),
     "NomadPoolCpuFull": Case(node(cpu=9000), node(cpu=9800), 15, ("critical", "warning")),
     "NomadPoolMemoryFull": Case(node(memory=9000), node(memory=9800), 15, ("critical", "warning")),
@@ -94,11 +100,49 @@ def test_a_draining_node_does_not_hide_a_full_pool():
     assert_firing("NomadPoolCpuFull", lasting(17, scrape), {16 * 60: [{"node_pool": "default"}]})
 
 
+EAST, WEST, LAB = (labelled(node(f"node-{name}"), region=name) for name in ("east", "west", "lab"))
+HOUR = 3600
+
+
+def assert_missed(scrapes, expected, **settings):
+    """`expected` has, by hour, the clusters that are missed. Scrapes are five minutes apart."""
+    config = configured(scrape_interval="5m", nomad={"prometheus": {"cluster_label": "region", **settings}})
+    firing = {hour * HOUR: [{"region": name} for name in names] for hour, names in expected.items()}
+    assert_firing("NomadTelemetryMissing", scrapes, firing, 300, config=config)
+
+
 def test_one_silent_cluster_is_missed_while_another_reports():
     config = configured(nomad={"prometheus": {"cluster_label": "region"}})
-    east, west = labelled(node(), region="east"), labelled(node("node-b"), region="west")
-    scrapes = lasting(2, east + west) + lasting(15, east)
+    scrapes = lasting(2, EAST + WEST) + lasting(15, EAST)
     assert_firing("NomadTelemetryMissing", scrapes, {12 * 60: [], 15 * 60: [{"region": "west"}]}, config=config)
+
+
+def test_a_silent_cluster_is_missed_for_a_day():
+    assert_missed([EAST + WEST] + [EAST] * 26 * 12, {1: ["west"], 23: ["west"], 25: []})
+
+
+def test_when_all_are_silent_each_is_named_once_and_the_alert_outlasts_their_names():
+    assert_missed([EAST + WEST] + [[]] * 26 * 12, {1: ["east", "west"], 25: [""]})
+
+
+def test_an_expected_cluster_is_missed_until_it_is_back_even_if_it_never_came():
+    scrapes = [EAST + WEST + LAB] + [EAST] * 50 * 12 + [EAST + WEST] * 24
+    expected = {1: ["lab", "north", "west"], 49: ["north", "west"], 51: ["north"]}
+    assert_missed(scrapes, expected, expected_clusters=["east", "west", "north"])
+
+
+def test_of_clusters_that_come_and_go_only_the_expected_are_missed():
+    scrapes = [WEST + LAB] + [[]] * 24
+    assert_missed(scrapes, {1: ["west"]}, transient_clusters=True, expected_clusters="west")
+    for settings in ({}, {"cluster_label": "region"}):
+        config = configured(nomad={"prometheus": {"transient_clusters": True, **settings}})
+        rules = rules_in(documents(Kind.PROMETHEUS_RULES, without_yarn(config))["nomad-alerts"])
+        assert "NomadTelemetryMissing" not in [rule["alert"] for rule in rules]
+
+
+def test_an_expected_clusters_name_stays_text():
+    name = 'a"b\\ $1 {{ x }}'
+    assert_missed([EAST] * 24, {1: [name]}, expected_clusters=[name])
 
 
 def test_a_keep_list_that_drops_reservations_is_reported():

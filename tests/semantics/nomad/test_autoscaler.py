@@ -4,6 +4,7 @@ import pytest
 from pytest import approx
 
 from tests.support.nomad import (
+    PLAIN_CPU,
     as_the_plugin_reads,
     autoscaler_files,
     blocked,
@@ -62,11 +63,23 @@ def test_a_pool_falls_back_on_its_reservations_where_blocked_work_names_no_pool(
     assert read(replay, policy(POOL | {"cpu": 80}))[-1] == 99
 
 
-def test_the_last_point_is_already_smoothed(prometheus):
-    """The target-value strategy reads no other."""
-    replay = prometheus.replay([task(used=250)] * 8 + [task(used=2250), task(used=250)], 30)
-    assert replay.value("nomad_client_allocs_cpu_total_ticks / 5", at=240) == 450
-    assert 50 < read(replay, policy(GROUP | {"cpu": 80}), at=255)[-1] <= 150
+@pytest.mark.parametrize(("interval", "told"), [(5, 5), (15, 15), (60, 60), (5, 30), (15, 30), (30, 30), (60, 30)])
+def test_one_absurd_reading_from_a_stopping_task_reaches_no_point(prometheus, interval, told):
+    """The target-value strategy reads only the last point, and any point may be the last."""
+    others = [series for index in range(3) for series in task(alloc=f"a{index}")]
+    calm = 420 // interval
+    ended = [others + task(alloc="old", used=10_000, complete=1)] * (60 // interval)
+    scrapes = [others + task(alloc="old")] * calm + [others + task(alloc="old", used=10_000)] + ended + [others] * calm
+    replay = prometheus.replay(scrapes, interval)
+    assert replay.value(PLAIN_CPU.format(""), at=420) == 515
+    query = hcl_setting(policy(GROUP | {"cpu": 80}, scrape_interval=f"{told}s"), "query")
+    values = as_the_plugin_reads(prometheus, query, 420, replay.end - 60)
+    assert values == approx([20] * 421)
+
+
+def test_a_lasting_rise_shows_within_three_scrapes(prometheus):
+    replay = prometheus.replay([task(used=250)] * 8 + [task(used=1500)] * 4, 30)
+    assert read(replay, policy(GROUP | {"cpu": 80}), at=240 + 65)[-1] == 300
 
 
 def test_by_the_end_of_the_cooldown_the_query_has_forgotten_the_old_count(prometheus):

@@ -1,51 +1,14 @@
-"""Each alert on both sides of its duration, in Prometheus's own rule engine."""
+"""What the incident suite leaves out, in Prometheus's own rule engine."""
 
 import pytest
 
-from allocgauge.packs.yarn.alerts import ALERTS
-from tests.semantics.yarn.telemetry import changed, jmx, without
+from tests.semantics.yarn.telemetry import Figures, changed, jmx
+from tests.support import yarn_recordings
 from tests.support.alerts import assert_firing
 from tests.support.packs import configured
 
 WAITING = {"PendingContainers": 4, "ActiveUsers": 1}
 HEALTHY = jmx("over-guarantee")
-# Made up, like every `changed` scrape.
-FULL = changed(jmx("labels"), "root", PendingContainers=4)
-HOT = [(labels, value) for labels, value in jmx("containers") if not labels.get("name", "").endswith("000002")]
-
-# alert: (minutes, the fault, what fires, a near miss)
-CASES = {
-    "YarnQueueStarved": (
-        15,
-        jmx("reserved"),
-        [{"queue": "root.a", "severity": "warning"}],
-        changed(HEALTHY, "root.a", **WAITING),
-    ),
-    "YarnQueueAtMaximum": (
-        30,
-        jmx("nested"),
-        [{"queue": "root.sci"}, {"queue": "root.sci.etl"}],
-        changed(FULL, "root.a", **WAITING),
-    ),
-    "YarnQueueGuaranteeUsedUp": (
-        60,
-        changed(jmx("absolute"), "root.a", **WAITING),
-        [{"queue": "root.a", "severity": "info"}],
-        jmx("absolute"),
-    ),
-    "YarnPartitionFull": (30, FULL, [{"partition": "", "severity": "warning"}], jmx("labels")),
-    "YarnContainerOverAllocation": (
-        15,
-        HOT,
-        [{"application": "application_1798203083077_0001", "severity": severity} for severity in ("warning", "info")],
-        changed(HOT, vCoreLimit=4),
-    ),
-    "YarnNegativeTotals": (30, jmx("negative-idle"), [{"severity": "warning"}], HEALTHY),
-    "YarnTotalsDrifted": (30, jmx("negative-hidden"), [{"severity": "warning"}], jmx("memory-only")),
-    "YarnPhantomPending": (30, jmx("phantom-pending"), [{"severity": "warning"}], jmx("nested")),
-    "YarnNoActiveResourceManager": (5, without(jmx("ha"), "rm1"), [{"severity": "critical"}], jmx("ha")),
-    "YarnTelemetryMissing": (10, without(HEALTHY, "rm1"), [{"severity": "critical"}], without(jmx("ha"), "rm1")),
-}
 
 
 def check(alert, scrapes, expected, recording_rules=False):
@@ -60,19 +23,30 @@ def check(alert, scrapes, expected, recording_rules=False):
     assert_firing(alert, scrapes, {minute * 60: firing for minute, firing in expected.items()}, 60, config)
 
 
-def test_every_alert_has_a_case():
-    assert list(CASES) == [alert.name for alert in ALERTS]
-
-
-@pytest.mark.parametrize("alert", CASES)
-def test_it_waits_for_its_duration_and_a_near_miss_does_not_keep_it_firing(alert):
-    minutes, fault, firing, near_miss = CASES[alert]
-    check(alert, [fault] * (minutes + 1) + [near_miss] * 7, {minutes - 1: [], minutes: firing, minutes + 7: []})
-
-
 def test_it_reads_the_records_too():
-    minutes, fault, firing, _ = CASES["YarnQueueStarved"]
-    check("YarnQueueStarved", [fault] * (minutes + 1), {minutes - 1: [], minutes: firing}, recording_rules=True)
+    firing = [{"queue": "root.a", "severity": "warning"}]
+    check("YarnQueueStarved", [jmx("reserved")] * 16, {14: [], 15: firing}, recording_rules=True)
+
+
+def test_an_alert_resolves_when_the_work_stops_waiting():
+    firing = [{"queue": "root.sci"}, {"queue": "root.sci.etl"}]
+    check("YarnQueueAtMaximum", [jmx("nested")] * 31 + [HEALTHY] * 6, {30: firing, 36: []})
+
+
+@pytest.mark.parametrize("exporter", ["builtin", "jmx"])
+@pytest.mark.parametrize("cluster", ["random-03", "random-07", "random-11", "random-23"])
+def test_the_fair_schedulers_waiting_leaves_are_judged_and_their_parents_are_not(prometheus, cluster, exporter):
+    [moment] = (one for one in yarn_recordings.load(cluster) if one.name == "heavy")
+    in_rest = {figure.queue for figure in moment.truth}
+    leaves = {queue for queue in in_rest if not any(other.startswith(f"{queue}.") for other in in_rest)}
+    figures = Figures.of(prometheus, moment.scrapes(exporter, 3), exporter)
+    waiting = {queue for queue, count in figures.by("queue.containers.pending", "queue").items() if count}
+    assert waiting > waiting & leaves > set()
+    for reading in map(figures.reading, (False, True)):
+        assert reading.by("queue.waiting.of_guarantee", "queue").keys() == waiting & leaves
+        assert {
+            one for one in waiting if reading.one("queue.waiting.of_guarantee", queue=one) is not None
+        } == waiting & leaves
 
 
 def test_a_queue_whose_figure_is_withheld_is_not_called_starved():

@@ -2,6 +2,7 @@
 
 from allocgauge.expr import OverTime
 from allocgauge.model.diagnosis import Cause, Feed, State
+from allocgauge.packs.nomad import event_signals as events
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad import node_signals as nodes
 from allocgauge.packs.nomad import task_signals as tasks
@@ -17,8 +18,9 @@ _POOLS = (nodes.POOL_CPU, nodes.POOL_MEMORY, *_DEMANDED)
 
 BUSY_NODES = m.NODE_ALLOCATIONS > 0
 
-_NO_KILLS = Cause("no-oom-kills", State.QUIET, "No task was killed lately.", affects=(tasks.OOM_KILLS,))
-_NO_RESTARTS = Cause("no-restarts", State.QUIET, "No task was restarted lately.", affects=(tasks.RESTARTS,))
+_NO_KILLS = Cause("no-oom-kills", State.QUIET, "No task was killed lately.", affects=(events.OOM_KILLS,))
+_NO_RESTARTS = Cause("no-restarts", State.QUIET, "No task was restarted lately.", affects=(m.RESTART,))
+_NO_FAILURES = Cause("no-failures", State.QUIET, "No task failed lately.", affects=(events.FAILED_ALLOCATIONS,))
 _RAW_EXEC = Cause(
     "raw-exec",
     State.WITHHELD,
@@ -30,6 +32,7 @@ _RAW_EXEC = Cause(
 ABSENCES = (
     _NO_KILLS,
     _NO_RESTARTS,
+    _NO_FAILURES,
     Cause("all-measured", State.QUIET, "There is no such node.", affects=(nodes.UNMEASURED_NODES,)),
     Cause("no-tasks", State.QUIET, "No task is running.", unseen=(tasks.live(m.CPU_ALLOCATED),), affects=OF_TASKS),
     _RAW_EXEC,
@@ -103,6 +106,7 @@ FEEDS = (
     Feed(r".*\.max_allocated", Cause("no-memory-max", State.QUIET, "No task sets memory_max.")),
     Feed(r".*\.oom_killed", _NO_KILLS),
     Feed(r".*\.restart", _NO_RESTARTS),
+    Feed(r".*\.failed", _NO_FAILURES),
     Feed(r".*\.blocked_evals", Cause("nothing-blocked", State.QUIET, "No work is blocked.")),
     Feed(
         r"nomad\.client",

@@ -1,14 +1,31 @@
 """Nomad's alerts. Only what is about to fail, or has failed, is critical."""
 
-from allocgauge.model.alerts import Alert
+from allocgauge.expr import Metric, Total
+from allocgauge.model.alerts import DATADOG, PROMETHEUS, Alert, Detail, Step
 from allocgauge.model.signals import Signal
+from allocgauge.packs.nomad import event_signals as events
+from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad import node_signals as nodes
 from allocgauge.packs.nomad import task_signals as tasks
 
 _TASK = ("namespace", "job", "group", "task")
+_WHERE = ("alloc", "node")
+_JOB_STATUS = "`nomad job status -namespace={namespace} '{job}'`"
+_ALLOC_STATUS = "`nomad alloc status -namespace={namespace} -stats {alloc}`"
+_ALLOC_LOGS = "`nomad alloc logs -namespace={namespace} -stderr {alloc} '{task}'`"
+_WHY_IT_EXITS = (
+    Step(f"List its allocations: {_JOB_STATUS}."),
+    Step("Read why one exits: `nomad alloc logs -namespace={namespace} -stderr -job '{job}' '{task}'`."),
+    Step("If a deployment started it, revert to a version from `nomad job history -namespace={namespace} '{job}'`."),
+)
 
 
-def _pool_full(name: str, resource: str, signal: Signal) -> Alert:
+def _allocations_with(counter: Metric, command: str) -> Detail:
+    lately = Total(events.last_seen(counter, events.BACK_OFF_MINUTES), "max")
+    return Detail(f"On node {{node}}: {command}.", lately, each=_WHERE)
+
+
+def _pool_full(name: str, title: str, resource: nodes.Resource, signal: Signal) -> Alert:
     return Alert(
         name=name,
         signal=signal,
@@ -16,16 +33,35 @@ def _pool_full(name: str, resource: str, signal: Signal) -> Alert:
         warning=90,
         critical=97,
         minutes=15,
-        summary=f"A Nomad node pool has reserved nearly all of its {resource}",
+        summary=f"A Nomad node pool has reserved nearly all of its {title}",
         impact="Deployments, and the replacement of a failed node's work, may find no room.",
+        details=(
+            Detail("Reserved: {value}.", Total(nodes.eligible(resource.allocated))),
+            Detail("Free: {value}.", Total(nodes.eligible(resource.free))),
+        ),
         steps=(
-            "Look for nodes that are draining or ineligible: `nomad node status`. They do not count as capacity.",
-            f"Lower the reservations of the jobs that leave most {resource} unused, on the fleet dashboard.",
-            "Add nodes to the pool.",
+            Step("Look for nodes that are draining or ineligible: `nomad node status`. They do not count as capacity."),
+            Step(f"Lower the reservations of the jobs that leave most {title} unused. Fleet lists them."),
+            Step("Add nodes to the pool."),
         ),
         board="nodes",
     )
 
+
+_RESTARTING = Alert(
+    name="NomadTaskRestarting",
+    signal=events.CRASH_LOOP,
+    by=_TASK,
+    op=">=",
+    critical=2,  # by default a service's allocation fails, and is replaced, before a third
+    minutes=5,
+    severity="warning",
+    summary="A Nomad task keeps restarting",
+    impact="It serves nothing between attempts, and fails for good when its restart policy runs out.",
+    details=(_allocations_with(m.RESTART, _ALLOC_LOGS),),
+    steps=_WHY_IT_EXITS,
+    board="allocation",
+)
 
 ALERTS = (
     Alert(
@@ -38,59 +74,72 @@ ALERTS = (
         severity="warning",
         summary="A Nomad task group uses far more CPU than it reserves",
         impact="It runs on spare CPU, and will slow down without any change of its own when its nodes get busy.",
+        details=(
+            Detail("Used: {value}.", Total(tasks.CPU_USED)),
+            Detail("Reserved: {value}.", Total(tasks.CPU_RESERVED)),
+            Detail(f"{{value}} on node {{node}}: {_ALLOC_STATUS}.", Total(tasks.CPU_USED), each=_WHERE),
+        ),
         steps=(
-            "Open the job dashboard, and see whether one allocation is hot or all of them are.",
-            "If one is, look for a stuck process or uneven load: `nomad alloc status -stats ALLOC`.",
-            "If all are, raise `resources.cpu` or the group's count.",
+            Step("On the dashboard, see whether one allocation is hot or all of them are."),
+            Step(f"If one is, look for a stuck process or uneven load. {_JOB_STATUS} lists them with their nodes."),
+            Step("If all are, raise `resources.cpu` or the group's count."),
         ),
         board="job",
     ),
     Alert(
         name="NomadMemoryNearLimit",
         signal=tasks.MEMORY_OF_LIMIT,
-        by=(*_TASK, "alloc"),
+        by=(*_TASK, *_WHERE),
         warning=90,
         critical=95,
         minutes=5,
         summary="A Nomad task is close to its memory limit",
         impact="The kernel kills the task when it reaches the limit.",
+        details=(
+            Detail("Used: {value}.", Total(tasks.MEMORY_USED), about=("alloc", "task")),
+            Detail("Limit: {value}.", Total(tasks.MEMORY_LIMIT), about=("alloc", "task")),
+        ),
         steps=(
-            "Open the allocation dashboard. A steady climb is a leak; a plateau is a limit set too low.",
-            "Raise `resources.memory`, or `memory_max` for short peaks.",
-            "Above 100%, the limit is not reported: `memory_max = -1`, or Nomad before 1.6.1. Override the alert.",
-            "To buy time against a leak: `nomad alloc restart ALLOC`.",
+            Step(f"See it now: {_ALLOC_STATUS}."),
+            Step("On the dashboard, a steady climb is a leak, and a plateau is a limit set too low."),
+            Step("Raise `resources.memory`, or `memory_max` for short peaks."),
+            Step(
+                "Above 100%, the limit is not reported: `memory_max = -1`, or Nomad before 1.6.1. Override the alert.",
+                only=(PROMETHEUS,),
+            ),
+            Step("To buy time against a leak: `nomad alloc restart -namespace={namespace} {alloc} '{task}'`."),
         ),
         board="allocation",
     ),
     Alert(
         name="NomadTaskOomKilled",
-        signal=tasks.OOM_KILLS,
+        signal=events.OOM_KILLS,
         by=_TASK,
         minutes=1,
         severity="warning",
         summary="A Nomad task was killed for lack of memory",
         impact="Its work in flight was lost, and it will happen again under the same load.",
+        details=(_allocations_with(m.OOM_KILLED, "`nomad alloc status -namespace={namespace} {alloc}`"),),
         steps=(
-            "Confirm it in the task's events: `nomad alloc status ALLOC`.",
-            "Raise `resources.memory` or `memory_max`. The memory chart may miss the spike that killed it.",
+            Step(f"Find the allocation, whose events confirm it: {_JOB_STATUS}."),
+            Step("Raise `resources.memory` or `memory_max`. The memory chart may miss the spike that killed it."),
         ),
         board="job",
     ),
+    _RESTARTING,
     Alert(
-        name="NomadTaskRestarting",
-        signal=tasks.RESTARTS,
-        by=(*_TASK, "alloc"),
+        name="NomadAllocationsFailing",
+        signal=events.FAILED_ALLOCATIONS,
+        by=_TASK,
         op=">=",
-        critical=2,  # by default a service's allocation fails, and is replaced, before a third
+        critical=3,  # by default a batch job is given up after its second
         minutes=5,
-        severity="warning",
-        summary="A Nomad task keeps restarting",
-        impact="It serves nothing between attempts, and fails for good when its restart policy runs out.",
-        steps=(
-            "Read why it exits: `nomad alloc status ALLOC` and `nomad alloc logs -stderr ALLOC TASK`.",
-            "If a deployment started it: `nomad job revert JOB VERSION`.",
-        ),
-        board="allocation",
+        summary="A Nomad task's allocations keep failing",
+        impact="The job runs with fewer allocations than it asks for, or none. Nomad waits longer before each try.",
+        details=(_allocations_with(m.FAILED, _ALLOC_LOGS),),
+        steps=_WHY_IT_EXITS,
+        board="job",
+        implies=_RESTARTING,
     ),
     Alert(
         name="NomadAllocationsQueued",
@@ -100,24 +149,29 @@ ALERTS = (
         summary="Nomad cannot place a job's allocations",
         impact="The job runs with fewer allocations than it asks for, or none.",
         steps=(
-            "Read the placement failure: `nomad job status JOB`.",
-            "If a resource is exhausted, add nodes or lower reservations. If a constraint filtered every node, fix it.",
+            Step(f"Read the placement failure: {_JOB_STATUS}."),
+            Step("If a resource is exhausted, add nodes or lower reservations."),
+            Step("If a constraint filtered every node, fix it."),
         ),
         board="job",
     ),
-    _pool_full("NomadPoolCpuFull", "CPU", nodes.POOL_CPU),
-    _pool_full("NomadPoolMemoryFull", "memory", nodes.POOL_MEMORY),
+    _pool_full("NomadPoolCpuFull", "CPU", nodes.CPU, nodes.POOL_CPU),
+    _pool_full("NomadPoolMemoryFull", "memory", nodes.MEMORY, nodes.POOL_MEMORY),
     Alert(
         name="NomadTelemetryMissing",
         signal=nodes.NODES,
         by=(),
         op="missing",
+        heartbeat=m.NODE_CPU_ALLOCATED,
         minutes=10,
         summary="No Nomad client is reporting metrics",
         impact="No other Nomad alert can fire, and autoscaling has stopped.",
         steps=(
-            "Run `allocgauge doctor`, which names the cause.",
-            "Check that the clients are up, and that their `telemetry` block sets `publish_node_metrics = true`.",
+            Step("Run `allocgauge doctor --prometheus {prometheus_url}`, which names the cause.", only=(PROMETHEUS,)),
+            Step("Run `allocgauge doctor --datadog`, which names the cause.", only=(DATADOG,)),
+            Step("Check that the clients are up: `nomad node status`."),
+            Step("Check that their `telemetry` block sets `publish_node_metrics = true`."),
+            Step("If clusters come and go by design, set `transient_clusters: true` in the config."),
         ),
         board="nodes",
     ),
@@ -129,10 +183,11 @@ ALERTS = (
         severity="warning",
         summary="Nomad nodes run allocations but report no task metrics",
         impact="Their tasks are missing from every figure, alert and scaling decision.",
+        details=(Detail("One is {node}.", nodes.UNMEASURED_NODES.formula, each=("node",)),),
         steps=(
-            "Find them on the nodes dashboard.",
-            "Set `publish_allocation_metrics = true` in their `telemetry` block.",
-            "If it is set, run `allocgauge doctor`: a keep-list may drop the series.",
+            Step("The dashboard lists them all."),
+            Step("Set `publish_allocation_metrics = true` in their `telemetry` block."),
+            Step("If it is set, a keep-list may drop the series: `allocgauge doctor --prometheus {prometheus_url}`."),
         ),
         board="nodes",
     ),

@@ -1,6 +1,7 @@
 """Nomad's dashboards: fleet leads to job, job to allocation, and nodes to the allocations on one."""
 
 from allocgauge.model.boards import Board, Chart, Stat, Table
+from allocgauge.packs.nomad import event_signals as events
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad import node_signals as nodes
 from allocgauge.packs.nomad import task_signals as tasks
@@ -35,8 +36,8 @@ FLEET = Board(
         ),
         (Chart("CPU used, of reservation", (CPU,), JOB), Chart("Memory used, of reservation", (MEMORY,), JOB)),
         (
-            Table("OOM kills", (tasks.OOM_KILLS,), JOB, opens="job"),
-            Table("Restarts", (tasks.RESTARTS,), JOB, opens="job"),
+            Table("OOM kills", (events.OOM_KILLS,), JOB, opens="job"),
+            Table("Restarts", (events.RESTARTS,), JOB, opens="job"),
             Table("Waiting to be placed", (tasks.QUEUED,), JOB, opens="job"),
         ),
     ),
@@ -60,7 +61,8 @@ JOB_BOARD = Board(
             ),
         ),
         (
-            Chart("OOM kills and restarts", (tasks.OOM_KILLS, tasks.RESTARTS), _TASK),
+            Chart("OOM kills and restarts", (events.OOM_KILLS, events.RESTARTS), _TASK),
+            Chart("Failed allocations", (events.FAILED_ALLOCATIONS,), _TASK),
             Chart("Allocations queued", (tasks.QUEUED,), (*JOB, "group")),
         ),
     ),
@@ -86,7 +88,7 @@ ALLOCATION = Board(
             Chart("Memory used, of limit", (tasks.MEMORY_OF_LIMIT,), _ONE_TASK),
             Chart("Memory, with and without cache", (MEMORY, tasks.USAGE_OF_RESERVATION), _ONE_TASK),
         ),
-        (Chart("OOM kills and restarts", (tasks.OOM_KILLS, tasks.RESTARTS), _ONE_TASK),),
+        (Chart("OOM kills and restarts", (events.OOM_KILLS, events.RESTARTS), _ONE_TASK),),
     ),
 )
 

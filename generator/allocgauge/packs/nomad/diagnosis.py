@@ -1,7 +1,7 @@
 """What to detect in Nomad's telemetry, and what can be wrong with it."""
 
 from allocgauge.expr import Earlier, OverTime
-from allocgauge.model.diagnosis import Cause, Choice, Diagnosis, State, Together
+from allocgauge.model.diagnosis import Cause, Choice, DatadogChoice, Diagnosis, State, Together
 from allocgauge.model.prometheus import Matcher, Series
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad.absences import (
@@ -143,4 +143,5 @@ DIAGNOSIS = Diagnosis(
     causes=(*_FAULTS, *ABSENCES),
     feeds=FEEDS,
     comparisons=COMPARISONS,
+    if_sparse=DatadogChoice("short_lived", "for a collection_interval above 10s", ("bridged",)),
 )

@@ -6,8 +6,9 @@ from allocgauge.config.model import Config
 from allocgauge.expr import Computed, Expr, Match, Metric, OverTime, Ratio, Scope, Total, Unit
 from allocgauge.expr.switches import near
 from allocgauge.model.boards import Board, Chart, Table
-from allocgauge.model.datadog import DatadogSource, Tag, cluster_tag
+from allocgauge.model.datadog import DatadogSource, Subset, Tag, cluster_tag
 from allocgauge.model.signals import Approximate, Exact, Signal, Unavailable, Variant
+from allocgauge.packs.nomad import event_signals as events
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad import node_signals as nodes
 from allocgauge.packs.nomad import task_signals as tasks
@@ -19,6 +20,7 @@ _RSS_ONLY = (
 _NO_BLOCKED = Unavailable("Nomad sends blocked demand only while there is some, and a sum with no data is no data.")
 # Never 0, so nodes can be counted by it. The pack's own UPTIME has no name here, which drops the guards that read it.
 _UPTIME = replace(m.UPTIME, measured_in=Unit.COUNT)
+_FAILURES = replace(m.FAILED)  # likewise
 
 
 def _of_memory_max(scope: Scope) -> Expr:
@@ -49,8 +51,18 @@ _VARIANTS: dict[str, Variant] = {
         f"{_RSS_ONLY} Withheld unless every task sets `memory_max`: the others' limit is their reservation.",
     ),
     tasks.CPU_THROTTLED.id: Exact(Computed(m.TASK, _throttled), needs=("alloc", "task")),
-    tasks.OOM_KILLS.id: Approximate(Total(m.OOM_KILLED), "Every kill counts, over the widget's or monitor's window."),
-    tasks.RESTARTS.id: Approximate(Total(m.RESTART), "Every restart counts, over the widget's or monitor's window."),
+    events.OOM_KILLS.id: Approximate(Total(m.OOM_KILLED), "Every kill counts, over the widget's or monitor's window."),
+    events.RESTARTS.id: Approximate(Total(m.RESTART), "Every restart counts, over the widget's or monitor's window."),
+    events.CRASH_LOOP.id: Approximate(
+        Total(m.RESTART),
+        f"A monitor counts over {events.BACK_OFF_MINUTES} minutes, and so recovers that long after the last restart.",
+        needs=("alloc",),
+    ),
+    events.FAILED_ALLOCATIONS.id: Approximate(
+        Computed(m.TASK, lambda scope: scope.roll_up(_FAILURES) / 2),
+        "It is half of Nomad's counter, which counts most failures twice. "
+        f"A monitor counts over {events.BACK_OFF_MINUTES} minutes, and so recovers that long after the last failure.",
+    ),
     tasks.QUEUED.id: Exact(Total(m.QUEUED)),
     nodes.NODES.id: Exact(Total(_UPTIME, "count")),
     nodes.CPU_DEMANDED.id: _NO_BLOCKED,
@@ -99,23 +111,26 @@ def _named(*keys: str) -> Tag:
 
 def source(config: Config) -> DatadogSource:
     settings = config.nomad.datadog
-    names = {metric: f"nomad.{metric.name}" for metric in (*m.METRICS, _UPTIME, *_OF_RUNS.values())}
+    names = {metric: f"nomad.{metric.name}" for metric in (*m.METRICS, _UPTIME, _FAILURES, *_OF_RUNS.values())}
     # Nothing freezes over DogStatsD: a dead task and a node's old status just stop being sent.
-    never_stale = dict.fromkeys((m.COMPLETE, m.FAILED, m.UPTIME))
+    never_stale = dict.fromkeys((m.COMPLETE, m.FAILED, m.FAILED_BY_PARENT, m.UPTIME))
     return DatadogSource(
         id="dogstatsd",
         title="DogStatsD",
         names=names | never_stale,
         tags={
             **{dim: _named(dim) for dim in ("namespace", "task", "datacenter", "node_id")},
-            "cluster": cluster_tag(settings.cluster_label),
+            "cluster": cluster_tag(settings.cluster_label, settings.monitors_by_env),
             "team": _named(settings.team_label),
             "job": _named("job", "parent_id"),
             "parent": _named("parent_id"),
             "group": _named("task_group"),
             "alloc": Tag(("alloc_id",)),
             "node": Tag(("host",)),
-            "pool": Tag(("node_pool",)),
+            # Nomad has pools from 1.6.
+            "pool": Tag(
+                ("node_pool",), monitored=(Subset(("node_pool",), "pools"), Subset((), "nodes without a pool"))
+            ),
             "class": _named("node_class"),
             "status": Tag(("node_status",)),
             "eligibility": Tag(("node_scheduling_eligibility",)),
@@ -126,5 +141,10 @@ def source(config: Config) -> DatadogSource:
         fill=".fill(last, 90)" if settings.short_lived == "bridged" else ".fill(null)",
         weighted=settings.short_lived == "weighted",
         remainders={tasks.MEMORY_OF_LIMIT.id: ("of reservation", _WITHOUT_MEMORY_MAX)},
+        event_minutes={
+            events.OOM_KILLS.id: events.RECENT_MINUTES,
+            events.CRASH_LOOP.id: events.BACK_OFF_MINUTES,
+            events.FAILED_ALLOCATIONS.id: events.BACK_OFF_MINUTES,
+        },
         boards=(_RUNS,),
     )

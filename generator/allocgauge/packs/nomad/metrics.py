@@ -1,5 +1,7 @@
 """Nomad's telemetry. Each name is the dotted one, without its leading `nomad.`."""
 
+from dataclasses import replace
+
 from allocgauge.expr import Metric, Unit
 
 TASK_KIND = frozenset({"cluster", "namespace", "team", "job", "group", "task"})
@@ -25,6 +27,7 @@ MEMORY_ALLOCATED = _task("memory.allocated", Unit.BYTES)
 MEMORY_MAX = _task("memory.max_allocated", Unit.BYTES)
 COMPLETE = _task("complete", Unit.EVENTS)
 FAILED = _task("failed", Unit.EVENTS)
+FAILED_BY_PARENT = replace(FAILED, labelled_by=TASK | {"parent"})  # a periodic or dispatched run has a parent
 RESTART = _task("restart", Unit.EVENTS)
 OOM_KILLED = _task("oom_killed", Unit.EVENTS)
 

@@ -11,6 +11,7 @@ def source(config: Config) -> PrometheusSource:
         names={metric: Series(f"nomad_{metric.name.replace('.', '_')}") for metric in METRICS},
         labels={
             "job": Folded(settings.job_label, "parent_id", suffix="/periodic-[0-9]+|/dispatch-.+", apart_by="alloc"),
+            "parent": Label("parent_id"),
             "group": Label("task_group"),
             "alloc": Label("alloc_id"),
             "node": Label(settings.node_label),

@@ -1,11 +1,10 @@
 """What tasks use, of what they reserve."""
 
-from allocgauge.expr import Computed, Earlier, Expr, Metric, Named, OverTime, Ratio, Total, Unit
+from allocgauge.expr import Computed, Expr, Named, OverTime, Ratio, Total, Unit
 from allocgauge.model.signals import Signal
 from allocgauge.packs.nomad import metrics as m
 
 JOB = ("namespace", "job")
-EVENT_SCRAPES = 30
 RATE_SCRAPES = 10
 
 
@@ -16,15 +15,6 @@ def live(gauge: Expr) -> Expr:
 
 def _recorded(name: str, part: Expr) -> Expr:
     return Named(f"task:nomad_{name}:sum", part, summed_to=m.TASK_KIND)
-
-
-def _events(counter: Metric) -> Expr:
-    """These counters are born at 1 and expire a minute after their last event, so increase() misses most events."""
-    # After a failed scrape, a counter that seems new may only have been out of sight.
-    unseen = OverTime("last", counter, 4, offset=1).unless(Earlier(m.UPTIME, 1), on=("cluster", "node"))
-    # Both sides must drop the metric's name, or one task would have two series that differ only by it.
-    new = (counter - (Earlier(counter, 1) | unseen) >= 0) | counter * 1
-    return OverTime("sum", new, EVENT_SCRAPES) > 0
 
 
 CPU_USED = _recorded("cpu_used_mhz", live(m.CPU_TICKS))
@@ -117,24 +107,6 @@ CPU_THROTTLED = Signal(
     per=JOB,
 )
 
-OOM_KILLS = Signal(
-    id="nomad.task.oom_kills",
-    title="Recent OOM kills",
-    formula=Total(_events(m.OOM_KILLED)),
-    definition=f"tasks killed for lack of memory in the last {EVENT_SCRAPES} scrape intervals",
-    reading="A spike can kill a task between two samples of its memory. No data means that there was none.",
-    per=JOB,
-)
-
-RESTARTS = Signal(
-    id="nomad.task.restarts",
-    title="Recent restarts",
-    formula=Total(_events(m.RESTART)),
-    definition=f"task restarts in the last {EVENT_SCRAPES} scrape intervals",
-    reading="No data means that there was none.",
-    per=JOB,
-)
-
 QUEUED = Signal(
     id="nomad.allocations.queued",
     title="Allocations queued",
@@ -153,7 +125,5 @@ SIGNALS = (
     CPU_UNUSED,
     MEMORY_UNUSED,
     CPU_THROTTLED,
-    OOM_KILLS,
-    RESTARTS,
     QUEUED,
 )

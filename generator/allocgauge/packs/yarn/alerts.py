@@ -1,17 +1,39 @@
 """YARN's alerts. Borrowing above a guarantee is normal, and pages no one."""
 
-from allocgauge.model.alerts import Alert
+from allocgauge.expr import Expr, Total
+from allocgauge.model.alerts import DATADOG, PROMETHEUS, Alert, Detail, Step
 from allocgauge.model.signals import Signal
+from allocgauge.packs.yarn import capacity, demand
 from allocgauge.packs.yarn import cluster_signals as clusters
 from allocgauge.packs.yarn import node_signals as nodes
 from allocgauge.packs.yarn import queue_signals as queues
 from allocgauge.packs.yarn import trust_signals as trust
-from allocgauge.packs.yarn.metrics import CONTAINER_CPU
+from allocgauge.packs.yarn.books import ACTIVE, at_root, every_partition
+from allocgauge.packs.yarn.metrics import ACTIVE_NODES, CONTAINER_CPU, RESOURCES, Resource
 from allocgauge.packs.yarn.queue_signals import QUEUE
+from allocgauge.packs.yarn.queues import guarantee, maximum
 
-_MOVED_LABEL = (
-    "Look for a recent `yarn rmadmin -replaceLabelsOnNode`. In future, drain a node before its label changes."
+# Datadog's stock check sees neither the Fair Scheduler's queues, nor partitions, containers or pending resources.
+_STOCK_CHECK = ("agent-check",)
+_FULL_TELEMETRY = (PROMETHEUS, "openmetrics")
+
+_MOVED_LABEL = "Find out whether a node's label was changed lately. In future, drain the node first."
+_NODE_LIST = "`yarn node -list -all`"
+
+
+def _allocated(resource: Resource) -> Expr:
+    return every_partition(resource.default.allocated, resource.partitioned.allocated).only(ACTIVE)
+
+
+# The signals' own formulas are too long to run for each page, so these amounts are YARN's running totals.
+_PENDING = demand.BOOKED_CONTAINERS.only(ACTIVE)
+_QUEUE_AMOUNTS = (
+    Detail("Containers pending: {value}.", Total(_PENDING)),
+    *(Detail("YARN counts {value} allocated.", Total(_allocated(one))) for one in RESOURCES),
 )
+_GUARANTEES = tuple(Detail("Guaranteed: {value}.", Total(guarantee(one)), needs_records=True) for one in RESOURCES)
+_MAXIMUMS = tuple(Detail("Maximum: {value}.", Total(maximum(one)), needs_records=True) for one in RESOURCES)
+_CONTAINER_CPU = nodes.of_allocation(CONTAINER_CPU)
 
 
 def _untrustworthy(name: str, signal: Signal, summary: str, impact: str, cause: str) -> Alert:
@@ -23,10 +45,12 @@ def _untrustworthy(name: str, signal: Signal, summary: str, impact: str, cause: 
         severity="warning",
         summary=summary,
         impact=impact,
+        details=(Detail("One is {queue}.", signal.formula, each=("queue",)),),
         steps=(
-            "Find the queues on the trust dashboard. Compare with `/ws/v1/cluster/scheduler`, which does not drift.",
-            cause,
-            "Fail over or restart the ResourceManager, with work-preserving recovery on. Nothing else resets them.",
+            Step("The dashboard lists them all.", only=(PROMETHEUS,)),
+            Step("Compare with the ResourceManager's `/ws/v1/cluster/scheduler`, which does not drift."),
+            Step(cause),
+            Step("Fail over or restart the ResourceManager, with work-preserving recovery on. Nothing else resets it."),
         ),
         board="trust",
     )
@@ -43,10 +67,12 @@ ALERTS = (
         minutes=15,
         summary="A YARN queue has work waiting, and is well below its guarantee",
         impact="Its applications are late although the capacity is theirs.",
+        details=(*_QUEUE_AMOUNTS, *_GUARANTEES),
         steps=(
-            "Look for queues far above their guarantee. Without preemption they keep what they have.",
-            "If ApplicationMasters are at their limit, raise `maximum-am-resource-percent` or `maxAMShare`.",
-            "If the partition has room, check the user limits, and that some node can fit the containers asked for.",
+            Step("Look for queues far above their guarantee. Without preemption they keep what they have."),
+            Step("If ApplicationMasters are at their limit, raise `maximum-am-resource-percent`."),
+            Step("Under the Fair Scheduler, that limit is `maxAMShare`.", only=_FULL_TELEMETRY),
+            Step("If the nodes have room, check the user limits, and that some node can fit the containers asked for."),
         ),
         board="queue",
     ),
@@ -60,10 +86,12 @@ ALERTS = (
         severity="warning",
         summary="A YARN queue is at its maximum, with work waiting",
         impact="Its applications wait even if the cluster is idle.",
+        details=(*_QUEUE_AMOUNTS, *_MAXIMUMS),
         steps=(
-            "On the queue dashboard, see which resource is at the maximum, and whether its pending work is growing.",
-            "Look for one application that holds most of it: `yarn top -queues QUEUE`.",
-            "Raise `maximum-capacity` or `maxResources`, then run `yarn rmadmin -refreshQueues`.",
+            Step("On the dashboard, see which resource is at the maximum."),
+            Step("Look for one application that holds most of it: `yarn top -queues '{queue}'`."),
+            Step("Raise `maximum-capacity`, then run `yarn rmadmin -refreshQueues`."),
+            Step("Under the Fair Scheduler, raise `maxResources`.", only=_FULL_TELEMETRY),
         ),
         board="queue",
     ),
@@ -75,9 +103,11 @@ ALERTS = (
         severity="info",
         summary="A YARN queue has used up its guarantee, and still has work waiting",
         impact="That work runs only when other queues leave room.",
+        details=(*_QUEUE_AMOUNTS, *_GUARANTEES),
         steps=(
-            "Nothing is broken. If the work has a deadline, give the queue a larger guarantee.",
-            "If the dashboard shows no percentage, load the recording rules or set `yarn.guarantees`.",
+            Step("Nothing is broken. If the work has a deadline, give the queue a larger guarantee."),
+            Step("If the dashboard shows no percentage, give the guarantee in `yarn.guarantees`."),
+            Step("The recording rules can remember it instead.", only=(PROMETHEUS,)),
         ),
         board="queue",
     ),
@@ -91,10 +121,16 @@ ALERTS = (
         severity="warning",
         summary="A YARN partition is full, with work waiting",
         impact="Every queue in it waits for containers to end.",
+        details=(
+            Detail("Containers pending: {value}.", Total(at_root(_PENDING))),
+            *(Detail("YARN counts {value} allocated.", Total(at_root(_allocated(one)))) for one in RESOURCES),
+            *(Detail("Size: {value}.", Total(capacity.partition_size(one)), needs_records=True) for one in RESOURCES),
+        ),
         steps=(
-            "Look for lost or unhealthy nodes: `yarn node -list -all`.",
-            "On the nodes dashboard, look for applications that use little of what they hold.",
-            "Add nodes with the partition's label. The demanded figure says how many.",
+            Step(f"Look for lost or unhealthy nodes: {_NODE_LIST}."),
+            Step("In Nodes and containers, look for nodes that use little of what they hold.", only=_FULL_TELEMETRY),
+            Step("Add nodes with the partition's label. The demanded figure says how many.", only=_FULL_TELEMETRY),
+            Step("Add nodes without a label.", only=_STOCK_CHECK),
         ),
         board="cluster",
     ),
@@ -108,10 +144,14 @@ ALERTS = (
         severity="warning",
         summary="A YARN application's containers use far more CPU than they were allocated",
         impact="They slow down the other containers on their nodes.",
+        details=(
+            Detail("Allocated: {value}.", Total(_CONTAINER_CPU.of), needs_records=True),
+            Detail("It uses {value} on node {node}.", Total(_CONTAINER_CPU.used), each=("node",), needs_records=True),
+        ),
         steps=(
-            "Find its owner: `yarn application -status APPLICATION`.",
-            "Have it ask for as many vcores as it runs threads. The default calculator books one, regardless.",
-            "To enforce allocations, use cgroups with `strict-resource-usage`.",
+            Step("Find its owner: `yarn application -status {application}`."),
+            Step("Have it ask for as many vcores as it runs threads. The default calculator books one, regardless."),
+            Step("To enforce allocations, use cgroups with `strict-resource-usage`."),
         ),
         board="nodes",
     ),
@@ -126,7 +166,7 @@ ALERTS = (
         "YarnTotalsDrifted",
         trust.DRIFTED_QUEUES,
         "YARN's queue totals disagree with its scheduler",
-        "They look plausible and are wrong. Figures here are repaired while a queue has room, and withheld otherwise.",
+        "They look plausible and are wrong. Some queue figures on the dashboard are withheld meanwhile.",
         _MOVED_LABEL,
     ),
     _untrustworthy(
@@ -146,10 +186,14 @@ ALERTS = (
         summary="No YARN ResourceManager is active with any node",
         impact="No application can start, and no queue alert can fire.",
         steps=(
-            "Ask each one: `yarn rmadmin -getAllServiceState`. If all are on standby, check ZooKeeper.",
-            "If one is active, check that it is scraped, and that it has nodes: `yarn node -list`.",
-            "After a failover and back, Hadoop's `/prom` stays frozen on both. Restart each, or scrape jmx_exporter.",
-            "If the cluster scales to zero nodes by design, turn this alert off.",
+            Step(
+                "Ask each one: `yarn rmadmin -getAllServiceState`. If all are on standby, check ZooKeeper.",
+                only=_FULL_TELEMETRY,
+            ),
+            Step(f"Check that the active one has nodes: {_NODE_LIST}."),
+            Step("Check that the active one's metrics are collected too.", only=_FULL_TELEMETRY),
+            Step("After a failover and back, Hadoop's `/prom` stays frozen on both. Restart each.", only=(PROMETHEUS,)),
+            Step("If the cluster scales to zero nodes by design, turn this alert off."),
         ),
         board="trust",
     ),
@@ -158,12 +202,19 @@ ALERTS = (
         signal=trust.ACTIVE_RESOURCEMANAGERS,
         by=(),
         op="missing",
+        heartbeat=ACTIVE_NODES,
         minutes=10,
         summary="No YARN ResourceManager is reporting metrics",
         impact="No queue or cluster alert can fire.",
         steps=(
-            "Run `allocgauge doctor`, which names the cause.",
-            "Check that they are up and scraped, and that `yarn.prometheus.exporter` names their exporter.",
+            Step("Run `allocgauge doctor --prometheus {prometheus_url}`, which names the cause.", only=(PROMETHEUS,)),
+            Step("Run `allocgauge doctor --datadog`, which names the cause.", only=(DATADOG,)),
+            Step("Check that the ResourceManagers are up: `yarn rmadmin -getAllServiceState`."),
+            Step(
+                "Check that they are scraped, through the exporter in `yarn.prometheus.exporter`.", only=(PROMETHEUS,)
+            ),
+            Step("The `yarn` check also fails while all of them are on standby.", only=_STOCK_CHECK),
+            Step("If clusters come and go by design, set `transient_clusters: true` in the config."),
         ),
         board="trust",
     ),

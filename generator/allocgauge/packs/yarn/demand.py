@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from allocgauge.expr import Expr, Named, either
+from allocgauge.expr import Childless, Expr, Named, either
 from allocgauge.packs.yarn import metrics as m
 from allocgauge.packs.yarn.books import ACTIVE, every_partition
 from allocgauge.packs.yarn.metrics import PARTITION, Resource
@@ -28,5 +28,8 @@ def pending(resource: Resource) -> Expr:
 
 PENDING_CONTAINERS = _real("containers", BOOKED_CONTAINERS)
 WAITING = PENDING_CONTAINERS > 0
-# A parent's work waits for reasons that lie in its leaves. The Fair Scheduler's show by their users with requests.
-WAITING_LEAVES = WAITING.only(either(_LEAF, m.ACTIVE_USERS > 0))
+# The Fair Scheduler has no gauge that only its leaves set, and books every queue's active users to root.
+_FAIR_QUEUES = m.MEMORY.steady_share
+_LEAVES = either(_LEAF, (m.ACTIVE_USERS > 0).unless(_FAIR_QUEUES), Childless(_FAIR_QUEUES, "queue"))
+# A parent's work waits for reasons that lie in its leaves.
+WAITING_LEAVES = WAITING.only(_LEAVES)

@@ -1,7 +1,7 @@
 """What to detect in YARN's telemetry, and what can be wrong with it."""
 
 from allocgauge.expr import Expr, Metric, Scope
-from allocgauge.model.diagnosis import Cause, Choice, Diagnosis, State, Together
+from allocgauge.model.diagnosis import Cause, Choice, DatadogChoice, Diagnosis, State, Together
 from allocgauge.model.prometheus import Matcher, Series
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import metrics as m
@@ -157,4 +157,5 @@ DIAGNOSIS = Diagnosis(
     causes=(*_FINDINGS, *ABSENCES),
     feeds=FEEDS,
     comparisons=COMPARISONS,
+    datadog_source=DatadogChoice("source", "our Agent configs, or the stock check", ("openmetrics", "agent-check")),
 )

@@ -1,5 +1,7 @@
 """What containers really use, as the NodeManagers measure it."""
 
+from functools import cache
+
 from allocgauge.expr import Expr, Named, OverTime, Ratio
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import metrics as m
@@ -37,6 +39,11 @@ def _of_allocation(usage: Usage, reading: Expr, scrapes: int = BRIDGED_SCRAPES, 
     return Ratio(used.only(limit), part("allocated", limit.only(used)))
 
 
+@cache
+def of_allocation(usage: Usage) -> Ratio:
+    return _of_allocation(usage, _mean(usage, BRIDGED_SCRAPES), record=True)
+
+
 NODE_CPU = Signal(
     id="yarn.node.cpu.of_allocation",
     title="Node's CPU used, of allocation",
@@ -67,7 +74,7 @@ OF_ALLOCATION = {
     usage: Signal(
         id=f"yarn.container.{usage.name}.of_allocation",
         title=f"{title} used, of allocation",
-        formula=_of_allocation(usage, _mean(usage, BRIDGED_SCRAPES), record=True),
+        formula=of_allocation(usage),
         definition="the latest mean use of containers / what is allocated to them",
         reading=f"Above 100%, a container takes more than it asked for. {_SETTING}",
         per=ONE_CONTAINER,

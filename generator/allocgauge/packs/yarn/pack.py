@@ -21,4 +21,5 @@ YARN = Pack(
     prometheus=prometheus.source,
     datadog=datadog.source,
     collectors=jmx_exporter.files,
+    warnings=datadog.warnings,
 )

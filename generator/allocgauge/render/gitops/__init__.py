@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from allocgauge.config.model import Config
 from allocgauge.documents import Document
 from allocgauge.render import datadog_integration
-from allocgauge.render.gitops import kubernetes, mimir, mixin, provisioning, terraform
+from allocgauge.render.gitops import grafana_alerting, kubernetes, mimir, mixin, provisioning, terraform
 
 _FORMS: dict[str, Callable[[list[Document], Config], Iterable[Document]]] = {
     "provisioning": provisioning.provider,
@@ -13,6 +13,7 @@ _FORMS: dict[str, Callable[[list[Document], Config], Iterable[Document]]] = {
     "datadog-integration": datadog_integration.assets,
     "mixin": mixin.files,
     "mimir": mimir.namespace,
+    "grafana-alerting": grafana_alerting.rule_file,
 }
 
 

@@ -40,9 +40,28 @@ resource "{type}" "this" {{
   for_each = toset([
 {paths}  ])
 
-  {attribute} = file("${{path.module}}/../../../${{each.key}}")
+  {attribute} = {content}
 {more}}}
 """
+_FILE = 'file("${path.module}/../../../${each.key}")'
+_ROLES = """\
+variable "restricted_roles" {
+  description = "The ids of the roles that may edit the dashboards. This replaces any list that was set in the UI."
+  type        = list(string)
+  default     = []
+}
+"""
+# The provider compares the whole of Datadog's reply, so whatever Datadog would add must be sent.
+_DATADOG_DASHBOARD = f"""\
+jsonencode(merge(
+    {{ restricted_roles = var.restricted_roles }},
+    jsondecode({_FILE}),
+  ))"""
+_DATADOG_MONITOR = f"""\
+jsonencode([
+    for monitor in [jsondecode({_FILE})] :
+    merge(monitor, {{ options = merge({{ new_host_delay = 300 }}, try(monitor.options, {{}})) }})
+  ][0])"""
 _IN_FOLDER = "  folder      = coalesce(var.folder_uid, one(grafana_folder.this[*].uid))\n"
 
 
@@ -53,15 +72,16 @@ def modules(documents: list[Document], config: Config) -> Iterator[Document]:
             "grafana",
             _PROVIDER.format(name="grafana", source="grafana/grafana", version="3.0"),
             _FOLDER.format(title=quote(folder_title(config)), uid=quote(uid) if uid else "null"),
-            _resources("grafana_dashboard", "config_json", boards, _IN_FOLDER),
+            _resources("grafana_dashboard", "config_json", _FILE, boards, _IN_FOLDER),
         )
     boards, monitors = of_kind(documents, Kind.DATADOG_DASHBOARD), of_kind(documents, Kind.DATADOG_MONITOR)
     if boards or monitors:
         yield _module(
             "datadog",
             _PROVIDER.format(name="datadog", source="DataDog/datadog", version="3.30"),
-            _resources("datadog_dashboard_json", "dashboard", boards),
-            _resources("datadog_monitor_json", "monitor", monitors),
+            _ROLES,
+            _resources("datadog_dashboard_json", "dashboard", _DATADOG_DASHBOARD, boards),
+            _resources("datadog_monitor_json", "monitor", _DATADOG_MONITOR, monitors),
         )
 
 
@@ -69,6 +89,6 @@ def _module(name: str, *blocks: str) -> Document:
     return Document(f"deploy/terraform/{name}/main.tf", "\n".join(blocks))
 
 
-def _resources(resource_type: str, attribute: str, documents: list[Document], more: str = "") -> str:
+def _resources(resource_type: str, attribute: str, content: str, documents: list[Document], more: str = "") -> str:
     paths = "".join(f"    {quote(document.path)},\n" for document in documents)
-    return _RESOURCES.format(type=resource_type, attribute=attribute, paths=paths, more=more)
+    return _RESOURCES.format(type=resource_type, attribute=attribute, content=content, paths=paths, more=more)

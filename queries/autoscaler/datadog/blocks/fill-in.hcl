@@ -13,7 +13,7 @@ scaling {
 
     check "cpu" {
       source              = "datadog"
-      query               = "moving_rollup(100 * (sum:nomad.client.allocs.cpu.total_ticks{namespace:your_namespace AND (job:your_job OR parent_id:your_job) AND task_group:your_group}.fill(null) / cutoff_min(sum:nomad.client.allocs.cpu.allocated{namespace:your_namespace AND (job:your_job OR parent_id:your_job) AND task_group:your_group}.fill(null), 0.000001)), 120, 'avg')"
+      query               = "moving_rollup(median_5(100 * (sum:nomad.client.allocs.cpu.total_ticks{namespace:your_namespace AND (job:your_job OR parent_id:your_job) AND task_group:your_group}.fill(null) / cutoff_min(sum:nomad.client.allocs.cpu.allocated{namespace:your_namespace AND (job:your_job OR parent_id:your_job) AND task_group:your_group}.fill(null), 0.000001))), 120, 'avg')"
       query_window        = "5m"
       query_window_offset = "1m"
 

@@ -1,6 +1,9 @@
 """YARN's two ways into Datadog: the stock check, and our own Agent configs."""
 
+from collections.abc import Iterator
+
 from allocgauge.config.model import Config
+from allocgauge.errors import Location
 from allocgauge.model.datadog import DatadogSource
 
 
@@ -13,3 +16,20 @@ def source(config: Config) -> DatadogSource:
     from allocgauge.packs.yarn.datadog import stock
 
     return stock.source(config.yarn)
+
+
+def warnings(config: Config) -> Iterator[tuple[Location, str]]:
+    settings = config.yarn
+    in_use = config.backends.datadog and settings.enabled and settings.datadog.enabled
+    if not (in_use and settings.guarantees and settings.datadog.source == "agent-check"):
+        return
+    from allocgauge.packs.yarn.datadog import stock
+
+    namesakes = stock.namesakes(settings)
+    for index, one in enumerate(settings.guarantees):
+        if other := namesakes.get(one):
+            doubt = (
+                f"Datadog's stock check cannot tell {one.queue!r} from {other.queue!r}, and reports only one of them. "
+                "This guarantee is not used there; set yarn.datadog.source: openmetrics"
+            )
+            yield ("yarn", "guarantees", index, "queue"), doubt

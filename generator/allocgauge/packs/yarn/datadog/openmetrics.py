@@ -5,7 +5,7 @@ from functools import partial
 
 from allocgauge.expr import Computed, Expr, Match, Metric, Number, Ratio, Scope, percent
 from allocgauge.expr.switches import Amount, AnyOf, Holds
-from allocgauge.model.datadog import DatadogSource, Tag, cluster_tag
+from allocgauge.model.datadog import DatadogSource, Subset, Tag, cluster_tag
 from allocgauge.model.signals import Approximate, Exact, Unavailable, Variant
 from allocgauge.packs.yarn.datadog import collected as m
 from allocgauge.packs.yarn.datadog import openmetrics_queues
@@ -159,8 +159,12 @@ def source(settings: YarnSettings) -> DatadogSource:
         title="the generated Agent configs",
         names=m.NAMES,
         tags={
-            **{dim: Tag((dim,)) for dim in ("queue", "partition", "application", "container")},
-            "cluster": cluster_tag(settings.datadog.cluster_label),
+            **{dim: Tag((dim,)) for dim in ("queue", "application", "container")},
+            "partition": Tag(
+                ("partition",),
+                monitored=(Subset((), "default partition"), Subset(("partition",), "labelled partitions")),
+            ),
+            "cluster": cluster_tag(settings.datadog.cluster_label, settings.datadog.monitors_by_env),
             "node": Tag(("host",)),
         },
         variants=_variants() | openmetrics_queues.variants(settings.guarantees),

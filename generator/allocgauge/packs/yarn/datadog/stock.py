@@ -1,18 +1,22 @@
 """Datadog's stock `yarn` check, with nothing added."""
 
+from collections import defaultdict
 from functools import partial
+from itertools import permutations, starmap
 
+from allocgauge.dialects.datadog_text import tag
 from allocgauge.expr import Computed, Expr, Ratio, Scope, percent
 from allocgauge.expr.switches import AnyOf, Holds, near
-from allocgauge.model.datadog import DatadogSource, Tag, cluster_tag
+from allocgauge.model.datadog import DatadogSource, Subset, Tag, cluster_tag
 from allocgauge.model.signals import Approximate, Exact, Unavailable, Variant
 from allocgauge.packs.yarn.datadog import stock_metrics as m
 from allocgauge.packs.yarn.datadog import stock_queues
 from allocgauge.packs.yarn.datadog.cases import FILL, singled_out
 from allocgauge.packs.yarn.datadog.stock_metrics import MEMORY, VCORES, Resource
-from allocgauge.packs.yarn.settings import YarnSettings
+from allocgauge.packs.yarn.settings import Guarantee, YarnSettings
 
 _QUEUE_KEYS = ("queue_name", "sub_queue_name")
+_LEVELS = (Subset(("queue_name",), "top-level queues"), Subset(("sub_queue_name",), "sub queues"))
 _WHOLE_CLUSTER = "1 if the default partition has the fault, however many queues share it."
 
 
@@ -107,15 +111,35 @@ def _variants() -> dict[str, Variant]:
     return found
 
 
+def _tags_of(guarantee: Guarantee) -> frozenset[str]:
+    """Empty if the check does not report the queue, or its partition."""
+    return frozenset(() if guarantee.partition else starmap(tag, _queue_tags(guarantee.queue).items()))
+
+
+def namesakes(settings: YarnSettings) -> dict[Guarantee, Guarantee]:
+    """Each guarantee whose queue has the same tag as another's in its cluster, and that other."""
+    by_tag = defaultdict(list)
+    for one in settings.guarantees:
+        by_tag[_tags_of(one)].append(one)
+    return {
+        one: other
+        for tags, alike in by_tag.items()
+        if tags
+        for one, other in permutations(alike, 2)
+        if one.queue != other.queue and (one.cluster == other.cluster or not (one.cluster and other.cluster))
+    }
+
+
 def source(settings: YarnSettings) -> DatadogSource:
-    guarantees = [one for one in settings.guarantees if not one.partition and _queue_tags(one.queue)]
+    confused = namesakes(settings)
+    guarantees = [one for one in settings.guarantees if _tags_of(one) and one not in confused]
     return DatadogSource(
         id="agent-check",
         title="the stock yarn check",
         names=m.NAMES,
         tags={
-            "cluster": cluster_tag(settings.datadog.cluster_label or "yarn_cluster"),
-            "queue": Tag(_QUEUE_KEYS, _queue_tags),
+            "cluster": cluster_tag(settings.datadog.cluster_label or "yarn_cluster", settings.datadog.monitors_by_env),
+            "queue": Tag(_QUEUE_KEYS, _queue_tags, _LEVELS),
             "node": Tag(("node_id",)),
         },
         variants=_variants() | stock_queues.variants(guarantees),

@@ -1,0 +1,40 @@
+"""A monitor's message: the template from which Datadog writes what a person reads when paged."""
+
+from allocgauge.alerting import AlertInstance
+from allocgauge.config.model import Config
+from allocgauge.dialects.datadog_text import tag
+from allocgauge.model.alerts import DATADOG
+from allocgauge.model.pack import Pack
+from allocgauge.render import datadog_dashboard
+from allocgauge.render.datadog_watched import Watched
+from allocgauge.render.links import runbook_url
+from allocgauge.render.prose import numbered, suffix
+
+
+def message(pack: Pack, config: Config, source_id: str, instance: AlertInstance, figure: Watched) -> str:
+    alert = instance.alert
+    places = [f"{key} {_variable(key)}" for keys in figure.notified.values() for key in keys]
+    if instance.scope and instance.scope.dim == "cluster":
+        places = [tag("cluster", instance.scope.values[0]).replace(":", " ", 1)]
+    places += [f"the {name}" for name in figure.implied]
+    place = f" for {', '.join(places)}" if places else ""
+    finding = "no data" if alert.op == "missing" else '{{eval "round(value, 1)"}}' + suffix(alert.signal.unit)
+    steps = numbered(step.text for step in alert.steps if step.suits([DATADOG, source_id]))
+    advice = [
+        f"{alert.signal.title}: {finding}{place}.",
+        alert.impact,
+        steps.format_map({dim: _variable(keys[-1]) for dim, keys in figure.notified.items() if keys}),
+        figure.bound and f"The figure is approximate. {figure.bound}",
+    ]
+    dashboard = f"{datadog_dashboard.title(pack, config)}, under {pack.board(alert.board).title}"
+    paragraphs = [
+        "{{^is_recovery}}\n" + "\n\n".join(filter(None, advice)) + "\n{{/is_recovery}}",
+        "{{#is_recovery}}" + f"Recovered{place}." + "{{/is_recovery}}",
+        f"[Runbook]({runbook_url(config, alert)}). Dashboard: {dashboard}.",
+        " ".join(instance.notify),
+    ]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _variable(key: str) -> str:
+    return f"{{{{{f'[{key}]' if '.' in key else key}.name}}}}"

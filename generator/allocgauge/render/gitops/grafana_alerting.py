@@ -1,0 +1,32 @@
+"""Every rule in one file for Grafana's own import of Prometheus rules, for those who have no ruler."""
+
+import math
+from collections.abc import Iterator
+
+from allocgauge.config.model import Config
+from allocgauge.dialects.numbers import duration
+from allocgauge.documents import Document, Json
+from allocgauge.render.gitops.parts import rule_groups
+from allocgauge.render.prometheus_page import OWN_URL
+
+_TICK_SECONDS = 10  # Grafana refuses an interval that is no multiple of its scheduler's
+
+
+def path(config: Config) -> str:
+    return f"deploy/grafana-alerting/{config.name}.yaml"
+
+
+def rule_file(documents: list[Document], config: Config) -> Iterator[Document]:
+    interval = duration(math.ceil(config.scrape_interval / _TICK_SECONDS) * _TICK_SECONDS)
+    if groups := rule_groups(documents):
+        converted = [{**group, "interval": interval, "rules": [*map(_rule, group["rules"])]} for group in groups]
+        # The namespace becomes the title of a folder.
+        yield Document(path(config), {"namespace": f"{config.name}-rules", "groups": converted})
+
+
+def _rule(rule: Json) -> Json:
+    """In Grafana, the server's own address is not that of a Prometheus."""
+    if "annotations" not in rule:
+        return rule
+    texts = rule["annotations"].items()
+    return {**rule, "annotations": {name: str(text).replace(OWN_URL, '"$PROMETHEUS_URL"') for name, text in texts}}

@@ -1,0 +1,100 @@
+"""An alert's annotations: the Go templates from which Prometheus writes what a person reads when paged."""
+
+import re
+from collections.abc import Mapping
+
+from allocgauge.config.model import Config
+from allocgauge.dialects.promql_text import quote
+from allocgauge.expr import Expr, Given, Scope, Tagged, Top, Unit, Where, equal, walk
+from allocgauge.model.alerts import PROMETHEUS, Alert, Detail
+from allocgauge.model.pack import Pack
+from allocgauge.model.prometheus import Dotted, Extracted
+from allocgauge.queries import PrometheusQueries
+from allocgauge.render.links import board_url, runbook_url
+from allocgauge.render.prose import numbered, suffix
+
+OWN_URL = "{{ externalURL }}"
+_MEMBERS_NAMED = 3
+_BLANK = re.compile(r"(')?\{(\w+)\}(?(1)')")
+
+
+class Page:
+    def __init__(self, pack: Pack, config: Config, queries: PrometheusQueries, alert: Alert) -> None:
+        self._dialect, self._alert = queries.dialect, alert
+        self._labels = self._dialect.labels(dim for dim in ("cluster", *alert.by) if dim in alert.signal.formula.dims)
+        self._names = {dim: f"$labels.{label}" for dim, label in self._labels.items()}
+        # The default of a dimension that has one, such as a partition, is the empty label.
+        shown = {
+            dim: f'or {name} "(default)"' if alert.signal.defaults.get(dim) == "" else name
+            for dim, name in self._names.items()
+        }
+        place = ", ".join(f"{dim} {{{{ {name} }}}}" for dim, name in shown.items())
+        affordable = (one for one in alert.details if self._dialect.recorded or not one.needs_records)
+        self._after_finding = f"{place and f' for {place}'}. {alert.impact}{''.join(map(self._detail, affordable))}"
+        steps = numbered(step.text for step in alert.steps if step.suits([PROMETHEUS]))
+        variables = ("cluster", *pack.board(alert.board).variables)
+        selection = "&".join(
+            f"var-{dim}={{{{ {name} | urlquery }}}}" for dim, name in self._names.items() if dim in variables
+        )
+        self._rest = {
+            "steps": _filled(steps, self._names, prometheus_url=OWN_URL),
+            "runbook_url": runbook_url(config, alert),
+            "dashboard_url": board_url(pack, config, alert.board) + (f"?{selection}" if selection else ""),
+        }
+
+    def annotations(self, finding: str) -> dict[str, str]:
+        description = f"{self._alert.signal.title}: {finding}{self._after_finding}"
+        return {"summary": self._alert.summary, "description": description, **self._rest}
+
+    def _detail(self, detail: Detail) -> str:
+        """The alert's labels narrow the query where they can. For the rest, the template picks from its result."""
+        about = [dim for dim in self._labels if dim == "cluster" or dim in (detail.about or self._labels)]
+        fixed = _named_in(detail.formula.build(Scope()))
+        narrowing = [
+            dim for dim in about if dim not in fixed and not isinstance(self._dialect.spelling(dim), Dotted | Extracted)
+        ]
+        picking = [dim for dim in about if dim not in narrowing]
+        blanks = {dim: f"allocgauge_{dim}_of_the_alert" for dim in narrowing}
+        tree = detail.formula.build(Scope(frozenset((*picking, *detail.each)), equal(**blanks)))
+        if detail.each:
+            tree = Top(_MEMBERS_NAMED, tree > 0, per=frozenset(picking))
+        # A backquote can be only inside one of the query's strings, where it may be written as an escape.
+        query = self._dialect.compile(tree).replace("`", r"\x60").replace("%", "%%")
+        for number, blank in enumerate(blanks.values(), start=1):
+            query = query.replace(quote(blank), f"%[{number}]q")
+        own = {dim: f".Labels.{label}" for dim, label in self._dialect.labels(detail.each).items()}
+        text = _filled(detail.text, self._names | own, value=_amount(tree.unit))
+        arguments = "".join(f" {self._names[dim]}" for dim in narrowing)
+        blocks = [f"range printf `{query}`{arguments} | query"]
+        blocks += [f"if eq .Labels.{self._labels[dim]} {self._names[dim]}" for dim in picking]
+        return "".join(f"\n{{{{- {block} }}}}" for block in blocks) + f"\n{text}" + "\n{{- end }}" * len(blocks)
+
+
+def _named_in(tree: Expr) -> set[str]:
+    """The dimensions for whose values the formula has branches of its own. A blank would pick the wrong one."""
+    dims: set[str] = set()
+    for node in walk([tree]):
+        match node:
+            case Where(_, filters):
+                dims.update(one.dim for one in filters)
+            case Tagged(_, dim):
+                dims.add(dim)
+            case Given():
+                dims |= node.dims
+    return dims
+
+
+def _amount(unit: Unit) -> str:
+    if unit == Unit.BYTES:
+        return "{{ .Value | humanize1024 }}B"
+    return f'{{{{ .Value | printf "{"%.6g" if unit == Unit.VCORES else "%.0f"}" }}}}{suffix(unit)}'
+
+
+def _filled(text: str, names: Mapping[str, str], **templates: str) -> str:
+    def fill(blank: re.Match[str]) -> str:
+        quoted, name = blank.groups()
+        if quoted:  # a shell reads '\'' as a quote within quotes
+            return f"'{{{{ {names[name]} | reReplaceAll `'` `'\\''` }}}}'"
+        return templates.get(name) or f"{{{{ {names[name]} }}}}"
+
+    return _BLANK.sub(fill, text)
