@@ -11,6 +11,7 @@ WITH_NOMAD := ALLOCGAUGE_TEST_NOMAD="$$(scripts/install-tool nomad=$(NOMAD))/nom
 
 .PHONY: generate demo test check golden bench compat test-tools prometheus
 .PHONY: lab lab-short lab-nomad lab-yarn lab-datadog lab-autoscaler record-nomad record-yarn record-datadog
+.PHONY: record-timelines
 
 generate: $(RUNTIME)
 	$(VENV)/allocgauge generate
@@ -38,13 +39,13 @@ compat: prometheus
 		$(PYTEST) $(IN_PARALLEL) tests/semantics
 
 test-tools: prometheus
-	scripts/install-tool victoria-metrics
+	scripts/install-tool victoria-metrics prometheus-alertmanager
 	$(PYTEST) tests/lab/tools tests/lab/probe/test_victoria_metrics.py
 
 lab: lab-nomad lab-yarn lab-datadog
 
 lab-short: prometheus
-	$(WITH_NOMAD) $(PYTEST) tests/lab/nomad -k 'burner or redeploy or scaling_blocks'
+	$(WITH_NOMAD) $(PYTEST) tests/lab/nomad -k 'burner or redeploy or scaling_blocks or commands'
 	$(PYTEST) tests/lab/yarn/test_short.py
 
 lab-nomad: prometheus
@@ -61,6 +62,10 @@ lab-autoscaler: prometheus
 
 record-nomad record-yarn record-datadog: record-%: prometheus
 	$(if $(filter nomad,$*),$(WITH_NOMAD)) $(VENV)/python -m tests.lab.$*.record
+
+record-timelines: $(DEV)
+	$(WITH_NOMAD) $(VENV)/python -m tests.lab.nomad.timelines incidents
+	$(WITH_NOMAD) $(VENV)/python -m tests.lab.nomad.timelines near-misses
 
 prometheus: $(DEV)
 	@scripts/install-tool prometheus >/dev/null

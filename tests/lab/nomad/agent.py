@@ -124,9 +124,13 @@ def _chroot():
     return {str(Path(source).resolve()): target for source, target in files.items()}
 
 
+def binary():
+    return os.environ.get("ALLOCGAUGE_TEST_NOMAD") or tool("nomad")
+
+
 @contextmanager
 def agent(folder, name="node-a", datacenter="dc1", join=None, telemetry=None):
-    """A server with a client, or a client alone that joins another agent. ALLOCGAUGE_TEST_NOMAD names the binary."""
+    """A server with a client, or a client alone that joins another agent."""
     folder = Path(folder)
     folder.mkdir(parents=True)
     http_port, rpc_port = free_port(), free_port()
@@ -147,8 +151,7 @@ def agent(folder, name="node-a", datacenter="dc1", join=None, telemetry=None):
             chroot=json.dumps(_chroot(), separators=(", ", " = ")),
         )
         (folder / "agent.hcl").write_text(config)
-        binary = os.environ.get("ALLOCGAUGE_TEST_NOMAD") or tool("nomad")
-        command = [binary, "agent", f"-config={folder}/agent.hcl", *([] if join else ["-dev"])]
+        command = [binary(), "agent", f"-config={folder}/agent.hcl", *([] if join else ["-dev"])]
         # Not the caller's environment, whose NOMAD_*, CONSUL_* and DOCKER_* may name real systems.
         environment = {"PATH": os.environ["PATH"], "CHECKPOINT_DISABLE": "1", "DOCKER_HOST": f"unix://{folder}/none"}
         with running(command, folder / "agent.log", env=environment, cwd=folder):

@@ -21,6 +21,17 @@ class Cluster:
         return self.agents[0]
 
 
+def scrape_config(agents, honor_labels=False):
+    return {
+        "job_name": "nomad",
+        "honor_labels": honor_labels,
+        "scrape_interval": "1s",
+        "metrics_path": "/v1/metrics",
+        "params": {"format": ["prometheus"]},
+        "static_configs": [{"targets": [each.address], "labels": {"instance": each.name}} for each in agents],
+    }
+
+
 @contextmanager
 def cluster(folder, honor_labels=False, second_node=False, telemetry=None):
     """`second_node` adds node-b, which stands idle in datacenter dc2. `telemetry` changes node-a's settings."""
@@ -31,14 +42,7 @@ def cluster(folder, honor_labels=False, second_node=False, telemetry=None):
         agents = [stack.enter_context(agent(folder / "node-a", telemetry=telemetry))]
         if second_node:
             agents.append(stack.enter_context(agent(folder / "node-b", "node-b", "dc2", join=agents[0])))
-        scrape = {
-            "job_name": "nomad",
-            "honor_labels": honor_labels,
-            "scrape_interval": "1s",
-            "metrics_path": "/v1/metrics",
-            "params": {"format": ["prometheus"]},
-            "static_configs": [{"targets": [each.address], "labels": {"instance": each.name}} for each in agents],
-        }
+        scrape = scrape_config(agents, honor_labels)
         prometheus = stack.enter_context(serve(folder / "prometheus", {"scrape_configs": [scrape]}))
         proof = "up == 1" if telemetry else "count by (instance) (nomad_client_uptime)"
         wait_for("first scrape", lambda: len(prometheus.query(proof)) == len(agents))

@@ -7,9 +7,15 @@ from pathlib import Path
 
 import pytest
 
+from allocgauge.sync.diff import differences
+from tests.support.fake_datadog import FakeDatadog
 from tests.support.fake_grafana import TOKEN, FakeGrafana
 from tests.support.forms import ODD_TITLE, generate, loaded, overrides, under
 from tests.support.processes import ROOT
+
+DATADOG_FOLDERS = ("dashboards/datadog/", "monitors/datadog/")
+COMPUTED = {"id", "url", "org_id", "author_handle", "multi", "overall_state", "draft_status", "deleted", "silenced"}
+COMPUTED |= {"created", "created_at", "modified", "modified_at"}
 
 
 def run(*command, **options):
@@ -84,19 +90,50 @@ def test_the_grafana_module_validates_and_applies(cli, tofu):
         ]
 
 
-def test_the_datadog_module_reads_every_document(cli, tofu):
-    """No current Datadog provider is packaged, so the built-in terraform_data stands in for its resources."""
-    files = generate(cli, ["terraform"], alerts=overrides(3))
+def sent_by_the_datadog_module(tofu, *options):
+    """{path: document}. No current Datadog provider is packaged, so the built-in terraform_data stands in for it."""
     module = Path("deploy/terraform/datadog/main.tf")
     text = module.read_text()
-    text = text[text.index("resource") :]
+    text = text[text.index("variable") :]
     for kind in ("dashboard", "monitor"):
-        text = text.replace(f'"datadog_{kind}_json" "this"', f'"terraform_data" "{kind}"').replace(
-            f"{kind} =", "input ="
-        )
+        text = text.replace(f'"datadog_{kind}_json" "this"', f'"terraform_data" "{kind}"')
+        text = text.replace(f"  {kind} =", "  input =")
     module.write_text(text)
     chdir = f"-chdir={module.parent}"
-    tofu(chdir, "apply", "-auto-approve")
+    tofu(chdir, "apply", "-auto-approve", *options)
     resources = json.loads(tofu(chdir, "show", "-json"))["values"]["root_module"]["resources"]
-    read = {resource["index"]: resource["values"]["input"] for resource in resources}
-    assert read == under(files, ("dashboards/datadog/", "monitors/datadog/"))
+    return {resource["index"]: json.loads(resource["values"]["input"]) for resource in resources}
+
+
+def as_the_provider_compares(node):
+    """Less what resource_datadog_monitor_json.go and resource_datadog_dashboard_json.go leave out of a diff."""
+    if isinstance(node, list):
+        return [as_the_provider_compares(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    kept = {key: value for key, value in node.items() if key not in COMPUTED}
+    if kept.get("restricted_roles") is None:
+        kept.pop("restricted_roles", None)
+    else:
+        kept.pop("is_read_only", None)
+    return {key: as_the_provider_compares(value) for key, value in kept.items()}
+
+
+def test_the_datadog_module_sends_every_document_as_datadog_will_return_it(cli, tofu):
+    files = under(generate(cli, ["terraform"], yarn=True, alerts=overrides(3)), DATADOG_FOLDERS)
+    tofu("fmt", "-check", "-diff", "-recursive")
+    sent = sent_by_the_datadog_module(tofu)
+    assert sent.keys() == files.keys()
+    with FakeDatadog() as datadog:
+        for path, document in sent.items():
+            add = datadog.add_monitor if path.startswith("monitors") else datadog.add_dashboard
+            assert as_the_provider_compares(add(document)) == as_the_provider_compares(document)
+            plain = json.loads(files[path])
+            assert as_the_provider_compares(add(plain)) != as_the_provider_compares(plain)
+            assert all(one.unasked for one in differences(document, plain))
+
+
+def test_the_datadog_module_takes_an_access_list(cli, tofu):
+    generate(cli, ["terraform"])
+    sent = sent_by_the_datadog_module(tofu, '-var=restricted_roles=["sre"]')
+    assert sent["dashboards/datadog/nomad.json"]["restricted_roles"] == ["sre"]

@@ -1,0 +1,276 @@
+"""For every alert, what must page and the near miss that must not."""
+
+from dataclasses import dataclass
+
+from tests.incidents.telemetry import OPENMETRICS, PROMETHEUS, JmxFetch, NomadLab, StockCheck, Telemetry, YarnLab
+
+
+@dataclass(frozen=True)
+class Incident:
+    monitor: str  # the one that pages on Datadog. Its name starts with the alert's
+    happens: Telemetry
+    near_miss: Telemetry
+    place: dict  # by dimension
+    quiet_at: int  # minutes from the start: it is too soon to page
+    pages: range  # it pages all through these minutes
+    severities: tuple = ("critical",)
+    on_datadog: str = "Alert"
+
+    @property
+    def alert(self):
+        return self.monitor.partition("-")[0]
+
+    @property
+    def minutes(self):
+        return self.pages[-1]
+
+
+SICK, WELL = NomadLab("incidents"), NomadLab("near-misses")
+BOTH, LESSER = ("critical", "warning"), ("warning", "info")
+BEFORE_POOLS = r'node_pool(="default",|:default,)'
+AFTER_15 = (14, range(18, 21))
+
+
+def job(name):
+    return {"namespace": "shop", "job": name, "group": "main"}
+
+
+def old_nomad(name):
+    return NomadLab(name, without=BEFORE_POOLS)
+
+
+NOMAD = [
+    # The near miss is as hot, but for ten minutes.
+    Incident("NomadCpuOverReservation", SICK, WELL, job("hot"), *AFTER_15, LESSER),
+    # 96% of the limit, against 85%, and against a task far over its reservation and far under its memory_max.
+    Incident("NomadMemoryNearLimit", SICK, WELL, job("oversub"), 4, range(8, 21), BOTH),
+    Incident("NomadMemoryNearLimit-of-reservation", SICK, WELL, job("full"), 4, range(8, 21), BOTH),
+    # The near miss exits with the same code, 137, by itself.
+    Incident("NomadTaskOomKilled", SICK, WELL, job("killed"), 0, range(4, 16), ("warning",)),
+    # Nomad's default policies, up to a back-off of 16 minutes. The near miss restarts three allocations in turn.
+    Incident("NomadTaskRestarting", SICK, WELL, job("looping"), 0, range(7, 39), ("warning",)),
+    # restart { attempts = 0 }. The near miss fails once, and its replacement stays up.
+    Incident("NomadAllocationsFailing", SICK, WELL, job("failing"), 1, range(9, 39)),
+    Incident("NomadAllocationsFailing", SICK, WELL, job("looping"), 2, range(11, 39)),
+    # The near miss is placed after ten minutes.
+    Incident("NomadAllocationsQueued", SICK, WELL, job("waiting"), *AFTER_15),
+    # Over 97% reserved, against 89%.
+    *(
+        incident
+        for alert in ("NomadPoolCpuFull", "NomadPoolMemoryFull")
+        for incident in (
+            Incident(alert, SICK, WELL, {"pool": "default"}, *AFTER_15, BOTH),
+            Incident(
+                f"{alert}-nodes-without-a-pool", old_nomad("incidents"), old_nomad("near-misses"), {}, *AFTER_15, BOTH
+            ),
+        )
+    ),
+    Incident(
+        "NomadTelemetryMissing",
+        NomadLab("near-misses", silent=(2, 99)),
+        NomadLab("near-misses", silent=(2, 10)),
+        {},
+        11,
+        range(17, 21),
+    ),
+    Incident(
+        "NomadTaskTelemetryMissing",
+        NomadLab("near-misses", without=r".*client.allocs.*\n"),
+        WELL,
+        {},
+        *AFTER_15,
+        ("warning",),
+    ),
+]
+
+
+def held(monitor, happens, near_miss, minutes, severities, on_datadog="Alert", **place):
+    """A YARN incident that has to last for so many minutes."""
+    pages = range(minutes + 2, minutes + 3)
+    return Incident(monitor, happens, near_miss, place, minutes - 1, pages, severities, on_datadog)
+
+
+def waits(tags, **more):
+    """Made up: the stock check sees only applications that wait to start, and no capture has one."""
+    values = {"num_pending_applications": 1} | more
+    return {(metric, tags): value for metric, value in values.items()}
+
+
+def on_datadog_only(name, made_up):
+    return YarnLab(name, sources=(OPENMETRICS,), made_up=made_up)
+
+
+WARNING, INFO = ("warning",), ("info",)
+# A queue waits above its guarantee, and others are below theirs with nothing to run.
+BORROWING = YarnLab("random-17/heavy")
+# root.a is over its guarantee, and in `labels` the default partition is full. Nothing waits in either.
+CONTENT, FULL = YarnLab("over-guarantee"), YarnLab("labels")
+ROOM_LEFT = YarnLab("reserved")  # work waits, well below any maximum
+A, ETL = "queue_name:a", "sub_queue_name:etl"
+FULL_GPUS = {("memory.available", "partition:gpu,queue:root"): 0}
+
+YARN = [
+    held(
+        "YarnQueueStarved",
+        YarnLab("random-16/heavy"),
+        BORROWING,
+        15,
+        BOTH,
+        queue="root.etl.adhoc.default",
+        partition="",
+    ),
+    held(
+        "YarnQueueStarved-labelled-partitions",
+        YarnLab("random-06/eased"),
+        FULL,
+        15,
+        BOTH,
+        queue="root.adhoc",
+        partition="gpu",
+    ),
+    held(
+        "YarnQueueStarved-fair-scheduler", YarnLab("random-15/eased"), YarnLab("fair"), 15, BOTH, queue="root.default"
+    ),
+    held(
+        "YarnQueueStarved",
+        StockCheck("reserved", made_up=waits(A)),
+        StockCheck("reserved"),
+        15,
+        (),
+        "Warn",
+        queue="root.a",
+    ),
+    held(
+        "YarnQueueStarved-sub-queues",
+        StockCheck("nested", made_up=waits(ETL, absolute_used_capacity=5)),
+        StockCheck("nested", made_up=waits(ETL, absolute_used_capacity=45)),
+        15,
+        (),
+        queue="root.sci.etl",
+    ),
+    held("YarnQueueAtMaximum", YarnLab("nested"), ROOM_LEFT, 30, WARNING, queue="root.sci.etl", partition=""),
+    *(
+        held(
+            f"YarnQueueAtMaximum{level}",
+            StockCheck(name, made_up=waits(tags, absolute_used_capacity=50, absolute_max_capacity=50)),
+            StockCheck(name, made_up=waits(tags, absolute_used_capacity=45, absolute_max_capacity=50)),
+            30,
+            (),
+            queue=queue,
+        )
+        for level, name, tags, queue in (("", "reserved", A, "root.a"), ("-sub-queues", "nested", ETL, "root.sci.etl"))
+    ),
+    held("YarnQueueGuaranteeUsedUp", BORROWING, CONTENT, 60, INFO, queue="root.etl.ml-train", partition=""),
+    held(
+        "YarnQueueGuaranteeUsedUp-labelled-partitions",
+        YarnLab("random-22/heavy"),
+        FULL,
+        60,
+        INFO,
+        queue="root.etl",
+        partition="gpu",
+    ),
+    *(
+        held(
+            f"YarnQueueGuaranteeUsedUp{level}",
+            StockCheck(name, made_up=waits(tags, used_capacity=100)),
+            StockCheck(name, made_up=waits(tags, used_capacity=99)),
+            60,
+            (),
+            queue=queue,
+        )
+        for level, name, tags, queue in (("", "reserved", A, "root.a"), ("-sub-queues", "nested", ETL, "root.sci.etl"))
+    ),
+    held("YarnPartitionFull", YarnLab("random-14/heavy"), FULL, 30, WARNING, partition=""),
+    held(
+        "YarnPartitionFull-labelled-partitions",
+        on_datadog_only("labels", FULL_GPUS | {("containers.pending", "partition:gpu,queue:root"): 2}),
+        on_datadog_only("labels", FULL_GPUS),
+        30,
+        (),
+        partition="gpu",
+    ),
+    held(
+        "YarnPartitionFull", StockCheck("labels", made_up={("containers_pending", ""): 3}), StockCheck("labels"), 30, ()
+    ),
+    # One busy core on 1 vcore reads 400%. With the application's idle container it is 80%.
+    held(
+        "YarnContainerOverAllocation",
+        YarnLab("containers", ("nm1",), "jmx", (PROMETHEUS,), without=r".*_01_000002.*\n"),
+        YarnLab("containers", ("nm1",), "jmx"),
+        15,
+        LESSER,
+    ),
+    held(
+        "YarnContainerOverAllocation",
+        JmxFetch(made_up={("cpu.mean", r"application:\w+_0001,.*"): 4000}),
+        JmxFetch(),
+        15,
+        (),
+    ),
+    *(
+        incident
+        for source in (YarnLab, StockCheck)
+        for incident in (
+            held("YarnNegativeTotals", source("negative-idle"), source("labels-idle"), 30, WARNING),
+            held("YarnTotalsDrifted", source("negative-hidden"), source("labels"), 30, WARNING),
+        )
+    ),
+    # Only Hadoop 3.2.0 has shown this fault. It has no /prom, and Datadog sees a phantom only on an idle cluster.
+    held(
+        "YarnPhantomPending",
+        YarnLab("phantom-pending", exporter="jmx", sources=(PROMETHEUS,)),
+        YarnLab("nested", exporter="jmx"),
+        30,
+        WARNING,
+    ),
+    held(
+        "YarnPhantomPending",
+        on_datadog_only("labels-idle", {("containers.pending", "queue:root"): 4}),
+        ROOM_LEFT,
+        30,
+        (),
+    ),
+    held(
+        "YarnPhantomPending",
+        StockCheck("labels-idle", made_up={("containers_pending", ""): 4}),
+        StockCheck("reserved"),
+        30,
+        (),
+    ),
+    # Only the standby is left.
+    held("YarnNoActiveResourceManager", YarnLab("ha", ("rm2",)), YarnLab("ha", ("rm1", "rm2")), 5, ("critical",)),
+    held(
+        "YarnNoActiveResourceManager",
+        StockCheck("labels-idle", made_up={("active_nodes", ""): 0}),
+        StockCheck("labels-idle"),
+        5,
+        (),
+    ),
+    Incident(
+        "YarnTelemetryMissing", YarnLab("ha", silent=(2, 99)), YarnLab("ha", silent=(2, 10)), {}, 11, range(17, 21)
+    ),
+    Incident(
+        "YarnTelemetryMissing",
+        StockCheck("ha", silent=(2, 99)),
+        StockCheck("ha", silent=(2, 10)),
+        {},
+        11,
+        range(17, 21),
+    ),
+    # One cause pages once: a ResourceManager without nodes is not also missing, and a missing one not also inactive.
+    Incident(
+        "YarnTelemetryMissing", YarnLab("ha", ("rm2",), silent=(2, 99)), YarnLab("ha", ("rm2",)), {}, 11, range(17, 21)
+    ),
+    Incident(
+        "YarnTelemetryMissing",
+        StockCheck("labels-idle", silent=(2, 99)),
+        StockCheck("labels-idle", made_up={("active_nodes", ""): 0}),
+        {},
+        11,
+        range(17, 21),
+    ),
+    held("YarnNoActiveResourceManager", YarnLab("ha", ("rm2",)), YarnLab("ha", silent=(2, 99)), 5, ("critical",)),
+]
+
+INCIDENTS = NOMAD + YARN

@@ -1,0 +1,122 @@
+"""What a real Prometheus writes on the page for each incident."""
+
+import re
+import shlex
+
+import pytest
+
+from tests.incidents.telemetry import NomadLab, YarnLab
+from tests.support import nomad_timelines
+from tests.support.nomad import labelled, task
+from tests.support.packs import configured
+from tests.support.pages import commands, pages_for
+from tests.support.yarn_rest import Figure
+
+ODD_NAME = 'it\'s a "job" `id` $(id) {{ . }} %d \\ é'
+
+
+def one(pages, alert, **labels):
+    """The page of the alert's highest severity."""
+    wanted = {"alertname": alert, **labels}
+    found = [page for page in pages if all(page["labels"].get(name, "") == wanted[name] for name in wanted)]
+    assert found, f"no page {wanted}"
+    return found[0]["annotations"]
+
+
+@pytest.fixture(scope="module")
+def nomad(tmp_path_factory):
+    odd = task(ODD_NAME, "odd", ODD_NAME, used=1500, rss=99)
+    unmeasured = NomadLab("near-misses", without=r".*client.allocs.*\n").scrapes(15, 5)
+    scrapes = [
+        labelled(sick + odd, site="east") + labelled(blind, site="west")
+        for sick, blind in zip(NomadLab("incidents").scrapes(15, 5), unmeasured, strict=True)
+    ]
+    settings = {"cluster_label": "site", "selector": 'note!="`100%`"', "expected_clusters": "north"}
+    config = configured(nomad={"prometheus": settings}, yarn={"enabled": False})
+    return pages_for(tmp_path_factory.mktemp("nomad"), config, scrapes)
+
+
+def test_no_template_fails_or_leaves_a_blank(nomad):
+    assert len({page["labels"]["alertname"] for page in nomad}) == 10
+    for page in nomad:
+        text = " ".join(page["annotations"].values()).replace("{{ . }}", "in the odd name")
+        assert not re.search(r"error expanding|no value|%!|[{}]|= |  ", text.replace(" = ", "").replace(">= ", "")), (
+            text
+        )
+        assert f"cluster {page['labels']['site']}" in text
+
+
+def test_a_page_names_the_place_and_gives_the_amounts(nomad):
+    page = one(nomad, "NomadMemoryNearLimit", exported_job="oversub")
+    place = r"for cluster east, namespace shop, job oversub, group main, task app, alloc [-\w]{36}, node node-a\."
+    found = re.fullmatch(rf".*: ([\d.]+)% .* {place} .*\nUsed: ([\d.]+)MiB\.\nLimit: 260MiB\.", page["description"])
+    assert float(found[1]) == pytest.approx(100 * float(found[2]) / 260, abs=0.05)
+    assert "\nReserved: 100 MHz.\n" in one(nomad, "NomadCpuOverReservation", exported_job="hot")["description"]
+    reserved, free = re.findall(r": (\d+) MiB", one(nomad, "NomadPoolMemoryFull")["description"])
+    assert int(reserved) + int(free) == 8192
+    assert one(nomad, "NomadTaskTelemetryMissing")["description"].endswith("\nOne is node-a.")
+
+
+@pytest.mark.parametrize(
+    ("alert", "job", "named"),
+    [
+        ("NomadTaskOomKilled", "killed", 1),
+        ("NomadTaskRestarting", "looping", 3),
+        ("NomadAllocationsFailing", "failing", 3),
+    ],
+)
+def test_a_page_for_a_task_names_some_of_its_allocations_and_their_nodes(nomad, alert, job, named):
+    lines = one(nomad, alert, exported_job=job)["description"].splitlines()[1:]
+    pages = "".join(nomad_timelines.load("incidents").pages)
+    own = set(re.findall(rf'alloc_id="(.{{36}})",host="node-a",job="{job}"', pages))
+    allocations = {re.fullmatch(r"On node node-a: `nomad alloc .* ([-\w]{36}).*`\.", line)[1] for line in lines}
+    assert (len(allocations), allocations <= own) == (named, True)
+
+
+def test_every_command_for_a_job_names_its_namespace(nomad):
+    for page in nomad:
+        for command in commands(page["annotations"]) if page["labels"].get("namespace") == "shop" else ():
+            assert "-namespace=shop" in command
+
+
+def test_any_name_stays_one_word_of_a_command_and_finds_its_amounts(nomad):
+    page = one(nomad, "NomadCpuOverReservation", exported_job=ODD_NAME)
+    assert "\nUsed: 1500 MHz.\nReserved: 500 MHz.\n" in page["description"]
+    command = re.search(r"`(nomad job status .*)` lists", page["steps"])[1]
+    assert shlex.split(command) == ["nomad", "job", "status", "-namespace=default", ODD_NAME]
+
+
+def test_a_page_for_silence_gives_doctor_this_servers_address(nomad):
+    [doctor, _] = commands(one(nomad, "NomadTelemetryMissing", site="north"))
+    assert re.fullmatch(r"allocgauge doctor --prometheus http://127\.0\.0\.1:\d+", doctor)
+
+
+YARN = {"labels": "random-06/eased", "full": "random-14/heavy", "max": "nested", "negative": "negative-idle"}
+
+
+@pytest.mark.parametrize(("exporter", "recorded"), [("builtin", False), ("jmx", False), ("jmx", True)])
+def test_yarns_amounts_are_those_of_the_rest_api(tmp_path, exporter, recorded):
+    labs = {site: YarnLab(name, exporter=exporter) for site, name in YARN.items()}
+    scrape = [series for site, lab in labs.items() for series in labelled(lab.scrape(0), site=site)]
+    config = configured(
+        recording_rules=recorded,
+        nomad={"enabled": False},
+        yarn={"prometheus": {"exporter": exporter, "cluster_label": "site"}},
+    )
+    pages = pages_for(tmp_path, config, [scrape] * 4)
+
+    for alert, site, queue, partition, limit in (
+        ("YarnQueueStarved", "labels", "root.adhoc", "gpu", "guarantee"),
+        ("YarnQueueAtMaximum", "max", "root.sci.etl", "", "maximum"),
+    ):
+        text = one(pages, alert, site=site, queue=queue, partition=partition)["description"]
+        right = labs[site].moment.truth[Figure(f"yarn.queue.memory.of_{limit}", queue, partition)]
+        assert f"for cluster {site}, queue {queue}, partition {partition or '(default)'}. " in text
+        in_mib = [int(amount) for amount in re.findall(r"(\d+) MiB", text)]
+        assert in_mib == ([right.used, right.of] if recorded else [right.used])
+        assert re.search(r"\nContainers pending: [1-9]\d*\.\n", text)
+
+    right = labs["full"].moment.truth[Figure("yarn.partition.memory.allocated")]
+    assert f"YARN counts {right.used} MiB allocated." in one(pages, "YarnPartitionFull", site="full")["description"]
+    named = re.findall(r"One is (.*)\.", one(pages, "YarnNegativeTotals", site="negative")["description"])
+    assert sorted(named) == ["root", "root.a"]

@@ -1,0 +1,75 @@
+"""Every command on a page, pasted into a shell, against real Nomad and outside the default namespace."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from tests.lab.nomad.agent import NODE_MB, NODE_MHZ, binary
+from tests.lab.nomad.cluster import cluster, scrape_config
+from tests.lab.nomad.jobs import BURN, IDLE, SECOND, hold, job, task
+from tests.support.packs import configured
+from tests.support.pages import alerting, commands, pages_now
+from tests.support.processes import wait_for
+
+HOT = "hot$(false);'"
+# The job that each alert is about. The two alerts for missing telemetry would need a fault in the lab itself.
+PAGED_FOR = {
+    "NomadCpuOverReservation": HOT,
+    "NomadMemoryNearLimit": "full",
+    "NomadTaskOomKilled": "killed",
+    "NomadTaskRestarting": "looping",
+    "NomadAllocationsFailing": "looping",
+    "NomadAllocationsQueued": "waiting",
+    "NomadPoolCpuFull": None,
+    "NomadPoolMemoryFull": None,
+}
+
+
+def jobs():
+    def in_shop(name, *arguments, **options):
+        return job(name, task("it's", *arguments, **options), namespace="shop")
+
+    looping = job("looping", task("it's", "sleep 1; exit 1"), namespace="shop", restarts=2)
+    looping["TaskGroups"][0]["ReschedulePolicy"] = {
+        "Attempts": 2,
+        "Interval": 3600 * SECOND,
+        "Delay": 5 * SECOND,
+        "DelayFunction": "constant",
+        "Unlimited": False,
+    }
+    return [
+        in_shop(HOT, BURN),
+        in_shop("full", hold(120), memory=128),
+        in_shop("killed", "sleep 2; exec dd if=/dev/zero of=/dev/null bs=200M"),
+        looping,
+        in_shop("waiting", IDLE, cpu=NODE_MHZ + 1000),
+        in_shop("filler", IDLE, cpu=int(NODE_MHZ * 0.92), memory=int(NODE_MB * 0.9)),
+    ]
+
+
+def test_every_command_on_a_page_works_as_it_stands(tmp_path):
+    config = configured(scrape_interval="1s", yarn={"enabled": False})
+    with (
+        cluster(tmp_path) as lab,
+        alerting(tmp_path / "ruler", config, scrape_configs=[scrape_config(lab.agents)]) as ruler,
+    ):
+        for spec in jobs():
+            lab.nomad.submit(spec)
+
+        def all_paged():
+            now = {(one["labels"]["alertname"], one["labels"].get("exported_job")): one for one in pages_now(ruler)}
+            return now.keys() >= set(PAGED_FOR.items()) and [now[key]["annotations"] for key in PAGED_FOR.items()]
+
+        pages = wait_for("a page for every alert", all_paged, timeout=240)
+        environment = {"PATH": f"{Path(binary()).parent}:{os.environ['PATH']}", "NOMAD_ADDR": lab.nomad.url}
+
+        def pasted(command):
+            return subprocess.run(command, shell=True, env=environment, capture_output=True, text=True, timeout=60)
+
+        # A restart goes last, as the other commands need the task to be running.
+        found = sorted({one for page in pages for one in commands(page)}, key=lambda one: "restart" in one)
+        assert len(found) >= 10
+        for command in found:
+            done = pasted(command)
+            assert done.returncode == 0, f"{command}\n{done.stderr}"
+        assert pasted("nomad job status looping").returncode != 0

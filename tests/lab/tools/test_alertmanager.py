@@ -1,0 +1,80 @@
+"""From the lab's incidents to a pager: a real Prometheus, a real Alertmanager, and a webhook."""
+
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+
+import pytest
+import yaml
+
+from allocgauge.build import build
+from allocgauge.packs.nomad.pack import NOMAD
+from tests.incidents.telemetry import NomadLab
+from tests.support.fake_http import FakeServer, Reply
+from tests.support.nomad import labelled, node, task
+from tests.support.packs import configured
+from tests.support.pages import alerting, pages_now
+from tests.support.processes import free_port, running, tool, wait_for
+
+AT_ONCE = {alert.name: {"duration": "0"} for alert in NOMAD.alerts}
+CONFIG = configured(nomad={"prometheus": {"cluster_label": "site"}}, yarn={"enabled": False}, alerts=AT_ONCE)
+[INHIBITIONS] = (yaml.safe_load(one.text()) for one in build(CONFIG) if one.path.startswith("monitors/alertmanager/"))
+# Past the warning only: in the cluster where the pool is critical, and with that pool's name in another cluster.
+MILD_TASK = labelled(task("mild", rss=92), site="east")
+MILD_POOL = labelled(node("node-b", cpu=9200, allocations=0), site="west")
+
+
+@contextmanager
+def alertmanager(folder, webhook, settings):
+    route = {"receiver": "pager", "group_by": ["site"], "group_wait": "10s", "group_interval": "1s"}
+    receivers = [{"name": "pager", "webhook_configs": [{"url": webhook}]}]
+    (folder / "alertmanager.yml").write_text(yaml.safe_dump({"route": route, "receivers": receivers, **settings}))
+    port = free_port()
+    address = f"127.0.0.1:{port}"
+    flags = [f"--config.file={folder}/alertmanager.yml", f"--storage.path={folder}/state"]
+    flags += [f"--web.listen-address={address}", "--cluster.listen-address="]
+    subprocess.run([tool("amtool"), "check-config", folder / "alertmanager.yml"], check=True)
+    with running([tool("prometheus-alertmanager"), *flags], folder / "alertmanager.log"):
+        wait_for("Alertmanager", lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
+        yield address
+
+
+def paged(folder, settings):
+    """{(alert, severity, cluster, job)} of all that the pager gets."""
+    scrapes = [labelled(one, site="east") + MILD_TASK + MILD_POOL for one in NomadLab("incidents").scrapes(15, 5)]
+    with FakeServer() as pager, alertmanager(folder, pager.url, settings) as address:
+        pager.intercept = lambda request, answer: Reply(200, {})
+        sending = {"alertmanagers": [{"static_configs": [{"targets": [address]}]}]}
+        with alerting(folder / "prometheus", CONFIG, alerting=sending) as prometheus:
+            wait_for("discovery", lambda: prometheus.get("alertmanagers")["activeAlertmanagers"])
+            prometheus.replay(scrapes, 15, end=int(time.time()))
+            assert pages_now(prometheus)
+            wait_for("a page for each cluster", lambda: {"east", "west"} <= {one[2] for one in received(pager)})
+    return received(pager)
+
+
+def received(pager):
+    labels = (alert["labels"] for request in pager.requests for alert in request.body["alerts"])
+    return {(one["alertname"], one["severity"], one.get("site"), one.get("exported_job", "")) for one in labels}
+
+
+@pytest.mark.parametrize("inhibited", [True, False])
+def test_one_incident_pages_once(tmp_path, inhibited):
+    pages = paged(tmp_path, INHIBITIONS if inhibited else {})
+    assert pages >= {
+        ("NomadMemoryNearLimit", "critical", "east", "full"),
+        ("NomadMemoryNearLimit", "warning", "east", "mild"),
+        ("NomadPoolCpuFull", "critical", "east", ""),
+        ("NomadPoolCpuFull", "warning", "west", ""),
+        ("NomadCpuOverReservation", "warning", "east", "hot"),
+        ("NomadAllocationsFailing", "critical", "east", "looping"),
+        ("NomadTaskRestarting", "warning", "east", "often"),
+    }
+    repeats = {
+        ("NomadMemoryNearLimit", "warning", "east", "full"),
+        ("NomadPoolCpuFull", "warning", "east", ""),
+        ("NomadCpuOverReservation", "info", "east", "hot"),
+        ("NomadTaskRestarting", "warning", "east", "looping"),
+    }
+    assert pages & repeats == (set() if inhibited else repeats)
