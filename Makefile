@@ -34,7 +34,7 @@ bench: prometheus
 	$(VENV)/python -m benchmarks $(BENCH)
 
 compat: prometheus
-	PATH="$$(scripts/install-prometheus3):$$PATH" $(PYTEST) $(IN_PARALLEL) tests/semantics
+	PATH="$$(scripts/install-prometheus3):$$PATH" $(PYTEST) $(IN_PARALLEL) tests/semantics tests/incidents
 	ALLOCGAUGE_TEST_SERVER="$$(scripts/install-tool victoria-metrics)/victoria-metrics" \
 		$(PYTEST) $(IN_PARALLEL) tests/semantics
 
