@@ -42,7 +42,7 @@ def old_nomad(name):
 NOMAD = [
     # The near miss is as hot, but for ten minutes.
     Incident("NomadCpuOverReservation", SICK, WELL, job("hot"), *AFTER_15, LESSER),
-    # 96% of the limit, against 85%, and against a task far over its reservation and far under its memory_max.
+    # Over 95% of the limit, against 85%, and against a task far over its reservation and far under its memory_max.
     Incident("NomadMemoryNearLimit", SICK, WELL, job("oversub"), 4, range(8, 21), BOTH),
     Incident("NomadMemoryNearLimit-of-reservation", SICK, WELL, job("full"), 4, range(8, 21), BOTH),
     # The near miss exits with the same code, 137, by itself.
@@ -54,7 +54,7 @@ NOMAD = [
     Incident("NomadAllocationsFailing", SICK, WELL, job("looping"), 2, range(11, 39)),
     # The near miss is placed after ten minutes.
     Incident("NomadAllocationsQueued", SICK, WELL, job("waiting"), *AFTER_15),
-    # Over 97% reserved, against 89%.
+    # Over 97% reserved. The near miss passes 90% for a minute, and then stays just under.
     *(
         incident
         for alert in ("NomadPoolCpuFull", "NomadPoolMemoryFull")

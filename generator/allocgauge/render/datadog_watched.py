@@ -45,6 +45,7 @@ def watched(
         for subsets in product(*(queries.source.tags[dim].monitored for dim in divided)):
             chosen = dict(zip(divided, subsets, strict=True))
             dialect = replace(queries.dialect, calm=calm, grouping={dim: chosen[dim].keys for dim in chosen})
+            # The empty value stands for a series without the tag.
             filters = [Match(dim, ("",), negate=bool(chosen[dim].keys)) for dim in chosen if chosen[dim].name]
             tree = queries.tree(alert.signal, by, (*where, *filters), one)
             whole = tree if isinstance(tree, Cases) else Cases({"": tree})
