@@ -59,6 +59,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ('nomad:\n  prometheus:\n    selector: a="b"} or up{c="d"\n', 3, ["only label matchers"]),
         ("nomad:\n  datadog:\n    selector: env:a OR env:b\n", 3, ["a tag such as"]),
         ("yarn:\n  prometheus:\n    expected_clusters: [a]\n", 3, ["needs a cluster_label"]),
+        ("yarn:\n  datadog:\n    expected_clusters: ['']\n", 3, ["expected a name, got ''"]),
         ("links:\n  grafana: https://me:secret@example.com\n", 2, ["without credentials"]),
         ("scrape_interval: 0s\n", 1, ["scrape_interval"]),
         ("version: 2\n", 1, ["reads version 1"]),

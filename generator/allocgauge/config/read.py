@@ -23,6 +23,8 @@ _EXPECTED = {
     "dict_type": "keys below it",
     "tuple_type": "a list",
     "bool_parsing": "true or false",
+    "string_too_short": "a name",
+    "string_too_long": "a name of at most 500 characters",
 }
 
 
