@@ -90,7 +90,7 @@ groups:
         {{- end }}
       steps: |-
         1. On the dashboard, see which resource is at the maximum.
-        2. Look for one application that holds most of it: `yarn top -queues '{{ $labels.queue | reReplaceAll `'` `'\''` }}'`.
+        2. Look for one application that holds most of it. `yarn top` lists them with their queues.
         3. Raise `maximum-capacity`, then run `yarn rmadmin -refreshQueues`.
         4. Under the Fair Scheduler, raise `maxResources`.
       runbook_url: runbooks/YarnQueueAtMaximum.md
@@ -249,7 +249,7 @@ groups:
       summary: No YARN ResourceManager is active with any node
       description: 'Active ResourceManagers: {{ $value | printf "%.4g" }} (< 1). No application can start, and no queue alert can fire.'
       steps: |-
-        1. Ask each one: `yarn rmadmin -getAllServiceState`. If all are on standby, check ZooKeeper.
+        1. With HA, ask each ResourceManager for its state: `yarn rmadmin -getAllServiceState`. If all are on standby, check ZooKeeper.
         2. Check that the active one has nodes: `yarn node -list -all`.
         3. Check that the active one's metrics are collected too.
         4. After a failover and back, Hadoop's `/prom` stays frozen on both. Restart each.
@@ -266,8 +266,9 @@ groups:
       description: 'Active ResourceManagers: no data. No queue or cluster alert can fire.'
       steps: |-
         1. Run `allocgauge doctor --prometheus {{ externalURL }}`, which names the cause.
-        2. Check that the ResourceManagers are up: `yarn rmadmin -getAllServiceState`.
-        3. Check that they are scraped, through the exporter in `yarn.prometheus.exporter`.
-        4. If clusters come and go by design, set `transient_clusters: true` in the config.
+        2. Check that a ResourceManager answers: `yarn node -list -all`.
+        3. With HA, ask each ResourceManager for its state: `yarn rmadmin -getAllServiceState`.
+        4. Check that they are scraped, through the exporter in `yarn.prometheus.exporter`.
+        5. If clusters come and go by design, set `transient_clusters: true` in the config.
       runbook_url: runbooks/YarnTelemetryMissing.md
       dashboard_url: /d/allocgauge-yarn-trust

@@ -17,6 +17,8 @@ from tests.support.processes import running, wait_for
 
 RESOURCE_MANAGER = "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager"
 NODE_MANAGER = "org.apache.hadoop.yarn.server.nodemanager.NodeManager"
+# What Hadoop's `yarn` script, which is not on Maven Central, runs for each subcommand.
+SUBCOMMANDS = {"application": "ApplicationCLI application", "node": "NodeCLI", "rmadmin": "RMAdminCLI", "top": "TopCLI"}
 MANAGER_ADDRESSES = ["address", "scheduler.address", "resource-tracker.address", "admin.address", "webapp.address"]
 NODE_ADDRESSES = ["address", "localizer.address", "webapp.address"]
 # Without the other beans a scrape takes a fraction of the time.
@@ -123,6 +125,10 @@ class Cluster:
 
     def kill(self, application):
         self._ask("kill", application)
+
+    def yarn_command(self, subcommand, *arguments):
+        main = f"org.apache.hadoop.yarn.client.cli.{SUBCOMMANDS[subcommand]}".split()
+        return self._hadoop.command(self.folder / "client", [], *main, *arguments)
 
     def add_node(self, node):
         self._admit(self._launch_node(node), node)

@@ -19,6 +19,7 @@ _FULL_TELEMETRY = (PROMETHEUS, "openmetrics")
 
 _MOVED_LABEL = "Find out whether a node's label was changed lately. In future, drain the node first."
 _NODE_LIST = "`yarn node -list -all`"
+_ASK_EACH = "With HA, ask each ResourceManager for its state: `yarn rmadmin -getAllServiceState`."
 
 
 def _allocated(resource: Resource) -> Expr:
@@ -89,7 +90,8 @@ ALERTS = (
         details=(*_QUEUE_AMOUNTS, *_MAXIMUMS),
         steps=(
             Step("On the dashboard, see which resource is at the maximum."),
-            Step("Look for one application that holds most of it: `yarn top -queues '{queue}'`."),
+            # Not `-queues`, which takes only a leaf's name in Hadoop 3.1, and only a leaf's full path in 3.3.
+            Step("Look for one application that holds most of it. `yarn top` lists them with their queues."),
             Step("Raise `maximum-capacity`, then run `yarn rmadmin -refreshQueues`."),
             Step("Under the Fair Scheduler, raise `maxResources`.", only=_FULL_TELEMETRY),
         ),
@@ -186,10 +188,7 @@ ALERTS = (
         summary="No YARN ResourceManager is active with any node",
         impact="No application can start, and no queue alert can fire.",
         steps=(
-            Step(
-                "Ask each one: `yarn rmadmin -getAllServiceState`. If all are on standby, check ZooKeeper.",
-                only=_FULL_TELEMETRY,
-            ),
+            Step(f"{_ASK_EACH} If all are on standby, check ZooKeeper.", only=_FULL_TELEMETRY),
             Step(f"Check that the active one has nodes: {_NODE_LIST}."),
             Step("Check that the active one's metrics are collected too.", only=_FULL_TELEMETRY),
             Step("After a failover and back, Hadoop's `/prom` stays frozen on both. Restart each.", only=(PROMETHEUS,)),
@@ -209,7 +208,8 @@ ALERTS = (
         steps=(
             Step("Run `allocgauge doctor --prometheus {prometheus_url}`, which names the cause.", only=(PROMETHEUS,)),
             Step("Run `allocgauge doctor --datadog`, which names the cause.", only=(DATADOG,)),
-            Step("Check that the ResourceManagers are up: `yarn rmadmin -getAllServiceState`."),
+            Step(f"Check that a ResourceManager answers: {_NODE_LIST}."),
+            Step(_ASK_EACH),
             Step(
                 "Check that they are scraped, through the exporter in `yarn.prometheus.exporter`.", only=(PROMETHEUS,)
             ),
