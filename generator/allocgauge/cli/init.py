@@ -31,8 +31,10 @@ def init(
         raise UsageError(f"{path} exists; pass --force to replace it, or -c FILE to write another")
     option = f" -c {path}" if config_file else ""
     backends: list[Backend] = []
-    backends += [] if prometheus is None else [InPrometheus(prometheus, ca_file, moment(at))]
-    backends += [InDatadog(ca_file, moment(at))] if datadog else []
+    if prometheus is not None:
+        backends.append(InPrometheus(prometheus, ca_file, moment(at)))
+    if datadog:
+        backends.append(InDatadog(ca_file, moment(at)))
     found = {pack: {backend.section: backend.look(pack) for backend in backends} for pack in PACKS}
     text = config_text(found)
     if not backends:
@@ -50,6 +52,7 @@ def init(
     atomic.write_text(path, text)
     for pack, each in found.items():
         for section, one in each.items():
-            print(f"{pack.title}{f' in {section.title()}' * (len(each) > 1)}: {one.summary}")
+            subject = f"{pack.title} in {section.title()}" if len(backends) > 1 else pack.title
+            print(f"{subject}: {one.summary}")
     checks = " and ".join(f"allocgauge doctor{option} {backend.option}" for backend in backends)
     print(f"Wrote {path}. Next: allocgauge generate{option}, then {checks}")

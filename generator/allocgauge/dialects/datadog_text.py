@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from allocgauge.dialects.numbers import number
 
+# After a monitor's window: its figure, its comparison and its threshold.
+MONITOR_QUERY = re.compile(r"\s*\w+\((?:\w+\(\w+\)\s*,\s*)?\w+\)\s*:(.+?)([<>]=?|[=!]=)\s*([^<>=\s]+)\s*", re.DOTALL)
 _TAG_LENGTH = 200
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}
 

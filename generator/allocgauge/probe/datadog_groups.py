@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from allocgauge.dialects.datadog_text import MONITOR_QUERY
 from allocgauge.documents import Document, Kind
 from allocgauge.model.alerts import Alert
 from allocgauge.model.diagnosis import Cause, State
@@ -14,7 +15,6 @@ from allocgauge.probe.datadog_api import DatadogApi
 from allocgauge.probe.findings import listing
 from allocgauge.probe.prometheus_api import QueryFailed
 
-_MONITOR = re.compile(r"\s*\w+\(last_\w+\):(?P<figure>.+?)[<>=!]+ *-?[\d.]+\s*", re.DOTALL)
 _GROUPING = re.compile(r" by \{([^{}]*)\}")
 
 
@@ -68,7 +68,7 @@ def _figures(alert: Alert, documents: Sequence[Document]) -> dict[str, str]:
     """By file name, after any patch: a monitor's query without its window and threshold, as the query API takes it."""
     monitors = {PurePosixPath(one.path).stem: one.body for one in documents if one.kind == Kind.DATADOG_MONITOR}
     own = {name: body for name, body in monitors.items() if name.partition("-")[0] == alert.name}
-    return {name: found["figure"].strip() for name, body in own.items() if (found := _MONITOR.fullmatch(body["query"]))}
+    return {name: found[1].strip() for name, body in own.items() if (found := MONITOR_QUERY.fullmatch(body["query"]))}
 
 
 def _groups(figure: str, api: DatadogApi) -> _Groups:

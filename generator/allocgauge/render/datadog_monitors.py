@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 from allocgauge.alerting import AlertInstance
 from allocgauge.config.model import Config
@@ -32,8 +32,7 @@ def monitors(
     pack: Pack, config: Config, queries: DatadogQueries, instances: Sequence[AlertInstance]
 ) -> Iterator[Document]:
     figures_of = cache(lambda *arguments: list(watched(queries, *arguments)))
-    for_clusters = partial(_for_clusters, pack.settings(config).datadog)
-    for instance, dims in (found for one in instances for found in for_clusters(one)):
+    for instance, dims in _for_clusters(pack.settings(config).datadog, instances):
         alert, blanks = instance.alert, Blanks(instance.where, queries.source.singled_out)
         try:
             figures = figures_of(alert, dims, blanks.where, max(100, 2 * instance.critical) if alert.op == "<" else 0)
@@ -47,17 +46,19 @@ def monitors(
 
 
 def _for_clusters(
-    settings: DatadogSettings, instance: AlertInstance
+    settings: DatadogSettings, instances: Sequence[AlertInstance]
 ) -> Iterator[tuple[AlertInstance, tuple[str, ...]]]:
     """With the dimensions to group by. Datadog forgets a silent group after a day, but not a monitor without groups."""
-    if instance.alert.op != "missing":
-        yield instance, ("cluster", *instance.alert.by)
-        return
     expected = tuple(dict.fromkeys(settings.expected_clusters))
-    if not settings.transient_clusters:
-        yield replace(instance, left_out=(Match("cluster", expected, negate=True),) if expected else ()), ("cluster",)
-    for name in expected:
-        yield replace(instance, scope=Match("cluster", (name,))), ()
+    not_expected = (Match("cluster", expected, negate=True),) if expected else ()
+    for instance in instances:
+        if instance.alert.op != "missing":
+            yield instance, ("cluster", *instance.alert.by)
+            continue
+        if not settings.transient_clusters:
+            yield replace(instance, left_out=not_expected), ("cluster",)
+        for name in expected:
+            yield replace(instance, scope=Match("cluster", (name,))), ()
 
 
 def _monitor(pack: Pack, config: Config, source: DatadogSource, instance: AlertInstance, figure: Watched) -> Json:

@@ -29,8 +29,9 @@ class Page:
             for dim, name in self._names.items()
         }
         place = ", ".join(f"{dim} {{{{ {name} }}}}" for dim, name in shown.items())
-        affordable = (one for one in alert.details if self._dialect.recorded or not one.needs_records)
-        self._after_finding = f"{place and f' for {place}'}. {alert.impact}{''.join(map(self._detail, affordable))}"
+        for_place = f" for {place}" if place else ""
+        details = "".join(self._detail(one) for one in alert.details if self._dialect.recorded or not one.needs_records)
+        self._after_finding = f"{for_place}. {alert.impact}{details}"
         steps = numbered(step.text for step in alert.steps if step.suits([PROMETHEUS]))
         variables = ("cluster", *pack.board(alert.board).variables)
         selection = "&".join(

@@ -50,4 +50,4 @@ def _steps(alert: Alert, backends: Mapping[str, Collection[str]]) -> str:
         if suited := [title for title, names in backends.items() if step.suits(names)]:
             steps.append(step.text if len(suited) == len(backends) else f"({suited[0]}) {step.text}")
     text, blanks = re.subn(r"\{(\w+)\}", lambda blank: blank[1].upper(), numbered(steps))
-    return text + "\n\nThe page has these commands with the names in capitals filled in." * bool(blanks)
+    return f"{text}\n\nThe page has these commands with the names in capitals filled in." if blanks else text

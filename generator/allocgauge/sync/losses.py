@@ -18,7 +18,8 @@ def settings_dropped(change: Change) -> list[str]:
     if not change.live:
         return []
     if change.action is Action.DELETE:
-        return ["an override"] * bool(_OVERRIDE_KEY.fullmatch(change.key)) + _found(_HANDLE, change.body, "message")
+        handles = _found(_HANDLE, change.body, "message")
+        return ["an override", *handles] if _OVERRIDE_KEY.fullmatch(change.key) else handles
     handles = _lost(_HANDLE, change.live.body, change.body, "message")
     return handles + [f"the override for {tag}" for tag in _lost(_LEFT_OUT, change.live.body, change.body, "query")]
 

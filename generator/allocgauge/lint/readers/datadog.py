@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from allocgauge.dialects.datadog_text import MONITOR_QUERY
 from allocgauge.lint import structure
 from allocgauge.lint.checks import Flaw, Item, Query
 from allocgauge.lint.languages.datadog import parse
@@ -12,7 +13,6 @@ from allocgauge.lint.patterns import products
 from allocgauge.lint.shape import Aggregate, Binary, Node, Number, Series, Unparsed, Word, walk
 from allocgauge.lint.values import Object, descend, dig, line_of, objects, string, strings
 
-_MONITOR = re.compile(r"\s*\w+\((?:\w+\(\w+\)\s*,\s*)?\w+\)\s*:(.+?)([<>]=?|[=!]=)\s*([^<>=\s]+)\s*", re.DOTALL)
 _MESSAGE_TAG = re.compile(r"\{\{(?:[#^]is_(?:exact_)?match\s+\"|\{?\s*)\[?([\w./-]+?)\]?\.name\b")
 
 
@@ -30,7 +30,7 @@ def dashboard(board: Object, layout: object) -> Iterator[Item]:
 def monitor(body: Object) -> Iterator[Item]:
     text, name = body["query"], string(body, "name")
     line, place = line_of(text), f'monitor "{name}"'
-    parts = _MONITOR.fullmatch(text)
+    parts = MONITOR_QUERY.fullmatch(text)
     if parts is None:
         # In Terraform, the whole query or any piece of it may be an expression.
         if "${" not in text:

@@ -1,6 +1,6 @@
 """YARN's alerts. Borrowing above a guarantee is normal, and pages no one."""
 
-from allocgauge.expr import Expr, Total
+from allocgauge.expr import Total
 from allocgauge.model.alerts import DATADOG, PROMETHEUS, Alert, Detail, Step
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import capacity, demand
@@ -8,8 +8,8 @@ from allocgauge.packs.yarn import cluster_signals as clusters
 from allocgauge.packs.yarn import node_signals as nodes
 from allocgauge.packs.yarn import queue_signals as queues
 from allocgauge.packs.yarn import trust_signals as trust
-from allocgauge.packs.yarn.books import ACTIVE, at_root, every_partition
-from allocgauge.packs.yarn.metrics import ACTIVE_NODES, CONTAINER_CPU, RESOURCES, Resource
+from allocgauge.packs.yarn.books import ACTIVE, allocated_totals, at_root
+from allocgauge.packs.yarn.metrics import ACTIVE_NODES, CONTAINER_CPU, RESOURCES
 from allocgauge.packs.yarn.queue_signals import QUEUE
 from allocgauge.packs.yarn.queues import guarantee, maximum
 
@@ -21,16 +21,12 @@ _MOVED_LABEL = "Find out whether a node's label was changed lately. In future, d
 _NODE_LIST = "`yarn node -list -all`"
 _ASK_EACH = "With HA, ask each ResourceManager for its state: `yarn rmadmin -getAllServiceState`."
 
-
-def _allocated(resource: Resource) -> Expr:
-    return every_partition(resource.default.allocated, resource.partitioned.allocated).only(ACTIVE)
-
-
 # The signals' own formulas are too long to run for each page, so these amounts are YARN's running totals.
 _PENDING = demand.BOOKED_CONTAINERS.only(ACTIVE)
+_ALLOCATED = tuple(allocated_totals(one).only(ACTIVE) for one in RESOURCES)
 _QUEUE_AMOUNTS = (
     Detail("Containers pending: {value}.", Total(_PENDING)),
-    *(Detail("YARN counts {value} allocated.", Total(_allocated(one))) for one in RESOURCES),
+    *(Detail("YARN counts {value} allocated.", Total(one)) for one in _ALLOCATED),
 )
 _GUARANTEES = tuple(Detail("Guaranteed: {value}.", Total(guarantee(one)), needs_records=True) for one in RESOURCES)
 _MAXIMUMS = tuple(Detail("Maximum: {value}.", Total(maximum(one)), needs_records=True) for one in RESOURCES)
@@ -125,7 +121,7 @@ ALERTS = (
         impact="Every queue in it waits for containers to end.",
         details=(
             Detail("Containers pending: {value}.", Total(at_root(_PENDING))),
-            *(Detail("YARN counts {value} allocated.", Total(at_root(_allocated(one)))) for one in RESOURCES),
+            *(Detail("YARN counts {value} allocated.", Total(at_root(one))) for one in _ALLOCATED),
             *(Detail("Size: {value}.", Total(capacity.partition_size(one)), needs_records=True) for one in RESOURCES),
         ),
         steps=(

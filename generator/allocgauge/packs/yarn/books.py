@@ -37,6 +37,11 @@ def every_partition(default: Expr, partitioned: Expr) -> Expr:
     return default_partition(default) | labelled(partitioned)
 
 
+def allocated_totals(resource: Resource) -> Expr:
+    """YARN's running totals as they stand, drifted or not."""
+    return every_partition(resource.default.allocated, resource.partitioned.allocated)
+
+
 def each_resource(figure: Callable[[Resource], Expr]) -> Expr:
     return reduce(operator.or_, (Tagged(figure(one), "resource", one.name) for one in RESOURCES))
 

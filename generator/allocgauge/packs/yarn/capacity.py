@@ -82,7 +82,7 @@ def _labels_add_up() -> Expr:
 
 def on_the_books(resource: Resource) -> Expr:
     """The errors that a moved label leaves behind cancel out in this sum over the partitions."""
-    return at_root(every_partition(resource.default.allocated, resource.partitioned.allocated)).reduce("sum", RM)
+    return at_root(books.allocated_totals(resource)).reduce("sum", RM)
 
 
 @cache
