@@ -232,6 +232,7 @@ def test_a_silent_cluster_is_missed_for_a_day_and_an_expected_one_until_it_is_ba
     assert (missed(23, **expected), missed(100, **expected)) == (["east", "lab", "west"], ["east", "west"])
     assert missed(1, transient_clusters=True, **expected) == ["east", "west"]
     assert missed(1, transient_clusters=True) == []
+    assert missed(1, transient_clusters=True, expected_clusters=["east", "East"]) == ["east"]
 
 
 def test_a_monitor_waits_out_its_duration_and_resolves_when_the_job_ends():

@@ -49,7 +49,8 @@ def _for_clusters(
     settings: DatadogSettings, instances: Sequence[AlertInstance]
 ) -> Iterator[tuple[AlertInstance, tuple[str, ...]]]:
     """With the dimensions to group by. Datadog forgets a silent group after a day, but not a monitor without groups."""
-    expected = tuple(dict.fromkeys(settings.expected_clusters))
+    # Names that Datadog stores as one tag, such as `east` and `East`, are one cluster there.
+    expected = tuple({tag("cluster", name): name for name in settings.expected_clusters}.values())
     not_expected = (Match("cluster", expected, negate=True),) if expected else ()
     for instance in instances:
         if instance.alert.op != "missing":
