@@ -8,11 +8,9 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from itertools import accumulate
 from pathlib import Path, PurePosixPath
 
 from allocgauge.atomic import naming
@@ -43,7 +41,6 @@ class Change:
 class Folder:
     def __init__(self, root: Path, files: Mapping[str, str]) -> None:
         self.root = root
-        self._mode = cache(self._find_mode)
         self.wanted = {path: text.encode() for path, text in files.items()}
         self.owned = self._read_manifest()
 
@@ -69,35 +66,23 @@ class Folder:
         staging = self.root / _STAGING
         try:
             _stage(staging, new | manifests)
-            os.replace(staging / _INTERIM, self._file(MANIFEST))
+            (staging / _INTERIM).replace(self.root / MANIFEST)
             for path in stale:
-                os.unlink(self._file(path))
-            for path in self._to_move(new):
-                os.replace(f"{staging}/{path}", self._file(path))
-            os.replace(staging / MANIFEST, self._file(MANIFEST))
+                (self.root / path).unlink()
+            for path in new:
+                (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+                (staging / path).replace(self.root / path)
+            (staging / MANIFEST).replace(self.root / MANIFEST)
         finally:
-            self._mode.cache_clear()
             shutil.rmtree(staging, ignore_errors=True)
         for path in stale:
             self._remove_empty_folders(path)
         return files
 
-    def _to_move(self, paths: Collection[str]) -> set[str]:
-        """A folder that is new moves whole."""
-        outermost_new = {
-            folder: next((one for one in accumulate(folder.split("/"), "{}/{}".format) if not self._mode(one)), None)
-            for folder in _folders(paths)
-        }
-        return {outermost_new[path.rpartition("/")[0]] or path for path in paths}
-
-    def _file(self, path: str) -> str:
-        """Not a Path: for tens of thousands of files, making those costs more than the writing."""
-        return f"{self.root}/{path}"
-
-    def _find_mode(self, path: str) -> int:
+    def _mode(self, path: str) -> int:
         """0 if nothing is there."""
         try:
-            return os.lstat(self._file(path)).st_mode
+            return (self.root / path).lstat().st_mode
         except (FileNotFoundError, NotADirectoryError):
             return 0
 
@@ -105,8 +90,7 @@ class Folder:
         """Git may check text files out with CRLF, which is no change."""
         if not stat.S_ISREG(self._mode(path)):
             return None
-        with open(self._file(path), "rb") as file:
-            return file.read().replace(b"\r\n", b"\n")
+        return (self.root / path).read_bytes().replace(b"\r\n", b"\n")
 
     def _read_manifest(self) -> set[str]:
         if (content := self._read(MANIFEST)) is None:
@@ -152,13 +136,13 @@ class Folder:
 
 
 def _stage(staging: Path, files: Mapping[str, bytes]) -> None:
-    shutil.rmtree(staging, ignore_errors=True)  # what a killed run left must not move in with a new folder
+    shutil.rmtree(staging, ignore_errors=True)  # what a killed run left
     for folder in _folders(files):
         (staging / folder).mkdir(parents=True, exist_ok=True)
     for path, content in files.items():
         shown = MANIFEST if path == _INTERIM else path
-        with naming(f"{staging.parent}/{shown}"), open(f"{staging}/{path}", "xb") as file:
-            file.write(content)
+        with naming(staging.parent / shown):
+            (staging / path).write_bytes(content)
 
 
 def _folders(paths: Iterable[str]) -> set[str]:

@@ -1,5 +1,3 @@
-import builtins
-import os
 from pathlib import Path
 
 import pytest
@@ -115,7 +113,7 @@ def failing_after(monkeypatch, module, function, calls):
     real, left = getattr(module, function), iter(range(calls))
 
     def fail(*arguments):
-        if arguments[-1] != "rb" and next(left, None) is None:
+        if next(left, None) is None:
             raise OSError(28, "No space left on device")
         return real(*arguments)
 
@@ -127,7 +125,7 @@ def test_a_full_disk_changes_nothing(tmp_path, monkeypatch, calls):
     write(tmp_path, a="old", stale="old")
     before = tree(tmp_path)
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        failing_after(patch, builtins, "open", calls)
+        failing_after(patch, Path, "write_bytes", calls)
         write(tmp_path, a="new", b="new")
     assert tree(tmp_path) == before
 
@@ -136,7 +134,7 @@ def test_a_full_disk_changes_nothing(tmp_path, monkeypatch, calls):
 def test_a_run_that_dies_in_the_swap_is_finished_by_the_next(tmp_path, monkeypatch, calls):
     write(tmp_path, a="old", stale="old")
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        failing_after(patch, os, "replace", calls)
+        failing_after(patch, Path, "replace", calls)
         write(tmp_path, a="new", b="new")
     write(tmp_path, a="newer")
     assert tree(tmp_path / "out") == {"a": b"newer"}

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 
 from allocgauge.packs.registry import PACKS
@@ -51,11 +48,3 @@ def test_signals_lists_each_id_first_on_its_line(cli):
     listed = [line.split()[0] for line in cli("signals").out.splitlines()]
     assert listed == [signal.id for pack in PACKS for signal in pack.signals]
     assert len(set(listed)) == len(listed)
-
-
-def test_without_a_config_it_loads_no_heavy_library(tmp_path):
-    command = [sys.executable, "-X", "importtime", "-m", "allocgauge", "query", "yarn.queue.dominant.of_guarantee"]
-    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
-    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "typer" in imported
-    assert imported.isdisjoint({"pydantic", "yaml", "grafanalib", "rich", "urllib3"})

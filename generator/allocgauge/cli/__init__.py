@@ -1,8 +1,5 @@
 """The command line. Commands import what they need when they run, so that `--help` and `query` start quickly."""
 
-import atexit
-import gc
-import os
 import sys
 from typing import Annotated
 
@@ -40,9 +37,6 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    gc.set_threshold(100_000)  # commands build many objects and free few, so frequent collections only cost time
-    atexit.register(gc.freeze)  # and the last one, on the way out, a tenth of a second
-    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # looking for them reads every installed package's metadata
     try:
         app(arguments, prog_name="allocgauge")
     except AllocgaugeError as error:

@@ -1,10 +1,8 @@
 """Numbers and durations as every query language reads them."""
 
 from decimal import Decimal
-from functools import lru_cache
 
 
-@lru_cache(maxsize=1024)
 def number(value: float) -> str:
     """No exponent and no trailing zeros."""
     return format(Decimal(repr(value)).normalize(), "f").replace("Infinity", "Inf")

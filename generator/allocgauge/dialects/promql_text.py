@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from allocgauge.model.prometheus import Matcher, Series
@@ -23,7 +22,6 @@ class Text(NamedTuple):
         return self.text if self.precedence >= precedence else f"({self.text})"
 
 
-@lru_cache(maxsize=1024)
 def quote(value: str) -> str:
     """A string literal. Grafana would expand `$name` and `[[name]]` even inside one, so those are escaped too."""
     literal = _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))

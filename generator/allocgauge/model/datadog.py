@@ -38,7 +38,6 @@ class DatadogSource:
     # By signal id: a name and a formula for the members that its variant leaves out, which get a second monitor.
     remainders: Mapping[str, tuple[str, Approximate]] = field(default_factory=dict)
     event_minutes: Mapping[str, int] = field(default_factory=dict)  # by signal id: the window of a monitor that counts
-    singled_out: frozenset[str] = frozenset()  # values for which a formula differs, such as one queue's path
     boards: tuple[Board, ...] = ()  # shown after the pack's own
     agent_configs: Mapping[str, object] = field(default_factory=dict)  # by output path, as data to write as YAML
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial, reduce
+from functools import reduce
 from operator import or_
 
 from allocgauge.datadog_queries import DatadogQueries
 from allocgauge.dialects.numbers import duration, number
-from allocgauge.dialects.reuse import Blanks
 from allocgauge.documents import Document
 from allocgauge.expr import Match, OverTime
 from allocgauge.model.scaling import Check, Policy
@@ -39,7 +38,6 @@ class _Plugin:
 def for_prometheus(policies: Sequence[Policy], queries: PrometheusQueries) -> Iterator[Document]:
     dialect = queries.dialect
 
-    @cache
     def query(signals: tuple[Signal, ...], where: tuple[Match, ...]) -> str:
         figure = reduce(or_, (queries.tree(signal, (), where) for signal in signals))
         return dialect.compile(OverTime("median", figure, SMOOTHED_SCRAPES))
@@ -60,7 +58,6 @@ def for_datadog(policies: Sequence[Policy], queries: DatadogQueries) -> Iterator
     def best(signals: tuple[Signal, ...]) -> Signal:
         return next(one for one in signals if not isinstance(queries.variant(one), Unavailable))
 
-    @cache
     def query(signals: tuple[Signal, ...], where: tuple[Match, ...]) -> str:
         figure = queries.query(best(signals), (), where).inline
         return f"moving_rollup(median_5({figure}), {DATADOG_SMOOTHING_SECONDS}, 'avg')"
@@ -96,13 +93,11 @@ def _documents(policies: Sequence[Policy], plugin: _Plugin) -> Iterator[Document
         config = block("config =", (), attributes(plugin.config))
         apm = block("apm", [plugin.name], attributes({"driver": plugin.name}), config)
         yield Document(f"{folder}/apm.hcl", f"# For the Autoscaler's agent config. {plugin.config_note}\n{apm}\n")
-    check_block = cache(partial(_check, plugin))
     for policy in policies:
         limits: dict[str, str | float] = {"enabled": True, "min": policy.minimum, "max": policy.maximum}
-        blanks = Blanks(policy.where)
         body = [
             _timing(plugin.interval, policy.cooldown or plugin.settling),
-            *(blanks.fill(check_block(check, blanks.where)) for check in policy.checks),
+            *(_check(plugin, check, policy.where) for check in policy.checks),
         ]
         notes = _notes(policy, plugin)
         if policy.in_job:
@@ -115,7 +110,6 @@ def _documents(policies: Sequence[Policy], plugin: _Plugin) -> Iterator[Document
             yield Document(f"{folder}/policies/{policy.name}.hcl", f"# For the policy folder.\n{notes}{scaling}\n")
 
 
-@cache
 def _timing(interval: int, cooldown: int) -> str:
     return attributes({"evaluation_interval": duration(interval), "cooldown": duration(cooldown)})
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 
 from allocgauge.alerting import AlertInstance
 from allocgauge.config.model import Config
@@ -12,7 +11,6 @@ from allocgauge.datadog_queries import DatadogQueries
 from allocgauge.dialects.datadog import Unsupported
 from allocgauge.dialects.datadog_text import tag
 from allocgauge.dialects.numbers import number
-from allocgauge.dialects.reuse import Blanks
 from allocgauge.documents import Document, Json, Kind
 from allocgauge.errors import UsageError
 from allocgauge.expr import Match, Unit
@@ -31,17 +29,16 @@ _DELAY_SECONDS = 60  # both operands of a division must have arrived
 def monitors(
     pack: Pack, config: Config, queries: DatadogQueries, instances: Sequence[AlertInstance]
 ) -> Iterator[Document]:
-    figures_of = cache(lambda *arguments: list(watched(queries, *arguments)))
     for instance, dims in _for_clusters(pack.settings(config).datadog, instances):
-        alert, blanks = instance.alert, Blanks(instance.where, queries.source.singled_out)
+        alert = instance.alert
+        calm = max(100, 2 * instance.critical) if alert.op == "<" else 0
         try:
-            figures = figures_of(alert, dims, blanks.where, max(100, 2 * instance.critical) if alert.op == "<" else 0)
+            figures = list(watched(queries, alert, dims, instance.where, calm))
         except Unsupported as error:
-            cause = blanks.fill(str(error))
-            raise UsageError(f"alerts.{alert.name}: no Datadog monitor can be made: {cause}") from None
+            raise UsageError(f"alerts.{alert.name}: no Datadog monitor can be made: {error}") from None
         for figure in figures:
             key = instance.key + (f"-{figure.case}" if figure.case else "")
-            body = _monitor(pack, config, queries.source, instance, figure._replace(query=blanks.fill(figure.query)))
+            body = _monitor(pack, config, queries.source, instance, figure)
             yield Document(f"monitors/datadog/{key}.json", body, Kind.DATADOG_MONITOR, key.lower())
 
 

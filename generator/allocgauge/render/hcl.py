@@ -3,17 +3,15 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 
 # HCL has JSON's escapes except these two. A backslash is listed so that it is never read as the start of one.
 _ESCAPES = {r"\b": r"\u0008", r"\f": r"\u000c", r"\\": r"\\"}
 _ESCAPE = re.compile(r"\\[bf\\]")
-_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
-@lru_cache(maxsize=1024)
 def quote(text: str) -> str:
-    return _ESCAPE.sub(lambda found: _ESCAPES[found[0]], _json(text)).replace("${", "$${").replace("%{", "%%{")
+    literal = _ESCAPE.sub(lambda found: _ESCAPES[found[0]], json.dumps(text, ensure_ascii=False))
+    return literal.replace("${", "$${").replace("%{", "%%{")
 
 
 def attributes(values: Mapping[str, str | float | bool]) -> str:

@@ -33,11 +33,6 @@ def whole_cluster(scope: Scope) -> Scope:
     return Scope(by, tuple(one for one in scope.where if one.dim == "cluster"))
 
 
-def singled_out(guarantees: Sequence[Guarantee]) -> frozenset[str]:
-    given = (name for one in guarantees for name in (one.queue, one.partition, one.cluster) if name)
-    return frozenset({"root", *given})
-
-
 def by_partition(scope: Scope, guarantees: Sequence[Guarantee] = ()) -> Iterator[Case]:
     labels = list(dict.fromkeys(["", *(one.partition for one in guarantees)]))
     for label in labels:

@@ -10,7 +10,7 @@ from allocgauge.model.signals import Approximate, Exact, Unavailable, Variant
 from allocgauge.packs.yarn.datadog import collected as m
 from allocgauge.packs.yarn.datadog import openmetrics_queues
 from allocgauge.packs.yarn.datadog.books import Cluster, Queue, not_overshot
-from allocgauge.packs.yarn.datadog.cases import FILL, Case, by_partition, figure, singled_out
+from allocgauge.packs.yarn.datadog.cases import FILL, Case, by_partition, figure
 from allocgauge.packs.yarn.datadog.collected import MEMORY, VCORES, Resource, Usage
 from allocgauge.packs.yarn.datadog.openmetrics_queues import DRIFT, PHANTOM, UNGUARDED, of_books, of_one_cluster, waits
 from allocgauge.packs.yarn.metrics import CLUSTER, CONTAINER
@@ -175,6 +175,5 @@ def source(settings: YarnSettings) -> DatadogSource:
             "The default partition has no `partition` tag, and so is listed as N/A."
         ),
         fill=FILL,
-        singled_out=singled_out(settings.guarantees),
         agent_configs=m.AGENT_CONFIGS,
     )

@@ -11,7 +11,7 @@ from allocgauge.model.datadog import DatadogSource, Subset, Tag, cluster_tag
 from allocgauge.model.signals import Approximate, Exact, Unavailable, Variant
 from allocgauge.packs.yarn.datadog import stock_metrics as m
 from allocgauge.packs.yarn.datadog import stock_queues
-from allocgauge.packs.yarn.datadog.cases import FILL, singled_out
+from allocgauge.packs.yarn.datadog.cases import FILL
 from allocgauge.packs.yarn.datadog.stock_metrics import MEMORY, VCORES, Resource
 from allocgauge.packs.yarn.settings import Guarantee, YarnSettings
 
@@ -149,5 +149,4 @@ def source(settings: YarnSettings) -> DatadogSource:
             "short name. Of two grandchildren with one name, only one is seen."
         ),
         fill=FILL,
-        singled_out=singled_out(guarantees),
     )
