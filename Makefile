@@ -26,6 +26,7 @@ check: $(DEV)
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
 	$(VENV)/mypy
+	$(VENV)/lint-imports --no-logo
 
 golden: $(DEV)
 	$(VENV)/python -m scripts.golden

@@ -6,7 +6,7 @@ import re
 from allocgauge.build import build
 from allocgauge.documents import Kind
 from allocgauge.expr import Metric, walk
-from allocgauge.queries import PrometheusQueries
+from allocgauge.queries.prometheus import PrometheusQueries
 from benchmarks.fleet import INTERVAL
 from benchmarks.meter import Query
 from tests.support import grafana

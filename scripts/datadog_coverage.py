@@ -1,17 +1,18 @@
 """The generated page that says how well each way into Datadog gives each signal."""
 
-from allocgauge.config.model import Config
-from allocgauge.config.read import validator
-from allocgauge.datadog_queries import DatadogQueries
-from allocgauge.packs.registry import PACKS
+from allocgauge.api import parse_config
+from allocgauge.plugins import installed_packs
+from allocgauge.queries.datadog import DatadogQueries
 from allocgauge.render.datadog_coverage import coverage
 from scripts import references
 
-CONFIGS = (Config(), validator().validate_python({"yarn": {"datadog": {"source": "openmetrics"}}}))
+CONFIGS = (parse_config({}), parse_config({"yarn": {"datadog": {"source": "openmetrics"}}}))
 
 
 def page():
-    sections = dict.fromkeys(coverage(pack, DatadogQueries(pack, config)) for pack in PACKS for config in CONFIGS)
+    sections = dict.fromkeys(
+        coverage(pack, DatadogQueries(pack, config)) for pack in installed_packs() for config in CONFIGS
+    )
     intro = (
         "An exact figure agrees with Prometheus, except as noted. [Datadog](../datadog.md) says how that is checked."
     )

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from allocgauge.api import parse_config
 from allocgauge.build import build
-from allocgauge.config.model import Config
 from allocgauge.documents import Document
 from allocgauge.lint import reference as lint_reference
 from allocgauge.output import Folder
+from allocgauge.plugins import installed_packs
 from scripts import datadog_coverage, references
 from scripts.config_schema import config_schema
 
@@ -14,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def default_pack():
-    return Folder(ROOT, {document.path: document.text() for document in build(Config())})
+    return Folder(ROOT, {document.path: document.text() for document in build(parse_config({}))})
 
 
 def reference_documents():
@@ -24,7 +25,7 @@ def reference_documents():
         Document("docs/reference/alerts.md", references.alerts_page()),
         Document("docs/reference/config.md", references.config_page()),
         Document("docs/reference/datadog-coverage.md", datadog_coverage.page()),
-        Document("docs/reference/checks.md", lint_reference.markdown()),
+        Document("docs/reference/checks.md", lint_reference.markdown(installed_packs())),
     ]
 
 

@@ -1,7 +1,7 @@
 """The reference pages that are generated from the declarations."""
 
 from allocgauge.dialects.numbers import duration
-from allocgauge.packs.registry import PACKS
+from allocgauge.plugins import installed_packs
 from allocgauge.render.prose import amount
 from scripts.config_schema import config_schema
 
@@ -23,7 +23,7 @@ def codes(names):
 
 def signals_page():
     parts = ["Print any of these with `allocgauge query SIGNAL --by DIM,... --where DIM=VALUE`."]
-    for pack in PACKS:
+    for pack in installed_packs():
         rows = [
             [
                 f"`{signal.id}`",
@@ -45,7 +45,7 @@ def alerts_page():
 
     head = ["alert and runbook", "signal", "warning", "critical", "for", "severity", "overrides by"]
     parts = ["These are the defaults. [Configuration](../configuration.md#alerts) says how to change them."]
-    for pack in PACKS:
+    for pack in installed_packs():
         rows = [
             [
                 f"[{alert.name}](../../runbooks/{alert.name}.md)",
@@ -54,7 +54,7 @@ def alerts_page():
                 condition(alert, alert.critical),
                 duration(alert.minutes * 60),
                 alert.severity,
-                codes(alert.override_dims),
+                codes(pack.override_dims(alert)),
             ]
             for alert in pack.alerts
         ]

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from allocgauge.alerting import AlertInstance, instances
+from allocgauge.alerting.instances import AlertInstance, instances
 from allocgauge.config.model import Config
-from allocgauge.datadog_queries import DatadogQueries
 from allocgauge.documents import Document
 from allocgauge.model.alerts import DATADOG, PROMETHEUS
 from allocgauge.model.pack import Pack
-from allocgauge.packs.registry import PACKS
-from allocgauge.queries import PrometheusQueries
+from allocgauge.queries.datadog import DatadogQueries
+from allocgauge.queries.prometheus import PrometheusQueries
 from allocgauge.render import (
     alertmanager,
     autoscaler,
@@ -25,8 +24,8 @@ from allocgauge.render.runbooks import runbook
 
 
 def build(config: Config) -> list[Document]:
-    packs = [pack for pack in PACKS if pack.uses_prometheus(config) or pack.uses_datadog(config)]
-    alerts = {pack: [one for alert in pack.alerts for one in instances(alert, config)] for pack in packs}
+    packs = [pack for pack in config.packs if pack.uses_prometheus(config) or pack.uses_datadog(config)]
+    alerts = {pack: [one for alert in pack.alerts for one in instances(pack, alert, config)] for pack in packs}
     documents = [document for pack in packs for document in _pack_documents(pack, config, alerts[pack])]
     inhibitions = [
         rule

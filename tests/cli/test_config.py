@@ -5,7 +5,7 @@ import jsonschema
 import pytest
 import yaml
 
-from allocgauge.config.load import load
+from allocgauge.api import load_config
 from scripts.config_schema import config_schema
 
 CLEAN = """\
@@ -118,8 +118,8 @@ def test_an_unreadable_file_is_named(cli, tmp_path, content, cause):
 def test_a_file_as_people_save_it_means_the_same(tmp_path, content):
     (tmp_path / "clean.yaml").write_text(CLEAN)
     (tmp_path / "typed.yaml").write_bytes(content)
-    typed = load(tmp_path / "typed.yaml")
-    assert typed == load(tmp_path / "clean.yaml")
+    typed = load_config(tmp_path / "typed.yaml")
+    assert typed == load_config(tmp_path / "clean.yaml")
     assert typed.alerts["NomadMemoryNearLimit"].duration == 5400
 
 

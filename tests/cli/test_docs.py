@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from allocgauge.config.model import Config
+from tests.support.packs import DEFAULTS
 from tests.support.processes import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -15,7 +15,7 @@ def configs():
     for page in PAGES:
         for index, text in enumerate(re.findall(r"```yaml\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)):
             data = yaml.safe_load(text)
-            if isinstance(data, dict) and data.keys() & vars(Config()).keys() - {"name", "version"}:
+            if isinstance(data, dict) and data.keys() & type(DEFAULTS).model_fields.keys() - {"name", "version"}:
                 yield pytest.param(text, id=f"{page.name}-{index}")
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from allocgauge.packs.registry import PACKS
+from tests.support.packs import PACKS
 from tests.support.scrapes import nomad_scrape, yarn_scrape
 
 CPU = "nomad.cpu.of_reservation"

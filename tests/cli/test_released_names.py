@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from allocgauge.documents import Kind
-from allocgauge.packs.registry import PACKS
-from tests.support.packs import documents, rules_in
+from tests.support.packs import PACKS, documents, rules_in
 
 
 def offered():

@@ -12,9 +12,9 @@ from datadog_api_client.v1.model.dashboard import Dashboard
 from datadog_api_client.v1.model.monitor import Monitor
 
 from allocgauge.build import build
-from allocgauge.datadog_queries import DatadogQueries
 from allocgauge.documents import Kind
 from allocgauge.packs.yarn.pack import YARN
+from allocgauge.queries.datadog import DatadogQueries
 from allocgauge.render.datadog_integration import assets
 from tests.support.datadog import START
 from tests.support.datadog.monitors import grouping

@@ -5,14 +5,13 @@ from functools import cache
 
 import pytest
 
-from allocgauge.datadog_queries import DatadogQueries
-from allocgauge.packs.registry import PACKS
+from allocgauge.queries.datadog import DatadogQueries
 from tests.incidents.catalogue import INCIDENTS
 from tests.incidents.telemetry import DOGSTATSD, OPENMETRICS, STOCK_CHECK
 from tests.support.datadog import START, Account
 from tests.support.datadog.monitors import grouping, message, notifications
 from tests.support.datadog.pack import monitors
-from tests.support.packs import configured
+from tests.support.packs import PACKS, configured
 
 PACK_OF = dict(zip((DOGSTATSD, STOCK_CHECK, OPENMETRICS), (*PACKS, PACKS[1]), strict=True))
 CASES = [

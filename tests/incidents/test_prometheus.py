@@ -4,12 +4,11 @@ import re
 
 import pytest
 
-from allocgauge.packs.registry import PACKS
-from allocgauge.queries import PrometheusQueries
+from allocgauge.queries.prometheus import PrometheusQueries
 from tests.incidents.catalogue import INCIDENTS
 from tests.incidents.telemetry import PROMETHEUS, NomadLab
 from tests.support.alerts import assert_firing, rules_for
-from tests.support.packs import configured
+from tests.support.packs import PACKS, configured
 
 SCRAPED = [incident for incident in INCIDENTS if PROMETHEUS in incident.happens.sources]
 NEAR_MISS_MINUTES = 20  # the length of the Nomad lab's

@@ -4,8 +4,8 @@ import json
 
 import yaml
 
-from allocgauge.config.model import Config
 from allocgauge.lint.engine import lint
+from tests.support.packs import DEFAULTS
 
 PERCENT = 'avg(nomad_client_allocs_cpu_total_percent{exported_job="web"})'
 DATADOG_PERCENT = "avg:nomad.client.allocs.cpu.total_percent{job:web}"
@@ -72,6 +72,6 @@ def write(path, document):
 
 
 def findings_in(path, document, config=None):
-    report = lint([write(path, document)], config or Config())
+    report = lint([write(path, document)], config or DEFAULTS)
     assert report.errors == []
     return report.findings

@@ -2,12 +2,11 @@
 
 import pytest
 
-from allocgauge.lint.catalogue import KNOWLEDGE
 from tests.lint.documents import datadog, grafana, jobspec, monitor, panel, widget
-from tests.support.packs import configured
+from tests.support.packs import PACKS, configured
 from tests.support.scrapes import nomad_scrape, yarn_scrape
 
-MISTAKES = {mistake.id: mistake for knowledge in KNOWLEDGE.values() for mistake in knowledge.mistakes}
+MISTAKES = {mistake.id: mistake for pack in PACKS for mistake in pack.lint.mistakes}
 
 
 @pytest.fixture

@@ -2,10 +2,10 @@
 
 import pytest
 
-from allocgauge.lint.catalogue import KNOWLEDGE
 from tests.lint.documents import PERCENT, datadog, grafana, jobspec, monitor, panel, rules, widget
+from tests.support.packs import PACKS
 
-MISTAKES = {mistake.id: mistake for knowledge in KNOWLEDGE.values() for mistake in knowledge.mistakes}
+MISTAKES = {mistake.id: mistake for pack in PACKS for mistake in pack.lint.mistakes}
 TICKS, RESERVED = "nomad_client_allocs_cpu_total_ticks", "nomad_client_allocs_cpu_allocated"
 DD_TICKS, DD_RESERVED = "nomad.client.allocs.cpu.total_ticks", "nomad.client.allocs.cpu.allocated"
 USED_CAPACITY = 'queue_metrics_used_capacity{queue="root.a"}'

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from allocgauge.config.model import Config
 from allocgauge.lint.engine import lint
 from tests.lint.documents import (
     DATADOG_PERCENT,
@@ -22,6 +21,7 @@ from tests.lint.documents import (
     widget,
     write,
 )  # fmt: skip
+from tests.support.packs import DEFAULTS
 
 BOARD = grafana(panel("up"), panel(PERCENT))
 DATADOG_BOARD = datadog({"definition": {"type": "group", "widgets": [widget("query1", DATADOG_PERCENT)]}})
@@ -93,7 +93,7 @@ def test_the_query_is_found_on_its_line(name, findings):
 def test_a_file_saved_on_windows_reads_the_same(name, findings):
     (clean,) = findings(FORMS[name], name)
     clean.path.write_bytes(b"\xef\xbb\xbf" + clean.path.read_bytes().replace(b"\n", b"\r\n"))
-    assert lint([clean.path], Config()).findings == [clean]
+    assert lint([clean.path], DEFAULTS).findings == [clean]
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ def test_a_value_of_the_wrong_type_anywhere_is_no_crash(name, tmp_path):
             for key in above:
                 holder = holder[key]
             holder[last] = wrong
-            assert lint([write(tmp_path / "odd.json", document)], Config()).queries <= 3
+            assert lint([write(tmp_path / "odd.json", document)], DEFAULTS).queries <= 3
 
 
 @given(st.lists(st.sampled_from([*"(){}[]\"'$,:*/-> ", "sum", " by ", PERCENT, DATADOG_PERCENT, "1e999", "0", " OR "])))

@@ -2,18 +2,16 @@
 
 import json
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from allocgauge.config.load import load
-from allocgauge.config.model import Config
-from allocgauge.packs.registry import PACKS
+from allocgauge.api import load_config
 from tests.support.datadog import START, Account
 from tests.support.datadog.yarn import openmetrics, stock
 from tests.support.doctor import findings, verdicts
 from tests.support.fake_datadog import API_KEY, FakeDatadog, errors
+from tests.support.packs import DEFAULTS, PACKS, changed
 from tests.support.processes import FIXTURES
 from tests.support.scrapes import nomad_scrape
 
@@ -234,9 +232,9 @@ def test_init_writes_a_config_that_doctor_passes(ask, account, pack, settings):
     outcome = ask("init", account(), config=None)
     assert (outcome.code, outcome.err) == (0, "")
     assert outcome.out.endswith("then allocgauge doctor --datadog\n")
-    config = load()
+    config = load_config()
     assert [one.name for one in PACKS if one.uses_datadog(config)] == [pack]
-    assert getattr(config, pack).datadog == replace(getattr(Config(), pack).datadog, **settings)
+    assert getattr(config, pack).datadog == changed(getattr(DEFAULTS, pack).datadog, **settings)
     assert ask("doctor", account(), config=None).code == 0
 
 
@@ -246,7 +244,7 @@ def test_doctor_faults_on_sparse_points_that_nothing_bridges(ask):
 
 def test_init_does_not_hide_agents_without_env_and_says_what_merges(ask):
     outcome = ask("init", in_environments(a={}, b={"env": "prod"}), config=None)
-    assert (outcome.code, load().nomad.datadog.group_by_env) == (0, False)
+    assert (outcome.code, load_config().nomad.datadog.group_by_env) == (0, False)
     assert "Give every Agent an env tag" in outcome.err
 
 
@@ -260,7 +258,7 @@ def test_init_can_look_at_both_backends(ask, prometheus):
     replay = prometheus.replay([nomad_scrape("burner", honor_labels=True)] * 2)
     account = stock("ha", start=replay.end - 30)
     assert ask("init", account, "--prometheus", prometheus.url, config=None).code == 0
-    config = load()
+    config = load_config()
     assert [(pack.uses_prometheus(config), pack.uses_datadog(config)) for pack in PACKS] == [
         (True, False),
         (False, True),

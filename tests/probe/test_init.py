@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from allocgauge.config.load import load
-from allocgauge.config.model import Config
+from allocgauge.api import load_config
 from tests.probe.pipelines import half_renamed, keeping, renaming
 from tests.support.doctor import findings
+from tests.support.packs import DEFAULTS
 from tests.support.scrapes import nomad_scrape, yarn_scrape
 
 
@@ -14,7 +14,7 @@ def init(cli, on):
     def run(*scrapes, **options):
         outcome = cli("init", *on(*scrapes, **options))
         assert outcome.code == 0, outcome.err
-        return load()
+        return load_config()
 
     return run
 
@@ -84,15 +84,15 @@ def test_without_usable_telemetry_it_says_why_and_writes_nothing(cli, on, tmp_pa
 
 def test_without_a_server_it_writes_the_defaults_and_every_commented_key_is_real(cli, tmp_path):
     assert cli("init").code == 0
-    assert load() == Config()
+    assert load_config() == DEFAULTS
     path = tmp_path / "allocgauge.yaml"
     path.write_text(re.sub(r"(?m)^( *)# (\w+: )", r"\1\2", path.read_text()))
-    assert load().yarn.prometheus.selector == 'env="prod"'
+    assert load_config().yarn.prometheus.selector == 'env="prod"'
 
 
 def test_overwrites_nothing_unasked(cli, tmp_path):
     outcome = cli("init", config="top: 5\n")
-    assert (outcome.code, load().top) == (2, 5)
+    assert (outcome.code, load_config().top) == (2, 5)
     assert "--force" in outcome.err
     assert cli("init", "-c", "other.yaml").code == 0
     assert cli("init", "--force").code == 0

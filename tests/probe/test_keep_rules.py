@@ -6,11 +6,10 @@ import re
 import pytest
 import yaml
 
-from allocgauge.packs.registry import PACKS
-from allocgauge.queries import PrometheusQueries
+from allocgauge.queries.prometheus import PrometheusQueries
 from allocgauge.render.keep_rules import keep_rules
 from tests.support.fake_http import FakeServer, Reply
-from tests.support.packs import configured
+from tests.support.packs import PACKS, configured
 from tests.support.processes import FIXTURES, wait_for
 from tests.support.prometheus import serve
 

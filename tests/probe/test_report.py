@@ -6,11 +6,10 @@ from html.parser import HTMLParser
 
 import pytest
 
-from allocgauge.packs.registry import PACKS
-from allocgauge.probe.telemetry import diagnosis_of
 from scripts import demo
 from tests.probe.pipelines import keeping
 from tests.support.nomad_api import AS_FLOAT32, JOB, ApiView
+from tests.support.packs import PACKS
 from tests.support.scrapes import nomad_scrape, yarn_scrape
 
 # The right figures are those of the schedulers' own APIs.
@@ -157,7 +156,7 @@ def test_no_figures_is_not_a_clean_report(cli, on, tmp_path):
 
 @pytest.mark.parametrize("pack", PACKS, ids=lambda pack: pack.name)
 def test_every_usual_figure_that_a_signal_names_is_reported(pack):
-    compared = {one.signal.instead_of for one in diagnosis_of(pack).comparisons if not all(u.figure for u in one.usual)}
+    compared = {one.signal.instead_of for one in pack.diagnosis.comparisons if not all(u.figure for u in one.usual)}
     assert {signal.instead_of for signal in pack.signals} - {None} == compared
 
 

@@ -7,10 +7,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from allocgauge.expr import Match, equal
-from allocgauge.packs.registry import find_signal
-from allocgauge.queries import PrometheusQueries
+from allocgauge.queries.prometheus import PrometheusQueries
 from tests.support.grafana import interpolate
-from tests.support.packs import DEFAULTS, configured, promql
+from tests.support.packs import DEFAULTS, configured, find_signal, promql
 from tests.support.scrapes import yarn_scrape
 
 CPU = "nomad.cpu.of_reservation"

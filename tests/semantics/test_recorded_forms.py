@@ -5,10 +5,9 @@ from random import Random
 import pytest
 
 from allocgauge.expr import Match
-from allocgauge.packs.registry import PACKS
-from allocgauge.queries import PrometheusQueries
+from allocgauge.queries.prometheus import PrometheusQueries
 from benchmarks import fleet, nomad_fleet, yarn_fleet
-from tests.support.packs import configured, recording_rules
+from tests.support.packs import PACKS, configured, recording_rules
 from tests.support.scrapes import yarn_scrape
 
 QUERIES_PER_SIGNAL = 3

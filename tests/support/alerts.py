@@ -4,14 +4,13 @@ import json
 import subprocess
 import tempfile
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 
 import yaml
 
-from allocgauge.config.model import Backends
 from allocgauge.documents import Kind
-from tests.support.packs import DEFAULTS, documents, rules_in
+from allocgauge.model.settings.pack import Backends
+from tests.support.packs import DEFAULTS, changed, documents, rules_in
 from tests.support.processes import tool
 
 
@@ -30,7 +29,7 @@ _rules_by_config = {}
 
 def _all_rules(config):
     if (key := repr(config)) not in _rules_by_config:
-        found = documents(Kind.PROMETHEUS_RULES, replace(config, backends=Backends(datadog=False)))
+        found = documents(Kind.PROMETHEUS_RULES, changed(config, backends=Backends(datadog=False)))
         _rules_by_config[key] = [rule for document in found.values() for rule in rules_in(document)]
     return _rules_by_config[key]
 

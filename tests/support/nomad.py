@@ -3,13 +3,12 @@
 import json
 import math
 import re
-from dataclasses import replace
 
 from allocgauge.build import build
 from allocgauge.packs.nomad.pack import NOMAD
-from allocgauge.queries import PrometheusQueries
+from allocgauge.queries.prometheus import PrometheusQueries
 from tests.support.nomad_api import JOB, MIB
-from tests.support.packs import DEFAULTS, promql
+from tests.support.packs import DEFAULTS, changed, promql
 from tests.support.processes import FIXTURES
 from tests.support.scrapes import scrape
 
@@ -88,7 +87,7 @@ def labelled(series, **labels):
 
 def without_yarn(config):
     """It would be most of the time that a build takes."""
-    return replace(config, yarn=replace(config.yarn, enabled=False))
+    return changed(config, yarn=changed(config.yarn, enabled=False))
 
 
 def autoscaler_files(config, folder):

@@ -1,19 +1,24 @@
 """The generator's output, for tests that run it."""
 
+from allocgauge.api import parse_config
 from allocgauge.build import build
-from allocgauge.config.model import Config
-from allocgauge.config.read import validator
 from allocgauge.expr import equal
-from allocgauge.packs.registry import PACKS, find_signal
-from allocgauge.queries import PrometheusQueries
+from allocgauge.queries.prometheus import PrometheusQueries
 from allocgauge.render import prometheus_rules
-
-DEFAULTS = Config()
 
 
 def configured(**settings):
-    """A config from the keys that a file would have."""
-    return validator().validate_python(settings)
+    """A config from the keys that a file would have. Its warnings have tests of their own."""
+    return parse_config(settings, warn=lambda message: None)
+
+
+DEFAULTS = configured()
+PACKS = DEFAULTS.packs
+find_signal = DEFAULTS.find_signal
+
+
+def changed(section, **keys):
+    return section.model_copy(update=keys)
 
 
 def pack_named(name):

@@ -1,6 +1,10 @@
-"""The command line. Commands import what they need when they run, so that `--help` and `query` start quickly."""
+"""The command line.
+
+Datadog's client and lint's parsers are slow to import, so the commands that need them import them when they run.
+"""
 
 import sys
+from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -18,8 +22,6 @@ for command in (
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
         print(f"allocgauge {version('allocgauge')}")
         raise typer.Exit
 

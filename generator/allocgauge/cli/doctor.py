@@ -1,7 +1,11 @@
 import typer
 
-from allocgauge.cli.options import CaFile, ConfigFile, Datadog
+from allocgauge.cli.options import CaFile, ConfigFile, Datadog, load
 from allocgauge.cli.probing import At, PrometheusUrl, moment, packs_on
+from allocgauge.probe.checkup import excusing_absence, lines
+from allocgauge.probe.doctor import examine
+from allocgauge.probe.prometheus_api import PrometheusApi
+from allocgauge.probe.telemetry import PrometheusTelemetry
 
 
 def doctor(
@@ -12,8 +16,6 @@ def doctor(
     ca_file: CaFile = None,
 ) -> None:
     """Say whether each signal has data, and if not, what to change. Exit 1 on a fault."""
-    from allocgauge.config.load import load
-    from allocgauge.probe.checkup import excusing_absence, lines
 
     config = load(config_file)
     packs = packs_on(config, prometheus, datadog)
@@ -23,10 +25,6 @@ def doctor(
 
         checkups = examine_account(packs, config, DatadogApi(ca_file, moment(at)))
     else:
-        from allocgauge.probe.doctor import examine
-        from allocgauge.probe.prometheus_api import PrometheusApi
-        from allocgauge.probe.telemetry import PrometheusTelemetry
-
         api = PrometheusApi(prometheus, ca_file, moment(at))
         checkups = [examine(PrometheusTelemetry(pack, config, api)) for pack in packs]
     checkups = excusing_absence(checkups, config)

@@ -3,7 +3,9 @@ from typing import Annotated
 
 import typer
 
-from allocgauge.cli.options import ConfigFile
+from allocgauge.build import build
+from allocgauge.cli.options import ConfigFile, load
+from allocgauge.output import Folder
 
 
 def generate(
@@ -12,9 +14,6 @@ def generate(
     check: Annotated[bool, typer.Option("--check", help="Write nothing; print the diff, and exit 1 if any.")] = False,
 ) -> None:
     """Write dashboards, monitors, queries and runbooks."""
-    from allocgauge.build import build
-    from allocgauge.config.load import load
-    from allocgauge.output import Folder
 
     files = {document.path: document.text() for document in build(load(config_file))}
     folder = Folder(output, files)

@@ -3,11 +3,15 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+import yaml
 
 from allocgauge import atomic
-from allocgauge.cli.options import CaFile, Datadog
+from allocgauge.api import parse_config
+from allocgauge.cli.options import CaFile, Datadog, warn
 from allocgauge.cli.probing import At, PrometheusUrl, moment
+from allocgauge.config.read import DEFAULT_PATH, locate
 from allocgauge.errors import UsageError
+from allocgauge.probe.starter import config_text
 
 
 def init(
@@ -21,12 +25,9 @@ def init(
     ca_file: CaFile = None,
 ) -> None:
     """Write a short config, from live telemetry if --prometheus or --datadog is given."""
-    from allocgauge.config.load import DEFAULT_PATH, locate
-    from allocgauge.packs.registry import PACKS
     from allocgauge.probe.first_look import Backend, InDatadog, InPrometheus, fault_lines
-    from allocgauge.probe.starter import config_text
 
-    path = locate(config_file) or DEFAULT_PATH
+    path = locate(config_file, warn) or DEFAULT_PATH
     if path.exists() and not force:
         raise UsageError(f"{path} exists; pass --force to replace it, or -c FILE to write another")
     option = f" -c {path}" if config_file else ""
@@ -35,15 +36,16 @@ def init(
         backends.append(InPrometheus(prometheus, ca_file, moment(at)))
     if datadog:
         backends.append(InDatadog(ca_file, moment(at)))
-    found = {pack: {backend.section: backend.look(pack) for backend in backends} for pack in PACKS}
-    text = config_text(found)
+    defaults = parse_config({})
+    found = {pack: {backend.section: backend.look(pack, defaults) for backend in backends} for pack in defaults.packs}
+    text = config_text(found, defaults)
     if not backends:
         atomic.write_text(path, text)
         print(f"Wrote {path} with the defaults. Next: allocgauge generate{option}")
         return
 
     usable = any(one.present for each in found.values() for one in each.values())
-    for line in fault_lines(backends, text, usable):
+    for line in fault_lines(backends, parse_config(yaml.safe_load(text)), usable):
         print(line, file=sys.stderr)
     if not usable:
         asked = " or ".join(backend.title for backend in backends)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from allocgauge.cli.options import ConfigFile
+from allocgauge.cli.options import ConfigFile, load
 from allocgauge.errors import UsageError
 
 
@@ -29,8 +29,8 @@ def lint(
     ] = None,
 ) -> None:
     """Find misleading queries in anyone's dashboards, monitors, rules and scaling policies."""
-    from allocgauge.config.load import load
-    from allocgauge.lint import engine, output
+
+    from allocgauge.lint import engine, output  # with the parsers for HCL and Datadog
 
     report = engine.lint(paths or [Path()], load(config_file), waive or (), exclude or ())
     for message in (*report.notices, *report.errors):

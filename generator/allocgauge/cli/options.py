@@ -1,9 +1,13 @@
 """Options that several commands take."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from allocgauge.api import load_config
+from allocgauge.config.model import Config
 
 ConfigFile = Annotated[
     Path | None,
@@ -11,3 +15,11 @@ ConfigFile = Annotated[
 ]
 Datadog = Annotated[bool, typer.Option("--datadog", help="Datadog; reads DD_API_KEY, DD_APP_KEY and DD_SITE.")]
 CaFile = Annotated[Path | None, typer.Option("--ca-file", metavar="FILE", help="Also trust this CA (PEM).")]
+
+
+def warn(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def load(config_file: Path | None) -> Config:
+    return load_config(config_file, warn=warn)

@@ -1,15 +1,13 @@
 """What init, doctor and report share."""
 
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from allocgauge.config.model import Config
 from allocgauge.errors import UsageError
-
-if TYPE_CHECKING:
-    from allocgauge.config.model import Config
-    from allocgauge.model.pack import Pack
+from allocgauge.model.pack import Pack
 
 PrometheusUrl = Annotated[
     str | None,
@@ -34,12 +32,11 @@ def moment(text: str | None) -> float | None:
     return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
 
-def packs_on(config: "Config", prometheus: str | None, datadog: bool) -> list["Pack"]:
-    from allocgauge.packs.registry import PACKS
+def packs_on(config: Config, prometheus: str | None, datadog: bool) -> list[Pack]:
 
     if (prometheus is not None) == datadog:
         raise UsageError("give either --prometheus URL or --datadog")
-    packs = [pack for pack in PACKS if (pack.uses_datadog if datadog else pack.uses_prometheus)(config)]
+    packs = [pack for pack in config.packs if (pack.uses_datadog if datadog else pack.uses_prometheus)(config)]
     if not packs:
         raise UsageError(f"the config turns every pack off for {'Datadog' if datadog else 'Prometheus'}")
     return packs

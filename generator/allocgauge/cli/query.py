@@ -1,17 +1,18 @@
 import sys
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from allocgauge.cli.options import ConfigFile
+from allocgauge.cli.options import ConfigFile, load
+from allocgauge.config.model import Config
+from allocgauge.dialects.datadog import Unsupported
 from allocgauge.errors import UsageError, nearest
-
-if TYPE_CHECKING:
-    from allocgauge.config.model import Config
-    from allocgauge.expr import Match
-    from allocgauge.model.pack import Pack
-    from allocgauge.model.signals import Signal
+from allocgauge.expr import Match, equal
+from allocgauge.model.pack import Pack
+from allocgauge.model.signals import Approximate, Signal
+from allocgauge.queries.datadog import DatadogQueries
+from allocgauge.queries.prometheus import PrometheusQueries
 
 
 class Backend(StrEnum):
@@ -28,13 +29,9 @@ def query(
     recorded: Annotated[bool, typer.Option("--recorded", help="Read the recording rules.")] = False,
 ) -> None:
     """Print one signal's query, and nothing else."""
-    from allocgauge.config.load import load
-    from allocgauge.expr import equal
-    from allocgauge.packs.registry import find_signal
-    from allocgauge.queries import PrometheusQueries
 
     config = load(config_file)
-    pack, signal = find_signal(signal_id)
+    pack, signal = config.find_signal(signal_id)
     grouping = [dim.strip() for dims in by or () for dim in dims.split(",") if dim.strip()]
     values = _conditions(where or [])
     for dim in (*grouping, *values):
@@ -51,12 +48,7 @@ def query(
         _print_for_datadog(pack, config, signal, grouping, equal(**values))
 
 
-def _print_for_datadog(
-    pack: "Pack", config: "Config", signal: "Signal", by: list[str], where: tuple["Match", ...]
-) -> None:
-    from allocgauge.datadog_queries import DatadogQueries
-    from allocgauge.dialects.datadog import Unsupported
-    from allocgauge.model.signals import Approximate
+def _print_for_datadog(pack: Pack, config: Config, signal: Signal, by: list[str], where: tuple[Match, ...]) -> None:
 
     queries = DatadogQueries(pack, config)
     try:

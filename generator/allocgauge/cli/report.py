@@ -7,8 +7,14 @@ from typing import Annotated
 import typer
 
 from allocgauge import atomic
-from allocgauge.cli.options import CaFile, ConfigFile, Datadog
+from allocgauge.cli.options import CaFile, ConfigFile, Datadog, load
 from allocgauge.cli.probing import At, PrometheusUrl, moment, packs_on
+from allocgauge.probe import report_formats
+from allocgauge.probe.findings import faults
+from allocgauge.probe.prometheus_api import PrometheusApi
+from allocgauge.probe.report import Report, compare
+from allocgauge.probe.telemetry import PrometheusTelemetry, Telemetry
+from allocgauge.probe.text import printable
 
 
 class Format(StrEnum):
@@ -27,13 +33,6 @@ def report(
     ca_file: CaFile = None,
 ) -> None:
     """Print the usual figure beside the right one, worst gap first."""
-    from allocgauge.config.load import load
-    from allocgauge.probe import report_formats
-    from allocgauge.probe.findings import faults
-    from allocgauge.probe.prometheus_api import PrometheusApi
-    from allocgauge.probe.report import Report, compare
-    from allocgauge.probe.telemetry import PrometheusTelemetry, Telemetry
-    from allocgauge.probe.text import printable
 
     config = load(config_file)
     packs = packs_on(config, prometheus, datadog)

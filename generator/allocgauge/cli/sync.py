@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from allocgauge.cli.options import CaFile, ConfigFile, Datadog
+from allocgauge.cli.options import CaFile, ConfigFile, Datadog, load, warn
+from allocgauge.config.read import locate
 from allocgauge.errors import UsageError
 
 if TYPE_CHECKING:
@@ -65,10 +66,9 @@ def _survey(
     adopt: bool,
     defaults: bool,
 ) -> tuple["Targets", "Run"]:
-    from allocgauge.config.load import load, locate
     from allocgauge.sync.targets import Targets
 
-    path = locate(config_file)
+    path = locate(config_file, warn)
     if path and defaults:
         raise UsageError(f"--defaults is for when there is no config file, and there is {path}")
     config = load(path)

@@ -1,14 +1,9 @@
 """How the documents reach their servers: where `push` puts them, which GitOps forms wrap them, and the user's patch."""
 
-from __future__ import annotations
+from typing import Annotated, Literal
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Literal
-
-from allocgauge.config.section import Section
-
-if TYPE_CHECKING:
-    from allocgauge.config.fields import File, KubernetesLabels, KubernetesNamespace, Name, matching, one_or_more
+from allocgauge.model.settings.fields import File, KubernetesLabels, KubernetesNamespace, Name, matching, one_or_more
+from allocgauge.model.settings.section import Section
 
 Form = Literal[
     "provisioning",
@@ -24,19 +19,17 @@ Form = Literal[
 ]
 
 
-@dataclass(frozen=True, kw_only=True)
 class Kubernetes(Section):
     namespace: KubernetesNamespace | None = None
     """The namespace of every object. Without it, whoever applies them chooses."""
-    labels: KubernetesLabels = field(default_factory=dict)
+    labels: KubernetesLabels = {}
     """Labels for every object, such as the `release` that Prometheus's `ruleSelector` asks for."""
-    sidecar_labels: KubernetesLabels = field(default_factory=lambda: {"grafana_dashboard": "1"})
+    sidecar_labels: KubernetesLabels = {"grafana_dashboard": "1"}
     """The labels by which Grafana's sidecar finds dashboard ConfigMaps."""
-    instance_selector: KubernetesLabels = field(default_factory=lambda: {"dashboards": "grafana"})
+    instance_selector: KubernetesLabels = {"dashboards": "grafana"}
     """The labels of the `Grafana` objects that the Grafana operator loads the dashboards into."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class Delivery(Section):
     grafana_folder: Name | None = None
     """The title of the top-level Grafana folder for the dashboards. The default is `name`."""
@@ -48,4 +41,4 @@ class Delivery(Section):
     """The GitOps forms to write under `deploy/`."""
     provisioning_path: Name | None = None
     """Where Grafana sees the `dashboards/grafana` folder. The default is `/var/lib/grafana/dashboards/NAME`."""
-    kubernetes: Kubernetes = field(default_factory=Kubernetes)
+    kubernetes: Kubernetes = Kubernetes()

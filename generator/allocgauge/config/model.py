@@ -1,34 +1,23 @@
-"""The whole config. Every key is optional, and its docstring is its entry in the schema and the reference."""
+"""The whole config. Every key is optional."""
 
-from __future__ import annotations
+from functools import cache
+from typing import Annotated, Any, ClassVar, Self
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated
+from pydantic import BaseModel, Field, create_model, model_validator
 
-from allocgauge.config.alerts import AlertSettings
+from allocgauge.config.alerts import AlertSettings, Override
 from allocgauge.config.delivery import Delivery
 from allocgauge.config.lint import LintSettings
-from allocgauge.config.section import InvalidKey, Section
-from allocgauge.packs.nomad.settings import AutoscaleEntry, NomadSettings
-from allocgauge.packs.yarn.settings import YarnSettings
-
-if TYPE_CHECKING:
-    from pydantic import Field
-
-    from allocgauge.config.fields import Seconds, Url, matching
+from allocgauge.errors import UsageError, nearest
+from allocgauge.model.pack import Pack
+from allocgauge.model.settings.fields import Names, Seconds, Url, matching
+from allocgauge.model.settings.pack import PackConfig
+from allocgauge.model.settings.section import InvalidKey, Section
+from allocgauge.model.signals import Signal
 
 VERSION = 1
 
 
-@dataclass(frozen=True, kw_only=True)
-class Backends(Section):
-    prometheus: bool = True
-    """Generate Grafana dashboards, Prometheus rules and PromQL."""
-    datadog: bool = True
-    """Generate Datadog dashboards, monitors and queries."""
-
-
-@dataclass(frozen=True, kw_only=True)
 class Links(Section):
     grafana: Url | None = None
     """Grafana's address. Without it, alerts link to their dashboards by path alone."""
@@ -36,8 +25,11 @@ class Links(Section):
     """Where the generated `runbooks` folder can be read. Without it, alerts name the file."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Config(Section):
+class Config(PackConfig):
+    """The keys that belong to no pack. `config_class` adds the rest."""
+
+    packs: ClassVar[tuple[Pack, ...]] = ()
+
     version: int = VERSION
     """The version of this format."""
     name: Annotated[str, matching(r"[a-z][a-z0-9-]{0,19}", "at most 20 lower-case letters, digits and -")] = (
@@ -50,17 +42,42 @@ class Config(Section):
     """Make dashboards and alerts read the recording rules, which must then be loaded."""
     top: Annotated[int, Field(ge=1, le=100)] = 20
     """How many series or rows a panel shows."""
-    backends: Backends = Backends()
     links: Links = Links()
-    nomad: NomadSettings = NomadSettings()
-    yarn: YarnSettings = YarnSettings()
-    alerts: dict[str, AlertSettings] = field(default_factory=dict)
+    alerts: dict[str, AlertSettings] = {}
     """Changes to alerts, by name."""
-    autoscale: tuple[AutoscaleEntry, ...] = ()
-    """Nomad task groups and node pools to write Autoscaler policies for."""
     delivery: Delivery = Delivery()
     lint: LintSettings = LintSettings()
 
-    def __post_init__(self) -> None:
+    @model_validator(mode="after")
+    def _known_version(self) -> Self:
         if self.version != VERSION:
             raise InvalidKey(f"this allocgauge reads version {VERSION}, not {self.version}", "version")
+        return self
+
+    def find_signal(self, signal_id: str) -> tuple[Pack, Signal]:
+        signals = {signal.id: (pack, signal) for pack in self.packs for signal in pack.signals}
+        if signal_id not in signals:
+            raise UsageError(f"unknown signal '{signal_id}'; {nearest(signal_id, signals)}")
+        return signals[signal_id]
+
+
+@cache
+def config_class(packs: tuple[Pack, ...]) -> type[Config]:
+    """The config that these packs take: with their sections, and with their dimensions as keys of an override."""
+    dimensions: dict[str, Any] = {
+        one.name: (Names, Field((), description=one.about)) for pack in packs for one in pack.dimensions
+    }
+    override: Any = create_model("Override", __base__=Override, **dimensions)
+    alert: Any = create_model(
+        "AlertSettings", __base__=AlertSettings, overrides=_retyped(AlertSettings, "overrides", tuple[override, ...])
+    )
+    # pydantic lists the keys of the last base first.
+    bases: Any = (*(pack.config for pack in reversed(packs)), Config)
+    whole: type[Config] = create_model("Config", __base__=bases, alerts=_retyped(Config, "alerts", dict[str, alert]))
+    whole.packs = packs
+    return whole
+
+
+def _retyped(section: type[BaseModel], key: str, annotation: Any) -> tuple[Any, Any]:
+    field = section.model_fields[key]
+    return annotation, Field(field.default, description=field.description)

@@ -1,25 +1,24 @@
 """From a file to a Config, or to errors that each name a line, a key and a cause."""
 
+import os
 import re
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from allocgauge import yamlfile
-from allocgauge.alerting import instances
-from allocgauge.config import fields
 from allocgauge.config.model import Config
-from allocgauge.config.section import InvalidKey
 from allocgauge.errors import Location, UsageError, dotted, nearest
-from allocgauge.packs.registry import PACKS
+from allocgauge.model.settings.section import InvalidKey
 
+DEFAULT_PATH = Path("allocgauge.yaml")
+_DEFAULT_PATHS = (DEFAULT_PATH, DEFAULT_PATH.with_suffix(".yml"))
 _FAULTS_SHOWN = 10
 _URL_QUERY = re.compile(r"\?\w+=[^\s'\"]+")
 _EXPECTED = {
-    "dataclass_type": "keys below it",
+    "model_type": "keys below it",
     "dict_type": "keys below it",
     "tuple_type": "a list",
     "bool_parsing": "true or false",
@@ -28,39 +27,55 @@ _EXPECTED = {
 }
 
 
-@cache
-def validator() -> TypeAdapter[Config]:
-    adapter = TypeAdapter(Config)
-    adapter.rebuild(_types_namespace=vars(fields))
-    return adapter
+# It raises InvalidKey for a fault, and gives a warning with its key for each doubt.
+Review = Callable[[Config], Iterable[tuple[Location, str]]]
+Warn = Callable[[str], None]
 
 
-def read(path: Path, warn: Callable[[str], None] = lambda message: None) -> Config:
+def locate(path: Path | None, warn: Warn) -> Path | None:
+    """The named file, or else the one in the current folder. A broken link counts, so that reading it fails."""
+    if path:
+        return path
+    found = [one for one in _DEFAULT_PATHS if os.path.lexists(one)]
+    if len(found) > 1:
+        warn(f"{found[1]}: warning: not read, since {found[0]} is here too; remove one of them")
+    return found[0] if found else None
+
+
+def read(path: Path, model: type[Config], review: Review, warn: Warn) -> Config:
     try:
-        return _read(path, warn)
+        documents = [document for document in yamlfile.load(path) if document.data is not None]
     except UsageError as error:
         raise UsageError(_without_secrets(str(error))) from None
-
-
-def _read(path: Path, warn: Callable[[str], None]) -> Config:
-    documents = [document for document in yamlfile.load(path) if document.data is not None]
     if len(documents) > 1:
         raise UsageError(f"{path}:{documents[1].line(())}: a second YAML document; a config has only one")
     document = documents[0] if documents else yamlfile.YamlDocument()
+    return validate(document.data, model, review, warn, path.parent, lambda key: f"{path}:{document.line(key)}: ")
+
+
+def validate(
+    data: object,
+    model: type[Config],
+    review: Review,
+    warn: Warn,
+    folder: Path = Path(),
+    line_of: Callable[[Location], str] = lambda key: "",
+) -> Config:
+    """`folder` is what the config's own paths are relative to."""
 
     def placed(key: Location, text: str) -> str:
-        return f"{path}:{document.line(key)}: {dotted(key) or 'config'}: {text}"
+        return f"{line_of(key)}{dotted(key) or 'config'}: {text}"
 
     try:
-        config = validator().validate_python(document.data, context={"folder": path.parent})
-        _check_against_packs(config)
+        config = model.model_validate(data, context={"folder": folder})
+        doubts = list(review(config))
     except ValidationError as error:
-        raise UsageError("\n".join(placed(*_explain(fault)) for fault in error.errors()[:_FAULTS_SHOWN])) from None
+        faults = [placed(*_explain(fault)) for fault in error.errors()[:_FAULTS_SHOWN]]
+        raise UsageError(_without_secrets("\n".join(faults))) from None
     except InvalidKey as error:
-        raise UsageError(placed(error.location, str(error))) from None
-    for pack in PACKS:
-        for key, doubt in pack.warnings(config):
-            warn(placed(key, f"warning: {doubt}"))
+        raise UsageError(_without_secrets(placed(error.location, str(error)))) from None
+    for key, doubt in doubts:
+        warn(_without_secrets(placed(key, f"warning: {doubt}")))
     return config
 
 
@@ -78,16 +93,6 @@ def _without_secrets(message: str) -> str:
             login = f"{opening}{space}{last_word.partition(':')[0]}:***"
         lines.append(_URL_QUERY.sub("?***", login + at + rest))
     return "\n".join(lines)
-
-
-def _check_against_packs(config: Config) -> None:
-    alerts = {alert.name: alert for pack in PACKS for alert in pack.alerts}
-    for name in config.alerts:
-        if name not in alerts:
-            raise InvalidKey(f"unknown alert; {nearest(name, alerts)}", "alerts", name)
-        instances(alerts[name], config)
-    for pack in PACKS:
-        pack.policies(config)
 
 
 def _explain(error: ErrorDetails) -> tuple[Location, str]:

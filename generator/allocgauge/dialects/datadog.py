@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from allocgauge.dialects.datadog_text import Clause, Term, constant, scope, tag, term
+from allocgauge.dialects.datadog_text import Clause, Term, constant, scope, term
 from allocgauge.expr import (
     Aggregate,
     Arithmetic,
@@ -26,7 +26,7 @@ from allocgauge.expr import (
     units,
 )
 from allocgauge.expr.switches import AnyOf, Cases, Extreme, Holds
-from allocgauge.model.datadog import DatadogSource
+from allocgauge.model.datadog import DatadogSource, tag
 
 # cutoff_min and cutoff_max keep their bound, so a strict comparison moves it by the smallest difference that counts.
 _STEPS_PER_UNIT = 1_000_000

@@ -8,14 +8,7 @@ from allocgauge.dialects.numbers import number
 
 # After a monitor's window: its figure, its comparison and its threshold.
 MONITOR_QUERY = re.compile(r"\s*\w+\((?:\w+\(\w+\)\s*,\s*)?\w+\)\s*:(.+?)([<>]=?|[=!]=)\s*([^<>=\s]+)\s*", re.DOTALL)
-_TAG_LENGTH = 200
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}
-
-
-def tag(key: str, value: str) -> str:
-    """The tag as Datadog stores it. No character that survives has a meaning in a query."""
-    cleaned = re.sub(r"_+", "_", re.sub(r"[^\w:./-]", "_", f"{key}:{value}".lower()))
-    return cleaned[:_TAG_LENGTH].rstrip("_:")
 
 
 class Clause(NamedTuple):

@@ -1,17 +1,27 @@
-"""Every check. A pack's mistakes are loaded here and nowhere else, so other commands seldom pay for them."""
+"""Every check, and the user's waivers of them."""
 
-from importlib import import_module
+from collections.abc import Iterable
+from typing import NamedTuple, Self
 
+from allocgauge.errors import nearest
 from allocgauge.lint import structure
-from allocgauge.lint.checks import Check, Knowledge
+from allocgauge.model.lint.checks import Knowledge
 from allocgauge.model.pack import Pack
-from allocgauge.packs.registry import PACKS
 
-KNOWLEDGE: dict[Pack, Knowledge] = {
-    pack: import_module(f"allocgauge.packs.{pack.name}.mistakes").KNOWLEDGE for pack in PACKS
-}
-CHECKS: dict[str, Check] = {
-    check.id: check
-    for checks in (structure.FAULTS, structure.HOUSE_RULES, *(each.mistakes for each in KNOWLEDGE.values()))
-    for check in checks
-}
+
+def knowledge_of(packs: Iterable[Pack]) -> dict[Pack, Knowledge]:
+    return {pack: pack.lint for pack in packs if pack.lint}
+
+
+class Waiver(NamedTuple):
+    check: str
+    pattern: str
+
+    @classmethod
+    def parse(cls, text: str, packs: Iterable[Pack]) -> Self:
+        mistakes = (mistake for knowledge in knowledge_of(packs).values() for mistake in knowledge.mistakes)
+        ids = [check.id for check in (*structure.FAULTS, *structure.HOUSE_RULES, *mistakes)]
+        check, _, pattern = (part.strip() for part in text.partition(":"))
+        if check not in ids:
+            raise ValueError(f"unknown check '{check}'; {nearest(check, ids)}")
+        return cls(check, pattern or "*")

@@ -6,17 +6,15 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from allocgauge.config.lint import Waiver
 from allocgauge.config.model import Config
 from allocgauge.errors import UsageError
 from allocgauge.lint import files, structure
-from allocgauge.lint.catalogue import KNOWLEDGE
-from allocgauge.lint.checks import Check, Flaw, Identity, Item, Query
+from allocgauge.lint.catalogue import Waiver, knowledge_of
 from allocgauge.lint.fixes import Fix, correct
-from allocgauge.lint.shape import Unparsed, walk
+from allocgauge.lint.items import Flaw, Identity, Item
+from allocgauge.model.lint.checks import Check, Knowledge, Query
+from allocgauge.model.lint.shape import Unparsed, walk
 from allocgauge.model.pack import Pack
-
-_OF_INTEREST = re.compile("|".join(["allocgauge", *(each.mentions for each in KNOWLEDGE.values())]), re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -42,14 +40,15 @@ class Report:
 
 def lint(paths: Sequence[Path], config: Config, waive: Sequence[str] = (), exclude: Sequence[str] = ()) -> Report:
     try:
-        waivers = [Waiver.parse(each) for each in (*config.lint.waive, *waive)]
+        waivers = [Waiver.parse(each, config.packs) for each in (*config.lint.waive, *waive)]
     except ValueError as error:
         raise UsageError(f"--waive: {error}") from None
-    report = Report()
+    packs, report = knowledge_of(config.packs), Report()
+    of_interest = re.compile("|".join(["allocgauge", *(each.mentions for each in packs.values())]), re.IGNORECASE)
     owners: dict[str, tuple[Path, Identity]] = {}
     for file in files.find(paths, [*config.lint.exclude, *exclude]):
         try:
-            items = files.read(file, _OF_INTEREST)
+            items = files.read(file, of_interest)
         except UsageError as error:
             report.errors.append(str(error))
             continue
@@ -58,7 +57,8 @@ def lint(paths: Sequence[Path], config: Config, waive: Sequence[str] = (), exclu
             continue
         queries = [item for item in items if isinstance(item, Query)]
         findings = list(_structure(file.path, items, owners))
-        findings += [each for pack in KNOWLEDGE for each in _meaning(file.path, queries, pack, config)]
+        for pack, knowledge in packs.items():
+            findings += _meaning(file.path, queries, pack, knowledge, config)
         waived = {waiver.check for waiver in waivers if files.matches(file.path, waiver.pattern)}
         kept = [each for each in findings if each.check.id not in waived]
         report.findings += sorted(kept, key=lambda finding: finding.line)
@@ -84,8 +84,7 @@ def _structure(path: Path, items: list[Item], owners: dict[str, tuple[Path, Iden
                     yield Finding(path, item.line, f'dashboard "{item.title}"', structure.DUPLICATE_ID, detail)
 
 
-def _meaning(path: Path, queries: list[Query], pack: Pack, config: Config) -> Iterator[Finding]:
-    knowledge = KNOWLEDGE[pack]
+def _meaning(path: Path, queries: list[Query], pack: Pack, knowledge: Knowledge, config: Config) -> Iterator[Finding]:
     queries = [query for query in queries if query.scales or re.search(knowledge.mentions, query.text.lower())]
     spelling = knowledge.spelling(queries)
     for query in queries:

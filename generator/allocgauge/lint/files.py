@@ -9,7 +9,7 @@ from pathlib import Path
 
 from allocgauge.errors import UsageError
 from allocgauge.lint import formats, readers
-from allocgauge.lint.checks import Item
+from allocgauge.lint.items import Item
 from allocgauge.lint.readers import rules
 from allocgauge.lint.values import Text
 from allocgauge.yamlfile import MAX_BYTES

@@ -2,18 +2,18 @@
 
 import json
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from allocgauge import expr
 from allocgauge.config.model import Config
-from allocgauge.datadog_queries import DatadogQueries
 from allocgauge.dialects.datadog import Unsupported
-from allocgauge.lint.checks import Intent, Query
-from allocgauge.lint.patterns import aggregations
-from allocgauge.lint.shape import VARIABLE, Filter, Series
+from allocgauge.model.lint.checks import Intent, Query
+from allocgauge.model.lint.patterns import aggregations
+from allocgauge.model.lint.shape import VARIABLE, Filter, Series
 from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Approximate, Signal
-from allocgauge.queries import PrometheusQueries
+from allocgauge.queries.datadog import DatadogQueries
+from allocgauge.queries.prometheus import PrometheusQueries
 
 
 @dataclass(frozen=True)
@@ -92,10 +92,10 @@ def correct(pack: Pack, config: Config, query: Query, culprit: Series, intent: I
     config = _respelt(config, pack, translation)
     if query.language == "prometheus":
         return Fix(_promql(pack, config, translation), signal.id, tuple(notes))
-    queries = DatadogQueries(pack, config)
-    if isinstance(variant := queries.variant(signal), Approximate):
-        notes.append(f"Approximate: {variant.bound}")
     try:
+        queries = DatadogQueries(pack, config)
+        if isinstance(variant := queries.variant(signal), Approximate):
+            notes.append(f"Approximate: {variant.bound}")
         return Fix(queries.query(signal, translation.by, translation.where).inline, signal.id, tuple(notes))
     except Unsupported as gap:
         return Fix("", signal.id, (f"{signal.id} is the figure, but: {gap}",))
@@ -116,4 +116,4 @@ def _respelt(config: Config, pack: Pack, translation: _Translation) -> Config:
         "selector": ", ".join(translation.selector) if language == "prometheus" else translation.selector,
         **({"cluster_label": translation.cluster_label} if translation.cluster_label else {}),
     }
-    return replace(pack.with_settings(config, language, changes), recording_rules=False)
+    return pack.with_settings(config, language, changes).model_copy(update={"recording_rules": False})

@@ -7,6 +7,9 @@ from json.decoder import scanstring  # type: ignore[attr-defined]
 from json.scanner import py_make_scanner  # type: ignore[attr-defined]
 from pathlib import Path
 
+import hcl2
+from lark import LarkError
+
 from allocgauge import yamlfile
 from allocgauge.errors import Location, UsageError
 from allocgauge.lint.values import Text
@@ -71,9 +74,6 @@ def from_yaml(source: Text) -> object:
 
 
 def from_hcl(source: Text) -> object:
-    import hcl2
-    from lark import LarkError
-
     lines = source.split("\n")
 
     def located(value: object, key: str, start: int) -> object:

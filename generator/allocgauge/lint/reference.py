@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 
 from allocgauge.lint import structure
-from allocgauge.lint.catalogue import KNOWLEDGE
-from allocgauge.lint.checks import Check, Mistake
+from allocgauge.lint.catalogue import knowledge_of
+from allocgauge.model.lint.checks import Check, Mistake
+from allocgauge.model.pack import Pack
 
 
-def markdown() -> str:
+def markdown(packs: Iterable[Pack]) -> str:
     parts = [
         "# Lint checks",
         "What [`allocgauge lint`](../lint.md) looks for. This page is generated from the checks' declarations.",
@@ -16,7 +17,7 @@ def markdown() -> str:
         "## House rules, for generated dashboards and patches to them",
         _table(structure.HOUSE_RULES),
     ]
-    for pack, knowledge in KNOWLEDGE.items():
+    for pack, knowledge in knowledge_of(packs).items():
         parts += [f"## {pack.title}", *map(_entry, knowledge.mistakes)]
     return "\n\n".join(parts) + "\n"
 

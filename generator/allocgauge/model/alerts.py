@@ -9,8 +9,6 @@ from allocgauge.model.signals import Signal
 
 Severity = Literal["critical", "warning", "info"]
 
-# The dimensions that an override may name. Where several apply to one series, the first wins.
-OVERRIDE_DIMS = ("job", "queue", "pool", "namespace", "team")
 
 PROMETHEUS, DATADOG = "prometheus", "datadog"
 
@@ -57,7 +55,3 @@ class Alert:
     details: tuple[Detail, ...] = ()
     heartbeat: Metric | None = None  # for `missing`: a metric that is there whenever the signal is
     implies: "Alert | None" = None  # an alert by the same dimensions that adds nothing while this one is critical
-
-    @property
-    def override_dims(self) -> tuple[str, ...]:
-        return () if self.op == "missing" else tuple(dim for dim in OVERRIDE_DIMS if dim in self.signal.formula.dims)

@@ -1,11 +1,20 @@
 """How one way into Datadog spells a pack's metrics and dimensions, and what it makes of each signal."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from allocgauge.expr import Metric
 from allocgauge.model.boards import Board
 from allocgauge.model.signals import Approximate, Unavailable, Variant
+
+_TAG_LENGTH = 200
+
+
+def tag(key: str, value: str) -> str:
+    """The tag as Datadog stores it. No character that survives has a meaning in a query."""
+    cleaned = re.sub(r"_+", "_", re.sub(r"[^\w:./-]", "_", f"{key}:{value}".lower()))
+    return cleaned[:_TAG_LENGTH].rstrip("_:")
 
 
 @dataclass(frozen=True)

@@ -87,16 +87,16 @@ class Comparison:
     usual: tuple[Usual, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Diagnosis:
     setup: str  # how to get the telemetry in the first place
     targets: tuple[Metric, ...]  # one for each kind of daemon, with no scrape label overwritten
     leader: Expr  # comes from one target in each cluster
     own_labels: tuple[str, ...]  # what the exporter itself puts on those
-    choices: tuple[Choice, ...]
     together: tuple[Together, ...]
-    causes: tuple[Cause, ...]
-    feeds: tuple[Feed, ...]  # the first that matches counts
-    comparisons: tuple[Comparison, ...]
+    choices: tuple[Choice, ...] = ()
+    causes: tuple[Cause, ...] = ()
+    feeds: tuple[Feed, ...] = ()  # the first that matches counts
+    comparisons: tuple[Comparison, ...] = ()
     datadog_source: DatadogChoice | None = None  # the first option under which metrics arrive is the one to use
     if_sparse: DatadogChoice | None = None  # what to set if nodes send less often than the Agent flushes

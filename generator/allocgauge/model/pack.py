@@ -1,56 +1,71 @@
-"""Everything that the generator knows about one scheduler."""
+"""Everything that allocgauge knows about one scheduler."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
-from allocgauge.config.model import Config
-from allocgauge.config.sources import PackSettings
 from allocgauge.errors import Location
 from allocgauge.expr import Named, Scope, walk
 from allocgauge.model.alerts import Alert
 from allocgauge.model.boards import Board
 from allocgauge.model.datadog import DatadogSource
+from allocgauge.model.diagnosis import Diagnosis
+from allocgauge.model.dimensions import Dimension
+from allocgauge.model.lint.checks import Knowledge
 from allocgauge.model.prometheus import PrometheusSource
 from allocgauge.model.scaling import Policy
+from allocgauge.model.settings.pack import PackConfig, PackSettings
 from allocgauge.model.signals import Signal
 
+_Config = TypeVar("_Config", bound=PackConfig)
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Pack:
+    """Each of its functions is given the user's config, which is an instance of its `config`."""
+
     name: str
     title: str
-    settings: Callable[[Config], PackSettings]
+    config: type[PackConfig]
     signals: tuple[Signal, ...]
     alerts: tuple[Alert, ...]
     boards: tuple[Board, ...]
-    prometheus: Callable[[Config], PrometheusSource]
-    datadog: Callable[[Config], DatadogSource]
-    policies: Callable[[Config], Sequence[Policy]] = lambda config: ()
+    dimensions: tuple[Dimension, ...]  # where overrides for several apply to one series, the first wins
+    diagnosis: Diagnosis
+    lint: Knowledge | None = None
+    prometheus: Callable[[Any], PrometheusSource]
+    datadog: Callable[[Any], DatadogSource] | None = None
+    policies: Callable[[Any], Sequence[Policy]] = lambda config: ()
     # Configs for exporters and agents, by output path: text, or data to write as JSON or YAML.
-    collectors: Callable[[Config], Mapping[str, object]] = lambda config: {}
+    collectors: Callable[[Any], Mapping[str, object]] = lambda config: {}
     # What a valid config says that will not work as its author expects, each with its key.
-    warnings: Callable[[Config], Iterable[tuple[Location, str]]] = lambda config: ()
+    warnings: Callable[[Any], Iterable[tuple[Location, str]]] = lambda config: ()
 
     def board(self, key: str) -> Board:
         return next(board for board in self.boards if board.key == key)
+
+    def override_dims(self, alert: Alert) -> tuple[str, ...]:
+        if alert.op == "missing":
+            return ()
+        return tuple(one.name for one in self.dimensions if one.name in alert.signal.formula.dims)
 
     def recorded_parts(self) -> list[Named]:
         """Each after the parts that it reads."""
         nodes = walk(signal.formula.build(Scope()) for signal in self.signals)
         return [node for node in nodes if isinstance(node, Named)]
 
-    def with_settings(self, config: Config, backend: str, changes: Mapping[str, Any]) -> Config:
+    def settings(self, config: PackConfig) -> PackSettings:
+        settings: PackSettings = getattr(config, self.name)
+        return settings
+
+    def with_settings(self, config: _Config, backend: str, changes: Mapping[str, Any]) -> _Config:
         """Changes to this pack's section for one backend. They are not validated."""
         section = self.settings(config)
-        settings = replace(getattr(section, backend), **changes)
-        changed: dict[str, Any] = {self.name: replace(section, **{backend: settings})}
-        return replace(config, **changed)
+        changed = section.model_copy(update={backend: getattr(section, backend).model_copy(update=changes)})
+        return config.model_copy(update={self.name: changed})
 
-    def uses_prometheus(self, config: Config) -> bool:
-        settings = self.settings(config)
-        return config.backends.prometheus and settings.enabled and settings.prometheus.enabled
+    def uses_prometheus(self, config: PackConfig) -> bool:
+        return config.uses(self.settings(config), "prometheus")
 
-    def uses_datadog(self, config: Config) -> bool:
-        settings = self.settings(config)
-        return config.backends.datadog and settings.enabled and settings.datadog.enabled
+    def uses_datadog(self, config: PackConfig) -> bool:
+        return self.datadog is not None and config.uses(self.settings(config), "datadog")

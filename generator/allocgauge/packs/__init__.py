@@ -1,1 +1,1 @@
-"""All knowledge of schedulers, as declarations."""
+"""The packs that come with allocgauge. Like any other, each is found through an entry point."""

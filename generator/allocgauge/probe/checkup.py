@@ -46,14 +46,9 @@ def explained(signal: Signal, cause: Cause, findings: list[Cause]) -> Verdict:
 def excusing_absence(checkups: Sequence[Checkup], config: Config) -> list[Checkup]:
     """Few run every scheduler. One that the config does not mention may be missing, so long as another is there."""
     any_present = any(one.section and not one.absent for one in checkups)
-
-    def unmentioned(section: str) -> bool:
-        """One that the file has is a new object, even if it equals the default."""
-        return getattr(config, section) is getattr(Config, section)
-
     return [
         replace(one, findings=[replace(finding, state=State.NOTE) for finding in one.findings])
-        if one.absent and any_present and unmentioned(one.section)
+        if one.absent and any_present and one.section not in config.model_fields_set
         else one
         for one in checkups
     ]

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from itertools import chain
 
 from allocgauge.config.model import Config
-from allocgauge.datadog_queries import DatadogQueries
 from allocgauge.dialects.datadog import Unsupported
 from allocgauge.expr import Expr, Metric
 from allocgauge.model.diagnosis import Cause, State
@@ -13,6 +12,7 @@ from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Approximate, Signal, Unavailable
 from allocgauge.probe.datadog_api import DatadogApi
 from allocgauge.probe.telemetry import Subject, Telemetry, affects, metrics_in
+from allocgauge.queries.datadog import DatadogQueries
 
 GUARDED = "Its metrics arrive, but none passes the formula's guards, as when there is nothing to divide by."
 

@@ -3,13 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import yaml
-
 from allocgauge.config.model import Config
-from allocgauge.config.read import validator
 from allocgauge.model.diagnosis import Cause, State
 from allocgauge.model.pack import Pack
-from allocgauge.packs.registry import PACKS
 from allocgauge.probe import datadog_survey, survey
 from allocgauge.probe.checkup import finding_lines
 from allocgauge.probe.datadog_api import DatadogApi
@@ -18,7 +14,7 @@ from allocgauge.probe.datadog_telemetry import DatadogTelemetry
 from allocgauge.probe.findings import NO_TELEMETRY, findings
 from allocgauge.probe.prometheus_api import PrometheusApi
 from allocgauge.probe.starter import Found
-from allocgauge.probe.telemetry import PrometheusTelemetry, diagnosis_of
+from allocgauge.probe.telemetry import PrometheusTelemetry
 
 
 class InPrometheus:
@@ -28,11 +24,11 @@ class InPrometheus:
         self._api = PrometheusApi(url, ca_file, at)
         self.title, self.option = self._api.url, f"--prometheus {self._api.url}"
 
-    def look(self, pack: Pack) -> Found:
-        telemetry = PrometheusTelemetry(pack, Config(), self._api)
+    def look(self, pack: Pack, defaults: Config) -> Found:
+        telemetry = PrometheusTelemetry(pack, defaults, self._api)
         in_use = {choice.key: survey.options_in_use(telemetry, choice) for choice in telemetry.diagnosis.choices}
         settings = {key: options[0] for key, options in in_use.items() if options}
-        telemetry = PrometheusTelemetry(pack, pack.with_settings(Config(), self.section, settings), self._api)
+        telemetry = PrometheusTelemetry(pack, pack.with_settings(defaults, self.section, settings), self._api)
         cluster = survey.cluster_label(telemetry)
         labels = {"cluster_label": cluster, "replica_label": survey.replica_label(survey.copies(telemetry, cluster))}
         settings |= {key: label for key, label in labels.items() if label}
@@ -48,11 +44,13 @@ class InDatadog:
     def __init__(self, ca_file: Path | None, at: float | None) -> None:
         self._api = DatadogApi(ca_file, at)
 
-    def look(self, pack: Pack) -> Found:
-        diagnosis = diagnosis_of(pack)
+    def look(self, pack: Pack, defaults: Config) -> Found:
+        if not pack.datadog:
+            return Found(False, {})
+        diagnosis = pack.diagnosis
         source = diagnosis.datadog_source
         for settings in [{source.key: option} for option in source.options] if source else [{}]:
-            telemetry = DatadogTelemetry(pack, pack.with_settings(Config(), self.section, settings), self._api)
+            telemetry = DatadogTelemetry(pack, pack.with_settings(defaults, self.section, settings), self._api)
             if not datadog_survey.places(telemetry):
                 continue
             if datadog_survey.always_has(telemetry, "env"):
@@ -65,17 +63,16 @@ class InDatadog:
         return Found(False, {})
 
     def findings(self, pack: Pack, config: Config) -> Sequence[Cause]:
-        return examine_pack(DatadogTelemetry(pack, config, self._api)).findings
+        return examine_pack(DatadogTelemetry(pack, config, self._api)).findings if pack.datadog else ()
 
 
 Backend = InPrometheus | InDatadog
 
 
-def fault_lines(backends: Sequence[Backend], config_text: str, any_present: bool) -> Iterator[str]:
+def fault_lines(backends: Sequence[Backend], config: Config, any_present: bool) -> Iterator[str]:
     """What `doctor` would fault under that config. Few run every scheduler, so one may be absent if another is not."""
-    config = validator().validate_python(yaml.safe_load(config_text))
     for backend in backends:
-        for pack in PACKS:
+        for pack in config.packs:
             for finding in backend.findings(pack, config):
                 if finding.state == State.FAULT and not (any_present and finding.id == NO_TELEMETRY):
                     yield from (*finding_lines(pack.title, finding), "")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from allocgauge.config.model import VERSION, Config
 from allocgauge.dialects.numbers import duration
 from allocgauge.model.pack import Pack
-from allocgauge.probe.telemetry import diagnosis_of
+from allocgauge.model.settings.pack import PackSettings
 
 # A faster scrape gains nothing from shorter windows: the daemons refresh their readings less often than that.
 _SHORTEST_INTERVAL = 15
@@ -37,10 +37,10 @@ class Found:
         return ", ".join(["found", *details]) if self.present else "not found, and turned off"
 
 
-def config_text(found: Mapping[Pack, Mapping[str, Found]]) -> str:
+def config_text(found: Mapping[Pack, Mapping[str, Found]], defaults: Config) -> str:
     """For each pack, what was found in each backend that was asked. The rest is shown as comments."""
     measured = max((one.interval for each in found.values() for one in each.values() if one.interval), default=None)
-    interval = min(max(measured, _SHORTEST_INTERVAL), _LONGEST_INTERVAL) if measured else Config().scrape_interval
+    interval = min(max(measured, _SHORTEST_INTERVAL), _LONGEST_INTERVAL) if measured else defaults.scrape_interval
     lines = [
         "# Every key is optional. After a change, run `allocgauge generate`, then `allocgauge doctor`.",
         f"version: {VERSION}",
@@ -54,21 +54,23 @@ def config_text(found: Mapping[Pack, Mapping[str, Found]]) -> str:
         _line("backends", "{datadog: false}", "no files for Datadog", False),
     ]
     for pack, one in found.items():
-        lines += ["", f"{pack.name}:", *(f"  {line}" for line in _section(pack, one))]
+        lines += ["", f"{pack.name}:", *(f"  {line}" for line in _section(pack, one, pack.settings(defaults)))]
     return "\n".join(lines) + "\n"
 
 
-def _section(pack: Pack, found: Mapping[str, Found]) -> Iterator[str]:
+def _section(pack: Pack, found: Mapping[str, Found], defaults: PackSettings) -> Iterator[str]:
     if found and not any(one.present for one in found.values()):
         yield _line("enabled", "false", f"no metric of {pack.title} was found", True)
         return
     yield _line("enabled", "true", f"generate for {pack.title}", bool(found))
-    diagnosis, defaults = diagnosis_of(pack), pack.settings(Config()).prometheus
+    diagnosis = pack.diagnosis
     for_datadog = filter(None, (diagnosis.datadog_source, diagnosis.if_sparse))
     keys = {
-        "prometheus": {one.key: (getattr(defaults, one.key), one.about) for one in diagnosis.choices} | _LABELS,
-        "datadog": {one.key: (one.options[0], one.about) for one in for_datadog} | _TAGS,
+        "prometheus": {one.key: (getattr(defaults.prometheus, one.key), one.about) for one in diagnosis.choices}
+        | _LABELS,
     }
+    if pack.datadog:
+        keys["datadog"] = {one.key: (one.options[0], one.about) for one in for_datadog} | _TAGS
     for backend, examples in keys.items():
         yield f"{backend}:"
         here = found.get(backend, Found(True, {}))

@@ -5,27 +5,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable
 from dataclasses import replace
 from functools import cache
-from importlib import import_module
 
 from allocgauge.config.model import Config
 from allocgauge.dialects.promql_text import matcher, selector
 from allocgauge.expr import Dims, Expr, Metric, Scope, walk
 from allocgauge.expr.switches import Cases
-from allocgauge.model.diagnosis import Cause, Diagnosis, Evidence
+from allocgauge.model.diagnosis import Cause, Evidence
 from allocgauge.model.pack import Pack
 from allocgauge.model.prometheus import Series
 from allocgauge.model.signals import Signal
 from allocgauge.probe.prometheus_api import Labels, PrometheusApi
-from allocgauge.queries import PrometheusQueries
+from allocgauge.queries.prometheus import PrometheusQueries
 
 # What a figure is about, as (dimension, value) pairs. Empty values are left out.
 Subject = frozenset[tuple[str, str]]
-
-
-def diagnosis_of(pack: Pack) -> Diagnosis:
-    """Imported here, so that the other commands do not pay for it."""
-    diagnosis: Diagnosis = import_module(f"allocgauge.packs.{pack.name}.diagnosis").DIAGNOSIS
-    return diagnosis
 
 
 def metrics_in(tree: Expr) -> list[Metric]:
@@ -41,7 +34,7 @@ def affects(cause: Cause, signal: Signal) -> bool:
 class Telemetry(ABC):
     def __init__(self, pack: Pack, config: Config) -> None:
         self.pack, self.config = pack, config
-        self.diagnosis = diagnosis_of(pack)
+        self.diagnosis = pack.diagnosis
 
     @abstractmethod
     def tree(self, signal: Signal, by: Iterable[str]) -> Expr | None:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from allocgauge import yamltext
-from allocgauge.alerting import MILDER, AlertInstance
+from allocgauge.alerting.instances import MILDER, AlertInstance
 from allocgauge.documents import Document, Json
-from allocgauge.queries import PrometheusQueries
+from allocgauge.queries.prometheus import PrometheusQueries
 
 # Usual external labels. A label that neither alert has counts as equal, so listing too many does no harm.
 _SENDERS = ("cluster", "env", "environment", "prometheus", "region")

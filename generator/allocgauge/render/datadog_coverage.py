@@ -1,8 +1,8 @@
 """How well one way into Datadog gives each signal and alert, as Markdown."""
 
-from allocgauge.datadog_queries import DatadogQueries
 from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Approximate, Exact, Unavailable, Variant
+from allocgauge.queries.datadog import DatadogQueries
 
 
 def coverage(pack: Pack, queries: DatadogQueries) -> str:

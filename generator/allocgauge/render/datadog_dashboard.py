@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from allocgauge.alerting import AlertInstance
+from allocgauge.alerting.instances import AlertInstance
 from allocgauge.config.model import Config
-from allocgauge.datadog_queries import DatadogQueries
 from allocgauge.documents import Document, Json, Kind
 from allocgauge.model.boards import Board
 from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Unavailable
+from allocgauge.queries.datadog import DatadogQueries
 from allocgauge.render.datadog_widgets import Widgets, note
 from allocgauge.render.links import titled
 

@@ -1,9 +1,9 @@
 """A monitor's message: the template from which Datadog writes what a person reads when paged."""
 
-from allocgauge.alerting import AlertInstance
+from allocgauge.alerting.instances import AlertInstance
 from allocgauge.config.model import Config
-from allocgauge.dialects.datadog_text import tag
 from allocgauge.model.alerts import DATADOG
+from allocgauge.model.datadog import tag
 from allocgauge.model.pack import Pack
 from allocgauge.render import datadog_dashboard
 from allocgauge.render.datadog_watched import Watched

@@ -4,18 +4,17 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from allocgauge.alerting import AlertInstance
+from allocgauge.alerting.instances import AlertInstance
 from allocgauge.config.model import Config
-from allocgauge.config.sources import DatadogSettings
-from allocgauge.datadog_queries import DatadogQueries
 from allocgauge.dialects.datadog import Unsupported
-from allocgauge.dialects.datadog_text import tag
 from allocgauge.dialects.numbers import number
 from allocgauge.documents import Document, Json, Kind
 from allocgauge.errors import UsageError
 from allocgauge.expr import Match, Unit
-from allocgauge.model.datadog import DatadogSource
+from allocgauge.model.datadog import DatadogSource, tag
 from allocgauge.model.pack import Pack
+from allocgauge.model.settings.pack import DatadogSettings
+from allocgauge.queries.datadog import DatadogQueries
 from allocgauge.render.datadog_message import message
 from allocgauge.render.datadog_watched import Watched, watched
 from allocgauge.render.links import titled

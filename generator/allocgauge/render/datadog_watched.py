@@ -9,13 +9,13 @@ from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
-from allocgauge.alerting import slug
-from allocgauge.datadog_queries import DatadogQueries
 from allocgauge.dialects.datadog import NothingMatches
 from allocgauge.expr import Match, Unit
 from allocgauge.expr.switches import Cases
 from allocgauge.model.alerts import Alert
+from allocgauge.model.names import slug
 from allocgauge.model.signals import Approximate, Exact, Unavailable
+from allocgauge.queries.datadog import DatadogQueries
 
 
 class Watched(NamedTuple):

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from allocgauge.alerting import AlertInstance
-from allocgauge.datadog_queries import DatadogQueries
+from allocgauge.alerting.instances import AlertInstance
 from allocgauge.dialects.datadog import Unsupported
 from allocgauge.dialects.datadog_text import Term
 from allocgauge.documents import Json
 from allocgauge.expr import Chosen, Unit
 from allocgauge.model.boards import Chart, Note, Panel, Stat, Table
 from allocgauge.model.signals import Approximate, Signal, Unavailable
+from allocgauge.queries.datadog import DatadogQueries
 from allocgauge.render.prose import describe
 
 _UNITS = {

@@ -9,7 +9,7 @@ from allocgauge.config.model import Config
 from allocgauge.documents import Document, Kind
 from allocgauge.model.boards import Board, Chart, Note, Panel, Stat, Table
 from allocgauge.model.pack import Pack
-from allocgauge.queries import PrometheusQueries
+from allocgauge.queries.prometheus import PrometheusQueries
 from allocgauge.render.grafana_json import normalise
 from allocgauge.render.grafana_panels import Panels
 from allocgauge.render.grafana_variables import variables

@@ -11,7 +11,7 @@ from allocgauge.expr import Chosen, Expr, Filter, Top, Unit
 from allocgauge.model.boards import Board, Chart, Note, Panel, Stat, Table
 from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Signal
-from allocgauge.queries import PrometheusQueries
+from allocgauge.queries.prometheus import PrometheusQueries
 from allocgauge.render.grafana_json import DATASOURCE, steps
 from allocgauge.render.links import board_uid
 from allocgauge.render.prose import describe

@@ -9,7 +9,7 @@ from allocgauge.expr import Expr, Given, Scope, Tagged, Top, Unit, Where, equal,
 from allocgauge.model.alerts import PROMETHEUS, Alert, Detail
 from allocgauge.model.pack import Pack
 from allocgauge.model.prometheus import Dotted, Extracted
-from allocgauge.queries import PrometheusQueries
+from allocgauge.queries.prometheus import PrometheusQueries
 from allocgauge.render.links import board_url, runbook_url
 from allocgauge.render.prose import numbered, suffix
 

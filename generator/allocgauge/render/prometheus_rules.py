@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import groupby
 
-from allocgauge.alerting import MILDER, AlertInstance
+from allocgauge.alerting.instances import MILDER, AlertInstance
 from allocgauge.config.model import Config
 from allocgauge.dialects.numbers import duration, number
 from allocgauge.dialects.promql_text import with_label
@@ -12,7 +12,7 @@ from allocgauge.documents import Document, Json, Kind
 from allocgauge.expr import OverTime, Scope, Span
 from allocgauge.model.alerts import Alert
 from allocgauge.model.pack import Pack
-from allocgauge.queries import PrometheusQueries
+from allocgauge.queries.prometheus import PrometheusQueries
 from allocgauge.render.prometheus_page import Page
 from allocgauge.render.prose import amount, suffix
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from allocgauge.datadog_queries import DatadogQueries
 from allocgauge.documents import Document
 from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Unavailable
-from allocgauge.queries import PrometheusQueries
+from allocgauge.queries.datadog import DatadogQueries
+from allocgauge.queries.prometheus import PrometheusQueries
 from allocgauge.render.datadog_coverage import coverage
 
 

@@ -17,7 +17,8 @@ def runbook(pack: Pack, config: Config, alert: Alert, backends: Mapping[str, Col
     url = board_url(pack, config, board.key)
     title = f"{pack.title} / {board.title}"
     dashboard = f"[{title}]({url})" if config.links.grafana else f"{title} (`{url}`)"
-    scopes = f" Overrides can be scoped by {', '.join(alert.override_dims)}." if alert.override_dims else ""
+    dims = pack.override_dims(alert)
+    scopes = f" Overrides can be scoped by {', '.join(dims)}." if dims else ""
     text = f"""\
 # {alert.name}
 

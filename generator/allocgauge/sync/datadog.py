@@ -12,7 +12,7 @@ from allocgauge.documents import Json
 from allocgauge.remote.datadog import Datadog
 from allocgauge.remote.http import Refused
 from allocgauge.sync import losses, marker
-from allocgauge.sync.planner import Action, Change, Live, Plan
+from allocgauge.sync.planner import Action, Change, Live, Plan, Policy
 from allocgauge.sync.store import Store, paged
 
 MONITOR_PAGE, DASHBOARD_PAGE, PAGE_OVERLAP = 1000, 100, 10
@@ -134,8 +134,8 @@ class Monitors(Store):
             return f"Datadog rejects it ({refusal.reason}); correct it, or disable its alert in the config"
         return None
 
-    def settings_dropped(self, change: Change) -> list[str]:
-        return losses.settings_dropped(change)
+    def settings_dropped(self, change: Change, policy: Policy) -> list[str]:
+        return losses.settings_dropped(change, policy.override_dims)
 
     def warnings(self, plan: Plan) -> list[str]:
         merging = [change for change in plan.changes if losses.merges_environments(change)]

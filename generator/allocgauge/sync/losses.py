@@ -1,25 +1,25 @@
 """What a change to a live Datadog monitor would take away from it."""
 
 import re
+from collections.abc import Collection
 
 from allocgauge.documents import Json
-from allocgauge.model.alerts import OVERRIDE_DIMS
 from allocgauge.sync.planner import Action, Change
 
 _HANDLE = re.compile(r"(?<![\w@])@[\w.+@/:#-]*\w")
 # An alert's default monitor leaves out what its overrides judge, or turn off.
 _LEFT_OUT = re.compile(r"(?:!|NOT )([\w./-]+:[^\s,})]+)")
-_OVERRIDE_KEY = re.compile(rf"[a-z]+-({'|'.join(('cluster', *OVERRIDE_DIMS))})-.+")
 _BY_ENV = re.compile(r" by \{([^{}]*,)? *env *[,}]")
 
 
-def settings_dropped(change: Change) -> list[str]:
+def settings_dropped(change: Change, override_dims: Collection[str]) -> list[str]:
     """The handles and overrides that the live monitor has, and would no longer have."""
     if not change.live:
         return []
     if change.action is Action.DELETE:
         handles = _found(_HANDLE, change.body, "message")
-        return ["an override", *handles] if _OVERRIDE_KEY.fullmatch(change.key) else handles
+        is_override = change.key.partition("-")[2].partition("-")[0] in override_dims
+        return ["an override", *handles] if is_override else handles
     handles = _lost(_HANDLE, change.live.body, change.body, "message")
     return handles + [f"the override for {tag}" for tag in _lost(_LEFT_OUT, change.live.body, change.body, "query")]
 

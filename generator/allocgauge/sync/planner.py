@@ -43,6 +43,7 @@ class Policy:
     prune: bool = False
     adopt: bool = False
     keep_settings: bool = False  # what is wanted is only the defaults, for want of a config file
+    override_dims: frozenset[str] = frozenset()  # in an override's key, one of these follows the alert's name
 
 
 @dataclass

@@ -55,7 +55,7 @@ class Run:
         lines = [
             f"{store.noun} {change.key}: to {change.action} it would drop {', '.join(dropped)}"
             for store, change in self.changes
-            if (dropped := store.settings_dropped(change))
+            if (dropped := store.settings_dropped(change, self._policy))
         ]
         if lines:
             advice = "There is no config file here. Name yours with -c FILE, or pass --defaults to drop these."

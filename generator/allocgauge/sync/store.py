@@ -48,7 +48,7 @@ class Store(ABC):
         """Why the server would refuse this change, if it can say in advance."""
         return None
 
-    def settings_dropped(self, change: Change) -> list[str]:
+    def settings_dropped(self, change: Change, policy: Policy) -> list[str]:
         """What only a config or a person can have put into the live resource, and the change would remove."""
         return []
 

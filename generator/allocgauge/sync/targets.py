@@ -32,7 +32,8 @@ class Targets:
             if prune and server and not of_kind(self._documents, *kinds):
                 cause = f"the config generates nothing for {name}, so all of {self._config.name!r} there would go"
                 raise UsageError(f"--prune refused: {cause}; check the config, or delete them by hand")
-        return Run(list(self._stores()), Policy(self._config.name, prune, adopt, keep_settings))
+        dims = frozenset({"cluster", *(one.name for pack in self._config.packs for one in pack.dimensions)})
+        return Run(list(self._stores()), Policy(self._config.name, prune, adopt, keep_settings, dims))
 
     def about_rules(self) -> str | None:
         if not (self._grafana and of_kind(self._documents, Kind.PROMETHEUS_RULES)):

@@ -1,16 +1,14 @@
 """The generator's Datadog output, for tests that put it to the model."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from allocgauge.build import build
-from allocgauge.config.model import Backends
-from allocgauge.datadog_queries import DatadogQueries
 from allocgauge.documents import Kind
 from allocgauge.expr import equal
-from allocgauge.packs.registry import PACKS, find_signal
+from allocgauge.model.settings.pack import Backends
+from allocgauge.queries.datadog import DatadogQueries
 from tests.support.datadog import keyed
-from tests.support.packs import DEFAULTS
+from tests.support.packs import DEFAULTS, PACKS, changed, find_signal
 
 
 def datadog(signal_id, config=DEFAULTS, by=(), **where):
@@ -21,9 +19,9 @@ def datadog(signal_id, config=DEFAULTS, by=(), **where):
 
 def _documents(pack_name, config):
     """Only one pack's Datadog side is built, which is many times quicker."""
-    off = {pack.name: replace(pack.settings(config), enabled=False) for pack in PACKS}
+    off = {pack.name: changed(pack.settings(config), enabled=False) for pack in PACKS}
     del off[pack_name]
-    return build(replace(config, **off, backends=Backends(prometheus=False)))
+    return build(changed(config, **off, backends=Backends(prometheus=False)))
 
 
 def monitors(pack_name, config=DEFAULTS):

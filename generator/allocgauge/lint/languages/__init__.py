@@ -2,7 +2,7 @@
 
 import re
 
-from allocgauge.lint.shape import Unparsed
+from allocgauge.model.lint.shape import Unparsed
 
 # promql-parser takes quadratic time in a query's depth, and overflows the C stack on a very deep one.
 MAX_DEPTH = 200

@@ -7,7 +7,7 @@ from functools import cache
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from allocgauge.lint.languages import TOO_COMPLEX, too_complex
-from allocgauge.lint.shape import Aggregate, Binary, Call, Filter, Node, Number, Series, Unparsed, Word
+from allocgauge.model.lint.shape import Aggregate, Binary, Call, Filter, Node, Number, Series, Unparsed, Word
 
 _GRAMMAR = r"""
     ?start: sum | sum ("," sum)+ -> several

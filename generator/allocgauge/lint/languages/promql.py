@@ -6,9 +6,9 @@ from functools import cache
 
 import promql_parser as ast
 
-from allocgauge.config.selector import MATCH_OPS
 from allocgauge.lint.languages import TOO_COMPLEX, too_complex
-from allocgauge.lint.shape import VARIABLE, Aggregate, Binary, Call, Filter, Node, Number, Series, Unparsed, Word
+from allocgauge.model.lint.shape import VARIABLE, Aggregate, Binary, Call, Filter, Node, Number, Series, Unparsed, Word
+from allocgauge.model.settings.selector import MATCH_OPS
 
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`"""
 _QUOTED_OR_COMMENT = re.compile(rf"({_QUOTED})|#.*")

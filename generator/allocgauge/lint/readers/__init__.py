@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from allocgauge.lint import formats
-from allocgauge.lint.checks import Item
+from allocgauge.lint.items import Item
 from allocgauge.lint.readers import datadog, grafana, rules, scaling
 from allocgauge.lint.values import Text
 

@@ -7,11 +7,12 @@ from dataclasses import replace
 
 from allocgauge.dialects.datadog_text import MONITOR_QUERY
 from allocgauge.lint import structure
-from allocgauge.lint.checks import Flaw, Item, Query
+from allocgauge.lint.items import Flaw, Item
 from allocgauge.lint.languages.datadog import parse
-from allocgauge.lint.patterns import products
-from allocgauge.lint.shape import Aggregate, Binary, Node, Number, Series, Unparsed, Word, walk
 from allocgauge.lint.values import Object, descend, dig, line_of, objects, string, strings
+from allocgauge.model.lint.checks import Query
+from allocgauge.model.lint.patterns import products
+from allocgauge.model.lint.shape import Aggregate, Binary, Node, Number, Series, Unparsed, Word, walk
 
 _MESSAGE_TAG = re.compile(r"\{\{(?:[#^]is_(?:exact_)?match\s+\"|\{?\s*)\[?([\w./-]+?)\]?\.name\b")
 

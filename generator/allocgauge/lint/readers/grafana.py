@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from allocgauge.lint import structure
-from allocgauge.lint.checks import Flaw, Identity, Item, Query
+from allocgauge.lint.items import Flaw, Identity, Item
 from allocgauge.lint.languages import promql
-from allocgauge.lint.shape import VARIABLE, Aggregate, Word
 from allocgauge.lint.values import Object, descend, dig, line_of, objects, string, strings
+from allocgauge.model.lint.checks import Query
+from allocgauge.model.lint.shape import VARIABLE, Aggregate, Word
 
 _BUILT_IN = re.compile(r"__\w+|interval|interval_ms|timeFilter|\d+")
 _VARIABLE_QUERY = re.compile(r"\s*(?:label_values\((.+),\s*[\w$]+\s*\)|query_result\((.+)\))\s*", re.DOTALL)

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from allocgauge.lint import structure
-from allocgauge.lint.checks import Flaw, Item, Query
+from allocgauge.lint.items import Flaw, Item
 from allocgauge.lint.languages import promql
 from allocgauge.lint.readers.grafana import reads_prometheus
-from allocgauge.lint.shape import may_have
 from allocgauge.lint.values import Object, line_of, objects, string, strings
+from allocgauge.model.lint.checks import Query
+from allocgauge.model.lint.shape import may_have
 
 _ACTION = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
 _LABEL = re.compile(r"\$labels\.(\w+)")

@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Iterator
 
-from allocgauge.lint.checks import Language, Query
 from allocgauge.lint.languages import datadog, promql
-from allocgauge.lint.shape import VARIABLE, Filter, Node, Series, Word
 from allocgauge.lint.values import Object, line_of, objects, string
+from allocgauge.model.lint.checks import Language, Query
+from allocgauge.model.lint.shape import VARIABLE, Filter, Node, Series, Word
 
 Trail = tuple[tuple[object, Object], ...]  # each key on the way down, with the object that holds it
 

@@ -1,14 +1,13 @@
 """The config's `autoscale` list, as policies."""
 
-from allocgauge.alerting import slug
-from allocgauge.config.model import Config
-from allocgauge.config.section import InvalidKey
 from allocgauge.expr import equal
+from allocgauge.model.names import slug
 from allocgauge.model.scaling import Check, Policy
+from allocgauge.model.settings.section import InvalidKey
 from allocgauge.model.signals import Signal
 from allocgauge.packs.nomad import node_signals as nodes
 from allocgauge.packs.nomad import task_signals as tasks
-from allocgauge.packs.nomad.settings import AutoscaleEntry
+from allocgauge.packs.nomad.settings import AutoscaleEntry, NomadConfig
 
 _Signals = dict[str, tuple[Signal, ...]]
 _GROUP_SIGNALS: _Signals = {"cpu": (tasks.CPU_OF_RESERVATION,), "memory": (tasks.MEMORY_OF_RESERVATION,)}
@@ -21,7 +20,7 @@ _POOL_SIGNALS: _Signals = {
 _POOL_COOLDOWN = 600
 
 
-def policies(config: Config) -> list[Policy]:
+def policies(config: NomadConfig) -> list[Policy]:
     prometheus, datadog = config.nomad.prometheus, config.nomad.datadog
     uses_prometheus = config.backends.prometheus and prometheus.enabled
     uses_datadog = config.backends.datadog and datadog.enabled

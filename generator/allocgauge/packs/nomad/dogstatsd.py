@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from allocgauge.config.model import Config
 from allocgauge.expr import Computed, Expr, Match, Metric, OverTime, Ratio, Scope, Total, Unit
 from allocgauge.expr.switches import near
 from allocgauge.model.boards import Board, Chart, Table
@@ -12,6 +11,7 @@ from allocgauge.packs.nomad import event_signals as events
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad import node_signals as nodes
 from allocgauge.packs.nomad import task_signals as tasks
+from allocgauge.packs.nomad.settings import NomadConfig
 
 _RSS_OF_RESERVATION = Ratio(m.RSS, m.MEMORY_ALLOCATED)
 _RSS_ONLY = (
@@ -109,7 +109,7 @@ def _named(*keys: str) -> Tag:
     return Tag(keys[:1], lambda name: dict.fromkeys(keys, name.partition(",")[0].replace(":", "_")))
 
 
-def source(config: Config) -> DatadogSource:
+def source(config: NomadConfig) -> DatadogSource:
     settings = config.nomad.datadog
     names = {metric: f"nomad.{metric.name}" for metric in (*m.METRICS, _UPTIME, _FAILURES, *_OF_RUNS.values())}
     # Nothing freezes over DogStatsD: a dead task and a node's old status just stop being sent.

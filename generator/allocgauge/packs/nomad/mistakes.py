@@ -1,12 +1,12 @@
-"""How Nomad's telemetry is misread. Only `lint` loads this."""
+"""How Nomad's telemetry is misread."""
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from allocgauge.lint import patterns
-from allocgauge.lint.checks import Gauge, Gauges, Intent, Knowledge, Mistake, Query, Settings
-from allocgauge.lint.shape import Series
+from allocgauge.model.lint import patterns
+from allocgauge.model.lint.checks import Gauge, Gauges, Intent, Knowledge, Mistake, Query, Settings
+from allocgauge.model.lint.shape import Series
 
 _CPU, _MEMORY = "nomad.cpu.of_reservation", "nomad.memory.of_reservation"
 _NODE_CPU, _NODE_MEMORY = "nomad.node.cpu.reserved", "nomad.node.memory.reserved"

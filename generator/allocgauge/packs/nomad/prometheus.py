@@ -1,11 +1,11 @@
 """Nomad's own Prometheus endpoint."""
 
-from allocgauge.config.model import Config
 from allocgauge.model.prometheus import Folded, Label, PrometheusSource, Series
 from allocgauge.packs.nomad.metrics import METRICS
+from allocgauge.packs.nomad.settings import NomadConfig
 
 
-def source(config: Config) -> PrometheusSource:
+def source(config: NomadConfig) -> PrometheusSource:
     settings = config.nomad.prometheus
     return PrometheusSource(
         names={metric: Series(f"nomad_{metric.name.replace('.', '_')}") for metric in METRICS},

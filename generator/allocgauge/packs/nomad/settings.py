@@ -1,20 +1,14 @@
 """The config's `nomad` and `autoscale` sections."""
 
-from __future__ import annotations
+from typing import Annotated, Literal, Self
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Literal
+from pydantic import Field, model_validator
 
-from allocgauge.config.section import InvalidKey, Section
-from allocgauge.config.sources import DatadogSettings, PackSettings, PrometheusSettings
-
-if TYPE_CHECKING:
-    from pydantic import Field
-
-    from allocgauge.config.fields import Amount, Count, LabelName, Name, Seconds, SettingName, TagKey
+from allocgauge.model.settings.fields import Amount, Count, LabelName, Name, Seconds, SettingName, TagKey
+from allocgauge.model.settings.pack import DatadogSettings, PackConfig, PackSettings, PrometheusSettings
+from allocgauge.model.settings.section import InvalidKey, Section
 
 
-@dataclass(frozen=True, kw_only=True)
 class NomadPrometheus(PrometheusSettings):
     job_label: Literal["exported_job", "job"] = "exported_job"
     """The label that holds the Nomad job: `job` if the scrape has `honor_labels`."""
@@ -24,7 +18,6 @@ class NomadPrometheus(PrometheusSettings):
     """The label on task metrics that `team` overrides match."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class NomadDatadog(DatadogSettings):
     team_label: TagKey = "team"
     """The tag on task metrics that `team` overrides match."""
@@ -33,21 +26,18 @@ class NomadDatadog(DatadogSettings):
     for 90 s longer, which a `collection_interval` above 10 s needs."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class NomadSettings(PackSettings):
     prometheus: NomadPrometheus = NomadPrometheus()
     datadog: NomadDatadog = NomadDatadog()
 
 
-@dataclass(frozen=True, kw_only=True)
 class ScalingPlugin(Section):
     name: Name
     """The Autoscaler's target plugin, such as `aws-asg`."""
-    config: dict[SettingName, str] = field(default_factory=dict)
+    config: dict[SettingName, str] = {}
     """Its settings, such as `aws_asg_name`. `node_pool` is added."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class AutoscaleEntry(Section):
     job: Name | None = None
     """The job to scale. Give `job` and `group`, or `pool` and `plugin`."""
@@ -76,7 +66,8 @@ class AutoscaleEntry(Section):
     cooldown: Annotated[Seconds, Field(ge=1)] | None = None
     """The pause after scaling. By default 10m for a pool, and for a group as long as the query takes to catch up."""
 
-    def __post_init__(self) -> None:
+    @model_validator(mode="after")
+    def _one_thing_to_scale(self) -> Self:
         if bool(self.job) == bool(self.pool):
             raise ValueError("give either job and group, or pool and plugin")
         if not (self.group if self.job else self.plugin):
@@ -88,3 +79,10 @@ class AutoscaleEntry(Section):
             raise ValueError("give a target: cpu, memory or both")
         if self.min > self.max:
             raise InvalidKey(f"min ({self.min}) is above max ({self.max})", "min")
+        return self
+
+
+class NomadConfig(PackConfig):
+    nomad: NomadSettings = NomadSettings()
+    autoscale: tuple[AutoscaleEntry, ...] = ()
+    """Nomad task groups and node pools to write Autoscaler policies for."""

@@ -1,8 +1,8 @@
 """A jmx_exporter config that exports what the pack reads and nothing else, under the exporter's default names."""
 
-from allocgauge.config.model import Config
 from allocgauge.packs.yarn import metrics as m
 from allocgauge.packs.yarn.prometheus import bean, daemon
+from allocgauge.packs.yarn.settings import YarnConfig
 
 # What follows a bean's name. A user's bean has one more key, and a partition's total has no queue.
 _QUEUE = r"(, q\d+=[^,]+)+"
@@ -29,7 +29,7 @@ def config(exporter: str) -> dict[str, object]:
     }
 
 
-def files(settings: Config) -> dict[str, object]:
-    prometheus = settings.yarn.prometheus
-    wanted = settings.backends.prometheus and prometheus.enabled
-    return {"collectors/yarn/jmx_exporter.yaml": config(prometheus.exporter)} if wanted else {}
+def files(settings: YarnConfig) -> dict[str, object]:
+    if not settings.uses(settings.yarn, "prometheus"):
+        return {}
+    return {"collectors/yarn/jmx_exporter.yaml": config(settings.yarn.prometheus.exporter)}

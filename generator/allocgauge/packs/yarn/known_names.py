@@ -1,10 +1,10 @@
-"""YARN's metrics and labels as other people's queries spell them. Only `lint` loads this."""
+"""YARN's metrics and labels as other people's queries spell them."""
 
 import re
 
-from allocgauge.lint import patterns
-from allocgauge.lint.checks import Gauge, Gauges, Intent, Query, Settings
-from allocgauge.lint.shape import Aggregate, Filter, Series, walk
+from allocgauge.model.lint import patterns
+from allocgauge.model.lint.checks import Gauge, Gauges, Intent, Query, Settings
+from allocgauge.model.lint.shape import Aggregate, Filter, Series, walk
 
 # Wide enough for the names that copied jmx_exporter rules give, and for those on Datadog.
 _QUEUE = "(?:[a-z]*(?:queue|resourcemanager)[a-z]*?|yarnmetrics)"

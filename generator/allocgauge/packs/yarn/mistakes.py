@@ -1,12 +1,12 @@
-"""How YARN's telemetry is misread. Only `lint` loads this."""
+"""How YARN's telemetry is misread."""
 
 import re
 from collections.abc import Iterator
 from functools import partial
 
-from allocgauge.lint import patterns
-from allocgauge.lint.checks import Knowledge, Mistake, Query
-from allocgauge.lint.shape import COMPARISONS, Aggregate, Binary, Call, Number, Series, valued, walk
+from allocgauge.model.lint import patterns
+from allocgauge.model.lint.checks import Knowledge, Mistake, Query
+from allocgauge.model.lint.shape import COMPARISONS, Aggregate, Binary, Call, Number, Series, valued, walk
 from allocgauge.packs.yarn.known_names import (
     AMOUNTS,
     APPLICATIONS,

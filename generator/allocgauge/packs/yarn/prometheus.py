@@ -3,12 +3,11 @@
 import re
 from collections import defaultdict
 
-from allocgauge.config.model import Config
 from allocgauge.expr import Expr, Given, Metric
 from allocgauge.model.prometheus import Dotted, Extracted, Label, Matcher, PrometheusSource, Series, Spelling
 from allocgauge.packs.yarn import metrics as m
 from allocgauge.packs.yarn.books import ABSOLUTE, IGNORES_VCORES
-from allocgauge.packs.yarn.settings import YarnSettings
+from allocgauge.packs.yarn.settings import YarnConfig, YarnSettings
 
 # jmx_exporter gives each step of a queue's path a label. Queues deeper than this are left out, not merged.
 JMX_LEVELS = 7
@@ -85,7 +84,7 @@ def _settled(capacities: str) -> dict[Expr, Expr | None]:
     return {ABSOLUTE.of: every_capacity_scheduler.unless(IGNORES_VCORES) if capacities == "absolute" else None}
 
 
-def source(config: Config) -> PrometheusSource:
+def source(config: YarnConfig) -> PrometheusSource:
     exporter = config.yarn.prometheus.exporter
     heartbeats = Series(builtin_name(m.HEARTBEAT_BYTES), (Matcher("servername", "=", "ResourceTrackerService"),))
     names: dict[Metric, Series | None] = {metric: _series(metric, exporter) for metric in m.ALL}

@@ -1,18 +1,14 @@
 """The config's `yarn` section."""
 
-from __future__ import annotations
+from typing import Annotated, Literal, Self
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Literal
+from pydantic import model_validator
 
-from allocgauge.config.section import InvalidKey, Section
-from allocgauge.config.sources import DatadogSettings, PackSettings, PrometheusSettings
-
-if TYPE_CHECKING:
-    from allocgauge.config.fields import Count, Name, matching
+from allocgauge.model.settings.fields import Count, Name, matching
+from allocgauge.model.settings.pack import DatadogSettings, PackConfig, PackSettings, PrometheusSettings
+from allocgauge.model.settings.section import InvalidKey, Section
 
 
-@dataclass(frozen=True, kw_only=True)
 class YarnPrometheus(PrometheusSettings):
     exporter: Literal["builtin", "jmx", "jmx-lowercase"] = "builtin"
     """Hadoop's own `/prom`, or jmx_exporter without rules, with its names as they are or in lower case."""
@@ -21,13 +17,11 @@ class YarnPrometheus(PrometheusSettings):
     resources. Either makes queue queries shorter and cheaper."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class YarnDatadog(DatadogSettings):
     source: Literal["agent-check", "openmetrics"] = "agent-check"
     """Datadog's stock `yarn` check, or the generated Agent configs, which give exact figures."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class Guarantee(Section):
     queue: Annotated[Name, matching(r"root(\.[^.]+)*", "a queue's full path, such as root.etl")]
     """The queue's full path."""
@@ -40,19 +34,21 @@ class Guarantee(Section):
     memory_mb: Count | None = None
     """Guaranteed memory, in YARN's MB."""
 
-    def __post_init__(self) -> None:
+    @model_validator(mode="after")
+    def _some_amount(self) -> Self:
         if self.vcores is None and self.memory_mb is None:
             raise ValueError("expected vcores, memory_mb or both")
+        return self
 
 
-@dataclass(frozen=True, kw_only=True)
 class YarnSettings(PackSettings):
     prometheus: YarnPrometheus = YarnPrometheus()
     datadog: YarnDatadog = YarnDatadog()
     guarantees: tuple[Guarantee, ...] = ()
     """Guarantees to use in place of what the telemetry shows, for queues whose figure would be withheld."""
 
-    def __post_init__(self) -> None:
+    @model_validator(mode="after")
+    def _distinct_guarantees(self) -> Self:
         seen = set()
         for index, one in enumerate(self.guarantees):
             if one.cluster and not (self.prometheus.cluster_label or self.datadog.cluster_label):
@@ -60,3 +56,8 @@ class YarnSettings(PackSettings):
             if (key := (one.cluster, one.queue, one.partition)) in seen:
                 raise InvalidKey(f"{one.queue!r} already has a guarantee there", "guarantees", index, "queue")
             seen.add(key)
+        return self
+
+
+class YarnConfig(PackConfig):
+    yarn: YarnSettings = YarnSettings()

@@ -6,6 +6,7 @@ from allocgauge.config.model import Config
 from allocgauge.documents import Document
 from allocgauge.render import datadog_integration
 from allocgauge.render.gitops import grafana_alerting, kubernetes, mimir, mixin, provisioning, terraform
+from allocgauge.render.gitops.patch import patched
 
 _FORMS: dict[str, Callable[[list[Document], Config], Iterable[Document]]] = {
     "provisioning": provisioning.provider,
@@ -19,8 +20,6 @@ _FORMS: dict[str, Callable[[list[Document], Config], Iterable[Document]]] = {
 
 def deliver(documents: list[Document], config: Config) -> list[Document]:
     if config.delivery.patch:
-        from allocgauge.render.gitops.patch import patched  # with Jsonnet and pydantic
-
         documents = patched(documents, config.delivery.patch)
     wrapped = [
         file for name, form in _FORMS.items() if name in config.delivery.forms for file in form(documents, config)

@@ -2,29 +2,21 @@
 
 from collections.abc import Iterator
 
-from allocgauge.config.model import Config
 from allocgauge.errors import Location
 from allocgauge.model.datadog import DatadogSource
+from allocgauge.packs.yarn.datadog import openmetrics, stock
+from allocgauge.packs.yarn.settings import YarnConfig
 
 
-def source(config: Config) -> DatadogSource:
-    """Each is imported only when it is asked for, since a query for Prometheus must start quickly."""
-    if config.yarn.datadog.source == "openmetrics":
-        from allocgauge.packs.yarn.datadog import openmetrics
-
-        return openmetrics.source(config.yarn)
-    from allocgauge.packs.yarn.datadog import stock
-
-    return stock.source(config.yarn)
-
-
-def warnings(config: Config) -> Iterator[tuple[Location, str]]:
+def source(config: YarnConfig) -> DatadogSource:
     settings = config.yarn
-    in_use = config.backends.datadog and settings.enabled and settings.datadog.enabled
-    if not (in_use and settings.guarantees and settings.datadog.source == "agent-check"):
-        return
-    from allocgauge.packs.yarn.datadog import stock
+    return openmetrics.source(settings) if settings.datadog.source == "openmetrics" else stock.source(settings)
 
+
+def warnings(config: YarnConfig) -> Iterator[tuple[Location, str]]:
+    settings = config.yarn
+    if not (config.uses(settings, "datadog") and settings.datadog.source == "agent-check"):
+        return
     namesakes = stock.namesakes(settings)
     for index, one in enumerate(settings.guarantees):
         if other := namesakes.get(one):

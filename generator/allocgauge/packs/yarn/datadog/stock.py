@@ -4,10 +4,9 @@ from collections import defaultdict
 from functools import partial
 from itertools import permutations, starmap
 
-from allocgauge.dialects.datadog_text import tag
 from allocgauge.expr import Computed, Expr, Ratio, Scope, percent
 from allocgauge.expr.switches import AnyOf, Holds, near
-from allocgauge.model.datadog import DatadogSource, Subset, Tag, cluster_tag
+from allocgauge.model.datadog import DatadogSource, Subset, Tag, cluster_tag, tag
 from allocgauge.model.signals import Approximate, Exact, Unavailable, Variant
 from allocgauge.packs.yarn.datadog import stock_metrics as m
 from allocgauge.packs.yarn.datadog import stock_queues

@@ -1,20 +1,17 @@
-"""The settings that every pack has for each backend. Packs add their own in subclasses."""
+"""The settings that every pack has. Packs add their own in subclasses."""
 
-from __future__ import annotations
+from typing import Literal, Self
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
+from pydantic import model_validator
 
-from allocgauge.config.section import InvalidKey, Section
-from allocgauge.config.selector import parse_selector
 from allocgauge.model.prometheus import Matcher
+from allocgauge.model.settings.fields import LabelName, Names, Selector, TagFilters, TagKey
+from allocgauge.model.settings.section import InvalidKey, Section
+from allocgauge.model.settings.selector import parse_selector
 
-if TYPE_CHECKING:
-    from allocgauge.config.fields import LabelName, Names, Selector, TagFilters, TagKey
+Backend = Literal["prometheus", "datadog"]
 
 
-@dataclass(frozen=True, kw_only=True)
 class PrometheusSettings(Section):
     enabled: bool = True
     """Generate this pack for Prometheus and Grafana."""
@@ -29,16 +26,17 @@ class PrometheusSettings(Section):
     transient_clusters: bool = False
     """Clusters come and go by design, as on EMR or Dataproc: alert on the silence of `expected_clusters` only."""
 
-    def __post_init__(self) -> None:
+    @model_validator(mode="after")
+    def _clusters_have_a_label(self) -> Self:
         if self.expected_clusters and not self.cluster_label:
             raise InvalidKey("needs a cluster_label to match it with", "expected_clusters")
+        return self
 
-    @cached_property
+    @property
     def matchers(self) -> tuple[Matcher, ...]:
         return parse_selector(self.selector)
 
 
-@dataclass(frozen=True, kw_only=True)
 class DatadogSettings(Section):
     enabled: bool = True
     """Generate this pack for Datadog."""
@@ -59,9 +57,24 @@ class DatadogSettings(Section):
         return self.group_by_env or self.cluster_label == "env" or any(one.startswith("env:") for one in self.selector)
 
 
-@dataclass(frozen=True, kw_only=True)
 class PackSettings(Section):
     enabled: bool = True
     """Generate this pack."""
     prometheus: PrometheusSettings = PrometheusSettings()
     datadog: DatadogSettings = DatadogSettings()
+
+
+class Backends(Section):
+    prometheus: bool = True
+    """Generate Grafana dashboards, Prometheus rules and PromQL."""
+    datadog: bool = True
+    """Generate Datadog dashboards, monitors and queries."""
+
+
+class PackConfig(Section):
+    """The config, as far as one pack sees it. A pack's subclass adds its top-level keys, one with the pack's name."""
+
+    backends: Backends = Backends()
+
+    def uses(self, settings: PackSettings, backend: Backend) -> bool:
+        return bool(getattr(self.backends, backend) and settings.enabled and getattr(settings, backend).enabled)

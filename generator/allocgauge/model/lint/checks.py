@@ -1,4 +1,4 @@
-"""What readers find in documents, and what packs declare to be wrong with it."""
+"""A query that was found in a document, and what a pack declares can be wrong with it."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
-from allocgauge.lint.shape import Filter, Node, Series
+from allocgauge.model.lint.shape import Filter, Node, Series
 
 Language = Literal["prometheus", "datadog"]
 Settings = Mapping[str, str]  # the keys of a pack's config for one backend that give the spelling found
@@ -35,28 +35,6 @@ class Query:
     def says(self, pattern: str) -> bool:
         words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_:]|\{\{[^{}]*\}\}|\$\w+", " ", self.caption)
         return re.search(pattern, words, re.IGNORECASE) is not None
-
-
-@dataclass(frozen=True)
-class Flaw:
-    """A fault of structure, which a reader can see with no pack's help."""
-
-    check: Check
-    line: int
-    place: str
-    detail: str = ""
-
-
-@dataclass(frozen=True)
-class Identity:
-    """The id under which a server stores a dashboard."""
-
-    uid: str
-    title: str
-    line: int
-
-
-Item = Query | Flaw | Identity
 
 
 @dataclass(frozen=True)
@@ -126,7 +104,7 @@ class Intent:
 
 @dataclass(frozen=True, kw_only=True)
 class Knowledge:
-    """All that lint knows of one pack: the `KNOWLEDGE` of its `mistakes` module."""
+    """All that lint knows of one pack."""
 
     mentions: str  # a pattern that a file, and a query, must match in lower case to be of interest
     mistakes: tuple[Mistake, ...]

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from allocgauge.lint.checks import Gauge, Gauges, Query
-from allocgauge.lint.shape import (
+from allocgauge.model.lint.checks import Gauge, Gauges, Query
+from allocgauge.model.lint.shape import (
     COMPARISONS,
     Aggregate,
     Binary,

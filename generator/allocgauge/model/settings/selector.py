@@ -1,5 +1,7 @@
 """The label matchers that a config adds to every query."""
 
+import promql_parser
+
 from allocgauge.model.prometheus import Matcher
 
 # promql_parser's operators, as they print and as they are written.
@@ -9,8 +11,6 @@ MATCH_OPS = {"MatchOp.Equal": "=", "MatchOp.NotEqual": "!=", "MatchOp.Re": "=~",
 def parse_selector(selector: str) -> tuple[Matcher, ...]:
     if not (inner := selector.strip().removeprefix("{").removesuffix("}").strip()):
         return ()
-    import promql_parser
-
     try:
         parsed = promql_parser.parse(f"metric{{{inner}}}")
     except ValueError as error:

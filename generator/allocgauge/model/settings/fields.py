@@ -1,4 +1,4 @@
-"""The kinds of value that config keys take. A section's annotations can use any name in this module."""
+"""The kinds of value that config keys take."""
 
 import re
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from pydantic import (
 )
 from pydantic_core import CoreSchema
 
-from allocgauge.config.selector import parse_selector
+from allocgauge.model.settings.selector import parse_selector
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION = r"(\d{1,6} ?[smhd] ?)+"

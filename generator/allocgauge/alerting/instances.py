@@ -1,7 +1,5 @@
 """An alert and its config, resolved into instances that never overlap: the default, and one for each override."""
 
-import re
-import zlib
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -9,14 +7,15 @@ from functools import cached_property
 
 from allocgauge.config.alerts import AlertSettings, Tuning
 from allocgauge.config.model import Config
-from allocgauge.config.section import InvalidKey
 from allocgauge.errors import Location, nearest
 from allocgauge.expr import Match
-from allocgauge.model.alerts import OVERRIDE_DIMS, Alert, Severity
+from allocgauge.model.alerts import Alert, Severity
+from allocgauge.model.names import slug
+from allocgauge.model.pack import Pack
+from allocgauge.model.settings.section import InvalidKey
 
 # A wide override lists every narrower one that it gives way to, so mixing many of both grows as their product.
 MAX_PRECEDENCES = 100_000
-_UNSAFE = re.compile(r"[^a-z0-9]+")
 MILDER = {"critical": "warning", "warning": "info", "info": "none"}
 
 
@@ -47,41 +46,34 @@ class AlertInstance:
         return slug(self.scope.dim, self.scope.values[0]) if self.scope else ""
 
 
-def slug(*names: str) -> str:
-    """Distinct names get distinct slugs: a checksum stands in for whatever had to be dropped."""
-    plain = "-".join(_UNSAFE.sub("_", name.lower()).strip("_")[:30] for name in names)
-    return plain if plain.split("-") == list(names) else f"{plain}-{zlib.crc32(repr(names).encode()):08x}"
-
-
-def instances(alert: Alert, config: Config) -> list[AlertInstance]:
+def instances(pack: Pack, alert: Alert, config: Config) -> list[AlertInstance]:
     settings, here = config.alerts.get(alert.name, AlertSettings()), ("alerts", alert.name)
     declared = AlertInstance(alert, alert.critical, alert.warning, alert.minutes * 60, alert.severity, {})
-    default = _tuned(declared, settings, here)
-    taken = _scopes(alert, settings, here)
-    left_out = [Match(dim, tuple(taken[dim]), negate=True) for dim in OVERRIDE_DIMS if dim in taken]
+    default, dims = _tuned(declared, settings, here), pack.override_dims(alert)
+    taken = _scopes(alert, dims, settings, here)
+    left_out = [Match(dim, tuple(taken[dim]), negate=True) for dim in dims if dim in taken]
     narrower = {match.dim: tuple(left_out[:index]) for index, match in enumerate(left_out)}
-    if sum(len(match.values) for one in settings.overrides for match in narrower[one.dim]) > MAX_PRECEDENCES:
+    scopes = [Match(dim, names) for one in settings.overrides for dim, names in one.names.items()]
+    if sum(len(match.values) for one in scopes for match in narrower[one.dim]) > MAX_PRECEDENCES:
         cause = f"wide overrides times narrower ones exceed the limit of {MAX_PRECEDENCES:,}; list several names in one"
         raise InvalidKey(cause, *here, "overrides")
     overridden = [
-        replace(
-            _tuned(default, override, (*here, "overrides", index)),
-            scope=Match(override.dim, override.values),
-            left_out=narrower[override.dim],
-        )
-        for index, override in enumerate(settings.overrides)
+        replace(_tuned(default, override, (*here, "overrides", index)), scope=scope, left_out=narrower[scope.dim])
+        for index, (override, scope) in enumerate(zip(settings.overrides, scopes, strict=True))
     ]
     return [one for one in (replace(default, left_out=tuple(left_out)), *overridden) if one.enabled]
 
 
-def _scopes(alert: Alert, settings: AlertSettings, here: Location) -> dict[str, dict[str, None]]:
+def _scopes(alert: Alert, dims: tuple[str, ...], settings: AlertSettings, here: Location) -> dict[str, dict[str, None]]:
     taken: dict[str, dict[str, None]] = defaultdict(dict)
     for index, override in enumerate(settings.overrides):
-        dim = override.dim
-        if dim not in alert.override_dims:
-            hint = nearest(dim, alert.override_dims) if alert.override_dims else "it takes no overrides"
+        if len(override.names) != 1:
+            raise InvalidKey(f"an override needs exactly one of {', '.join(dims)}", *here, "overrides", index)
+        [(dim, names)] = override.names.items()
+        if dim not in dims:
+            hint = nearest(dim, dims) if dims else "it takes no overrides"
             raise InvalidKey(f"{alert.name} has no {dim}; {hint}", *here, "overrides", index, dim)
-        for value in override.values:
+        for value in names:
             if value in taken[dim]:
                 raise InvalidKey(f"{value!r} already has an override", *here, "overrides", index, dim)
             taken[dim][value] = None

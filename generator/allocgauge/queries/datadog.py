@@ -7,11 +7,13 @@ from allocgauge.dialects.datadog import Datadog, DatadogQuery, Unsupported
 from allocgauge.expr import Expr, Filter, Match, Scope, equal
 from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Exact, Signal, Unavailable, Variant
-from allocgauge.queries import scope_of
+from allocgauge.queries.scope import scope_of
 
 
 class DatadogQueries:
     def __init__(self, pack: Pack, config: Config) -> None:
+        if not pack.datadog:
+            raise Unsupported(f"The {pack.title} pack has no source for Datadog.")
         self.source = pack.datadog(config)
         self.dialect = Datadog(self.source, pack.settings(config).datadog.selector)
 

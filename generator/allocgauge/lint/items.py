@@ -1,0 +1,27 @@
+"""What readers find in a document."""
+
+from dataclasses import dataclass
+
+from allocgauge.model.lint.checks import Check, Query
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """A fault of structure, which a reader can see with no pack's help."""
+
+    check: Check
+    line: int
+    place: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The id under which a server stores a dashboard."""
+
+    uid: str
+    title: str
+    line: int
+
+
+Item = Query | Flaw | Identity

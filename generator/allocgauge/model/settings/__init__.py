@@ -1,0 +1,1 @@
+"""What a pack builds its part of the config from."""
