@@ -26,7 +26,7 @@ def scrape_of(fleet, scrape):
     return [(one.labels, one.values[scrape - one.first]) for one in fleet if 0 <= scrape - one.first < len(one.values)]
 
 
-def load_config(server, fleet):
+def load(server, fleet):
     """Returns the number of series."""
     count, fleet = 0, iter(fleet)
     while batch := list(islice(fleet, _BATCH)):

@@ -1,6 +1,21 @@
+from dataclasses import replace
+
 import pytest
 
-from allocgauge.expr import ExpressionError, Match, Metric, Named, OverTime, Ratio, Scope, Unit, conjunction, walk
+from allocgauge.expr import (
+    ExpressionError,
+    Match,
+    Metric,
+    Named,
+    OverTime,
+    Ratio,
+    Scope,
+    Total,
+    Unit,
+    conjunction,
+    walk,
+)
+from tests.support.packs import pack_named
 
 TASK = frozenset({"job", "task"})
 USED = Metric("used", Unit.MHZ, TASK, "task")
@@ -59,3 +74,11 @@ def test_a_walk_gives_each_part_once_and_before_its_readers():
     inner = Named("inner", USED)
     outer = Named("outer", inner + inner)
     assert [node.name for node in walk([outer, inner]) if isinstance(node, Named)] == ["inner", "outer"]
+
+
+def test_two_parts_with_one_name_are_refused():
+    pack = pack_named("nomad")
+    twins = tuple(replace(pack.signals[0], formula=Total(Named("twin", one))) for one in (USED, RESERVED))
+    assert [part.name for part in replace(pack, signals=twins[:1] * 2).recorded_parts()] == ["twin"]
+    with pytest.raises(ExpressionError, match="two parts are named twin"):
+        replace(pack, signals=twins).recorded_parts()

@@ -314,7 +314,7 @@ class Tagged(Expr):
 
 @dataclass(frozen=True, eq=False)
 class Named(Expr):
-    """A part that becomes a recording rule.
+    """A part that becomes a recording rule. Each is a constant of its pack: two with one name are refused.
 
     With `summed_to`, the rule keeps only those dimensions, and a query that needs others computes the part inline.
     """

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from allocgauge.errors import Location
-from allocgauge.expr import Named, Scope, walk
+from allocgauge.expr import ExpressionError, Named, Scope, walk
 from allocgauge.model.alerts import Alert
 from allocgauge.model.boards import Board
 from allocgauge.model.datadog import DatadogSource
@@ -50,9 +50,12 @@ class Pack:
         return tuple(one.name for one in self.dimensions if one.name in alert.signal.formula.dims)
 
     def recorded_parts(self) -> list[Named]:
-        """Each after the parts that it reads."""
-        nodes = walk(signal.formula.build(Scope()) for signal in self.signals)
-        return [node for node in nodes if isinstance(node, Named)]
+        """The recording rules: each `Named` part that a signal reads, after the parts that it reads itself."""
+        parts: dict[str, Named] = {}
+        for node in walk(signal.formula.build(Scope()) for signal in self.signals):
+            if isinstance(node, Named) and parts.setdefault(node.name, node) is not node:
+                raise ExpressionError(f"two parts are named {node.name}; declare it once, as a constant")
+        return list(parts.values())
 
     def settings(self, config: PackConfig) -> PackSettings:
         settings: PackSettings = getattr(config, self.name)

@@ -11,7 +11,7 @@ from allocgauge.packs.yarn import trust_signals as trust
 from allocgauge.packs.yarn.books import ACTIVE, allocated_totals, at_root
 from allocgauge.packs.yarn.metrics import ACTIVE_NODES, CONTAINER_CPU, RESOURCES
 from allocgauge.packs.yarn.queue_signals import QUEUE
-from allocgauge.packs.yarn.queues import guarantee, maximum
+from allocgauge.packs.yarn.queues import GUARANTEE, MAXIMUM
 
 # Datadog's stock check sees neither the Fair Scheduler's queues, nor partitions, containers or pending resources.
 _STOCK_CHECK = ("agent-check",)
@@ -28,9 +28,9 @@ _QUEUE_AMOUNTS = (
     Detail("Containers pending: {value}.", Total(_PENDING)),
     *(Detail("YARN counts {value} allocated.", Total(one)) for one in _ALLOCATED),
 )
-_GUARANTEES = tuple(Detail("Guaranteed: {value}.", Total(guarantee(one)), needs_records=True) for one in RESOURCES)
-_MAXIMUMS = tuple(Detail("Maximum: {value}.", Total(maximum(one)), needs_records=True) for one in RESOURCES)
-_CONTAINER_CPU = nodes.of_allocation(CONTAINER_CPU)
+_GUARANTEES = tuple(Detail("Guaranteed: {value}.", Total(GUARANTEE[one]), needs_records=True) for one in RESOURCES)
+_MAXIMUMS = tuple(Detail("Maximum: {value}.", Total(MAXIMUM[one]), needs_records=True) for one in RESOURCES)
+_CONTAINER_CPU = nodes.MEAN_OF_ALLOCATION[CONTAINER_CPU]
 
 
 def _untrustworthy(name: str, signal: Signal, summary: str, impact: str, cause: str) -> Alert:
@@ -122,7 +122,7 @@ ALERTS = (
         details=(
             Detail("Containers pending: {value}.", Total(at_root(_PENDING))),
             *(Detail("YARN counts {value} allocated.", Total(at_root(one))) for one in _ALLOCATED),
-            *(Detail("Size: {value}.", Total(capacity.partition_size(one)), needs_records=True) for one in RESOURCES),
+            *(Detail("Size: {value}.", Total(capacity.PARTITION_SIZE[one]), needs_records=True) for one in RESOURCES),
         ),
         steps=(
             Step(f"Look for lost or unhealthy nodes: {_NODE_LIST}."),

@@ -1,11 +1,9 @@
 """How large partitions and clusters are, and how much of them is allocated."""
 
-from functools import cache
-
 from allocgauge.expr import Call, Expr, Named
 from allocgauge.packs.yarn import books
 from allocgauge.packs.yarn.books import ACTIVE, at_root, default_partition, every_partition, labelled
-from allocgauge.packs.yarn.metrics import CLUSTER, MEMORY, RM, VCORES, Resource, Totals
+from allocgauge.packs.yarn.metrics import CLUSTER, MEMORY, RESOURCES, RM, VCORES, Resource, Totals
 
 
 def _overshot(totals: Totals) -> Expr:
@@ -30,21 +28,25 @@ def _only_label(resource: Resource) -> Expr:
     return rest.only(labels.reduce("count", RM).equals(1))
 
 
-@cache
-def partition_size(resource: Resource) -> Expr:
+def _partition_size(resource: Resource) -> Expr:
     stated = books.DEFAULT_SIZE[resource] | at_root(resource.steady_share)
     counted = books.undrifted(whole(resource.default).only(books.AVAILABLE_IS_SOUND), whole(resource.partitioned))
     size = default_partition(stated) | at_root(counted) | _only_label(resource)
     return Named(f"partition:yarn_{resource.name}:size", books.if_counted(resource, size > 0).only(ACTIVE))
 
 
-@cache
-def partition_allocated(resource: Resource) -> Expr:
+PARTITION_SIZE = {resource: _partition_size(resource) for resource in RESOURCES}
+
+
+def _partition_allocated(resource: Resource) -> Expr:
     default, partitioned = resource.default, resource.partitioned
     booked = at_root(books.undrifted(default.allocated, partitioned.allocated))
     size = default_partition(books.DEFAULT_SIZE[resource]) | _only_label(resource)
     repaired = size - at_root(every_partition(_unallocated(default), _unallocated(partitioned)))
     return Named(f"partition:yarn_{resource.name}:allocated", ((booked | repaired) >= 0).only(ACTIVE))
+
+
+PARTITION_ALLOCATED = {resource: _partition_allocated(resource) for resource in RESOURCES}
 
 
 def of_nodes(resource: Resource, gauge: Expr) -> Expr:
@@ -65,12 +67,14 @@ def _on_old_releases(resource: Resource, of_root: Expr, of_node: Expr) -> Expr:
     return at_root(of_root).only(covers_all).reduce("sum", CLUSTER) | of_nodes(resource, of_node)
 
 
-@cache
-def cluster_size(resource: Resource) -> Expr:
+def _cluster_size(resource: Resource) -> Expr:
     root, node = resource.default, resource.node_allocated + resource.node_available
     current = resource.capability.only(ACTIVE).reduce("sum", CLUSTER)
     size = current | _on_old_releases(resource, root.booked + root.available, node)
     return Named(f"cluster:yarn_{resource.name}:size", size)
+
+
+CLUSTER_SIZE = {resource: _cluster_size(resource) for resource in RESOURCES}
 
 
 def _labels_add_up() -> Expr:
@@ -85,8 +89,7 @@ def on_the_books(resource: Resource) -> Expr:
     return at_root(books.allocated_totals(resource)).reduce("sum", RM)
 
 
-@cache
-def cluster_allocated(resource: Resource) -> Expr:
+def _cluster_allocated(resource: Resource) -> Expr:
     totals = resource.partitioned
     unallocated = at_root(totals.available + totals.reserved).reduce("sum", RM)
     measured = (resource.capability - unallocated).only(_labels_add_up()).unless(at_root(_overshot(totals)))
@@ -94,3 +97,6 @@ def cluster_allocated(resource: Resource) -> Expr:
     current = (books.if_counted(resource, measured) | booked).only(ACTIVE).reduce("sum", CLUSTER)
     allocated = current | _on_old_releases(resource, resource.default.allocated, resource.node_allocated)
     return Named(f"cluster:yarn_{resource.name}:allocated", allocated >= 0)
+
+
+CLUSTER_ALLOCATED = {resource: _cluster_allocated(resource) for resource in RESOURCES}

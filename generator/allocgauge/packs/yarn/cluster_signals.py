@@ -32,7 +32,7 @@ ALLOCATED = {
     one: Signal(
         id=f"yarn.cluster.{one.name}.allocated",
         title=f"{one.name.capitalize()} allocated, of cluster",
-        formula=Ratio(capacity.cluster_allocated(one), capacity.cluster_size(one), uneven=CLUSTER),
+        formula=Ratio(capacity.CLUSTER_ALLOCATED[one], capacity.CLUSTER_SIZE[one], uneven=CLUSTER),
         definition=f"{one.name} allocated to containers / {one.name} of all nodes, labelled or not",
         reading="What is promised to containers, not what they use.",
         instead_of=ROOT_FIGURE[one],
@@ -45,8 +45,8 @@ DEMANDED = {
         id=f"yarn.cluster.{one.name}.demanded",
         title=f"{one.name.capitalize()} demanded, of cluster",
         formula=Ratio(
-            capacity.cluster_allocated(one) + (_in_cluster(demand.pending(one)) >= 0),
-            capacity.cluster_size(one),
+            capacity.CLUSTER_ALLOCATED[one] + (_in_cluster(demand.PENDING[one]) >= 0),
+            capacity.CLUSTER_SIZE[one],
             uneven=CLUSTER,
         ),
         definition=f"{one.name} allocated or pending / {one.name} of all nodes, labelled or not",
@@ -67,7 +67,7 @@ PARTITION_ALLOCATED = {
     one: Signal(
         id=f"yarn.partition.{one.name}.allocated",
         title=f"{one.name.capitalize()} allocated, of partition",
-        formula=Ratio(capacity.partition_allocated(one), capacity.partition_size(one), uneven=_PARTITION),
+        formula=Ratio(capacity.PARTITION_ALLOCATED[one], capacity.PARTITION_SIZE[one], uneven=_PARTITION),
         definition=f"{one.name} allocated to containers / {one.name} of the nodes with one label",
         reading="A partition can be full while the cluster is not.",
         per=("partition",),
@@ -81,8 +81,8 @@ PARTITION_DEMANDED = {
         id=f"yarn.partition.{one.name}.demanded",
         title=f"{one.name.capitalize()} demanded, of partition",
         formula=Ratio(
-            capacity.partition_allocated(one) + (at_root(demand.pending(one)) >= 0),
-            capacity.partition_size(one),
+            capacity.PARTITION_ALLOCATED[one] + (at_root(demand.PENDING[one]) >= 0),
+            capacity.PARTITION_SIZE[one],
             uneven=_PARTITION,
         ),
         definition=f"{one.name} allocated or pending / {one.name} of the nodes with one label",

@@ -1,11 +1,9 @@
 """Work that waits. Pending is a running total, and can stay above zero in a queue that has no application."""
 
-from functools import cache
-
 from allocgauge.expr import Childless, Expr, Named, either
 from allocgauge.packs.yarn import metrics as m
 from allocgauge.packs.yarn.books import ACTIVE, every_partition
-from allocgauge.packs.yarn.metrics import PARTITION, Resource
+from allocgauge.packs.yarn.metrics import PARTITION, RESOURCES, Resource
 
 IDLE = Named("queue:yarn_applications:none", (m.APPS_RUNNING + m.APPS_PENDING).equals(0))
 BOOKED_CONTAINERS = every_partition(m.PENDING_CONTAINERS, m.PARTITION_PENDING_CONTAINERS)
@@ -21,9 +19,11 @@ def _real(name: str, booked: Expr) -> Expr:
     return Named(f"queue:yarn_{name}:pending", real.only(ACTIVE))
 
 
-@cache
-def pending(resource: Resource) -> Expr:
+def _pending(resource: Resource) -> Expr:
     return _real(resource.name, every_partition(resource.default.pending, resource.partitioned.pending))
+
+
+PENDING = {resource: _pending(resource) for resource in RESOURCES}
 
 
 PENDING_CONTAINERS = _real("containers", BOOKED_CONTAINERS)

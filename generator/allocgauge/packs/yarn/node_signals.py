@@ -1,7 +1,5 @@
 """What containers really use, as the NodeManagers measure it."""
 
-from functools import cache
-
 from allocgauge.expr import Expr, Named, OverTime, Ratio
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import metrics as m
@@ -39,10 +37,10 @@ def _of_allocation(usage: Usage, reading: Expr, scrapes: int = BRIDGED_SCRAPES, 
     return Ratio(used.only(limit), part("allocated", limit.only(used)))
 
 
-@cache
-def of_allocation(usage: Usage) -> Ratio:
-    return _of_allocation(usage, _mean(usage, BRIDGED_SCRAPES), record=True)
-
+MEAN_OF_ALLOCATION = {
+    usage: _of_allocation(usage, _mean(usage, BRIDGED_SCRAPES), record=True)
+    for usage in (CONTAINER_CPU, CONTAINER_MEMORY)
+}
 
 NODE_CPU = Signal(
     id="yarn.node.cpu.of_allocation",
@@ -74,7 +72,7 @@ OF_ALLOCATION = {
     usage: Signal(
         id=f"yarn.container.{usage.name}.of_allocation",
         title=f"{title} used, of allocation",
-        formula=of_allocation(usage),
+        formula=MEAN_OF_ALLOCATION[usage],
         definition="the latest mean use of containers / what is allocated to them",
         reading=f"Above 100%, a container takes more than it asked for. {_SETTING}",
         per=ONE_CONTAINER,

@@ -27,8 +27,8 @@ def _for_each(build: Callable[[Resource], Signal]) -> Mapping[Resource, Signal]:
     return {resource: build(resource) for resource in RESOURCES}
 
 
-def _ratio(resource: Resource, of: Callable[[Resource], Expr]) -> Ratio:
-    return Ratio(queues.used(resource), of(resource), uneven=_DIMS)
+def _ratio(resource: Resource, of: Expr) -> Ratio:
+    return Ratio(queues.USED[resource], of, uneven=_DIMS)
 
 
 def _dominant(scope: Scope) -> Expr:
@@ -38,7 +38,7 @@ def _dominant(scope: Scope) -> Expr:
 
     def ratio(resource: Resource) -> Expr:
         unknown = inner.roll_up(counted[resource], "count") * math.inf
-        return either(_ratio(resource, queues.guarantee).build(inner), unknown)
+        return either(_ratio(resource, queues.GUARANTEE[resource]).build(inner), unknown)
 
     if "resource" not in scope.dims:
         return each_resource(ratio).reduce("max", scope.by) < math.inf
@@ -53,7 +53,7 @@ def _while_waiting(figure: Callable[[Scope], Expr], waiting: Expr) -> Computed:
 
 def _nearest_limit(scope: Scope) -> Expr:
     def ratio(resource: Resource) -> Expr:
-        return _ratio(resource, lambda one: default_partition(queues.ceiling(one).only(ACTIVE))).build(scope)
+        return _ratio(resource, default_partition(queues.CEILING[resource].only(ACTIVE))).build(scope)
 
     return each_resource(ratio).reduce("max", scope.by)
 
@@ -70,7 +70,7 @@ OF_GUARANTEE = _for_each(
     lambda resource: _signal(
         f"{resource.name}.of_guarantee",
         f"{resource.name.capitalize()}, of guarantee",
-        _ratio(resource, queues.guarantee),
+        _ratio(resource, queues.GUARANTEE[resource]),
         f"{resource.name} that the queue uses / {resource.name} that it is guaranteed",
         "Above 100%, the queue borrows from others. That is normal, but the excess can be preempted.",
         USED_CAPACITY,
@@ -90,7 +90,7 @@ OF_MAXIMUM = _for_each(
     lambda resource: _signal(
         f"{resource.name}.of_maximum",
         f"{resource.name.capitalize()}, of maximum",
-        _ratio(resource, queues.maximum),
+        _ratio(resource, queues.MAXIMUM[resource]),
         f"{resource.name} that the queue uses / {resource.name} that it may use at most",
         "At 100%, the queue gets no more, however idle the cluster is.",
     )
@@ -100,7 +100,7 @@ USED = _for_each(
     lambda resource: _signal(
         f"{resource.name}.used",
         f"{resource.name.capitalize()} used",
-        Total(queues.used(resource)),
+        Total(queues.USED[resource]),
         f"{resource.name} allocated to the queue, and under the Capacity Scheduler those reserved for it",
         "What the scheduler holds against the queue, whether or not its containers are busy.",
     )
@@ -110,7 +110,7 @@ GUARANTEE = _for_each(
     lambda resource: _signal(
         f"{resource.name}.guarantee",
         f"{resource.name.capitalize()} guaranteed",
-        Total(queues.guarantee(resource).unless(books.UNPROVEN)),
+        Total(queues.GUARANTEE[resource].unless(books.UNPROVEN)),
         f"the queue's effective capacity in {resource.name}, or its steady fair share",
         "It moves with the size of the partition, unless capacities are absolute.",
     )
@@ -120,7 +120,7 @@ PENDING = _for_each(
     lambda resource: _signal(
         f"{resource.name}.pending",
         f"{resource.name.capitalize()} pending",
-        Total(demand.pending(resource)),
+        Total(demand.PENDING[resource]),
         f"{resource.name} that the queue's applications have asked for and not been given",
         "Reservations are included. A queue with no application reads 0, whatever YARN has on its books.",
     )

@@ -1,7 +1,5 @@
 """A queue's use, guarantee and maximum in each partition. No gauge holds any of them in every case."""
 
-from functools import cache
-
 from allocgauge.expr import Call, Expr, Named, either
 from allocgauge.packs.yarn import books
 from allocgauge.packs.yarn import metrics as m
@@ -15,7 +13,7 @@ from allocgauge.packs.yarn.books import (
     spread,
 )
 from allocgauge.packs.yarn.metrics import MEMORY, RESOURCES, VCORES, Resource, Totals
-from allocgauge.packs.yarn.room import remembered, room, seen
+from allocgauge.packs.yarn.room import REMEMBERED, SEEN, room
 
 
 def _share_of_partition(resource: Resource, fraction: Expr, vcores: Expr) -> Expr:
@@ -46,22 +44,23 @@ def _from_used_capacity() -> Expr:
     return guarantee.only(either(books.leads(MEMORY), books.OLD_MEMORY_ONLY)).unless(m.GUARANTEED_FRACTION)
 
 
-@cache
-def guarantee(resource: Resource) -> Expr:
+def _guarantee(resource: Resource) -> Expr:
     published = _published(resource)
     if resource is MEMORY:
         published |= _from_used_capacity()
-    found = seen(resource) | remembered(resource) | default_partition(published)
+    found = SEEN[resource] | REMEMBERED[resource] | default_partition(published)
     figure = _given(resource) | default_partition(resource.steady_share) | if_counted(resource, found)
     return Named(f"queue:yarn_{resource.name}:guarantee", (figure > 0).only(ACTIVE))
 
 
-@cache
-def used(resource: Resource) -> Expr:
+GUARANTEE = {resource: _guarantee(resource) for resource in RESOURCES}
+
+
+def _used(resource: Resource) -> Expr:
     """The Capacity Scheduler counts reservations as use. The Fair Scheduler does not."""
     fair = default_partition(resource.default.allocated.only(resource.steady_share))
     booked = books.undrifted(resource.default.booked, resource.partitioned.booked)
-    known = _given(resource) | remembered(resource) | default_partition(_published(resource))
+    known = _given(resource) | REMEMBERED[resource] | default_partition(_published(resource))
     repaired = (known - room(resource)).only(books.HAS_PARTITIONS)
     if resource is MEMORY:
         all_memory = Call("round", m.USED_FRACTION * books.DEFAULT_SIZE[MEMORY]).only(books.IGNORES_VCORES)
@@ -69,19 +68,26 @@ def used(resource: Resource) -> Expr:
     return Named(f"queue:yarn_{resource.name}:used", ((fair | booked | repaired) >= 0).only(ACTIVE))
 
 
-@cache
-def ceiling(resource: Resource) -> Expr:
+USED = {resource: _used(resource) for resource in RESOURCES}
+
+
+def _ceiling(resource: Resource) -> Expr:
     """The maximum, or more than that if capacities are absolute. An unlimited Fair queue has the cluster."""
     cluster = at_root(resource.steady_share)
     fair = (resource.max_share < cluster) | spread(cluster, over=resource.max_share)
     return fair | _share_of_partition(resource, m.MAX_FRACTION, resource.max_capacity)
 
 
-@cache
-def maximum(resource: Resource) -> Expr:
-    labelled_root = if_counted(resource, labelled(seen(resource)).where(queue="root"))
-    figure = default_partition(_if_proportional(ceiling(resource))) | labelled_root
+CEILING = {resource: _ceiling(resource) for resource in RESOURCES}
+
+
+def _maximum(resource: Resource) -> Expr:
+    labelled_root = if_counted(resource, labelled(SEEN[resource]).where(queue="root"))
+    figure = default_partition(_if_proportional(CEILING[resource])) | labelled_root
     return Named(f"queue:yarn_{resource.name}:maximum", (figure > 0).only(ACTIVE))
+
+
+MAXIMUM = {resource: _maximum(resource) for resource in RESOURCES}
 
 
 def _out_of_room(vcores: Totals, memory: Totals) -> Expr:

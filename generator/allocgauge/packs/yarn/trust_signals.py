@@ -55,7 +55,7 @@ PHANTOM_PENDING = Signal(
     per=("queue", "partition"),
 )
 
-_KNOWN = queues.guarantee(MEMORY).only(either(queues.guarantee(VCORES), ALL_QUEUES.only(queues.MEMORY_ONLY)))
+_KNOWN = queues.GUARANTEE[MEMORY].only(either(queues.GUARANTEE[VCORES], ALL_QUEUES.only(queues.MEMORY_ONLY)))
 WITHHELD_QUEUES = Signal(
     id="yarn.trust.withheld_queues",
     title="Queues whose guarantee is unknown",
