@@ -161,6 +161,8 @@ class Datadog:
                 return term("*", units.factor(of.unit, target), self._roll_up(of, how, filters))
             case Arithmetic("+" | "-" as op, left, right) if how.space == "sum" and not how.time:
                 return term(op, self._roll_up(left, how, filters), self._roll_up(right, how, filters))
+            case Restrict():
+                raise Unsupported("Datadog cannot keep a sum to the series that another metric has, or lacks")
         raise Unsupported(f"Datadog has no {type(node).__name__} before aggregation")
 
     def _cannot_occur(self, node: Expr) -> bool:

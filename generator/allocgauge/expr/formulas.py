@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 from allocgauge.expr import units
 from allocgauge.expr.match import Filter, Match
@@ -34,14 +35,19 @@ def percent(used: Expr, of: Expr) -> Expr:
 
 @dataclass(frozen=True)
 class Ratio:
-    """`used` as a percentage of `of`. Both must cover the same members.
+    """`used` as a percentage of `of`. A sum takes only the members that both sides have.
 
-    Along the dimensions `uneven`, one side may lack what the other has. A sum over those takes only what both have.
+    That check is left out along the dimensions `together_along`, where no member can be on one side alone.
     """
 
     used: Expr
     of: Expr
-    uneven: Dims = frozenset()
+    together_along: Dims = frozenset()
+
+    @classmethod
+    def together(cls, used: Expr, of: Expr) -> Self:
+        """For sides that are always published together, or that the formula has already paired."""
+        return cls(used, of, together_along=used.dims)
 
     def __post_init__(self) -> None:
         units.common(self.used.unit, self.of.unit)
@@ -55,7 +61,7 @@ class Ratio:
 
     def parts(self, scope: Scope) -> tuple[Expr, Expr]:
         used, of = self.used, self.of
-        if across := scope.sums_over(self.uneven):
+        if across := scope.sums_over(self.dims - self.together_along):
             used, of = Restrict("and", used, of, across=across), Restrict("and", of, used, across=across)
         return scope.roll_up(used), scope.roll_up(of)
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from allocgauge.dialects.datadog import Unsupported
 from allocgauge.documents import Document
+from allocgauge.errors import UsageError
 from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Unavailable
 from allocgauge.queries.datadog import DatadogQueries
@@ -19,5 +21,9 @@ def datadog(pack: Pack, queries: DatadogQueries) -> Iterator[Document]:
     for signal in pack.signals:
         if not isinstance(variant := queries.variant(signal), Unavailable):
             by = [dim for dim in ("cluster", *signal.per, *variant.needs) if dim in variant.formula.dims]
-            yield Document(f"queries/datadog/{signal.id}.txt", queries.query(signal, by).inline + "\n")
+            try:
+                yield Document(f"queries/datadog/{signal.id}.txt", queries.query(signal, by).inline + "\n")
+            except Unsupported as error:
+                remedy = "give it another formula in the pack's Datadog source, or declare it Unavailable there"
+                raise UsageError(f"{signal.id}: {error}; {remedy}") from None
     yield Document(f"queries/datadog/{pack.name}-coverage.md", f"# {coverage(pack, queries)}")

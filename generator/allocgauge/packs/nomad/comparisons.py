@@ -14,7 +14,7 @@ COMPARISONS = (
         tasks.JOB,
         (
             Usual("total_percent shows"),
-            Usual(_WITH_DEAD, Ratio(m.CPU_TICKS, m.CPU_ALLOCATED), always=False),
+            Usual(_WITH_DEAD, Ratio.together(m.CPU_TICKS, m.CPU_ALLOCATED), always=False),
         ),
     ),
     Comparison(
@@ -22,7 +22,7 @@ COMPARISONS = (
         tasks.JOB,
         (
             Usual("usage, with the page cache, gives"),
-            Usual(_WITH_DEAD, Ratio((m.RSS > 0) | m.USAGE, m.MEMORY_ALLOCATED), always=False),
+            Usual(_WITH_DEAD, Ratio.together((m.RSS > 0) | m.USAGE, m.MEMORY_ALLOCATED), always=False),
         ),
     ),
     Comparison(
@@ -31,7 +31,7 @@ COMPARISONS = (
         (Usual("rss / reservation gives", tasks.MEMORY_OF_RESERVATION, always=False),),
     ),
     *(
-        Comparison(signal, ("node",), (Usual("the plain ratio gives", Ratio(one.allocated, one.capacity)),))
+        Comparison(signal, ("node",), (Usual("the plain ratio gives", Ratio.together(one.allocated, one.capacity)),))
         for signal, one in ((nodes.NODE_CPU, nodes.CPU), (nodes.NODE_MEMORY, nodes.MEMORY))
     ),
 )

@@ -13,7 +13,7 @@ from allocgauge.packs.nomad import node_signals as nodes
 from allocgauge.packs.nomad import task_signals as tasks
 from allocgauge.packs.nomad.settings import NomadConfig
 
-_RSS_OF_RESERVATION = Ratio(m.RSS, m.MEMORY_ALLOCATED)
+_RSS_OF_RESERVATION = Ratio.together(m.RSS, m.MEMORY_ALLOCATED)
 _RSS_ONLY = (
     "Exact if every task reports rss. One that does not (cgroup v2 before 1.8.13, 1.9.9, 1.10.1) counts as idle."
 )
@@ -24,7 +24,7 @@ _FAILURES = replace(m.FAILED)  # likewise
 
 
 def _of_memory_max(scope: Scope) -> Expr:
-    figure = Ratio(m.RSS, m.MEMORY_MAX).build(scope)
+    figure = Ratio.together(m.RSS, m.MEMORY_MAX).build(scope)
     if {"alloc", "task"} <= scope.dims:
         return figure
     return figure.only(near(scope.roll_up(m.MEMORY_MAX, "count"), scope.roll_up(m.MEMORY_ALLOCATED, "count"), 0.01))
@@ -44,7 +44,8 @@ _VARIANTS: dict[str, Variant] = {
     tasks.MEMORY_OF_RESERVATION.id: Approximate(_RSS_OF_RESERVATION, _RSS_ONLY),
     tasks.MEMORY_UNUSED.id: Approximate(tasks.difference(m.MEMORY_ALLOCATED, m.RSS), _RSS_ONLY),
     tasks.USAGE_OF_RESERVATION.id: Approximate(
-        Ratio(m.USAGE, m.MEMORY_ALLOCATED), "Exact if every task reports usage. A raw_exec task counts as idle."
+        Ratio.together(m.USAGE, m.MEMORY_ALLOCATED),
+        "Exact if every task reports usage. A raw_exec task counts as idle.",
     ),
     tasks.MEMORY_OF_LIMIT.id: Approximate(
         Computed(m.TASK, _of_memory_max),
@@ -83,7 +84,7 @@ _OF_RUNS = {
 
 
 def _of_runs(signal: Signal, used: Metric, of: Metric) -> Signal:
-    return replace(signal, id=f"{signal.id}.runs", formula=Ratio(_OF_RUNS[used], _OF_RUNS[of]))
+    return replace(signal, id=f"{signal.id}.runs", formula=Ratio.together(_OF_RUNS[used], _OF_RUNS[of]))
 
 
 _RUNS_CPU = _of_runs(tasks.CPU_OF_RESERVATION, m.CPU_TICKS, m.CPU_ALLOCATED)

@@ -39,7 +39,7 @@ def _node_reserved(resource: Resource) -> Signal:
     return Signal(
         id=f"nomad.node.{resource.id}.reserved",
         title=f"{resource.title} reserved, of node",
-        formula=Ratio(used=_current(resource.allocated), of=_current(resource.capacity)),
+        formula=Ratio.together(used=_current(resource.allocated), of=_current(resource.capacity)),
         definition="what allocations reserve / what the node offers after its own reserve",
         reading="It says what can still be placed, not how busy the node is.",
         per=("node",),
@@ -50,7 +50,7 @@ def _pool_reserved(resource: Resource) -> Signal:
     return Signal(
         id=f"nomad.pool.{resource.id}.reserved",
         title=f"{resource.title} reserved, of pool",
-        formula=Ratio(used=eligible(resource.allocated), of=eligible(resource.capacity)),
+        formula=Ratio.together(used=eligible(resource.allocated), of=eligible(resource.capacity)),
         definition="what allocations reserve / what nodes offer, over ready and eligible nodes",
         reading="Placements start to fail before 100%, since the free room is spread over many nodes.",
         per=("pool",),

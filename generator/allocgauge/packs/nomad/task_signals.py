@@ -45,7 +45,7 @@ TOTAL_PERCENT = Signal(
 CPU_OF_RESERVATION = Signal(
     id="nomad.cpu.of_reservation",
     title="CPU used, of reservation",
-    formula=Ratio(used=CPU_USED, of=CPU_RESERVED),
+    formula=Ratio.together(used=CPU_USED, of=CPU_RESERVED),
     definition="MHz used by live tasks / MHz that they reserve",
     reading="Above 100%, tasks live on spare CPU, and slow down when their node gets busy.",
     per=JOB,
@@ -55,7 +55,7 @@ CPU_OF_RESERVATION = Signal(
 USAGE_OF_RESERVATION = Signal(
     id="nomad.memory.usage.of_reservation",
     title="Memory with cache, of reservation",
-    formula=Ratio(used=live(m.USAGE), of=live(m.MEMORY_ALLOCATED).only(m.USAGE)),
+    formula=Ratio.together(used=live(m.USAGE), of=live(m.MEMORY_ALLOCATED).only(m.USAGE)),
     definition="`usage` of live tasks / memory that they reserve",
     reading="It includes the page cache, which the kernel gives back under pressure. raw_exec tasks have no usage.",
     per=JOB,
@@ -64,7 +64,7 @@ USAGE_OF_RESERVATION = Signal(
 MEMORY_OF_RESERVATION = Signal(
     id="nomad.memory.of_reservation",
     title="Memory used, of reservation",
-    formula=Ratio(used=MEMORY_USED, of=MEMORY_RESERVED),
+    formula=Ratio.together(used=MEMORY_USED, of=MEMORY_RESERVED),
     definition="rss of live tasks (usage where a task has no rss) / memory that they reserve",
     reading="Above 100%, tasks rely on `memory_max`, and the node holds more than the scheduler knows.",
     per=JOB,
@@ -74,7 +74,7 @@ MEMORY_OF_RESERVATION = Signal(
 MEMORY_OF_LIMIT = Signal(
     id="nomad.memory.of_limit",
     title="Memory used, of limit",
-    formula=Ratio(used=MEMORY_USED, of=MEMORY_LIMIT),
+    formula=Ratio.together(used=MEMORY_USED, of=MEMORY_LIMIT),
     definition="rss of live tasks (usage where a task has no rss) / their `memory_max`, or else their reservation",
     reading="A task is killed at 100%.",
     per=JOB,

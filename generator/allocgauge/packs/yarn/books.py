@@ -52,6 +52,8 @@ _WITH_NODES = m.ACTIVE_NODES > 0
 _SILENT = OverTime("min", m.HEARTBEAT_BYTES, 3).equals(OverTime("max", m.HEARTBEAT_BYTES, 3))
 _FROZEN = _SILENT.only(_WITH_NODES.reduce("count", m.CLUSTER) > 1)
 ACTIVE = _WITH_NODES.unless(_FROZEN)
+# Each cluster has one active ResourceManager, so both sides of a ratio come from the same.
+ONE_ACTIVE = RM - m.CLUSTER
 
 # DefaultResourceCalculator gives every queue one vcore, root too, and books every container as one.
 IGNORES_VCORES = at_root(VCORES.guaranteed).equals(1)

@@ -3,7 +3,7 @@
 from allocgauge.expr import Computed, Expr, Ratio, Scope, Total
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import capacity, demand
-from allocgauge.packs.yarn.books import at_root, each_resource
+from allocgauge.packs.yarn.books import ONE_ACTIVE, at_root, each_resource
 from allocgauge.packs.yarn.metrics import CLUSTER, RESOURCES, Resource
 
 _PARTITION = CLUSTER | {"partition"}
@@ -20,7 +20,7 @@ def _root_figure(resource: Resource) -> Signal:
     return Signal(
         id=f"yarn.usual.root_{resource.name}",
         title=f"Root's {resource.name}, as YARN counts",
-        formula=Ratio(at_root(root.allocated), at_root(root.allocated + root.available)),
+        formula=Ratio.together(at_root(root.allocated), at_root(root.allocated + root.available)),
         definition="root's Allocated / (Allocated + Available)",
         reading="The usual figure, for comparison only. It leaves out labelled nodes, and can drift.",
     )
@@ -32,7 +32,7 @@ ALLOCATED = {
     one: Signal(
         id=f"yarn.cluster.{one.name}.allocated",
         title=f"{one.name.capitalize()} allocated, of cluster",
-        formula=Ratio(capacity.CLUSTER_ALLOCATED[one], capacity.CLUSTER_SIZE[one], uneven=CLUSTER),
+        formula=Ratio(capacity.CLUSTER_ALLOCATED[one], capacity.CLUSTER_SIZE[one]),
         definition=f"{one.name} allocated to containers / {one.name} of all nodes, labelled or not",
         reading="What is promised to containers, not what they use.",
         instead_of=ROOT_FIGURE[one],
@@ -47,7 +47,6 @@ DEMANDED = {
         formula=Ratio(
             capacity.CLUSTER_ALLOCATED[one] + (_in_cluster(demand.PENDING[one]) >= 0),
             capacity.CLUSTER_SIZE[one],
-            uneven=CLUSTER,
         ),
         definition=f"{one.name} allocated or pending / {one.name} of all nodes, labelled or not",
         reading=_DEMAND_READING,
@@ -67,7 +66,7 @@ PARTITION_ALLOCATED = {
     one: Signal(
         id=f"yarn.partition.{one.name}.allocated",
         title=f"{one.name.capitalize()} allocated, of partition",
-        formula=Ratio(capacity.PARTITION_ALLOCATED[one], capacity.PARTITION_SIZE[one], uneven=_PARTITION),
+        formula=Ratio(capacity.PARTITION_ALLOCATED[one], capacity.PARTITION_SIZE[one], together_along=ONE_ACTIVE),
         definition=f"{one.name} allocated to containers / {one.name} of the nodes with one label",
         reading="A partition can be full while the cluster is not.",
         per=("partition",),
@@ -83,7 +82,7 @@ PARTITION_DEMANDED = {
         formula=Ratio(
             capacity.PARTITION_ALLOCATED[one] + (at_root(demand.PENDING[one]) >= 0),
             capacity.PARTITION_SIZE[one],
-            uneven=_PARTITION,
+            together_along=ONE_ACTIVE,
         ),
         definition=f"{one.name} allocated or pending / {one.name} of the nodes with one label",
         reading=_DEMAND_READING,

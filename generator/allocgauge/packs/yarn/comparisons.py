@@ -11,14 +11,16 @@ from allocgauge.packs.yarn.metrics import RESOURCES, Resource
 
 
 def _of_gauge(resource: Resource, gauge: Expr) -> Ratio:
-    return Ratio(default_partition(resource.default.allocated.only(ACTIVE)), default_partition(gauge.only(ACTIVE)))
+    return Ratio.together(
+        default_partition(resource.default.allocated.only(ACTIVE)), default_partition(gauge.only(ACTIVE))
+    )
 
 
 def _of_room(resource: Resource) -> Ratio:
     """What is left to do where YARN publishes no UsedCapacity: under the Fair Scheduler, and in labelled partitions."""
     default, partitioned = resource.default, resource.partitioned
     allocated = every_partition(default.allocated.unless(m.USED_CAPACITY), partitioned.allocated).only(ACTIVE)
-    return Ratio(allocated, allocated + every_partition(default.available, partitioned.available))
+    return Ratio.together(allocated, allocated + every_partition(default.available, partitioned.available))
 
 
 def _of_guarantee(resource: Resource) -> Comparison:

@@ -34,7 +34,7 @@ def _of_allocation(usage: Usage, reading: Expr, scrapes: int = BRIDGED_SCRAPES, 
     # On /prom, a container's series are replaced once its process id is known.
     used = part("used", reading.reduce("max", CONTAINER).to(usage.limit.unit))
     limit = OverTime("last", usage.limit, scrapes).reduce("max", CONTAINER) > 0
-    return Ratio(used.only(limit), part("allocated", limit.only(used)))
+    return Ratio.together(used.only(limit), part("allocated", limit.only(used)))
 
 
 MEAN_OF_ALLOCATION = {
@@ -45,9 +45,7 @@ MEAN_OF_ALLOCATION = {
 NODE_CPU = Signal(
     id="yarn.node.cpu.of_allocation",
     title="Node's CPU used, of allocation",
-    formula=Ratio(
-        used=(m.NODE_CPU >= 0).only(VCORES.node_allocated > 0), of=(VCORES.node_allocated > 0).only(m.NODE_CPU >= 0)
-    ),
+    formula=Ratio(used=m.NODE_CPU >= 0, of=VCORES.node_allocated > 0),
     definition="vcores that a node's containers use / vcores allocated to them",
     reading="Far below 100%, containers ask for more than they need. Above it, they take CPU from their neighbours.",
     per=("node",),
@@ -57,7 +55,7 @@ NODE_ALLOCATED = {
     one: Signal(
         id=f"yarn.node.{one.name}.allocated",
         title=f"{one.name.capitalize()} allocated, of node",
-        formula=Ratio(one.node_allocated >= 0, (one.node_allocated >= 0) + one.node_available),
+        formula=Ratio.together(one.node_allocated >= 0, (one.node_allocated >= 0) + one.node_available),
         definition=f"{one.name} allocated to a node's containers / {one.name} that it offers",
         reading="A NodeManager rounds allocated memory up to a whole GiB.",
         per=("node",),

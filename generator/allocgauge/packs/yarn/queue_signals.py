@@ -7,7 +7,7 @@ from allocgauge.expr import Computed, Expr, Formula, Ratio, Scope, Top, Total, U
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import books, demand, queues
 from allocgauge.packs.yarn import metrics as m
-from allocgauge.packs.yarn.books import ACTIVE, default_partition, each_resource, every_partition
+from allocgauge.packs.yarn.books import ACTIVE, ONE_ACTIVE, default_partition, each_resource, every_partition
 from allocgauge.packs.yarn.metrics import MEMORY, RESOURCES, VCORES, Resource
 
 QUEUE = ("queue", "partition")
@@ -28,7 +28,7 @@ def _for_each(build: Callable[[Resource], Signal]) -> Mapping[Resource, Signal]:
 
 
 def _ratio(resource: Resource, of: Expr) -> Ratio:
-    return Ratio(queues.USED[resource], of, uneven=_DIMS)
+    return Ratio(queues.USED[resource], of, together_along=ONE_ACTIVE)
 
 
 def _dominant(scope: Scope) -> Expr:
@@ -148,6 +148,7 @@ AM_OF_LIMIT = _signal(
     Ratio(
         used=default_partition((m.AM_USED | m.FAIR_AM_USED).only((m.AM_LIMIT | m.FAIR_AM_LIMIT) > 0).only(ACTIVE) >= 0),
         of=default_partition((m.AM_LIMIT | m.FAIR_AM_LIMIT).only(ACTIVE)),
+        together_along=ONE_ACTIVE,
     ),
     "memory of a leaf queue's ApplicationMasters / the limit on it",
     "Near 100%, new applications stay ACCEPTED although the queue has room. The first one may exceed the limit.",

@@ -103,7 +103,7 @@ def _variants() -> dict[str, Variant]:
         "yarn.partition.waiting.allocated": Approximate(
             Computed(_PARTITION, _full_while_waiting), f"High by what is reserved. {UNGUARDED}"
         ),
-        "yarn.node.cpu.of_allocation": Exact(Ratio(m.NODE_CPU, VCORES.node_allocated)),
+        "yarn.node.cpu.of_allocation": Exact(Ratio.together(m.NODE_CPU, VCORES.node_allocated)),
         "yarn.trust.negative_totals": Approximate(Computed(m.QUEUE, _negative), _ANY_QUEUE),
         "yarn.trust.drifted_queues": Approximate(
             of_cluster(lambda scope: Holds(Holds(Cluster(scope).sound) < 1)),
@@ -131,9 +131,9 @@ def _variants() -> dict[str, Variant]:
                 of_partition(partial(_of_partition, one, True)), f"{PHANTOM} {DRIFT}"
             ),
             f"yarn.node.{one.name}.allocated": Exact(
-                Ratio(one.node_allocated, one.node_allocated + one.node_available)
+                Ratio.together(one.node_allocated, one.node_allocated + one.node_available)
             ),
-            f"yarn.usual.root_{one.name}": of_one_cluster(of_cluster(Ratio(root[0], root[0] + root[1]).build)),
+            f"yarn.usual.root_{one.name}": of_one_cluster(of_cluster(Ratio.together(root[0], root[0] + root[1]).build)),
         }
     for usage in m.USAGES:
         found |= {
@@ -142,7 +142,7 @@ def _variants() -> dict[str, Variant]:
                 "Exact for one container. Over several, one whose reading holds no sample counts as the others' mean.",
             ),
             f"yarn.container.{usage.name}.peak": Approximate(
-                Ratio(usage.peak.to(usage.limit.unit), usage.limit),
+                Ratio.together(usage.peak.to(usage.limit.unit), usage.limit),
                 "Exact from a container's first sample, and 0 before it.",
             ),
             f"yarn.container.ended.{usage.name}.of_allocation": Unavailable(

@@ -138,7 +138,7 @@ def variants(guarantees: Sequence[Guarantee]) -> dict[str, Variant]:
         "dominant.of_guarantee": Exact(cased(_dominant, guarantees), gaps=_GAPS),
         "guarantee_used_up": Approximate(cased(_used_up), UNGUARDED),
         "containers.pending": pending(m.PENDING_CONTAINERS),
-        "am.of_limit": of_one_cluster(Ratio(m.AM_USED, m.AM_LIMIT)),
+        "am.of_limit": of_one_cluster(Ratio.together(m.AM_USED, m.AM_LIMIT)),
         "used_capacity": of_one_cluster(Total(m.USED_CAPACITY.to(Unit.PERCENT), "max")),
         "waiting.of_guarantee": Approximate(Computed(m.QUEUE, _starved), f"Exact below 100%. {with_parents}"),
         "waiting.guarantee_used_up": Approximate(cased(used_up_while_waiting), with_parents),

@@ -66,7 +66,7 @@ def _drifted(scope: Scope) -> Expr:
 
 
 def _default_partition(resource: Resource, scope: Scope) -> Expr:
-    return Ratio(resource.allocated, resource.total).build(scope).only(stock_queues.totals_hold(scope))
+    return Ratio.together(resource.allocated, resource.total).build(scope).only(stock_queues.totals_hold(scope))
 
 
 def _full_while_waiting(scope: Scope) -> Expr:
@@ -98,14 +98,14 @@ def _variants() -> dict[str, Variant]:
         ),
     }
     for one in (VCORES, MEMORY):
-        of_nodes = Exact(Ratio(one.node_used, one.node_used + one.node_available))
+        of_nodes = Exact(Ratio.together(one.node_used, one.node_used + one.node_available))
         found |= {
             f"yarn.cluster.{one.name}.allocated": of_nodes,
             f"yarn.node.{one.name}.allocated": of_nodes,
             f"yarn.partition.{one.name}.allocated": Approximate(
                 of_cluster(partial(_default_partition, one)), "Within 1 point: withheld once totals drift further."
             ),
-            f"yarn.usual.root_{one.name}": Exact(Ratio(one.allocated, one.allocated + one.available)),
+            f"yarn.usual.root_{one.name}": Exact(Ratio.together(one.allocated, one.allocated + one.available)),
         }
     return found
 

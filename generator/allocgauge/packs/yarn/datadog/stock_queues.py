@@ -45,7 +45,7 @@ def totals_hold(scope: Scope) -> Expr:
     """Root's used share does not drift, so with sound totals it is the share of one resource or the other."""
 
     def agrees(one: Resource) -> Expr:
-        share = Ratio(one.allocated + one.reserved, one.total).build(scope)
+        share = Ratio.together(one.allocated + one.reserved, one.total).build(scope)
         return near(share, scope.roll_up(m.ROOT_USED_SHARE, "max"), _ROOT_POINTS)
 
     return AnyOf(agrees(MEMORY), agrees(VCORES))
@@ -73,7 +73,7 @@ def _size_holds(resource: Resource, scope: Scope) -> Expr:
 
 def _of_share(resource: Resource, share: Metric, scope: Scope) -> Expr:
     if _is_root(scope):
-        ratio = Ratio(resource.allocated + resource.reserved, resource.total).build(scope)
+        ratio = Ratio.together(resource.allocated + resource.reserved, resource.total).build(scope)
     else:
         limit = scope.roll_up(share).to(Unit.FRACTION) * _size(resource, scope)
         ratio = percent(scope.roll_up(resource.queue_used), limit)
@@ -99,7 +99,7 @@ def _dominant(case: Case) -> Expr:
         return Extreme("max", _of_guarantee(VCORES, case), _of_guarantee(MEMORY, case))
     if _is_root(case.scope):
         return case.scope.roll_up(m.ROOT_USED_SHARE, "max")
-    return Ratio(m.USED_SHARE, m.GUARANTEED_SHARE).build(case.scope)
+    return Ratio.together(m.USED_SHARE, m.GUARANTEED_SHARE).build(case.scope)
 
 
 def _used_up(case: Case) -> Expr:
@@ -124,7 +124,7 @@ def variants(guarantees: Sequence[Guarantee]) -> dict[str, Variant]:
         return cased(lambda case: build(case).only(_waits(case.scope)))
 
     def of_maximum(scope: Scope) -> Expr:
-        return Ratio(m.USED_SHARE, m.MAX_SHARE).build(scope).only(_waits(scope))
+        return Ratio.together(m.USED_SHARE, m.MAX_SHARE).build(scope).only(_waits(scope))
 
     def used(resource: Resource, scope: Scope) -> Expr:
         return _used(resource, scope).only(totals_hold(scope)) if _is_root(scope) else _used(resource, scope)
@@ -133,7 +133,7 @@ def variants(guarantees: Sequence[Guarantee]) -> dict[str, Variant]:
     found: dict[str, Variant] = {
         "dominant.of_guarantee": Approximate(cased(_dominant, Unit.VCORES, Unit.MIB), dominant),
         "guarantee_used_up": Approximate(cased(_used_up, Unit.VCORES, Unit.MIB), f"{_PROPORTIONAL} {_GIVE_IT}"),
-        "am.of_limit": Exact(Ratio(m.AM_USED, m.AM_LIMIT)),
+        "am.of_limit": Exact(Ratio.together(m.AM_USED, m.AM_LIMIT)),
         "used_capacity": Exact(Computed(m.QUEUE, _used_capacity)),
         "waiting.of_guarantee": Approximate(waiting(_dominant), f"{_WAITING} {dominant}"),
         "waiting.guarantee_used_up": Approximate(waiting(_used_up), f"{_WAITING} {_PROPORTIONAL} {_GIVE_IT}"),
