@@ -33,6 +33,13 @@ def test_the_default_calculator_allows_a_repair_even_with_no_room(replay):
     assert figures.one("cluster.memory.allocated") == 81.25
 
 
+def test_one_small_container_of_drift_is_noticed(replay):
+    scrape = with_phantoms(jmx("memory-only"), {"root": (7, 26624), "root.b": (2, 16384)}, 1, 128)
+    figures = replay(scrape)
+    assert figures.one("trust.drifted_queues") == 2
+    assert figures.of_guarantee("root.b") == about(None, 125)  # the totals say 126
+
+
 def test_a_cluster_with_labels_is_repaired_too(replay):
     figures = replay(with_phantoms(jmx("labels"), {"root": (8, 4096), "root.b": (8, 4096)}, 2, 2048))
     assert figures.both("cluster.*.allocated") == about(62.5, 25)
