@@ -169,4 +169,7 @@ def test_the_demo_makes_a_page_with_charts_that_loads_nothing(tmp_path, capfd, m
     page = Page(tmp_path / "demo.html")
     assert page.tags.count("svg") == 2
     assert {"11 of 5 vcores = 220%", "2243.1 of 750 MHz = 299.1%"} <= set(page.texts["text"])
-    assert all(link.startswith("#") for link in page.links)
+    assert page.links == []
+    right, usual = re.findall(r'd="M([\d.]+) 0 H([\d.]+) ', (tmp_path / "demo.html").read_text())[:2]
+    lengths = [float(end) - float(start) for start, end in (right, usual)]
+    assert lengths[0] / lengths[1] == pytest.approx(299.1 / 99.9, rel=0.01)
