@@ -1,5 +1,13 @@
+import json
+import shlex
+
 import pytest
 
+from tests.support.datadog.syntax import expand
+from tests.support.datadog.yarn import openmetrics
+from tests.support.docs import blocks
+from tests.support.grafana import interpolate
+from tests.support.nomad import task
 from tests.support.packs import PACKS
 from tests.support.scrapes import nomad_scrape, yarn_scrape
 
@@ -32,6 +40,11 @@ def test_a_queue_figure_is_of_root_unless_a_queue_is_named(cli, prometheus, expo
         ([CPU, "--by", "jobs"], "did you mean 'job'"),
         ([CPU, "--where", "job"], "DIM=VALUE"),
         ([CPU, "--where", "job=a", "--where", "job=b"], "two values"),
+        ([CPU, "--match", "jobs=a*"], "did you mean 'job'"),
+        ([CPU, "--variable", 'job=a"b'], "a variable's name"),
+        ([CPU, "--variable", "job", "--prometheus", "http://127.0.0.1:1"], "only a dashboard"),
+        ([CPU, "--at", "0"], "give --prometheus"),
+        ([CPU, "--match", "job=a*b", "--backend", "datadog"], "no tag to match"),
         ([CPU, "--by", "cluster"], "nomad.prometheus.cluster_label"),
         ([CPU, "--backend", "datadog", "--recorded"], "no recording rules"),
         ([CPU, "--backend", "influx"], "prometheus"),
@@ -48,3 +61,92 @@ def test_signals_lists_each_id_first_on_its_line(cli):
     listed = [line.split()[0] for line in cli("signals").out.splitlines()]
     assert listed == [signal.id for pack in PACKS for signal in pack.signals]
     assert len(set(listed)) == len(listed)
+
+
+def test_signals_as_json_are_enough_to_ask_for_a_query(cli):
+    listed = {one["id"]: one for one in json.loads(cli("signals", "--format", "json").out)}
+    assert list(listed) == [signal.id for pack in PACKS for signal in pack.signals]
+    assert (listed[CPU]["unit"], listed[CPU]["usually_by"]) == ("percent", ["namespace", "job"])
+    assert cli("query", CPU, "--by", ",".join(set(listed[CPU]["dimensions"]) - {"cluster"})).code == 0
+
+
+FLEET = [
+    *task("batch-1", "a1", used=100),
+    *task("batch-2/periodic-17", "a2", used=300, labels={"parent_id": "batch-2"}),
+    *task("batch.x", "a3", used=500),
+    *task("batch-*", "a4", used=50),
+]
+
+
+@pytest.mark.parametrize(
+    ("options", "figure", "warning"),
+    [
+        (["--match", "job=batch-*"], 100 * 450 / 1500, ""),
+        (["--match", "job=*.x", "--match", "job=batch-1"], 100 * 600 / 1000, ""),
+        (["--match", "job=*"], 100 * 950 / 2000, ""),
+        (["--match", "job=batch.*"], 100, ""),
+        (["--where", "job=batch-*"], 10, "--match"),
+        (["--where", "job=batch-1|batch.x"], None, "--match"),
+        (["--where", "job=$job"], None, "--variable job"),
+    ],
+)
+def test_match_takes_wildcards_and_where_stays_literal(cli, prometheus, options, figure, warning):
+    _, out, err = cli("query", CPU, *options)
+    assert prometheus.replay([FLEET]).value(out) == pytest.approx(figure)
+    assert warning in err if warning else not err
+
+
+@pytest.mark.parametrize("exporter", ["builtin", "jmx"])
+def test_several_queues_are_never_summed(cli, prometheus, exporter):
+    replay = prometheus.replay([yarn_scrape("nested", exporter)] * 5)
+
+    def used(*options, **chosen):
+        config = f"yarn: {{prometheus: {{exporter: {exporter}}}}}"
+        return replay.by(
+            interpolate(cli("query", "yarn.queue.vcores.used", *options, config=config).out, **chosen), "queue"
+        )
+
+    assert used("--match", "queue=root.eng*") == {
+        "root.eng": 10,
+        "root.eng.etl": 8,
+        "root.eng.adhoc": 2,
+        "root.eng.adhoc.small": 2,
+    }
+    assert used("--variable", "queue", queue="root.eng.etl") == {"root.eng.etl": 8}
+    assert used("--variable", "queue=q", q="root.eng") == {"root.eng": 10}
+
+
+def test_patterns_and_variables_on_datadog(cli):
+    def used(*options):
+        config = "yarn: {datadog: {source: openmetrics}}"
+        return cli("query", "yarn.queue.vcores.used", "--backend", "datadog", *options, config=config).out
+
+    account, board = openmetrics("nested"), {"template_variables": [{"name": "q", "prefix": "queue"}]}
+    assert account.by(used("--match", "queue=root.eng.*"), "queue") == {
+        "root.eng.etl": 8,
+        "root.eng.adhoc": 2,
+        "root.eng.adhoc.small": 2,
+    }
+    assert account.by(expand(used("--variable", "queue=q"), board, {"q": "root.eng"}), "queue") == {"root.eng": 10}
+
+
+def test_it_runs_the_query_and_shows_the_result(cli, prometheus):
+    server = "--prometheus", prometheus.url, "--at", prometheus.replay([FLEET]).end
+    assert cli("query", CPU, *server) == (0, "47.5%\n", "")
+    assert cli("query", CPU, "--by", "job", "--match", "job=*1", "--match", "job=*2", *server).out.splitlines() == [
+        "job      CPU used, of reservation",
+        "batch-2  60%",
+        "batch-1  20%",
+    ]
+    code, out, err = cli("query", CPU, "--where", "job=none", *server)
+    assert (code, out, err.startswith("No data")) == (1, "", True)
+
+
+def test_the_documented_commands_work(cli, prometheus):
+    replay = prometheus.replay([nomad_scrape("burner")])
+    [commands] = blocks("docs/python.md", "sh")
+    lines = commands.replace('"$PROMETHEUS_URL"', f"{prometheus.url} --at {replay.end}").splitlines()
+    listed, templated, result = (cli(*shlex.split(line)[1:]).out for line in lines)
+    assert json.loads(listed)
+    assert replay.value(interpolate(templated, job="burner-exec")) == pytest.approx(299.1, abs=0.05)
+    assert "burner-exec  299.1%" in result

@@ -1,11 +1,12 @@
 import json
-import re
 from pathlib import Path
 
 import pytest
 
+from tests.support.docs import blocks
 from tests.support.forms import ONE_PACK, generate, under
-from tests.support.processes import ROOT
+from tests.support.grafana import interpolate
+from tests.support.nomad import task
 
 PATCH = {"patch": "patch.jsonnet"}
 BOARD = "dashboards/grafana/nomad-nodes.json"
@@ -63,7 +64,7 @@ def test_a_patch_is_found_beside_its_config_and_imports_beside_itself_as_windows
 
 
 def test_the_patches_in_the_docs(cli):
-    one, every = re.findall(r"```jsonnet\n(// patch.*?)```", (ROOT / "docs/gitops.md").read_text("utf-8"), re.DOTALL)
+    one, every, _ = (block for block in blocks("docs/gitops.md", "jsonnet") if block.startswith("// patch"))
     assert json.loads(patched(cli, one)[BOARD])["panels"][-1]["title"] == "On call"
     monitors = map(json.loads, under(patched(cli, every), "monitors/datadog").values())
     assert {monitor["options"]["renotify_interval"] for monitor in monitors} == {60}
@@ -108,3 +109,24 @@ def test_a_patch_that_is_no_object(cli, content):
     code, _, err = cli("generate", config=ONE_PACK + "delivery: {patch: patch.jsonnet}")
     assert code == 2
     assert err.startswith("patch.jsonnet:")
+
+
+def test_the_documented_panel_shows_a_signal_from_a_clean_folder(cli, prometheus):
+    Path("patch.jsonnet").write_text(next(one for one in blocks("docs/gitops.md", "jsonnet") if ".query(" in one))
+    assert cli("generate", config="yarn: {enabled: false}\ndelivery: {patch: patch.jsonnet}").code == 0
+    assert cli("generate", "--check").code == 0
+    panel = json.loads(Path("dashboards/grafana/nomad-job.json").read_text())["panels"][-1]
+    replay = prometheus.replay([task("web", rss=10, memory=100) + task("other", "a2")])
+    assert replay.by(interpolate(panel["targets"][0]["expr"], job="web"), "exported_job") == {"web": 90 * 2**20}
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [("'nomad.cpu.unusd'", "did you mean 'nomad.cpu.unused'"), ("'nomad.cpu.unused', where=['a']", "where: expected")],
+)
+def test_a_bad_query_in_a_patch_names_its_line(cli, call, cause):
+    Path("patch.jsonnet").write_text(
+        f"local a = import 'allocgauge.libsonnet';\n{{ datadogMonitors+: {{ mine: a.query({call}) }} }}"
+    )
+    code, _, err = cli("generate", config="yarn: {enabled: false}\ndelivery: {patch: patch.jsonnet}")
+    assert (code, err.startswith("patch.jsonnet:2: "), cause in err) == (2, True, True), err

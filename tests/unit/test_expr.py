@@ -1,6 +1,10 @@
+import re
 from dataclasses import replace
+from itertools import product
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from allocgauge.expr import (
     ExpressionError,
@@ -15,6 +19,7 @@ from allocgauge.expr import (
     conjunction,
     walk,
 )
+from allocgauge.expr.wildcards import covers, overlap
 from tests.support.packs import pack_named
 
 TASK = frozenset({"job", "task"})
@@ -82,3 +87,28 @@ def test_two_parts_with_one_name_are_refused():
     assert [part.name for part in replace(pack, signals=twins[:1] * 2).recorded_parts()] == ["twin"]
     with pytest.raises(ExpressionError, match="two parts are named twin"):
         replace(pack, signals=twins).recorded_parts()
+
+
+PATTERNS = st.text("ab*[?", max_size=3)
+NAMES = ["".join(letters) for length in range(5) for letters in product("ab[?", repeat=length)]
+
+
+def matched(pattern):
+    return {name for name in NAMES if re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), name)}
+
+
+@settings(max_examples=300)
+@given(PATTERNS, PATTERNS)
+def test_patterns_compare_as_the_sets_of_names_that_they_match(first, second):
+    assert {name for name in NAMES if covers(first, name)} == matched(first)
+    assert overlap(first, second) == bool(matched(first) & matched(second))
+    assert matched(second) <= matched(first) or not covers(first, second)
+
+
+@given(st.lists(st.builds(Match.of_patterns, st.just("job"), st.lists(PATTERNS, min_size=1), st.booleans())))
+def test_merged_filters_accept_the_same_names(filters):
+    merged = conjunction(filters)
+    for name in NAMES[:85]:
+        assert all(one.accepts(name) for one in filters) == (
+            merged is not None and all(one.accepts(name) for one in merged)
+        )

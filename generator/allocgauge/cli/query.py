@@ -1,18 +1,17 @@
 import sys
+from collections import defaultdict
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from allocgauge.cli.options import ConfigFile, load
-from allocgauge.config.model import Config
-from allocgauge.dialects.datadog import Unsupported
-from allocgauge.errors import UsageError, nearest
-from allocgauge.expr import Match, equal
-from allocgauge.model.pack import Pack
-from allocgauge.model.signals import Approximate, Signal
-from allocgauge.queries.datadog import DatadogQueries
-from allocgauge.queries.prometheus import PrometheusQueries
+from allocgauge.cli.options import CaFile, ConfigFile, load, warn
+from allocgauge.cli.probing import At, moment
+from allocgauge.errors import UsageError
+from allocgauge.probe.figures import figure_lines
+from allocgauge.probe.prometheus_api import PrometheusApi
+from allocgauge.probe.telemetry import PrometheusTelemetry
+from allocgauge.queries.request import Request, answer
 
 
 class Backend(StrEnum):
@@ -26,46 +25,67 @@ def query(
     backend: Annotated[Backend, typer.Option(help="The query language.")] = Backend.prometheus,
     by: Annotated[list[str] | None, typer.Option(metavar="DIM,...", help="Give one series for each of these.")] = None,
     where: Annotated[list[str] | None, typer.Option(metavar="DIM=VALUE", help="Match literally. Repeatable.")] = None,
+    match: Annotated[
+        list[str] | None, typer.Option(metavar="DIM=PATTERN", help="Match with * as a wildcard. Repeatable.")
+    ] = None,
+    variable: Annotated[
+        list[str] | None, typer.Option(metavar="DIM[=NAME],...", help="Match the dashboard variable $DIM, or $NAME.")
+    ] = None,
     recorded: Annotated[bool, typer.Option("--recorded", help="Read the recording rules.")] = False,
+    prometheus: Annotated[
+        str | None, typer.Option(metavar="URL", help="Run the query there, and print its result instead.")
+    ] = None,
+    at: At = None,
+    ca_file: CaFile = None,
 ) -> None:
-    """Print one signal's query, and nothing else."""
+    """Print one signal's query, and nothing else; or run it."""
 
     config = load(config_file)
-    pack, signal = config.find_signal(signal_id)
-    grouping = [dim.strip() for dims in by or () for dim in dims.split(",") if dim.strip()]
-    values = _conditions(where or [])
-    for dim in (*grouping, *values):
-        if dim not in signal.formula.dims:
-            raise UsageError(f"{signal.id} has no dimension '{dim}'; {nearest(dim, sorted(signal.formula.dims))}")
+    request = Request.of(
+        signal=signal_id,
+        by=_listed(by or []),
+        where=_one_value_each(_pairs("--where", where or [])),
+        match=_pairs("--match", match or []),
+        variables={
+            dim: name.removeprefix("$") for dim, _, name in (one.partition("=") for one in _listed(variable or []))
+        },
+        backend=backend.value,
+        recorded=recorded,
+    )
+    if prometheus is None:
+        if at or ca_file:
+            raise UsageError("--at and --ca-file are for running the query; give --prometheus URL")
+        print(answer(request, config, warn))
+        return
+    if backend != Backend.prometheus:
+        raise UsageError("--prometheus runs PromQL, so leave --backend out")
+    if request.variables:
+        raise UsageError("only a dashboard can fill in --variable; to run the query, use --where or --match")
+    text, (pack, signal) = answer(request, config, warn), config.find_signal(signal_id)
+    telemetry = PrometheusTelemetry(pack, config, PrometheusApi(prometheus, ca_file, moment(at)))
+    dims = request.grouping(signal)
+    if not (figures := telemetry.by_subject(text, dims)):
+        print("No data. Check the filters; allocgauge doctor says why a signal has none.", file=sys.stderr)
+        raise typer.Exit(1)
+    print(*figure_lines(signal, dims, figures), sep="\n")
 
-    if backend == Backend.prometheus:
-        if "cluster" in (*grouping, *values) and not pack.settings(config).prometheus.cluster_label:
-            raise UsageError(f"set {pack.name}.prometheus.cluster_label in the config to tell clusters apart")
-        print(PrometheusQueries(pack, config, recorded).query(signal, grouping, equal(**values)))
-    elif recorded:
-        raise UsageError("--recorded is for Prometheus; Datadog has no recording rules")
-    else:
-        _print_for_datadog(pack, config, signal, grouping, equal(**values))
+
+def _listed(options: list[str]) -> list[str]:
+    return [item.strip() for option in options for item in option.split(",") if item.strip()]
 
 
-def _print_for_datadog(pack: Pack, config: Config, signal: Signal, by: list[str], where: tuple[Match, ...]) -> None:
-
-    queries = DatadogQueries(pack, config)
-    try:
-        compiled = queries.query(signal, by, where)
-    except Unsupported as error:
-        raise UsageError(f"{signal.id} on Datadog: {error}") from None
-    print(compiled.inline)
-    if isinstance(variant := queries.variant(signal), Approximate) and compiled.cases.keys() - compiled.exact:
-        print(f"approximate: {variant.bound}", file=sys.stderr)
-
-
-def _conditions(where: list[str]) -> dict[str, str]:
-    values: dict[str, str] = {}
-    for condition in where:
+def _pairs(option: str, conditions: list[str]) -> dict[str, list[str]]:
+    values = defaultdict(list)
+    for condition in conditions:
         dim, equals, value = condition.partition("=")
         if not equals:
-            raise UsageError(f"--where {condition!r}: expected DIM=VALUE")
-        if values.setdefault(dim, value) != value:
-            raise UsageError(f"--where gives {dim} two values")
+            raise UsageError(f"{option} {condition!r}: expected DIM=VALUE")
+        values[dim].append(value)
     return values
+
+
+def _one_value_each(values: dict[str, list[str]]) -> dict[str, str]:
+    for dim, given in values.items():
+        if len(set(given)) > 1:
+            raise UsageError(f"--where gives {dim} two values; --match takes several")
+    return {dim: given[0] for dim, given in values.items()}

@@ -1,14 +1,25 @@
-from allocgauge.plugins import installed_packs
+import json
+from dataclasses import asdict
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from allocgauge import api
 
 
-def signals() -> None:
+class Format(StrEnum):
+    text = "text"
+    json = "json"
+
+
+def signals(form: Annotated[Format, typer.Option("--format", help="json adds definitions.")] = Format.text) -> None:
     """List the signals, with their units and dimensions."""
 
-    rows = [
-        (signal.id, signal.unit.value, f"{signal.title} (by {', '.join(sorted(signal.formula.dims))})")
-        for pack in installed_packs()
-        for signal in pack.signals
-    ]
-    id_width, unit_width = (max(len(row[column]) for row in rows) for column in (0, 1))
-    for signal_id, unit, text in rows:
-        print(f"{signal_id:{id_width}}  {unit:{unit_width}}  {text}")
+    listed = api.signals()
+    if form == Format.json:
+        print(json.dumps([asdict(one) for one in listed], indent=2))
+        return
+    id_width, unit_width = max(len(one.id) for one in listed), max(len(one.unit) for one in listed)
+    for one in listed:
+        print(f"{one.id:{id_width}}  {one.unit:{unit_width}}  {one.title} (by {', '.join(one.dimensions)})")

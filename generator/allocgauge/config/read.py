@@ -70,7 +70,7 @@ def validate(
         config = model.model_validate(data, context={"folder": folder})
         doubts = list(review(config))
     except ValidationError as error:
-        faults = [placed(*_explain(fault)) for fault in error.errors()[:_FAULTS_SHOWN]]
+        faults = [placed(*explain(fault)) for fault in error.errors()[:_FAULTS_SHOWN]]
         raise UsageError(_without_secrets("\n".join(faults))) from None
     except InvalidKey as error:
         raise UsageError(_without_secrets(placed(error.location, str(error)))) from None
@@ -95,7 +95,7 @@ def _without_secrets(message: str) -> str:
     return "\n".join(lines)
 
 
-def _explain(error: ErrorDetails) -> tuple[Location, str]:
+def explain(error: ErrorDetails) -> tuple[Location, str]:
     location = tuple(step for step in error["loc"] if step != "[key]")
     context, given = error.get("ctx", {}), error["input"]
     if isinstance(cause := context.get("error"), ValueError):

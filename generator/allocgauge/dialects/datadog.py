@@ -1,7 +1,8 @@
 """Trees to Datadog's language: aggregated metric queries, and one formula over them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 from allocgauge.dialects.datadog_text import Clause, Term, constant, scope, term
 from allocgauge.expr import (
@@ -11,6 +12,8 @@ from allocgauge.expr import (
     Chosen,
     Convert,
     Dims,
+    Excluding,
+    Exclusion,
     Expr,
     Filter,
     Keep,
@@ -26,7 +29,7 @@ from allocgauge.expr import (
     units,
 )
 from allocgauge.expr.switches import AnyOf, Cases, Extreme, Holds
-from allocgauge.model.datadog import DatadogSource, tag
+from allocgauge.model.datadog import DatadogSource
 
 # cutoff_min and cutoff_max keep their bound, so a strict comparison moves it by the smallest difference that counts.
 _STEPS_PER_UNIT = 1_000_000
@@ -58,6 +61,7 @@ class _RollUp:
     space: str
     by: Dims
     time: str = ""
+    without: tuple[Exclusion, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -149,6 +153,8 @@ class Datadog:
         match node:
             case Metric():
                 return Term("query", text=self._query(node, how, filters))
+            case Excluding(of, more, without):
+                return self._roll_up(of, replace(how, without=without), filters + more)
             case Where(of, more):
                 return self._roll_up(of, how, filters + more)
             case Named(_, of):
@@ -182,7 +188,8 @@ class Datadog:
         clauses = [Clause([one.removeprefix("!")], one.startswith("!")) for one in self.selector]
         clauses += [clause for one in wanted for clause in self._clauses(one)]
         by = ",".join(self.keys(sorted(how.by)))
-        query = f"{how.space}:{name}{{{scope(clauses)}}}" + (f" by {{{by}}}" if by else "")
+        exclusions = [one for exclusion in how.without for one in self._exclusions(exclusion, wanted)]
+        query = f"{how.space}:{name}{{{scope(clauses, exclusions)}}}" + (f" by {{{by}}}" if by else "")
         if metric.unit == Unit.EVENTS:
             return f"{query}.as_count()"
         query += f".rollup({how.time})" if how.time else ""
@@ -193,20 +200,33 @@ class Datadog:
     def _clauses(self, wanted: Filter) -> list[Clause]:
         keys = self.keys([wanted.dim]) or self.source.tags[wanted.dim].keys
         if isinstance(wanted, Chosen):
-            return [Clause([f"${key}"]) for key in keys]
+            return [Clause([f"${name}"]) for name in ([wanted.variable] if wanted.variable else keys)]
         if wanted.values == ("",):
             return [Clause([f"{key}:*" for key in keys], not wanted.negate)]
         if "" in wanted.values and wanted.negate:
-            parts = ("",), tuple(filter(None, wanted.values))
-            return [clause for values in parts for clause in self._clauses(replace(wanted, values=values))]
+            return [clause for part in _empty_apart(wanted) for clause in self._clauses(part)]
         if not (tags := self._tags(wanted)) and not wanted.negate:
-            raise NothingMatches(f"{self.source.title} does not report the {wanted.dim} {', '.join(wanted.values)}")
+            cause = "has no tag to match" if wanted.wildcards else "does not report"
+            raise NothingMatches(f"{self.source.title} {cause} the {wanted.dim} {', '.join(wanted.values)}")
         return [Clause(tags, wanted.negate)]
+
+    def _exclusions(self, exclusion: Exclusion, among: tuple[Filter, ...]) -> Iterator[list[Clause]]:
+        """Only those that can leave out some of the series that the filters pick."""
+        for matches in product(*map(_empty_apart, exclusion)):
+            if conjunction((*among, *matches)) is not None and all(map(self._can_match, matches)):
+                yield [clause for one in matches for clause in self._clauses(one)]
+
+    def _can_match(self, wanted: Match) -> bool:
+        return wanted.values == ("",) or bool(self._tags(wanted))
 
     def _tags(self, wanted: Match) -> list[str]:
         """The tags that stand for a filter's values. A value that the source never reports has none."""
-        spelling = self.source.tags[wanted.dim]
-        matches = spelling.matches or (lambda value: dict.fromkeys(spelling.keys, value))
-        pairs = (pair for value in wanted.values for pair in matches(value).items())
-        held = self.grouping.get(wanted.dim)
-        return list(dict.fromkeys(tag(key, value) for key, value in pairs if not held or key in held))
+        spelling, held = self.source.tags[wanted.dim], self.grouping.get(wanted.dim)
+        tags = (one for value in wanted.values for one in spelling.tags_for(value, wanted.wildcards))
+        return list(dict.fromkeys(one for one in tags if not held or one.partition(":")[0] in held))
+
+
+def _empty_apart(wanted: Match) -> list[Match]:
+    """The empty value is no tag but the lack of one, and needs a clause of its own."""
+    parts = ("",) * ("" in wanted.values), tuple(filter(None, wanted.values))
+    return [replace(wanted, values=values) for values in parts if values]

@@ -1,7 +1,7 @@
 """Datadog's text: tags, filters and formulas."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from allocgauge.dialects.numbers import number
@@ -18,17 +18,19 @@ class Clause(NamedTuple):
     negated: bool = False
 
 
-def scope(clauses: Sequence[Clause]) -> str:
-    """Datadog refuses a mix of its two filter styles, and only the functional one has OR."""
-    if all(negated or len(tags) == 1 for tags, negated in clauses):
+def scope(clauses: Sequence[Clause], exclusions: Sequence[Sequence[Clause]] = ()) -> str:
+    """Datadog refuses a mix of its two filter styles, and only the functional one has OR and brackets."""
+    if not exclusions and all(negated or len(tags) == 1 for tags, negated in clauses):
         return ",".join(f"{'!' * negated}{one}" for tags, negated in clauses for one in tags) or "*"
-    parts = []
+    return " AND ".join([*_conditions(clauses), *(f"NOT ({' AND '.join(_conditions(one))})" for one in exclusions)])
+
+
+def _conditions(clauses: Sequence[Clause]) -> Iterator[str]:
     for tags, negated in clauses:
         if negated:
-            parts += [f"NOT {one}" for one in tags]
+            yield from (f"NOT {one}" for one in tags)
         else:
-            parts.append(tags[0] if len(tags) == 1 else f"({' OR '.join(tags)})")
-    return " AND ".join(parts)
+            yield tags[0] if len(tags) == 1 else f"({' OR '.join(tags)})"
 
 
 class Term(NamedTuple):

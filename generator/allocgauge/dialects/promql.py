@@ -17,6 +17,7 @@ from allocgauge.expr import (
     Convert,
     Dims,
     Earlier,
+    Excluding,
     Expr,
     ExpressionError,
     Fallback,
@@ -97,6 +98,8 @@ class PromQL(Selectors):
                 return self._lower(of, filters)
             case Given():
                 return self._given(node, filters)
+            case Excluding():
+                return self._excluding(node, filters, summed_by)
             case Where():
                 return self._where(node, filters, summed_by)
             case Aggregate():
@@ -156,8 +159,7 @@ class PromQL(Selectors):
 
     def _sum_serves(self, summed_to: Dims, summed_by: Dims | None, filters: Filters) -> bool:
         """A summed record has lost its other dimensions, and the children that it folded."""
-        kept = summed_by is not None and summed_by <= summed_to
-        return kept and not any(labels.names_a_child(self.spelling(one.dim), one) for one in filters)
+        return summed_by is not None and summed_by <= summed_to and not self.names_a_child(filters)
 
     def _where(self, node: Where, filters: Filters, summed_by: Dims | None) -> Vector | None:
         if (combined := conjunction((*filters, *node.filters))) is None:
@@ -168,6 +170,16 @@ class PromQL(Selectors):
         spellings = ((one, self.spelling(one.dim)) for one in node.filters)
         unpushed = (one for one, spelling in spellings if spelling and not labels.alternatives(spelling, one))
         return self._filter_afterwards(inner, unpushed)
+
+    def _excluding(self, node: Excluding, filters: Filters, summed_by: Dims | None) -> Vector | None:
+        every = [*node.filters, *(one for exclusion in node.exclusions for one in exclusion)]
+        # All sides must read the same record, or else all compute the part.
+        needed = None if summed_by is None or self.names_a_child(every) else summed_by | {one.dim for one in every}
+        kept = self._lower(node.of.where(*node.filters), filters, needed)
+        for exclusion in node.exclusions:
+            dropped = self._lower(node.of.where(*exclusion), filters, needed)
+            kept = join(Restrict("unless", node.of, node.of), kept, dropped)
+        return kept
 
     def _filter_afterwards(self, vector: Vector, filters: Iterable[Filter]) -> Vector:
         for one in filters:

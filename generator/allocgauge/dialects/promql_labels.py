@@ -5,9 +5,12 @@ index. The label that people read is derived once, at the roll-up.
 """
 
 import re
+import zlib
+from dataclasses import replace
 
 from allocgauge.dialects.promql_text import any_of, matcher, quote, with_label
 from allocgauge.expr import Chosen, Filter, Match
+from allocgauge.expr.wildcards import ANY
 from allocgauge.model.prometheus import Dotted, Extracted, Folded, Label, Spelling
 
 
@@ -50,7 +53,9 @@ def parents(vector: str, path: Spelling) -> str:
 def names_a_child(spelling: Spelling | None, wanted: Filter) -> bool:
     if not (isinstance(spelling, Folded) and isinstance(wanted, Match)):
         return False
-    return any(re.search(f"({spelling.suffix})$", value) for value in wanted.values)
+    # A digit stands in for a wildcard, since a child's name ends in a number.
+    names = (value.replace(ANY, "0") if wanted.wildcards else value for value in wanted.values)
+    return any(re.search(f"({spelling.suffix})$", name) for name in names)
 
 
 def carrier_values(spelling: Spelling, value: str) -> dict[str, str]:
@@ -65,15 +70,15 @@ def alternatives(spelling: Spelling, wanted: Filter) -> list[list[str]]:
     match spelling, wanted:
         case Label(name), _:
             return [[_matcher(name, wanted)]]
-        case Folded(name, _, suffix), Chosen():
+        case Folded(name, _, suffix), Chosen(dim, variable):
             # Prometheus 2 skips most values by a pattern's literal prefix, but sees none inside a capturing group.
-            return [[f'{name}=~"(?:${wanted.dim})({quote(suffix)[1:-1]})?"']]
-        case Folded(name, parent), Match(dim, values, negate):
+            return [[f'{name}=~"(?:${variable or dim})({quote(suffix)[1:-1]})?"']]
+        case Folded(name, parent), Match(_, values, negate):
             # A pattern for the children's names would be tried on every name that Prometheus holds.
-            parents = Match(dim, tuple(filter(None, values)), negate)
+            parents = replace(wanted, values=tuple(filter(None, values)))
             both = [_matcher(name, wanted), *([_matcher(parent, parents)] if parents.values else [])]
             return [both] if negate else [[one] for one in both]
-        case Dotted(), Match(_, (path,), negate=False) if all(path.split(".")):
+        case Dotted(), Match(_, (path,), lists_all=True) if all(path.split(".")):
             return [[matcher(label, "=", step) for label, step in carrier_values(spelling, path).items()]]
     return []
 
@@ -82,17 +87,22 @@ def filter_afterwards(vector: str, spelling: Spelling, wanted: Filter) -> str:
     """PromQL can match labels only in a selector, so mark the series that match, and join on the mark."""
     negate = isinstance(wanted, Match) and wanted.negate
     mark = f"{type(wanted).__name__.lower()}_{spelling.name}"
+    if isinstance(wanted, Match) and wanted.wildcards:
+        # Several patterns may filter one vector, and each leaves its mark on it.
+        mark += f"_{zlib.crc32(_pattern(wanted).encode()):08x}"
     marked = f'label_replace({derive(vector, spelling)}, "{mark}", "1", "{spelling.name}", {_pattern(wanted)})'
     return f"({marked} {'unless' if negate else 'and'} on ({mark}) {with_label('vector(1)', mark, '1')})"
 
 
 def _matcher(label: str, wanted: Filter) -> str:
     negate = isinstance(wanted, Match) and wanted.negate
-    if isinstance(wanted, Match) and len(wanted.values) == 1:
+    if isinstance(wanted, Match) and len(wanted.values) == 1 and not wanted.wildcards:
         return matcher(label, "!=" if negate else "=", wanted.values[0])
     return f"{label}{'!~' if negate else '=~'}{_pattern(wanted)}"
 
 
 def _pattern(wanted: Filter) -> str:
     # Grafana escapes the values of a multi-value variable for a regular expression itself.
-    return f'"${wanted.dim}"' if isinstance(wanted, Chosen) else quote(any_of(wanted.values))
+    if isinstance(wanted, Chosen):
+        return f'"${wanted.variable or wanted.dim}"'
+    return quote(any_of(wanted.values, wanted.wildcards))

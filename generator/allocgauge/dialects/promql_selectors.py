@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from allocgauge.dialects import promql_labels as labels
 from allocgauge.dialects.numbers import duration, number
-from allocgauge.dialects.promql_text import Text, matcher, selector, union, with_label
+from allocgauge.dialects.promql_text import ATOM, Text, binary, matcher, selector, union, with_label
 from allocgauge.dialects.promql_vectors import Vector
-from allocgauge.expr import Dims, Filter, Given, Match, Metric, Span
+from allocgauge.expr import Dims, Exclusion, Filter, Given, Match, Metric, Span
 from allocgauge.model.prometheus import Label, Matcher, PrometheusSource, Series, Spelling
 
 Filters = tuple[Filter, ...]
@@ -39,10 +39,21 @@ class Selectors:
         """The selector's fixed labels go on each record, which keeps two installations' records apart."""
         return {one.label: one.value for one in self.matchers if one.op == "=" and one.value}
 
-    def latest_recorded(self, name: str, filters: Filters, scrapes: int) -> str:
+    def names_a_child(self, filters: Iterable[Filter]) -> bool:
+        """Once rolled up, a child has its parent's name."""
+        return any(labels.names_a_child(self.spelling(one.dim), one) for one in filters)
+
+    def latest_recorded(self, name: str, filters: Filters, without: Iterable[Exclusion], scrapes: int) -> str:
         """The last value of a record of a whole query, which has only the labels that people read."""
-        found = self._read_rolled_up(name, frozenset(one.dim for one in filters), filters)
-        return self._union(f"last_over_time({one}[{self.window(scrapes)}])" for one in found.selectors).text
+
+        def latest(matches: Filters) -> Text:
+            found = self._read_rolled_up(name, frozenset(one.dim for one in matches), matches)
+            return self._union(f"last_over_time({one}[{self.window(scrapes)}])" for one in found.selectors)
+
+        kept = latest(filters)
+        for exclusion in without:
+            kept = binary(kept, "unless", latest(exclusion))
+        return kept.within(ATOM)
 
     def _read_metric(self, metric: Metric, filters: Filters) -> Vector | None:
         series = self.source.names[metric]

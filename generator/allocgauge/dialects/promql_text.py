@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from allocgauge.expr.wildcards import ANY
 from allocgauge.model.prometheus import Matcher, Series
 
 ATOM = 6
@@ -28,9 +29,13 @@ def quote(value: str) -> str:
     return literal.replace("$", r"\x24").replace("[[", r"\x5b\x5b")
 
 
-def any_of(values: Iterable[str]) -> str:
+def any_of(values: Iterable[str], wildcards: bool = False) -> str:
     """A regular expression for exactly these values."""
-    return "|".join(_REGEX_SPECIALS.sub(r"\\\g<0>", value) for value in values)
+
+    def escaped(special: re.Match[str]) -> str:
+        return ".*" if wildcards and special[0] == ANY else f"\\{special[0]}"
+
+    return "|".join(_REGEX_SPECIALS.sub(escaped, value) for value in values)
 
 
 def matcher(label: str, op: str, value: str) -> str:

@@ -1,7 +1,7 @@
 """What a figure means, apart from any query language."""
 
 from allocgauge.expr.formulas import Computed, Formula, Ratio, Scope, Total, percent
-from allocgauge.expr.match import Chosen, Filter, Match, conjunction, equal
+from allocgauge.expr.match import Chosen, Exclusion, Filter, Match, conjunction, equal
 from allocgauge.expr.nodes import (
     Aggregate,
     Arithmetic,
@@ -10,6 +10,7 @@ from allocgauge.expr.nodes import (
     Convert,
     Dims,
     Earlier,
+    Excluding,
     Expr,
     Fallback,
     Given,
@@ -40,6 +41,8 @@ __all__ = [
     "Convert",
     "Dims",
     "Earlier",
+    "Excluding",
+    "Exclusion",
     "Expr",
     "ExpressionError",
     "Fallback",

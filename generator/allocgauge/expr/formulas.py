@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from allocgauge.expr import units
-from allocgauge.expr.match import Filter, Match
-from allocgauge.expr.nodes import Aggregate, Dims, Expr, Reducer, Restrict
+from allocgauge.expr.match import Exclusion, Filter, Match
+from allocgauge.expr.nodes import Aggregate, Dims, Excluding, Expr, Reducer, Restrict
 from allocgauge.expr.units import Unit
 
 
@@ -14,17 +14,22 @@ from allocgauge.expr.units import Unit
 class Scope:
     by: Dims = frozenset()
     where: tuple[Filter, ...] = ()
+    without: tuple[Exclusion, ...] = ()
 
     @property
     def dims(self) -> Dims:
         return self.by | {one.dim for one in self.where}
 
-    def sums_over(self, dims: Dims) -> Dims:
-        fixed = {one.dim for one in self.where if isinstance(one, Match) and len(one.values) == 1 and not one.negate}
-        return dims - self.by - fixed
+    @property
+    def kept_apart(self) -> Dims:
+        """The dimensions that it groups by, or fixes to one value."""
+        matches = (one for one in self.where if isinstance(one, Match))
+        return self.by | {one.dim for one in matches if one.lists_all and len(one.values) == 1}
 
     def roll_up(self, part: Expr, reducer: Reducer = "sum") -> Expr:
-        filtered = part.where(*(one for one in self.where if one.dim in part.dims))
+        filters = tuple(one for one in self.where if one.dim in part.dims)
+        without = tuple(one for one in self.without if all(match.dim in part.dims for match in one))
+        filtered = Excluding(part, filters, without) if without else part.where(*filters)
         return Aggregate(reducer, filtered, self.by & part.dims, final=True)
 
 
@@ -61,7 +66,7 @@ class Ratio:
 
     def parts(self, scope: Scope) -> tuple[Expr, Expr]:
         used, of = self.used, self.of
-        if across := scope.sums_over(self.dims - self.together_along):
+        if across := self.dims - self.together_along - scope.kept_apart:
             used, of = Restrict("and", used, of, across=across), Restrict("and", of, used, across=across)
         return scope.roll_up(used), scope.roll_up(of)
 

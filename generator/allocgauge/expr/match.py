@@ -1,29 +1,47 @@
-"""Filters on dimensions. Values are always literal text."""
+"""Filters on dimensions."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Self
+
+from allocgauge.expr.wildcards import covers, is_pattern
 
 
 @dataclass(frozen=True)
 class Match:
-    """The dimension has one of these values, or with `negate` none of them."""
+    """The dimension has one of these values, or with `negate` none of them. They are literal, unless `wildcards`."""
 
     dim: str
     values: tuple[str, ...]
     negate: bool = False
+    wildcards: bool = False
+
+    @classmethod
+    def of_patterns(cls, dim: str, names: Iterable[str], negate: bool = False) -> Self:
+        values = tuple(names)
+        return cls(dim, values, negate, any(map(is_pattern, values)))
+
+    @property
+    def lists_all(self) -> bool:
+        """Whether its values are all that it accepts."""
+        return not (self.negate or self.wildcards)
 
     def accepts(self, value: str) -> bool:
-        return (value in self.values) != self.negate
+        found = any(covers(one, value) for one in self.values) if self.wildcards else value in self.values
+        return found != self.negate
 
 
 @dataclass(frozen=True)
 class Chosen:
-    """The dimension has a value that the viewer chose in the dashboard variable of the same name."""
+    """The dimension has a value that the viewer chose in a dashboard variable, by default the one of its name."""
 
     dim: str
+    variable: str = ""
 
 
 Filter = Match | Chosen
+# What meets all of its matches is left out. One dimension needs no more than a negated Match.
+Exclusion = tuple[Match, ...]
 
 
 def equal(**values: str) -> tuple[Match, ...]:
@@ -31,12 +49,16 @@ def equal(**values: str) -> tuple[Match, ...]:
 
 
 def conjunction(filters: Iterable[Filter]) -> tuple[Filter, ...] | None:
-    """The same condition with one Match per dimension, or None if nothing can meet it."""
+    """The same condition with as few matches as can say it, or None if nothing can meet it."""
     merged: dict[object, Filter] = {}
     for new in filters:
-        key = new.dim if isinstance(new, Match) else new
+        key = new.dim if isinstance(new, Match) and not new.wildcards else new
         old = merged.get(key)
-        merged[key] = _both(old, new) if isinstance(old, Match) and isinstance(new, Match) else new
+        merged[key] = _both(old, new) if isinstance(old, Match) and isinstance(new, Match) and old != new else new
+    for pattern in [one for one in merged if isinstance(one, Match)]:
+        if isinstance(listing := merged.get(pattern.dim), Match) and listing.lists_all:
+            merged[pattern.dim] = _both(listing, pattern)
+            del merged[pattern]
     impossible = any(isinstance(one, Match) and not one.values and not one.negate for one in merged.values())
     return None if impossible else tuple(merged.values())
 

@@ -12,7 +12,7 @@ from functools import reduce
 from typing import Literal
 
 from allocgauge.expr import units
-from allocgauge.expr.match import Filter, Match, equal
+from allocgauge.expr.match import Exclusion, Filter, Match, equal
 from allocgauge.expr.units import ExpressionError, Unit
 
 Dims = frozenset[str]
@@ -218,6 +218,15 @@ class Where(Expr):
     def infer(self) -> tuple[Unit, Dims]:
         _require(frozenset(one.dim for one in self.filters), self.of)
         return self.of.unit, self.of.dims
+
+
+@dataclass(frozen=True, eq=False)
+class Excluding(Where):
+    exclusions: tuple[Exclusion, ...]
+
+    def infer(self) -> tuple[Unit, Dims]:
+        _require(frozenset(one.dim for exclusion in self.exclusions for one in exclusion), self.of)
+        return super().infer()
 
 
 @dataclass(frozen=True, eq=False)

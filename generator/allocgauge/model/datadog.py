@@ -5,15 +5,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from allocgauge.expr import Metric
+from allocgauge.expr.wildcards import ANY
 from allocgauge.model.boards import Board
 from allocgauge.model.signals import Approximate, Unavailable, Variant
 
 _TAG_LENGTH = 200
 
 
-def tag(key: str, value: str) -> str:
-    """The tag as Datadog stores it. No character that survives has a meaning in a query."""
-    cleaned = re.sub(r"_+", "_", re.sub(r"[^\w:./-]", "_", f"{key}:{value}".lower()))
+def tag(key: str, value: str, wildcards: bool = False) -> str:
+    """The tag as Datadog stores it. No character that survives has a meaning in a query, unless it is a wildcard."""
+    unfit = r"[^\w:./*-]" if wildcards else r"[^\w:./-]"
+    cleaned = re.sub(r"([_*])\1+", r"\1", re.sub(unfit, "_", f"{key}:{value}".lower()))
     return cleaned[:_TAG_LENGTH].rstrip("_:")
 
 
@@ -31,6 +33,14 @@ class Tag:
     # The (key, value) pairs of which a series must have one to match a value. By default, each of `keys`.
     matches: Callable[[str], Mapping[str, str]] | None = None
     monitored: tuple[Subset, ...] = ()  # if some series lack one of `keys`, which would hide them from a monitor
+    doubt: Callable[[str], str] = lambda name: ""  # why its tags do not pick exactly what a name or pattern does
+
+    def tags_for(self, name: str, wildcards: bool = False) -> list[str]:
+        """A series must have one of them. There are none for a name that the source cannot pick."""
+        pairs = self.matches(name) if self.matches else dict.fromkeys(self.keys, name)
+        # Datadog takes a wildcard only at the start and the end of a value.
+        usable = {key: value for key, value in pairs.items() if not (wildcards and ANY in value.strip(ANY))}
+        return [tag(key, value, wildcards) for key, value in usable.items()]
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ class PrometheusTelemetry(Telemetry):
         return self.queries.tree(signal, by)
 
     def read(self, tree: Expr) -> dict[Subject, float]:
-        return self._by_subject(self.queries.dialect.compile(tree), tree.dims)
+        return self.by_subject(self.queries.dialect.compile(tree), tree.dims)
 
     def why_absent(self, signal: Signal, subject: Subject, dims: Iterable[str]) -> str:
         cause = self.cause_of_absence(signal, subject, dims)
@@ -106,14 +106,14 @@ class PrometheusTelemetry(Telemetry):
     def _find_subjects(self, evidence: Evidence, dims: Dims) -> Container[Subject]:
         if isinstance(evidence, Series) or not dims:
             return [frozenset()] if self.count(evidence) else []
-        return self._by_subject(self.unrecorded.compile(Scope(dims).roll_up(evidence, "count")), dims)
+        return self.by_subject(self.unrecorded.compile(Scope(dims).roll_up(evidence, "count")), dims)
 
     def _text(self, evidence: Evidence) -> str:
         if isinstance(evidence, Series):
             return selector(evidence, [matcher(*one) for one in self.settings.matchers])
         return self.unrecorded.compile(evidence)
 
-    def _by_subject(self, promql: str, dims: Iterable[str]) -> dict[Subject, float]:
+    def by_subject(self, promql: str, dims: Iterable[str]) -> dict[Subject, float]:
         names = self.unrecorded.labels(dims)
         return {
             frozenset((dim, labels[name]) for dim, name in names.items() if labels.get(name)): value

@@ -47,7 +47,7 @@ def watched(
             dialect = replace(queries.dialect, calm=calm, grouping={dim: chosen[dim].keys for dim in chosen})
             # The empty value stands for a series without the tag.
             filters = [Match(dim, ("",), negate=bool(chosen[dim].keys)) for dim in chosen if chosen[dim].name]
-            tree = queries.tree(alert.signal, by, (*where, *filters), one)
+            tree = queries.tree(alert.signal, by, (*where, *filters), variant=one)
             whole = tree if isinstance(tree, Cases) else Cases({"": tree})
             for case, figure in whole.cases.items():
                 try:

@@ -70,7 +70,7 @@ class _AlertRules:
             yield _record(record, self.dialect.compile(self.figure), self.queries)
         for instance in instances:
             if shared and self._only_picks_series(instance):
-                latest = self.dialect.latest_recorded(record, instance.where, BRIDGED_SCRAPES)
+                latest = self.dialect.latest_recorded(record, instance.where, (), BRIDGED_SCRAPES)
             else:
                 figure = self.queries.tree(self.alert.signal, self.by, instance.where)
                 latest = self.dialect.compile(OverTime("last", figure, BRIDGED_SCRAPES))

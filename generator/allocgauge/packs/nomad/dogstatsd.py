@@ -25,7 +25,7 @@ _FAILURES = replace(m.FAILED)  # likewise
 
 def _of_memory_max(scope: Scope) -> Expr:
     figure = Ratio.together(m.RSS, m.MEMORY_MAX).build(scope)
-    if {"alloc", "task"} <= scope.dims:
+    if {"alloc", "task"} <= scope.kept_apart:
         return figure
     return figure.only(near(scope.roll_up(m.MEMORY_MAX, "count"), scope.roll_up(m.MEMORY_ALLOCATED, "count"), 0.01))
 
@@ -144,6 +144,7 @@ def source(config: NomadConfig) -> DatadogSource:
         remainders={tasks.MEMORY_OF_LIMIT.id: ("of reservation", _WITHOUT_MEMORY_MAX)},
         event_minutes={
             events.OOM_KILLS.id: events.RECENT_MINUTES,
+            events.RESTARTS.id: events.RECENT_MINUTES,
             events.CRASH_LOOP.id: events.BACK_OFF_MINUTES,
             events.FAILED_ALLOCATIONS.id: events.BACK_OFF_MINUTES,
         },

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from allocgauge.expr import Computed, Expr, Formula, Ratio, Scope, Top, Total, Unit, either
 from allocgauge.model.signals import Signal
@@ -33,7 +34,7 @@ def _ratio(resource: Resource, of: Expr) -> Ratio:
 
 def _dominant(scope: Scope) -> Expr:
     """The larger ratio. A resource that counts but is withheld stands in as infinite, and so withholds the result."""
-    inner = Scope(scope.by - {"resource"}, scope.where)
+    inner = replace(scope, by=scope.by - {"resource"})
     counted = {MEMORY: ALL_QUEUES, VCORES: ALL_QUEUES.unless(queues.MEMORY_ONLY)}
 
     def ratio(resource: Resource) -> Expr:

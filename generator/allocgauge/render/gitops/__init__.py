@@ -20,7 +20,7 @@ _FORMS: dict[str, Callable[[list[Document], Config], Iterable[Document]]] = {
 
 def deliver(documents: list[Document], config: Config) -> list[Document]:
     if config.delivery.patch:
-        documents = patched(documents, config.delivery.patch)
+        documents = patched(documents, config.delivery.patch, config)
     wrapped = [
         file for name, form in _FORMS.items() if name in config.delivery.forms for file in form(documents, config)
     ]

@@ -9,8 +9,10 @@ from typing import Any
 
 import _jsonnet
 
+from allocgauge.config.model import Config
 from allocgauge.documents import Document, Json, Kind
 from allocgauge.errors import UsageError, nearest
+from allocgauge.render.gitops import patch_library
 from allocgauge.render.gitops.parts import of_kind
 from allocgauge.render.gitops.patch_shapes import first_fault
 
@@ -31,9 +33,9 @@ if std.isObject(patch) then { [name]: result[name] for name in std.objectFieldsA
 """
 
 
-def patched(documents: list[Document], patch: Path) -> list[Document]:
+def patched(documents: list[Document], patch: Path, config: Config) -> list[Document]:
     """A key that the patch adds is a new document, and one that it sets to null is dropped."""
-    sections = _evaluate(patch, documents)
+    sections = _evaluate(patch, documents, config)
     if sections is None:
         raise UsageError(f"{patch}:1: a patch must be an object, such as {{ grafanaDashboards+: {{ ... }} }}")
     for name, bodies in sections.items():
@@ -60,20 +62,23 @@ def patched(documents: list[Document], patch: Path) -> list[Document]:
     return documents
 
 
-def _evaluate(patch: Path, documents: list[Document]) -> Any:
+def _evaluate(patch: Path, documents: list[Document], config: Config) -> Any:
     given = {
         name: json.dumps({document.key: document.body for document in of_kind(documents, kind)}, ensure_ascii=False)
         for name, (kind, _) in _SECTIONS.items()
     }
     program = _PROGRAM % (json.dumps(str(patch), ensure_ascii=False), json.dumps(list(given)))
+    callbacks = {"import_callback": _import, "native_callbacks": patch_library.native_functions(config)}
     try:
-        return json.loads(_jsonnet.evaluate_snippet(_WRAPPER, program, ext_codes=given, import_callback=_import))
+        return json.loads(_jsonnet.evaluate_snippet(_WRAPPER, program, ext_codes=given, **callbacks))
     except RuntimeError as error:
         raise UsageError(_located(patch, str(error))) from None
 
 
 def _import(folder: str, name: str) -> tuple[str, bytes]:
     path = Path(folder, name)
+    if name == patch_library.NAME and not path.exists():
+        return f"<{name}>", patch_library.SOURCE.encode()
     return str(path), path.read_text("utf-8-sig").encode()
 
 

@@ -6,6 +6,7 @@ from itertools import permutations, starmap
 
 from allocgauge.expr import Computed, Expr, Ratio, Scope, percent
 from allocgauge.expr.switches import AnyOf, Holds, near
+from allocgauge.expr.wildcards import ANY, is_pattern
 from allocgauge.model.datadog import DatadogSource, Subset, Tag, cluster_tag, tag
 from allocgauge.model.signals import Approximate, Exact, Unavailable, Variant
 from allocgauge.packs.yarn.datadog import stock_metrics as m
@@ -22,6 +23,10 @@ _WHOLE_CLUSTER = "1 if the default partition has the fault, however many queues 
 def _queue_tags(queue: str) -> dict[str, str]:
     """A full path fixes the level. A short name may be on either."""
     match queue.split("."):
+        case ["root", "*"]:
+            return dict.fromkeys(_QUEUE_KEYS, ANY)
+        case [*_, "*"]:
+            return {}
         case ["root", child]:
             return {"queue_name": child}
         case ["root", _, grandchild]:
@@ -29,6 +34,14 @@ def _queue_tags(queue: str) -> dict[str, str]:
         case [name]:
             return dict.fromkeys(_QUEUE_KEYS, name)
     return {}
+
+
+def _queue_doubt(queue: str) -> str:
+    if not is_pattern(queue) or queue == "root.*":
+        return ""
+    return (
+        "the stock check does not say whose child a queue is; list the queues, or set yarn.datadog.source: openmetrics"
+    )
 
 
 def _once(metric: Expr, scope: Scope) -> Expr:
@@ -138,7 +151,7 @@ def source(settings: YarnSettings) -> DatadogSource:
         names=m.NAMES,
         tags={
             "cluster": cluster_tag(settings.datadog.cluster_label or "yarn_cluster", settings.datadog.monitors_by_env),
-            "queue": Tag(_QUEUE_KEYS, _queue_tags, _LEVELS),
+            "queue": Tag(_QUEUE_KEYS, _queue_tags, _LEVELS, _queue_doubt),
             "node": Tag(("node_id",)),
         },
         variants=_variants() | stock_queues.variants(guarantees),
