@@ -54,7 +54,7 @@ def alerts_page():
                 condition(alert, alert.critical),
                 duration(alert.minutes * 60),
                 alert.severity,
-                codes(pack.override_dims(alert)),
+                codes(one.name for one in pack.dimensions_of(alert)),
             ]
             for alert in pack.alerts
         ]

@@ -1,11 +1,13 @@
 """A config becomes documents. Nothing here touches a file or the network."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from allocgauge.alerting.instances import AlertInstance, instances
+from allocgauge.alerting.own_alerts import alerts_of
 from allocgauge.config.model import Config
-from allocgauge.documents import Document
-from allocgauge.model.alerts import DATADOG, PROMETHEUS
+from allocgauge.documents import Document, Json
+from allocgauge.model.alerts import DATADOG, PROMETHEUS, Alert
 from allocgauge.model.pack import Pack
 from allocgauge.queries.datadog import DatadogQueries
 from allocgauge.queries.prometheus import PrometheusQueries
@@ -24,37 +26,55 @@ from allocgauge.render.runbooks import runbook
 
 
 def build(config: Config) -> list[Document]:
-    packs = [pack for pack in config.packs if pack.uses_prometheus(config) or pack.uses_datadog(config)]
-    alerts = {pack: [one for alert in pack.alerts for one in instances(pack, alert, config)] for pack in packs}
-    documents = [document for pack in packs for document in _pack_documents(pack, config, alerts[pack])]
-    inhibitions = [
-        rule
-        for pack in packs
-        if pack.uses_prometheus(config)
-        for rule in alertmanager.inhibit_rules(PrometheusQueries(pack, config), alerts[pack])
-    ]
-    return deliver([*documents, *alertmanager.inhibit_file(inhibitions)], config)
+    documents: list[Document] = []
+    inhibitions: list[Json] = []
+    for pack in config.packs:
+        alerts = alerts_of(pack, config)
+        backends: dict[str, list[str]] = {}
+        in_use: list[AlertInstance] = []
+        if pack.uses_prometheus(config):
+            prometheus = PrometheusQueries(pack, config)
+            rules = _instances(pack, alerts, config, prometheus)
+            documents += _for_prometheus(pack, config, prometheus, rules)
+            inhibitions += alertmanager.inhibit_rules(prometheus, rules)
+            backends["Prometheus"] = [PROMETHEUS]
+            in_use += rules
+        if pack.uses_datadog(config):
+            datadog = DatadogQueries(pack, config)
+            monitors = _instances(pack, alerts, config, datadog)
+            documents += _for_datadog(pack, config, datadog, monitors)
+            backends["Datadog"] = [DATADOG, datadog.source.id]
+            in_use += monitors
+        if backends:
+            documents += [
+                runbook(pack, config, alert, backends) for alert in dict.fromkeys(one.alert for one in in_use)
+            ]
+            documents += [Document(path, body) for path, body in pack.collectors(config).items()]
+    return deliver([*documents, *alertmanager.inhibit_file(inhibitions), *alertmanager.routes_file(config)], config)
 
 
-def _pack_documents(pack: Pack, config: Config, every_instance: list[AlertInstance]) -> Iterator[Document]:
-    backends = {}
-    policies = pack.policies(config)
-    if pack.uses_prometheus(config):
-        prometheus = PrometheusQueries(pack, config)
-        backends["Prometheus"] = [PROMETHEUS]
-        yield from grafana.dashboards(pack, config, prometheus)
-        yield from prometheus_rules.alerting_rules(pack, config, prometheus, every_instance)
-        yield from prometheus_rules.recording_rules(pack, config, prometheus)
-        yield from query_files.promql(pack, prometheus)
-        yield from autoscaler.for_prometheus(policies, prometheus)
-        yield from keep_rules(pack, prometheus.dialect.source)
-    if pack.uses_datadog(config):
-        datadog = DatadogQueries(pack, config)
-        backends["Datadog"] = [DATADOG, datadog.source.id]
-        yield datadog_dashboard.dashboard(pack, config, datadog, every_instance)
-        yield from datadog_monitors.monitors(pack, config, datadog, every_instance)
-        yield from query_files.datadog(pack, datadog)
-        yield from autoscaler.for_datadog(policies, datadog)
-        yield from (Document(path, body) for path, body in datadog.source.agent_configs.items())
-    yield from (runbook(pack, config, alert, backends) for alert in dict.fromkeys(one.alert for one in every_instance))
-    yield from (Document(path, body) for path, body in pack.collectors(config).items())
+def _instances(
+    pack: Pack, alerts: list[Alert], config: Config, queries: PrometheusQueries | DatadogQueries
+) -> list[AlertInstance]:
+    return [one for alert in alerts for one in instances(pack, alert, config, partial(queries.spelt, alert.signal))]
+
+
+def _for_prometheus(
+    pack: Pack, config: Config, queries: PrometheusQueries, rules: list[AlertInstance]
+) -> Iterator[Document]:
+    yield from grafana.dashboards(pack, config, queries)
+    yield from prometheus_rules.alerting_rules(pack, config, queries, rules)
+    yield from prometheus_rules.recording_rules(pack, config, queries)
+    yield from query_files.promql(pack, queries)
+    yield from autoscaler.for_prometheus(pack.policies(config), queries)
+    yield from keep_rules(pack, queries.dialect.source)
+
+
+def _for_datadog(
+    pack: Pack, config: Config, queries: DatadogQueries, monitors: list[AlertInstance]
+) -> Iterator[Document]:
+    yield datadog_dashboard.dashboard(pack, config, queries, monitors)
+    yield from datadog_monitors.monitors(pack, config, queries, monitors)
+    yield from query_files.datadog(pack, queries)
+    yield from autoscaler.for_datadog(pack.policies(config), queries)
+    yield from (Document(path, body) for path, body in queries.source.agent_configs.items())

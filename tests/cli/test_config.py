@@ -51,7 +51,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         (ALERT + "    labels: {a b: c}\n", 3, ["label name"]),
         (ALERT + "    labels: {severity: page}\n", 3, ["sets this label itself"]),
         (ALERT + "    notify: slack\n", 3, ["@slack-ops"]),
-        (ALERT + "    overrides:\n      - enabled: false\n", 4, ["exactly one of"]),
+        (ALERT + "    overrides:\n      - enabled: false\n", 4, ["at least one of"]),
         (ALERT + "    overrides:\n      - queue: root.a\n", 4, ["has no queue", "namespace"]),
         (ALERT + "    overrides:\n      - team: a\n      - team: [b, a]\n", 5, ["'a' already has an override"]),
         ("alerts:\n  NomadTelemetryMissing:\n    thresholds: {critical: 1}\n", 3, ["no thresholds"]),

@@ -40,7 +40,7 @@ def test_the_narrowest_override_alone_decides(recorded, more):
         return {"exported_job": job, "override": override, "severity": severity, "route": route}
 
     early = [firing("plain", ""), firing("by-team", "team-core", "critical", "core")]
-    late = [*early, firing("by-namespace", "namespace-batch")]
+    late = [*early, firing("by-namespace", "namespace-batch", route="core")]
     assert_firing(ALERT, [fleet] * 10, {30: [], 60: early, 150: early, 180: late}, config=config)
 
 

@@ -17,7 +17,7 @@ from tests.support.processes import tool
 def rules_for(alert, config):
     """The alert's rules, after the records that they read."""
     every = _all_rules(config)
-    assert any(rule.get("alert") == alert for rule in every), f"no alert {alert}"
+    assert alert in config.alerts or any(rule.get("alert") == alert for rule in every), f"no alert {alert}"
     rules = [rule for rule in every if config.recording_rules and not rule.get("record", "alert:").startswith("alert:")]
     return rules + [
         rule for rule in every if alert == rule.get("alert") or rule.get("record") == f"alert:{alert}:figure"

@@ -1,21 +1,22 @@
-"""An alert and its config, resolved into instances that never overlap: the default, and one for each override."""
+"""An alert and its config, resolved into instances that never overlap: one for each override and team, and the rest."""
 
-from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from allocgauge.config.alerts import AlertSettings, Tuning
+from allocgauge.alerting.overrides import Entry, overrides_of
+from allocgauge.alerting.routes import Route, inherited_routes, is_for_a_team, team_routes
+from allocgauge.alerting.selections import Region, Selection, Spell, region
+from allocgauge.config.alerts import AlertSettings, Routing, Tuning
 from allocgauge.config.model import Config
-from allocgauge.errors import Location, nearest
-from allocgauge.expr import Match
+from allocgauge.errors import Location
 from allocgauge.model.alerts import Alert, Severity
-from allocgauge.model.names import slug
 from allocgauge.model.pack import Pack
 from allocgauge.model.settings.section import InvalidKey
 
 # A wide override lists every narrower one that it gives way to, so mixing many of both grows as their product.
 MAX_PRECEDENCES = 100_000
+# So do teams and overrides: any job may be in any team's namespace.
+MAX_ROUTED = 2_000
 MILDER = {"critical": "warning", "warning": "info", "info": "none"}
 
 
@@ -26,58 +27,85 @@ class AlertInstance:
     warning: float | None
     seconds: int
     severity: Severity
-    labels: Mapping[str, str]
+    labels: Mapping[str, str] = field(default_factory=dict)
     notify: tuple[str, ...] = ()
+    annotations: Mapping[str, str] = field(default_factory=dict)
     enabled: bool = True
-    scope: Match | None = None
-    left_out: tuple[Match, ...] = ()
+    selection: Selection = Selection()
+    override: str = ""
+    routes: tuple[str, ...] = ()
 
     @property
-    def where(self) -> tuple[Match, ...]:
-        return *([self.scope] if self.scope else []), *self.left_out
+    def qualifiers(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.override, *self.routes)))
 
     @property
     def key(self) -> str:
-        """Stable while the override's first value stays, and safe as a file name, a label and a tag."""
-        return self.alert.name + (f"-{self.override}" if self.override else "")
-
-    @cached_property
-    def override(self) -> str:
-        return slug(self.scope.dim, self.scope.values[0]) if self.scope else ""
+        return "-".join((self.alert.name, *self.qualifiers))
 
 
-def instances(pack: Pack, alert: Alert, config: Config) -> list[AlertInstance]:
-    settings, here = config.alerts.get(alert.name, AlertSettings()), ("alerts", alert.name)
-    declared = AlertInstance(alert, alert.critical, alert.warning, alert.minutes * 60, alert.severity, {})
-    default, dims = _tuned(declared, settings, here), pack.override_dims(alert)
-    taken = _scopes(alert, dims, settings, here)
-    left_out = [Match(dim, tuple(taken[dim]), negate=True) for dim in dims if dim in taken]
-    narrower = {match.dim: tuple(left_out[:index]) for index, match in enumerate(left_out)}
-    scopes = [Match(dim, names) for one in settings.overrides for dim, names in one.names.items()]
-    if sum(len(match.values) for one in scopes for match in narrower[one.dim]) > MAX_PRECEDENCES:
-        cause = f"wide overrides times narrower ones exceed the limit of {MAX_PRECEDENCES:,}; list several names in one"
-        raise InvalidKey(cause, *here, "overrides")
-    overridden = [
-        replace(_tuned(default, override, (*here, "overrides", index)), scope=scope, left_out=narrower[scope.dim])
-        for index, (override, scope) in enumerate(zip(settings.overrides, scopes, strict=True))
-    ]
-    return [one for one in (replace(default, left_out=tuple(left_out)), *overridden) if one.enabled]
+def as_written(dim: str, name: str) -> list[str]:
+    return [name]
 
 
-def _scopes(alert: Alert, dims: tuple[str, ...], settings: AlertSettings, here: Location) -> dict[str, dict[str, None]]:
-    taken: dict[str, dict[str, None]] = defaultdict(dict)
-    for index, override in enumerate(settings.overrides):
-        if len(override.names) != 1:
-            raise InvalidKey(f"an override needs exactly one of {', '.join(dims)}", *here, "overrides", index)
-        [(dim, names)] = override.names.items()
-        if dim not in dims:
-            hint = nearest(dim, dims) if dims else "it takes no overrides"
-            raise InvalidKey(f"{alert.name} has no {dim}; {hint}", *here, "overrides", index, dim)
-        for value in names:
-            if value in taken[dim]:
-                raise InvalidKey(f"{value!r} already has an override", *here, "overrides", index, dim)
-            taken[dim][value] = None
-    return taken
+def instances(pack: Pack, alert: Alert, config: Config, spell: Spell = as_written) -> list[AlertInstance]:
+    """The default comes first, and then the overrides as the file has them."""
+    declared = AlertInstance(alert, alert.critical, alert.warning, alert.minutes * 60, alert.severity)
+    settings = config.alerts.get(alert.name, AlertSettings())
+    default = _routed(_tuned(declared, settings, ("alerts", alert.name)), settings)
+    overrides = overrides_of(pack, alert, config)
+    *selections, rest = _within_limit(Selection().divided(region(one.names, spell) for one in overrides), overrides)
+    teams = _with_regions(team_routes(pack, alert, config), spell)
+    inherited = [] if too_many_to_inherit(overrides) else _with_regions(inherited_routes(overrides), spell)
+
+    found = list(_split(replace(default, selection=rest), teams)) if rest and default.enabled else []
+    for override, selection in sorted(zip(overrides, selections, strict=True), key=lambda pair: pair[0].key):
+        tuned = _tuned(default, override.settings, override.key)
+        if not (selection and tuned.enabled):
+            continue
+        kept = [one for one in inherited if not is_for_a_team(override) and _adds_to(one[0], override.settings)]
+        for of_team in _split(replace(tuned, selection=selection, override=override.name), teams):
+            found += [_routed(one, override.settings) for one in _split(of_team, kept)]
+        if teams and len(found) > len(overrides) + MAX_ROUTED:
+            cause = f"overrides times teams exceed the limit of {MAX_ROUTED:,}; also name a namespace or queue in each"
+            raise InvalidKey(cause, "alerts", alert.name, "overrides")
+    return found
+
+
+def too_many_to_inherit(overrides: Sequence[Entry]) -> bool:
+    return len(inherited_routes(overrides)) * sum(not is_for_a_team(one) for one in overrides) > MAX_ROUTED
+
+
+def _within_limit(selections: Iterator[Selection | None], overrides: Sequence[Entry]) -> list[Selection | None]:
+    found, left_out = [], 0
+    for override, selection in zip(overrides, selections, strict=False):
+        found.append(selection)
+        left_out += selection.names_left_out if selection else 0
+        if left_out > MAX_PRECEDENCES:
+            cause = f"wide overrides times narrower ones exceed the limit of {MAX_PRECEDENCES:,}"
+            raise InvalidKey(f"{cause}; list several names in one", *override.key[:-1])
+    return [*found, *selections]
+
+
+def _with_regions(routes: Iterable[Route], spell: Spell) -> list[tuple[Route, Region]]:
+    return [(route, region(route.names, spell)) for route in routes]
+
+
+def _split(whole: AlertInstance, routes: Sequence[tuple[Route, Region]]) -> Iterator[AlertInstance]:
+    *parts, rest = whole.selection.divided(one for _, one in routes)
+    if rest:
+        yield replace(whole, selection=rest)
+    for (route, _), part in zip(routes, parts, strict=True):
+        if part:
+            yield replace(_routed(whole, route), selection=part, routes=(*whole.routes, route.name))
+
+
+def _adds_to(route: Route, own: Routing) -> bool:
+    return bool(route.labels.keys() - own.labels.keys()) or (route.notify is not None and own.notify is None)
+
+
+def _routed(base: AlertInstance, to: Route | Routing) -> AlertInstance:
+    return replace(base, labels={**base.labels, **to.labels}, notify=base.notify if to.notify is None else to.notify)
 
 
 def _tuned(base: AlertInstance, tuning: Tuning, here: Location) -> AlertInstance:
@@ -96,7 +124,6 @@ def _tuned(base: AlertInstance, tuning: Tuning, here: Location) -> AlertInstance
         warning=warning,
         seconds=base.seconds if tuning.duration is None else tuning.duration,
         severity=tuning.severity or base.severity,
-        labels={**base.labels, **tuning.labels},
-        notify=base.notify if tuning.notify is None else tuning.notify,
+        annotations={**base.annotations, **tuning.annotations},
         enabled=base.enabled if tuning.enabled is None else tuning.enabled,
     )

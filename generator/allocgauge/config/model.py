@@ -8,9 +8,11 @@ from pydantic import BaseModel, Field, create_model, model_validator
 from allocgauge.config.alerts import AlertSettings, Override
 from allocgauge.config.delivery import Delivery
 from allocgauge.config.lint import LintSettings
+from allocgauge.config.teams import Owned, Team, TeamName
 from allocgauge.errors import UsageError, nearest
+from allocgauge.model.dimensions import CLUSTER, Dimension
 from allocgauge.model.pack import Pack
-from allocgauge.model.settings.fields import Names, Seconds, Url, matching
+from allocgauge.model.settings.fields import Names, NamesOrEmpty, Seconds, Url, matching
 from allocgauge.model.settings.pack import PackConfig
 from allocgauge.model.settings.section import InvalidKey, Section
 from allocgauge.model.signals import Signal
@@ -43,8 +45,10 @@ class Config(PackConfig):
     top: Annotated[int, Field(ge=1, le=100)] = 20
     """How many series or rows a panel shows."""
     links: Links = Links()
+    teams: dict[TeamName, Team] = {}
+    """Teams, by name. Every alert about what a team owns gets its labels, its handles and a `team` label."""
     alerts: dict[str, AlertSettings] = {}
-    """Changes to alerts, by name."""
+    """Changes to alerts, and alerts of your own, by name."""
     delivery: Delivery = Delivery()
     lint: LintSettings = LintSettings()
 
@@ -63,19 +67,33 @@ class Config(PackConfig):
 
 @cache
 def config_class(packs: tuple[Pack, ...]) -> type[Config]:
-    """The config that these packs take: with their sections, and with their dimensions as keys of an override."""
-    dimensions: dict[str, Any] = {
-        one.name: (Names, Field((), description=one.about)) for pack in packs for one in pack.dimensions
-    }
-    override: Any = create_model("Override", __base__=Override, **dimensions)
+    """The config that these packs take: with their sections, and their dimensions as keys of overrides and teams."""
+    dimensions = [*(one for pack in packs for one in pack.dimensions), CLUSTER]
+    override: Any = create_model("Override", __base__=Override, **_keys(dimensions))
     alert: Any = create_model(
         "AlertSettings", __base__=AlertSettings, overrides=_retyped(AlertSettings, "overrides", tuple[override, ...])
     )
+    owned = create_model("Owned", __base__=Owned, **_keys([one for one in dimensions if one.owned]))
+    team: Any = create_model("Team", __base__=Team, match=_retyped(Team, "match", owned))
     # pydantic lists the keys of the last base first.
     bases: Any = (*(pack.config for pack in reversed(packs)), Config)
-    whole: type[Config] = create_model("Config", __base__=bases, alerts=_retyped(Config, "alerts", dict[str, alert]))
+    whole: type[Config] = create_model(
+        "Config",
+        __base__=bases,
+        teams=_retyped(Config, "teams", dict[TeamName, team]),
+        alerts=_retyped(Config, "alerts", dict[str, alert]),
+    )
     whole.packs = packs
     return whole
+
+
+def _keys(dimensions: list[Dimension]) -> dict[str, Any]:
+    """Packs that have a dimension of the same name share its key."""
+    may_be_empty = {one.name for one in dimensions if one.may_be_empty}
+    return {
+        one.name: (NamesOrEmpty if one.name in may_be_empty else Names, Field((), description=one.about))
+        for one in dimensions
+    }
 
 
 def _retyped(section: type[BaseModel], key: str, annotation: Any) -> tuple[Any, Any]:

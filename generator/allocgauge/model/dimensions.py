@@ -1,9 +1,21 @@
 """The dimensions that a config can name."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+
+TEAM = "team"  # the label that a team's alerts get, and the dimension for a label of the user's that names the team
 
 
 @dataclass(frozen=True)
 class Dimension:
     name: str
     about: str  # its entry in the config's reference
+    owned: bool = False  # a team can match it, and an override that names it comes before those that name none such
+    follows: str | None = None  # another dimension, each value of which has just one of this
+    nested: bool = False  # its values are dotted paths, and a team that owns one owns all below it
+    may_be_empty: bool = False
+    doubt: Callable[[str], str] = lambda name: ""  # why a name or pattern cannot be what its author meant
+
+
+CLUSTER = Dimension("cluster", "Values of `cluster_label`. Without a cluster tag, Datadog matches them to `env`.")
+NODE = Dimension("node", "Nodes, as alerts name them.")

@@ -10,7 +10,7 @@ from allocgauge.model.alerts import Alert
 from allocgauge.model.boards import Board
 from allocgauge.model.datadog import DatadogSource
 from allocgauge.model.diagnosis import Diagnosis
-from allocgauge.model.dimensions import Dimension
+from allocgauge.model.dimensions import CLUSTER, Dimension
 from allocgauge.model.lint.checks import Knowledge
 from allocgauge.model.prometheus import PrometheusSource
 from allocgauge.model.scaling import Policy
@@ -30,7 +30,7 @@ class Pack:
     signals: tuple[Signal, ...]
     alerts: tuple[Alert, ...]
     boards: tuple[Board, ...]
-    dimensions: tuple[Dimension, ...]  # where overrides for several apply to one series, the first wins
+    dimensions: tuple[Dimension, ...]  # of two overrides for one series, that with the first `owned` one wins
     diagnosis: Diagnosis
     lint: Knowledge | None = None
     prometheus: Callable[[Any], PrometheusSource]
@@ -44,10 +44,13 @@ class Pack:
     def board(self, key: str) -> Board:
         return next(board for board in self.boards if board.key == key)
 
-    def override_dims(self, alert: Alert) -> tuple[str, ...]:
+    def dimensions_of(self, alert: Alert) -> list[Dimension]:
+        """Those that its overrides can name."""
         if alert.op == "missing":
-            return ()
-        return tuple(one.name for one in self.dimensions if one.name in alert.signal.formula.dims)
+            return [CLUSTER]
+        # An alert that does not group by one of these judges only its default.
+        dims = alert.signal.formula.dims - (alert.signal.defaults.keys() - alert.by)
+        return [one for one in (*self.dimensions, CLUSTER) if one.name in dims]
 
     def recorded_parts(self) -> list[Named]:
         """The recording rules: each `Named` part that a signal reads, after the parts that it reads itself."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from allocgauge.errors import Location
 from allocgauge.expr import Match
 from allocgauge.model.signals import Signal
 
@@ -26,3 +27,4 @@ class Policy:
     in_job: bool  # it scales part of a job, so it can also be a block in the jobspec
     cooldown: int | None = None  # seconds
     fill_in: bool = False  # a template whose names are placeholders
+    key: Location = ()  # of its entry in the config

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from allocgauge.alerting.own_alerts import alerts_of
 from allocgauge.build import build
 from allocgauge.config.model import Config
 from allocgauge.documents import Document, Json, Kind
@@ -27,7 +28,10 @@ def examine_account(packs: Sequence[Pack], config: Config, api: DatadogApi) -> l
     checkups = [examine_pack(DatadogTelemetry(pack, config, api)) for pack in packs]
     documents = build(config)
     verdicts = [*_run_queries(documents, api), *_validate_monitors(documents, api)]
-    monitors = [examine_monitors(pack, of_pack, documents, api) for pack, of_pack in zip(packs, checkups, strict=True)]
+    monitors = [
+        examine_monitors(pack, alerts_of(pack, config), of_pack, documents, api)
+        for pack, of_pack in zip(packs, checkups, strict=True)
+    ]
     return [*checkups, *monitors, Checkup("Emitted for Datadog", verdicts, ())]
 
 

@@ -24,11 +24,13 @@ class _Groups(NamedTuple):
     lacking: list[str]
 
 
-def examine_monitors(pack: Pack, signals: Checkup, documents: Sequence[Document], api: DatadogApi) -> Checkup:
+def examine_monitors(
+    pack: Pack, alerts: Sequence[Alert], signals: Checkup, documents: Sequence[Document], api: DatadogApi
+) -> Checkup:
     of_signal = {verdict.subject: verdict for verdict in signals.verdicts}
     verdicts: list[Verdict] = []
     lacking: list[str] = []
-    for alert in pack.alerts:
+    for alert in alerts:
         found = {}
         for name, figure in _figures(alert, documents).items():
             try:

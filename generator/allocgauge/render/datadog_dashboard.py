@@ -26,7 +26,8 @@ def dashboard(pack: Pack, config: Config, queries: DatadogQueries, instances: Se
     boards = (*pack.boards, *queries.source.boards)
     dims = dict.fromkeys(dim for board in boards for dim in ("cluster", *board.variables))
     variables = [dim for dim in dims if dim in queries.source.tags]
-    alerts = {one.alert.signal: one for one in instances if not one.scope and one.alert.op != "missing"}
+    defaults = (one for one in instances if one.alert in pack.alerts and not one.override)
+    alerts = {one.alert.signal: one for one in defaults if one.alert.op != "missing"}
     widgets = Widgets(queries, variables, alerts, config.top)
     about = f"{pack.title} utilisation as ratios of sums, from {queries.source.title}. {queries.source.scope}"
     placed, y = [], 0

@@ -3,19 +3,22 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from allocgauge.alerting.instances import AlertInstance
+from allocgauge.alerting.selections import region
 from allocgauge.config.model import Config
 from allocgauge.dialects.datadog import Unsupported
 from allocgauge.dialects.numbers import number
 from allocgauge.documents import Document, Json, Kind
 from allocgauge.errors import UsageError
-from allocgauge.expr import Match, Unit
+from allocgauge.expr import Unit
 from allocgauge.model.datadog import DatadogSource, tag
+from allocgauge.model.names import slug
 from allocgauge.model.pack import Pack
 from allocgauge.model.settings.pack import DatadogSettings
 from allocgauge.queries.datadog import DatadogQueries
-from allocgauge.render.datadog_message import message
+from allocgauge.render.datadog_message import literal, message
 from allocgauge.render.datadog_watched import Watched, watched
 from allocgauge.render.links import titled
 
@@ -28,11 +31,10 @@ _DELAY_SECONDS = 60  # both operands of a division must have arrived
 def monitors(
     pack: Pack, config: Config, queries: DatadogQueries, instances: Sequence[AlertInstance]
 ) -> Iterator[Document]:
-    for instance, dims in _for_clusters(pack.settings(config).datadog, instances):
+    for instance, dims in _for_clusters(pack.settings(config).datadog, queries, instances):
         alert = instance.alert
-        calm = max(100, 2 * instance.critical) if alert.op == "<" else 0
         try:
-            figures = list(watched(queries, alert, dims, instance.where, calm))
+            figures = list(watched(queries, alert, dims, instance.selection, _never_firing(instance)))
         except Unsupported as error:
             raise UsageError(f"alerts.{alert.name}: no Datadog monitor can be made: {error}") from None
         for figure in figures:
@@ -41,21 +43,33 @@ def monitors(
             yield Document(f"monitors/datadog/{key}.json", body, Kind.DATADOG_MONITOR, key.lower())
 
 
+def _never_firing(instance: AlertInstance) -> float:
+    """A value on the safe side of both thresholds, and of their recovery margins."""
+    mildest = instance.critical if instance.warning is None else instance.warning
+    if instance.alert.op == "<":
+        return max(100, 2 * instance.critical, math.ceil(1.1 * mildest))
+    return 0 if mildest > 0 or (mildest == 0 and instance.alert.op != ">=") else math.floor(mildest) - 1
+
+
 def _for_clusters(
-    settings: DatadogSettings, instances: Sequence[AlertInstance]
+    settings: DatadogSettings, queries: DatadogQueries, instances: Sequence[AlertInstance]
 ) -> Iterator[tuple[AlertInstance, tuple[str, ...]]]:
     """With the dimensions to group by. Datadog forgets a silent group after a day, but not a monitor without groups."""
     # Names that Datadog stores as one tag, such as `east` and `East`, are one cluster there.
-    expected = tuple({tag("cluster", name): name for name in settings.expected_clusters}.values())
-    not_expected = (Match("cluster", expected, negate=True),) if expected else ()
+    expected = list({tag("cluster", name): name for name in settings.expected_clusters}.values())
+    names = [slug("cluster", name) for name in expected]
     for instance in instances:
         if instance.alert.op != "missing":
             yield instance, ("cluster", *instance.alert.by)
             continue
-        if not settings.transient_clusters:
-            yield replace(instance, left_out=not_expected), ("cluster",)
-        for name in expected:
-            yield replace(instance, scope=Match("cluster", (name,))), ()
+        spell = partial(queries.spelt, instance.alert.signal)
+        *each, others = instance.selection.divided(region({"cluster": [name]}, spell) for name in expected)
+        if others and not settings.transient_clusters:
+            override = instance.override + "-others" * (instance.override in names)
+            yield replace(instance, selection=others, override=override), ("cluster",)
+        for name, selection in zip(names, each, strict=True):
+            if selection:
+                yield replace(instance, selection=selection, override=name), ()
 
 
 def _monitor(pack: Pack, config: Config, source: DatadogSource, instance: AlertInstance, figure: Watched) -> Json:
@@ -67,7 +81,7 @@ def _monitor(pack: Pack, config: Config, source: DatadogSource, instance: AlertI
     window = f"{'max' if op == '<' else 'min'}(last_{minutes}m)"
     thresholds = {"critical": critical} | ({} if instance.warning is None else {"warning": instance.warning})
     if figure.counts_events:
-        window = f"sum(last_{max(minutes, source.event_minutes[alert.signal.id])}m)"
+        window = f"sum(last_{max(minutes, source.event_minutes.get(alert.signal.id, 0))}m)"
         # Events that recur ever more slowly keep it triggered, until a whole window has none.
         thresholds |= {f"{level}_recovery": _NO_EVENT for level, at in thresholds.items() if at > _NO_EVENT}
     elif alert.signal.unit == Unit.PERCENT:
@@ -79,9 +93,11 @@ def _monitor(pack: Pack, config: Config, source: DatadogSource, instance: AlertI
         for_groups["new_group_delay"] = 0 if figure.counts_events or alert.op == "missing" else minutes * 60
     if (notified := [key for keys in figure.notified.values() for key in keys]) != figure.keys:
         for_groups["notify_by"] = list(dict.fromkeys(notified))
-    qualifiers = "".join(f" [{one}]" for one in (instance.override, figure.case) if one)
+    qualifiers = "".join(f" [{one}]" for one in (*instance.qualifiers, figure.case) if one)
     return {
-        "name": titled(config, alert.summary + qualifiers),
+        "name": titled(
+            config, literal(" ".join(instance.annotations.get("summary", alert.summary).split())) + qualifiers
+        ),
         "type": "query alert",
         "query": f"{window}:{figure.query} {op} {number(critical)}",
         "message": message(pack, config, source.id, instance, figure),

@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
+from allocgauge.alerting.selections import Selection
 from allocgauge.dialects.datadog import NothingMatches
 from allocgauge.expr import Match, Unit
 from allocgauge.expr.switches import Cases
@@ -29,11 +30,11 @@ class Watched(NamedTuple):
 
 
 def watched(
-    queries: DatadogQueries, alert: Alert, dims: tuple[str, ...], where: tuple[Match, ...], calm: float
+    queries: DatadogQueries, alert: Alert, dims: tuple[str, ...], selection: Selection, calm: float
 ) -> Iterator[Watched]:
     """Nothing, if the source lacks the signal or never reports what the filters ask for."""
     variant = queries.variant(alert.signal)
-    if isinstance(variant, Unavailable) or not all(one.negate or one.dim in variant.formula.dims for one in where):
+    if isinstance(variant, Unavailable):
         return
     variants: dict[str, Exact | Approximate] = {"": variant}
     if remainder := queries.source.remainders.get(alert.signal.id):
@@ -47,7 +48,7 @@ def watched(
             dialect = replace(queries.dialect, calm=calm, grouping={dim: chosen[dim].keys for dim in chosen})
             # The empty value stands for a series without the tag.
             filters = [Match(dim, ("",), negate=bool(chosen[dim].keys)) for dim in chosen if chosen[dim].name]
-            tree = queries.tree(alert.signal, by, (*where, *filters), variant=one)
+            tree = queries.tree(alert.signal, by, (*selection.where, *filters), selection.without, one)
             whole = tree if isinstance(tree, Cases) else Cases({"": tree})
             for case, figure in whole.cases.items():
                 try:

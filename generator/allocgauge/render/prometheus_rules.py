@@ -1,17 +1,21 @@
 """Prometheus rule files: alerts, and the recording rules for every named part."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from itertools import groupby
+from itertools import chain, groupby
 
 from allocgauge.alerting.instances import MILDER, AlertInstance
+from allocgauge.alerting.selections import Selection
 from allocgauge.config.model import Config
 from allocgauge.dialects.numbers import duration, number
-from allocgauge.dialects.promql_text import with_label
+from allocgauge.dialects.promql_labels import filter_afterwards
+from allocgauge.dialects.promql_text import ATOM, union, with_label
 from allocgauge.documents import Document, Json, Kind
 from allocgauge.expr import OverTime, Scope, Span
 from allocgauge.model.alerts import Alert
 from allocgauge.model.pack import Pack
+from allocgauge.model.prometheus import Label
 from allocgauge.queries.prometheus import PrometheusQueries
 from allocgauge.render.prometheus_page import Page
 from allocgauge.render.prose import amount, suffix
@@ -56,29 +60,43 @@ class _AlertRules:
         self.figure = queries.tree(alert.signal, self.by)
         self.labels = self.dialect.labels(dim for dim in self.by if dim in self.figure.dims)
         self.settings = pack.settings(config).prometheus
+        self.record = f"alert:{alert.name}:figure"
         self.page = Page(pack, config, queries, alert)
 
     def of(self, instances: Sequence[AlertInstance]) -> Iterator[Json]:
         if self.alert.op == "missing":
-            if expr := self._silent_clusters():
-                yield from (self._rule(one, expr, one.severity, "no data") for one in instances)
+            if silent := self._silent_clusters():
+                yield from (self._rule(one, self._among(silent, one), one.severity, "no data") for one in instances)
             return
         # Recorded, the figure is computed once an interval, not once for each threshold, override and bridged scrape.
-        shared = self.dialect.recorded or len(instances) > 1 + SELF_CONTAINED_OVERRIDES
-        record = f"alert:{self.alert.name}:figure"
-        if shared and any(map(self._only_picks_series, instances)):
-            yield _record(record, self.dialect.compile(self.figure), self.queries)
+        copies = sum(1 + len(one.selection.without) for one in instances)
+        shared = self.dialect.recorded or copies > 1 + SELF_CONTAINED_OVERRIDES
+        if shared and any(self._only_picks_series(one.selection) for one in instances):
+            yield _record(self.record, self.dialect.compile(self.figure), self.queries)
+        # A team that owns things in several dimensions still gets one rule.
+        alike = defaultdict(list)
         for instance in instances:
-            if shared and self._only_picks_series(instance):
-                latest = self.dialect.latest_recorded(record, instance.where, (), BRIDGED_SCRAPES)
-            else:
-                figure = self.queries.tree(self.alert.signal, self.by, instance.where)
-                latest = self.dialect.compile(OverTime("last", figure, BRIDGED_SCRAPES))
-            yield from self._thresholds(instance, latest)
+            alike[instance.override, *instance.labels.items()].append(instance)
+        for same in alike.values():
+            yield from self._thresholds(
+                same[0], union(self._latest(one.selection, shared) for one in same).within(ATOM)
+            )
 
-    def _only_picks_series(self, instance: AlertInstance) -> bool:
-        """A filter on any other dimension changes what is summed."""
-        return all(match.dim in self.labels for match in instance.where)
+    def _latest(self, selection: Selection, shared: bool) -> str:
+        if shared and self._only_picks_series(selection):
+            return self.dialect.latest_recorded(self.record, selection.where, selection.without, BRIDGED_SCRAPES)
+        figure = self.queries.tree(self.alert.signal, self.by, selection.where, selection.without)
+        return self.dialect.compile(OverTime("last", figure, BRIDGED_SCRAPES))
+
+    def _only_picks_series(self, selection: Selection) -> bool:
+        """A filter on any other dimension, or on one run of a job, changes what is summed."""
+        matches = [*selection.where, *chain.from_iterable(selection.without)]
+        return all(match.dim in self.labels for match in matches) and not self.dialect.names_a_child(matches)
+
+    def _among(self, silent: str, instance: AlertInstance) -> str:
+        for match in instance.selection.where:
+            silent = filter_afterwards(silent, Label(self.labels[match.dim]), match)
+        return silent
 
     def _silent_clusters(self) -> str | None:
         def reporting(window: Span) -> str:
@@ -113,13 +131,14 @@ class _AlertRules:
             "for": duration(instance.seconds),
             "labels": {
                 "severity": severity,
-                **({"override": instance.override} if instance.scope else {}),
+                **({"override": instance.override} if instance.override else {}),
                 **{name: _literal(value) for name, value in instance.labels.items()},
             },
-            "annotations": self.page.annotations(finding),
+            "annotations": self.page.annotations(finding)
+            | {name: _literal(text) for name, text in instance.annotations.items()},
         }
 
 
 def _literal(text: str) -> str:
-    """Prometheus expands label values as Go templates."""
+    """Prometheus expands labels and annotations as Go templates."""
     return text.replace("{{", '{{ "{{" }}')

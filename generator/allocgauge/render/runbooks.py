@@ -17,8 +17,7 @@ def runbook(pack: Pack, config: Config, alert: Alert, backends: Mapping[str, Col
     url = board_url(pack, config, board.key)
     title = f"{pack.title} / {board.title}"
     dashboard = f"[{title}]({url})" if config.links.grafana else f"{title} (`{url}`)"
-    dims = pack.override_dims(alert)
-    scopes = f" Overrides can be scoped by {', '.join(dims)}." if dims else ""
+    dims = [one.name for one in pack.dimensions_of(alert)]
     text = f"""\
 # {alert.name}
 
@@ -40,7 +39,7 @@ Dashboard: {dashboard}.
 
 ## Tuning
 
-Change it under `alerts.{alert.name}` in `allocgauge.yaml`.{scopes}
+Change it under `alerts.{alert.name}` in `allocgauge.yaml`. Overrides can be scoped by {", ".join(dims)}.
 """
     return Document(f"runbooks/{alert.name}.md", text)
 

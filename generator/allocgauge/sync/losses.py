@@ -8,7 +8,7 @@ from allocgauge.sync.planner import Action, Change
 
 _HANDLE = re.compile(r"(?<![\w@])@[\w.+@/:#-]*\w")
 # An alert's default monitor leaves out what its overrides judge, or turn off.
-_LEFT_OUT = re.compile(r"(?:!|NOT )([\w./-]+:[^\s,})]+)")
+_LEFT_OUT = re.compile(r"(?:!|NOT \(*)([\w./-]+:[^\s,})]+)")
 _BY_ENV = re.compile(r" by \{([^{}]*,)? *env *[,}]")
 
 
@@ -18,8 +18,10 @@ def settings_dropped(change: Change, override_dims: Collection[str]) -> list[str
         return []
     if change.action is Action.DELETE:
         handles = _found(_HANDLE, change.body, "message")
-        is_override = change.key.partition("-")[2].partition("-")[0] in override_dims
-        return ["an override", *handles] if is_override else handles
+        qualifier = change.key.partition("-")[2].partition("-")[0]
+        if qualifier == "for":
+            return ["a team's route", *handles]
+        return ["an override", *handles] if qualifier in override_dims else handles
     handles = _lost(_HANDLE, change.live.body, change.body, "message")
     return handles + [f"the override for {tag}" for tag in _lost(_LEFT_OUT, change.live.body, change.body, "query")]
 

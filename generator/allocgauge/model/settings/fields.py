@@ -66,6 +66,23 @@ def _one_error_for_the_union(value: object, validate: ValidatorFunctionWrapHandl
         raise ValueError(f"expected a number or 'off', got {value!r}") from None
 
 
+def _matchers_in_braces(value: object) -> object:
+    """To YAML, {env="prod"} is a mapping whose keys have no values."""
+    if not isinstance(value, dict):
+        return value
+    # YAML also splits at a comma inside a matcher's quotes, and what stood around that comma is lost.
+    if any(value.values()) or any(key.count(quote) % 2 for key in value for quote in "\"'`"):
+        raise ValueError("""put the whole selector in single quotes, as in '{env="prod"}'""")
+    return ", ".join(value)
+
+
+def _tags_in_any_form(value: object) -> object:
+    """To YAML, {env:prod} is a mapping too."""
+    if isinstance(value, dict):
+        return [f"{key}:{rest}" if rest else key for key, rest in value.items()]
+    return _comma_separated(value.removeprefix("{").removesuffix("}") if isinstance(value, str) else value)
+
+
 def _parses(selector: str) -> str:
     parse_selector(selector)
     return selector
@@ -76,6 +93,12 @@ def _beside_the_config(file: Path, info: ValidationInfo) -> Path:
     if not file.is_file():
         raise ValueError(f"there is no file {file}")
     return file
+
+
+def fraction_doubt(percentage: object) -> str:
+    if not (isinstance(percentage, float) and 0 < percentage < 1):
+        return ""
+    return f"this is in percent, so it means {percentage:g}%; for {percentage:.0%}, write {100 * percentage:g}"
 
 
 def one_or_more(item: Any) -> BeforeValidator:
@@ -93,16 +116,19 @@ AmountOrOff = Annotated[Amount | Literal["off"], WrapValidator(_one_error_for_th
 Count = Annotated[int, Field(gt=0)]
 Name = Annotated[str, Field(min_length=1, max_length=500)]
 Names = Annotated[tuple[Name, ...], one_or_more(Name)]
+_NameOrEmpty = Annotated[str, Field(max_length=500)]
+NamesOrEmpty = Annotated[tuple[_NameOrEmpty, ...], one_or_more(_NameOrEmpty)]
+DimensionNames = Annotated[tuple[Name, ...], BeforeValidator(_comma_separated, str | list[str])]
 SettingName = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_-]*", "a setting's name (letters, digits, _ and -)")]
 File = Annotated[Path, AfterValidator(_beside_the_config)]
 Url = Annotated[str, matching(r"https?://[^\s{}<>\"()@$]+", "an http(s) URL without credentials", may_be_secret=True)]
 
 LabelName = Annotated[str, matching(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*", "a label name (letters, digits and _)")]
-Selector = Annotated[str, AfterValidator(_parses)]
+Selector = Annotated[str, BeforeValidator(_matchers_in_braces), AfterValidator(_parses)]
 
 TagKey = Annotated[str, matching(r"[a-z][a-z0-9_./-]*", "a Datadog tag key (lower-case letters, digits and _ . / -)")]
 _TagFilter = Annotated[str, matching(r"!?[^\W\d_][\w./-]*(:[\w:./*-]+)?", "a tag such as env:prod or !env:test*")]
-TagFilters = Annotated[tuple[_TagFilter, ...], BeforeValidator(_comma_separated, str | list[str])]
+TagFilters = Annotated[tuple[_TagFilter, ...], BeforeValidator(_tags_in_any_form, str | list[str])]
 _Handle = Annotated[str, matching(r"@[\w.+@/:#-]+", "a Datadog handle such as @slack-ops")]
 Handles = Annotated[tuple[_Handle, ...], one_or_more(str)]
 

@@ -1,8 +1,12 @@
 """The config's `autoscale` list, as policies."""
 
+from collections.abc import Iterator
+
+from allocgauge.errors import Location
 from allocgauge.expr import equal
 from allocgauge.model.names import slug
 from allocgauge.model.scaling import Check, Policy
+from allocgauge.model.settings.fields import fraction_doubt
 from allocgauge.model.settings.section import InvalidKey
 from allocgauge.model.signals import Signal
 from allocgauge.packs.nomad import node_signals as nodes
@@ -32,7 +36,7 @@ def policies(config: NomadConfig) -> list[Policy]:
             raise InvalidKey(cause, "autoscale", index, "cluster")
         if entry.cluster and uses_prometheus and not prometheus.cluster_label:
             raise InvalidKey("set nomad.prometheus.cluster_label, which it matches", "autoscale", index, "cluster")
-        policy = _policy(entry)
+        policy = _policy(entry, ("autoscale", index))
         if found.setdefault(policy.name, policy) is not policy:
             raise InvalidKey("an earlier entry scales the same thing; one can have both targets", "autoscale", index)
     return list(found.values())
@@ -53,7 +57,7 @@ def _fill_in(several_clusters: bool) -> Policy:
     )
 
 
-def _policy(entry: AutoscaleEntry) -> Policy:
+def _policy(entry: AutoscaleEntry, key: Location) -> Policy:
     cluster = {"cluster": entry.cluster} if entry.cluster else {}
     if entry.plugin:
         pool = str(entry.pool)
@@ -76,4 +80,12 @@ def _policy(entry: AutoscaleEntry) -> Policy:
         plugin_config=plugin_config,
         in_job=not entry.plugin,
         cooldown=entry.cooldown or (_POOL_COOLDOWN if entry.plugin else None),
+        key=key,
     )
+
+
+def warnings(config: NomadConfig) -> Iterator[tuple[Location, str]]:
+    for index, entry in enumerate(config.autoscale):
+        for key, target in (("cpu", entry.cpu), ("memory", entry.memory)):
+            if doubt := fraction_doubt(target):
+                yield ("autoscale", index, key), doubt

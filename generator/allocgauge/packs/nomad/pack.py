@@ -27,4 +27,5 @@ NOMAD = Pack(
     prometheus=prometheus.source,
     datadog=dogstatsd.source,
     policies=autoscale.policies,
+    warnings=autoscale.warnings,
 )

@@ -1,0 +1,38 @@
+"""Who owns what, and where their alerts go."""
+
+from typing import Annotated, Self
+
+from pydantic import model_validator
+
+from allocgauge.config.alerts import Routing
+from allocgauge.model.dimensions import TEAM
+from allocgauge.model.settings.fields import Name, matching
+from allocgauge.model.settings.section import InvalidKey, Section
+
+TeamName = Annotated[
+    str, matching(r"\w([\w .-]{0,61}\w)?", "a team's name (at most 63 letters, digits, spaces and _ . -)")
+]
+
+
+class Owned(Section):
+    """`config_class` adds a key for each dimension that a team can own."""
+
+    @property
+    def names(self) -> dict[str, tuple[str, ...]]:
+        """By dimension."""
+        return {key: value for key, value in self if value}
+
+
+class Team(Routing):
+    match: Owned
+    """The team owns what has any one of these. `*` is a wildcard, and a queue comes with all below it."""
+    receiver: Name | None = None
+    """The Alertmanager receiver in the team's route. The default is the team's name."""
+
+    @model_validator(mode="after")
+    def _owns_something(self) -> Self:
+        if not self.match.names:
+            raise InvalidKey(f"needs at least one of {', '.join(type(self.match).model_fields)}", "match")
+        if TEAM in self.labels:
+            raise InvalidKey("allocgauge sets this label itself, to the team's name", "labels", TEAM)
+        return self
