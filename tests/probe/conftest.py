@@ -3,6 +3,7 @@ import pytest
 from allocgauge.probe.findings import findings
 from allocgauge.probe.prometheus_api import PrometheusApi
 from allocgauge.probe.telemetry import PrometheusTelemetry
+from tests.support.fake_datadog import FakeDatadog
 from tests.support.packs import configured, pack_named
 
 
@@ -28,3 +29,23 @@ def found():
         return {finding.id: finding for finding in findings(telemetry)}
 
     return look
+
+
+@pytest.fixture
+def datadog(monkeypatch):
+    with FakeDatadog() as server:
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+def ask(cli, datadog):
+    def run(command, account, *more, config="yarn: {enabled: false}\nbackends: {prometheus: false}"):
+        def query(request):
+            return account.api_query(request.query["query"], request.query["from"], request.query["to"])
+
+        datadog.routes.insert(0, ("GET", "/api/v1/query", query))
+        return cli(command, "--datadog", "--at", account.end, *more, config=config)
+
+    return run

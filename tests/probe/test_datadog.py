@@ -10,7 +10,7 @@ from allocgauge.api import load_config
 from tests.support.datadog import START, Account
 from tests.support.datadog.yarn import openmetrics, stock
 from tests.support.doctor import findings, verdicts
-from tests.support.fake_datadog import API_KEY, FakeDatadog, errors
+from tests.support.fake_datadog import API_KEY, errors
 from tests.support.packs import DEFAULTS, PACKS, changed
 from tests.support.processes import FIXTURES
 from tests.support.scrapes import nomad_scrape
@@ -23,26 +23,6 @@ OPENMETRICS = YARN_ONLY + "yarn: {datadog: {source: openmetrics}}"
 def nomad(name, without="$^"):
     lines = (FIXTURES / "nomad" / name / "dogstatsd.txt").read_text().splitlines()
     return Account().dogstatsd("\n".join(line for line in lines if not re.search(without, line)), env="prod")
-
-
-@pytest.fixture
-def datadog(monkeypatch):
-    with FakeDatadog() as server:
-        for name, value in server.environment.items():
-            monkeypatch.setenv(name, value)
-        yield server
-
-
-@pytest.fixture
-def ask(cli, datadog):
-    def run(command, account, *more, config=NOMAD_ONLY):
-        def query(request):
-            return account.api_query(request.query["query"], request.query["from"], request.query["to"])
-
-        datadog.routes.insert(0, ("GET", "/api/v1/query", query))
-        return cli(command, "--datadog", "--at", account.end, *more, config=config)
-
-    return run
 
 
 def test_doctor_runs_every_emitted_query_and_validates_every_monitor_and_changes_nothing(cli, ask, datadog):

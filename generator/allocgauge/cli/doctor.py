@@ -26,7 +26,7 @@ def doctor(
         checkups = examine_account(packs, config, DatadogApi(ca_file, moment(at)))
     else:
         api = PrometheusApi(prometheus, ca_file, moment(at))
-        checkups = [examine(PrometheusTelemetry(pack, config, api)) for pack in packs]
+        checkups = [one for pack in packs for one in examine(PrometheusTelemetry(pack, config, api))]
     checkups = excusing_absence(checkups, config)
     print(*lines(checkups), sep="\n")
     if not all(checkup.healthy for checkup in checkups):

@@ -14,6 +14,7 @@ from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Signal, Unavailable
 from allocgauge.probe import datadog_survey
 from allocgauge.probe.checkup import Checkup, Verdict, explained
+from allocgauge.probe.config_names import examine_names
 from allocgauge.probe.datadog_api import DatadogApi
 from allocgauge.probe.datadog_groups import examine_monitors
 from allocgauge.probe.datadog_telemetry import GUARDED, DatadogTelemetry
@@ -25,14 +26,15 @@ _POLICY_QUERY = re.compile(r'^ *query += (".*")$', re.MULTILINE)
 
 
 def examine_account(packs: Sequence[Pack], config: Config, api: DatadogApi) -> list[Checkup]:
-    checkups = [examine_pack(DatadogTelemetry(pack, config, api)) for pack in packs]
+    telemetries = [DatadogTelemetry(pack, config, api) for pack in packs]
+    checkups = list(map(examine_pack, telemetries))
     documents = build(config)
     verdicts = [*_run_queries(documents, api), *_validate_monitors(documents, api)]
     monitors = [
         examine_monitors(pack, alerts_of(pack, config), of_pack, documents, api)
         for pack, of_pack in zip(packs, checkups, strict=True)
     ]
-    return [*checkups, *monitors, Checkup("Emitted for Datadog", verdicts, ())]
+    return [*checkups, *map(examine_names, telemetries), *monitors, Checkup("Emitted for Datadog", verdicts, ())]
 
 
 def examine_pack(telemetry: DatadogTelemetry) -> Checkup:

@@ -23,6 +23,13 @@ class DatadogTelemetry(Telemetry):
         self.api = api
         self.queries = DatadogQueries(pack, config)
 
+    @property
+    def metrics(self) -> list[Metric]:
+        return [metric for metric, name in self.queries.source.names.items() if name]
+
+    def label_of(self, dim: str) -> str:
+        return f"the tag {self.queries.dialect.keys([dim])[-1]}"
+
     def tree(self, signal: Signal, by: Iterable[str]) -> Expr | None:
         variant = self.queries.variant(signal)
         if isinstance(variant, Unavailable):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from allocgauge.model.diagnosis import Cause, State
 from allocgauge.model.signals import Signal
 from allocgauge.probe.checkup import Checkup, Verdict, explained
+from allocgauge.probe.config_names import examine_names
 from allocgauge.probe.findings import NO_TELEMETRY, findings, listing
 from allocgauge.probe.prometheus_api import QueryFailed, QueryTooLong
 from allocgauge.probe.telemetry import PrometheusTelemetry, affects, metrics_in
@@ -12,11 +13,11 @@ from allocgauge.probe.telemetry import PrometheusTelemetry, affects, metrics_in
 _TOO_LONG = Cause("query-length", State.FAULT, "The server refuses the longer queries.", QueryTooLong.fix)
 
 
-def examine(telemetry: PrometheusTelemetry) -> Checkup:
+def examine(telemetry: PrometheusTelemetry) -> list[Checkup]:
     pack, setup, causes = telemetry.pack, findings(telemetry), list[Cause]()
     absent = any(finding.id == NO_TELEMETRY for finding in setup)
     verdicts = [] if absent else [_judge(telemetry, signal, setup, causes) for signal in pack.signals]
-    return Checkup(pack.title, verdicts, [*causes, *setup], pack.name)
+    return [Checkup(pack.title, verdicts, [*causes, *setup], pack.name), examine_names(telemetry)]
 
 
 def _judge(telemetry: PrometheusTelemetry, signal: Signal, setup: Sequence[Cause], causes: list[Cause]) -> Verdict:

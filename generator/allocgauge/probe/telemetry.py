@@ -36,6 +36,15 @@ class Telemetry(ABC):
         self.pack, self.config = pack, config
         self.diagnosis = pack.diagnosis
 
+    @property
+    @abstractmethod
+    def metrics(self) -> list[Metric]:
+        """Those that the source has a name for."""
+
+    @abstractmethod
+    def label_of(self, dim: str) -> str:
+        """In words."""
+
     @abstractmethod
     def tree(self, signal: Signal, by: Iterable[str]) -> Expr | None:
         """None where this backend cannot give the signal."""
@@ -61,6 +70,14 @@ class PrometheusTelemetry(Telemetry):
         self.unrecorded = replace(self.queries.dialect, recorded=False)
         # A report asks the same of every withheld row.
         self._subjects = cache(self._find_subjects)
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return [metric for metric, series in self.unrecorded.source.names.items() if series]
+
+    def label_of(self, dim: str) -> str:
+        spelling = self.unrecorded.spelling(dim)
+        return f"the label {spelling.name}" if spelling else "a cluster, since cluster_label is not set"
 
     def tree(self, signal: Signal, by: Iterable[str]) -> Expr:
         return self.queries.tree(signal, by)
