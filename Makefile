@@ -35,9 +35,9 @@ bench: prometheus
 	$(VENV)/python -m benchmarks $(BENCH)
 
 compat: prometheus
-	PATH="$$(scripts/install-prometheus3):$$PATH" $(PYTEST) $(IN_PARALLEL) tests/semantics tests/incidents
+	PATH="$$(scripts/install-prometheus3):$$PATH" $(PYTEST) $(IN_PARALLEL) tests/semantics tests/alerting tests/incidents
 	ALLOCGAUGE_TEST_SERVER="$$(scripts/install-tool victoria-metrics)/victoria-metrics" \
-		$(PYTEST) $(IN_PARALLEL) tests/semantics
+		$(PYTEST) $(IN_PARALLEL) tests/semantics tests/alerting/test_one_rule_each.py
 
 test-tools: prometheus
 	scripts/install-tool victoria-metrics prometheus-alertmanager

@@ -27,6 +27,7 @@ alerts:
         enabled: false
 """
 ALERT = "alerts:\n  NomadMemoryNearLimit:\n"
+OWN = "alerts:\n  Mine:\n    signal: nomad.cpu.of_reservation\n"
 ENTRY = "autoscale:\n  - {job: web, group: app, cpu: 80, max: 4}\n"
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
 
@@ -54,6 +55,19 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         (ALERT + "    overrides:\n      - enabled: false\n", 4, ["at least one of"]),
         (ALERT + "    overrides:\n      - queue: root.a\n", 4, ["has no queue", "namespace"]),
         (ALERT + "    overrides:\n      - team: a\n      - team: [b, a]\n", 5, ["'a' already has an override"]),
+        (ALERT + "    overrides:\n      - {jbo: a}\n", 4, ["unknown key", "'job'"]),
+        (ALERT + "    by: [job]\n", 3, ["for an alert of your own"]),
+        ("alerts:\n  Mine:\n    signal: nomad.cpu.of_reservaton\n", 3, ["'nomad.cpu.of_reservation'"]),
+        (OWN, 2, ["alerts.Mine.thresholds.critical", "required"]),
+        (OWN + "    thresholds: {critical: 5}\n    by: [queue]\n", 5, ["no dimension 'queue'"]),
+        (OWN + "    when: below\n    thresholds: {critical: 5, warning: 1}\n", 5, ["must be above"]),
+        (OWN.replace("Mine", "../mine"), 2, ["expected a name such as"]),
+        (OWN.replace("Mine", "nomadmemorynearlimit"), 2, ["another alert has this name"]),
+        ("teams:\n  a:\n    labels: {route: a}\n", 2, ["teams.a.match", "required"]),
+        ("teams:\n  a:\n    match: {}\n", 3, ["at least one of", "namespace"]),
+        ("teams:\n  a:\n    match: {namespaces: [a]}\n", 3, ["unknown key", "'namespace'"]),
+        ("teams:\n  a:\n    match: {job: a}\n    labels: {team: b}\n", 4, ["sets this label itself"]),
+        ('teams:\n  a"b:\n    match: {job: a}\n', 2, ["a team's name"]),
         ("alerts:\n  NomadTelemetryMissing:\n    thresholds: {critical: 1}\n", 3, ["no thresholds"]),
         ("nomad:\n  prometheus:\n    selector: env=prod\n", 3, ['env="prod"']),
         ('nomad:\n  prometheus:\n    selector: a="b"} or up{c="d"\n', 3, ["only label matchers"]),

@@ -14,7 +14,7 @@ from tests.incidents.telemetry import NomadLab
 from tests.support.fake_http import FakeServer, Reply
 from tests.support.nomad import labelled, node, task
 from tests.support.packs import configured
-from tests.support.pages import alerting, pages_now
+from tests.support.pages import alerting, pages_for, pages_now
 from tests.support.processes import free_port, running, tool, wait_for
 
 AT_ONCE = {alert.name: {"duration": "0"} for alert in NOMAD.alerts}
@@ -78,3 +78,25 @@ def test_one_incident_pages_once(tmp_path, inhibited):
         ("NomadTaskRestarting", "warning", "east", "looping"),
     }
     assert pages & repeats == (set() if inhibited else repeats)
+
+
+def test_each_alert_is_routed_to_its_team(tmp_path):
+    teams = {
+        "payments": {"match": {"namespace": "pay*"}},
+        "Data platform": {"match": {"job": "etl"}, "receiver": "data-pager"},
+    }
+    config = configured(yarn={"enabled": False}, teams=teams, alerts=AT_ONCE)
+    routes = tmp_path / "routes.yaml"
+    routes.write_text(next(one.text() for one in build(config) if one.path.endswith("/routes.yaml")))
+    subprocess.run([tool("amtool"), "check-config", routes], check=True)
+
+    def receiver(labels):
+        pairs = [f'{name}="{value}"' for name, value in labels.items()]
+        command = [tool("amtool"), "config", "routes", "test", f"--config.file={routes}", *pairs]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+    jobs = {"cards": "pay-eu", "etl": "pay", "web": "default"}
+    fleet = [one for job, space in jobs.items() for one in task(job, alloc=job, rss=99, labels={"namespace": space})]
+    pages = [one["labels"] for one in pages_for(tmp_path / "prometheus", config, [fleet] * 5)]
+    routed = {(one["exported_job"], receiver(one)) for one in pages if one["alertname"] == "NomadMemoryNearLimit"}
+    assert routed == {("cards", "payments"), ("etl", "data-pager"), ("web", "default")}
