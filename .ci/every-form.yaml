@@ -2,9 +2,16 @@
 recording_rules: true
 yarn:
   datadog: {source: openmetrics}
+teams:
+  payments: {match: {namespace: pay-*, queue: root.pay}, notify: ["@slack-payments"]}
 alerts:
+  JobMemoryHigh:
+    signal: nomad.memory.of_reservation
+    thresholds: {critical: 120}
+    annotations: {owner: platform}
   NomadMemoryNearLimit:
     overrides:
       - {namespace: batch, thresholds: {critical: 99}}
+      - {job: web-*, task: envoy, enabled: false}
 delivery:
   forms: [provisioning, sidecar, grafana-operator, prometheus-operator, datadog-operator, terraform, mixin, mimir]

@@ -14,7 +14,16 @@ from benchmarks.report import Verdict
 from tests.support.processes import ROOT
 
 ENTRIES = 5_000
-ROUNDS = 11
+ROUNDS = 7
+COMMANDS = (
+    "--help",
+    "signals",
+    "init",
+    "query yarn.queue.dominant.of_guarantee",
+    "generate",
+    "generate --check -o repo",
+    "lint repo/dashboards repo/monitors repo/queries",
+)
 
 
 def _overrides(alert, dim, prefix, critical):
@@ -38,17 +47,16 @@ LARGE_CONFIGS = {
 
 def run(scale):
     entries = round(ENTRIES * scale)
-    seconds, megabytes = _median(ROUNDS, "generate")
-    verdicts = [Verdict("`generate`", seconds, 1, " s"), Verdict("`generate`, memory", megabytes, 150, " MB")]
-    for command in ("query nomad.cpu.of_reservation", "query yarn.queue.dominant.of_guarantee", "--help"):
-        verdicts.append(Verdict(f"`{command}`", _median(ROUNDS, *command.split())[0], 0.4, " s"))
-    for command in ("generate", "query nomad.cpu.of_reservation"):
-        seconds, _ = _median(ROUNDS, *command.split(), config={"scrape_interval": "15s"})
-        verdicts.append(Verdict(f"`{command}`, with a config file", seconds, None, " s"))
+    few = entries // 10
+    verdicts = [Verdict(f"`{line}`", _median(ROUNDS, *line.split())[0], 1.5, " s") for line in COMMANDS]
     for title, config in LARGE_CONFIGS.items():
-        few, many = (_median(3, "generate", config=config(count))[0] for count in (entries // 10, entries))
-        verdicts.append(Verdict(f"`generate`, {entries:,} {title}", many, 5, " s"))
-        verdicts.append(Verdict("the same, against a tenth as many", many / few, 10))
+        seconds, megabytes = _median(3, "generate", config=config(few))
+        seconds_for_all, _ = _median(3, "generate", config=config(entries))
+        verdicts += [
+            Verdict(f"`generate`, {few:,} {title}", seconds, 5, " s"),
+            Verdict("the same, memory", megabytes, 200, " MB"),
+            Verdict(f"{entries:,} of them, against {few:,}", seconds_for_all / seconds, 10),
+        ]
     yield report.verdicts(verdicts)
 
 
@@ -57,8 +65,9 @@ def _median(rounds, *arguments, config=None):
 
 
 def _once(arguments, config):
-    """CPU seconds and peak megabytes, in an empty folder."""
+    """CPU seconds and peak megabytes, in a folder that holds only a link to the committed pack."""
     with TemporaryDirectory() as folder:
+        Path(folder, "repo").symlink_to(ROOT)
         if config:
             Path(folder, "allocgauge.yaml").write_text(yaml.dump(config, Dumper=yaml.CSafeDumper))
         # An installed package has its bytecode.

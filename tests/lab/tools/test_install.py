@@ -69,3 +69,14 @@ def test_every_command_works_from_a_clean_install(tmp_path, install):
     assert "<svg" in (work / "report.html").read_text(encoding="utf-8")
     completing = {"_ALLOCGAUGE_COMPLETE": "complete_bash", "COMP_WORDS": "allocgauge gen", "COMP_CWORD": "1"}
     assert run("allocgauge", work, environment | completing).split() == ["generate"]
+
+
+def test_the_example_pack_installs_and_uninstalls(tmp_path):
+    subprocess.run(["git", "clone", "--quiet", ROOT, tmp_path / "clone"], check=True)
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
+    run("venv/bin/pip install ./clone ./clone/examples/slurm && rm -rf clone", tmp_path)
+    alerts = tmp_path / "out/monitors/prometheus/slurm-alerts.yaml"
+    run("venv/bin/allocgauge generate -o out && venv/bin/allocgauge lint out/monitors", tmp_path)
+    assert "SlurmPartitionFull" in alerts.read_text()
+    run("venv/bin/pip uninstall --yes allocgauge-slurm && venv/bin/allocgauge generate -o out", tmp_path)
+    assert not alerts.exists()
