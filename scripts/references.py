@@ -44,7 +44,7 @@ def alerts_page():
         return "no data" if alert.op == "missing" else f"{alert.op} {amount(threshold, alert.signal.unit)}"
 
     head = ["alert and runbook", "signal", "warning", "critical", "for", "severity", "overrides by"]
-    parts = ["These are the defaults. [Configuration](../configuration.md#alerts) says how to change them."]
+    parts = ["These are the defaults. [Teams and tuning](../teams.md) says how to change them."]
     for pack in installed_packs():
         rows = [
             [

@@ -15,12 +15,12 @@ class NomadPrometheus(PrometheusSettings):
     node_label: LabelName = "instance"
     """The label that tells client nodes apart, on task and node metrics alike."""
     team_label: LabelName = "team"
-    """The label on task metrics that `team` overrides match."""
+    """The label on task metrics that `team` matches, in an override or a team."""
 
 
 class NomadDatadog(DatadogSettings):
     team_label: TagKey = "team"
-    """The tag on task metrics that `team` overrides match."""
+    """The tag on task metrics that `team` matches, in an override or a team."""
     short_lived: Literal["no-fill", "weighted", "bridged"] = "no-fill"
     """How tasks that come and go count in sums: only while they report, by their share of each bucket on boards, or
     for 90 s longer, which a `collection_interval` above 10 s needs."""
