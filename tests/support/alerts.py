@@ -18,10 +18,11 @@ def rules_for(alert, config):
     """The alert's rules, after the records that they read."""
     every = _all_rules(config)
     assert alert in config.alerts or any(rule.get("alert") == alert for rule in every), f"no alert {alert}"
-    rules = [rule for rule in every if config.recording_rules and not rule.get("record", "alert:").startswith("alert:")]
-    return rules + [
-        rule for rule in every if alert == rule.get("alert") or rule.get("record") == f"alert:{alert}:figure"
-    ]
+    own = [rule for rule in every if alert == rule.get("alert") or rule.get("record") == f"alert:{alert}:figure"]
+    for rule in reversed(every):
+        if "record" in rule and rule not in own and any(rule["record"] in reader["expr"] for reader in own):
+            own.insert(0, rule)
+    return own
 
 
 _rules_by_config = {}
@@ -30,7 +31,8 @@ _rules_by_config = {}
 def _all_rules(config):
     if (key := repr(config)) not in _rules_by_config:
         found = documents(Kind.PROMETHEUS_RULES, changed(config, backends=Backends(datadog=False)))
-        _rules_by_config[key] = [rule for document in found.values() for rule in rules_in(document)]
+        records_first = sorted(found.values(), key=lambda document: document.key.endswith("-alerts"))
+        _rules_by_config[key] = [rule for document in records_first for rule in rules_in(document)]
     return _rules_by_config[key]
 
 

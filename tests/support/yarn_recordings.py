@@ -59,6 +59,20 @@ class Moment:
         return [before if left % 2 else now for left in reversed(range(count))]
 
 
+def kind_of(moments):
+    """The config's `kind` for a cluster, from its scheduler's file and from REST."""
+    conf, nodes = moments[0].conf, [node for moment in moments for node in moment.rest("nodes")["nodes"]["node"]]
+    kind = {"release": "old" if nodes[0]["version"].startswith(("3.1.", "3.2.0")) else "current"}
+    if "<allocations>" in conf:
+        return kind | {"scheduler": "fair"}
+    return kind | {
+        "scheduler": "capacity",
+        "calculator": "dominant" if moments[0].schedules_vcores else "default",
+        "capacities": "absolute" if "[memory=" in conf else "relative",
+        "node_labels": any(node.get("nodeLabels") for node in nodes),
+    }
+
+
 def recorded():
     return sorted(path.name.removesuffix(".tar.xz") for path in RECORDINGS.glob("*.tar.xz"))
 

@@ -86,8 +86,9 @@ def _of_queue(share, scheduled):
             yield f"{resource}.of_maximum", Ratio(used, share.maximum[key], slack)
     if of_guarantee:
         yield "dominant.of_guarantee", max(of_guarantee, key=lambda ratio: ratio.value)
-    if share.masters_limit and share.masters_limit["memory"] > 0:
-        yield "am.of_limit", Ratio(share.masters["memory"], share.masters_limit["memory"], SLACK["memory"])
+    limits = {resource: (share.masters_limit or NOTHING)[RESOURCES[resource]] for resource in scheduled}
+    if of_limit := [Ratio(share.masters[RESOURCES[it]], limit, SLACK[it]) for it, limit in limits.items() if limit > 0]:
+        yield "am.of_limit", max(of_limit, key=lambda ratio: ratio.value)
 
 
 def _of_nodes(nodes, pending):

@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from tests.support.packs import configured, promql, recording_rules
-from tests.support.yarn_recordings import Moment
+from tests.support.yarn_recordings import Moment, kind_of
 from tests.support.yarn_rest import RESOURCES, Figure
 
 RIGHT, WITHHELD, WRONG = "right", "withheld", "wrong"
@@ -46,15 +46,15 @@ class Verdict(NamedTuple):
         return f"{where} {' '.join(self.figure)}: {self.ours}, REST has {self.moment.truth.get(self.figure)}"
 
 
-def config_for(exporter, interval=INTERVAL):
-    return configured(
-        scrape_interval=f"{interval}s", yarn={"prometheus": {"exporter": exporter, "cluster_label": "cluster"}}
-    )
+def config_for(exporter, interval=INTERVAL, kind=()):
+    """`kind` is pairs of a key and its value."""
+    prometheus = {"exporter": exporter, "cluster_label": "cluster", "kind": dict(kind)}
+    return configured(scrape_interval=f"{interval}s", yarn={"prometheus": prometheus})
 
 
 @cache
-def queries(exporter, recorded, interval=INTERVAL):
-    config = config_for(exporter, interval)
+def queries(exporter, recorded, interval=INTERVAL, kind=()):
+    config = config_for(exporter, interval, kind)
     return {signal: promql(signal, config, ["cluster", *dims], recorded) for signal, dims in SIGNALS.items()}
 
 
@@ -68,7 +68,7 @@ def judge(cluster, moment, exporter, recorded, ours):
     return [Verdict(cluster, moment, exporter, recorded, figure, ours.get(figure)) for figure in figures]
 
 
-def replay(prometheus, recordings, exporter, held=1):
+def replay(prometheus, recordings, exporter, held=1, kind=()):
     """The Verdicts on {cluster: [Moment]}, inline and recorded. Each moment lasts `held` scrapes.
 
     All the clusters report to one server at once, which is quick, and shows that none leaks into another.
@@ -79,12 +79,12 @@ def replay(prometheus, recordings, exporter, held=1):
         for name, moments in recordings.items()
     ]
     scrapes = [list(chain(*together)) for together in zip_longest(*lives, fillvalue=[])]
-    played = prometheus.replay(scrapes, INTERVAL, recording_rules("yarn", config_for(exporter)))
+    played = prometheus.replay(scrapes, INTERVAL, recording_rules("yarn", config_for(exporter, kind=kind)))
     first, step = played.start + (held - 1) * INTERVAL, held * INTERVAL
     verdicts = []
     for recorded in False, True:
         ours = defaultdict(dict)
-        for signal, query in queries(exporter, recorded).items():
+        for signal, query in queries(exporter, recorded, kind=kind).items():
             for labels, points in prometheus.query_range(query, first, played.end, step):
                 for at, value in points:
                     figures = ours[labels["cluster"], (at - first) // step]
@@ -94,3 +94,12 @@ def replay(prometheus, recordings, exporter, held=1):
             for index, moment in enumerate(moments):
                 verdicts += judge(name, moment, exporter, recorded, ours[name, index])
     return verdicts
+
+
+def replay_declared(prometheus, recordings, exporter, held=1):
+    """As `replay`, with each cluster's kind in the config."""
+    by_kind = defaultdict(dict)
+    for name, moments in recordings.items():
+        if moments[0].pages(exporter):
+            by_kind[tuple(kind_of(moments).items())][name] = moments
+    return [verdict for kind, alike in by_kind.items() for verdict in replay(prometheus, alike, exporter, held, kind)]

@@ -44,8 +44,11 @@ def init(
         print(f"Wrote {path} with the defaults. Next: allocgauge generate{option}")
         return
 
+    config = parse_config(yaml.safe_load(text))
+    recorded = any(isinstance(one, InPrometheus) and one.has_records(config) for one in backends)
+    text = config_text(found, defaults, recorded)
     usable = any(one.present for each in found.values() for one in each.values())
-    for line in fault_lines(backends, parse_config(yaml.safe_load(text)), usable):
+    for line in fault_lines(backends, config, usable):
         print(line, file=sys.stderr)
     if not usable:
         asked = " or ".join(backend.title for backend in backends)
@@ -56,5 +59,9 @@ def init(
         for section, one in each.items():
             subject = f"{pack.title} in {section.title()}" if len(backends) > 1 else pack.title
             print(f"{subject}: {one.summary}")
+    if recorded:
+        print("The recording rules are loaded, so recording_rules is on.")
+    elif prometheus is not None:
+        print("Recommended: load queries/recording-rules/*.yaml, and then set recording_rules: true.")
     checks = " and ".join(f"allocgauge doctor{option} {backend.option}" for backend in backends)
     print(f"Wrote {path}. Next: allocgauge generate{option}, then {checks}")

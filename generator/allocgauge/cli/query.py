@@ -12,6 +12,7 @@ from allocgauge.probe.figures import figure_lines
 from allocgauge.probe.prometheus_api import PrometheusApi
 from allocgauge.probe.telemetry import PrometheusTelemetry
 from allocgauge.queries.request import Request, answer
+from allocgauge.render.query_files import signal_text
 
 
 class Backend(StrEnum):
@@ -32,6 +33,7 @@ def query(
         list[str] | None, typer.Option(metavar="DIM[=NAME],...", help="Match the dashboard variable $DIM, or $NAME.")
     ] = None,
     recorded: Annotated[bool, typer.Option("--recorded", help="Read the recording rules.")] = False,
+    pretty: Annotated[bool, typer.Option("--pretty", help="Lay PromQL out over indented lines.")] = False,
     prometheus: Annotated[
         str | None, typer.Option(metavar="URL", help="Run the query there, and print its result instead.")
     ] = None,
@@ -52,10 +54,13 @@ def query(
         backend=backend.value,
         recorded=recorded,
     )
+    if pretty and (prometheus is not None or backend != Backend.prometheus):
+        raise UsageError("--pretty lays out PromQL that is printed; leave out --prometheus and --backend")
     if prometheus is None:
         if at or ca_file:
             raise UsageError("--at and --ca-file are for running the query; give --prometheus URL")
-        print(answer(request, config, warn))
+        text = answer(request, config, warn)
+        print(signal_text(config.find_signal(signal_id)[1], text) if pretty else text + "\n", end="")
         return
     if backend != Backend.prometheus:
         raise UsageError("--prometheus runs PromQL, so leave --backend out")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from itertools import product
 
 from allocgauge.dialects.datadog_text import Clause, Term, constant, scope, term
@@ -15,6 +16,7 @@ from allocgauge.expr import (
     Excluding,
     Exclusion,
     Expr,
+    Extreme,
     Filter,
     Keep,
     Match,
@@ -28,7 +30,7 @@ from allocgauge.expr import (
     conjunction,
     units,
 )
-from allocgauge.expr.switches import AnyOf, Cases, Extreme, Holds
+from allocgauge.expr.switches import AnyOf, Cases, Holds
 from allocgauge.model.datadog import DatadogSource
 
 # cutoff_min and cutoff_max keep their bound, so a strict comparison moves it by the smallest difference that counts.
@@ -70,7 +72,7 @@ class Datadog:
     selector: tuple[str, ...] = ()
     # For a monitor: what a figure reads while its condition fails. A monitor judges only the points that exist,
     # so if those were dropped instead, one bad point would fill the whole window.
-    calm: float | None = None
+    neutral: float | None = None
     # For a monitor: by dimension, the tags to group by in place of all that it has. Its series have no other of those.
     grouping: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
@@ -86,12 +88,12 @@ class Datadog:
         return list(dict.fromkeys(key for dim in dims for key in self.grouping.get(dim, self.source.tags[dim].keys)))
 
     def _figure(self, node: Expr) -> Term:
-        if self.calm is None or not (isinstance(node, Restrict) and node.op == "and"):
+        if self.neutral is None or not (isinstance(node, Restrict) and node.op == "and"):
             return self._lower(node)
         figure, holds = self._lower(node.left), self._holds(node.right)
-        if not self.calm:
+        if not self.neutral:
             return term("*", figure, holds)
-        return term("+", term("*", term("-", figure, self.calm), holds), self.calm)
+        return term("+", term("*", term("-", figure, self.neutral), holds), self.neutral)
 
     def _lower(self, node: Expr) -> Term:
         match node:
@@ -130,7 +132,7 @@ class Datadog:
         raise Unsupported(f"Datadog has no {type(node).__name__} after aggregation")
 
     def _extreme(self, which: str, left: Term, right: Term) -> Term:
-        if self.calm is None:
+        if self.neutral is None:
             return term(which, left, right)
         # Datadog documents max(a, b) for graphs only.
         spread = term("abs", term("-", left, right))
@@ -139,8 +141,9 @@ class Datadog:
     def _holds(self, condition: Expr) -> Term:
         """1 or 0: the margin by which a comparison holds, magnified and then clamped."""
         match condition:
-            case Restrict("and", left, right):
-                return term("*", self._holds(left), self._holds(right))
+            case Restrict("and"):
+                # Two facts of one formula may rest on the same condition.
+                return reduce(partial(term, "*"), dict.fromkeys(map(self._holds, _all_of(condition))))
             case AnyOf(left, right):
                 return term("clamp_max", term("+", self._holds(left), self._holds(right)), 1)
             case Keep(">" | ">=" | "<" | "<=" as op, left, right):
@@ -194,7 +197,7 @@ class Datadog:
             return f"{query}.as_count()"
         query += f".rollup({how.time})" if how.time else ""
         # Datadog documents weighted() neither for monitors nor together with fill().
-        weighted = self.source.weighted and self.calm is None and how.space == "sum" and metric.unit != Unit.COUNT
+        weighted = self.source.weighted and self.neutral is None and how.space == "sum" and metric.unit != Unit.COUNT
         return query + (".weighted()" if weighted else self.source.fill)
 
     def _clauses(self, wanted: Filter) -> list[Clause]:
@@ -224,6 +227,12 @@ class Datadog:
         spelling, held = self.source.tags[wanted.dim], self.grouping.get(wanted.dim)
         tags = (one for value in wanted.values for one in spelling.tags_for(value, wanted.wildcards))
         return list(dict.fromkeys(one for one in tags if not held or one.partition(":")[0] in held))
+
+
+def _all_of(condition: Expr) -> list[Expr]:
+    if isinstance(condition, Restrict) and condition.op == "and":
+        return [*_all_of(condition.left), *_all_of(condition.right)]
+    return [condition]
 
 
 def _empty_apart(wanted: Match) -> list[Match]:

@@ -7,9 +7,11 @@ from functools import cached_property, lru_cache, reduce
 from allocgauge.dialects import promql_labels as labels
 from allocgauge.dialects.numbers import number
 from allocgauge.dialects.promql_selectors import Filters, Selectors
-from allocgauge.dialects.promql_text import ATOM, Text, aggregate, binary, with_label
-from allocgauge.dialects.promql_vectors import MIXED, REDUCED, Vector, join
+from allocgauge.dialects.promql_text import ATOM, Text, aggregate, binary
+from allocgauge.dialects.promql_vectors import MIXED, REDUCED, Vector, extreme, join
 from allocgauge.expr import (
+    RANKING,
+    RECORDED,
     Aggregate,
     Arithmetic,
     Call,
@@ -20,6 +22,8 @@ from allocgauge.expr import (
     Excluding,
     Expr,
     ExpressionError,
+    Extreme,
+    Fact,
     Fallback,
     Filter,
     Given,
@@ -30,34 +34,57 @@ from allocgauge.expr import (
     Named,
     Number,
     OverTime,
+    Picked,
     Remembered,
     Restrict,
+    Stacked,
+    Switch,
     Tagged,
     Top,
+    Trait,
     Where,
     conjunction,
+    operands,
     units,
+    walk,
 )
-from allocgauge.model.prometheus import Folded
+from allocgauge.model.prometheus import Folded, Implied
 
 NOTHING = "vector(0) < 0"
 REMEMBERED_SCRAPES = 10  # what a rule remembers outlives a gap in its own evaluations of this length
+_CALLS = {"rate": "rate(", "delta": "delta(", "idelta": "idelta(", "median": "quantile_over_time(0.5, "}
 
 
 @dataclass(frozen=True)
 class PromQL(Selectors):
     recorded: bool = False
+    # It reads records that the alerts file holds for itself. They have names of their own, and remember nothing.
+    for_alerts: bool = False
 
     def compile(self, tree: Expr) -> str:
         vector = self._lower(tree, ())
         return vector.text.text if vector else NOTHING
+
+    def nodes(self, trees: Iterable[Expr], into_records: bool = True) -> list[Expr]:
+        """All that the trees read under this source and config, each after what it reads itself."""
+
+        def children(node: Expr) -> Iterable[Expr]:
+            if isinstance(node, Fact | Switch):
+                return filter(None, [self._opened(node)])
+            is_record = isinstance(node, Named) and self.recorded and node.summed_to is None
+            return () if is_record and not into_records else operands(node)
+
+        return walk(trees, children)
+
+    def record_name(self, part: Named) -> str:
+        return f"alert:{part.name}" if self.for_alerts else part.name
 
     def rule(self, part: Named) -> str | None:
         """What the part's recording rule evaluates."""
         value = part.of if part.summed_to is None else Aggregate("sum", part.of, part.summed_to, final=True)
         if isinstance(part, Remembered):
             value |= OverTime("last", part, REMEMBERED_SCRAPES).only(part.while_)
-        vector = self._reading_records._lower(value, ())
+        vector = self.reading_records._lower(value, ())
         if not vector:
             return None
         text = vector.text.text
@@ -68,8 +95,14 @@ class PromQL(Selectors):
         return reduce(labels.derive, self._derived_in_records(part.dims).values(), text)
 
     @cached_property
-    def _reading_records(self) -> "PromQL":
+    def reading_records(self) -> "PromQL":
         return self if self.recorded else replace(self, recorded=True)
+
+    def _opened(self, node: Fact | Switch) -> Expr | None:
+        if isinstance(node, Fact):
+            return self.source.facts.get(node)
+        own: dict[Trait, bool] = {RECORDED: self.recorded, RANKING: bool(self.peaks_over)}
+        return node.given(own.get(node.trait, self.source.declared.get(node.trait)))
 
     def _lower(self, node: Expr, filters: Filters, summed_by: Dims | None = None) -> Vector | None:
         """None is a vector known to be empty. `summed_by` is all that an enclosing sum needs of this node."""
@@ -82,20 +115,16 @@ class PromQL(Selectors):
 
     def _translate(self, node: Expr, filters: Filters, summed_by: Dims | None) -> Vector | None:
         match node:
-            case _ if node in self.source.settled:
-                return self._lower(answer, filters) if (answer := self.source.settled[node]) else None
+            case Fact() | Switch():
+                return self._lower(formula, filters, summed_by) if (formula := self._opened(node)) else None
+            case Arithmetic("+", left, Number(0)):
+                return self._lower(left, filters)
             case Number(value):
                 return Vector(Text(number(value)), {}, scalar=True)
             case Metric():
                 return self._read_metric(node, filters)
-            case Remembered() if not self.recorded:
-                return None
-            case Named(name, of, summed_to):
-                if self.recorded and summed_to is None:
-                    return self._read_record(name, of.dims, filters)
-                if self.recorded and summed_to is not None and self._sum_serves(summed_to, summed_by, filters):
-                    return self._read_rolled_up(name, summed_to, filters)
-                return self._lower(of, filters)
+            case Named():
+                return self._named(node, filters, summed_by)
             case Given():
                 return self._given(node, filters)
             case Excluding():
@@ -108,6 +137,11 @@ class PromQL(Selectors):
                 return self._lower(node.left, filters, summed_by)
             case Arithmetic() | Keep() | Restrict() | Fallback():
                 return join(node, self._lower(node.left, filters), self._lower(node.right, filters))
+            case Extreme(which, left, right):
+                return extreme(which, self._lower(left, filters), self._lower(right, filters))
+            case Picked(of, dim, value):
+                inner = self._lower(of, (*filters, Match(dim, (value,))))
+                return inner and inner.without(dim)
             case InEachReplica(of):
                 return self._in_each_replica(of, filters) if self.replica_label else self._lower(of, filters)
             case Childless():
@@ -125,6 +159,17 @@ class PromQL(Selectors):
                 return inner.saying(self._apply(node, inner)) if inner else None
         raise ExpressionError(f"PromQL has no {type(node).__name__}")
 
+    def _named(self, part: Named, filters: Filters, summed_by: Dims | None) -> Vector | None:
+        if isinstance(part, Remembered) and (self.for_alerts or not self.recorded):
+            return None
+        if not self.recorded or not (part.summed_to is None or self._sum_serves(part.summed_to, summed_by, filters)):
+            return self._lower(part.of, filters)
+        if not self._lower(part.of, ()):
+            return None
+        if part.summed_to is None:
+            return self._read_record(self.record_name(part), part.dims, filters)
+        return self._read_rolled_up(self.record_name(part), part.summed_to, filters)
+
     def _apply(self, node: Convert | Call | OverTime | Earlier, inner: Vector) -> Text | str:
         match node:
             case Convert(of, target):
@@ -137,7 +182,7 @@ class PromQL(Selectors):
                     raise ExpressionError("only a metric or a record can be read as it stood earlier")
                 return self._union(f"{one} offset {self.window(ago)}" for one in inner.selectors)
             case OverTime(reducer, _, window, offset, step):
-                call = {"rate": "rate(", "median": "quantile_over_time(0.5, "}.get(reducer, f"{reducer}_over_time(")
+                call = _CALLS.get(reducer, f"{reducer}_over_time(")
                 shift = f" offset {self.window(offset)}" if offset else ""
                 if inner.selectors:
                     return self._union(f"{call}{one}[{self.window(window)}]{shift})" for one in inner.selectors)
@@ -193,10 +238,11 @@ class PromQL(Selectors):
             return None
         if not (inner := self._lower(node.of, tuple(one for one in filters if one not in own))):
             return None
+        if isinstance(node, Stacked) and any(isinstance(one, Match) and one.values == (node.value,) for one in own):
+            return inner  # the only layer that is read needs no label
         label = self.labels([node.dim])[node.dim]
-        text = with_label(inner.text.text, label, node.value) if node.value else inner.text
-        family = inner.family if inner.family == REDUCED else MIXED
-        tagged = replace(inner.saying(text), labels={**inner.labels, node.dim: (label,)}, family=family)
+        implied = isinstance(node, Stacked) and self.spelling(node.dim) == Implied(label, node.value)
+        tagged = inner.tagged(node.dim, label, "" if implied else node.value)
         return self._filter_afterwards(tagged, (one for one in own if not isinstance(one, Match)))
 
     def _aggregate(self, node: Aggregate, filters: Filters) -> Vector | None:
@@ -204,7 +250,7 @@ class PromQL(Selectors):
             return None
         text, reducer = inner.text.text, node.reducer
         if not node.final:
-            return inner.reduced_to(node.by, Text(aggregate(reducer, inner.labels_of(node.by), text)))
+            return inner.aggregated(reducer, node.by)
         spellings = {dim: spelling for dim in sorted(node.by) if (spelling := self.spelling(dim))}
         underived = [one for dim, one in spellings.items() if inner.labels.get(dim) == labels.carriers(one)]
         if folded := [one for one in underived if isinstance(one, Folded) and one.apart_by not in node.by]:

@@ -21,6 +21,7 @@ class Selectors:
     cluster_label: str | None = None
     replica_label: str | None = None
     replicas_apart: bool = field(default=False, kw_only=True)  # each replica counts as a cluster of its own
+    peaks_over: str = field(default="", kw_only=True)  # a range: each series is read as its peak in that range
 
     def spelling(self, dim: str) -> Spelling | None:
         if dim == "cluster":
@@ -86,6 +87,9 @@ class Selectors:
             if spelling := respelt.get(one.dim) or self.spelling(one.dim):
                 ways = [way + more for way in ways for more in labels.alternatives(spelling, one) or [[]]]
         selectors = tuple(selector(series, way) for way in ways)
+        if self.peaks_over:
+            peaks = (f"max_over_time({one}[{self.peaks_over}] @ end())" for one in selectors)
+            return Vector(self._union(peaks), self._carriers(dims), family)
         return Vector(self._union(selectors), self._carriers(dims), family, selectors)
 
     def _derived_in_records(self, dims: Dims) -> dict[str, Spelling]:

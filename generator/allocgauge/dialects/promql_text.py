@@ -11,6 +11,7 @@ from allocgauge.model.prometheus import Matcher, Series
 ATOM = 6
 _PRECEDENCE = {"or": 1, "and": 2, "unless": 2, "+": 4, "-": 4, "*": 5, "/": 5}
 _COMPARISON = 3
+_LONGEST_ROW = 8
 _REGEX_SPECIALS = re.compile(r"[\\.+*?()|\[\]{}^$]")
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffd-\uffff]")
 
@@ -47,7 +48,7 @@ def selector(series: Series, matchers: Sequence[str]) -> str:
     # To find the series that have a label at all, Prometheus 2 reads every value of it. An equality needs just one.
     present = {one.partition('="')[0] for one in matchers if not one.endswith('=""')}
     own += [one for one in series.matchers if not (one.label in present and (one.op, one.value) == ("!=", ""))]
-    inner = ", ".join(dict.fromkeys([*(matcher(*one) for one in own), *matchers]))
+    inner = ",".join(dict.fromkeys([*(matcher(*one) for one in own), *matchers]))
     return ("" if series.pattern else series.name) + (f"{{{inner}}}" if inner else "")
 
 
@@ -59,6 +60,11 @@ def binary(left: Text, op: str, right: Text, matching: str = "") -> Text:
 
 def union(atoms: Iterable[str]) -> Text:
     parts = list(atoms)
+    # Each `or` in a row nests one level deeper, which a parser and a layout both pay for.
+    while len(parts) > _LONGEST_ROW:
+        parts = [
+            f"({' or '.join(parts[start : start + _LONGEST_ROW])})" for start in range(0, len(parts), _LONGEST_ROW)
+        ]
     return Text(" or ".join(parts), ATOM if len(parts) == 1 else _PRECEDENCE["or"])
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from allocgauge.dialects.promql_text import Text, binary
-from allocgauge.expr import Arithmetic, Fallback, Keep, Restrict
+from allocgauge.dialects.promql_text import Text, aggregate, binary, with_label
+from allocgauge.expr import Arithmetic, Fallback, Keep, Restrict, Union
 
 REDUCED = "reduced"  # the series have their dimensions' labels and no others
 MIXED = "mixed"  # they have other labels too, and nothing is known of those
@@ -17,6 +17,7 @@ class Vector:
     family: str = REDUCED
     selectors: tuple[str, ...] = ()  # where the vector is just their union, so that a range can be appended to each
     scalar: bool = False
+    unaggregated: "Vector | None" = None  # serves as well where only the presence of its series matters
 
     def labels_of(self, dims: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(label for dim in sorted(dims) for label in self.labels.get(dim, ())))
@@ -30,6 +31,38 @@ class Vector:
     def reduced_to(self, dims: Iterable[str], text: Text) -> "Vector":
         return Vector(text, {dim: self.labels[dim] for dim in dims if dim in self.labels})
 
+    def aggregated(self, reducer: str, dims: Iterable[str]) -> "Vector":
+        reduced = self.reduced_to(dims, Text(aggregate(reducer, self.labels_of(dims), self.text.text)))
+        family = self.family if reduced.labels == self.labels else MIXED
+        return replace(reduced, unaggregated=Vector(self.text, reduced.labels, family))
+
+    def tagged(self, dim: str, label: str, value: str) -> "Vector":
+        labels = {**self.labels, dim: (label,)}
+        if not value:
+            return Vector(self.text, labels, self.family)
+        text = Text(with_label(f"vector({self.text.text})" if self.scalar else self.text.text, label, value))
+        return Vector(text, labels, self.family if self.family in (REDUCED, MIXED) else f"{self.family} with {label}")
+
+    def without(self, dim: str) -> "Vector":
+        """The series may still have its labels, which then must not be matched."""
+        if dim not in self.labels:
+            return self
+        return Vector(self.text, {one: labels for one, labels in self.labels.items() if one != dim}, MIXED)
+
+    def is_like(self, other: "Vector") -> bool:
+        """Series that agree on their dimensions then have equal labels, and PromQL matches them unasked."""
+        return self.family == other.family != MIXED and (self.family != REDUCED or self.labels == other.labels)
+
+
+def extreme(which: str, left: Vector | None, right: Vector | None) -> Vector | None:
+    """PromQL has no function of two vectors, so a label keeps them apart until an aggregation picks one."""
+    if not left or not right:
+        return left or right
+    both = binary(Text(with_label(left.text.text, "side", "1")), "or", right.text).text
+    if left.is_like(right):
+        return left.saying(f"{which} without (side) ({both})")
+    return left.reduced_to(left.labels, Text(aggregate(which, left.labels_of(left.labels), both)))
+
 
 def join(node: Arithmetic | Keep | Restrict | Fallback, left: Vector | None, right: Vector | None) -> Vector | None:
     op = "or" if isinstance(node, Fallback) else node.op
@@ -38,12 +71,18 @@ def join(node: Arithmetic | Keep | Restrict | Fallback, left: Vector | None, rig
     if left.scalar or right.scalar:
         return (right if left.scalar else left).saying(binary(left.text, op, right.text))
 
-    on = node.on if isinstance(node, Restrict) else None
-    shared = left.labels.keys() & right.labels.keys() if on is None else on
-    alike = left.family == right.family != MIXED and (left.family != REDUCED or left.labels == right.labels)
-    if alike and on is None:
-        return left.saying(binary(left.text, op, right.text))
+    if isinstance(node, Union):
+        return replace(
+            left.saying(binary(left.text, op, right.text)), family=left.family if left.is_like(right) else MIXED
+        )
+    on = None
+    if isinstance(node, Restrict):
+        on, right = node.on, right.unaggregated or right
+    if on is None and left.is_like(right):
+        alike = left.saying(binary(left.text, op, right.text))
+        return alike if isinstance(node, Restrict) else replace(alike, labels={**right.labels, **left.labels})
 
+    shared = left.labels.keys() & right.labels.keys() if on is None else on
     matching = f"on ({', '.join(left.labels_of(shared))})"
     if op in ("and", "unless"):
         return left.saying(binary(left.text, op, right.text, matching))

@@ -1,5 +1,17 @@
 """What a figure means, apart from any query language."""
 
+from allocgauge.expr.facts import (
+    RANKING,
+    RECORDED,
+    Fact,
+    Switch,
+    Trait,
+    except_under,
+    if_possible,
+    ranked_by,
+    ruled_out_by,
+    under,
+)
 from allocgauge.expr.formulas import Computed, Formula, Ratio, Scope, Total, percent
 from allocgauge.expr.match import Chosen, Exclusion, Filter, Match, conjunction, equal
 from allocgauge.expr.nodes import (
@@ -12,6 +24,7 @@ from allocgauge.expr.nodes import (
     Earlier,
     Excluding,
     Expr,
+    Extreme,
     Fallback,
     Given,
     InEachReplica,
@@ -20,18 +33,23 @@ from allocgauge.expr.nodes import (
     Named,
     Number,
     OverTime,
+    Picked,
     Remembered,
     Restrict,
     Span,
+    Stacked,
     Tagged,
     Top,
+    Union,
     Where,
     either,
 )
 from allocgauge.expr.units import ExpressionError, Unit
-from allocgauge.expr.walk import walk
+from allocgauge.expr.walk import operands, walk
 
 __all__ = [
+    "RANKING",
+    "RECORDED",
     "Aggregate",
     "Arithmetic",
     "Call",
@@ -45,6 +63,8 @@ __all__ = [
     "Exclusion",
     "Expr",
     "ExpressionError",
+    "Extreme",
+    "Fact",
     "Fallback",
     "Filter",
     "Formula",
@@ -56,19 +76,30 @@ __all__ = [
     "Named",
     "Number",
     "OverTime",
+    "Picked",
     "Ratio",
     "Remembered",
     "Restrict",
     "Scope",
     "Span",
+    "Stacked",
+    "Switch",
     "Tagged",
     "Top",
     "Total",
+    "Trait",
+    "Union",
     "Unit",
     "Where",
     "conjunction",
     "either",
     "equal",
+    "except_under",
+    "if_possible",
+    "operands",
     "percent",
+    "ranked_by",
+    "ruled_out_by",
+    "under",
     "walk",
 ]

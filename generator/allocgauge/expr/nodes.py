@@ -17,7 +17,7 @@ from allocgauge.expr.units import ExpressionError, Unit
 
 Dims = frozenset[str]
 Reducer = Literal["sum", "max", "min", "count"]
-TimeReducer = Literal["last", "avg", "median", "max", "min", "sum", "count", "rate"]
+TimeReducer = Literal["last", "avg", "median", "max", "min", "sum", "count", "rate", "delta", "idelta"]
 
 
 class Expr:
@@ -206,8 +206,24 @@ class Either(Fallback):
         return self.left.unit, self.left.dims
 
 
+class Union(Fallback):
+    """Two sides that never have a series in common, so that none need be matched."""
+
+
 def either(*conditions: Expr) -> Expr:
     return reduce(Either, conditions)
+
+
+@dataclass(frozen=True, eq=False)
+class Extreme(Expr):
+    """The larger or the smaller of two. Where one is absent, PromQL gives the other, and Datadog nothing."""
+
+    which: Literal["max", "min"]
+    left: Expr
+    right: Expr
+
+    def infer(self) -> tuple[Unit, Dims]:
+        return units.common(self.left.unit, self.right.unit), self.left.dims | self.right.dims
 
 
 @dataclass(frozen=True, eq=False)
@@ -321,6 +337,27 @@ class Tagged(Expr):
         return self.of.unit, self.of.dims | {self.dim}
 
 
+class Stacked(Tagged):
+    """For a dimension whose values differ in their unit, as resources do. One formula can then serve them all."""
+
+    def infer(self) -> tuple[Unit, Dims]:
+        return Unit.STACKED, self.of.dims | {self.dim}
+
+
+@dataclass(frozen=True, eq=False)
+class Picked(Expr):
+    """The series with one value of a dimension, without that dimension. A layer of a stack has its own unit again."""
+
+    of: Expr
+    dim: str
+    value: str
+    measured_in: Unit
+
+    def infer(self) -> tuple[Unit, Dims]:
+        _require(frozenset({self.dim}), self.of)
+        return self.measured_in, self.of.dims - {self.dim}
+
+
 @dataclass(frozen=True, eq=False)
 class Named(Expr):
     """A part that becomes a recording rule. Each is a constant of its pack: two with one name are refused.
@@ -330,6 +367,7 @@ class Named(Expr):
 
     name: str
     of: Expr
+    about: str = ""  # for the comment above its rule
     summed_to: Dims | None = None
 
     def infer(self) -> tuple[Unit, Dims]:

@@ -5,9 +5,7 @@ A condition is a comparison, or several joined by `only` (and) and `AnyOf` (or).
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
 
-from allocgauge.expr import units
 from allocgauge.expr.nodes import Call, Dims, Expr, Number
 from allocgauge.expr.units import Unit
 
@@ -37,18 +35,6 @@ class AnyOf(Expr):
 
     def infer(self) -> tuple[Unit, Dims]:
         return Unit.COUNT, self.left.dims | self.right.dims
-
-
-@dataclass(frozen=True, eq=False)
-class Extreme(Expr):
-    """The larger or the smaller of two, point by point."""
-
-    which: Literal["max", "min"]
-    left: Expr
-    right: Expr
-
-    def infer(self) -> tuple[Unit, Dims]:
-        return units.common(self.left.unit, self.right.unit), self.left.dims | self.right.dims
 
 
 @dataclass(frozen=True, eq=False)

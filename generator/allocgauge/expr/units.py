@@ -9,6 +9,7 @@ class ExpressionError(Exception):
 
 class Unit(Enum):
     NUMBER = "number"  # a literal, which takes the unit of whatever it meets
+    STACKED = "stacked"  # each value of some dimension has a unit of its own
     COUNT = "count"
     EVENTS = "events"
     FRACTION = "fraction"

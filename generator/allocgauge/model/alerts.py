@@ -35,7 +35,6 @@ class Detail:
     formula: Formula
     about: tuple[str, ...] | None = None  # the dimensions that pick its series, if fewer than the alert's will do
     each: tuple[str, ...] = ()  # say it for the few largest by these dimensions
-    needs_records: bool = False  # without the recording rules, it would cost too much
 
 
 @dataclass(frozen=True, eq=False)

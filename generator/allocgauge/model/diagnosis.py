@@ -49,6 +49,16 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class Declaration:
+    """A key below `kind` in the pack's `prometheus` section. Evidence is by value, with a series for each leader."""
+
+    key: str
+    about: str
+    shown_by: Mapping[str, Expr]
+    refuted_by: Mapping[str, Expr]
+
+
+@dataclass(frozen=True)
 class DatadogChoice:
     """A key of the pack's `datadog` section."""
 
@@ -95,6 +105,7 @@ class Diagnosis:
     own_labels: tuple[str, ...]  # what the exporter itself puts on those
     together: tuple[Together, ...]
     choices: tuple[Choice, ...] = ()
+    declarations: tuple[Declaration, ...] = ()
     causes: tuple[Cause, ...] = ()
     feeds: tuple[Feed, ...] = ()  # the first that matches counts
     comparisons: tuple[Comparison, ...] = ()

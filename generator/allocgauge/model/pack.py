@@ -1,11 +1,10 @@
 """Everything that allocgauge knows about one scheduler."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from allocgauge.errors import Location
-from allocgauge.expr import ExpressionError, Named, Scope, walk
 from allocgauge.model.alerts import Alert
 from allocgauge.model.boards import Board
 from allocgauge.model.datadog import DatadogSource
@@ -40,6 +39,8 @@ class Pack:
     collectors: Callable[[Any], Mapping[str, object]] = lambda config: {}
     # What a valid config says that will not work as its author expects, each with its key.
     warnings: Callable[[Any], Iterable[tuple[Location, str]]] = lambda config: ()
+    # What someone who asks for a signal may not expect, given its grouping and all the dimensions that they name.
+    query_notes: Callable[[Any, Signal, Collection[str], Collection[str]], Iterable[str]] = lambda *query: ()
 
     def board(self, key: str) -> Board:
         return next(board for board in self.boards if board.key == key)
@@ -51,14 +52,6 @@ class Pack:
         # An alert that does not group by one of these judges only its default.
         dims = alert.signal.formula.dims - (alert.signal.defaults.keys() - alert.by)
         return [one for one in (*self.dimensions, CLUSTER) if one.name in dims]
-
-    def recorded_parts(self) -> list[Named]:
-        """The recording rules: each `Named` part that a signal reads, after the parts that it reads itself."""
-        parts: dict[str, Named] = {}
-        for node in walk(signal.formula.build(Scope()) for signal in self.signals):
-            if isinstance(node, Named) and parts.setdefault(node.name, node) is not node:
-                raise ExpressionError(f"two parts are named {node.name}; declare it once, as a constant")
-        return list(parts.values())
 
     def settings(self, config: PackConfig) -> PackSettings:
         settings: PackSettings = getattr(config, self.name)

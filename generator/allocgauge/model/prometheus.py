@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from allocgauge.expr import Expr, Given, Metric
+from allocgauge.expr import Expr, Fact, Given, Metric, Named, Trait
 
 
 class Matcher(NamedTuple):
@@ -53,7 +53,15 @@ class Extracted:
     replacement: str = "$1"
 
 
-Spelling = Label | Folded | Dotted | Extracted
+@dataclass(frozen=True)
+class Implied:
+    """A label that the query itself adds. Series with `value` go without it until the roll-up, which saves work."""
+
+    name: str
+    value: str
+
+
+Spelling = Label | Folded | Dotted | Extracted | Implied
 
 
 @dataclass(frozen=True)
@@ -61,4 +69,6 @@ class PrometheusSource:
     names: Mapping[Metric, Series | None]  # None: what the metric reports cannot happen here, so guards on it fall away
     labels: Mapping[str, Spelling]  # by dimension; the config supplies `cluster`
     given: Mapping[Given, Sequence[tuple[Mapping[str, str], float]]] = field(default_factory=dict)
-    settled: Mapping[Expr, Expr | None] = field(default_factory=dict)  # what the config puts in a guard's place
+    facts: Mapping[Fact, Expr] = field(default_factory=dict)  # how it gives each. One that it lacks has no series
+    declared: Mapping[Trait, bool] = field(default_factory=dict)  # what the config says of the clusters
+    records: tuple[Named, ...] = ()  # to be recorded even if no signal reads them

@@ -11,7 +11,7 @@ from allocgauge.model.diagnosis import Cause, State
 from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Approximate, Signal, Unavailable
 from allocgauge.probe.datadog_api import DatadogApi
-from allocgauge.probe.telemetry import Subject, Telemetry, affects, metrics_in
+from allocgauge.probe.telemetry import Subject, Telemetry, metrics_in
 from allocgauge.queries.datadog import DatadogQueries
 
 GUARDED = "Its metrics arrive, but none passes the formula's guards, as when there is nothing to divide by."
@@ -62,7 +62,7 @@ class DatadogTelemetry(Telemetry):
         silent = [name for metric in metrics_in(tree) if (name := names.get(metric)) and not self.arrives(metric)]
         feeds = (feed for feed in self.diagnosis.feeds if any(re.match(feed.pattern, name) for name in silent))
         usual = (one for one in self.diagnosis.causes if one.state == State.QUIET and not one.seen + one.unseen)
-        return next(chain((feed.cause for feed in feeds), (one for one in usual if affects(one, signal))), None)
+        return next(chain((feed.cause for feed in feeds), (one for one in usual if self.affects(one, signal))), None)
 
     def arrives(self, metric: Metric) -> bool:
         return bool(self.queries.source.names[metric] and self.read(metric.reduce("sum", ())))

@@ -8,7 +8,7 @@ from allocgauge.probe.checkup import Checkup, Verdict, explained
 from allocgauge.probe.config_names import examine_names
 from allocgauge.probe.findings import NO_TELEMETRY, findings, listing
 from allocgauge.probe.prometheus_api import QueryFailed, QueryTooLong
-from allocgauge.probe.telemetry import PrometheusTelemetry, affects, metrics_in
+from allocgauge.probe.telemetry import PrometheusTelemetry
 
 _TOO_LONG = Cause("query-length", State.FAULT, "The server refuses the longer queries.", QueryTooLong.fix)
 
@@ -31,12 +31,12 @@ def _judge(telemetry: PrometheusTelemetry, signal: Signal, setup: Sequence[Cause
         return explained(signal, _TOO_LONG, causes)
     except QueryFailed as error:
         return fault(str(error))
-    if faults := [one.id for one in setup if one.state == State.FAULT and affects(one, signal)]:
+    if faults := [one.id for one in setup if one.state == State.FAULT and telemetry.affects(one, signal)]:
         return fault(f"{f'{count} series, in doubt' if count else 'no data'}; see {listing(faults)}")
     if count:
         return Verdict(signal.id, State.OK, f"{count} series")
     if cause := telemetry.cause_of_absence(signal):
         return explained(signal, cause, causes)
-    if lacking := telemetry.spelt(metric for metric in metrics_in(tree) if not telemetry.count(metric)):
+    if lacking := telemetry.spelt(metric for metric in telemetry.metrics_of(signal) if not telemetry.count(metric)):
         return fault(f"no data; of the metrics that it can read, these do not arrive: {listing(lacking)}")
     return fault("no data, although its metrics arrive; check that no relabelling changes their labels")

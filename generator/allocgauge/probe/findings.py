@@ -29,6 +29,9 @@ def findings(telemetry: PrometheusTelemetry) -> list[Cause]:
     if not survey.has_telemetry(telemetry):
         return found or [no_telemetry(telemetry.pack, telemetry.diagnosis.setup)]
     found += _keep_list(telemetry)
+    # A gauge that is dropped on the way says nothing of the cluster.
+    if all(finding.state != State.FAULT for finding in found):
+        found += _kind(telemetry)
     if all(finding.state != State.FAULT for finding in found):
         # Notes rest on signals, and doctor says of each signal whether it is too long.
         with suppress(QueryTooLong):
@@ -97,15 +100,27 @@ def _declared(telemetry: PrometheusTelemetry, state: State) -> Iterator[Cause]:
             yield replace(cause, says=f"{cause.says} Found: {examples}.") if examples else cause
 
 
+def _kind(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
+    declared, leader = telemetry.settings.declarations, telemetry.diagnosis.leader
+    for one in telemetry.diagnosis.declarations:
+        evidence = one.refuted_by.get(value := declared.get(one.key, ""))
+        if evidence and (refuting := survey.values(telemetry.series(leader.only(evidence)), "instance")):
+            says = (
+                f"The config declares {one.key}: {value}, which the metrics of {listing(sorted(refuting))} contradict."
+            )
+            key, shown = _key(telemetry, f"kind.{one.key}"), survey.shown(telemetry, one)
+            fix = f"Set {key}: {shown}" if shown and shown != value else f"Remove {key}"
+            yield Cause(
+                one.key.replace("_", "-"),
+                State.FAULT,
+                says,
+                f"{fix}, and generate again.",
+                affects=(*telemetry.diagnosis.targets[:1],),
+            )
+
+
 def _keep_list(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
-    dropped = [
-        metric
-        for group in telemetry.diagnosis.together
-        if any(map(telemetry.count, (*group.metrics, *group.witnesses)))
-        for metric in group.metrics
-        if not telemetry.count(metric)
-    ]
-    if dropped:
+    if dropped := survey.dropped_metrics(telemetry):
         names = listing(telemetry.spelt(dropped))
         says = f"These are dropped or renamed on the way, since what is published with them arrives: {names}."
         fix = (
@@ -155,16 +170,7 @@ def _interval(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
 def _records(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
     if not telemetry.config.recording_rules:
         return
-    dialect = telemetry.queries.dialect
-    # A record is missing if it is empty although its rule has something to record.
-    missing = [
-        part.name
-        for part in telemetry.pack.recorded_parts()
-        if not telemetry.count_of(dialect.compile(part.reduce("sum", ())))
-        and (rule := dialect.rule(part))
-        and telemetry.count_of(rule)
-    ]
-    if missing:
+    if missing := survey.missing_records(telemetry):
         says = f"The config has recording_rules: true, but nothing is recorded as {listing(missing)}."
         fix = (
             f"Load queries/recording-rules/{telemetry.pack.name}-records.yaml and wait for one evaluation, "

@@ -32,7 +32,18 @@ class InPrometheus:
         cluster = survey.cluster_label(telemetry)
         labels = {"cluster_label": cluster, "replica_label": survey.replica_label(survey.copies(telemetry, cluster))}
         settings |= {key: label for key, label in labels.items() if label}
-        return Found(survey.has_telemetry(telemetry), settings, survey.scrape_interval(telemetry))
+        if not survey.has_telemetry(telemetry):
+            return Found(False, settings)
+        telemetry = PrometheusTelemetry(pack, pack.with_settings(defaults, self.section, settings), self._api)
+        # A gauge that is dropped on the way would pass for one that the cluster lacks.
+        declarations = () if survey.dropped_metrics(telemetry) else telemetry.diagnosis.declarations
+        kind = {one.key: value for one in declarations if (value := survey.shown(telemetry, one))}
+        return Found(True, settings, survey.scrape_interval(telemetry), kind)
+
+    def has_records(self, config: Config) -> bool:
+        """Whether the recording rules of every pack in use are loaded."""
+        used = [PrometheusTelemetry(pack, config, self._api) for pack in config.packs if pack.uses_prometheus(config)]
+        return any(map(survey.has_records, used)) and not any(map(survey.missing_records, used))
 
     def findings(self, pack: Pack, config: Config) -> Sequence[Cause]:
         return findings(PrometheusTelemetry(pack, config, self._api))

@@ -1,10 +1,11 @@
 """A first config: short, commented, and filled in with whatever a first look at the telemetry found."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from allocgauge.config.model import VERSION, Config
 from allocgauge.dialects.numbers import duration
+from allocgauge.model.diagnosis import Declaration
 from allocgauge.model.pack import Pack
 from allocgauge.model.settings.pack import PackSettings
 
@@ -29,15 +30,16 @@ class Found:
     present: bool
     settings: dict[str, str]  # for the pack's section for one backend
     interval: int | None = None
+    kind: dict[str, str] = field(default_factory=dict)  # the keys on which all its clusters agree
 
     @property
     def summary(self) -> str:
-        details = [f"{key} {value}" for key, value in self.settings.items()]
+        details = [f"{key} {value}" for key, value in (self.settings | self.kind).items()]
         details += [f"scraped every {duration(self.interval)}"] if self.interval else []
         return ", ".join(["found", *details]) if self.present else "not found, and turned off"
 
 
-def config_text(found: Mapping[Pack, Mapping[str, Found]], defaults: Config) -> str:
+def config_text(found: Mapping[Pack, Mapping[str, Found]], defaults: Config, recorded: bool = False) -> str:
     """For each pack, what was found in each backend that was asked. The rest is shown as comments."""
     measured = max((one.interval for each in found.values() for one in each.values() if one.interval), default=None)
     interval = min(max(measured, _SHORTEST_INTERVAL), _LONGEST_INTERVAL) if measured else defaults.scrape_interval
@@ -50,7 +52,12 @@ def config_text(found: Mapping[Pack, Mapping[str, Found]], defaults: Config) -> 
             "short windows are multiples of it; no less than the real one",
             bool(measured),
         ),
-        _line("recording_rules", "true", "faster panels, once queries/recording-rules is loaded", False),
+        _line(
+            "recording_rules",
+            "true",
+            "recommended: short, fast queries; needs queries/recording-rules loaded",
+            recorded,
+        ),
         _line("backends", "{datadog: false}", "no files for Datadog", False),
     ]
     for pack, one in found.items():
@@ -79,6 +86,14 @@ def _section(pack: Pack, found: Mapping[str, Found], defaults: PackSettings) -> 
             continue
         for key, (example, about) in examples.items():
             yield "  " + _line(key, here.settings.get(key, example), about, key in here.settings)
+        if backend == "prometheus" and diagnosis.declarations:
+            yield from (f"  {line}" for line in _kind(diagnosis.declarations, here.kind))
+
+
+def _kind(declarations: Iterable[Declaration], found: Mapping[str, str]) -> Iterator[str]:
+    yield f"{'' if found else '# '}kind:  # what holds for every cluster; each key makes the queries shorter"
+    for one in declarations:
+        yield "  " + _line(one.key, found.get(one.key) or next(iter(one.shown_by)), one.about, one.key in found)
 
 
 def _line(key: str, value: str, about: str, known: bool) -> str:

@@ -7,10 +7,12 @@ from dataclasses import replace
 from itertools import pairwise
 from statistics import median
 
-from allocgauge.model.diagnosis import Choice
+from allocgauge.expr import Metric
+from allocgauge.model.diagnosis import Choice, Declaration
 from allocgauge.model.prometheus import Matcher
 from allocgauge.probe.prometheus_api import Labels
 from allocgauge.probe.telemetry import PrometheusTelemetry
+from allocgauge.queries.records import records
 
 _ENVIRONMENT_LABELS = {"env", "environment"}  # two environments may well have targets of the same name
 _JOBS_TIMED = 5
@@ -25,6 +27,41 @@ def options_in_use(telemetry: PrometheusTelemetry, choice: Choice) -> list[str]:
     """The most used first."""
     counts = {option: telemetry.count(series) for option, series in choice.options.items()}
     return sorted(filter(counts.get, counts), key=lambda option: -counts[option])
+
+
+def shown(telemetry: PrometheusTelemetry, declaration: Declaration) -> str | None:
+    """The value that every cluster shows. None if they differ, or one does not tell."""
+    leader = telemetry.diagnosis.leader
+    if not (clusters := telemetry.count(leader)):
+        return None
+    return next(
+        (value for value, seen in declaration.shown_by.items() if telemetry.count(leader.only(seen)) == clusters), None
+    )
+
+
+def dropped_metrics(telemetry: PrometheusTelemetry) -> list[Metric]:
+    """Those that do not arrive, although what is published with them does."""
+    return [
+        metric
+        for group in telemetry.diagnosis.together
+        if any(map(telemetry.count, (*group.metrics, *group.witnesses)))
+        for metric in group.metrics
+        if not telemetry.count(metric)
+    ]
+
+
+def has_records(telemetry: PrometheusTelemetry) -> bool:
+    return any(telemetry.count_of(one.name) for one in records(telemetry.pack, telemetry.queries.dialect))
+
+
+def missing_records(telemetry: PrometheusTelemetry) -> list[str]:
+    """Those that are empty although their rule has something to record."""
+    dialect = telemetry.queries.dialect.reading_records
+    return [
+        one.name
+        for one in records(telemetry.pack, dialect)
+        if not telemetry.count_of(dialect.compile(one.part.reduce("sum", ()))) and telemetry.count_of(one.rule)
+    ]
 
 
 def targets(telemetry: PrometheusTelemetry) -> list[Labels]:

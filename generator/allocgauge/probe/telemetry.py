@@ -26,11 +26,6 @@ def metrics_in(tree: Expr) -> list[Metric]:
     return [node for node in walk(roots) if isinstance(node, Metric)]
 
 
-@cache
-def affects(cause: Cause, signal: Signal) -> bool:
-    return not cause.affects or not {signal, *metrics_in(signal.formula.build(Scope()))}.isdisjoint(cause.affects)
-
-
 class Telemetry(ABC):
     def __init__(self, pack: Pack, config: Config) -> None:
         self.pack, self.config = pack, config
@@ -55,6 +50,12 @@ class Telemetry(ABC):
     @abstractmethod
     def why_absent(self, signal: Signal, subject: Subject, dims: Iterable[str]) -> str:
         """Why the signal, grouped by `dims`, has no figure for this subject."""
+
+    def metrics_of(self, signal: Signal) -> list[Metric]:
+        return metrics_in(signal.formula.build(Scope()))
+
+    def affects(self, cause: Cause, signal: Signal) -> bool:
+        return not cause.affects or not {signal, *self.metrics_of(signal)}.isdisjoint(cause.affects)
 
     def caveat(self, signal: Signal) -> str:
         return ""
@@ -82,6 +83,11 @@ class PrometheusTelemetry(Telemetry):
     def tree(self, signal: Signal, by: Iterable[str]) -> Expr:
         return self.queries.tree(signal, by)
 
+    def metrics_of(self, signal: Signal) -> list[Metric]:
+        return [
+            node for node in self.queries.dialect.nodes([signal.formula.build(Scope())]) if isinstance(node, Metric)
+        ]
+
     def read(self, tree: Expr) -> dict[Subject, float]:
         return self.by_subject(self.queries.dialect.compile(tree), tree.dims)
 
@@ -92,7 +98,9 @@ class PrometheusTelemetry(Telemetry):
     def cause_of_absence(
         self, signal: Signal, subject: Subject = frozenset(), dims: Iterable[str] = ()
     ) -> Cause | None:
-        causes = (cause for cause in self.diagnosis.causes if not cause.state.stands_alone and affects(cause, signal))
+        causes = (
+            cause for cause in self.diagnosis.causes if not cause.state.stands_alone and self.affects(cause, signal)
+        )
         return next((cause for cause in causes if self.holds(cause, subject, dims)), None)
 
     def holds(self, cause: Cause, subject: Subject = frozenset(), dims: Iterable[str] = ()) -> bool:

@@ -1,6 +1,9 @@
 """Signals as queries, for one pack on Prometheus, as the config has it."""
 
 from collections.abc import Iterable
+from copy import copy
+from dataclasses import replace
+from typing import Self
 
 from allocgauge.config.model import Config
 from allocgauge.dialects.promql import PromQL
@@ -23,6 +26,13 @@ class PrometheusQueries:
             settings.replica_label,
             recorded or config.recording_rules,
         )
+
+    def for_alerts(self) -> Self:
+        """Where facts must be worked out, alerts read them from records, even if no dashboard does."""
+        queries = copy(self)
+        if self.dialect.source.facts and not self.dialect.recorded:
+            queries.dialect = replace(self.dialect, recorded=True, for_alerts=True)
+        return queries
 
     def tree(
         self, signal: Signal, by: Iterable[str] = (), where: Iterable[Filter] = (), without: Iterable[Exclusion] = ()

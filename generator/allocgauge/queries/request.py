@@ -74,6 +74,8 @@ def answer(request: Request, config: Config, warn: Callable[[str], None]) -> str
             warn(f"warning: {dim}={value} is matched literally; for a dashboard variable, use --variable {dim}")
         elif is_pattern(value) or _REGULAR_EXPRESSION.search(value):
             warn(f"warning: {dim}={value} is matched literally; --match takes patterns, in which * is a wildcard")
+    for note in pack.query_notes(config, signal, request.grouping(signal), request.dims):
+        warn(f"note: {note}")
     if request.backend == "datadog":
         return _for_datadog(request, pack, signal, config, warn)
     if "cluster" in request.dims and not pack.settings(config).prometheus.cluster_label:

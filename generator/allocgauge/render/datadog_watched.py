@@ -30,7 +30,7 @@ class Watched(NamedTuple):
 
 
 def watched(
-    queries: DatadogQueries, alert: Alert, dims: tuple[str, ...], selection: Selection, calm: float
+    queries: DatadogQueries, alert: Alert, dims: tuple[str, ...], selection: Selection, neutral: float
 ) -> Iterator[Watched]:
     """Nothing, if the source lacks the signal or never reports what the filters ask for."""
     variant = queries.variant(alert.signal)
@@ -45,7 +45,7 @@ def watched(
         divided = [dim for dim in by if queries.source.tags[dim].monitored]
         for subsets in product(*(queries.source.tags[dim].monitored for dim in divided)):
             chosen = dict(zip(divided, subsets, strict=True))
-            dialect = replace(queries.dialect, calm=calm, grouping={dim: chosen[dim].keys for dim in chosen})
+            dialect = replace(queries.dialect, neutral=neutral, grouping={dim: chosen[dim].keys for dim in chosen})
             # The empty value stands for a series without the tag.
             filters = [Match(dim, ("",), negate=bool(chosen[dim].keys)) for dim in chosen if chosen[dim].name]
             tree = queries.tree(alert.signal, by, (*selection.where, *filters), selection.without, one)

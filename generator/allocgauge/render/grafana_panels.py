@@ -1,5 +1,6 @@
 """One board's panels as grafanalib objects."""
 
+from dataclasses import replace
 from string import ascii_uppercase
 from typing import Any
 
@@ -70,10 +71,7 @@ class Panels:
         targets = []
         for index, signal in enumerate(panel.signals):
             tree = self.queries.tree(signal, by, where)
-            query = self.dialect.compile(tree)
-            if panel.by:
-                # topk alone picks anew at each step, and so bounds nothing. This picks once, by the range's peak.
-                query = f"({query}) and topk({self.config.top}, max_over_time(({query})[$__range:$__interval] @ end()))"
+            query = self._top_lines(signal, panel.by, where) if panel.by else self.dialect.compile(tree)
             names = [f"{{{{{label}}}}}" for label in self._labels(by, tree).values()]
             titles = [signal.title] if len(panel.signals) > 1 or not names else []
             targets.append(_target(index, query, legendFormat=" ".join([*names, *titles])))
@@ -94,6 +92,16 @@ class Panels:
             },
             **common,
         )
+
+    def _top_lines(self, signal: Signal, by: tuple[str, ...], where: tuple[Filter, ...]) -> str:
+        """topk alone picks anew at each step, and so bounds nothing. This picks once, by the range's peaks."""
+        query, top = self.queries.query(signal, ("cluster", *by), where), self.config.top
+        if not self.dialect.source.facts:
+            return f"({query}) and topk({top}, max_over_time(({query})[$__range:$__interval] @ end()))"
+        # Facts are long to work out, but have estimates. The dominant resource is no subject of its own.
+        estimate = self.queries.tree(signal, ("cluster", *(dim for dim in by if dim in signal.per)), where)
+        ranking = replace(self.dialect, peaks_over="$__range").compile(Top(top, estimate))
+        return f"({query}) and on ({', '.join(self.dialect.labels(sorted(estimate.dims)).values())}) {ranking}"
 
     def _table(self, panel: Table, where: tuple[Filter, ...], common: Json) -> core.Table:
         by = ("cluster", *panel.by)

@@ -1,11 +1,12 @@
 """An alert's annotations: the Go templates from which Prometheus writes what a person reads when paged."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from allocgauge.config.model import Config
+from allocgauge.dialects.promql import NOTHING
 from allocgauge.dialects.promql_text import quote
-from allocgauge.expr import Expr, Given, Scope, Tagged, Top, Unit, Where, equal, walk
+from allocgauge.expr import Expr, Given, Scope, Tagged, Top, Unit, Where, equal
 from allocgauge.model.alerts import PROMETHEUS, Alert, Detail
 from allocgauge.model.pack import Pack
 from allocgauge.model.prometheus import Dotted, Extracted
@@ -30,7 +31,7 @@ class Page:
         }
         place = ", ".join(f"{dim} {{{{ {name} }}}}" for dim, name in shown.items())
         for_place = f" for {place}" if place else ""
-        details = "".join(self._detail(one) for one in alert.details if self._dialect.recorded or not one.needs_records)
+        details = "".join(map(self._detail, alert.details))
         self._after_finding = f"{for_place}. {alert.impact}{details}"
         steps = numbered(step.text for step in alert.steps if step.suits([PROMETHEUS]))
         variables = ("cluster", *pack.board(alert.board).variables)
@@ -50,7 +51,7 @@ class Page:
     def _detail(self, detail: Detail) -> str:
         """The alert's labels narrow the query where they can. For the rest, the template picks from its result."""
         about = [dim for dim in self._labels if dim == "cluster" or dim in (detail.about or self._labels)]
-        fixed = _named_in(detail.formula.build(Scope()))
+        fixed = _named_in(self._dialect.nodes([detail.formula.build(Scope())], into_records=False))
         narrowing = [
             dim for dim in about if dim not in fixed and not isinstance(self._dialect.spelling(dim), Dotted | Extracted)
         ]
@@ -59,8 +60,10 @@ class Page:
         tree = detail.formula.build(Scope(frozenset((*picking, *detail.each)), equal(**blanks)))
         if detail.each:
             tree = Top(_MEMBERS_NAMED, tree > 0, per=frozenset(picking))
+        if (query := self._dialect.compile(tree)) == NOTHING:
+            return ""
         # A backquote can be only inside one of the query's strings, where it may be written as an escape.
-        query = self._dialect.compile(tree).replace("`", r"\x60").replace("%", "%%")
+        query = query.replace("`", r"\x60").replace("%", "%%")
         for number, blank in enumerate(blanks.values(), start=1):
             query = query.replace(quote(blank), f"%[{number}]q")
         own = {dim: f".Labels.{label}" for dim, label in self._dialect.labels(detail.each).items()}
@@ -71,10 +74,10 @@ class Page:
         return "".join(f"\n{{{{- {block} }}}}" for block in blocks) + f"\n{text}" + "\n{{- end }}" * len(blocks)
 
 
-def _named_in(tree: Expr) -> set[str]:
+def _named_in(nodes: Iterable[Expr]) -> set[str]:
     """The dimensions for whose values the formula has branches of its own. A blank would pick the wrong one."""
     dims: set[str] = set()
-    for node in walk([tree]):
+    for node in nodes:
         match node:
             case Where(_, filters):
                 dims.update(one.dim for one in filters)

@@ -4,19 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import chain, groupby
+from pathlib import PurePosixPath
 
 from allocgauge.alerting.instances import MILDER, AlertInstance
 from allocgauge.alerting.selections import Selection
 from allocgauge.config.model import Config
 from allocgauge.dialects.numbers import duration, number
 from allocgauge.dialects.promql_labels import filter_afterwards
+from allocgauge.dialects.promql_layout import comment, explained
 from allocgauge.dialects.promql_text import ATOM, union, with_label
-from allocgauge.documents import Document, Json, Kind
+from allocgauge.documents import GENERATED, Document, Json, Kind
 from allocgauge.expr import OverTime, Scope, Span
 from allocgauge.model.alerts import Alert
 from allocgauge.model.pack import Pack
 from allocgauge.model.prometheus import Label
 from allocgauge.queries.prometheus import PrometheusQueries
+from allocgauge.queries.records import records
 from allocgauge.render.prometheus_page import Page
 from allocgauge.render.prose import amount, suffix
 
@@ -29,28 +32,36 @@ SELF_CONTAINED_OVERRIDES = 10
 
 
 def recording_rules(pack: Pack, config: Config, queries: PrometheusQueries) -> Iterator[Document]:
-    dialect = queries.dialect
-    parts = pack.recorded_parts()
-    if rules := [_record(part.name, expr, queries) for part in parts if (expr := dialect.rule(part))]:
-        yield _rule_file(f"queries/recording-rules/{pack.name}-records.yaml", f"{pack.name}-records", config, rules)
+    if rules := [_record(one.name, one.part.about, one.rule, queries) for one in records(pack, queries.dialect)]:
+        about = f"Recording rules for {pack.title}. With `recording_rules: true`, dashboards and alerts read them."
+        yield _rule_file(f"queries/recording-rules/{pack.name}-records.yaml", about, config, rules)
 
 
 def alerting_rules(
     pack: Pack, config: Config, queries: PrometheusQueries, instances: Sequence[AlertInstance]
 ) -> Iterator[Document]:
+    queries = queries.for_alerts()
     by_alert = groupby(instances, lambda instance: instance.alert)
-    if rules := [rule for alert, own in by_alert for rule in _AlertRules(pack, config, queries, alert).of(list(own))]:
-        yield _rule_file(f"monitors/prometheus/{pack.name}-alerts.yaml", f"{pack.name}-alerts", config, rules)
+    rules = [rule for alert, own in by_alert for rule in _AlertRules(pack, config, queries, alert).of(list(own))]
+    about = f"Alerts for {pack.title}."
+    if queries.dialect.for_alerts:
+        texts = (text for rule in rules for text in (rule["expr"], rule.get("annotations", {}).get("description", "")))
+        own = records(pack, queries.dialect, texts)
+        rules = [*(_record(one.name, one.part.about, one.rule, queries) for one in own), *rules]
+        about += " The file records what they read, under names of its own, so it needs no other."
+    if rules:
+        yield _rule_file(f"monitors/prometheus/{pack.name}-alerts.yaml", about, config, rules)
 
 
-def _rule_file(path: str, key: str, config: Config, rules: list[Json]) -> Document:
+def _rule_file(path: str, about: str, config: Config, rules: list[Json]) -> Document:
+    key = PurePosixPath(path).stem
     group = {"name": f"{config.name}-{key}", "interval": duration(config.scrape_interval), "rules": rules}
-    return Document(path, {"groups": [group]}, Kind.PROMETHEUS_RULES, key)
+    return Document(path, {"groups": [group]}, Kind.PROMETHEUS_RULES, key, comment(about) + comment(GENERATED))
 
 
-def _record(name: str, expr: str, queries: PrometheusQueries) -> Json:
+def _record(name: str, about: str, expr: str, queries: PrometheusQueries) -> Json:
     labels = queries.dialect.record_labels
-    return {"record": name, "expr": expr, **({"labels": labels} if labels else {})}
+    return {"record": name, "expr": explained(f"{about or name}.", expr), **({"labels": labels} if labels else {})}
 
 
 class _AlertRules:
@@ -72,7 +83,10 @@ class _AlertRules:
         copies = sum(1 + len(one.selection.without) for one in instances)
         shared = self.dialect.recorded or copies > 1 + SELF_CONTAINED_OVERRIDES
         if shared and any(self._only_picks_series(one.selection) for one in instances):
-            yield _record(self.record, self.dialect.compile(self.figure), self.queries)
+            signal = self.alert.signal
+            yield _record(
+                self.record, f"{signal.title}: {signal.definition}", self.dialect.compile(self.figure), self.queries
+            )
         # A team that owns things in several dimensions still gets one rule.
         alike = defaultdict(list)
         for instance in instances:
@@ -127,7 +141,7 @@ class _AlertRules:
         alert = self.alert
         return {
             "alert": alert.name,
-            "expr": expr,
+            "expr": explained(f"{alert.summary}.", expr),
             "for": duration(instance.seconds),
             "labels": {
                 "severity": severity,

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import yaml
 
-from allocgauge.packs.yarn import jmx_exporter
+from allocgauge.packs.yarn.sources.gauges import jmx_exporter
 from tests.lab.yarn.cluster import AGENTS
 from tests.support.packs import promql, recording_rules
 from tests.support.processes import wait_for

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import yaml
 
-from allocgauge.packs.yarn import jmx_exporter, metrics
+from allocgauge.packs.yarn.sources.gauges import jmx_exporter, metrics
 from tests.lab.yarn.cluster import AGENTS, get, yarn_cluster
 from tests.lab.yarn.plan import App
 from tests.lab.yarn.scenarios import LABELLED, holding

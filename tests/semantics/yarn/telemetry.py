@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 
 from allocgauge.config.model import Config
-from allocgauge.packs.yarn.metrics import ALL
+from allocgauge.packs.yarn.sources.gauges.metrics import ALL
 from tests.support.packs import configured, promql, recording_rules
 from tests.support.prometheus import Replay
 from tests.support.scrapes import yarn_scrape

@@ -36,6 +36,11 @@ class PrometheusSettings(Section):
     def matchers(self) -> tuple[Matcher, ...]:
         return parse_selector(self.selector)
 
+    @property
+    def declarations(self) -> dict[str, str]:
+        """What a pack's `kind` says of its clusters, as a config file spells it."""
+        return {}
+
 
 class DatadogSettings(Section):
     enabled: bool = True

@@ -13,16 +13,18 @@ def live(gauge: Expr) -> Expr:
     return gauge.unless(m.COMPLETE | m.FAILED, on=("alloc", "task"))
 
 
-def _recorded(name: str, part: Expr) -> Expr:
-    return Named(f"task:nomad_{name}:sum", part, summed_to=m.TASK_KIND)
+def _recorded(name: str, about: str, part: Expr) -> Expr:
+    return Named(
+        f"task:nomad_{name}:sum", part, f"{about}, summed over each task's live allocations", summed_to=m.TASK_KIND
+    )
 
 
-CPU_USED = _recorded("cpu_used_mhz", live(m.CPU_TICKS))
-CPU_RESERVED = _recorded("cpu_reserved_mhz", live(m.CPU_ALLOCATED))
+CPU_USED = _recorded("cpu_used_mhz", "MHz used", live(m.CPU_TICKS))
+CPU_RESERVED = _recorded("cpu_reserved_mhz", "MHz reserved", live(m.CPU_ALLOCATED))
 # raw_exec has no usage, and older releases have no rss on cgroup v2. Usage includes the page cache.
-MEMORY_USED = _recorded("memory_used_bytes", live((m.RSS > 0) | m.USAGE))
-MEMORY_RESERVED = _recorded("memory_reserved_bytes", live(m.MEMORY_ALLOCATED))
-MEMORY_LIMIT = _recorded("memory_limit_bytes", live(m.MEMORY_MAX | m.MEMORY_ALLOCATED))
+MEMORY_USED = _recorded("memory_used_bytes", "Bytes of memory used", live((m.RSS > 0) | m.USAGE))
+MEMORY_RESERVED = _recorded("memory_reserved_bytes", "Bytes of memory reserved", live(m.MEMORY_ALLOCATED))
+MEMORY_LIMIT = _recorded("memory_limit_bytes", "The limit on memory in bytes", live(m.MEMORY_MAX | m.MEMORY_ALLOCATED))
 THROTTLED = live(OverTime("rate", m.THROTTLED_TIME, RATE_SCRAPES).only(m.THROTTLED_TIME))
 
 

@@ -1,24 +1,29 @@
 """Why one of YARN's signals can have no data, in Prometheus and in Datadog."""
 
-from allocgauge.expr import OverTime
+from allocgauge.expr import under
 from allocgauge.model.diagnosis import Cause, Feed, State
-from allocgauge.packs.yarn import books, demand
-from allocgauge.packs.yarn import cluster_signals as clusters
-from allocgauge.packs.yarn import metrics as m
-from allocgauge.packs.yarn import node_signals as nodes
-from allocgauge.packs.yarn import queue_signals as queues
-from allocgauge.packs.yarn import trust_signals as trust
-from allocgauge.packs.yarn.metrics import MEMORY, VCORES
+from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust
+from allocgauge.packs.yarn.sources.gauges import (
+    absolute_capacities,
+    default_calculator,
+    drift,
+    fair_scheduler,
+    nodemanagers,
+)
+from allocgauge.packs.yarn.sources.gauges import metrics as m
+from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES
+from allocgauge.packs.yarn.sources.gauges.shapes import at_root
 
 _PERIOD = "On each NodeManager, set yarn.nodemanager.container-metrics.period-ms to 100."
-_FAIR = MEMORY.steady_share
-_CONTAINER_SEEN = OverTime("last", m.CONTAINER_CPU.limit, nodes.BRIDGED_SCRAPES)
+_FAIR = fair_scheduler.SEEN
+_CONTAINER_SEEN = nodemanagers.latest(m.CONTAINER_CPU.limit)
 _RUNNING = (*nodes.OF_ALLOCATION.values(), *nodes.PEAK.values(), trust.SENTINEL_READINGS)
 _WAITING = (queues.WAITING_OF_GUARANTEE, queues.WAITING_OF_MAXIMUM, queues.WAITING_USED_UP, clusters.PARTITION_WAITING)
 NEED_A_GUARANTEE = (*queues.OF_GUARANTEE.values(), *queues.GUARANTEE.values(), queues.DOMINANT)
 _PARTITIONS = (*clusters.PARTITION_ALLOCATED.values(), *clusters.PARTITION_DEMANDED.values())
 _IN_VCORES = tuple(
-    table[VCORES]
+    table[facts.VCORES]
     for table in (
         queues.OF_GUARANTEE,
         queues.OF_MAXIMUM,
@@ -70,13 +75,13 @@ ABSENCES = (
         affects=(nodes.NODE_CPU,),
     ),
     Cause("some-nodes", State.WITHHELD, "It needs every active NodeManager to report.", affects=(trust.NODES_GAP,)),
-    Cause("nothing-waits", State.QUIET, "No work is waiting.", unseen=(demand.WAITING,), affects=_WAITING),
+    Cause("nothing-waits", State.QUIET, "No work is waiting.", unseen=(queues.WAITING,), affects=_WAITING),
     Cause("no-limit-met", State.QUIET, "No queue or partition with this figure has work waiting.", affects=_WAITING),
     Cause(
         "no-am-limit",
         State.QUIET,
         "No queue has published a limit for ApplicationMasters yet.",
-        unseen=(m.AM_LIMIT > 0, m.FAIR_AM_LIMIT > 0),
+        unseen=(facts.AM_LIMIT,),
         affects=(queues.AM_OF_LIMIT,),
     ),
     _FAIR_LACKS_IT,
@@ -91,21 +96,21 @@ ABSENCES = (
         "vcores-not-counted",
         State.WITHHELD,
         "The scheduler counts only memory, as DefaultResourceCalculator does, so vcores have no guarantee or limit.",
-        unseen=(books.COUNTS_VCORES,),
+        seen=(default_calculator.NOT_RULED_OUT,),
         affects=_IN_VCORES,
     ),
     Cause(
         "drifted",
         State.WITHHELD,
         "YARN's running totals have drifted here, and no other series holds the figure.",
-        seen=(books.DRIFTED,),
+        seen=(drift.DRIFTED,),
         affects=(*queues.OF_GUARANTEE.values(), *queues.OF_MAXIMUM.values(), *_PARTITIONS),
     ),
     Cause(
         "absolute",
         State.WITHHELD,
         "With absolute capacities, the MaxCapacity gauges are right for only one resource, and do not say which.",
-        seen=(books.ABSOLUTE,),
+        seen=(under(absolute_capacities.ABSOLUTE, m.ACTIVE_NODES),),
         affects=tuple(queues.OF_MAXIMUM.values()),
     ),
     Cause(
@@ -119,7 +124,7 @@ ABSENCES = (
         "overshot",
         State.WITHHELD,
         "Reservations go past the size of the cluster, which hides it.",
-        seen=(books.at_root(m.USED_FRACTION) > 1,),
+        seen=(at_root(m.USED_FRACTION) > 1,),
         affects=(trust.DRIFTED_QUEUES, *_PARTITIONS),
     ),
     Cause(

@@ -1,17 +1,13 @@
 """YARN's alerts. Borrowing above a guarantee is normal, and pages no one."""
 
-from allocgauge.expr import Total
+from allocgauge.expr import Fact, Total
 from allocgauge.model.alerts import DATADOG, PROMETHEUS, Alert, Detail, Step
 from allocgauge.model.signals import Signal
-from allocgauge.packs.yarn import capacity, demand
-from allocgauge.packs.yarn import cluster_signals as clusters
-from allocgauge.packs.yarn import node_signals as nodes
-from allocgauge.packs.yarn import queue_signals as queues
-from allocgauge.packs.yarn import trust_signals as trust
-from allocgauge.packs.yarn.books import ACTIVE, allocated_totals, at_root
-from allocgauge.packs.yarn.metrics import ACTIVE_NODES, CONTAINER_CPU, RESOURCES
-from allocgauge.packs.yarn.queue_signals import QUEUE
-from allocgauge.packs.yarn.queues import GUARANTEE, MAXIMUM
+from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.facts import RESOURCES, VCORES
+from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust
+from allocgauge.packs.yarn.signals.queues import QUEUE
+from allocgauge.packs.yarn.sources.gauges.metrics import ACTIVE_NODES
 
 # Datadog's stock check sees neither the Fair Scheduler's queues, nor partitions, containers or pending resources.
 _STOCK_CHECK = ("agent-check",)
@@ -21,16 +17,16 @@ _MOVED_LABEL = "Find out whether a node's label was changed lately. In future, d
 _NODE_LIST = "`yarn node -list -all`"
 _ASK_EACH = "With HA, ask each ResourceManager for its state: `yarn rmadmin -getAllServiceState`."
 
-# The signals' own formulas are too long to run for each page, so these amounts are YARN's running totals.
-_PENDING = demand.BOOKED_CONTAINERS.only(ACTIVE)
-_ALLOCATED = tuple(allocated_totals(one).only(ACTIVE) for one in RESOURCES)
+
+def _amounts(text: str, fact: Fact) -> tuple[Detail, ...]:
+    return tuple(Detail(text, Total(one.of(fact))) for one in RESOURCES)
+
+
 _QUEUE_AMOUNTS = (
-    Detail("Containers pending: {value}.", Total(_PENDING)),
-    *(Detail("YARN counts {value} allocated.", Total(one)) for one in _ALLOCATED),
+    Detail("Containers pending: {value}.", Total(facts.PENDING_CONTAINERS)),
+    *_amounts("In use: {value}.", facts.USED),
 )
-_GUARANTEES = tuple(Detail("Guaranteed: {value}.", Total(GUARANTEE[one]), needs_records=True) for one in RESOURCES)
-_MAXIMUMS = tuple(Detail("Maximum: {value}.", Total(MAXIMUM[one]), needs_records=True) for one in RESOURCES)
-_CONTAINER_CPU = nodes.MEAN_OF_ALLOCATION[CONTAINER_CPU]
+_GUARANTEES = _amounts("Guaranteed: {value}.", facts.GUARANTEED)
 
 
 def _untrustworthy(name: str, signal: Signal, summary: str, impact: str, cause: str) -> Alert:
@@ -83,7 +79,7 @@ ALERTS = (
         severity="warning",
         summary="A YARN queue is at its maximum, with work waiting",
         impact="Its applications wait even if the cluster is idle.",
-        details=(*_QUEUE_AMOUNTS, *_MAXIMUMS),
+        details=(*_QUEUE_AMOUNTS, *_amounts("Maximum: {value}.", facts.MAXIMUM)),
         steps=(
             Step("On the dashboard, see which resource is at the maximum."),
             # Not `-queues`, which takes only a leaf's name in Hadoop 3.1, and only a leaf's full path in 3.3.
@@ -120,9 +116,9 @@ ALERTS = (
         summary="A YARN partition is full, with work waiting",
         impact="Every queue in it waits for containers to end.",
         details=(
-            Detail("Containers pending: {value}.", Total(at_root(_PENDING))),
-            *(Detail("YARN counts {value} allocated.", Total(at_root(one))) for one in _ALLOCATED),
-            *(Detail("Size: {value}.", Total(capacity.PARTITION_SIZE[one]), needs_records=True) for one in RESOURCES),
+            Detail("Containers pending: {value}.", Total(facts.PENDING_CONTAINERS.where(queue="root"))),
+            *_amounts("Allocated: {value}.", facts.PARTITION_ALLOCATED),
+            *_amounts("Size: {value}.", facts.PARTITION_SIZE),
         ),
         steps=(
             Step(f"Look for lost or unhealthy nodes: {_NODE_LIST}."),
@@ -134,7 +130,7 @@ ALERTS = (
     ),
     Alert(
         name="YarnContainerOverAllocation",
-        signal=nodes.OF_ALLOCATION[CONTAINER_CPU],
+        signal=nodes.OF_ALLOCATION[VCORES],
         by=("application",),
         warning=200,
         critical=300,
@@ -143,8 +139,8 @@ ALERTS = (
         summary="A YARN application's containers use far more CPU than they were allocated",
         impact="They slow down the other containers on their nodes.",
         details=(
-            Detail("Allocated: {value}.", Total(_CONTAINER_CPU.of), needs_records=True),
-            Detail("It uses {value} on node {node}.", Total(_CONTAINER_CPU.used), each=("node",), needs_records=True),
+            Detail("Allocated: {value}.", Total(VCORES.of(facts.CONTAINER_MEASURED))),
+            Detail("It uses {value} on node {node}.", Total(VCORES.of(facts.CONTAINER_MEAN)), each=("node",)),
         ),
         steps=(
             Step("Find its owner: `yarn application -status {application}`."),
@@ -173,6 +169,21 @@ ALERTS = (
         "YARN reports pending work in a queue with no application",
         "An autoscaler that reads YARN's pending total will never scale in.",
         "It follows unlabelled work on a non-exclusive label, on releases without partition metrics. Plan an upgrade.",
+    ),
+    Alert(
+        name="YarnKindContradicted",
+        signal=trust.CONTRADICTED_KIND,
+        by=(),
+        minutes=15,
+        severity="warning",
+        summary="A YARN cluster is not of the kind that allocgauge's config declares",
+        impact="Its figures and alerts can be wrong or missing.",
+        details=(Detail("The config says {declaration}.", Total(facts.CONTRADICTED), each=("declaration",)),),
+        steps=(
+            Step("Run `allocgauge doctor --prometheus {prometheus_url}`, which says what the cluster is now."),
+            Step("Correct that key under `yarn.prometheus.kind`, or remove it. Then generate and deploy again."),
+        ),
+        board="trust",
     ),
     Alert(
         name="YarnNoActiveResourceManager",

@@ -1,13 +1,11 @@
 """YARN's dashboards: the cluster leads to its queues, and nodes to their containers."""
 
 from allocgauge.model.boards import Board, Chart, Note, Stat, Table
-from allocgauge.packs.yarn import cluster_signals as clusters
-from allocgauge.packs.yarn import node_signals as nodes
-from allocgauge.packs.yarn import queue_signals as queues
-from allocgauge.packs.yarn import trust_signals as trust
-from allocgauge.packs.yarn.metrics import CONTAINER_CPU, CONTAINER_MEMORY, MEMORY, VCORES
-from allocgauge.packs.yarn.node_signals import ONE_CONTAINER
-from allocgauge.packs.yarn.queue_signals import QUEUE
+from allocgauge.packs.yarn.facts import MEMORY, VCORES
+from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust
+from allocgauge.packs.yarn.signals.nodes import ONE_CONTAINER
+from allocgauge.packs.yarn.signals.queues import QUEUE
+from allocgauge.packs.yarn.sources.gauges import metrics as m
 
 _PARTITION = ("partition",)
 
@@ -16,7 +14,7 @@ CLUSTER = Board(
     title="Cluster",
     description="How full the cluster and each partition are, labelled nodes included, and how much work waits.",
     variables=(),
-    values_from=(MEMORY.default.available,),
+    values_from=(m.MEMORY.default.available,),
     rows=(
         (
             Stat("Vcores allocated", clusters.ALLOCATED[VCORES]),
@@ -50,7 +48,7 @@ QUEUES = Board(
     title="Queues",
     description="What each queue uses of its guarantee and its maximum, beside YARN's own figure.",
     variables=("queue",),
-    values_from=(MEMORY.default.available,),
+    values_from=(m.MEMORY.default.available,),
     rows=(
         (
             Table(
@@ -83,15 +81,15 @@ NODES = Board(
     title="Nodes and containers",
     description="What nodes, applications and containers really use, of what is allocated to them.",
     variables=("node", "application"),
-    values_from=(VCORES.node_allocated, CONTAINER_CPU.limit),
+    values_from=(m.VCORES.node_allocated, m.CONTAINER_CPU.limit),
     rows=(
         (
             Table("Busiest nodes", (nodes.NODE_CPU, *nodes.NODE_ALLOCATED.values()), ("node",), opens="nodes"),
             Chart("CPU of each node, of allocation", (nodes.NODE_CPU,), ("node",)),
         ),
         (
-            Chart("CPU of each application", (nodes.OF_ALLOCATION[CONTAINER_CPU],), ("application",)),
-            Chart("Memory of each application", (nodes.OF_ALLOCATION[CONTAINER_MEMORY],), ("application",)),
+            Chart("CPU of each application", (nodes.OF_ALLOCATION[VCORES],), ("application",)),
+            Chart("Memory of each application", (nodes.OF_ALLOCATION[MEMORY],), ("application",)),
         ),
         (Table("Busiest containers", (*_MEANS, *_PEAKS), (*ONE_CONTAINER, "node"), opens="nodes"),),
         (Table("Containers that have just ended", tuple(nodes.ENDED.values()), (*ONE_CONTAINER, "node")),),
@@ -105,11 +103,14 @@ TRUST = Board(
     title="Trust",
     description="Whether YARN's own totals can be believed, and why a figure is missing.",
     variables=(),
-    values_from=(MEMORY.default.available,),
+    values_from=(m.MEMORY.default.available,),
     rows=(
         (
             Stat("Active ResourceManagers", trust.ACTIVE_RESOURCEMANAGERS),
-            *(Stat(signal.title, signal, fault=True) for signal in (*_FAULTS, trust.SENTINEL_READINGS)),
+            *(
+                Stat(signal.title, signal, fault=True)
+                for signal in (*_FAULTS, trust.SENTINEL_READINGS, trust.CONTRADICTED_KIND)
+            ),
         ),
         (Chart("Faults in the totals", _FAULTS), Chart(trust.NODES_GAP.title, (trust.NODES_GAP,))),
         tuple(Table(signal.title, (signal,), signal.per, opens="queue") for signal in _FAULTS),

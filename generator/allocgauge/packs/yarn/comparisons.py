@@ -1,13 +1,14 @@
 """The usual figures that `report` sets beside YARN's right ones."""
 
-from allocgauge.expr import Computed, Expr, OverTime, Ratio, Scope, Total
+from allocgauge.expr import Computed, Expr, Ratio, Scope, Total
 from allocgauge.model.diagnosis import Comparison, Usual
-from allocgauge.packs.yarn import cluster_signals as clusters
-from allocgauge.packs.yarn import metrics as m
-from allocgauge.packs.yarn import node_signals as nodes
-from allocgauge.packs.yarn import queue_signals as queues
-from allocgauge.packs.yarn.books import ACTIVE, at_root, default_partition, every_partition
-from allocgauge.packs.yarn.metrics import RESOURCES, Resource
+from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.signals import clusters, nodes, queues
+from allocgauge.packs.yarn.sources.gauges import metrics as m
+from allocgauge.packs.yarn.sources.gauges.metrics import Resource
+from allocgauge.packs.yarn.sources.gauges.nodemanagers import latest
+from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE
+from allocgauge.packs.yarn.sources.gauges.shapes import at_root, default_partition, every_partition
 
 
 def _of_gauge(resource: Resource, gauge: Expr) -> Ratio:
@@ -23,40 +24,39 @@ def _of_room(resource: Resource) -> Ratio:
     return Ratio.together(allocated, allocated + every_partition(default.available, partitioned.available))
 
 
-def _of_guarantee(resource: Resource) -> Comparison:
+def _of_guarantee(one: facts.Resource, resource: Resource) -> Comparison:
     gauge = resource.guaranteed
     usual = (
         Usual("YARN shows"),
         Usual("Allocated / (Allocated + Available) gives", _of_room(resource)),
         Usual(f"Allocated / {gauge.name} gives", _of_gauge(resource, gauge), always=False),
     )
-    return Comparison(queues.OF_GUARANTEE[resource], queues.QUEUE, usual)
+    return Comparison(queues.OF_GUARANTEE[one], queues.QUEUE, usual)
 
 
-def _of_maximum(resource: Resource) -> Comparison:
+def _of_maximum(one: facts.Resource, resource: Resource) -> Comparison:
     usual = (
         Usual(f"Allocated / {gauge.name} gives", _of_gauge(resource, gauge))
         for gauge in (resource.max_capacity, resource.max_share)
     )
-    return Comparison(queues.OF_MAXIMUM[resource], queues.QUEUE, tuple(usual))
+    return Comparison(queues.OF_MAXIMUM[one], queues.QUEUE, tuple(usual))
 
 
 def _core_percent(scope: Scope) -> Expr:
-    latest = OverTime("last", m.CORE_PERCENT, nodes.BRIDGED_SCRAPES).reduce("max", m.CONTAINER)
-    return scope.roll_up(latest)
+    return scope.roll_up(latest(m.CORE_PERCENT).reduce("max", facts.CONTAINER))
 
 
-_BOOKED_PENDING = Total(at_root(m.PENDING_CONTAINERS).only(ACTIVE))
+_PENDING_AT_ROOT = Total(at_root(m.PENDING_CONTAINERS).only(ACTIVE))
 
 COMPARISONS = (
-    *map(_of_guarantee, RESOURCES),
-    *map(_of_maximum, RESOURCES),
-    *(Comparison(clusters.ALLOCATED[one], (), (Usual("the root queue shows"),)) for one in RESOURCES),
-    Comparison(clusters.PENDING_CONTAINERS, (), (Usual("the root queue shows", _BOOKED_PENDING, always=False),)),
+    *map(_of_guarantee, facts.RESOURCES, m.RESOURCES),
+    *map(_of_maximum, facts.RESOURCES, m.RESOURCES),
+    *(Comparison(clusters.ALLOCATED[one], (), (Usual("the root queue shows"),)) for one in facts.RESOURCES),
+    Comparison(clusters.PENDING_CONTAINERS, (), (Usual("the root queue shows", _PENDING_AT_ROOT, always=False),)),
     Comparison(
-        nodes.OF_ALLOCATION[m.CONTAINER_CPU],
+        nodes.OF_ALLOCATION[facts.VCORES],
         ("container",),
-        (Usual("PCpuUsagePercent shows", Computed(m.CONTAINER, _core_percent)),),
+        (Usual("PCpuUsagePercent shows", Computed(facts.CONTAINER, _core_percent)),),
     ),
     Comparison(nodes.NODE_CPU, ("node",), ()),
 )

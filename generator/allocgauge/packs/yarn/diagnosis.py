@@ -4,13 +4,14 @@ from allocgauge.expr import Expr, Metric, Scope
 from allocgauge.model.diagnosis import Cause, Choice, DatadogChoice, Diagnosis, State, Together
 from allocgauge.model.prometheus import Matcher, Series
 from allocgauge.model.signals import Signal
-from allocgauge.packs.yarn import metrics as m
-from allocgauge.packs.yarn import trust_signals as trust
-from allocgauge.packs.yarn.absences import ABSENCES, FEEDS, NEED_A_GUARANTEE
-from allocgauge.packs.yarn.books import ABSOLUTE, ACTIVE, IGNORES_VCORES, LOOKS_ABSOLUTE
+from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.absences import ABSENCES, FEEDS
 from allocgauge.packs.yarn.comparisons import COMPARISONS
-from allocgauge.packs.yarn.metrics import MEMORY, RESOURCES, VCORES
-from allocgauge.packs.yarn.queue_signals import OF_MAXIMUM
+from allocgauge.packs.yarn.signals import trust
+from allocgauge.packs.yarn.sources.gauges import metrics as m
+from allocgauge.packs.yarn.sources.gauges.kinds import DECLARATIONS
+from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, RESOURCES, VCORES
+from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE
 
 _EXPORTERS = {
     "builtin": "queue_metrics_allocated_mb|node_manager_metrics_allocated_gb",
@@ -32,7 +33,7 @@ def _of_each(*names: str) -> tuple[Metric, ...]:
     return tuple(getattr(resource, name) for resource in RESOURCES for name in names)
 
 
-def _books(*totals: m.Totals) -> tuple[Metric, ...]:
+def _totals(*totals: m.Totals) -> tuple[Metric, ...]:
     return tuple(metric for one in totals for metric in (one.allocated, one.reserved, one.pending, one.available))
 
 
@@ -41,9 +42,9 @@ def _any(signal: Signal) -> Expr:
 
 
 _ROOT = MEMORY.default.allocated.where(queue="root")
-_OF_QUEUES = (*_books(VCORES.default, MEMORY.default), m.ACTIVE_NODES)
+_OF_QUEUES = (*_totals(VCORES.default, MEMORY.default), m.ACTIVE_NODES)
 _OF_APPLICATIONS = (m.CONTAINERS, m.PENDING_CONTAINERS, m.APPS_RUNNING, m.APPS_PENDING, m.ACTIVE_USERS)
-_OF_PARTITIONS = _books(VCORES.partitioned, MEMORY.partitioned)
+_OF_PARTITIONS = _totals(VCORES.partitioned, MEMORY.partitioned)
 _OF_NODES = _of_each("node_allocated", "node_available")
 _OF_CONTAINERS = tuple(metric for metric in m.ALL if "container" in metric.dims)
 
@@ -71,7 +72,7 @@ _FINDINGS = (
         State.FAULT,
         "Only one queue arrives. Before Hadoop 3.3.2, /prom keeps one series of each metric.",
         "Run jmx_exporter with collectors/yarn/jmx_exporter.yaml.",
-        seen=(MEMORY.default.allocated.reduce("count", m.RM).equals(1).unless(MEMORY.steady_share),),
+        seen=(MEMORY.default.allocated.reduce("count", facts.RM).equals(1).unless(MEMORY.steady_share),),
         affects=_OF_QUEUES,
     ),
     Cause(
@@ -79,18 +80,8 @@ _FINDINGS = (
         State.FAULT,
         "A cluster has no ResourceManager with an active node. A standby publishes only zeros, which are left out.",
         "Scrape both ResourceManagers of an HA pair. If you do, the cluster has no NodeManager.",
-        seen=(m.ACTIVE_NODES.reduce("count", m.CLUSTER).unless(ACTIVE),),
+        seen=(m.ACTIVE_NODES.reduce("count", facts.CLUSTER).unless(ACTIVE),),
         affects=(m.ACTIVE_NODES,),
-    ),
-    Cause(
-        "capacities",
-        State.FAULT,
-        "The config says that capacities are relative, but the queues' gauges show absolute ones.",
-        "Set yarn.prometheus.capacities to absolute or detect.",
-        # ABSOLUTE's own formula, built afresh so that the config's answer does not take its place.
-        seen=(LOOKS_ABSOLUTE.unless(IGNORES_VCORES),),
-        unseen=(ABSOLUTE,),
-        affects=(*NEED_A_GUARANTEE, *OF_MAXIMUM.values()),
     ),
     Cause(
         "frozen-page",
@@ -104,7 +95,7 @@ _FINDINGS = (
         State.NOTE,
         "Fewer NodeManagers report than are active, so figures of nodes and containers leave some out.",
         "Scrape every NodeManager, through the same exporter.",
-        seen=(VCORES.node_allocated.reduce("count", m.CLUSTER) < ACTIVE.reduce("sum", m.CLUSTER),),
+        seen=(VCORES.node_allocated.reduce("count", facts.CLUSTER) < ACTIVE.reduce("sum", facts.CLUSTER),),
     ),
     Cause(
         "drift",
@@ -116,7 +107,7 @@ _FINDINGS = (
     Cause(
         "phantom-pending",
         State.NOTE,
-        "A queue with no application has containers pending on YARN's books. The figures leave them out.",
+        "A queue with no application has containers pending in YARN's totals. The figures leave them out.",
         trust.RESTART,
         seen=(_any(trust.PHANTOM_PENDING),),
     ),
@@ -141,14 +132,17 @@ DIAGNOSIS = Diagnosis(
             {exporter: Series(names, pattern=True) for exporter, names in _EXPORTERS.items()},
         ),
     ),
+    declarations=DECLARATIONS,
     together=(
         Together((*_OF_QUEUES, *_OF_APPLICATIONS)),
         Together((m.USED_CAPACITY, m.USED_FRACTION), (MEMORY.guaranteed,)),
+        Together(_of_each("am_used", "am_limit")),
         Together(
             (*_of_each("guaranteed", "max_capacity"), m.GUARANTEED_FRACTION, m.MAX_FRACTION),
             (m.USED_CAPACITY.only(MEMORY.capability),),
         ),
         Together(_of_each("steady_share", "max_share")),
+        Together(_of_each("fair_am_used", "fair_am_limit")),
         Together((*_OF_PARTITIONS, m.PARTITION_CONTAINERS, m.PARTITION_PENDING_CONTAINERS)),
         Together(_of_each("capability")),
         Together(_OF_NODES, (m.NODE_CPU,)),

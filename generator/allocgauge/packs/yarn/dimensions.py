@@ -1,7 +1,11 @@
 """What a config can name in YARN."""
 
+from collections.abc import Collection, Iterator
+
 from allocgauge.expr.wildcards import overlap
 from allocgauge.model.dimensions import NODE, Dimension
+from allocgauge.model.signals import Signal
+from allocgauge.packs.yarn.settings import YarnConfig
 
 
 def _lacks_its_path(queue: str) -> str:
@@ -17,3 +21,10 @@ DIMENSIONS = (
     Dimension("container", "YARN containers, by ID."),
     NODE,
 )
+
+
+def query_notes(config: YarnConfig, signal: Signal, by: Collection[str], named: Collection[str]) -> Iterator[str]:
+    kind = config.yarn.prometheus.kind
+    unlabelled = kind.node_labels is False or kind.scheduler == "fair"
+    if "queue" in by and "partition" in signal.defaults and "partition" not in named and not unlabelled:
+        yield "this reads only the default partition; for what queues hold on labelled nodes, group by partition too"

@@ -9,12 +9,49 @@ from allocgauge.model.settings.pack import DatadogSettings, PackConfig, PackSett
 from allocgauge.model.settings.section import InvalidKey, Section
 
 
+class ClusterKind(Section):
+    scheduler: Literal["capacity", "fair"] | None = None
+    """The Capacity Scheduler or the Fair Scheduler."""
+    calculator: Literal["dominant", "default"] | None = None
+    """The Capacity Scheduler's `DominantResourceCalculator`, or its `DefaultResourceCalculator`."""
+    capacities: Literal["relative", "absolute"] | None = None
+    """`relative` if all its queues are sized by percentages or weights, `absolute` if any is sized by resources."""
+    node_labels: bool | None = None
+    """Whether any node has a label."""
+    release: Literal["current", "old"] | None = None
+    """`current` from Hadoop 3.3.1 on, `old` for one without the `Guaranteed` gauges. Leave it out for those between."""
+
+    @model_validator(mode="after")
+    def _fits_the_scheduler(self) -> Self:
+        for key in ("calculator", "capacities", "node_labels"):
+            if self.scheduler == "fair" and getattr(self, key):
+                raise InvalidKey("only the Capacity Scheduler has this; remove it, or change the scheduler", key)
+        return self
+
+
 class YarnPrometheus(PrometheusSettings):
     exporter: Literal["builtin", "jmx", "jmx-lowercase"] = "builtin"
     """Hadoop's own `/prom`, or jmx_exporter without rules, with its names as they are or in lower case."""
+    kind: ClusterKind = ClusterKind()
+    """What holds for all the clusters, as `init` finds it. Each key spares the queries from finding it out."""
     capacities: Literal["detect", "relative", "absolute"] = "detect"
-    """How the Capacity Scheduler's queues are sized: `relative` if all by percentages or weights, `absolute` if any by
-    resources. Either makes queue queries shorter and cheaper."""
+    """The same as `kind.capacities`."""
+
+    @model_validator(mode="after")
+    def _one_answer(self) -> Self:
+        if self.capacities != "detect" and self.kind.capacities not in (None, self.capacities):
+            raise InvalidKey(f"kind.capacities says {self.kind.capacities}; remove this key", "capacities")
+        return self
+
+    @property
+    def declared(self) -> ClusterKind:
+        return (
+            self.kind if self.capacities == "detect" else self.kind.model_copy(update={"capacities": self.capacities})
+        )
+
+    @property
+    def declarations(self) -> dict[str, str]:
+        return {key: str(value).lower() for key, value in self.declared.model_dump(exclude_none=True).items()}
 
 
 class YarnDatadog(DatadogSettings):

@@ -1,0 +1,82 @@
+"""The plain amounts of which YARN's signals are made. Each source says how it gets them."""
+
+from dataclasses import dataclass
+
+from allocgauge.expr import Expr, Fact, Picked, Unit
+
+CLUSTER = frozenset({"cluster"})
+RM = CLUSTER | {"rm"}
+QUEUE = RM | {"queue"}
+PARTITION = RM | {"partition"}
+PARTITION_QUEUE = QUEUE | PARTITION
+NODE = CLUSTER | {"node"}
+CONTAINER = NODE | {"application", "container"}
+
+
+@dataclass(frozen=True, eq=False)
+class Resource:
+    name: str
+    unit: Unit
+
+    def of(self, stacked: Expr) -> Expr:
+        """This resource's part of an amount that is given for each."""
+        return Picked(stacked, "resource", self.name, self.unit)
+
+
+VCORES, MEMORY = RESOURCES = Resource("vcores", Unit.VCORES), Resource("memory", Unit.MIB)
+
+
+def _of_each_resource(name: str, dims: frozenset[str]) -> Fact:
+    return Fact(name, Unit.STACKED, dims | {"resource"})
+
+
+# A queue in a partition. Only the active ResourceManager counts.
+QUEUES = Fact("queues", Unit.COUNT, PARTITION_QUEUE)  # any value, for each that there is
+LEAVES = Fact("leaves", Unit.COUNT, QUEUE)  # the same, for those without children
+SCHEDULED = _of_each_resource("scheduled", PARTITION_QUEUE)  # the same, for each resource that limits the queue
+USED = _of_each_resource("used", PARTITION_QUEUE)
+GUARANTEED = _of_each_resource("guaranteed", PARTITION_QUEUE)
+# Where the use is 0 or withheld, a source may give a guarantee that it cannot vouch for: no ratio is then wrong.
+GUARANTEES_IN_DOUBT = Fact("guarantees in doubt", Unit.COUNT, PARTITION_QUEUE)
+GUARANTEE_USED_UP = Fact("guarantee used up", Unit.COUNT, PARTITION_QUEUE)  # 1 where it is
+MAXIMUM = _of_each_resource("maximum", PARTITION_QUEUE)
+CEILING = _of_each_resource("ceiling", PARTITION_QUEUE)  # the maximum, or where that is unknown, an amount above it
+PENDING = _of_each_resource("pending", PARTITION_QUEUE)
+PENDING_CONTAINERS = Fact("pending containers", Unit.COUNT, PARTITION_QUEUE)
+AM_USED = _of_each_resource("used by ApplicationMasters", PARTITION_QUEUE)
+AM_LIMIT = _of_each_resource("limit for ApplicationMasters", PARTITION_QUEUE)
+
+CLUSTER_SIZE = _of_each_resource("cluster size", CLUSTER)
+CLUSTER_ALLOCATED = _of_each_resource("cluster allocated", CLUSTER)
+CLUSTER_PENDING = _of_each_resource("cluster pending", CLUSTER)
+CLUSTER_PENDING_CONTAINERS = Fact("cluster pending containers", Unit.COUNT, CLUSTER)
+PARTITION_SIZE = _of_each_resource("partition size", PARTITION)
+PARTITION_ALLOCATED = _of_each_resource("partition allocated", PARTITION)
+PARTITION_PENDING = _of_each_resource("partition pending", PARTITION)
+
+NODE_SIZE = _of_each_resource("node size", NODE)
+NODE_ALLOCATED = _of_each_resource("node allocated", NODE)
+NODE_CPU_USED = Fact("node CPU used", Unit.VCORES, NODE)
+CONTAINER_MEAN = _of_each_resource("container mean", CONTAINER)
+CONTAINER_MEASURED = _of_each_resource("container measured", CONTAINER)  # the allocation of which that is the use
+CONTAINER_PEAK = _of_each_resource("container peak", CONTAINER)
+CONTAINER_ALLOCATED = _of_each_resource("container allocated", CONTAINER)
+ENDED_MEAN = _of_each_resource("ended container mean", CONTAINER)
+ENDED_ALLOCATED = _of_each_resource("ended container allocated", CONTAINER)
+ENDED_SCRAPES = 30  # for how long a container counts as having just ended
+
+# What YARN itself shows, right or wrong.
+USED_CAPACITY = Fact("UsedCapacity", Unit.FRACTION, PARTITION_QUEUE)
+ROOT_ALLOCATED = _of_each_resource("root's Allocated", RM)
+ROOT_AVAILABLE = _of_each_resource("root's Available", RM)
+
+# Each is 1 where it holds, 0 where it does not, and absent where there is nothing to look at.
+ACTIVE = Fact("active", Unit.COUNT, RM)
+NEGATIVE_TOTALS = Fact("negative totals", Unit.COUNT, PARTITION_QUEUE)
+DRIFTED = Fact("drifted", Unit.COUNT, QUEUE)
+PHANTOM_PENDING = Fact("phantom pending", Unit.COUNT, PARTITION_QUEUE)
+SENTINEL_READING = Fact("sentinel reading", Unit.COUNT, CONTAINER)
+CONTRADICTED = Fact("contradicted", Unit.COUNT, RM | {"declaration"})
+
+VCORES_ON_NO_NODE = Fact("vcores on no node", Unit.VCORES, CLUSTER)
+VCORES_OF_NODES = Fact("vcores of all nodes", Unit.VCORES, CLUSTER)

@@ -1,0 +1,73 @@
+"""What containers really use, as the NodeManagers measure it."""
+
+from allocgauge.expr import Fact, Ratio
+from allocgauge.model.signals import Signal
+from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.facts import ENDED_SCRAPES, MEMORY, RESOURCES, VCORES, Resource
+
+ONE_CONTAINER = ("application", "container")
+_MEASURED_AS = {VCORES: "CPU", MEMORY: "Memory"}
+
+
+def _of_containers(
+    name: str, title: str, used: Fact, of: Fact, definition: str, reading: str
+) -> dict[Resource, Signal]:
+    return {
+        one: Signal(
+            id=f"yarn.container.{name.format(word.lower())}",
+            title=f"{word} {title}, of allocation",
+            formula=Ratio(one.of(used), one.of(of)),
+            definition=definition,
+            reading=reading,
+            per=ONE_CONTAINER,
+        )
+        for one, word in _MEASURED_AS.items()
+    }
+
+
+NODE_CPU = Signal(
+    id="yarn.node.cpu.of_allocation",
+    title="Node's CPU used, of allocation",
+    formula=Ratio(facts.NODE_CPU_USED, VCORES.of(facts.NODE_ALLOCATED) > 0),
+    definition="vcores that a node's containers use / vcores allocated to them",
+    reading="Far below 100%, containers ask for more than they need. Above it, they take CPU from their neighbours.",
+    per=("node",),
+)
+NODE_ALLOCATED = {
+    one: Signal(
+        id=f"yarn.node.{one.name}.allocated",
+        title=f"{one.name.capitalize()} allocated, of node",
+        formula=Ratio.together(one.of(facts.NODE_ALLOCATED), one.of(facts.NODE_SIZE)),
+        definition=f"{one.name} allocated to a node's containers / {one.name} that it offers",
+        reading="A NodeManager rounds allocated memory up to a whole GiB.",
+        per=("node",),
+    )
+    for one in RESOURCES
+}
+OF_ALLOCATION = _of_containers(
+    "{}.of_allocation",
+    "used",
+    facts.CONTAINER_MEAN,
+    facts.CONTAINER_MEASURED,
+    "the latest mean use of containers / what is allocated to them",
+    "Above 100%, a container takes more than it asked for. "
+    "A running container reports only if `yarn.nodemanager.container-metrics.period-ms` is above 0.",
+)
+PEAK = _of_containers(
+    "{}.peak",
+    "at its peak",
+    facts.CONTAINER_PEAK,
+    facts.CONTAINER_ALLOCATED,
+    "the highest sample in each container's life / what is allocated to it",
+    "Size containers by it. Over several containers it adds up peaks that need not have coincided.",
+)
+ENDED = _of_containers(
+    "ended.{}.of_allocation",
+    "of ended containers",
+    facts.ENDED_MEAN,
+    facts.ENDED_ALLOCATED,
+    f"the last mean use of containers that ended in the last {ENDED_SCRAPES} scrapes / their allocation",
+    "With default settings a container reports only for 10 s after it ends, so this is a sample of them.",
+)
+
+SIGNALS = (NODE_CPU, *NODE_ALLOCATED.values(), *OF_ALLOCATION.values(), *PEAK.values(), *ENDED.values())

@@ -1,0 +1,199 @@
+"""What queues use and ask for, of what they are promised and allowed."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from allocgauge.expr import (
+    Computed,
+    Expr,
+    Extreme,
+    Formula,
+    Number,
+    Ratio,
+    Scope,
+    Tagged,
+    Top,
+    Total,
+    Union,
+    Unit,
+    either,
+    ranked_by,
+)
+from allocgauge.model.signals import Signal
+from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.facts import MEMORY, PARTITION_QUEUE, RESOURCES, VCORES, Resource
+
+QUEUE = ("queue", "partition")
+WAITING = facts.PENDING_CONTAINERS > 0
+# A parent's work waits for reasons that lie in its leaves.
+_WAITING_LEAVES = WAITING.only(facts.LEAVES)
+_DIMS = PARTITION_QUEUE - {"rm"}
+# A tie goes to memory, so that the name of the dominant resource does not flicker.
+_HANDICAP = Union(Tagged(Number(1e-9), "resource", VCORES.name), Tagged(Number(0), "resource", MEMORY.name))
+
+
+def ratio(used: Expr, of: Expr) -> Ratio:
+    """Each cluster has one active ResourceManager, so both sides come from the same."""
+    return Ratio(used, of, together_along=frozenset({"rm"}))
+
+
+def larger(used: Expr, of: Expr, scope: Scope) -> Expr:
+    """The larger of the two resources' ratios."""
+    return Extreme("max", *(ratio(one.of(used), one.of(of)).build(scope) for one in RESOURCES))
+
+
+def _dominant(scope: Scope) -> Expr:
+    """A resource that is scheduled and has no ratio counts as infinite, which withholds the result."""
+    of_resource = tuple(one for one in scope.where if one.dim == "resource")
+    each = replace(scope, by=scope.by | {"resource"}, where=tuple(one for one in scope.where if one not in of_resource))
+    ratios = either(ratio(facts.USED, facts.GUARANTEED).build(each), each.roll_up(facts.SCHEDULED, "count") * math.inf)
+    if "resource" not in scope.dims:
+        return ranked_by(larger(facts.USED, facts.GUARANTEED, scope), ratios.reduce("max", scope.by) < math.inf)
+    named = Top(1, ratios - _HANDICAP, per=scope.by - {"resource"}).where(*of_resource)
+    return (named if "resource" in scope.by else named.reduce("max", scope.by)) < math.inf
+
+
+def _while(waiting: Expr, figure: Callable[[Scope], Expr]) -> Computed:
+    return Computed(_DIMS, lambda scope: figure(scope).only(scope.roll_up(waiting)))
+
+
+def _signal(
+    name: str, title: str, formula: Formula, definition: str, reading: str, usual: Signal | None = None
+) -> Signal:
+    # Parents repeat their children's figures, so a query never sums over queues unasked.
+    defaults = {"queue": "root", "partition": ""}
+    return Signal(f"yarn.queue.{name}", title, formula, definition, reading, QUEUE, defaults, usual)
+
+
+def _for_each(
+    name: str,
+    title: str,
+    formula: Callable[[Resource], Formula],
+    definition: str,
+    reading: str,
+    usual: Signal | None = None,
+) -> dict[Resource, Signal]:
+    """The resource's name takes the place of {} in the title and the definition."""
+    return {
+        one: _signal(
+            f"{one.name}.{name}",
+            title.format(one.name.capitalize()),
+            formula(one),
+            definition.replace("{}", one.name),
+            reading,
+            usual,
+        )
+        for one in RESOURCES
+    }
+
+
+USED_CAPACITY = _signal(
+    "used_capacity",
+    "YARN's used capacity",
+    Total(facts.USED_CAPACITY.to(Unit.PERCENT), "max"),
+    "the Capacity Scheduler's `UsedCapacity`",
+    "The usual figure, for comparison only. It can divide a share of one resource by a share of the other.",
+)
+OF_GUARANTEE = _for_each(
+    "of_guarantee",
+    "{}, of guarantee",
+    lambda one: ratio(one.of(facts.USED), one.of(facts.GUARANTEED)),
+    "{} that the queue uses / {} that it is guaranteed",
+    "Above 100%, the queue borrows from others. That is normal, but the excess can be preempted.",
+    USED_CAPACITY,
+)
+DOMINANT = _signal(
+    "dominant.of_guarantee",
+    "Dominant resource, of guarantee",
+    Computed(_DIMS | {"resource"}, _dominant),
+    "the larger of vcores and memory, each of its guarantee",
+    "The resource that the queue runs out of first; group by `resource` to name it. Memory, where vcores do not count.",
+    USED_CAPACITY,
+)
+OF_MAXIMUM = _for_each(
+    "of_maximum",
+    "{}, of maximum",
+    lambda one: ratio(one.of(facts.USED), one.of(facts.MAXIMUM)),
+    "{} that the queue uses / {} that it may use at most",
+    "At 100%, the queue gets no more, however idle the cluster is.",
+)
+USED = _for_each(
+    "used",
+    "{} used",
+    lambda one: Total(one.of(facts.USED)),
+    "{} allocated to the queue, and under the Capacity Scheduler those reserved for it",
+    "What the scheduler holds against the queue, whether or not its containers are busy.",
+)
+GUARANTEE = _for_each(
+    "guarantee",
+    "{} guaranteed",
+    lambda one: Total(one.of(facts.GUARANTEED).unless(facts.GUARANTEES_IN_DOUBT)),
+    "the queue's effective capacity in {}, or its steady fair share",
+    "It moves with the size of the partition, unless capacities are absolute.",
+)
+PENDING = _for_each(
+    "pending",
+    "{} pending",
+    lambda one: Total(one.of(facts.PENDING)),
+    "{} that the queue's applications have asked for and not been given",
+    "Reservations are included. A queue with no application reads 0, whatever YARN's total says.",
+)
+PENDING_CONTAINERS = _signal(
+    "containers.pending",
+    "Containers pending",
+    Total(facts.PENDING_CONTAINERS),
+    "containers that the queue's applications have asked for and not been given",
+    "A queue with no application reads 0, whatever YARN's total says.",
+)
+USED_UP = _signal(
+    "guarantee_used_up",
+    "Guarantee used up",
+    Total(either(facts.GUARANTEE_USED_UP, facts.QUEUES * 0), "max"),
+    "1 if the queue has nothing left of its guarantee in some resource, or else 0",
+    "It is known even where the percentage is withheld.",
+)
+AM_OF_LIMIT = _signal(
+    "am.of_limit",
+    "ApplicationMasters, of limit",
+    Computed(PARTITION_QUEUE, lambda scope: larger(facts.AM_USED, facts.AM_LIMIT, scope)),
+    "what a leaf queue's ApplicationMasters use / the limit on it, in memory or vcores, whichever is the larger",
+    "Near 100%, new applications stay ACCEPTED although the queue has room. The first one may exceed the limit.",
+)
+WAITING_OF_GUARANTEE = _signal(
+    "waiting.of_guarantee",
+    "Of guarantee, while work waits",
+    _while(_WAITING_LEAVES, _dominant),
+    "the dominant resource of its guarantee, for leaf queues with containers pending",
+    "Well below 100%, the queue is not getting what it was promised.",
+)
+WAITING_OF_MAXIMUM = _signal(
+    "waiting.of_maximum",
+    "Of maximum, while work waits",
+    _while(WAITING.unless(WAITING.where(queue="root")), lambda scope: larger(facts.USED, facts.CEILING, scope)),
+    "the larger of vcores and memory, each of its maximum, for queues below root with containers pending",
+    "Near 100%, the queue's own limit holds the work back. With absolute capacities this can read too low.",
+)
+WAITING_USED_UP = _signal(
+    "waiting.guarantee_used_up",
+    "Guarantee used up, while work waits",
+    Total(facts.GUARANTEE_USED_UP.only(_WAITING_LEAVES), "max"),
+    "1 for leaf queues that have used up their guarantee and have containers pending",
+    "The work runs only when others leave room to borrow.",
+)
+
+SIGNALS = (
+    *OF_GUARANTEE.values(),
+    DOMINANT,
+    *OF_MAXIMUM.values(),
+    *USED.values(),
+    *GUARANTEE.values(),
+    USED_UP,
+    *PENDING.values(),
+    PENDING_CONTAINERS,
+    AM_OF_LIMIT,
+    WAITING_OF_GUARANTEE,
+    WAITING_OF_MAXIMUM,
+    WAITING_USED_UP,
+    USED_CAPACITY,
+)

@@ -1,0 +1,83 @@
+"""Whether YARN's own totals and the config can be believed, and why a figure is withheld."""
+
+from allocgauge.expr import Ratio, Total, either
+from allocgauge.model.signals import Signal
+from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.signals.nodes import ONE_CONTAINER
+from allocgauge.packs.yarn.signals.queues import QUEUE
+
+RESTART = "Only a restart or failover of the ResourceManager resets its totals."
+_UNKNOWN_GUARANTEE = facts.SCHEDULED.unless(facts.GUARANTEED)
+
+NEGATIVE_TOTALS = Signal(
+    id="yarn.trust.negative_totals",
+    title="Queues with a negative total",
+    formula=Total(facts.NEGATIVE_TOTALS),
+    definition="queues, parents included, whose allocated, reserved or pending total is below 0 in some partition",
+    reading=f"A label was moved under running containers, or an old release met placement constraints. {RESTART}",
+    per=QUEUE,
+)
+DRIFTED_QUEUES = Signal(
+    id="yarn.trust.drifted_queues",
+    title="Queues with drifted totals",
+    formula=Total(facts.DRIFTED),
+    definition="queues, parents included, whose Allocated + Reserved disagrees with the scheduler's own share for them",
+    reading=f"The same fault as a negative total, hidden by real load. A single scrape means nothing. {RESTART}",
+    per=("queue",),
+)
+PHANTOM_PENDING = Signal(
+    id="yarn.trust.phantom_pending",
+    title="Queues with phantom demand",
+    formula=Total(facts.PHANTOM_PENDING),
+    definition="queues that have containers pending and no application",
+    reading=f"Old releases leave these behind when unlabelled work runs on a non-exclusive label. {RESTART}",
+    per=QUEUE,
+)
+NODES_GAP = Signal(
+    id="yarn.trust.nodes_gap",
+    title="Vcores on the books but on no node",
+    formula=Ratio(facts.VCORES_ON_NO_NODE, facts.VCORES_OF_NODES),
+    definition="(root's allocated vcores in all partitions - the NodeManagers') / vcores of all nodes",
+    reading="A little above 0 while containers start. A steady gap is drift, or labelled nodes on an old release.",
+)
+WITHHELD_QUEUES = Signal(
+    id="yarn.trust.withheld_queues",
+    title="Queues whose guarantee is unknown",
+    formula=Total(either(facts.GUARANTEE_USED_UP.only(_UNKNOWN_GUARANTEE), facts.QUEUES * 0)),
+    definition="queues that have used up a guarantee which no current series holds, or which is 0",
+    reading="Their percentage is withheld. Load the recording rules, or give the guarantee in `yarn.guarantees`.",
+    per=QUEUE,
+)
+SENTINEL_READINGS = Signal(
+    id="yarn.trust.sentinel_readings",
+    title="Containers with a sentinel reading",
+    formula=Total(facts.SENTINEL_READING),
+    definition="containers whose lowest CPU sample is negative",
+    reading="Old releases average in -1 while they have no reading, so the mean is slightly low. Current ones skip it.",
+    per=ONE_CONTAINER,
+)
+ACTIVE_RESOURCEMANAGERS = Signal(
+    id="yarn.trust.active_resourcemanagers",
+    title="Active ResourceManagers",
+    formula=Total(facts.ACTIVE),
+    definition="ResourceManagers that report at least one active node",
+    reading="At 0, figures are withheld. Above 1, clusters are being summed: set `cluster_label`.",
+)
+CONTRADICTED_KIND = Signal(
+    id="yarn.trust.contradicted_kind",
+    title="Declarations that the cluster contradicts",
+    formula=Total(facts.CONTRADICTED),
+    definition="keys of `yarn.prometheus.kind` that the telemetry shows to be untrue",
+    reading="Above 0, the queries are for another kind of cluster, and can be wrong. `declaration` names the key.",
+)
+
+SIGNALS = (
+    NEGATIVE_TOTALS,
+    DRIFTED_QUEUES,
+    PHANTOM_PENDING,
+    NODES_GAP,
+    WITHHELD_QUEUES,
+    SENTINEL_READINGS,
+    ACTIVE_RESOURCEMANAGERS,
+    CONTRADICTED_KIND,
+)

@@ -1,0 +1,1 @@
+"""How each kind of telemetry gives the facts."""

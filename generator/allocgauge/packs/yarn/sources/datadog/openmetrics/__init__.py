@@ -1,0 +1,1 @@
+"""Our own Agent configs: the OpenMetrics check on each daemon's /prom, and JMX for containers."""

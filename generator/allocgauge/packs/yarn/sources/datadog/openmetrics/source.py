@@ -1,0 +1,180 @@
+"""The facts of clusters, nodes and containers from our Agent configs, and the source as a whole."""
+
+from collections.abc import Callable
+from functools import partial
+
+from allocgauge.expr import Computed, Expr, Fact, Match, Metric, Number, Scope
+from allocgauge.expr.switches import Amount, AnyOf, Holds
+from allocgauge.model.datadog import DatadogSource, Subset, Tag, cluster_tag
+from allocgauge.model.signals import Approximate, Unavailable, Variant
+from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.facts import CLUSTER, CONTAINER
+from allocgauge.packs.yarn.settings import YarnSettings
+from allocgauge.packs.yarn.sources.datadog.cases import FILL, Case, by_partition
+from allocgauge.packs.yarn.sources.datadog.openmetrics import collected as m
+from allocgauge.packs.yarn.sources.datadog.openmetrics import queues
+from allocgauge.packs.yarn.sources.datadog.openmetrics.collected import MEMORY, VCORES, Resource, Usage
+from allocgauge.packs.yarn.sources.datadog.openmetrics.queues import DRIFT, PHANTOM, UNGUARDED, Queue
+from allocgauge.packs.yarn.sources.datadog.openmetrics.root_queue import Root, not_overshot
+from allocgauge.packs.yarn.sources.datadog.readings import (
+    ANY_APPLICATION,
+    NO_KIND,
+    Key,
+    Reading,
+    by_scope,
+    for_each,
+    summed,
+    variants,
+)
+
+_PARTITION = CLUSTER | {"partition"}
+_ROOT = Match("queue", ("root",))
+_LARGEST_FLOAT32 = 3.4028234663852886e38
+
+
+def _at_root(gauge: Expr, scope: Scope) -> Expr:
+    """Over every partition, in which sum the errors of a moved label cancel out."""
+    return scope.roll_up(gauge.where(_ROOT))
+
+
+def _applications(scope: Scope) -> Expr:
+    return _at_root(m.APPS_RUNNING + m.APPS_PENDING, scope)
+
+
+def _real_demand(pending: Metric, scope: Scope) -> Expr:
+    return (_at_root(pending, scope) >= 0) * Holds(_applications(scope) > 0)
+
+
+def _partition_size(resource: Resource, root: Queue) -> Expr:
+    available = root.sum(resource.available)
+    size = (root.used(resource) + available).only(not_overshot(root.sum(resource.reserved), available))
+    return root.if_scheduled(resource, size.only(root.root.sound))
+
+
+def _full_while_waiting(scope: Scope) -> Expr:
+    root = Queue(Case(scope).within(_ROOT))
+    return queues.fullness(root).only(root.waits)
+
+
+def _negative(scope: Scope) -> Expr:
+    memory, vcores, reserved, pending = (
+        scope.roll_up(one, "min") < 0
+        for one in (MEMORY.allocated, VCORES.allocated, MEMORY.reserved, m.PENDING_CONTAINERS)
+    )
+    return Holds(AnyOf(AnyOf(memory, vcores), AnyOf(reserved, pending)))
+
+
+def _vcores_of_nodes(scope: Scope) -> Expr:
+    size = scope.roll_up(VCORES.node_allocated + VCORES.node_available)
+    return size.only(size >= scope.roll_up(VCORES.capability)).only(Root(scope).is_one)
+
+
+def _active(scope: Scope) -> Expr:
+    total, most = scope.roll_up(m.ACTIVE_NODES), scope.roll_up(m.ACTIVE_NODES, "max")
+    return Holds(most > 0) + Holds(total > most)
+
+
+def _measured(usage: Usage, scope: Scope) -> Expr:
+    """A reading with no new sample is a false 0, so the allocation counts only as far as it was sampled.
+
+    Such a reading's lowest sample is the largest float. So the mean of those gives their share, in time and in space.
+    """
+    lowest = scope.roll_up(usage.lowest) / scope.roll_up(usage.lowest, "count")
+    return scope.roll_up(usage.limit) * (Number(1) - lowest / Amount(_LARGEST_FLOAT32, lowest.unit))
+
+
+def _of_resource(one: Resource) -> dict[Fact, Reading]:
+    def of_partition(build: Callable[[Queue], Expr], bound: str = "", gaps: str = "") -> Reading:
+        return Reading(lambda case: build(Queue(case.within(_ROOT))), _PARTITION, bound, gaps, by_partition)
+
+    usage = m.USAGES[one]
+    unsampled = "Exact for one container. Over several, one whose reading holds no sample counts as the others' mean."
+    return {
+        facts.CLUSTER_SIZE: by_scope(lambda scope: scope.roll_up(one.capability).only(Root(scope).is_one), CLUSTER),
+        facts.CLUSTER_ALLOCATED: by_scope(lambda scope: _at_root(one.allocated, scope) >= 0, CLUSTER),
+        facts.CLUSTER_PENDING: by_scope(partial(_real_demand, one.pending), CLUSTER, ANY_APPLICATION),
+        facts.PARTITION_SIZE: of_partition(
+            partial(_partition_size, one), gaps=f"{DRIFT} So is a full one with reservations."
+        ),
+        facts.PARTITION_ALLOCATED: of_partition(lambda root: root.sum(one.allocated)),
+        facts.PARTITION_PENDING: of_partition(lambda root: root.sum(one.pending) >= 0, PHANTOM),
+        facts.ROOT_ALLOCATED: by_scope(lambda scope: Root(scope).sum(one.allocated).only(Root(scope).is_one), CLUSTER),
+        facts.ROOT_AVAILABLE: by_scope(lambda scope: Root(scope).sum(one.available), CLUSTER),
+        facts.NODE_SIZE: summed(one.node_allocated + one.node_available),
+        facts.NODE_ALLOCATED: summed(one.node_allocated),
+        facts.CONTAINER_MEAN: by_scope(lambda scope: (scope.roll_up(usage.mean) >= 0).to(one.unit), CONTAINER),
+        facts.CONTAINER_MEASURED: by_scope(partial(_measured, usage), CONTAINER, unsampled),
+        facts.CONTAINER_PEAK: summed(
+            usage.peak.to(one.unit), "Exact from a container's first sample, and 0 before it."
+        ),
+        facts.CONTAINER_ALLOCATED: summed(usage.limit),
+    }
+
+
+_READINGS: dict[Key, Reading] = {
+    **for_each(_of_resource, VCORES, MEMORY),
+    facts.CLUSTER_PENDING_CONTAINERS: by_scope(partial(_real_demand, m.PENDING_CONTAINERS), CLUSTER, ANY_APPLICATION),
+    facts.NODE_CPU_USED: summed(m.NODE_CPU),
+    facts.VCORES_ON_NO_NODE: by_scope(
+        lambda scope: _at_root(VCORES.allocated, scope) - scope.roll_up(VCORES.node_allocated), CLUSTER
+    ),
+    facts.VCORES_OF_NODES: by_scope(_vcores_of_nodes, CLUSTER),
+    facts.ACTIVE: by_scope(
+        _active, CLUSTER, "A former active one counts until it is restarted, since its /prom stays as it was."
+    ),
+    facts.NEGATIVE_TOTALS: by_scope(
+        _negative, m.QUEUE, "Over several queues it is 1 if any has the fault, not their number."
+    ),
+    facts.DRIFTED: by_scope(
+        lambda scope: Holds(Holds(Root(scope).sound) < 1),
+        CLUSTER,
+        "1 if the default partition has drifted by 1024 MB or more, or a former active ResourceManager is frozen.",
+    ),
+    facts.PHANTOM_PENDING: by_scope(
+        lambda scope: Holds((_at_root(m.PENDING_CONTAINERS, scope) > 0).only(_applications(scope) <= 0)),
+        CLUSTER,
+        "1 if the cluster has containers pending and no application at all.",
+    ),
+}
+_ENDED = Unavailable(
+    "The JMX check finds a bean too late for the 10 s in which an ended container reports.",
+    "Set `yarn.nodemanager.container-metrics.period-ms`, and running ones report.",
+)
+_OTHERS: dict[str, Variant] = {
+    "yarn.partition.waiting.allocated": Approximate(
+        Computed(_PARTITION, _full_while_waiting), f"High by what is reserved. {UNGUARDED}"
+    ),
+    "yarn.container.ended.cpu.of_allocation": _ENDED,
+    "yarn.container.ended.memory.of_allocation": _ENDED,
+    "yarn.trust.withheld_queues": Unavailable("Datadog cannot count what is absent."),
+    "yarn.trust.sentinel_readings": Unavailable("It would cost one more custom metric for every container."),
+    "yarn.trust.contradicted_kind": NO_KIND,
+}
+
+
+def source(settings: YarnSettings) -> DatadogSource:
+    return DatadogSource(
+        id="openmetrics",
+        title="the generated Agent configs",
+        names=m.NAMES,
+        tags={
+            **{dim: Tag((dim,)) for dim in ("queue", "application", "container")},
+            "partition": Tag(
+                ("partition",),
+                monitored=(Subset((), "default partition"), Subset(("partition",), "labelled partitions")),
+            ),
+            "cluster": cluster_tag(settings.datadog.cluster_label, settings.datadog.monitors_by_env),
+            "node": Tag(("host",)),
+        },
+        variants=variants(_READINGS | queues.readings(settings.guarantees))
+        | queues.own_formulas(settings.guarantees)
+        | _OTHERS,
+        otherwise=Unavailable("The Agent configs do not collect it."),
+        scope=(
+            "Queue and partition figures need one cluster selected. They and the cluster's are withheld until a "
+            "ResourceManager that has gone on standby is restarted. "
+            "The default partition has no `partition` tag, and so is listed as N/A."
+        ),
+        fill=FILL,
+        agent_configs=m.AGENT_CONFIGS,
+    )

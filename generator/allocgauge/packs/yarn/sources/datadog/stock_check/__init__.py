@@ -1,0 +1,1 @@
+"""Datadog's stock `yarn` check, with nothing added."""

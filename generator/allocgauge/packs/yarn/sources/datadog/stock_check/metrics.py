@@ -1,0 +1,64 @@
+"""What Datadog's stock `yarn` check sends. It reads the REST API, so its shares are percentages."""
+
+from dataclasses import dataclass
+
+from allocgauge.expr import Dims, Metric, Unit
+from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.facts import CLUSTER, NODE
+
+QUEUE = CLUSTER | {"queue"}
+NAMES: dict[Metric, str] = {}
+
+
+def _metric(name: str, unit: Unit, dims: Dims = CLUSTER) -> Metric:
+    metric = Metric(name, unit, dims, name.partition(".")[0])
+    NAMES[metric] = f"yarn.{name}"
+    return metric
+
+
+@dataclass(frozen=True, eq=False)
+class Resource(facts.Resource):
+    """The cluster's figures cover the default partition, and can drift. The nodes' cover all, and cannot."""
+
+    allocated: Metric
+    reserved: Metric
+    available: Metric
+    total: Metric
+    queue_used: Metric
+    am_used: Metric  # of leaf queues only
+    am_limit: Metric
+    node_used: Metric
+    node_available: Metric
+
+
+def _resource(name: str, unit: Unit, suffix: str, node_used: str, node_available: str) -> Resource:
+    allocated, reserved, available, total = (
+        _metric(f"metrics.{one}_{suffix}", unit) for one in ("allocated", "reserved", "available", "total")
+    )
+    queue_used, am_used, am_limit = (
+        _metric(f"queue.{one}.{name}", unit, QUEUE)
+        for one in ("resources_used", "used_am_resource", "am_resource_limit")
+    )
+    used, free = (_metric(f"node.{one}", unit, NODE) for one in (node_used, node_available))
+    return Resource(name, unit, allocated, reserved, available, total, queue_used, am_used, am_limit, used, free)
+
+
+VCORES = _resource("vcores", Unit.VCORES, "virtual_cores", "used_virtual_cores", "available_virtual_cores")
+MEMORY = _resource("memory", Unit.MIB, "mb", "used_memory_mb", "avail_memory_mb")
+
+ACTIVE_NODES = _metric("metrics.active_nodes", Unit.COUNT)
+APPS_RUNNING = _metric("metrics.apps_running", Unit.COUNT)
+APPS_PENDING = _metric("metrics.apps_pending", Unit.COUNT)
+PENDING_CONTAINERS = _metric("metrics.containers_pending", Unit.COUNT)
+ROOT_USED_SHARE = _metric("queue.root.used_capacity", Unit.PERCENT)
+
+# Shares of the default partition. The used share is that of the queue's larger resource.
+GUARANTEED_SHARE = _metric("queue.absolute_capacity", Unit.PERCENT, QUEUE)
+MAX_SHARE = _metric("queue.absolute_max_capacity", Unit.PERCENT, QUEUE)
+USED_SHARE = _metric("queue.absolute_used_capacity", Unit.PERCENT, QUEUE)
+USED_CAPACITY = _metric("queue.used_capacity", Unit.PERCENT, QUEUE)
+
+# Of leaf queues only.
+CONTAINERS = _metric("queue.num_containers", Unit.COUNT, QUEUE)
+ACTIVE_APPS = _metric("queue.num_active_applications", Unit.COUNT, QUEUE)
+HELD_APPS = _metric("queue.num_pending_applications", Unit.COUNT, QUEUE)

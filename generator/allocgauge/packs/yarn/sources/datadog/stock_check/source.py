@@ -1,0 +1,171 @@
+"""The facts of clusters and nodes from the stock check, how it tags queues, and the source as a whole."""
+
+from collections import defaultdict
+from itertools import permutations, starmap
+
+from allocgauge.expr import Computed, Expr, Fact, Scope, percent
+from allocgauge.expr.switches import AnyOf, Holds, near
+from allocgauge.expr.wildcards import ANY, is_pattern
+from allocgauge.model.datadog import DatadogSource, Subset, Tag, cluster_tag, tag
+from allocgauge.model.signals import Approximate, Unavailable, Variant
+from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.facts import CLUSTER
+from allocgauge.packs.yarn.settings import Guarantee, YarnSettings
+from allocgauge.packs.yarn.sources.datadog.cases import FILL
+from allocgauge.packs.yarn.sources.datadog.readings import (
+    ANY_APPLICATION,
+    NO_KIND,
+    Key,
+    Reading,
+    by_scope,
+    for_each,
+    summed,
+    variants,
+)
+from allocgauge.packs.yarn.sources.datadog.stock_check import metrics as m
+from allocgauge.packs.yarn.sources.datadog.stock_check import queues
+from allocgauge.packs.yarn.sources.datadog.stock_check.metrics import MEMORY, VCORES, Resource
+
+_QUEUE_KEYS = ("queue_name", "sub_queue_name")
+_LEVELS = (Subset(("queue_name",), "top-level queues"), Subset(("sub_queue_name",), "sub queues"))
+_VCORES_OF_NODES = VCORES.node_used + VCORES.node_available
+_WHOLE_CLUSTER = "1 if the default partition has the fault, however many queues share it."
+
+
+def _queue_tags(queue: str) -> dict[str, str]:
+    """A full path fixes the level. A short name may be on either."""
+    match queue.split("."):
+        case ["root", "*"]:
+            return dict.fromkeys(_QUEUE_KEYS, ANY)
+        case [*_, "*"]:
+            return {}
+        case ["root", child]:
+            return {"queue_name": child}
+        case ["root", _, grandchild]:
+            return {"sub_queue_name": grandchild}
+        case [name]:
+            return dict.fromkeys(_QUEUE_KEYS, name)
+    return {}
+
+
+def _queue_doubt(queue: str) -> str:
+    if not is_pattern(queue) or queue == "root.*":
+        return ""
+    return (
+        "the stock check does not say whose child a queue is; list the queues, or set yarn.datadog.source: openmetrics"
+    )
+
+
+def _once(metric: Expr, scope: Scope) -> Expr:
+    return scope.roll_up(metric, "max")
+
+
+def _has_applications(scope: Scope) -> Expr:
+    return _once(m.APPS_RUNNING, scope) + _once(m.APPS_PENDING, scope) > 0
+
+
+def _pending(scope: Scope) -> Expr:
+    return (_once(m.PENDING_CONTAINERS, scope) >= 0) * Holds(_has_applications(scope))
+
+
+def _phantom(scope: Scope) -> Expr:
+    return Holds(_once(m.PENDING_CONTAINERS, scope) > _pending(scope))
+
+
+def _negative(scope: Scope) -> Expr:
+    memory, vcores, pending = (
+        scope.roll_up(one, "min") < 0 for one in (MEMORY.allocated, VCORES.allocated, m.PENDING_CONTAINERS)
+    )
+    return Holds(AnyOf(AnyOf(memory, vcores), pending))
+
+
+def _gap(scope: Scope) -> Expr:
+    """Drift moves the total as far as it moves the allocated vcores, and unlike them the total stands still."""
+    return scope.roll_up(VCORES.total) - scope.roll_up(_VCORES_OF_NODES)
+
+
+def _drifted(scope: Scope) -> Expr:
+    """Labelled nodes open a gap too, but leave root's share as it should be."""
+    no_gap = near(percent(_gap(scope), scope.roll_up(_VCORES_OF_NODES)), 0, 0.001)
+    return Holds(Holds(AnyOf(no_gap, queues.totals_hold(scope))) < 1)
+
+
+def _of_resource(one: Resource) -> dict[Fact, Reading]:
+    within_a_point = "Within 1 point: withheld once totals drift further."
+    return {
+        **dict.fromkeys((facts.CLUSTER_SIZE, facts.NODE_SIZE), summed(one.node_used + one.node_available)),
+        **dict.fromkeys((facts.CLUSTER_ALLOCATED, facts.NODE_ALLOCATED), summed(one.node_used)),
+        **dict.fromkeys((facts.PARTITION_ALLOCATED, facts.ROOT_ALLOCATED), summed(one.allocated)),
+        facts.PARTITION_SIZE: by_scope(
+            lambda scope: scope.roll_up(one.total).only(queues.totals_hold(scope)), CLUSTER, within_a_point
+        ),
+        facts.ROOT_AVAILABLE: summed(one.available),
+    }
+
+
+_READINGS: dict[Key, Reading] = {
+    **for_each(_of_resource, VCORES, MEMORY),
+    facts.CLUSTER_PENDING_CONTAINERS: by_scope(_pending, CLUSTER, ANY_APPLICATION),
+    facts.NEGATIVE_TOTALS: by_scope(_negative, CLUSTER, _WHOLE_CLUSTER),
+    facts.DRIFTED: by_scope(_drifted, CLUSTER, f"{_WHOLE_CLUSTER} Drift of less than 1% of the cluster is missed."),
+    facts.PHANTOM_PENDING: by_scope(
+        _phantom, CLUSTER, f"{_WHOLE_CLUSTER} It shows only while the cluster has no application."
+    ),
+    facts.VCORES_ON_NO_NODE: by_scope(
+        _gap, CLUSTER, "It compares YARN's total with the nodes' sum, so labelled nodes are a gap too."
+    ),
+    facts.VCORES_OF_NODES: summed(_VCORES_OF_NODES),
+    facts.ACTIVE: by_scope(
+        lambda scope: Holds(_once(m.ACTIVE_NODES, scope) > 0),
+        CLUSTER,
+        "At most 1. While all are on standby the check fails, which shows as missing telemetry.",
+    ),
+}
+_OTHERS: dict[str, Variant] = {
+    "yarn.partition.waiting.allocated": Approximate(
+        Computed(CLUSTER, lambda scope: _once(m.ROOT_USED_SHARE, scope).only(_pending(scope) > 0)),
+        "High by what is reserved. Work that waits in any partition counts.",
+    ),
+    "yarn.trust.contradicted_kind": NO_KIND,
+}
+
+
+def _tags_of(guarantee: Guarantee) -> frozenset[str]:
+    """Empty if the check does not report the queue, or its partition."""
+    return frozenset(() if guarantee.partition else starmap(tag, _queue_tags(guarantee.queue).items()))
+
+
+def namesakes(settings: YarnSettings) -> dict[Guarantee, Guarantee]:
+    """Each guarantee whose queue has the same tag as another's in its cluster, and that other."""
+    by_tag = defaultdict(list)
+    for one in settings.guarantees:
+        by_tag[_tags_of(one)].append(one)
+    return {
+        one: other
+        for tags, alike in by_tag.items()
+        if tags
+        for one, other in permutations(alike, 2)
+        if one.queue != other.queue and (one.cluster == other.cluster or not (one.cluster and other.cluster))
+    }
+
+
+def source(settings: YarnSettings) -> DatadogSource:
+    confused = namesakes(settings)
+    guarantees = [one for one in settings.guarantees if _tags_of(one) and one not in confused]
+    return DatadogSource(
+        id="agent-check",
+        title="the stock yarn check",
+        names=m.NAMES,
+        tags={
+            "cluster": cluster_tag(settings.datadog.cluster_label or "yarn_cluster", settings.datadog.monitors_by_env),
+            "queue": Tag(_QUEUE_KEYS, _queue_tags, _LEVELS, _queue_doubt),
+            "node": Tag(("node_id",)),
+        },
+        variants=variants(_READINGS | queues.readings(guarantees)) | queues.own_formulas(guarantees) | _OTHERS,
+        otherwise=Unavailable("The stock check lacks it.", "Set `yarn.datadog.source: openmetrics`."),
+        scope=(
+            "Queues are the Capacity Scheduler's children and grandchildren of root, in the default partition, by "
+            "short name. Of two grandchildren with one name, only one is seen."
+        ),
+        fill=FILL,
+    )

@@ -1,0 +1,1 @@
+"""The facts in PromQL, from the gauges that the ResourceManager and the NodeManagers publish."""

@@ -1,0 +1,73 @@
+"""The Capacity Scheduler, however its capacities are set. Reservations count as use, and Available is what is left.
+
+Available stops at 0, and is 0 for both resources once one is overdrawn.
+"""
+
+from allocgauge.expr import RECORDED, Expr, Named, Switch, either, except_under, ruled_out_by, under
+from allocgauge.packs.yarn.sources.gauges import metrics as m
+from allocgauge.packs.yarn.sources.gauges.default_calculator import where_scheduled
+from allocgauge.packs.yarn.sources.gauges.drift import undrifted
+from allocgauge.packs.yarn.sources.gauges.fair_scheduler import FAIR
+from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, Resource
+from allocgauge.packs.yarn.sources.gauges.old_releases import AVAILABLE_IS_SOUND
+from allocgauge.packs.yarn.sources.gauges.relative_capacities import GAUGES_SUFFICE
+from allocgauge.packs.yarn.sources.gauges.shapes import (
+    EVERY_QUEUE,
+    at_root,
+    default_partition,
+    each_resource,
+    every_partition,
+    labelled,
+    of_totals,
+    recorded,
+)
+
+# No other scheduler publishes UsedCapacity.
+SEEN = at_root(m.USED_CAPACITY)
+
+
+def if_repaired(figure: Expr | None, otherwise: Expr | None) -> Expr:
+    """A query for a declared scheduler stays short, and leaves the repair of drifted totals to the recording rules."""
+    return Switch(FAIR, yes=None, no=Switch(RECORDED, yes=figure, no=otherwise), unknown=figure)
+
+
+def where_gauges_fail(figure: Expr) -> Expr:
+    return Switch(GAUGES_SUFFICE, yes=labelled(figure), no=figure, unknown=figure)
+
+
+def _used_and_left(resource: Resource) -> Expr:
+    default, partitioned = (one.held + (one.available > 0) for one in (resource.default, resource.partitioned))
+    # Root has the whole partition, so it holds just that when it is full, unless reservations overshoot.
+    full = resource.partitioned.allocated.only(resource.partitioned.reserved.equals(0)).where(queue="root")
+    return every_partition(default, partitioned | full)
+
+
+def _if_capacity(figure: Expr) -> Expr:
+    return ruled_out_by(FAIR, figure)
+
+
+USED = _if_capacity(undrifted(of_totals(lambda totals: totals.held)))
+ROOM = _if_capacity(of_totals(lambda totals: totals.available > 0))
+_UNCHECKED = _if_capacity(where_gauges_fail(under(AVAILABLE_IS_SOUND, each_resource(_used_and_left))))
+GUARANTEE_SEEN = recorded(
+    "queue:yarn_{}:guarantee_seen",
+    "Each queue's guarantee of {}, while it has room: Allocated + Reserved + Available",
+    # Where a drifted use is withheld, so is its ratio, and the query need not hold the check twice.
+    if_repaired(undrifted(_UNCHECKED), otherwise=_UNCHECKED),
+)
+GUARANTEES_IN_DOUBT = if_repaired(None, otherwise=where_gauges_fail(EVERY_QUEUE.unless(undrifted(EVERY_QUEUE))))
+AM_USED = _if_capacity(default_partition(each_resource(lambda one: one.am_used)))
+AM_LIMIT = _if_capacity(default_partition(each_resource(lambda one: one.am_limit)))
+
+_NONE_LEFT = where_scheduled(of_totals(lambda totals: totals.available.equals(0)))
+_OUT_OF_ROOM = (every_partition(MEMORY.default.held, MEMORY.partitioned.held) > 0).only(_NONE_LEFT)
+GUARANTEE_USED_UP = _if_capacity(
+    either(except_under(FAIR, undrifted(_OUT_OF_ROOM)), default_partition(m.USED_CAPACITY >= 1))
+)
+
+# Only a leaf has a limit for ApplicationMasters.
+LEAVES = Named(
+    "queue:yarn_am_memory:limit",
+    _if_capacity(MEMORY.am_limit > 0),
+    "Each leaf queue's limit on the memory of its ApplicationMasters, in MB",
+)

@@ -1,0 +1,116 @@
+"""How large partitions and clusters are, and how much of them is allocated."""
+
+from allocgauge.expr import Call, Expr, if_possible, ranked_by, ruled_out_by, under
+from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.facts import CLUSTER, RM
+from allocgauge.packs.yarn.sources.gauges import fair_scheduler
+from allocgauge.packs.yarn.sources.gauges import metrics as m
+from allocgauge.packs.yarn.sources.gauges.capacity_scheduler import where_gauges_fail
+from allocgauge.packs.yarn.sources.gauges.default_calculator import where_scheduled
+from allocgauge.packs.yarn.sources.gauges.drift import undrifted
+from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, Resource, Totals
+from allocgauge.packs.yarn.sources.gauges.node_labels import DEFAULT_SIZE, GUARANTEED_GAUGES, size_of_only_label
+from allocgauge.packs.yarn.sources.gauges.old_releases import AVAILABLE_IS_SOUND, OLD_RELEASE
+from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE
+from allocgauge.packs.yarn.sources.gauges.shapes import (
+    at_root,
+    default_partition,
+    each_resource,
+    every_partition,
+    of_totals,
+    recorded,
+)
+
+_ALLOCATED = of_totals(lambda totals: totals.allocated)
+# The errors that a moved label leaves behind cancel out in this sum over the partitions.
+_ALLOCATED_IN_ALL = at_root(_ALLOCATED).reduce("sum", RM | {"resource"})
+_CAPABILITY = ruled_out_by(OLD_RELEASE, each_resource(lambda one: one.capability))
+_DEFAULT_SIZE = default_partition(each_resource(DEFAULT_SIZE.__getitem__))
+_ONLY_LABEL = each_resource(size_of_only_label)
+
+
+def _overshot(totals: Totals) -> Expr:
+    """Reservations may go past the size of a partition, and Available then hides by how much."""
+    return (totals.reserved > 0).only(totals.available.equals(0))
+
+
+def _unallocated(totals: Totals) -> Expr:
+    """For root, what its partition has left. Unlike Allocated, this does not drift."""
+    return (totals.available + totals.reserved).unless(_overshot(totals))
+
+
+def _partition_size() -> Expr:
+    by_totals = of_totals(lambda totals: (totals.held + totals.available).unless(_overshot(totals)))
+    counted = where_gauges_fail(at_root(under(AVAILABLE_IS_SOUND, undrifted(by_totals))))
+    size = _DEFAULT_SIZE | at_root(fair_scheduler.GUARANTEED) | counted | _ONLY_LABEL
+    estimate = at_root(of_totals(lambda totals: totals.allocated + totals.available))
+    return ranked_by(estimate, where_scheduled(size > 0).only(ACTIVE))
+
+
+def _partition_allocated() -> Expr:
+    repaired = (_DEFAULT_SIZE | _ONLY_LABEL) - at_root(of_totals(_unallocated))
+    return ranked_by(at_root(_ALLOCATED), ((at_root(undrifted(_ALLOCATED)) | repaired) >= 0).only(ACTIVE))
+
+
+def _of_nodes(resource: Resource, gauge: Expr) -> Expr:
+    """The NodeManagers' sum, unless one of them is not scraped or has itself drifted below zero."""
+    complete = (resource.node_allocated >= 0).reduce("count", CLUSTER) >= ACTIVE.reduce("sum", CLUSTER)
+    return gauge.reduce("sum", CLUSTER).to(resource.unit).only(complete)
+
+
+def _without_capability(resource: Resource, of_root: Expr, of_node: Expr) -> Expr:
+    """Nodes round their memory to GiB, so root's is better, if root's vcores show that it covers them all."""
+    figure = _of_nodes(resource, of_node)
+    if resource is MEMORY:
+        allocated, available = (one.reduce("sum", CLUSTER) for one in (VCORES.node_allocated, VCORES.node_available))
+        root = VCORES.default
+        covers_all = (
+            at_root(root.allocated).equals(allocated).only(at_root(root.available + root.reserved).equals(available))
+        )
+        figure = at_root(of_root).only(covers_all).reduce("sum", CLUSTER) | figure
+    return if_possible(OLD_RELEASE, figure)
+
+
+def _cluster_size() -> Expr:
+    def counted(one: Resource) -> Expr:
+        return _without_capability(
+            one, one.default.held + one.default.available, one.node_allocated + one.node_available
+        )
+
+    return _CAPABILITY.only(ACTIVE).reduce("sum", facts.CLUSTER_SIZE.dims) | each_resource(counted)
+
+
+def _cluster_allocated() -> Expr:
+    """Capability less what is left cannot drift. It needs every node to be in a partition that reports its room."""
+
+    def all_but_what_is_left(one: Resource) -> Expr:
+        totals = one.partitioned
+        left = at_root(totals.available + totals.reserved).reduce("sum", RM)
+        return (one.capability - left).unless(at_root(_overshot(totals)))
+
+    sizes = every_partition(MEMORY.guaranteed, MEMORY.partitioned.held + MEMORY.partitioned.available)
+    adds_up = Call("abs", MEMORY.capability - at_root(sizes).reduce("sum", RM)) < m.USUAL_MINIMUM_ALLOCATION
+    measured = if_possible(GUARANTEED_GAUGES, where_scheduled(each_resource(all_but_what_is_left)).only(adds_up))
+    current = (measured | _ALLOCATED_IN_ALL.only(_CAPABILITY)).only(ACTIVE).reduce("sum", facts.CLUSTER_SIZE.dims)
+    return (
+        current | each_resource(lambda one: _without_capability(one, one.default.allocated, one.node_allocated))
+    ) >= 0
+
+
+PARTITION_SIZE = recorded("partition:yarn_{}:size", "The {} of each partition's nodes", _partition_size())
+_VCORES_IN_TOTALS = VCORES.of(_ALLOCATED_IN_ALL).only(ACTIVE).reduce("sum", CLUSTER)
+
+FACTS = {
+    facts.PARTITION_SIZE: PARTITION_SIZE,
+    facts.PARTITION_ALLOCATED: recorded(
+        "partition:yarn_{}:allocated", "The {} allocated in each partition", _partition_allocated()
+    ),
+    facts.CLUSTER_SIZE: recorded("cluster:yarn_{}:size", "The {} of all nodes", _cluster_size()),
+    facts.CLUSTER_ALLOCATED: recorded(
+        "cluster:yarn_{}:allocated", "The {} allocated on all nodes", _cluster_allocated()
+    ),
+    facts.ROOT_ALLOCATED: each_resource(lambda one: at_root(one.default.allocated)),
+    facts.ROOT_AVAILABLE: each_resource(lambda one: at_root(one.default.available)),
+    facts.VCORES_ON_NO_NODE: _VCORES_IN_TOTALS - _of_nodes(VCORES, VCORES.node_allocated),
+    facts.VCORES_OF_NODES: _of_nodes(VCORES, VCORES.node_allocated + VCORES.node_available),
+}

@@ -1,0 +1,35 @@
+"""A jmx_exporter config that exports what the pack reads and nothing else, under the exporter's default names."""
+
+from allocgauge.packs.yarn.settings import YarnConfig
+from allocgauge.packs.yarn.sources.gauges import metrics as m
+from allocgauge.packs.yarn.sources.gauges.names import bean, daemon
+
+# What follows a bean's name. A user's bean has one more key, and a partition's total has no queue.
+_QUEUE = r"(, q\d+=[^,]+)+"
+_KEYS = {
+    "QueueMetrics": _QUEUE,
+    "PartitionQueueMetrics": f", partition=[^,]*{_QUEUE}",
+    "ContainerResource": r"_\w+",
+    "RpcDetailedActivity": r"ForPort\d+",
+}
+
+
+def config(exporter: str) -> dict[str, object]:
+    attributes: dict[tuple[str, str], list[str]] = {}
+    for metric in m.ALL:
+        attributes.setdefault((daemon(metric), bean(metric)), []).append(metric.name)
+    return {
+        "lowercaseOutputName": exporter == "jmx-lowercase",
+        "includeObjectNames": [f"Hadoop:service={service},name={name}*,*" for service, name in attributes],
+        # A rule without a name keeps the default one.
+        "rules": [
+            {"pattern": f"^Hadoop<service={service}, name={name}{_KEYS.get(name, '')}><>({'|'.join(names)}):"}
+            for (service, name), names in attributes.items()
+        ],
+    }
+
+
+def files(settings: YarnConfig) -> dict[str, object]:
+    if not settings.uses(settings.yarn, "prometheus"):
+        return {}
+    return {"collectors/yarn/jmx_exporter.yaml": config(settings.yarn.prometheus.exporter)}

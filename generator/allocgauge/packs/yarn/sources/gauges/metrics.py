@@ -1,0 +1,144 @@
+"""YARN's telemetry, under Hadoop's own attribute names."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from allocgauge.expr import Expr, Given, Metric, Unit
+from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.facts import CONTAINER, NODE, PARTITION_QUEUE, QUEUE, RM
+
+FAMILIES = {
+    "ClusterMetrics": RM,
+    "RpcDetailedActivity": RM,
+    "QueueMetrics": QUEUE,  # resources of the default partition only, but applications of all
+    "TopLevelQueueMetrics": QUEUE,  # the same beans, for root's children
+    "PartitionQueueMetrics": PARTITION_QUEUE,
+    "NodeManagerMetrics": NODE,
+    "ContainerResource": CONTAINER,
+}
+ALL: list[Metric] = []
+
+
+def _metric(family: str, attribute: str, unit: Unit = Unit.COUNT) -> Metric:
+    ALL.append(Metric(attribute, unit, FAMILIES[family], family))
+    return ALL[-1]
+
+
+@dataclass(frozen=True, eq=False)
+class Totals:
+    """A queue's amounts of one resource. All but `available` are running totals, which can drift."""
+
+    allocated: Metric
+    reserved: Metric
+    pending: Metric
+    available: Metric
+
+    @cached_property
+    def held(self) -> Expr:
+        """What the Capacity Scheduler counts as use."""
+        return self.allocated + self.reserved
+
+
+@dataclass(frozen=True, eq=False)
+class Resource(facts.Resource):
+    default: Totals
+    partitioned: Totals
+    guaranteed: Metric
+    max_capacity: Metric
+    am_used: Metric
+    am_limit: Metric
+    steady_share: Metric
+    max_share: Metric
+    fair_am_used: Metric
+    fair_am_limit: Metric
+    capability: Metric
+    node_allocated: Metric
+    node_available: Metric
+    given: Given  # guarantees from the config
+    given_in_cluster: Given
+
+
+def _resource(name: str, unit: Unit, suffix: str, cluster_suffix: str, node_suffix: str, node_unit: Unit) -> Resource:
+    def of_queue(attribute: str, family: str = "QueueMetrics") -> Metric:
+        return _metric(family, attribute + suffix, unit)
+
+    totals = "Allocated", "Reserved", "Pending", "Available"
+    return Resource(
+        name,
+        unit,
+        default=Totals(*map(of_queue, totals)),
+        partitioned=Totals(*(of_queue(one, "PartitionQueueMetrics") for one in totals)),
+        guaranteed=of_queue("Guaranteed"),
+        max_capacity=of_queue("MaxCapacity"),
+        am_used=of_queue("UsedAMResource"),
+        am_limit=of_queue("AMResourceLimit"),
+        steady_share=of_queue("SteadyFairShare"),
+        max_share=of_queue("MaxShare"),
+        fair_am_used=of_queue("AmResourceUsage"),
+        fair_am_limit=of_queue("MaxAMShare"),
+        capability=_metric("ClusterMetrics", f"Capability{cluster_suffix}", unit),
+        node_allocated=_metric("NodeManagerMetrics", f"Allocated{node_suffix}", node_unit),
+        node_available=_metric("NodeManagerMetrics", f"Available{node_suffix}", node_unit),
+        given=Given(name, unit, PARTITION_QUEUE - RM),
+        given_in_cluster=Given(name, unit, PARTITION_QUEUE - {"rm"}),
+    )
+
+
+VCORES = _resource("vcores", Unit.VCORES, "VCores", "VirtualCores", "VCores", Unit.VCORES)
+MEMORY = _resource("memory", Unit.MIB, "MB", "MB", "GB", Unit.GIB)
+RESOURCES = (VCORES, MEMORY)
+
+# The memory gauges are rounded down to yarn.scheduler.minimum-allocation-mb, which no gauge holds.
+USUAL_MINIMUM_ALLOCATION = 1024
+LARGEST_MINIMUM_ALLOCATION = 8192
+
+ACTIVE_NODES = _metric("ClusterMetrics", "NumActiveNMs")
+
+REFRESHES = _metric("RpcDetailedActivity", "RefreshQueuesNumOps")  # absent until the first `yarn rmadmin`
+# Not in ALL: only /prom needs it.
+HEARTBEAT_BYTES = Metric("ReceivedBytes", Unit.BYTES, RM, "Rpc")
+
+USED_CAPACITY = _metric("QueueMetrics", "UsedCapacity", Unit.FRACTION)
+USED_FRACTION = _metric("QueueMetrics", "AbsoluteUsedCapacity", Unit.FRACTION)
+GUARANTEED_FRACTION = _metric("QueueMetrics", "GuaranteedAbsoluteCapacity", Unit.FRACTION)
+MAX_FRACTION = _metric("QueueMetrics", "MaxAbsoluteCapacity", Unit.FRACTION)
+TOP_LEVEL_FRACTION = _metric("TopLevelQueueMetrics", "GuaranteedCapacity", Unit.FRACTION)
+
+CONTAINERS = _metric("QueueMetrics", "AllocatedContainers")
+PENDING_CONTAINERS = _metric("QueueMetrics", "PendingContainers")
+PARTITION_CONTAINERS = _metric("PartitionQueueMetrics", "AllocatedContainers")
+PARTITION_PENDING_CONTAINERS = _metric("PartitionQueueMetrics", "PendingContainers")
+APPS_RUNNING = _metric("QueueMetrics", "AppsRunning")
+APPS_PENDING = _metric("QueueMetrics", "AppsPending")
+ACTIVE_USERS = _metric("QueueMetrics", "ActiveUsers")
+
+NODE_CPU = _metric("NodeManagerMetrics", "ContainerCpuUtilization", Unit.VCORES)
+
+
+@dataclass(frozen=True, eq=False)
+class Usage:
+    """A container's statistics for one resource."""
+
+    name: str
+    limit: Metric
+    mean: Metric  # of the samples since the last snapshot, whoever took it
+    new_samples: Metric
+    lowest: Metric  # over the container's life
+    highest: Metric
+
+
+def _usage(name: str, limit: Metric, statistic: str, suffix: str, unit: Unit) -> Usage:
+    mean, lowest, highest = (
+        _metric("ContainerResource", statistic + one + suffix, unit) for one in ("Avg", "Min", "Max")
+    )
+    return Usage(name, limit, mean, _metric("ContainerResource", f"{statistic}INumUsage"), lowest, highest)
+
+
+CONTAINER_CPU = _usage(
+    "cpu", _metric("ContainerResource", "vCoreLimit", Unit.VCORES), "MilliVcoreUsage", "MilliVcores", Unit.MILLIVCORES
+)
+CONTAINER_MEMORY = _usage(
+    "memory", _metric("ContainerResource", "pMemLimitMBs", Unit.MIB), "PMemUsageMBs", "MBs", Unit.MIB
+)
+FINISH_TIME = _metric("ContainerResource", "FinishTime")
+CORE_PERCENT = _metric("ContainerResource", "PCpuUsagePercentAvgPercents", Unit.CORE_PERCENT)  # the usual figure

@@ -1,0 +1,133 @@
+"""A queue's use, guarantee and maximum. Each comes from the first kind of cluster whose formula has a figure."""
+
+from collections.abc import Callable
+
+from allocgauge.expr import (
+    Call,
+    Expr,
+    Named,
+    Switch,
+    Union,
+    either,
+    except_under,
+    if_possible,
+    ranked_by,
+    ruled_out_by,
+    under,
+)
+from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.sources.gauges import capacity_scheduler as capacity
+from allocgauge.packs.yarn.sources.gauges import fair_scheduler as fair
+from allocgauge.packs.yarn.sources.gauges import metrics as m
+from allocgauge.packs.yarn.sources.gauges import old_releases, relative_capacities, remembered
+from allocgauge.packs.yarn.sources.gauges.absolute_capacities import unless_absolute
+from allocgauge.packs.yarn.sources.gauges.default_calculator import DEFAULT_CALCULATOR, where_scheduled
+from allocgauge.packs.yarn.sources.gauges.fair_scheduler import FAIR
+from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, Resource
+from allocgauge.packs.yarn.sources.gauges.node_labels import DEFAULT_SIZE, GUARANTEED_GAUGES
+from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE, WITH_NODES
+from allocgauge.packs.yarn.sources.gauges.shapes import (
+    EVERY_QUEUE,
+    as_resource,
+    both,
+    default_partition,
+    each_resource,
+    every_partition,
+    labelled,
+    of_totals,
+    recorded,
+    spread,
+)
+
+_FROM_GAUGES = unless_absolute(relative_capacities.GUARANTEED)
+
+
+def _given(resource: Resource) -> Expr:
+    queues = every_partition(resource.default.available, resource.partitioned.available)
+    return spread(resource.given_in_cluster, over=queues) | spread(resource.given, over=queues)
+
+
+def _used() -> Expr:
+    """Where the totals have drifted, two figures that cannot drift may still give the use."""
+    memory = under(DEFAULT_CALCULATOR, Call("round", m.USED_FRACTION * DEFAULT_SIZE[MEMORY]))
+    guarantee = each_resource(_given) | remembered.GUARANTEED | _FROM_GAUGES
+    repaired = as_resource(MEMORY, default_partition(memory)) | old_releases.with_partition_metrics(
+        guarantee - capacity.ROOM
+    )
+    return (fair.USED | capacity.USED | capacity.if_repaired(repaired, otherwise=None)) >= 0
+
+
+def _guaranteed() -> Expr:
+    found = (
+        capacity.GUARANTEE_SEEN
+        | remembered.GUARANTEED
+        | Union(_FROM_GAUGES, ruled_out_by(FAIR, old_releases.GUARANTEED))
+    )
+    return (each_resource(_given) | fair.GUARANTEED | where_scheduled(found)) > 0
+
+
+def _maximum() -> Expr:
+    labelled_root = where_scheduled(labelled(capacity.GUARANTEE_SEEN).where(queue="root"))
+    return (fair.MAXIMUM | unless_absolute(relative_capacities.MAXIMUM) | labelled_root) > 0
+
+
+def _scheduled() -> Expr:
+    vcores = except_under(DEFAULT_CALCULATOR, EVERY_QUEUE).unless(fair.MEMORY_ONLY).unless(old_releases.MEMORY_ONLY)
+    return both(vcores, EVERY_QUEUE)
+
+
+def _am_limit() -> Expr:
+    """The default calculator sets the limit to one vcore, and does not apply it."""
+    limit = (capacity.AM_LIMIT | fair.AM_LIMIT) > 0
+    return Switch(
+        DEFAULT_CALCULATOR, yes=where_scheduled(limit), no=limit, unknown=(limit > 1) | where_scheduled(limit)
+    )
+
+
+def _exact(figure: Expr, estimate: Expr) -> Expr:
+    return ranked_by(estimate, figure.only(ACTIVE))
+
+
+def _rough(limit: Expr, gauge: Callable[[Resource], Expr], otherwise: Expr) -> Expr:
+    return (
+        limit | if_possible(GUARANTEED_GAUGES, default_partition(each_resource(gauge))) | ruled_out_by(FAIR, otherwise)
+    )
+
+
+# For ranking, which needs no checks. A guarantee of 1 is the default calculator's, and limits nothing.
+_ALLOCATED = of_totals(lambda totals: totals.allocated)
+_ROOM = capacity.where_gauges_fail(of_totals(lambda totals: totals.available + 1))
+_ROUGH_GUARANTEE = _rough(fair.GUARANTEED, lambda one: one.guaranteed > 1, _ROOM)
+_ROUGH_MAXIMUM = _rough(fair.MAXIMUM, lambda one: one.max_capacity, labelled(_ROOM).where(queue="root"))
+
+_USED_UP = (
+    either(capacity.GUARANTEE_USED_UP, fair.GUARANTEE_USED_UP).only(ACTIVE).reduce("count", facts.PARTITION_QUEUE)
+)
+_AM_LIMIT = _am_limit()
+_AM_USED = capacity.AM_USED | fair.AM_USED
+_USED_CAPACITY = ruled_out_by(FAIR, default_partition(m.USED_CAPACITY))
+
+FACTS = {
+    facts.QUEUES: EVERY_QUEUE.only(ACTIVE),
+    facts.LEAVES: either(capacity.LEAVES, except_under(FAIR, m.ACTIVE_USERS > 0), fair.LEAVES),
+    facts.SCHEDULED: _scheduled().only(WITH_NODES),
+    facts.USED: recorded("queue:yarn_{}:used", "The {} that each queue uses", _exact(_used(), _ALLOCATED)),
+    facts.GUARANTEED: recorded(
+        "queue:yarn_{}:guarantee", "The {} that each queue is guaranteed", _exact(_guaranteed(), _ROUGH_GUARANTEE)
+    ),
+    facts.GUARANTEES_IN_DOUBT: either(EVERY_QUEUE.only(old_releases.GUARANTEES_IN_DOUBT), capacity.GUARANTEES_IN_DOUBT),
+    facts.GUARANTEE_USED_UP: Named(
+        "queue:yarn_guarantee:used_up", _USED_UP, "1 for each queue that has nothing left of its guarantee"
+    ),
+    facts.MAXIMUM: recorded(
+        "queue:yarn_{}:maximum", "The {} that each queue may use at most", _exact(_maximum(), _ROUGH_MAXIMUM)
+    ),
+    facts.CEILING: recorded(
+        "queue:yarn_{}:ceiling",
+        "Each queue's maximum of {} in the default partition, or more than that if capacities are absolute",
+        (fair.MAXIMUM | relative_capacities.MAXIMUM).only(ACTIVE),
+    ),
+    facts.AM_USED: _exact(_AM_USED.only(_AM_LIMIT) >= 0, _AM_USED),
+    facts.AM_LIMIT: _exact(_AM_LIMIT, (capacity.AM_LIMIT | fair.AM_LIMIT) > 1),
+    facts.USED_CAPACITY: _exact(_USED_CAPACITY, _USED_CAPACITY),
+}
