@@ -2,11 +2,13 @@
 
 import argparse
 
-from benchmarks import generator_cost, query_cost
+from benchmarks import generator_cost, query_cost, queue_charts
 from benchmarks.subjects import SUBJECTS
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("--part", action="append", choices=["generator", *SUBJECTS], help="default: all but yarn-jmx")
+parser.add_argument(
+    "--part", action="append", choices=["generator", "queue-charts", *SUBJECTS], help="default: all but yarn-jmx"
+)
 parser.add_argument(
     "--only", default="", metavar="REGEX", help="only these groups of queries, such as 'alerts, inline'"
 )
@@ -15,9 +17,11 @@ parser.add_argument("--full", action="store_true", help="run the boards on All o
 options = parser.parse_args()
 
 # The generator goes first: a child's peak memory counts this process's, which the fleets swell.
-for part in sorted(options.part or ["generator", "nomad", "yarn"]):
+for part in sorted(options.part or ["generator", "nomad", "queue-charts", "yarn", "yarn-declared"]):
     if part == "generator":
         pieces = generator_cost.run(options.scale)
+    elif part == "queue-charts":
+        pieces = queue_charts.run(options.scale)
     else:
         pieces = query_cost.run(SUBJECTS[part], options.scale, options.only, options.full)
     print(f"### {part}\n")

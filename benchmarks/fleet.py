@@ -1,4 +1,4 @@
-"""A made-up fleet's series over half an hour, and their way into a server."""
+"""A made-up fleet's series over an hour, and their way into a server."""
 
 from itertools import islice
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tests.support.remote_write import STALE
 
 INTERVAL = 30
-SCRAPES = 61
+SCRAPES = 121
 TIMES = [1_600_041_600 + scrape * INTERVAL for scrape in range(SCRAPES)]
 NOW = TIMES[-1]
 _BATCH = 5_000
@@ -35,10 +35,11 @@ def load(server, fleet):
     return count
 
 
-def backfill(server, rules, start):
-    """Evaluates each recording rule from `start` to now, in order, and stores the result."""
+def backfill(server, rules):
+    """Evaluates each recording rule, in order, and stores the result. Only alerts read their own, and those lately."""
     for rule in rules:
         named = {"__name__": rule["record"], **rule.get("labels", {})}
+        start = TIMES[-6] if rule["record"].startswith("alert:") else TIMES[0]
         result = server.query_range(rule["expr"], start, NOW, INTERVAL)
         server.write({_key(labels | named): _going_stale(dict(points)) for labels, points in result})
 

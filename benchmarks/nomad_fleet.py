@@ -41,7 +41,7 @@ def _job(random, job, names, allocations, nodes):
     yield constant(summary | job, int(random.random() < 0.02))
     for _ in range(allocations):
         # A batch run lasts five minutes on average, and each has a job name of its own.
-        ends = sorted(random.sample(range(1, SCRAPES), 6 if batch else int(redeployed)))
+        ends = sorted(random.sample(range(1, SCRAPES), 12 if batch else int(redeployed)))
         for first, end in pairwise((0, *ends, SCRAPES)):
             alloc = job | nodes[int(random.random() * len(nodes))] | {"alloc_id": _uuid(random)}
             if batch:

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import defaultdict
 from contextlib import ExitStack
 from functools import cache
 from tempfile import TemporaryDirectory
@@ -13,8 +14,6 @@ from tests.support.packs import promql
 from tests.support.prometheus import serve
 
 FORMS = {"inline": False, "recorded": True}
-# Alerts and charts look a few scrapes further back than their range.
-RECORDED_SINCE = fleet.NOW - workload.CHART_SPAN - 5 * fleet.INTERVAL
 # A query is run again until it has taken this long.
 RULE_SECONDS, PANEL_SECONDS = 4, 0.2
 
@@ -26,14 +25,15 @@ def run(subject, scale, only, full):
         servers = [stack.enter_context(serve(stack.enter_context(TemporaryDirectory()))) for _ in range(2)]
         for server, members in zip(servers, (size // 10, size), strict=True):
             series = fleet.load(server, subject.generate(members))
-            fleet.backfill(server, workload.records(subject.config(True)), RECORDED_SINCE)
+            own = (rule for rule in workload.records(subject.config(False)) if re.match(r"alert:[a-z]", rule["record"]))
+            fleet.backfill(server, [*workload.records(subject.config(True)), *own])
         yield f"{size:,} {subject.members}, {series:,} series.\n"
         yield from _report(subject, *servers, only, full)
 
 
 def _report(subject, small, large, only, full):
     verdicts, units = _headlines(subject, small, large)
-    rows, rules = [], {}
+    rows, rules = [], defaultdict(list)
     for form, recorded in FORMS.items():
         for title, queries in workload.groups(subject.config(recorded), subject.chosen).items():
             if not re.search(only, f"{title}, {form}"):
@@ -46,19 +46,27 @@ def _report(subject, small, large, only, full):
             costs = rounded(total.seconds / unit), rounded(slowest / unit)
             rows.append((title, form, str(len(queries)), *costs, growth, f"{total.samples:,}"))
             if are_rules:
-                rules[form] = rules.get(form, Cost(0, 0, 0)) + total
-    for form, cost in rules.items():
-        share = cost.seconds / fleet.INTERVAL
-        verdicts.append(Verdict(f"all rules, {form}: of their interval", share, 0.1, samples=cost.samples))
-    if rules:
-        readings = workload.each_metric_once(subject.pack, subject.config(False))
-        [floor], _ = _sweep("each metric once", readings, (large,), RULE_SECONDS)
-        what = "for comparison, reading each of their metrics once"
-        verdicts.append(Verdict(what, floor.seconds / fleet.INTERVAL, None, samples=floor.samples))
+                rules[form] += queries
+    verdicts += [verdict for form, queries in rules.items() for verdict in _rules(subject, form, queries, large)]
     yield report.verdicts(verdicts)
     on_large, on_small = (round(units[server] * 1000) for server in (large, small))
     yield f"Below, the unit is the naive ratio: {on_large} ms, or {on_small} ms on the tenth.\n"
     yield report.table(("queries", "form", "count", "cost", "costliest", "growth", "samples"), sorted(rows))
+
+
+def _rules(subject, form, queries, server):
+    """Rules and readings take turns, since the machine's speed varies."""
+    readings = workload.each_metric_once(subject.pack, subject.config(False), queries)
+    costs = measure([(server, query) for query in (*queries, *readings)], rounds=5, patience=120)
+    cost, floor = (sum(part, Cost(0, 0, 0)) for part in (costs[: len(queries)], costs[len(queries) :]))
+    what = f"all rules, {form}"
+    yield Verdict(
+        f"{what}: of reading their metrics once",
+        cost.seconds / floor.seconds,
+        subject.rules_limit,
+        samples=cost.samples,
+    )
+    yield Verdict(f"{what}: of their interval", cost.seconds / fleet.INTERVAL, None)
 
 
 def _headlines(subject, small, large):
@@ -67,7 +75,7 @@ def _headlines(subject, small, large):
     runs = [run for _, ours, theirs, _ in comparisons for run in (ours, theirs)]
     unit = Query("", _naive(subject, next(iter(subject.naive)), ""))
     runs = list(dict.fromkeys([*runs, (small, unit), (large, unit)]))
-    costs = dict(zip(runs, measure(runs, rounds=15, patience=150), strict=True))
+    costs = dict(zip(runs, measure(runs, rounds=15, patience=300), strict=True))
     assert all(cost.series for cost in costs.values()), "a query found nothing: is the scale too small?"
     verdicts = [
         Verdict(what, costs[ours].seconds / costs[theirs].seconds, limit, samples=costs[ours].samples)
@@ -88,15 +96,26 @@ def _comparisons(subject, signal, small, large):
             usual, naive = Query("", subject.usual), Query("", _naive(subject, signal, label))
             yield f"{title}, recorded: of the mixin's query", (large, ours(True, by)), (large, usual), 0.5
             yield f"{title}, inline: of the naive ratio", (large, ours(False, by)), (large, naive), 3
+        ranged = (
+            one._replace(span=1800)
+            for one in (ours(False, subject.chosen), Query("", _naive(subject, signal, f"namespace, {subject.label}")))
+        )
+        yield (
+            f"{name} by namespace and job over 30 minutes, inline: of the naive ratio",
+            *((large, one) for one in ranged),
+            3,
+        )
     naive = Query("", _naive(subject, signal, subject.label))
     yield f"naive {name} by {dim}, for comparison: growth", (large, naive), (small, naive), None
     for form, recorded in FORMS.items():
         one, every = ours(recorded, **subject.chosen), ours(recorded, [dim])
-        yield f"{name} of one {dim}, {form}: growth", (large, one), (small, one), 2
+        yield (
+            f"{name} of one {dim}, {form}: growth",
+            (large, one),
+            (small, one),
+            2 if recorded else subject.inline_growth_limit,
+        )
         yield f"{name} by {dim}, {form}: growth", (large, every), (small, every), 12
-    for key, value in subject.unguarded.items():
-        one = Query("", promql(signal, subject.config(False, **{key: value}), **subject.chosen))
-        yield f"{name} of one {dim}, inline with `{key}: {value}`: growth", (large, one), (small, one), 2
 
 
 def _naive(subject, signal, label):

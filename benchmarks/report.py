@@ -14,7 +14,7 @@ class Verdict(NamedTuple):
         samples = "" if self.samples is None else f"{self.samples:,}"
         target = "", ""
         if self.limit:
-            target = f"{self.limit:g}{self.unit}", "pass" if self.value <= self.limit else "**miss**"
+            target = f"{self.limit:.3g}{self.unit}", "pass" if self.value <= self.limit else "**miss**"
         return self.what, rounded(self.value) + self.unit, *target, samples
 
 

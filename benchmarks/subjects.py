@@ -19,16 +19,17 @@ class Subject:
     label: str  # by which the naive ratio is grouped
     usual: str = ""  # the query that the recorded form must beat
     autoscale: tuple[dict, ...] = ()
-    prometheus: dict[str, str] = field(default_factory=dict)  # that section of the pack's config
-    unguarded: dict[str, str] = field(default_factory=dict)  # more of it, to drop a guard that reads the whole fleet
+    prometheus: dict = field(default_factory=dict)  # that section of the pack's config
+    rules_limit: float | None = None  # of reading each of their metrics once
+    inline_growth_limit: float | None = 2  # of the query for one job or queue
 
     @property
     def dim(self):
         return [*self.chosen][-1]
 
-    def config(self, recorded, **prometheus):
+    def config(self, recorded):
         packs = {name: {"enabled": name == self.pack} for name in ("nomad", "yarn")}
-        packs[self.pack]["prometheus"] = self.prometheus | prometheus
+        packs[self.pack]["prometheus"] = self.prometheus
         return configured(recording_rules=recorded, backends={"datadog": False}, autoscale=self.autoscale, **packs)
 
 
@@ -58,8 +59,9 @@ _YARN = Subject(
     chosen={"queue": "root.dept0.team0.queue1"},
     naive={_OF_GUARANTEE: ("queue_metrics_allocated_v_cores", "queue_metrics_guaranteed_v_cores")},
     label="queue",
-    unguarded={"capacities": "relative"},
+    inline_growth_limit=None,  # only other queues show whether capacities are absolute
 )
+_YARN_DECLARED = replace(_YARN, prometheus={"kind": yarn_fleet.kind()}, rules_limit=2, inline_growth_limit=2)
 _YARN_JMX = replace(
     _YARN,
     generate=partial(yarn_fleet.generate, exporter="jmx"),
@@ -67,4 +69,4 @@ _YARN_JMX = replace(
     label="q0, q1, q2, q3",
     prometheus={"exporter": "jmx"},
 )
-SUBJECTS = {"nomad": _NOMAD, "yarn": _YARN, "yarn-jmx": _YARN_JMX}
+SUBJECTS = {"nomad": _NOMAD, "yarn": _YARN, "yarn-declared": _YARN_DECLARED, "yarn-jmx": _YARN_JMX}

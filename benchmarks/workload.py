@@ -5,15 +5,13 @@ import re
 
 from allocgauge.build import build
 from allocgauge.documents import Kind
-from allocgauge.expr import Metric, walk
 from allocgauge.queries.prometheus import PrometheusQueries
 from benchmarks.fleet import INTERVAL
 from benchmarks.meter import Query
 from tests.support import grafana
 from tests.support.packs import documents, pack_named, rules_in
 
-CHART_SPAN = 600  # the `$__range` that grafana.interpolate gives
-CHART_STEP = 120
+CHART_SPAN = 3600  # Grafana asks for a point for each scrape, since a panel is wider than that in pixels
 RECORDS, ALERTS = "recording rules", "alerts"
 
 
@@ -42,13 +40,20 @@ def records(config):
     return [rule for file in files for rule in rules_in(file) if "record" in rule]
 
 
-def each_metric_once(pack_name, config):
+def each_metric_once(pack_name, config, rules):
     """The least that any rules with the same inputs could cost."""
-    pack = pack_named(pack_name)
-    queries = PrometheusQueries(pack, config)
-    nodes = walk([*pack.recorded_parts(), *(queries.tree(alert.signal) for alert in pack.alerts)])
-    metrics = [node for node in nodes if isinstance(node, Metric)]
-    return [Query(metric.name, f"count({queries.dialect.compile(metric)})") for metric in metrics]
+    dialect = PrometheusQueries(pack_named(pack_name), config).dialect
+    words = {word for rule in rules for word in re.findall(r"[\w.+]+", rule.expr)}
+    read = {
+        series.name: metric
+        for metric, series in reversed(dialect.source.names.items())
+        if series and series.name in words
+    }
+    return [Query(metric.name, f"count({dialect.compile(metric)})") for metric in read.values()]
+
+
+def chart(title, expr, **chosen):
+    return Query(title, grafana.interpolate(expr.replace("$__range", f"{CHART_SPAN}s"), **chosen), CHART_SPAN)
 
 
 def _board(board, chosen):
@@ -57,10 +62,9 @@ def _board(board, chosen):
             f"variable {variable['name']}", grafana.interpolate(expr, **chosen), label=grafana.listed_label(variable)
         )
     for panel, target in grafana.panel_queries(board):
-        span = CHART_SPAN if panel["type"] == "timeseries" else 0
-        title = f"{panel['type']} {panel['title']} {target['refId']}"
-        expr = target["expr"].replace("$__interval", f"{CHART_STEP}s")
-        yield Query(title, grafana.interpolate(expr, **chosen), span, CHART_STEP)
+        title, expr = f"{panel['type']} {panel['title']} {target['refId']}", target["expr"]
+        is_chart = panel["type"] == "timeseries"
+        yield chart(title, expr, **chosen) if is_chart else Query(title, grafana.interpolate(expr, **chosen))
 
 
 def _checks(policy):

@@ -15,18 +15,25 @@ MB_PER_VCORE = 4096  # of nodes and containers alike; a container has one vcore
 LABELLED = 10  # one node, and one leaf queue, in this many is in the partition "gpu"
 
 
-def generate(queues, seed=0, exporter="builtin"):
+def kind(labels=True):
+    """What `init` would write."""
+    declared = {"scheduler": "capacity", "calculator": "dominant", "capacities": "relative", "release": "current"}
+    return declared | {"node_labels": labels}
+
+
+def generate(queues, seed=0, exporter="builtin", labels=True, nodemanagers=True):
     nodes = queues // QUEUES_PER_NODE
-    for daemon, instance, record, bean, first, readings in (*_managers(queues, nodes, seed), *_nodes(nodes, seed)):
+    beans = (*_managers(queues, nodes, seed, labels), *_nodes(nodes * nodemanagers, seed))
+    for daemon, instance, record, bean, first, readings in beans:
         target = {"job": "yarn", "instance": instance}
         for attribute in readings[0]:
-            labels = _SPELLINGS[exporter](daemon, record, attribute, bean)
-            yield Series(labels | target, [reading[attribute] for reading in readings], first)
+            named = _SPELLINGS[exporter](daemon, record, attribute, bean)
+            yield Series(named | target, [reading[attribute] for reading in readings], first)
 
 
-def _managers(queues, nodes, seed):
-    sizes = {"gpu": max(1, nodes // LABELLED) * NODE_VCORES}
-    sizes[""] = nodes * NODE_VCORES - sizes["gpu"]
+def _managers(queues, nodes, seed, labels):
+    sizes = {"gpu": max(1, nodes // LABELLED) * NODE_VCORES} if labels else {}
+    sizes[""] = nodes * NODE_VCORES - sum(sizes.values())
     # Ten queues to a parent, three levels deep.
     leaves = [f"root.dept{index // 90}.team{index // 9 % 10}.queue{index % 9}" for index in range(queues * 9 // 10)]
     members = {"": leaves, "gpu": leaves[::LABELLED]}

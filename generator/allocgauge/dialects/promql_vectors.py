@@ -38,9 +38,10 @@ class Vector:
 
     def tagged(self, dim: str, label: str, value: str) -> "Vector":
         labels = {**self.labels, dim: (label,)}
+        text = Text(f"vector({self.text.text})") if self.scalar else self.text
         if not value:
-            return Vector(self.text, labels, self.family)
-        text = Text(with_label(f"vector({self.text.text})" if self.scalar else self.text.text, label, value))
+            return Vector(text, labels, self.family)
+        text = Text(with_label(text.text, label, value))
         return Vector(text, labels, self.family if self.family in (REDUCED, MIXED) else f"{self.family} with {label}")
 
     def without(self, dim: str) -> "Vector":

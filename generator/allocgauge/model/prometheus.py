@@ -55,7 +55,7 @@ class Extracted:
 
 @dataclass(frozen=True)
 class Implied:
-    """A label that the query itself adds. Series with `value` go without it until the roll-up, which saves work."""
+    """A label that the query itself adds. Series with `value` go without it until the very end, which saves work."""
 
     name: str
     value: str

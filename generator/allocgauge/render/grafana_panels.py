@@ -1,12 +1,12 @@
 """One board's panels as grafanalib objects."""
 
-from dataclasses import replace
 from string import ascii_uppercase
 from typing import Any
 
 from grafanalib import core
 
 from allocgauge.config.model import Config
+from allocgauge.dialects.promql_top import by_estimate, by_own_peaks
 from allocgauge.documents import Json
 from allocgauge.expr import Chosen, Expr, Filter, Top, Unit
 from allocgauge.model.boards import Board, Chart, Note, Panel, Stat, Table
@@ -71,7 +71,11 @@ class Panels:
         targets = []
         for index, signal in enumerate(panel.signals):
             tree = self.queries.tree(signal, by, where)
-            query = self._top_lines(signal, panel.by, where) if panel.by else self.dialect.compile(tree)
+            query = (
+                top_lines(self.queries, signal, panel.by, where, self.config.top)
+                if panel.by
+                else self.dialect.compile(tree)
+            )
             names = [f"{{{{{label}}}}}" for label in self._labels(by, tree).values()]
             titles = [signal.title] if len(panel.signals) > 1 or not names else []
             targets.append(_target(index, query, legendFormat=" ".join([*names, *titles])))
@@ -92,16 +96,6 @@ class Panels:
             },
             **common,
         )
-
-    def _top_lines(self, signal: Signal, by: tuple[str, ...], where: tuple[Filter, ...]) -> str:
-        """topk alone picks anew at each step, and so bounds nothing. This picks once, by the range's peaks."""
-        query, top = self.queries.query(signal, ("cluster", *by), where), self.config.top
-        if not self.dialect.source.facts:
-            return f"({query}) and topk({top}, max_over_time(({query})[$__range:$__interval] @ end()))"
-        # Facts are long to work out, but have estimates. The dominant resource is no subject of its own.
-        estimate = self.queries.tree(signal, ("cluster", *(dim for dim in by if dim in signal.per)), where)
-        ranking = replace(self.dialect, peaks_over="$__range").compile(Top(top, estimate))
-        return f"({query}) and on ({', '.join(self.dialect.labels(sorted(estimate.dims)).values())}) {ranking}"
 
     def _table(self, panel: Table, where: tuple[Filter, ...], common: Json) -> core.Table:
         by = ("cluster", *panel.by)
@@ -143,6 +137,17 @@ class Panels:
         kept = [dim for dim in variables if dim in self.variables and dim not in labels]
         query = [*own, *(f"${{{name}:queryparam}}" for name in ("datasource", *kept)), "${__url_time_range}"]
         return {"title": board.title, "url": f"/d/{board_uid(self.pack, self.config, key)}?{'&'.join(query)}"}
+
+
+def top_lines(
+    queries: PrometheusQueries, signal: Signal, by: tuple[str, ...], where: tuple[Filter, ...], top: int
+) -> str:
+    figure = queries.tree(signal, ("cluster", *by), where)
+    if not queries.dialect.source.facts:
+        return by_own_peaks(queries.dialect, figure, top)
+    # Facts are long to work out, but have estimates. A queue is ranked once, whichever resource is dominant.
+    estimate = queries.tree(signal, ("cluster", *(dim for dim in by if dim in signal.per)), where)
+    return by_estimate(queries.dialect, figure, estimate, top)
 
 
 def _target(index: int, expr: str, **options: Any) -> core.Target:

@@ -15,9 +15,9 @@ _KEYS = {
 
 
 def config(exporter: str) -> dict[str, object]:
-    attributes: dict[tuple[str, str], list[str]] = {}
+    attributes: dict[tuple[str, str], dict[str, None]] = {}
     for metric in m.ALL:
-        attributes.setdefault((daemon(metric), bean(metric)), []).append(metric.name)
+        attributes.setdefault((daemon(metric), bean(metric)), {})[metric.name] = None
     return {
         "lowercaseOutputName": exporter == "jmx-lowercase",
         "includeObjectNames": [f"Hadoop:service={service},name={name}*,*" for service, name in attributes],

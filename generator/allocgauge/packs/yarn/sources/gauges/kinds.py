@@ -37,7 +37,7 @@ def traits(kind: ClusterKind) -> dict[Trait, bool]:
 
 _DOMINANT = default_calculator.SEVERAL_VCORES.only(capacity.SEEN)
 _DEFAULT = either(default_calculator.SEEN, old_releases.DEFAULT_CALCULATOR_SEEN.only(old_releases.SEEN))
-_RELATIVE = (at_root(VCORES.guaranteed) > 1).unless(absolute.SEEN).unless(absolute.GAUGE_TOO_HIGH)
+_RELATIVE = (at_root(VCORES.guaranteed) > 1).unless(absolute.SEEN).unless(absolute.WRONG_GAUGE)
 _CURRENT_CAPACITY = capacity.SEEN.only(MEMORY.capability)
 # An old release shows labels only by the room that they add to root's Available.
 _HIDDEN_LABELS = capacity.SEEN.only(old_releases.SEEN).unless(old_releases.ROOT_ADDS_UP)
@@ -60,7 +60,7 @@ DECLARATIONS = (
         "capacities",
         "relative for percentages and weights; absolute if any queue's is in resources",
         shown_by={"relative": _RELATIVE, "absolute": absolute.SEEN},
-        refuted_by={"relative": absolute.GAUGE_TOO_HIGH},
+        refuted_by={"relative": absolute.WRONG_GAUGE},
     ),
     Declaration(
         "node_labels",

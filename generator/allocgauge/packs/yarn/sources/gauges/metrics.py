@@ -12,6 +12,7 @@ FAMILIES = {
     "RpcDetailedActivity": RM,
     "QueueMetrics": QUEUE,  # resources of the default partition only, but applications of all
     "TopLevelQueueMetrics": QUEUE,  # the same beans, for root's children
+    "BelowRootQueueMetrics": QUEUE,  # and for every queue but root
     "PartitionQueueMetrics": PARTITION_QUEUE,
     "NodeManagerMetrics": NODE,
     "ContainerResource": CONTAINER,
@@ -101,6 +102,7 @@ HEARTBEAT_BYTES = Metric("ReceivedBytes", Unit.BYTES, RM, "Rpc")
 USED_CAPACITY = _metric("QueueMetrics", "UsedCapacity", Unit.FRACTION)
 USED_FRACTION = _metric("QueueMetrics", "AbsoluteUsedCapacity", Unit.FRACTION)
 GUARANTEED_FRACTION = _metric("QueueMetrics", "GuaranteedAbsoluteCapacity", Unit.FRACTION)
+FRACTION_BELOW_ROOT = _metric("BelowRootQueueMetrics", "GuaranteedAbsoluteCapacity", Unit.FRACTION)
 MAX_FRACTION = _metric("QueueMetrics", "MaxAbsoluteCapacity", Unit.FRACTION)
 TOP_LEVEL_FRACTION = _metric("TopLevelQueueMetrics", "GuaranteedCapacity", Unit.FRACTION)
 

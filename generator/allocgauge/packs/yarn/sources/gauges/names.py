@@ -15,18 +15,20 @@ _NO_USER = Matcher("user", "=", "")
 _BUILTIN_MATCHERS = {
     "QueueMetrics": (_NO_USER,),
     "TopLevelQueueMetrics": (_NO_USER, Matcher("queue", "=~", "root[.][^.]+")),
+    "BelowRootQueueMetrics": (_NO_USER, Matcher("queue", "!=", "root")),
     "PartitionQueueMetrics": (_NO_USER, Matcher("queue", "!=", "")),
 }
 _JMX_QUEUE = (_NO_USER, Matcher(f"q{JMX_LEVELS}", "=", ""))
 _JMX_MATCHERS = {
     "QueueMetrics": (Matcher("name", "=", "QueueMetrics"), *_JMX_QUEUE),
     "TopLevelQueueMetrics": (_NO_USER, Matcher("q1", "!=", ""), Matcher("q2", "=", "")),
+    "BelowRootQueueMetrics": (*_JMX_QUEUE, Matcher("q1", "!=", "")),
     "PartitionQueueMetrics": (Matcher("name", "=", "PartitionQueueMetrics"), Matcher("q0", "=", "root"), *_JMX_QUEUE),
 }
 
 
 def bean(metric: Metric) -> str:
-    return metric.family.removeprefix("TopLevel")
+    return metric.family.removeprefix("TopLevel").removeprefix("BelowRoot")
 
 
 def daemon(metric: Metric) -> str:

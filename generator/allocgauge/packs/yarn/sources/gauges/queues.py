@@ -1,7 +1,5 @@
 """A queue's use, guarantee and maximum. Each comes from the first kind of cluster whose formula has a figure."""
 
-from collections.abc import Callable
-
 from allocgauge.expr import (
     Call,
     Expr,
@@ -20,11 +18,12 @@ from allocgauge.packs.yarn.sources.gauges import capacity_scheduler as capacity
 from allocgauge.packs.yarn.sources.gauges import fair_scheduler as fair
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges import old_releases, relative_capacities, remembered
-from allocgauge.packs.yarn.sources.gauges.absolute_capacities import unless_absolute
+from allocgauge.packs.yarn.sources.gauges.absolute_capacities import ABSOLUTE, unless_absolute
 from allocgauge.packs.yarn.sources.gauges.default_calculator import DEFAULT_CALCULATOR, where_scheduled
 from allocgauge.packs.yarn.sources.gauges.fair_scheduler import FAIR
 from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, Resource
 from allocgauge.packs.yarn.sources.gauges.node_labels import DEFAULT_SIZE, GUARANTEED_GAUGES
+from allocgauge.packs.yarn.sources.gauges.old_releases import OLD_RELEASE
 from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE, WITH_NODES
 from allocgauge.packs.yarn.sources.gauges.shapes import (
     EVERY_QUEUE,
@@ -88,18 +87,26 @@ def _exact(figure: Expr, estimate: Expr) -> Expr:
     return ranked_by(estimate, figure.only(ACTIVE))
 
 
-def _rough(limit: Expr, gauge: Callable[[Resource], Expr], otherwise: Expr) -> Expr:
+def _rough_guarantee() -> Expr:
+    """Only for queues that can have a figure, so that no other takes up a line of the chart."""
+    gauges = default_partition(each_resource(lambda one: one.guaranteed > 1))  # 1 is the default calculator's
+    with_room = of_totals(lambda totals: totals.allocated + (totals.available > 0))
+    old = as_resource(MEMORY, default_partition(MEMORY.default.allocated + MEMORY.default.available))
+    others = Union(if_possible(GUARANTEED_GAUGES, gauges) | if_possible(OLD_RELEASE, old), labelled(with_room))
+    capacities = Switch(ABSOLUTE, yes=with_room | gauges.where(queue="root"), no=others, unknown=others)
+    return each_resource(_given) | fair.GUARANTEED | ruled_out_by(FAIR, capacities)
+
+
+def _rough_maximum() -> Expr:
+    gauges = if_possible(GUARANTEED_GAUGES, default_partition(each_resource(lambda one: one.max_capacity)))
     return (
-        limit | if_possible(GUARANTEED_GAUGES, default_partition(each_resource(gauge))) | ruled_out_by(FAIR, otherwise)
+        fair.MAXIMUM
+        | gauges
+        | labelled(of_totals(lambda totals: totals.allocated + totals.available)).where(queue="root")
     )
 
 
-# For ranking, which needs no checks. A guarantee of 1 is the default calculator's, and limits nothing.
 _ALLOCATED = of_totals(lambda totals: totals.allocated)
-_ROOM = capacity.where_gauges_fail(of_totals(lambda totals: totals.available + 1))
-_ROUGH_GUARANTEE = _rough(fair.GUARANTEED, lambda one: one.guaranteed > 1, _ROOM)
-_ROUGH_MAXIMUM = _rough(fair.MAXIMUM, lambda one: one.max_capacity, labelled(_ROOM).where(queue="root"))
-
 _USED_UP = (
     either(capacity.GUARANTEE_USED_UP, fair.GUARANTEE_USED_UP).only(ACTIVE).reduce("count", facts.PARTITION_QUEUE)
 )
@@ -113,14 +120,14 @@ FACTS = {
     facts.SCHEDULED: _scheduled().only(WITH_NODES),
     facts.USED: recorded("queue:yarn_{}:used", "The {} that each queue uses", _exact(_used(), _ALLOCATED)),
     facts.GUARANTEED: recorded(
-        "queue:yarn_{}:guarantee", "The {} that each queue is guaranteed", _exact(_guaranteed(), _ROUGH_GUARANTEE)
+        "queue:yarn_{}:guarantee", "The {} that each queue is guaranteed", _exact(_guaranteed(), _rough_guarantee())
     ),
     facts.GUARANTEES_IN_DOUBT: either(EVERY_QUEUE.only(old_releases.GUARANTEES_IN_DOUBT), capacity.GUARANTEES_IN_DOUBT),
     facts.GUARANTEE_USED_UP: Named(
         "queue:yarn_guarantee:used_up", _USED_UP, "1 for each queue that has nothing left of its guarantee"
     ),
     facts.MAXIMUM: recorded(
-        "queue:yarn_{}:maximum", "The {} that each queue may use at most", _exact(_maximum(), _ROUGH_MAXIMUM)
+        "queue:yarn_{}:maximum", "The {} that each queue may use at most", _exact(_maximum(), _rough_maximum())
     ),
     facts.CEILING: recorded(
         "queue:yarn_{}:ceiling",

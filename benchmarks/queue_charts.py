@@ -1,0 +1,67 @@
+"""YARN's charts by queue, as Grafana runs them, against the naive ratio and against the first release's."""
+
+import json
+import subprocess
+from tempfile import TemporaryDirectory
+
+from allocgauge.expr import Chosen
+from allocgauge.queries.prometheus import PrometheusQueries
+from allocgauge.render.grafana_panels import top_lines
+from benchmarks import fleet, report, workload, yarn_fleet
+from benchmarks.meter import measure
+from benchmarks.report import Verdict
+from tests.support import grafana
+from tests.support.packs import configured, find_signal
+from tests.support.prometheus import serve
+
+SIZES = (150, 2_000)
+RELEASED_BOARD = "9e95694:dashboards/grafana/yarn-queue.json"
+_BY = ("queue", "partition")
+_NAIVE = "sum by (queue) (queue_metrics_allocated_{0}) / sum by (queue) (queue_metrics_guaranteed_{0})"
+_SUFFIXES = {"vcores": ["v_cores"], "memory": ["mb"], "dominant": ["v_cores", "mb"]}
+
+
+def run(scale):
+    for size in SIZES:
+        verdicts = [verdict for labels in (False, True) for verdict in _on_cluster(round(size * scale), labels)]
+        yield f"{round(size * scale):,} queues.\n"
+        yield report.verdicts(verdicts)
+
+
+def _config(labels=None, recorded=False):
+    kind = {} if labels is None else yarn_fleet.kind(labels)
+    return configured(recording_rules=recorded, nomad={"enabled": False}, yarn={"prometheus": {"kind": kind}})
+
+
+def _chart(name, config):
+    pack, signal = find_signal(f"yarn.queue.{name}")
+    expr = top_lines(PrometheusQueries(pack, config), signal, (*_BY, "resource"), (Chosen("queue"),), config.top)
+    return workload.chart(name, expr)
+
+
+def _comparisons(labels):
+    """(what, our chart, the charts that it is divided by, the target)"""
+    cluster = "with node labels" if labels else "no node labels"
+    for resource, suffixes in _SUFFIXES.items():
+        name, naive = f"{resource}.of_guarantee", [workload.chart("naive", _NAIVE.format(one)) for one in suffixes]
+        against = "of the naive ratio" + "s of both resources" * (len(naive) > 1)
+        yield f"{resource}, declared, {cluster}: {against}", _chart(name, _config(labels)), naive, 10 if labels else 6
+        if labels:
+            yield f"{resource}, recorded: {against}", _chart(name, _config(labels, recorded=True)), naive, 1
+    if labels:
+        board = json.loads(subprocess.check_output(["git", "show", RELEASED_BOARD]))
+        released = {panel["title"]: target["expr"] for panel, target in grafana.panel_queries(board)}
+        for name in ("dominant.of_guarantee", "vcores.of_maximum", "memory.of_maximum"):
+            theirs = workload.chart("released", released[find_signal(f"yarn.queue.{name}")[1].title])
+            yield f"`{name}`, nothing declared: of the release's", _chart(name, _config()), [theirs], 1 / 3
+
+
+def _on_cluster(size, labels):
+    with TemporaryDirectory() as folder, serve(folder) as server:
+        fleet.load(server, yarn_fleet.generate(size, labels=labels, nodemanagers=False))
+        if labels:
+            fleet.backfill(server, workload.records(_config(labels, recorded=True)))
+        for what, ours, theirs, limit in _comparisons(labels):
+            cost, *others = measure([(server, one) for one in (ours, *theirs)], rounds=9, patience=30)
+            assert cost.series, f"{what}: the chart is empty"
+            yield Verdict(what, cost.seconds / sum(one.seconds for one in others), limit, samples=cost.samples)
