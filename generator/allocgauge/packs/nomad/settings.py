@@ -14,6 +14,8 @@ class NomadPrometheus(PrometheusSettings):
     """The label that holds the Nomad job: `job` if the scrape has `honor_labels`."""
     node_label: LabelName = "instance"
     """The label that tells client nodes apart, on task and node metrics alike."""
+    child_jobs: Literal["folded", "apart"] = "folded"
+    """Count the runs of a periodic or parameterized job under their parent, or each as a job. `apart` is cheaper."""
     team_label: LabelName = "team"
     """The label on task metrics that `team` matches, in an override or a team."""
 

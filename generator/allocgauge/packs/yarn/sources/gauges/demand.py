@@ -4,12 +4,12 @@ from allocgauge.expr import Expr, Named, ranked_by
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.sources.gauges import capacity_scheduler
 from allocgauge.packs.yarn.sources.gauges import metrics as m
-from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE
+from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE, WITH_NODES
 from allocgauge.packs.yarn.sources.gauges.shapes import at_root, every_partition, of_totals, recorded
 
 IDLE = Named(
     "queue:yarn_applications:none",
-    (m.APPS_RUNNING + m.APPS_PENDING).equals(0),
+    (m.APPS_RUNNING + m.APPS_PENDING).equals(0).only(WITH_NODES),
     "Each queue with no application",
 )
 CONTAINERS_TOTAL = every_partition(m.PENDING_CONTAINERS, m.PARTITION_PENDING_CONTAINERS)

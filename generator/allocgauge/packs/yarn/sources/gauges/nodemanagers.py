@@ -42,11 +42,11 @@ def _each(reading: Callable[[Usage], Expr]) -> Expr:
 
 
 def _measured(usage: Usage) -> tuple[Expr, Expr]:
-    """The mean and the allocation. The two records have the same containers, so that their sums can be divided."""
+    """The mean and the allocation. The two records have the same containers, so that one's own queries can divide them."""
     mean = _per_container(usage, ranked_by(usage.mean, _mean(usage)))
     limit = _per_container(usage, ranked_by(usage.limit, latest(usage.limit) > 0))
     name, unit = f"container:yarn_{usage.name}", f"in {usage.limit.unit.value}"
-    used = Named(f"{name}:used", mean.only(limit), f"The {usage.name} that each container uses, {unit}")
+    used = Named(f"{name}:used", mean, f"The {usage.name} that each container uses, {unit}")
     allocated = Named(
         f"{name}:allocated", limit.only(used), f"The allocation of each container that is measured, {unit}"
     )

@@ -110,6 +110,14 @@ _ALLOCATED = of_totals(lambda totals: totals.allocated)
 _USED_UP = (
     either(capacity.GUARANTEE_USED_UP, fair.GUARANTEE_USED_UP).only(ACTIVE).reduce("count", facts.PARTITION_QUEUE)
 )
+_MAXIMUM = recorded(
+    "queue:yarn_{}:maximum", "The {} that each queue may use at most", _exact(_maximum(), _rough_maximum())
+)
+_CEILING = recorded(
+    "queue:yarn_{}:ceiling",
+    "Each queue's maximum of {} in the default partition, or more than that if capacities are absolute",
+    (fair.MAXIMUM | relative_capacities.MAXIMUM).only(ACTIVE),
+)
 _AM_LIMIT = _am_limit()
 _AM_USED = capacity.AM_USED | fair.AM_USED
 _USED_CAPACITY = ruled_out_by(FAIR, default_partition(m.USED_CAPACITY))
@@ -126,14 +134,8 @@ FACTS = {
     facts.GUARANTEE_USED_UP: Named(
         "queue:yarn_guarantee:used_up", _USED_UP, "1 for each queue that has nothing left of its guarantee"
     ),
-    facts.MAXIMUM: recorded(
-        "queue:yarn_{}:maximum", "The {} that each queue may use at most", _exact(_maximum(), _rough_maximum())
-    ),
-    facts.CEILING: recorded(
-        "queue:yarn_{}:ceiling",
-        "Each queue's maximum of {} in the default partition, or more than that if capacities are absolute",
-        (fair.MAXIMUM | relative_capacities.MAXIMUM).only(ACTIVE),
-    ),
+    facts.MAXIMUM: _MAXIMUM,
+    facts.CEILING: Switch(ABSOLUTE, yes=_CEILING, no=_MAXIMUM.where(partition=""), unknown=_CEILING),
     facts.AM_USED: _exact(_AM_USED.only(_AM_LIMIT) >= 0, _AM_USED),
     facts.AM_LIMIT: _exact(_AM_LIMIT, (capacity.AM_LIMIT | fair.AM_LIMIT) > 1),
     facts.USED_CAPACITY: _exact(_USED_CAPACITY, _USED_CAPACITY),
