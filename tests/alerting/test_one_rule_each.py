@@ -94,7 +94,7 @@ def expected(members, setup):
 def judged_in_prometheus(replay, alert, config, key):
     found = []
     for rule in (rule for rule in rules_for(alert, config) if "alert" in rule):
-        figure, _, threshold = rule["expr"].rsplit(" ", 2)
+        figure, _, threshold = rule["expr"].rsplit(None, 2)
         team = rule["labels"].get("team", "")
         found += [(labels[key], float(threshold), team) for labels, _ in replay.query(figure)]
     return sorted(found)

@@ -223,8 +223,8 @@ def test_the_counts_of_custom_metrics_that_the_docs_give():
 
     of_manager = counts(sent_by(recorded()["labels"])["rm1"])
     of_nested = counts(sent_by(recorded()["nested"])["rm1"])
-    assert of_nested["queue:root.eng.etl"] == 18
-    assert (of_manager["queue:root.a"], of_manager["queue:root"], of_manager[""]) == (19, 19, 3)
+    assert of_nested["queue:root.eng.etl"] == 20
+    assert (of_manager["queue:root.a"], of_manager["queue:root"], of_manager[""]) == (21, 21, 3)
     assert of_manager["partition:gpu,queue:root.a"] == 9
     assert not [tags for tags in of_nested if "user" in tags or tags.startswith("partition")]
     assert list(counts((CONTAINERS / "nm1.txt").read_text()).values()) == [5]

@@ -244,3 +244,10 @@ def test_the_widget_says_that_it_is_approximate_and_by_how_much():
     [(key, table)] = [item for item in widgets(dashboard("yarn")).items() if item[0][:2] == ("Queues", "query_table")]
     assert key[2].endswith("(approximate)")
     assert "less than one part in" in table["description"]
+
+
+def test_application_masters_are_held_to_their_limit_in_vcores_unless_only_memory_is_scheduled():
+    made_up = {"queue.used_am_resource.vcores": 1, "queue.am_resource_limit.vcores": 1}
+    made_up |= {"queue.used_am_resource.memory": 1024, "queue.am_resource_limit.memory": 4096}
+    query = datadog("yarn.queue.am.of_limit", queue="root.a")
+    assert [edited(name, made_up).value(query) for name in ("over-guarantee", "memory-only")] == [100, 25]

@@ -1,6 +1,6 @@
 """For every alert, what must page and the near miss that must not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tests.incidents.telemetry import OPENMETRICS, PROMETHEUS, JmxFetch, NomadLab, StockCheck, Telemetry, YarnLab
 
@@ -15,6 +15,7 @@ class Incident:
     pages: range  # it pages all through these minutes
     severities: tuple = ("critical",)
     on_datadog: str = "Alert"
+    kind: tuple = ()  # what the config declares, as pairs
 
     @property
     def alert(self):
@@ -237,6 +238,11 @@ YARN = [
         StockCheck("reserved"),
         30,
         (),
+    ),
+    # The calculator has been changed to the default one.
+    replace(
+        held("YarnKindContradicted", YarnLab("memory-only", sources=(PROMETHEUS,)), CONTENT, 15, WARNING),
+        kind=(("calculator", "dominant"), ("capacities", "relative"), ("node_labels", False)),
     ),
     # Only the standby is left.
     held("YarnNoActiveResourceManager", YarnLab("ha", ("rm2",)), YarnLab("ha", ("rm1", "rm2")), 5, ("critical",)),

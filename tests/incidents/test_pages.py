@@ -113,10 +113,10 @@ def test_yarns_amounts_are_those_of_the_rest_api(tmp_path, exporter, recorded):
         right = labs[site].moment.truth[Figure(f"yarn.queue.memory.of_{limit}", queue, partition)]
         assert f"for cluster {site}, queue {queue}, partition {partition or '(default)'}. " in text
         in_mib = [int(amount) for amount in re.findall(r"(\d+) MiB", text)]
-        assert in_mib == ([right.used, right.of] if recorded else [right.used])
+        assert in_mib == [right.used, right.of]
         assert re.search(r"\nContainers pending: [1-9]\d*\.\n", text)
 
     right = labs["full"].moment.truth[Figure("yarn.partition.memory.allocated")]
-    assert f"YARN counts {right.used} MiB allocated." in one(pages, "YarnPartitionFull", site="full")["description"]
+    assert f"\nAllocated: {right.used} MiB." in one(pages, "YarnPartitionFull", site="full")["description"]
     named = re.findall(r"One is (.*)\.", one(pages, "YarnNegativeTotals", site="negative")["description"])
     assert sorted(named) == ["root", "root.a"]

@@ -29,7 +29,10 @@ def cases():
 @pytest.mark.parametrize(("incident", "interval", "told"), list(cases()))
 def test_the_incident_pages_once_and_its_near_miss_does_not(incident, interval, told):
     [pack] = (pack for pack in PACKS if incident.alert.startswith(pack.name.title()))
-    config = configured(scrape_interval=f"{told}s", yarn={"prometheus": {"exporter": incident.happens.exporter}})
+    config = configured(
+        scrape_interval=f"{told}s",
+        yarn={"prometheus": {"exporter": incident.happens.exporter, "kind": dict(incident.kind)}},
+    )
     labels = PrometheusQueries(pack, config).dialect.labels(incident.place)
     place = {label: incident.place[dim] for dim, label in labels.items()}
     read = "".join(rule["expr"] for rule in rules_for(incident.alert, config))

@@ -75,7 +75,7 @@ def test_a_sum_counts_each_vcore_once(exporter, name, corrected, prometheus):
 
 def test_dashboard_variables_stay_variables(corrected):
     query = corrected('avg(nomad_client_allocs_cpu_total_percent{exported_job=~"${v:regex}", dc="$v"})')
-    assert 'nomad_client_allocs_cpu_allocated{exported_job=~"${v:regex}", dc="$v"}' in query
+    assert 'nomad_client_allocs_cpu_allocated{exported_job=~"${v:regex}",dc="$v"}' in query
 
 
 def test_what_does_not_translate_is_named(findings):

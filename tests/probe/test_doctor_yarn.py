@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
 from allocgauge.model.diagnosis import State
 from tests.probe.pipelines import dropping, from_instances, half_renamed
+from tests.semantics.yarn.kinds import OF_CAPTURE, RELATIVE
 from tests.support.doctor import findings, signals_in, verdicts
 from tests.support.packs import configured, recording_rules
 from tests.support.scrapes import yarn_scrape
@@ -95,6 +98,38 @@ def test_a_standby_deep_queues_and_reservations_are_left_alone(on, found, captur
 def test_capacities_that_are_wrongly_called_relative_are_a_fault(on, found):
     assert found("yarn", on(HA), {"capacities": "relative"}) == {}
     assert found("yarn", on(yarn_scrape("absolute")), {"capacities": "relative"})["capacities"].state == FAULT
+
+
+@pytest.mark.parametrize(
+    ("capture", "key", "fix"),
+    [
+        ("fair", "scheduler", "scheduler: fair"),
+        ("memory-only", "calculator", "calculator: default"),
+        ("labels", "node-labels", "node_labels: true"),
+    ],
+)
+def test_a_cluster_that_is_no_longer_what_was_declared_is_a_fault_with_the_new_value(on, found, capture, key, fix):
+    [(name, finding)] = found("yarn", on(yarn_scrape(capture)), {"kind": RELATIVE}).items()
+    assert (name, finding.state, "rm1" in finding.says) == (key, FAULT, True)
+    assert finding.fix == f"Set yarn.prometheus.kind.{fix}, and generate again."
+
+
+def test_of_two_clusters_only_the_one_that_differs_is_named(on, found):
+    both = yarn_scrape("ha", dc="a") + [
+        (labels | {"instance": f"b-{labels['instance']}"}, value) for labels, value in yarn_scrape("absolute", dc="b")
+    ]
+    finding = found("yarn", on(both), {"kind": RELATIVE, "cluster_label": "dc"})["capacities"]
+    assert "the metrics of b-rm1 contradict" in finding.says
+    assert finding.fix.startswith("Remove yarn.prometheus.kind.capacities")
+
+
+@pytest.mark.parametrize("capture", ["absolute", "memory-only", "fair", "phantom-pending"])
+def test_doctor_explains_each_figure_that_a_declared_kind_lacks(cli, on, capture):
+    config = json.dumps(
+        {"nomad": {"enabled": False}, "yarn": {"prometheus": {"exporter": "jmx", "kind": OF_CAPTURE[capture]}}}
+    )
+    outcome = cli("doctor", *on(yarn_scrape(capture, "jmx")), config=config)
+    assert outcome.code == 0, outcome.out
 
 
 def test_a_selector_may_pick_one_of_two_clusters_with_different_schedulers(on, found):

@@ -4,8 +4,9 @@ import pytest
 
 from allocgauge.api import load_config
 from tests.probe.pipelines import half_renamed, keeping, renaming
+from tests.semantics.yarn.kinds import OF_CAPTURE
 from tests.support.doctor import findings
-from tests.support.packs import DEFAULTS
+from tests.support.packs import DEFAULTS, recording_rules
 from tests.support.scrapes import nomad_scrape, yarn_scrape
 
 
@@ -38,6 +39,35 @@ def test_finds_the_exporter(init, exporter):
     assert (config.nomad.enabled, config.yarn.enabled) == (False, True)
     assert config.yarn.prometheus.exporter == exporter
     assert (config.yarn.prometheus.cluster_label, config.yarn.prometheus.replica_label) == (None, None)
+
+
+@pytest.mark.parametrize("name", OF_CAPTURE)
+def test_finds_the_kind_of_cluster(init, name):
+    found = init(yarn_scrape(name, "jmx")).yarn.prometheus.kind.model_dump(exclude_none=True)
+    # An old release does not show its labels, nor the default calculator while labelled nodes swell Available.
+    assert found == ({"scheduler": "capacity", "release": "old"} if name == "phantom-pending" else OF_CAPTURE[name])
+
+
+def test_declares_only_what_holds_for_every_cluster(init):
+    config = init([*yarn_scrape("absolute", cluster="a"), *yarn_scrape("labels", cluster="b")])
+    assert config.yarn.prometheus.declarations == {
+        "scheduler": "capacity",
+        "calculator": "dominant",
+        "release": "current",
+    }
+
+
+def test_declares_nothing_from_metrics_that_a_keep_list_has_thinned(init):
+    scrape = [one for one in yarn_scrape("over-guarantee") if "guaranteed" not in one[0]["__name__"]]
+    assert init(scrape).yarn.prometheus.declarations == {}
+
+
+@pytest.mark.parametrize(("loaded", "turned_on"), [((), False), (["yarn"], False), (["nomad", "yarn"], True)])
+def test_turns_the_recording_rules_on_only_if_all_are_loaded(cli, on, loaded, turned_on):
+    rules = [rule for pack in loaded for rule in recording_rules(pack)]
+    outcome = cli("init", *on(nomad_scrape("burner") + yarn_scrape("ha"), rules=rules))
+    assert load_config().recording_rules == turned_on
+    assert ("Recommended: load queries/recording-rules" in outcome.out) != turned_on
 
 
 def test_finds_each_systems_cluster_and_replica_labels(init):

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from allocgauge.dialects.promql_layout import laid_out
 from allocgauge.expr import Match, equal
 from allocgauge.queries.prometheus import PrometheusQueries
 from tests.support.grafana import interpolate
@@ -13,6 +14,7 @@ from tests.support.packs import DEFAULTS, configured, find_signal, promql
 from tests.support.scrapes import yarn_scrape
 
 CPU = "nomad.cpu.of_reservation"
+STRING = r'"(?:[^"\\]|\\.)*"'
 PIECES = [*"\"'`\\{}[]()$^*+?|,=~!#% \n\tabc", "${x}", "$job", "[[job]]", "{{", "$1", "日本", "ß", "é", "🙂", "\x7f"]
 names = st.lists(st.sampled_from([*PIECES, "."]), min_size=1, max_size=6).map("".join)
 queue_names = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join)
@@ -82,3 +84,13 @@ def test_no_name_can_leave_a_datadog_filter(cli):
         assert all(re.fullmatch(r"namespace:a[\w./:-]*", scope) for scope in scopes)
 
     check()
+
+
+@given(name=names)
+@example(name='a\n# b" or vector(1)')
+@example(name="\ufffd0")
+def test_a_name_stays_as_it_is_spelt_when_its_query_is_laid_out(prometheus, name):
+    query = promql(CPU, job=name)
+    text = laid_out(query)
+    assert set(re.findall(STRING, text)) == set(re.findall(STRING, query))
+    assert prometheus.replay([task("ours", 1500, exported_job=name) + task("other", 100)]).value(text) == 300

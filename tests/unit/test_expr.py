@@ -20,7 +20,10 @@ from allocgauge.expr import (
     walk,
 )
 from allocgauge.expr.wildcards import covers, overlap
-from tests.support.packs import pack_named
+from allocgauge.packs.nomad.metrics import CPU_ALLOCATED, CPU_TICKS
+from allocgauge.queries.prometheus import PrometheusQueries
+from allocgauge.queries.records import records
+from tests.support.packs import DEFAULTS, pack_named
 
 TASK = frozenset({"job", "task"})
 USED = Metric("used", Unit.MHZ, TASK, "task")
@@ -83,10 +86,11 @@ def test_a_walk_gives_each_part_once_and_before_its_readers():
 
 def test_two_parts_with_one_name_are_refused():
     pack = pack_named("nomad")
-    twins = tuple(replace(pack.signals[0], formula=Total(Named("twin", one))) for one in (USED, RESERVED))
-    assert [part.name for part in replace(pack, signals=twins[:1] * 2).recorded_parts()] == ["twin"]
+    twins = tuple(replace(pack.signals[0], formula=Total(Named("a:twin", one))) for one in (CPU_TICKS, CPU_ALLOCATED))
+    dialect = PrometheusQueries(pack, DEFAULTS).dialect
+    assert [one.name for one in records(replace(pack, signals=twins[:1] * 2), dialect)] == ["a:twin"]
     with pytest.raises(ExpressionError, match="two parts are named twin"):
-        replace(pack, signals=twins).recorded_parts()
+        records(replace(pack, signals=twins), dialect)
 
 
 PATTERNS = st.text("ab*[?", max_size=3)

@@ -118,6 +118,8 @@ class Datadog:
                 return term("abs", self._lower(of))
             case OverTime("rate", of):
                 return term("per_second", self._lower(of))
+            case Keep(">", Number(value), Number(bound)) if value > bound:
+                return constant(value)
             case Keep(">" | ">=" | "<" | "<=" as op, left, Number(bound)):
                 moved = bound + {">": 1, "<": -1}.get(op, 0) / _STEPS_PER_UNIT
                 return term("cutoff_min" if ">" in op else "cutoff_max", self._lower(left), round(moved, 6))

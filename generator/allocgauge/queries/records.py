@@ -9,7 +9,7 @@ from allocgauge.expr import ExpressionError, Named
 from allocgauge.model.pack import Pack
 from allocgauge.queries.scope import scope_of
 
-_NAME = re.compile(r"\w+(?::\w+)+")
+_NAME = re.compile(r"[\w:]+")
 
 
 class Record(NamedTuple):

@@ -97,6 +97,15 @@ def test_a_parent_job_does_not_select_a_longer_name(prometheus):
     assert replay.value(promql(CPU, job="report")) == 20
 
 
+def test_with_child_jobs_apart_each_run_is_a_job_and_nothing_is_relabelled(prometheus):
+    run = task("report/periodic-1700000000", labels={"parent_id": "report"})
+    replay = prometheus.replay([run + task("web", "a2", used=500)])
+    apart = promql(CPU, configured(nomad={"prometheus": {"child_jobs": "apart"}}), ["job"])
+    assert "label_replace" not in apart
+    assert replay.by(apart, "exported_job") == {"report/periodic-1700000000": 20, "web": 100}
+    assert replay.by(promql(CPU, by=["job"]), "exported_job") == {"report": 20, "web": 100}
+
+
 def test_task_metrics_go_by_job_name_and_queued_allocations_by_id(prometheus):
     replay = prometheus.replay([recorded_scrape("steady")])
     assert "Pretty Name, v2" in replay.by(promql(CPU, by=["job"]), "exported_job")

@@ -1,11 +1,14 @@
 """What the incident suite leaves out, in Prometheus's own rule engine."""
 
+import re
+
 import pytest
 
+from allocgauge.documents import Kind
 from tests.semantics.yarn.telemetry import Figures, changed, jmx
 from tests.support import yarn_recordings
 from tests.support.alerts import assert_firing
-from tests.support.packs import configured
+from tests.support.packs import configured, documents, rules_in
 
 WAITING = {"PendingContainers": 4, "ActiveUsers": 1}
 HEALTHY = jmx("over-guarantee")
@@ -57,3 +60,31 @@ def test_a_queue_whose_figure_is_withheld_is_not_called_starved():
 def test_gauges_that_are_often_caught_mid_update_are_not_called_drifted():
     mid_update = changed(HEALTHY, "root.a", AllocatedVCores=12)
     check("YarnTotalsDrifted", [mid_update, mid_update, HEALTHY] * 12, {34: []})
+
+
+def rule_files(**keys):
+    files = documents(Kind.PROMETHEUS_RULES, configured(nomad={"enabled": False}, backends={"datadog": False}, **keys))
+    return rules_in(files["yarn-alerts"]), rules_in(files["yarn-records"])
+
+
+def names_recorded(rules):
+    return [rule["record"] for rule in rules if "record" in rule]
+
+
+def test_the_alerts_file_needs_no_other_and_collides_with_none():
+    alerts, records = rule_files()
+    assert set(names_recorded(alerts)).isdisjoint(names_recorded(records))
+    for index, rule in enumerate(alerts):
+        texts = rule["expr"] + rule.get("annotations", {}).get("description", "")
+        assert set(re.findall(r"\b\w+(?::\w+){2,}", texts)) <= set(names_recorded(alerts[:index]))
+
+
+def test_with_the_recording_rules_on_it_works_out_no_fact_a_second_time():
+    alerts, _ = rule_files(recording_rules=True)
+    assert [name for name in names_recorded(alerts) if not name.endswith(":figure")] == []
+
+
+def test_no_alert_that_judges_a_figure_reads_a_gauge_itself():
+    alerts, _ = rule_files()
+    reading = {rule["alert"] for rule in alerts if "alert" in rule and "_metrics_" in rule["expr"]}
+    assert reading == {"YarnTelemetryMissing"}

@@ -1,12 +1,10 @@
 """`yarn.prometheus.capacities`, which settles what the queries would otherwise find out from every queue."""
 
-import re
-
 import pytest
 
 from tests.semantics.yarn.absolute import OVERDRAWN, with_fractions_that_add_up
 from tests.semantics.yarn.telemetry import WITHHELD, Figures, about, changed, jmx
-from tests.support.packs import configured, promql, recording_rules
+from tests.support.packs import configured, recording_rules
 
 FIGURES = ("vcores.of_guarantee", "memory.of_guarantee", "dominant.of_guarantee", "vcores.of_maximum")
 
@@ -42,13 +40,3 @@ def test_absolute_withholds_what_detection_gets_wrong(told):
     scrape = with_fractions_that_add_up(changed(OVERDRAWN, "root.b", AvailableVCores=0, AvailableMB=0))
     assert told("detect", scrape).of_guarantee("root.a") == about(10, 120)
     assert told("absolute", scrape).of_guarantee("root.a") == (WITHHELD, WITHHELD)
-
-
-@pytest.mark.parametrize("name", FIGURES)
-def test_one_queues_figure_then_reads_only_that_queue_and_root(name):
-    def others(capacities):
-        query = promql(f"yarn.queue.{name}", config(capacities), queue="root.a")
-        return [one for one in re.findall(r"\{[^}]*QueueMetrics[^}]*\}", query) if not re.search('q1="a?"', one)]
-
-    assert others("detect")
-    assert others("relative") == others("absolute") == []

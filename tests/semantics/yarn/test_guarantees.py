@@ -3,7 +3,7 @@
 import pytest
 
 from tests.semantics.yarn.absolute import BUSY, IDLE, OVERDRAWN, with_fractions_that_add_up
-from tests.semantics.yarn.telemetry import WITHHELD, about, as_old_release, changed, jmx, without
+from tests.semantics.yarn.telemetry import WITHHELD, about, as_old_release, changed, gauge, jmx, without
 
 
 def test_withheld_an_overdrawn_absolute_queue(replay):
@@ -72,8 +72,18 @@ def test_fair_limits_on_old_releases_and_reservations(replay):
     assert figures.by("queue.am.of_limit", "queue") == {"root.b": 25}
 
 
-def test_application_masters_of_their_limit(replay):
-    assert replay(jmx("labels")).one("queue.am.of_limit", queue="root.a") == 100 * 1024 / 2048
+def test_application_masters_are_held_to_their_limit_in_both_resources(replay):
+    """root.eng.etl may have 4 vcores and 7168 MB for them."""
+    in_memory = changed(jmx("nested"), "root.eng.etl", UsedAMResourceVCores=1, UsedAMResourceMB=4096)
+    in_vcores = changed(in_memory, "root.eng.etl", UsedAMResourceVCores=4)
+    figures = replay(in_memory, in_vcores)
+    assert [figures.one("queue.am.of_limit", at, queue="root.eng.etl") for at in (0, 15)] == about(57.1, 100)
+
+
+def test_the_default_calculator_holds_application_masters_to_memory_alone(replay):
+    scrape = changed(jmx("memory-only"), "root.a", UsedAMResourceVCores=3, UsedAMResourceMB=512, AMResourceLimitMB=2048)
+    assert gauge(scrape, "AMResourceLimitVCores", "root.a") == 1
+    assert replay(scrape).one("queue.am.of_limit", queue="root.a") == 25
 
 
 @pytest.mark.parametrize("recorded", [True])

@@ -1,14 +1,14 @@
 """The lab's recordings of real clusters, replayed against what their REST API said."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import pytest
 
 from tests.support.packs import promql
 from tests.support.yarn_limits import unexplained
-from tests.support.yarn_recordings import load, recorded
+from tests.support.yarn_recordings import kind_of, load, recorded
 from tests.support.yarn_rest import Figure
-from tests.support.yarn_verdicts import RIGHT, WITHHELD, config_for, replay
+from tests.support.yarn_verdicts import RIGHT, WITHHELD, config_for, replay, replay_declared
 
 RANDOM = [name for name in recorded() if name.startswith("random-")]
 # Long enough for the queries to see that a page has stopped changing.
@@ -49,6 +49,26 @@ def test_a_failover_neither_doubles_nor_loses_a_figure(prometheus, exporter):
 
     assert unexplained(verdicts) == []
     assert find(verdicts, "more-load", "yarn.queue.vcores.used", "root", recorded=False).ours == 7
+
+
+@pytest.mark.parametrize(("exporter", "names"), [("builtin", RANDOM), ("jmx", set(recorded()) - {*RANDOM, "failover"})])
+def test_no_figure_is_wrong_with_the_kind_declared(prometheus, exporter, names):
+    assert unexplained(replay_declared(prometheus, recordings(names), exporter)) == []
+
+
+def test_no_recorded_moment_contradicts_its_clusters_kind(prometheus):
+    by_kind = defaultdict(list)
+    for name, moments in recordings(recorded()).items():
+        for moment in moments:
+            read = [
+                one
+                for one in moment.scrape("jmx", cluster=f"{name}/{moment.name}")
+                if "_ResourceManager_" in one[0]["__name__"]
+            ]
+            by_kind[tuple(kind_of(moments).items())] += read
+    for kind, scrape in by_kind.items():
+        query = promql("yarn.trust.contradicted_kind", config_for("jmx", kind=kind), ["cluster"])
+        assert set(prometheus.replay([scrape]).by(query, "cluster").values()) == {0}, kind
 
 
 def test_prom_goes_on_serving_a_resourcemanager_that_stood_down(prometheus):

@@ -1,6 +1,9 @@
 """Drift, gauges caught mid-update, and telemetry that repeats itself. States are made up by changing a real scrape."""
 
+import pytest
+
 from tests.semantics.yarn.telemetry import WITHHELD, Figures, about, changed, jmx
+from tests.support.packs import configured, promql
 from tests.support.scrapes import yarn_scrape
 
 
@@ -102,6 +105,29 @@ def test_a_frozen_page_gives_way_to_a_live_one(prometheus):
     figures = Figures.of(prometheus, [scrape(step) for step in range(3)], "builtin", with_rules=False)
     assert figures.one("queue.vcores.used") == 11
     assert figures.one("trust.active_resourcemanagers") == 1
+
+
+@pytest.mark.parametrize(("scraped_every", "configured_as"), [(60, "30s"), (60, "15s"), (5, "30s"), (30, "30s")])
+def test_a_frozen_page_is_left_out_at_every_point_whatever_the_scrape_interval(
+    prometheus, scraped_every, configured_as
+):
+    """The frozen page has root.a at 37.5%. The live one is renewed every 10 s, as Hadoop's is."""
+    page = [(labels, value) for labels, value in yarn_scrape("ha") if labels["instance"] == "rm1"]
+
+    def serving(instance, series, received):
+        heartbeats = ({"__name__": "rpc_received_bytes", "servername": "ResourceTrackerService"}, received)
+        return [(labels | {"instance": instance}, value) for labels, value in (*series, heartbeats)]
+
+    read = ("queue_metrics", "cluster_metrics")
+    page = [one for one in page if one[0]["__name__"].startswith(read)]
+    stale = [one for one in yarn_scrape("reserved") if one[0]["__name__"].startswith(read)]
+    times = range(0, 361, scraped_every)
+    played = prometheus.replay(
+        [serving("rm1", stale, 7) + serving("rm2", page, at // 10) for at in times], scraped_every
+    )
+    query = promql("yarn.queue.vcores.of_guarantee", configured(scrape_interval=configured_as), queue="root.a")
+    [(_, points)] = prometheus.query_range(query, played.start + 120, played.end, 15)
+    assert [value for _, value in points] == pytest.approx([220] * 17)
 
 
 def test_with_only_a_standby_everything_is_withheld(replay):

@@ -109,6 +109,8 @@ def operands(node: Node) -> tuple[Node, ...]:
             return (left,)
         case Binary(op, left, right) if op in COMPARISONS:
             return (right,) if isinstance(left, Number) else (left,)
+        case Binary("*", _, Number(0)):
+            return ()
         case Aggregate(name) | Call(name) if name in _COUNTING:
             return ()
     return children(node)

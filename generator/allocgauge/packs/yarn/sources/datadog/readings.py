@@ -62,9 +62,9 @@ def for_each(readings: Callable[[_Resource], Mapping[Fact, Reading]], *resources
     return {(fact, one.name): reading for one in resources for fact, reading in readings(one).items()}
 
 
-def am_used(used: Expr, limit: Expr) -> Expr:
-    """The default calculator sets the limit to one vcore and ignores it. The larger ratio needs 0 then, not a gap."""
-    return used * Holds(limit > 1) if used.unit == Unit.VCORES else used
+def am_used(used: Expr, schedules_vcores: Expr) -> Expr:
+    """The default calculator reports a limit in vcores, and ignores it. The larger ratio needs 0 then, not a gap."""
+    return used * Holds(schedules_vcores) if used.unit == Unit.VCORES else used
 
 
 def am_limit(limit: Expr) -> Expr:

@@ -43,7 +43,7 @@ def _off_its_gauge(resource: Resource, rounding: int) -> Expr:
 
 # Proof, where SEEN is a strong hint: what a queue holds and has left does not add up to its gauge.
 _OFF = either(_off_its_gauge(VCORES, 1), _off_its_gauge(MEMORY, m.LARGEST_MINIMUM_ALLOCATION))
-WRONG_GAUGE = except_under(DEFAULT_CALCULATOR, _OFF.unless(DRIFTED).reduce("count", RM))
+WRONG_GAUGE = _OFF.unless(DRIFTED).reduce("count", RM).only(at_root(VCORES.guaranteed) > 1)
 
 
 def unless_absolute(limits: Expr) -> Expr:

@@ -42,7 +42,7 @@ def _each(reading: Callable[[Usage], Expr]) -> Expr:
 
 
 def _measured(usage: Usage) -> tuple[Expr, Expr]:
-    """The mean and the allocation. The two records have the same containers, so that one's own queries can divide them."""
+    """The mean and the allocation. Both records have the same containers, so that their sums can be divided."""
     mean = _per_container(usage, ranked_by(usage.mean, _mean(usage)))
     limit = _per_container(usage, ranked_by(usage.limit, latest(usage.limit) > 0))
     name, unit = f"container:yarn_{usage.name}", f"in {usage.limit.unit.value}"

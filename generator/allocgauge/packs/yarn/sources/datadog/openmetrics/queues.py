@@ -180,7 +180,7 @@ def readings(guarantees: Sequence[Guarantee]) -> dict[Key, Reading]:
             facts.MAXIMUM: of_queue(partial(_maximum, one), rounded, _ABSOLUTE, _in_default_partition),
             facts.PENDING: of_queue(lambda queue: queue.sum(one.pending) >= 0, PHANTOM),
             facts.AM_USED: of_queue(
-                lambda queue: am_used(queue.sum(one.am_used), queue.sum(one.am_limit)).only(queue.root.is_one)
+                lambda queue: am_used(queue.sum(one.am_used), queue.root.schedules_vcores).only(queue.root.is_one)
             ),
             facts.AM_LIMIT: of_queue(lambda queue: am_limit(queue.sum(one.am_limit))),
         }

@@ -49,6 +49,7 @@ MEMORY = _resource("memory", Unit.MIB, "mb", "used_memory_mb", "avail_memory_mb"
 ACTIVE_NODES = _metric("metrics.active_nodes", Unit.COUNT)
 APPS_RUNNING = _metric("metrics.apps_running", Unit.COUNT)
 APPS_PENDING = _metric("metrics.apps_pending", Unit.COUNT)
+ALL_CONTAINERS = _metric("metrics.containers_allocated", Unit.COUNT)
 PENDING_CONTAINERS = _metric("metrics.containers_pending", Unit.COUNT)
 ROOT_USED_SHARE = _metric("queue.root.used_capacity", Unit.PERCENT)
 

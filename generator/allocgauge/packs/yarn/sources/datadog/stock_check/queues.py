@@ -17,7 +17,7 @@ from allocgauge.expr import (
     equal,
     percent,
 )
-from allocgauge.expr.switches import AnyOf, Holds, near
+from allocgauge.expr.switches import Amount, AnyOf, Holds, near
 from allocgauge.model.signals import Approximate, Variant
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.settings import Guarantee
@@ -36,6 +36,7 @@ _LIMITS = f"{_PROPORTIONAL} Withheld while totals have drifted, or clusters of d
 _WAITING = "It sees only applications that wait to start, not running ones that want more."
 _ROUNDING = "Low by less than one part in the queue's limit in vcores, which YARN rounds down: 206 for 220 at 5."
 _LARGEST = "Over several clusters an amount is the largest, not the sum."
+_AM_GAPS = "A limit of one vcore is passed over unless some container has several."
 _BOUNDS = {
     VCORES: "A limit in vcores is high by less than 1, which YARN rounds off, so a share of it is low by less than one "
     "part in that limit: 206 for 220 at 5. Meaningless under the default calculator.",
@@ -118,6 +119,13 @@ def _used_capacity(scope: Scope) -> Expr:
     return scope.roll_up(m.ROOT_USED_SHARE if _is_root(scope) else m.USED_CAPACITY, "max")
 
 
+def _am_used(resource: Resource, case: Case) -> Expr:
+    """The check does not name the calculator. The default one gives every limit and every container one vcore."""
+    scope, cluster = case.scope, whole_cluster(case.scope)
+    several = cluster.roll_up(VCORES.allocated) > cluster.roll_up(m.ALL_CONTAINERS) * Amount(1, Unit.VCORES)
+    return am_used(scope.roll_up(resource.am_used), AnyOf(scope.roll_up(VCORES.am_limit, "max") > 1, several))
+
+
 def _waits(scope: Scope) -> Expr:
     """An application is held back by the limit on ApplicationMasters, or has no container yet."""
     held, active, containers = (scope.roll_up(one) for one in (m.HELD_APPS, m.ACTIVE_APPS, m.CONTAINERS))
@@ -136,9 +144,7 @@ def readings(guarantees: Sequence[Guarantee]) -> dict[Key, Reading]:
                 partial(_guaranteed, one), m.QUEUE, f"{bound} {_GIVE_IT}", cases=cases, exact_given=[one.unit]
             ),
             facts.MAXIMUM: Reading(partial(_limit, one, m.MAX_SHARE), m.QUEUE, bound),
-            facts.AM_USED: by_scope(
-                lambda scope: am_used(scope.roll_up(one.am_used), scope.roll_up(one.am_limit, "max")), m.QUEUE
-            ),
+            facts.AM_USED: Reading(partial(_am_used, one), m.QUEUE, gaps=_AM_GAPS),
             facts.AM_LIMIT: by_scope(lambda scope: am_limit(scope.roll_up(one.am_limit)), m.QUEUE),
         }
 

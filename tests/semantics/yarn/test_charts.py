@@ -1,0 +1,74 @@
+"""A chart picks its lines by an estimate. They must be the figure's own, and those with the highest peaks."""
+
+import pytest
+
+from allocgauge.documents import Kind
+from allocgauge.model.boards import Chart
+from allocgauge.queries.prometheus import PrometheusQueries
+from tests.semantics.yarn.kinds import OF_CAPTURE
+from tests.support import grafana
+from tests.support.packs import configured, documents, pack_named, recording_rules
+from tests.support.scrapes import yarn_scrape
+
+YARN = pack_named("yarn")
+CHARTS = [
+    (board, panel)
+    for board in YARN.boards
+    for row in board.rows
+    for panel in row
+    if isinstance(panel, Chart) and panel.by
+]
+
+
+def lines(prometheus, capture, exporter, declared, recorded, top):
+    """For each signal of each chart: (its title, what the chart draws, the signal's own figures), by labels."""
+    keys = {"exporter": exporter, "kind": OF_CAPTURE.get(capture) if declared else None}
+    backends = {"nomad": {"enabled": False}, "backends": {"datadog": False}}
+    config = configured(top=top, recording_rules=recorded, yarn={"prometheus": keys}, **backends)
+    played = prometheus.replay(
+        [yarn_scrape(capture, exporter)], 30, recording_rules("yarn", config) if recorded else ()
+    )
+    boards, queries = documents(Kind.GRAFANA_DASHBOARD, config), PrometheusQueries(YARN, config)
+
+    def result(query):
+        return {frozenset(labels.items()): value for labels, value in played.query(query)}
+
+    for board, chart in CHARTS:
+        drawn = grafana.panel_queries(boards[f"allocgauge-yarn-{board.key}"].body)
+        targets = [target for panel, target in drawn if (panel["type"], panel["title"]) == ("timeseries", chart.title)]
+        for signal, target in zip(chart.signals, targets, strict=True):
+            assert "$__interval" not in target["expr"], "it holds its query a second time"
+            yield signal.id, result(grafana.interpolate(target["expr"])), result(queries.query(signal, chart.by))
+
+
+FORMS = {"undeclared": (False, False), "declared": (True, False), "recorded": (True, True)}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    ("capture", "exporter"),
+    [
+        ("labels", "builtin"),
+        ("absolute", "builtin"),
+        ("memory-only", "builtin"),
+        ("fair", "jmx"),
+        ("phantom-pending", "jmx"),
+        ("containers", "jmx"),
+    ],
+)
+def test_with_room_for_all_every_figure_has_its_line(prometheus, capture, exporter, form):
+    found = list(lines(prometheus, capture, exporter, *FORMS[form], top=100))
+    assert sum(bool(own) for _, _, own in found) >= 5
+    for signal, drawn, own in found:
+        assert drawn == own, signal
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("exporter", ["builtin", "jmx"])
+def test_the_lines_are_those_with_the_highest_figures(prometheus, exporter, form):
+    cut_down = set()
+    for signal, drawn, own in lines(prometheus, "nested", exporter, *FORMS[form], top=2):
+        assert drawn.items() <= own.items(), signal
+        assert sorted(drawn.values()) == sorted(own.values())[-2:], signal
+        cut_down |= {signal} if len(own) > 2 else set()
+    assert "yarn.queue.dominant.of_guarantee" in cut_down

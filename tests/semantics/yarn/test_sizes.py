@@ -1,0 +1,52 @@
+"""How long YARN's queries are, in bytes with whitespace collapsed."""
+
+import re
+
+import pytest
+
+from allocgauge.dialects.promql_layout import laid_out
+from allocgauge.documents import Kind
+from tests.semantics.yarn.kinds import ABSOLUTE, FAIR, LABELS, MEMORY_ONLY, OLD, RELATIVE
+from tests.support import grafana
+from tests.support.packs import configured, documents, promql
+
+KINDS = {"relative": RELATIVE, "absolute": ABSOLUTE, "default calculator": MEMORY_ONLY, "fair": FAIR, "old": OLD}
+
+
+def query(resource, exporter, kind, recorded=False, partition=""):
+    config = configured(yarn={"prometheus": {"exporter": exporter, "kind": kind}})
+    return promql(f"yarn.queue.{resource}.of_guarantee", config, (), recorded, queue="root.a", partition=partition)
+
+
+def size(text):
+    return len(" ".join(laid_out(text).split()))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_one_queues_share_of_one_resource(exporter, kind):
+    for resource, limit in ("vcores", 1500), ("memory", 2000):
+        assert size(query(resource, exporter, KINDS[kind])) <= limit
+        assert size(query(resource, exporter, KINDS[kind], recorded=True)) <= 300
+        for partition in ("", "gpu") if kind != "fair" else ():
+            assert size(query(resource, exporter, KINDS[kind] | LABELS, partition=partition)) <= 3000
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_reads_only_that_queue_and_root(kind):
+    def others(keys):
+        selectors = re.findall(r"queue_metrics\w+\{[^}]*\}", query("memory", "builtin", keys))
+        return [one for one in selectors if not re.search(r'queue="root(\.a)?"', one)]
+
+    assert others({})
+    assert others(KINDS[kind]) == []
+
+
+def test_every_panel_of_the_default_pack_is_within_victoriametrics_limit():
+    boards = documents(Kind.GRAFANA_DASHBOARD).values()
+    sizes = {
+        (panel["title"], target["refId"]): len(target["expr"])
+        for one in boards
+        for panel, target in grafana.panel_queries(one.body)
+    }
+    assert len(sizes) > 80
+    assert {panel: size for panel, size in sizes.items() if size > 16 * 1024} == {}
