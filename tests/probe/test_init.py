@@ -44,7 +44,7 @@ def test_finds_the_exporter(init, exporter):
 @pytest.mark.parametrize("name", OF_CAPTURE)
 def test_finds_the_kind_of_cluster(init, name):
     found = init(yarn_scrape(name, "jmx")).yarn.prometheus.kind.model_dump(exclude_none=True)
-    # An old release does not show its labels, nor the default calculator while labelled nodes swell Available.
+    # An old release does not show its labels, nor its calculator while every container has one vcore.
     assert found == ({"scheduler": "capacity", "release": "old"} if name == "phantom-pending" else OF_CAPTURE[name])
 
 

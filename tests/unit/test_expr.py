@@ -89,7 +89,7 @@ def test_two_parts_with_one_name_are_refused():
     twins = tuple(replace(pack.signals[0], formula=Total(Named("a:twin", one))) for one in (CPU_TICKS, CPU_ALLOCATED))
     dialect = PrometheusQueries(pack, DEFAULTS).dialect
     assert [one.name for one in records(replace(pack, signals=twins[:1] * 2), dialect)] == ["a:twin"]
-    with pytest.raises(ExpressionError, match="two parts are named twin"):
+    with pytest.raises(ExpressionError, match="two parts are named a:twin"):
         records(replace(pack, signals=twins), dialect)
 
 

@@ -38,7 +38,7 @@ def by_estimate(dialect: PromQL, figure: Expr, estimate: Expr, top: int) -> str:
     """The ranking reads each series of the estimate once, at its peak, and the figure is worked out only once."""
     ranking = replace(dialect, peaks_over="$__range").compile(Top(top, estimate))
     own = {one.name: getattr(dialect, one.name) for one in fields(dialect)}
-    narrowing = _Narrowing(**own, ranking=Text(ranking), ranked=estimate.dims)
+    narrowing = _Narrowing(**own, plain=dialect, ranking=Text(ranking), ranked=estimate.dims)
     early = narrowing.compile(figure)
     # That is cheaper, but repeats the ranking in each sum.
     return early if len(early) <= _LONGEST_QUERY else narrowing.among_top(Text(f"({dialect.compile(figure)})")).text
@@ -48,6 +48,7 @@ def by_estimate(dialect: PromQL, figure: Expr, estimate: Expr, top: int) -> str:
 class _Narrowing(PromQL):
     """It drops the other lines from each roll-up as early as it can, which spares the checks on them."""
 
+    plain: PromQL  # for all that is off the path, which it may have translated already
     ranking: Text
     ranked: Dims
 
@@ -66,11 +67,11 @@ class _Narrowing(PromQL):
         elif isinstance(node, Named) and not self.recorded:
             return self._lower(node.of, filters)
         elif isinstance(node, Keep) or (isinstance(node, Restrict) and not node.across):
-            return join(node, self._lower(node.left, filters), self._lower(node.right, rest))
+            return join(node, self._lower(node.left, filters), self.plain._lower(node.right, rest))
         elif (
             isinstance(node, Fallback)
-            and len(sides := [one for one in (node.left, node.right) if self._lower(one, rest)]) == 1
+            and len(sides := [one for one in (node.left, node.right) if self.plain._lower(one, rest)]) == 1
         ):
             return self._lower(sides[0], filters)
-        whole = super()._translate(node, rest, summed_by)
+        whole = self.plain._lower(node, rest, summed_by)
         return whole and whole.saying(self.among_top(whole.text))

@@ -17,5 +17,5 @@ OF_CAPTURE = {
     "absolute": ABSOLUTE,
     "memory-only": MEMORY_ONLY,
     "fair": FAIR,
-    "phantom-pending": OLD | LABELS | {"calculator": "default"},
+    "phantom-pending": OLD | LABELS,
 }

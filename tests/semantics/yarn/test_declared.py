@@ -9,7 +9,7 @@ from tests.support.packs import configured, pack_named, promql, recording_rules
 SIGNALS = [one for one in pack_named("yarn").signals if "rm" in one.formula.dims or "node" not in one.formula.dims]
 
 
-@pytest.mark.parametrize("name", OF_CAPTURE)
+@pytest.mark.parametrize("name", [name for name, kind in OF_CAPTURE.items() if kind["release"] == "current"])
 def test_the_truth_changes_no_figure(prometheus, name):
     declared, undeclared = (
         Figures.of(prometheus, [jmx(name, dc="a")], "jmx", bool(kind), "dc", kind) for kind in (OF_CAPTURE[name], None)
@@ -18,6 +18,13 @@ def test_the_truth_changes_no_figure(prometheus, name):
         short, dims = signal.id.removeprefix("yarn."), signal.per or ["cluster"]
         expected = pytest.approx(undeclared.by(short, *dims), rel=1e-3)
         assert [declared.reading(recorded).by(short, *dims) for recorded in (False, True)] == [expected] * 2, signal.id
+
+
+def test_an_old_release_declared_with_labels_does_not_trust_available(replay):
+    """Available takes in the labelled node, and would make root.a's 125% read 55.6%."""
+    figures = replay(jmx("phantom-pending"), kind=OLD | LABELS)
+    assert figures.of_guarantee("root.a") == (WITHHELD, WITHHELD)
+    assert figures.both("cluster.*.allocated") == about(31.25, 31.25)
 
 
 def test_each_key_alone_changes_no_figure(prometheus):

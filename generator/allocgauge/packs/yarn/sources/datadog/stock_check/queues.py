@@ -9,6 +9,7 @@ from allocgauge.expr import (
     Extreme,
     Fact,
     Metric,
+    Number,
     OverTime,
     Ratio,
     Scope,
@@ -17,7 +18,7 @@ from allocgauge.expr import (
     equal,
     percent,
 )
-from allocgauge.expr.switches import Amount, AnyOf, Holds, near
+from allocgauge.expr.switches import AnyOf, Holds, near
 from allocgauge.model.signals import Approximate, Variant
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.settings import Guarantee
@@ -122,7 +123,7 @@ def _used_capacity(scope: Scope) -> Expr:
 def _am_used(resource: Resource, case: Case) -> Expr:
     """The check does not name the calculator. The default one gives every limit and every container one vcore."""
     scope, cluster = case.scope, whole_cluster(case.scope)
-    several = cluster.roll_up(VCORES.allocated) > cluster.roll_up(m.ALL_CONTAINERS) * Amount(1, Unit.VCORES)
+    several = cluster.roll_up(VCORES.allocated) / Extreme("max", cluster.roll_up(m.ALL_CONTAINERS), Number(1)) > 1
     return am_used(scope.roll_up(resource.am_used), AnyOf(scope.roll_up(VCORES.am_limit, "max") > 1, several))
 
 
