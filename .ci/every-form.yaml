@@ -1,6 +1,7 @@
 # What the committed pack leaves out, for the check against the vendors' schemas.
 recording_rules: true
 yarn:
+  prometheus: {kind: {scheduler: capacity, calculator: dominant, capacities: relative, release: current}}
   datadog: {source: openmetrics}
 teams:
   payments: {match: {namespace: pay-*, queue: root.pay}, notify: ["@slack-payments"]}

@@ -33,7 +33,16 @@ def signals_page():
             ]
             for signal in pack.signals
         ]
-        parts += [f"## {pack.title}", table(["signal", "unit", "what it is", "dimensions"], rows)]
+        defaults = {dim: value for signal in pack.signals for dim, value in signal.defaults.items()}
+        unnamed = [
+            f"A query that does not name `{dim}` reads only {codes([value]) if value else 'the default one'}."
+            for dim, value in defaults.items()
+        ]
+        parts += [
+            f"## {pack.title}",
+            *filter(None, [" ".join(unnamed)]),
+            table(["signal", "unit", "what it is", "dimensions"], rows),
+        ]
     return page("Signals", *parts)
 
 

@@ -20,7 +20,10 @@ class QueryFailed(RemoteError):
 
 
 class QueryTooLong(QueryFailed):
-    fix = "Start VictoriaMetrics with -search.maxQueryLen=128KiB, or load the recording rules and set recording_rules."
+    fix = (
+        "Declare the kind of cluster, as allocgauge init does, or load the recording rules and set recording_rules. "
+        "Or start VictoriaMetrics with -search.maxQueryLen=128KiB."
+    )
 
 
 class PrometheusApi:

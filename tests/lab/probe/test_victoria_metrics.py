@@ -58,10 +58,22 @@ def test_it_says_the_same_as_on_prometheus(cli, tmp_path, lab_folder, prometheus
 
 def test_a_limit_on_the_length_of_queries_is_named_with_its_flag(cli, lab_folder):
     with victoria_with(yarn_scrape("ha"), lab_folder, "-search.maxQueryLen=6KiB") as victoria:
-        assert cli("init", "--prometheus", victoria.url).code == 0
-        doctor, report = (cli(command, "--prometheus", victoria.url) for command in ("doctor", "report"))
+        undeclared = "nomad: {enabled: false}"
+        doctor, report = (
+            cli(command, "--prometheus", victoria.url, config=undeclared) for command in ("doctor", "report")
+        )
     assert (doctor.code, findings(doctor)["query-length"], report.code) == (1, "FAULT", 3)
     assert verdicts(doctor)["yarn.queue.dominant.of_guarantee"] == "FAULT"
     assert verdicts(doctor)["yarn.node.vcores.allocated"] == "ok"
     assert "-search.maxQueryLen" in doctor.out
     assert "-search.maxQueryLen" in report.err
+
+
+@pytest.mark.parametrize("exporter", ["builtin", "jmx"])
+def test_after_init_no_query_passes_the_default_limit(cli, lab_folder, exporter):
+    with victoria_with(yarn_scrape("labels", exporter, cluster="a"), lab_folder) as victoria:
+        assert [cli(command, "--prometheus", victoria.url).code for command in ("init", "doctor", "report")] == [
+            0,
+            0,
+            0,
+        ]

@@ -1,14 +1,19 @@
-"""Print the tables of docs/yarn-lab.md from the recordings: python -m tests.lab.yarn.tally"""
+"""Print the tables of docs/yarn-lab.md: python -m tests.lab.yarn.tally [SEED...]
 
+Without seeds it reads the recordings. With seeds it starts a new random cluster for each, and judges only those.
+"""
+
+import sys
 import tempfile
 from collections import Counter, defaultdict
 
-from tests.lab.yarn.random_clusters import RANDOM
+from tests.lab.yarn.random_clusters import RANDOM, random_cluster
+from tests.lab.yarn.record import run
 from tests.lab.yarn.scenarios import BY_RELEASE, KINDS, RELEASES
 from tests.support.prometheus import serve
 from tests.support.yarn_limits import reason, unexplained
 from tests.support.yarn_recordings import EXPORTERS, load
-from tests.support.yarn_verdicts import RIGHT, WITHHELD, WRONG, replay
+from tests.support.yarn_verdicts import RIGHT, WITHHELD, WRONG, replay, replay_declared
 
 
 def table(head, rows):
@@ -46,8 +51,21 @@ def by_release(verdicts):
     table(["figure", *RELEASES], [[figure, *(cell(figure, release) for release in RELEASES)] for figure in figures])
 
 
+def tally(prometheus, clusters):
+    for title, judge in ("Nothing declared", replay), ("Kind declared", replay_declared):
+        print(f"{title}:\n")
+        counts([verdict for exporter in EXPORTERS for verdict in judge(prometheus, clusters, exporter)])
+
+
+def started(seed):
+    with tempfile.TemporaryDirectory() as folder:
+        return run(random_cluster(int(seed)), folder)
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, serve(folder) as prometheus:
-        by_release(replay(prometheus, {name: load(name) for name in BY_RELEASE}, "jmx"))
-        random = {name: load(name) for name in RANDOM}
-        counts([verdict for exporter in EXPORTERS for verdict in replay(prometheus, random, exporter)])
+        if seeds := sys.argv[1:]:
+            tally(prometheus, {f"random-{seed}": started(seed) for seed in seeds})
+        else:
+            by_release(replay(prometheus, {name: load(name) for name in BY_RELEASE}, "jmx"))
+            tally(prometheus, {name: load(name) for name in RANDOM})
