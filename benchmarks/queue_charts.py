@@ -16,6 +16,7 @@ from tests.support.prometheus import serve
 
 SIZES = (150, 2_000)
 RELEASED_BOARD = "9e95694:dashboards/grafana/yarn-queue.json"
+_MOST_FOR_THE_RELEASE = 500  # queues; with many more, its charts time out
 _BY = ("queue", "partition")
 _NAIVE = "sum by (queue) (queue_metrics_allocated_{0}) / sum by (queue) (queue_metrics_guaranteed_{0})"
 _SUFFIXES = {"vcores": ["v_cores"], "memory": ["mb"], "dominant": ["v_cores", "mb"]}
@@ -39,7 +40,7 @@ def _chart(name, config):
     return workload.chart(name, expr)
 
 
-def _comparisons(labels):
+def _comparisons(labels, with_release):
     """(what, our chart, the charts that it is divided by, the target)"""
     cluster = "with node labels" if labels else "no node labels"
     for resource, suffixes in _SUFFIXES.items():
@@ -48,7 +49,7 @@ def _comparisons(labels):
         yield f"{resource}, declared, {cluster}: {against}", _chart(name, _config(labels)), naive, 10 if labels else 6
         if labels:
             yield f"{resource}, recorded: {against}", _chart(name, _config(labels, recorded=True)), naive, 1
-    if labels:
+    if labels and with_release:
         board = json.loads(subprocess.check_output(["git", "show", RELEASED_BOARD]))
         released = {panel["title"]: target["expr"] for panel, target in grafana.panel_queries(board)}
         for name in ("dominant.of_guarantee", "vcores.of_maximum", "memory.of_maximum"):
@@ -61,7 +62,7 @@ def _on_cluster(size, labels):
         fleet.load(server, yarn_fleet.generate(size, labels=labels, nodemanagers=False))
         if labels:
             fleet.backfill(server, workload.records(_config(labels, recorded=True)))
-        for what, ours, theirs, limit in _comparisons(labels):
+        for what, ours, theirs, limit in _comparisons(labels, size <= _MOST_FOR_THE_RELEASE):
             cost, *others = measure([(server, one) for one in (ours, *theirs)], rounds=9, patience=30)
             assert cost.series, f"{what}: the chart is empty"
             yield Verdict(what, cost.seconds / sum(one.seconds for one in others), limit, samples=cost.samples)

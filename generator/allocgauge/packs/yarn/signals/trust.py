@@ -35,7 +35,7 @@ PHANTOM_PENDING = Signal(
 )
 NODES_GAP = Signal(
     id="yarn.trust.nodes_gap",
-    title="Vcores on the books but on no node",
+    title="Vcores allocated, but on no node",
     formula=Ratio(facts.VCORES_ON_NO_NODE, facts.VCORES_OF_NODES),
     definition="(root's allocated vcores in all partitions - the NodeManagers') / vcores of all nodes",
     reading="A little above 0 while containers start. A steady gap is drift, or labelled nodes on an old release.",

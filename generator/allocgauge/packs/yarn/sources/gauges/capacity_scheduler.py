@@ -47,7 +47,7 @@ def _if_capacity(figure: Expr) -> Expr:
 
 
 USED = _if_capacity(undrifted(of_totals(lambda totals: totals.held)))
-ROOM = _if_capacity(of_totals(lambda totals: totals.available > 0))
+AVAILABLE = _if_capacity(of_totals(lambda totals: totals.available > 0))
 _UNCHECKED = _if_capacity(where_gauges_fail(under(AVAILABLE_IS_SOUND, each_resource(_used_and_left))))
 GUARANTEE_SEEN = recorded(
     "queue:yarn_{}:guarantee_seen",

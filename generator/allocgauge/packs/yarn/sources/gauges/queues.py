@@ -1,68 +1,48 @@
 """A queue's use, guarantee and maximum. Each comes from the first kind of cluster whose formula has a figure."""
 
-from allocgauge.expr import (
-    Call,
-    Expr,
-    Named,
-    Switch,
-    Union,
-    either,
-    except_under,
-    if_possible,
-    ranked_by,
-    ruled_out_by,
-    under,
-)
+from allocgauge.expr import Call, Expr, Named, Switch, Union, either, except_under, ranked_by, ruled_out_by, under
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.sources.gauges import capacity_scheduler as capacity
+from allocgauge.packs.yarn.sources.gauges import (
+    estimates,
+    given_guarantees,
+    old_releases,
+    relative_capacities,
+    remembered,
+)
 from allocgauge.packs.yarn.sources.gauges import fair_scheduler as fair
 from allocgauge.packs.yarn.sources.gauges import metrics as m
-from allocgauge.packs.yarn.sources.gauges import old_releases, relative_capacities, remembered
 from allocgauge.packs.yarn.sources.gauges.absolute_capacities import ABSOLUTE, unless_absolute
 from allocgauge.packs.yarn.sources.gauges.default_calculator import DEFAULT_CALCULATOR, where_scheduled
 from allocgauge.packs.yarn.sources.gauges.fair_scheduler import FAIR
-from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, Resource
-from allocgauge.packs.yarn.sources.gauges.node_labels import DEFAULT_SIZE, GUARANTEED_GAUGES
-from allocgauge.packs.yarn.sources.gauges.old_releases import OLD_RELEASE
+from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY
+from allocgauge.packs.yarn.sources.gauges.node_labels import DEFAULT_SIZE
 from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE, WITH_NODES
 from allocgauge.packs.yarn.sources.gauges.shapes import (
     EVERY_QUEUE,
     as_resource,
     both,
     default_partition,
-    each_resource,
-    every_partition,
     labelled,
-    of_totals,
     recorded,
-    spread,
 )
 
 _FROM_GAUGES = unless_absolute(relative_capacities.GUARANTEED)
 
 
-def _given(resource: Resource) -> Expr:
-    queues = every_partition(resource.default.available, resource.partitioned.available)
-    return spread(resource.given_in_cluster, over=queues) | spread(resource.given, over=queues)
-
-
 def _used() -> Expr:
     """Where the totals have drifted, two figures that cannot drift may still give the use."""
     memory = under(DEFAULT_CALCULATOR, Call("round", m.USED_FRACTION * DEFAULT_SIZE[MEMORY]))
-    guarantee = each_resource(_given) | remembered.GUARANTEED | _FROM_GAUGES
-    repaired = as_resource(MEMORY, default_partition(memory)) | old_releases.with_partition_metrics(
-        guarantee - capacity.ROOM
-    )
+    guarantee = given_guarantees.GUARANTEED | remembered.GUARANTEED | _FROM_GAUGES
+    all_but_available = old_releases.with_partition_metrics(guarantee - capacity.AVAILABLE)
+    repaired = as_resource(MEMORY, default_partition(memory)) | all_but_available
     return (fair.USED | capacity.USED | capacity.if_repaired(repaired, otherwise=None)) >= 0
 
 
 def _guaranteed() -> Expr:
-    found = (
-        capacity.GUARANTEE_SEEN
-        | remembered.GUARANTEED
-        | Union(_FROM_GAUGES, ruled_out_by(FAIR, old_releases.GUARANTEED))
-    )
-    return (each_resource(_given) | fair.GUARANTEED | where_scheduled(found)) > 0
+    published = Union(_FROM_GAUGES, ruled_out_by(FAIR, old_releases.GUARANTEED))
+    found = capacity.GUARANTEE_SEEN | remembered.GUARANTEED | published
+    return (given_guarantees.GUARANTEED | fair.GUARANTEED | where_scheduled(found)) > 0
 
 
 def _maximum() -> Expr:
@@ -87,31 +67,11 @@ def _exact(figure: Expr, estimate: Expr) -> Expr:
     return ranked_by(estimate, figure.only(ACTIVE))
 
 
-def _rough_guarantee() -> Expr:
-    """Only for queues that can have a figure, so that no other takes up a line of the chart."""
-    gauges = default_partition(each_resource(lambda one: one.guaranteed > 1))  # 1 is the default calculator's
-    with_room = of_totals(lambda totals: totals.allocated + (totals.available > 0))
-    old = as_resource(MEMORY, default_partition(MEMORY.default.allocated + MEMORY.default.available))
-    others = Union(if_possible(GUARANTEED_GAUGES, gauges) | if_possible(OLD_RELEASE, old), labelled(with_room))
-    capacities = Switch(ABSOLUTE, yes=with_room | gauges.where(queue="root"), no=others, unknown=others)
-    return each_resource(_given) | fair.GUARANTEED | ruled_out_by(FAIR, capacities)
-
-
-def _rough_maximum() -> Expr:
-    gauges = if_possible(GUARANTEED_GAUGES, default_partition(each_resource(lambda one: one.max_capacity)))
-    return (
-        fair.MAXIMUM
-        | gauges
-        | labelled(of_totals(lambda totals: totals.allocated + totals.available)).where(queue="root")
-    )
-
-
-_ALLOCATED = of_totals(lambda totals: totals.allocated)
 _USED_UP = (
     either(capacity.GUARANTEE_USED_UP, fair.GUARANTEE_USED_UP).only(ACTIVE).reduce("count", facts.PARTITION_QUEUE)
 )
 _MAXIMUM = recorded(
-    "queue:yarn_{}:maximum", "The {} that each queue may use at most", _exact(_maximum(), _rough_maximum())
+    "queue:yarn_{}:maximum", "The {} that each queue may use at most", _exact(_maximum(), estimates.MAXIMUM)
 )
 _CEILING = recorded(
     "queue:yarn_{}:ceiling",
@@ -126,9 +86,9 @@ FACTS = {
     facts.QUEUES: EVERY_QUEUE.only(ACTIVE),
     facts.LEAVES: either(capacity.LEAVES, except_under(FAIR, m.ACTIVE_USERS > 0), fair.LEAVES),
     facts.SCHEDULED: _scheduled().only(WITH_NODES),
-    facts.USED: recorded("queue:yarn_{}:used", "The {} that each queue uses", _exact(_used(), _ALLOCATED)),
+    facts.USED: recorded("queue:yarn_{}:used", "The {} that each queue uses", _exact(_used(), estimates.USED)),
     facts.GUARANTEED: recorded(
-        "queue:yarn_{}:guarantee", "The {} that each queue is guaranteed", _exact(_guaranteed(), _rough_guarantee())
+        "queue:yarn_{}:guarantee", "The {} that each queue is guaranteed", _exact(_guaranteed(), estimates.GUARANTEED)
     ),
     facts.GUARANTEES_IN_DOUBT: either(EVERY_QUEUE.only(old_releases.GUARANTEES_IN_DOUBT), capacity.GUARANTEES_IN_DOUBT),
     facts.GUARANTEE_USED_UP: Named(

@@ -3,7 +3,7 @@
 from allocgauge.expr import Expr, Named, OverTime, Remembered
 from allocgauge.packs.yarn.facts import PARTITION, PARTITION_QUEUE, RM
 from allocgauge.packs.yarn.sources.gauges import metrics as m
-from allocgauge.packs.yarn.sources.gauges.capacity_scheduler import GUARANTEE_SEEN, ROOM, where_gauges_fail
+from allocgauge.packs.yarn.sources.gauges.capacity_scheduler import AVAILABLE, GUARANTEE_SEEN, where_gauges_fail
 from allocgauge.packs.yarn.sources.gauges.clusters import PARTITION_SIZE
 from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, Resource
 from allocgauge.packs.yarn.sources.gauges.old_releases import with_partition_metrics
@@ -39,8 +39,8 @@ def _unchanged(resource: Resource) -> Expr:
 
 
 _UNCHANGED = each_resource(_unchanged)
-_SHOULD_HAVE_ROOM = ROOM | (of_totals(lambda totals: totals.held) < _UNCHANGED)
-_HAS_ROOM = VCORES.of(ROOM).only(MEMORY.of(ROOM))
+_SHOULD_HAVE_ROOM = AVAILABLE | (of_totals(lambda totals: totals.held) < _UNCHANGED)
+_HAS_ROOM = VCORES.of(AVAILABLE).only(MEMORY.of(AVAILABLE))
 _SHRUNK = Named(
     "queue:yarn_guarantee:shrunk",
     where_gauges_fail(VCORES.of(_SHOULD_HAVE_ROOM).only(MEMORY.of(_SHOULD_HAVE_ROOM)).unless(_HAS_ROOM)),
