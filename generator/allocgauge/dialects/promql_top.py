@@ -11,6 +11,8 @@ from allocgauge.dialects.promql_text import Text, binary
 from allocgauge.dialects.promql_vectors import Vector, join
 from allocgauge.expr import (
     Aggregate,
+    Arithmetic,
+    Call,
     Chosen,
     Dims,
     Expr,
@@ -20,7 +22,9 @@ from allocgauge.expr import (
     Named,
     Picked,
     Restrict,
+    Stacked,
     Switch,
+    Tagged,
     Top,
     Where,
 )
@@ -56,22 +60,24 @@ class _Narrowing(PromQL):
         return binary(text, "and", self.ranking, f"on ({', '.join(self.labels(sorted(self.ranked)).values())})")
 
     def _translate(self, node: Expr, filters: Filters, summed_by: Dims | None) -> Vector | None:
-        # This filter marks the path down which the ranking has still to be applied.
+        """A filter of its own marks the one path down which the ranking has still to be applied."""
         mark = Chosen(max(self.ranked), "(top)")
         rest = tuple(one for one in filters if one != mark)
-        if isinstance(node, Aggregate) and node.final:
-            if all(isinstance(self.spelling(dim), Label | None) for dim in self.ranked):
-                return super()._translate(node, (*filters, mark), summed_by)
-        elif mark not in filters or isinstance(node, Fact | Switch | Where | Picked):
-            return super()._translate(node, filters, summed_by)
-        elif isinstance(node, Named) and not self.recorded:
-            return self._lower(node.of, filters)
-        elif isinstance(node, Keep) or (isinstance(node, Restrict) and not node.across):
-            return join(node, self._lower(node.left, filters), self.plain._lower(node.right, rest))
-        elif (
-            isinstance(node, Fallback)
-            and len(sides := [one for one in (node.left, node.right) if self.plain._lower(one, rest)]) == 1
-        ):
-            return self._lower(sides[0], filters)
+        match node:
+            case Aggregate(final=True):
+                if all(isinstance(self.spelling(dim), Label | None) for dim in self.ranked):
+                    return super()._translate(node, (*filters, mark), summed_by)
+            case _ if mark not in filters:
+                return super()._translate(node, filters, summed_by)
+            case Fact() | Switch() | Where() | Picked() | Call() | Stacked():
+                return super()._translate(node, filters, summed_by)
+            case Tagged(value="") if node.dim != mark.dim:
+                return super()._translate(node, filters, summed_by)
+            case Named() if not self.recorded:
+                return self._lower(node.of, filters)
+            case Arithmetic() | Keep() | Restrict(across=None) if node.left.dims == node.dims:
+                return join(node, self._lower(node.left, filters), self.plain._lower(node.right, rest))
+            case Fallback(left, right) if not (self.plain._lower(left, rest) and self.plain._lower(right, rest)):
+                return self._lower(left, filters) or self._lower(right, filters)
         whole = self.plain._lower(node, rest, summed_by)
         return whole and whole.saying(self.among_top(whole.text))
