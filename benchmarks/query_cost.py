@@ -4,6 +4,7 @@ import re
 import sys
 from collections import defaultdict
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache
 from tempfile import TemporaryDirectory
 
@@ -96,15 +97,13 @@ def _comparisons(subject, signal, small, large):
             usual, naive = Query("", subject.usual), Query("", _naive(subject, signal, label))
             yield f"{title}, recorded: of the mixin's query", (large, ours(True, by)), (large, usual), 0.5
             yield f"{title}, inline: of the naive ratio", (large, ours(False, by)), (large, naive), 3
-        ranged = (
-            one._replace(span=1800)
-            for one in (ours(False, subject.chosen), Query("", _naive(subject, signal, f"namespace, {subject.label}")))
-        )
-        yield (
-            f"{name} by namespace and job over 30 minutes, inline: of the naive ratio",
-            *((large, one) for one in ranged),
-            3,
-        )
+        naive = Query("", _naive(subject, signal, f"namespace, {subject.label}"), span=1800)
+        for child_jobs in ("folded", "apart"):
+            config = replace(subject, prometheus={"child_jobs": child_jobs}).config(False)
+            what = (
+                f"{name} by namespace and job over 30 minutes, inline, `child_jobs: {child_jobs}`: of the naive ratio"
+            )
+            yield what, (large, Query("", promql(signal, config, subject.chosen), span=1800)), (large, naive), 3
     naive = Query("", _naive(subject, signal, subject.label))
     yield f"naive {name} by {dim}, for comparison: growth", (large, naive), (small, naive), None
     for form, recorded in FORMS.items():
