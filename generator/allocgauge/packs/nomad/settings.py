@@ -15,7 +15,7 @@ class NomadPrometheus(PrometheusSettings):
     node_label: LabelName = "instance"
     """The label that tells client nodes apart, on task and node metrics alike."""
     child_jobs: Literal["folded", "apart"] = "folded"
-    """Count the runs of a periodic or parameterized job under their parent, or each as a job. `apart` is cheaper."""
+    """Count the runs of a periodic or parameterized job under their parent, or each as a job. `apart` is shorter."""
     team_label: LabelName = "team"
     """The label on task metrics that `team` matches, in an override or a team."""
 
