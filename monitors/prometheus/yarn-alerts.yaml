@@ -389,14 +389,14 @@ groups:
               or on (partition, queue, instance)
                     (
                           queue_metrics_guaranteed_v_cores{user=""}
-                        unless on (instance)
-                          queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
-                      unless on (queue, instance)
-                        (
-                            queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                          and on (instance)
-                            alert:rm:yarn_capacities:absolute
-                        )
+                        unless on (queue, instance)
+                          (
+                              queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
+                            and on (instance)
+                              alert:rm:yarn_capacities:absolute
+                          )
+                      unless on (instance)
+                        queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
                     )
                   - on (partition, queue, instance)
                     (
@@ -461,17 +461,19 @@ groups:
                       queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
                   or on (partition, queue, instance)
                         (
-                            floor(
-                                queue_metrics_guaranteed_absolute_capacity{user=""}
-                              * on (instance) group_left ()
-                                alert:rm:yarn_default_partition_memory:size
-                            )
-                          unless on (queue, instance)
-                            (
-                                queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                              and on (instance)
-                                alert:rm:yarn_capacities:absolute
-                            )
+                              floor(
+                                  queue_metrics_guaranteed_absolute_capacity{user=""}
+                                * on (instance) group_left ()
+                                  alert:rm:yarn_default_partition_memory:size
+                              )
+                            unless on (queue, instance)
+                              (
+                                  queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
+                                and on (instance)
+                                  alert:rm:yarn_capacities:absolute
+                              )
+                          unless on (instance)
+                            queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
                         )
                       - on (partition, queue, instance)
                         (
@@ -536,9 +538,7 @@ groups:
                   (
                       alert:queue:yarn_vcores:guarantee_seen
                     or on (partition, queue, instance)
-                          queue_metrics_guaranteed_v_cores{user=""}
-                        unless on (instance)
-                          queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
+                        queue_metrics_guaranteed_v_cores{user=""}
                       unless on (queue, instance)
                         (
                             queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
@@ -787,10 +787,14 @@ groups:
                                   ""
                                 )
                               or
-                                (
+                                label_replace(
                                     queue_metrics_available_mb{user=""} == 0
                                   or
-                                    partition_queue_metrics_available_mb{partition!="",queue!="",user=""} == 0
+                                    partition_queue_metrics_available_mb{partition!="",queue!="",user=""} == 0,
+                                  "resource",
+                                  "memory",
+                                  "",
+                                  ""
                                 )
                             )
                           unless on (resource, instance)
@@ -1195,14 +1199,14 @@ groups:
                     sum by (partition, queue, resource) (
                         label_replace(alert:queue:yarn_vcores:used, "resource", "vcores", "", "")
                       or
-                        alert:queue:yarn_memory:used
+                        label_replace(alert:queue:yarn_memory:used, "resource", "memory", "", "")
                     )
                   /
                     (
                         sum by (partition, queue, resource) (
                             label_replace(alert:queue:yarn_vcores:guarantee, "resource", "vcores", "", "")
                           or
-                            alert:queue:yarn_memory:guarantee
+                            label_replace(alert:queue:yarn_memory:guarantee, "resource", "memory", "", "")
                         )
                       >
                         0
@@ -1233,10 +1237,14 @@ groups:
                           ""
                         )
                       or
-                        (
+                        label_replace(
                             queue_metrics_available_mb{user=""}
                           or
-                            partition_queue_metrics_available_mb{partition!="",queue!="",user=""}
+                            partition_queue_metrics_available_mb{partition!="",queue!="",user=""},
+                          "resource",
+                          "memory",
+                          "",
+                          ""
                         )
                     )
                   and on (instance)

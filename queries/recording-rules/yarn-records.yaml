@@ -661,14 +661,14 @@ groups:
                         queue:yarn_vcores:guarantee_unchanged unless queue:yarn_guarantee:shrunk
                       or on (partition, queue, instance)
                             queue_metrics_guaranteed_v_cores{user=""}
-                          unless on (instance)
-                            queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
-                        unless on (queue, instance)
-                          (
-                              queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                            and on (instance)
-                              rm:yarn_capacities:absolute
-                          )
+                          unless on (queue, instance)
+                            (
+                                queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
+                              and on (instance)
+                                rm:yarn_capacities:absolute
+                            )
+                        unless on (instance)
+                          queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
                     )
                   - on (partition, queue, instance)
                     (
@@ -735,17 +735,19 @@ groups:
                         (
                             queue:yarn_memory:guarantee_unchanged unless queue:yarn_guarantee:shrunk
                           or on (partition, queue, instance)
-                              floor(
-                                  queue_metrics_guaranteed_absolute_capacity{user=""}
-                                * on (instance) group_left ()
-                                  rm:yarn_default_partition_memory:size
-                              )
-                            unless on (queue, instance)
-                              (
-                                  queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                                and on (instance)
-                                  rm:yarn_capacities:absolute
-                              )
+                                floor(
+                                    queue_metrics_guaranteed_absolute_capacity{user=""}
+                                  * on (instance) group_left ()
+                                    rm:yarn_default_partition_memory:size
+                                )
+                              unless on (queue, instance)
+                                (
+                                    queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
+                                  and on (instance)
+                                    rm:yarn_capacities:absolute
+                                )
+                            unless on (instance)
+                              queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
                         )
                       - on (partition, queue, instance)
                         (
@@ -812,9 +814,7 @@ groups:
                       or
                         queue:yarn_vcores:guarantee_unchanged unless queue:yarn_guarantee:shrunk
                     or on (partition, queue, instance)
-                          queue_metrics_guaranteed_v_cores{user=""}
-                        unless on (instance)
-                          queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
+                        queue_metrics_guaranteed_v_cores{user=""}
                       unless on (queue, instance)
                         (
                             queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
@@ -1065,10 +1065,14 @@ groups:
                                   ""
                                 )
                               or
-                                (
+                                label_replace(
                                     queue_metrics_available_mb{user=""} == 0
                                   or
-                                    partition_queue_metrics_available_mb{partition!="",queue!="",user=""} == 0
+                                    partition_queue_metrics_available_mb{partition!="",queue!="",user=""} == 0,
+                                  "resource",
+                                  "memory",
+                                  "",
+                                  ""
                                 )
                             )
                           unless on (resource, instance)

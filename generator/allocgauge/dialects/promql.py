@@ -48,7 +48,7 @@ from allocgauge.expr import (
     units,
     walk,
 )
-from allocgauge.model.prometheus import Folded, Implied
+from allocgauge.model.prometheus import Folded
 
 NOTHING = "vector(0) < 0"
 REMEMBERED_SCRAPES = 10  # what a rule remembers outlives a gap in its own evaluations of this length
@@ -63,10 +63,7 @@ class PromQL(Selectors):
 
     def compile(self, tree: Expr) -> str:
         vector = self._lower(tree, ())
-        if not vector:
-            return NOTHING
-        implied = (one for dim in vector.labels if isinstance(one := self.spelling(dim), Implied))
-        return reduce(labels.derive, implied, vector.text.text)
+        return vector.text.text if vector else NOTHING
 
     def nodes(self, trees: Iterable[Expr], into_records: bool = True) -> list[Expr]:
         """All that the trees read under this source and config, each after what it reads itself."""
@@ -243,9 +240,7 @@ class PromQL(Selectors):
             return None
         if isinstance(node, Stacked) and any(isinstance(one, Match) and one.values == (node.value,) for one in own):
             return inner  # the only layer that is read needs no label
-        label = self.labels([node.dim])[node.dim]
-        implied = self.spelling(node.dim) == Implied(label, node.value)
-        tagged = inner.tagged(node.dim, label, "" if implied else node.value)
+        tagged = inner.tagged(node.dim, self.labels([node.dim])[node.dim], node.value)
         return self._filter_afterwards(tagged, (one for one in own if not isinstance(one, Match)))
 
     def _aggregate(self, node: Aggregate, filters: Filters) -> Vector | None:
@@ -260,6 +255,6 @@ class PromQL(Selectors):
             # Relabelling costs per series, so it comes after a first roll-up has thinned them out.
             text = reduce(labels.keep_apart, folded, aggregate(reducer, inner.labels_of(node.by), text))
             reducer = "sum" if reducer == "count" else reducer
-        text = reduce(labels.derive, (one for one in underived if not isinstance(one, Implied)), text)
+        text = reduce(labels.derive, underived, text)
         names = {dim: (spelling.name,) for dim, spelling in spellings.items()}
         return Vector(Text(aggregate(reducer, dict.fromkeys(name for (name,) in names.values()), text)), names)

@@ -11,12 +11,12 @@ from dataclasses import replace
 from allocgauge.dialects.promql_text import any_of, matcher, quote, with_label
 from allocgauge.expr import Chosen, Filter, Match
 from allocgauge.expr.wildcards import ANY
-from allocgauge.model.prometheus import Dotted, Extracted, Folded, Implied, Label, Spelling
+from allocgauge.model.prometheus import Dotted, Extracted, Folded, Label, Spelling
 
 
 def carriers(spelling: Spelling) -> tuple[str, ...]:
     match spelling:
-        case Label(name) | Implied(name):
+        case Label(name):
             return (name,)
         case Folded(name, parent):
             return name, parent
@@ -30,8 +30,6 @@ def derive(vector: str, spelling: Spelling) -> str:
     match spelling:
         case Label():
             return vector
-        case Implied(name, value):
-            return f'label_replace({vector}, "{name}", {quote(value)}, "{name}", "")'
         case Folded(name, parent):
             return f'label_replace({vector}, "{name}", "$1", "{parent}", "(.+)")'
         case Dotted(name, parts):

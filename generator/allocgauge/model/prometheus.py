@@ -53,15 +53,7 @@ class Extracted:
     replacement: str = "$1"
 
 
-@dataclass(frozen=True)
-class Implied:
-    """A label that the query itself adds. Series with `value` go without it until the very end, which saves work."""
-
-    name: str
-    value: str
-
-
-Spelling = Label | Folded | Dotted | Extracted | Implied
+Spelling = Label | Folded | Dotted | Extracted
 
 
 @dataclass(frozen=True)

@@ -107,7 +107,7 @@ def test_a_frozen_page_gives_way_to_a_live_one(prometheus):
     assert figures.one("trust.active_resourcemanagers") == 1
 
 
-@pytest.mark.parametrize(("scraped_every", "configured_as"), [(60, "30s"), (60, "15s"), (5, "30s"), (30, "30s")])
+@pytest.mark.parametrize(("scraped_every", "configured_as"), [(60, "30s"), (40, "15s"), (5, "30s"), (30, "30s")])
 def test_a_frozen_page_is_left_out_at_every_point_whatever_the_scrape_interval(
     prometheus, scraped_every, configured_as
 ):

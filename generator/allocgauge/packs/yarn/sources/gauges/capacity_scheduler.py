@@ -6,7 +6,7 @@ Available stops at 0, and is 0 for both resources once one is overdrawn.
 from allocgauge.expr import RECORDED, Expr, Named, Switch, either, except_under, ruled_out_by, under
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.default_calculator import where_scheduled
-from allocgauge.packs.yarn.sources.gauges.drift import undrifted
+from allocgauge.packs.yarn.sources.gauges.drift import DRIFTED, undrifted
 from allocgauge.packs.yarn.sources.gauges.fair_scheduler import FAIR
 from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, Resource
 from allocgauge.packs.yarn.sources.gauges.old_releases import AVAILABLE_IS_SOUND
@@ -52,10 +52,11 @@ _UNCHECKED = _if_capacity(where_gauges_fail(under(AVAILABLE_IS_SOUND, each_resou
 GUARANTEE_SEEN = recorded(
     "queue:yarn_{}:guarantee_seen",
     "Each queue's guarantee of {}, while it has room: Allocated + Reserved + Available",
-    # Where a drifted use is withheld, so is its ratio, and the query need not hold the check twice.
-    if_repaired(undrifted(_UNCHECKED), otherwise=_UNCHECKED),
+    # Where a drifted use is withheld, so is its ratio, and a query need not hold the check a second time.
+    Switch(RECORDED, yes=undrifted(_UNCHECKED), no=if_repaired(_UNCHECKED.unless(DRIFTED), otherwise=_UNCHECKED)),
 )
-GUARANTEES_IN_DOUBT = if_repaired(None, otherwise=where_gauges_fail(EVERY_QUEUE.unless(undrifted(EVERY_QUEUE))))
+_DRIFTED = EVERY_QUEUE.unless(undrifted(EVERY_QUEUE))
+GUARANTEES_IN_DOUBT = ruled_out_by(RECORDED, if_repaired(labelled(_DRIFTED), otherwise=where_gauges_fail(_DRIFTED)))
 AM_USED = _if_capacity(default_partition(each_resource(lambda one: one.am_used)))
 AM_LIMIT = _if_capacity(default_partition(each_resource(lambda one: one.am_limit)))
 

@@ -3,7 +3,7 @@
 import re
 
 from allocgauge.expr import Metric
-from allocgauge.model.prometheus import Dotted, Extracted, Implied, Label, Matcher, Series, Spelling
+from allocgauge.model.prometheus import Dotted, Extracted, Label, Matcher, Series, Spelling
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 
 # jmx_exporter gives each step of a queue's path a label. Queues deeper than this are left out, not merged.
@@ -55,7 +55,6 @@ def labels(exporter: str) -> dict[str, Spelling]:
     return {
         "rm": Label("instance"),
         "node": Label("instance"),
-        "resource": Implied("resource", "memory"),
         "queue": Label("queue") if builtin else Dotted("queue", tuple(f"q{level}" for level in range(JMX_LEVELS))),
         "container": Extracted("container", label, f"{prefix}(.+)"),
         # After a ResourceManager's restart, ids also hold its epoch.

@@ -33,7 +33,7 @@ _FROM_GAUGES = unless_absolute(relative_capacities.GUARANTEED)
 def _used() -> Expr:
     """Where the totals have drifted, two figures that cannot drift may still give the use."""
     memory = under(DEFAULT_CALCULATOR, Call("round", m.USED_FRACTION * DEFAULT_SIZE[MEMORY]))
-    guarantee = given_guarantees.GUARANTEED | remembered.GUARANTEED | _FROM_GAUGES
+    guarantee = given_guarantees.GUARANTEED | remembered.GUARANTEED | except_under(DEFAULT_CALCULATOR, _FROM_GAUGES)
     all_but_available = old_releases.with_partition_metrics(guarantee - capacity.AVAILABLE)
     repaired = as_resource(MEMORY, default_partition(memory)) | all_but_available
     return (fair.USED | capacity.USED | capacity.if_repaired(repaired, otherwise=None)) >= 0

@@ -11,11 +11,11 @@ from allocgauge.packs.yarn.sources.gauges.shapes import both, default_partition
 GAUGES_SUFFICE = Trait()
 
 
-def _limit(vcores: Metric, fraction: Metric) -> Expr:
+def _limit(vcores: Expr, fraction: Metric) -> Expr:
     """The vcore gauges hold the scheduler's own rounding. Those for memory lose up to a minimum allocation."""
-    limits = both(except_under(DEFAULT_CALCULATOR, vcores), Call("floor", fraction * DEFAULT_SIZE[MEMORY]))
+    limits = both(vcores, Call("floor", fraction * DEFAULT_SIZE[MEMORY]))
     return if_possible(GUARANTEED_GAUGES, default_partition(limits))
 
 
-GUARANTEED = _limit(VCORES.guaranteed, m.GUARANTEED_FRACTION)
-MAXIMUM = _limit(VCORES.max_capacity, m.MAX_FRACTION)
+GUARANTEED = _limit(VCORES.guaranteed, m.GUARANTEED_FRACTION)  # its vcores are 1 under the default calculator
+MAXIMUM = _limit(except_under(DEFAULT_CALCULATOR, VCORES.max_capacity), m.MAX_FRACTION)
