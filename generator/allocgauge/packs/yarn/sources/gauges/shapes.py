@@ -40,7 +40,10 @@ def as_resource(resource: Resource, figure: Expr) -> Expr:
 
 
 def both(vcores: Expr, memory: Expr) -> Expr:
-    """One figure for both resources, so that a query for both holds each check on it only once."""
+    """One figure for both resources, so that a query for both holds each check on it only once.
+
+    Both get a label: VictoriaMetrics takes a lone series without any for a scalar, and would divide the other by it.
+    """
     return Union(as_resource(VCORES, vcores), as_resource(MEMORY, memory))
 
 
