@@ -69,9 +69,9 @@ def test_a_limit_on_the_length_of_queries_is_named_with_its_flag(cli, lab_folder
     assert "-search.maxQueryLen" in report.err
 
 
-@pytest.mark.parametrize("exporter", ["builtin", "jmx"])
-def test_after_init_no_query_passes_the_default_limit(cli, lab_folder, exporter):
-    with victoria_with(yarn_scrape("labels", exporter, cluster="a"), lab_folder) as victoria:
+@pytest.mark.parametrize(("capture", "exporter"), [("labels", "builtin"), ("nested", "jmx")])
+def test_after_init_no_query_passes_the_default_limit(cli, lab_folder, capture, exporter):
+    with victoria_with(yarn_scrape(capture, exporter, cluster="a"), lab_folder) as victoria:
         assert [cli(command, "--prometheus", victoria.url).code for command in ("init", "doctor", "report")] == [
             0,
             0,
