@@ -60,6 +60,6 @@ def ruled_out_by(trait: Trait, figure: Expr) -> Expr:
     return Switch(trait, yes=None, no=figure, unknown=figure)
 
 
-def ranked_by(estimate: Expr | None, figure: Expr) -> Expr:
+def ranked_by(estimate: Expr, figure: Expr) -> Expr:
     """The figure. A chart picks its lines by the estimate, and so need not hold the figure's query twice."""
     return Switch(RANKING, yes=estimate, no=figure)

@@ -115,7 +115,7 @@ def _kind(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
                 State.FAULT,
                 says,
                 f"{fix}, and generate again.",
-                affects=(*telemetry.diagnosis.targets[:1],),
+                affects=telemetry.diagnosis.targets[:1],
             )
 
 

@@ -35,10 +35,7 @@ class InPrometheus:
         if not survey.has_telemetry(telemetry):
             return Found(False, settings)
         telemetry = PrometheusTelemetry(pack, pack.with_settings(defaults, self.section, settings), self._api)
-        # A gauge that is dropped on the way would pass for one that the cluster lacks.
-        declarations = () if survey.dropped_metrics(telemetry) else telemetry.diagnosis.declarations
-        kind = {one.key: value for one in declarations if (value := survey.shown(telemetry, one))}
-        return Found(True, settings, survey.scrape_interval(telemetry), kind)
+        return Found(True, settings, survey.scrape_interval(telemetry), survey.kind(telemetry))
 
     def has_records(self, config: Config) -> bool:
         """Whether the recording rules of every pack in use are loaded."""

@@ -29,6 +29,14 @@ def options_in_use(telemetry: PrometheusTelemetry, choice: Choice) -> list[str]:
     return sorted(filter(counts.get, counts), key=lambda option: -counts[option])
 
 
+def kind(telemetry: PrometheusTelemetry) -> dict[str, str]:
+    """The keys on which all clusters agree. A gauge that is dropped on the way would pass for one that they lack."""
+    declarations = telemetry.diagnosis.declarations
+    if not declarations or dropped_metrics(telemetry):
+        return {}
+    return {one.key: value for one in declarations if (value := shown(telemetry, one))}
+
+
 def shown(telemetry: PrometheusTelemetry, declaration: Declaration) -> str | None:
     """The value that every cluster shows. None if they differ, or one does not tell."""
     leader = telemetry.diagnosis.leader

@@ -71,6 +71,7 @@ class PrometheusTelemetry(Telemetry):
         self.unrecorded = replace(self.queries.dialect, recorded=False)
         # A report asks the same of every withheld row.
         self._subjects = cache(self._find_subjects)
+        self._metrics_of = cache(self._find_metrics)
 
     @property
     def metrics(self) -> list[Metric]:
@@ -84,9 +85,7 @@ class PrometheusTelemetry(Telemetry):
         return self.queries.tree(signal, by)
 
     def metrics_of(self, signal: Signal) -> list[Metric]:
-        return [
-            node for node in self.queries.dialect.nodes([signal.formula.build(Scope())]) if isinstance(node, Metric)
-        ]
+        return self._metrics_of(signal)
 
     def read(self, tree: Expr) -> dict[Subject, float]:
         return self.by_subject(self.queries.dialect.compile(tree), tree.dims)
@@ -127,6 +126,10 @@ class PrometheusTelemetry(Telemetry):
     def series(self, evidence: Expr) -> list[Labels]:
         """Each replica's on its own."""
         return [labels for labels, _ in self.api.query(replace(self.unrecorded, replica_label=None).compile(evidence))]
+
+    def _find_metrics(self, signal: Signal) -> list[Metric]:
+        nodes = self.queries.dialect.nodes([signal.formula.build(Scope())])
+        return [node for node in nodes if isinstance(node, Metric)]
 
     def _find_subjects(self, evidence: Evidence, dims: Dims) -> Container[Subject]:
         if isinstance(evidence, Series) or not dims:

@@ -1,7 +1,7 @@
 """Prometheus rule files: alerts, and the recording rules for every named part."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from itertools import chain, groupby
 from pathlib import PurePosixPath
@@ -32,7 +32,7 @@ SELF_CONTAINED_OVERRIDES = 10
 
 
 def recording_rules(pack: Pack, config: Config, queries: PrometheusQueries) -> Iterator[Document]:
-    if rules := [_record(one.name, one.part.about, one.rule, queries) for one in records(pack, queries.dialect)]:
+    if rules := _records_of_parts(pack, queries):
         about = f"Recording rules for {pack.title}. With `recording_rules: true`, dashboards and alerts read them."
         yield _rule_file(f"queries/recording-rules/{pack.name}-records.yaml", about, config, rules)
 
@@ -46,8 +46,7 @@ def alerting_rules(
     about = f"Alerts for {pack.title}."
     if queries.dialect.for_alerts:
         texts = (text for rule in rules for text in (rule["expr"], rule.get("annotations", {}).get("description", "")))
-        own = records(pack, queries.dialect, texts)
-        rules = [*(_record(one.name, one.part.about, one.rule, queries) for one in own), *rules]
+        rules = [*_records_of_parts(pack, queries, texts), *rules]
         about += " The file records what they read, under names of its own, so it needs no other."
     if rules:
         yield _rule_file(f"monitors/prometheus/{pack.name}-alerts.yaml", about, config, rules)
@@ -57,6 +56,10 @@ def _rule_file(path: str, about: str, config: Config, rules: list[Json]) -> Docu
     key = PurePosixPath(path).stem
     group = {"name": f"{config.name}-{key}", "interval": duration(config.scrape_interval), "rules": rules}
     return Document(path, {"groups": [group]}, Kind.PROMETHEUS_RULES, key, comment(about) + comment(GENERATED))
+
+
+def _records_of_parts(pack: Pack, queries: PrometheusQueries, readers: Iterable[str] | None = None) -> list[Json]:
+    return [_record(one.name, one.part.about, one.rule, queries) for one in records(pack, queries.dialect, readers)]
 
 
 def _record(name: str, about: str, expr: str, queries: PrometheusQueries) -> Json:

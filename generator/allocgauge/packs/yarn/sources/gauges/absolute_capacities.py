@@ -13,13 +13,17 @@ from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, Resourc
 from allocgauge.packs.yarn.sources.gauges.shapes import at_root
 
 
+def _outside_0_to_1(quotient: Expr) -> Expr:
+    """One comparison reads each gauge once, where two would read it twice."""
+    return Keep("!=", Call("floor", quotient), Number(0))
+
+
 def _impossible_use(resource: Resource, rounding: int) -> Expr:
     """If the gauge were the guarantee, the use would be the gauge less Available. Here that is too low or too high."""
     use = resource.guaranteed - resource.default.available
     # The queue's larger share, with margins for root's rounded gauge and for gauges caught a container apart.
     most = (m.USED_FRACTION + 1e-3) * (at_root(resource.guaranteed) * 1.1)
-    # The quotient is not between 0 and 1. One comparison reads each gauge once.
-    return Keep("!=", Call("floor", (use + rounding) / (most + rounding)), Number(0))
+    return _outside_0_to_1((use + rounding) / (most + rounding))
 
 
 # The fractions of root's children add up to 1 with percentages, and to 0 with weights. Absolute ones seldom do either.
@@ -38,7 +42,7 @@ ABSOLUTE = Trait(SEEN)
 def _off_its_gauge(resource: Resource, rounding: int) -> Expr:
     totals = resource.default
     excess = totals.held + (totals.available > 0) - resource.guaranteed
-    return Keep("!=", Call("floor", excess / rounding), Number(0))
+    return _outside_0_to_1(excess / rounding)
 
 
 # Proof, where SEEN is a strong hint: what a queue holds and has left does not add up to its gauge.

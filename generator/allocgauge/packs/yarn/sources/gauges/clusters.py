@@ -13,6 +13,7 @@ from allocgauge.packs.yarn.sources.gauges.node_labels import DEFAULT_SIZE, GUARA
 from allocgauge.packs.yarn.sources.gauges.old_releases import AVAILABLE_IS_SOUND, OLD_RELEASE
 from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE
 from allocgauge.packs.yarn.sources.gauges.shapes import (
+    ALLOCATED,
     at_root,
     default_partition,
     each_resource,
@@ -21,9 +22,8 @@ from allocgauge.packs.yarn.sources.gauges.shapes import (
     recorded,
 )
 
-_ALLOCATED = of_totals(lambda totals: totals.allocated)
 # The errors that a moved label leaves behind cancel out in this sum over the partitions.
-_ALLOCATED_IN_ALL = at_root(_ALLOCATED).reduce("sum", RM | {"resource"})
+_ALLOCATED_IN_ALL = at_root(ALLOCATED).reduce("sum", RM | {"resource"})
 _CAPABILITY = ruled_out_by(OLD_RELEASE, each_resource(lambda one: one.capability))
 _DEFAULT_SIZE = default_partition(each_resource(DEFAULT_SIZE.__getitem__))
 _ONLY_LABEL = each_resource(size_of_only_label)
@@ -48,7 +48,7 @@ def _partition_size() -> Expr:
 
 def _partition_allocated() -> Expr:
     repaired = (_DEFAULT_SIZE | _ONLY_LABEL) - at_root(of_totals(_unallocated))
-    return ranked_by(at_root(_ALLOCATED), ((at_root(undrifted(_ALLOCATED)) | repaired) >= 0).only(ACTIVE))
+    return ranked_by(at_root(ALLOCATED), ((at_root(undrifted(ALLOCATED)) | repaired) >= 0).only(ACTIVE))
 
 
 def _of_nodes(resource: Resource, gauge: Expr) -> Expr:

@@ -11,6 +11,7 @@ from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY
 from allocgauge.packs.yarn.sources.gauges.node_labels import GUARANTEED_GAUGES
 from allocgauge.packs.yarn.sources.gauges.old_releases import OLD_RELEASE
 from allocgauge.packs.yarn.sources.gauges.shapes import (
+    ALLOCATED,
     as_resource,
     default_partition,
     each_resource,
@@ -18,7 +19,7 @@ from allocgauge.packs.yarn.sources.gauges.shapes import (
     of_totals,
 )
 
-USED = of_totals(lambda totals: totals.allocated)
+USED = ALLOCATED
 SIZE = of_totals(lambda totals: totals.allocated + totals.available)  # for root, that of its partition
 
 _GAUGES = default_partition(each_resource(lambda one: one.guaranteed > 1))  # 1 is the default calculator's

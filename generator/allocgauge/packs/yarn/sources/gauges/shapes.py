@@ -63,3 +63,4 @@ def recorded(name: str, about: str, figure: Expr) -> Expr:
 
 
 EVERY_QUEUE = every_partition(MEMORY.default.available, MEMORY.partitioned.available)
+ALLOCATED = of_totals(lambda totals: totals.allocated)
