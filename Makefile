@@ -11,7 +11,7 @@ WITH_NOMAD := ALLOCGAUGE_TEST_NOMAD="$$(scripts/install-tool nomad=$(NOMAD))/nom
 
 .PHONY: generate demo test check golden bench compat test-tools prometheus
 .PHONY: lab lab-short lab-nomad lab-yarn lab-datadog lab-autoscaler record-nomad record-yarn record-datadog
-.PHONY: record-timelines
+.PHONY: record-timelines record-yarn-waiting
 
 generate: $(RUNTIME)
 	$(VENV)/allocgauge generate
@@ -52,7 +52,9 @@ lab-short: prometheus
 lab-nomad: prometheus
 	$(WITH_NOMAD) $(PYTEST) tests/lab/nomad tests/lab/probe/test_nomad.py
 
+# The kerberos extra is built from source, and needs krb5-config: on Debian, libkrb5-dev.
 lab-yarn: prometheus
+	$(VENV)/pip install --quiet --editable '.[kerberos]'
 	$(PYTEST) tests/lab/yarn tests/lab/probe/test_yarn.py
 
 lab-datadog: prometheus
@@ -63,6 +65,9 @@ lab-autoscaler: prometheus
 
 record-nomad record-yarn record-datadog: record-%: prometheus
 	$(if $(filter nomad,$*),$(WITH_NOMAD)) $(VENV)/python -m tests.lab.$*.record
+
+record-yarn-waiting: $(DEV)
+	$(VENV)/python -m tests.lab.yarn.waiting
 
 record-timelines: $(DEV)
 	$(WITH_NOMAD) $(VENV)/python -m tests.lab.nomad.timelines incidents

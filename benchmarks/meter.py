@@ -37,15 +37,15 @@ def measure(runs, rounds, patience):
 
 def _run(server, query):
     when = {"start": NOW - query.span, "end": NOW, "step": query.step} if query.span else {"time": NOW}
-    before = _cpu_seconds(server.pid)
+    before = cpu_seconds(server.pid)
     if query.label:
         values = server.label_values(query.label, query.expr)
-        return Cost(_cpu_seconds(server.pid) - before, 0, len(values))
+        return Cost(cpu_seconds(server.pid) - before, 0, len(values))
     data = server.api("query_range" if query.span else "query", query=query.expr, stats="all", **when)
-    seconds = _cpu_seconds(server.pid) - before
+    seconds = cpu_seconds(server.pid) - before
     return Cost(seconds, data["stats"]["samples"]["totalQueryableSamples"], len(data["result"]))
 
 
-def _cpu_seconds(pid):
+def cpu_seconds(pid):
     # Linux's clock_getcpuclockid(), which Python lacks. /proc counts only in steps of 10 ms.
     return time.clock_gettime(~pid << 3 | 2)

@@ -6,7 +6,7 @@ from allocgauge.queries.datadog import DatadogQueries
 from allocgauge.render.datadog_coverage import coverage
 from scripts import references
 
-CONFIGS = (parse_config({}), parse_config({"yarn": {"datadog": {"source": "openmetrics"}}}))
+CONFIGS = [parse_config({"yarn": {"datadog": {"source": one}}}) for one in ("agent-check", "openmetrics", "rest")]
 
 
 def page():

@@ -1,6 +1,7 @@
 """The reference pages that are generated from the declarations."""
 
 from allocgauge.dialects.numbers import duration
+from allocgauge.packs.yarn.sources.rest import metrics as exported
 from allocgauge.plugins import installed_packs
 from allocgauge.render.prose import amount
 from scripts.config_schema import config_schema
@@ -69,6 +70,12 @@ def alerts_page():
         ]
         parts += [f"## {pack.title}", table(head, rows)]
     return page("Alerts", *parts)
+
+
+def exporter_page():
+    rows = [[f"`{gauge.name}`", codes(gauge.labels), gauge.help] for gauge in exported.ALL]
+    intro = "What [`allocgauge export`](../yarn-exporter.md) publishes. Each is a gauge."
+    return page("The YARN exporter's metrics", intro, table(["metric", "labels", "meaning"], rows))
 
 
 def config_page():

@@ -42,7 +42,15 @@ def cli(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture(autouse=True)
 def no_real_credentials(monkeypatch):
-    for name in ("GRAFANA_TOKEN", "DD_API_KEY", "DD_APP_KEY", "DD_SITE", *PROMETHEUS_CREDENTIALS):
+    for name in (
+        "GRAFANA_TOKEN",
+        "DD_API_KEY",
+        "DD_APP_KEY",
+        "DD_SITE",
+        "RESOURCEMANAGER_USER",
+        "RESOURCEMANAGER_PASSWORD",
+        *PROMETHEUS_CREDENTIALS,
+    ):
         monkeypatch.delenv(name, raising=False)
     # A test that forgets to name its own Datadog must not fall back to the real one.
     monkeypatch.setenv("DD_HOST", "http://127.0.0.1:1")

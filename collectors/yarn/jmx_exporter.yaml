@@ -9,6 +9,8 @@ includeObjectNames:
 rules:
 - pattern: '^Hadoop<service=ResourceManager, name=QueueMetrics(, q\d+=[^,]+)+><>(AllocatedVCores|ReservedVCores|PendingVCores|AvailableVCores|GuaranteedVCores|MaxCapacityVCores|UsedAMResourceVCores|AMResourceLimitVCores|SteadyFairShareVCores|MaxShareVCores|AmResourceUsageVCores|MaxAMShareVCores|AllocatedMB|ReservedMB|PendingMB|AvailableMB|GuaranteedMB|MaxCapacityMB|UsedAMResourceMB|AMResourceLimitMB|SteadyFairShareMB|MaxShareMB|AmResourceUsageMB|MaxAMShareMB|UsedCapacity|AbsoluteUsedCapacity|GuaranteedAbsoluteCapacity|MaxAbsoluteCapacity|GuaranteedCapacity|AllocatedContainers|PendingContainers|AppsRunning|AppsPending|ActiveUsers):'
 - pattern: '^Hadoop<service=ResourceManager, name=PartitionQueueMetrics, partition=[^,]*(, q\d+=[^,]+)+><>(AllocatedVCores|ReservedVCores|PendingVCores|AvailableVCores|AllocatedMB|ReservedMB|PendingMB|AvailableMB|AllocatedContainers|PendingContainers):'
+- pattern: '^Hadoop<service=ResourceManager, name=QueueMetrics(, q\d+=[^,]+)+, user=[^,]+><>(AllocatedVCores|AllocatedMB):'
+- pattern: '^Hadoop<service=ResourceManager, name=PartitionQueueMetrics, partition=[^,]*(, q\d+=[^,]+)+, user=[^,]+><>(AllocatedVCores|AllocatedMB):'
 - pattern: '^Hadoop<service=ResourceManager, name=ClusterMetrics><>(CapabilityVirtualCores|CapabilityMB|NumActiveNMs):'
 - pattern: '^Hadoop<service=NodeManager, name=NodeManagerMetrics><>(AllocatedVCores|AvailableVCores|AllocatedGB|AvailableGB|ContainerCpuUtilization):'
 - pattern: '^Hadoop<service=ResourceManager, name=RpcDetailedActivityForPort\d+><>(RefreshQueuesNumOps):'

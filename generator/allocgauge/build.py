@@ -34,10 +34,10 @@ def build(config: Config) -> list[Document]:
         in_use: list[AlertInstance] = []
         if pack.uses_prometheus(config):
             prometheus = PrometheusQueries(pack, config)
-            rules = _instances(pack, alerts, config, prometheus)
+            rules = _instances(pack, [one for one in alerts if prometheus.has(one.signal)], config, prometheus)
             documents += _for_prometheus(pack, config, prometheus, rules)
             inhibitions += alertmanager.inhibit_rules(prometheus, rules)
-            backends["Prometheus"] = [PROMETHEUS]
+            backends["Prometheus"] = [PROMETHEUS, prometheus.dialect.source.id]
             in_use += rules
         if pack.uses_datadog(config):
             datadog = DatadogQueries(pack, config)

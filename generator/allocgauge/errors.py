@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from enum import StrEnum
 
 Location = tuple[str | int, ...]  # the keys and indexes that lead to a value in a file
 
@@ -20,6 +21,24 @@ class RemoteError(AllocgaugeError):
     """A server could not be reached, refused, or answered with nonsense."""
 
     exit_code = 3
+
+
+class Reason(StrEnum):
+    """Why an exporter has no reply to go by."""
+
+    UNREACHABLE = "unreachable"
+    TIMEOUT = "timeout"
+    STANDBY = "standby"
+    CERTIFICATE = "certificate"
+    CREDENTIALS = "credentials"
+    TOO_LARGE = "too_large"
+    NONSENSE = "nonsense"
+
+
+class NoReply(RemoteError):
+    def __init__(self, message: str, reason: Reason) -> None:
+        super().__init__(message)
+        self.reason = reason
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:

@@ -994,6 +994,205 @@ groups:
               )
           )
       )
+  - record: alert:queue:yarn_waiting:limit
+    expr: |
+      # 0 for each leaf queue in which work waits, with the limit that holds it as a label.
+        (
+            topk by (queue, instance) (
+              1,
+                    label_replace(
+                        count by (queue, instance) (
+                              count by (queue, instance) (min_over_time(queue_metrics_apps_pending{user=""}[5m]) > 0)
+                            or
+                              count by (queue, instance) (min_over_time(queue_metrics_pending_containers{user=""}[5m]) > 0)
+                          or
+                            count by (queue, instance) (
+                              min_over_time(partition_queue_metrics_pending_containers{queue!="",user=""}[5m]) > 0
+                            )
+                        )
+                      *
+                        0,
+                      "limit",
+                      "other",
+                      "",
+                      ""
+                    )
+                  or
+                    label_replace(
+                          count by (queue, instance) (
+                              (
+                                      (queue_metrics_used_am_resource_mb{user=""} or queue_metrics_am_resource_usage_mb{user=""})
+                                    *
+                                      (1 + 1 / (queue_metrics_apps_running{user=""} > 0))
+                                  >
+                                    ((queue_metrics_am_resource_limit_mb{user=""} or queue_metrics_max_am_share_mb{user=""}) > 0)
+                                or
+                                        (
+                                          queue_metrics_used_am_resource_v_cores{user=""} or queue_metrics_am_resource_usage_v_cores{user=""}
+                                        )
+                                      *
+                                        (1 + 1 / (queue_metrics_apps_running{user=""} > 0))
+                                    >
+                                      (
+                                          (queue_metrics_am_resource_limit_v_cores{user=""} or queue_metrics_max_am_share_v_cores{user=""})
+                                        >
+                                          0
+                                      )
+                                  and on (instance)
+                                    (
+                                        queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
+                                      or
+                                            queue_metrics_allocated_v_cores{queue="root",user=""}
+                                          /
+                                            queue_metrics_allocated_containers{queue="root",user=""}
+                                        >
+                                          1
+                                    )
+                              )
+                            and
+                              queue_metrics_apps_pending{user=""} > 0
+                          )
+                        *
+                          0
+                      +
+                        1,
+                      "limit",
+                      "am_share",
+                      "",
+                      ""
+                    )
+                or
+                  label_replace(
+                        count by (queue, instance) (
+                                queue_metrics_allocated_mb{user=""}
+                              +
+                                queue_metrics_pending_mb{user=""} / queue_metrics_pending_containers{user=""}
+                            >
+                              (queue_metrics_max_capacity_mb{user=""} or queue_metrics_max_share_mb{user=""})
+                          or
+                                  queue_metrics_allocated_v_cores{user=""}
+                                +
+                                  queue_metrics_pending_v_cores{user=""} / queue_metrics_pending_containers{user=""}
+                              >
+                                (queue_metrics_max_capacity_v_cores{user=""} or queue_metrics_max_share_v_cores{user=""})
+                            and on (instance)
+                              (
+                                  queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
+                                or
+                                      queue_metrics_allocated_v_cores{queue="root",user=""}
+                                    /
+                                      queue_metrics_allocated_containers{queue="root",user=""}
+                                  >
+                                    1
+                              )
+                        )
+                      *
+                        0
+                    +
+                      2,
+                    "limit",
+                    "maximum_capacity",
+                    "",
+                    ""
+                  )
+              or
+                label_replace(
+                      count by (queue, instance) (
+                              queue_metrics_pending_mb{user=""} / queue_metrics_pending_containers{user=""}
+                            > on (instance) group_left ()
+                              queue_metrics_available_mb{queue="root",user=""}
+                          or
+                                partition_queue_metrics_pending_mb{partition!="",queue!="",user=""}
+                              /
+                                partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+                            > on (partition, instance) group_left ()
+                              partition_queue_metrics_available_mb{partition!="",queue="root",user=""}
+                        or on (partition, queue, instance)
+                            (
+                                  queue_metrics_pending_v_cores{user=""} / queue_metrics_pending_containers{user=""}
+                                > on (instance) group_left ()
+                                  queue_metrics_available_v_cores{queue="root",user=""}
+                              or
+                                    partition_queue_metrics_pending_v_cores{partition!="",queue!="",user=""}
+                                  /
+                                    partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+                                > on (partition, instance) group_left ()
+                                  partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""}
+                            )
+                          and on (instance)
+                            (
+                                queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
+                              or
+                                    queue_metrics_allocated_v_cores{queue="root",user=""}
+                                  /
+                                    queue_metrics_allocated_containers{queue="root",user=""}
+                                >
+                                  1
+                            )
+                      )
+                    *
+                      0
+                  +
+                    3,
+                  "limit",
+                  "partition_full",
+                  "",
+                  ""
+                )
+            )
+          and on (queue, instance)
+            (
+                    (
+                          sum by (queue, instance) (
+                              queue_metrics_pending_containers{user=""}
+                            or
+                              partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+                          )
+                        >
+                          0
+                      or on (queue, instance)
+                        queue_metrics_apps_pending{user=""} > 0
+                    )
+                  unless on (queue, instance)
+                    alert:queue:yarn_applications:none
+                and on (queue, instance)
+                  (
+                        alert:queue:yarn_am_memory:limit
+                      or on (queue, instance)
+                          queue_metrics_active_users{user=""} > 0
+                        unless on (instance)
+                          queue_metrics_steady_fair_share_mb{queue="root",user=""}
+                    or on (queue, instance)
+                        queue_metrics_steady_fair_share_mb{user=""}
+                      unless on (instance, queue)
+                        label_replace(
+                          label_replace(queue_metrics_steady_fair_share_mb{user=""}, "child", "$1", "queue", "(.*)"),
+                          "queue",
+                          "$1",
+                          "queue",
+                          "(?s)(.+)[.].+"
+                        )
+                  )
+              and on (instance)
+                (
+                    cluster_metrics_num_active_n_ms > 0
+                  unless on (instance)
+                    (
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
+                      and on ()
+                        count(cluster_metrics_num_active_n_ms > 0) > 1
+                    )
+                )
+            )
+        )
+      *
+        0
   - record: alert:partition:yarn_vcores:allocated
     expr: |
       # The vcores allocated in each partition.
@@ -1467,6 +1666,37 @@ groups:
         2. If the dashboard shows no percentage, give the guarantee in `yarn.guarantees`.
         3. The recording rules can remember it instead.
       runbook_url: runbooks/YarnQueueGuaranteeUsedUp.md
+      dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ $labels.queue | urlquery }}
+  - record: alert:YarnApplicationsWaiting:figure
+    expr: |
+      # Applications waiting: a leaf queue's applications that have not started, by the limit that holds
+      # them.
+      sum by (limit, queue) (
+          alert:queue:yarn_waiting:limit
+        + on (queue, instance) group_left ()
+          queue_metrics_apps_pending{user=""}
+      )
+  - alert: YarnApplicationsWaiting
+    expr: |
+      # YARN applications are stuck in ACCEPTED.
+      last_over_time(alert:YarnApplicationsWaiting:figure[2m]) > 0
+    for: 15m
+    labels:
+      severity: warning
+    annotations:
+      summary: YARN applications are stuck in ACCEPTED
+      description: 'Applications waiting: {{ $value | printf "%.4g" }} (> 0) for queue {{ $labels.queue }}, limit {{ $labels.limit }}. They cannot start until the limit that is named leaves them room.'
+      steps: |-
+        1. List them: `yarn application -list -appStates ACCEPTED`. Then go by the limit.
+        2. `am_share`: ApplicationMasters have used up their part of the queue. Raise `maximum-am-resource-percent`, or the Fair Scheduler's `maxAMShare`.
+        3. `user_limit`: one user has all that a user may have. Raise `user-limit-factor`, or `minimum-user-limit-percent` if several users compete.
+        4. `maximum_capacity`: the queue, or one above it, has no room for the container. Raise `maximum-capacity`, or the Fair Scheduler's `maxResources`.
+        5. `application_count`: the queue, one above it or the user runs as many applications as it may. Raise `max-parallel-apps`, or the Fair Scheduler's `maxRunningApps`.
+        6. `partition_full`: no node has room for the container. Add nodes, or turn preemption on.
+        7. `other`: read the diagnostics of one of them, with `yarn application -status`.
+        8. The gauges report user limits and application counts as `other`. `allocgauge export` names them.
+        9. After changing the Capacity Scheduler's settings, run `yarn rmadmin -refreshQueues`.
+      runbook_url: runbooks/YarnApplicationsWaiting.md
       dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ $labels.queue | urlquery }}
   - record: alert:YarnPartitionFull:figure
     expr: |

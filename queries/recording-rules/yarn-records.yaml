@@ -1384,6 +1384,205 @@ groups:
               )
           )
       )
+  - record: queue:yarn_waiting:limit
+    expr: |
+      # 0 for each leaf queue in which work waits, with the limit that holds it as a label.
+        (
+            topk by (queue, instance) (
+              1,
+                    label_replace(
+                        count by (queue, instance) (
+                              count by (queue, instance) (min_over_time(queue_metrics_apps_pending{user=""}[5m]) > 0)
+                            or
+                              count by (queue, instance) (min_over_time(queue_metrics_pending_containers{user=""}[5m]) > 0)
+                          or
+                            count by (queue, instance) (
+                              min_over_time(partition_queue_metrics_pending_containers{queue!="",user=""}[5m]) > 0
+                            )
+                        )
+                      *
+                        0,
+                      "limit",
+                      "other",
+                      "",
+                      ""
+                    )
+                  or
+                    label_replace(
+                          count by (queue, instance) (
+                              (
+                                      (queue_metrics_used_am_resource_mb{user=""} or queue_metrics_am_resource_usage_mb{user=""})
+                                    *
+                                      (1 + 1 / (queue_metrics_apps_running{user=""} > 0))
+                                  >
+                                    ((queue_metrics_am_resource_limit_mb{user=""} or queue_metrics_max_am_share_mb{user=""}) > 0)
+                                or
+                                        (
+                                          queue_metrics_used_am_resource_v_cores{user=""} or queue_metrics_am_resource_usage_v_cores{user=""}
+                                        )
+                                      *
+                                        (1 + 1 / (queue_metrics_apps_running{user=""} > 0))
+                                    >
+                                      (
+                                          (queue_metrics_am_resource_limit_v_cores{user=""} or queue_metrics_max_am_share_v_cores{user=""})
+                                        >
+                                          0
+                                      )
+                                  and on (instance)
+                                    (
+                                        queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
+                                      or
+                                            queue_metrics_allocated_v_cores{queue="root",user=""}
+                                          /
+                                            queue_metrics_allocated_containers{queue="root",user=""}
+                                        >
+                                          1
+                                    )
+                              )
+                            and
+                              queue_metrics_apps_pending{user=""} > 0
+                          )
+                        *
+                          0
+                      +
+                        1,
+                      "limit",
+                      "am_share",
+                      "",
+                      ""
+                    )
+                or
+                  label_replace(
+                        count by (queue, instance) (
+                                queue_metrics_allocated_mb{user=""}
+                              +
+                                queue_metrics_pending_mb{user=""} / queue_metrics_pending_containers{user=""}
+                            >
+                              (queue_metrics_max_capacity_mb{user=""} or queue_metrics_max_share_mb{user=""})
+                          or
+                                  queue_metrics_allocated_v_cores{user=""}
+                                +
+                                  queue_metrics_pending_v_cores{user=""} / queue_metrics_pending_containers{user=""}
+                              >
+                                (queue_metrics_max_capacity_v_cores{user=""} or queue_metrics_max_share_v_cores{user=""})
+                            and on (instance)
+                              (
+                                  queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
+                                or
+                                      queue_metrics_allocated_v_cores{queue="root",user=""}
+                                    /
+                                      queue_metrics_allocated_containers{queue="root",user=""}
+                                  >
+                                    1
+                              )
+                        )
+                      *
+                        0
+                    +
+                      2,
+                    "limit",
+                    "maximum_capacity",
+                    "",
+                    ""
+                  )
+              or
+                label_replace(
+                      count by (queue, instance) (
+                              queue_metrics_pending_mb{user=""} / queue_metrics_pending_containers{user=""}
+                            > on (instance) group_left ()
+                              queue_metrics_available_mb{queue="root",user=""}
+                          or
+                                partition_queue_metrics_pending_mb{partition!="",queue!="",user=""}
+                              /
+                                partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+                            > on (partition, instance) group_left ()
+                              partition_queue_metrics_available_mb{partition!="",queue="root",user=""}
+                        or on (partition, queue, instance)
+                            (
+                                  queue_metrics_pending_v_cores{user=""} / queue_metrics_pending_containers{user=""}
+                                > on (instance) group_left ()
+                                  queue_metrics_available_v_cores{queue="root",user=""}
+                              or
+                                    partition_queue_metrics_pending_v_cores{partition!="",queue!="",user=""}
+                                  /
+                                    partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+                                > on (partition, instance) group_left ()
+                                  partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""}
+                            )
+                          and on (instance)
+                            (
+                                queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
+                              or
+                                    queue_metrics_allocated_v_cores{queue="root",user=""}
+                                  /
+                                    queue_metrics_allocated_containers{queue="root",user=""}
+                                >
+                                  1
+                            )
+                      )
+                    *
+                      0
+                  +
+                    3,
+                  "limit",
+                  "partition_full",
+                  "",
+                  ""
+                )
+            )
+          and on (queue, instance)
+            (
+                    (
+                          sum by (queue, instance) (
+                              queue_metrics_pending_containers{user=""}
+                            or
+                              partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+                          )
+                        >
+                          0
+                      or on (queue, instance)
+                        queue_metrics_apps_pending{user=""} > 0
+                    )
+                  unless on (queue, instance)
+                    queue:yarn_applications:none
+                and on (queue, instance)
+                  (
+                        queue:yarn_am_memory:limit
+                      or on (queue, instance)
+                          queue_metrics_active_users{user=""} > 0
+                        unless on (instance)
+                          queue_metrics_steady_fair_share_mb{queue="root",user=""}
+                    or on (queue, instance)
+                        queue_metrics_steady_fair_share_mb{user=""}
+                      unless on (instance, queue)
+                        label_replace(
+                          label_replace(queue_metrics_steady_fair_share_mb{user=""}, "child", "$1", "queue", "(.*)"),
+                          "queue",
+                          "$1",
+                          "queue",
+                          "(?s)(.+)[.].+"
+                        )
+                  )
+              and on (instance)
+                (
+                    cluster_metrics_num_active_n_ms > 0
+                  unless on (instance)
+                    (
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
+                      and on ()
+                        count(cluster_metrics_num_active_n_ms > 0) > 1
+                    )
+                )
+            )
+        )
+      *
+        0
   - record: cluster:yarn_vcores:allocated
     expr: |
       # The vcores allocated on all nodes.

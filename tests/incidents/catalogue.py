@@ -2,7 +2,17 @@
 
 from dataclasses import dataclass, replace
 
-from tests.incidents.telemetry import OPENMETRICS, PROMETHEUS, JmxFetch, NomadLab, StockCheck, Telemetry, YarnLab
+from tests.incidents.telemetry import (
+    OPENMETRICS,
+    PROMETHEUS,
+    Exported,
+    JmxFetch,
+    NoAnswer,
+    NomadLab,
+    StockCheck,
+    Telemetry,
+    YarnLab,
+)
 
 
 @dataclass(frozen=True)
@@ -107,6 +117,7 @@ BORROWING = YarnLab("random-17/heavy")
 # root.a is over its guarantee, and in `labels` the default partition is full. Nothing waits in either.
 CONTENT, FULL = YarnLab("over-guarantee"), YarnLab("labels")
 ROOM_LEFT = YarnLab("reserved")  # work waits, well below any maximum
+STUCK = "3.4.2-capacity/waiting"
 A, ETL = "queue_name:a", "sub_queue_name:etl"
 FULL_GPUS = {("memory.available", "partition:gpu,queue:root"): 0}
 
@@ -244,6 +255,15 @@ YARN = [
         held("YarnKindContradicted", YarnLab("memory-only", sources=(PROMETHEUS,)), CONTENT, 15, WARNING),
         kind=(("calculator", "dominant"), ("capacities", "relative"), ("node_labels", False)),
     ),
+    held(
+        "YarnApplicationsWaiting",
+        YarnLab(STUCK, sources=(PROMETHEUS,)),
+        YarnLab("nested"),  # only containers wait
+        15,
+        WARNING,
+        queue="root.masters",
+        limit="am_share",
+    ),
     # Only the standby is left.
     held("YarnNoActiveResourceManager", YarnLab("ha", ("rm2",)), YarnLab("ha", ("rm1", "rm2")), 5, ("critical",)),
     held(
@@ -279,4 +299,23 @@ YARN = [
     held("YarnNoActiveResourceManager", YarnLab("ha", ("rm2",)), YarnLab("ha", silent=(2, 99)), 5, ("critical",)),
 ]
 
-INCIDENTS = NOMAD + YARN
+# With the applications in it, the exporter's page says what waits, and why.
+STUCK_THERE, CALM = Exported(STUCK), Exported("over-guarantee")
+DEFAULT = "(default)"
+FROM_REST = [
+    held("YarnQueueStarved", STUCK_THERE, Exported("nested"), 15, BOTH, queue="root.big", partition=DEFAULT),
+    held("YarnQueueAtMaximum", Exported("nested"), Exported("reserved"), 30, WARNING, queue="root.sci.etl"),
+    held("YarnQueueGuaranteeUsedUp", STUCK_THERE, CALM, 60, INFO, queue="root.users", partition=DEFAULT),
+    held("YarnPartitionFull", Exported("random-14/heavy"), Exported("labels"), 30, WARNING, partition=DEFAULT),
+    *(
+        held("YarnApplicationsWaiting", STUCK_THERE, near_miss, 15, WARNING, queue=queue, limit=limit)
+        for queue, limit, near_miss in (
+            ("root.counted", "application_count", Exported("nested")),
+            ("root.users", "user_limit", Exported(STUCK, silent=(5, 99))),
+        )
+    ),
+    held("YarnNoActiveResourceManager", NoAnswer(""), CALM, 5, ("critical",)),
+    Incident("YarnTelemetryMissing", replace(CALM, silent=(2, 99)), NoAnswer(""), {}, 11, range(17, 21)),
+]
+
+INCIDENTS = NOMAD + YARN + FROM_REST

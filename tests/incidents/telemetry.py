@@ -6,11 +6,13 @@ from functools import cache
 
 from tests.support import nomad_timelines, yarn_recordings
 from tests.support.datadog import START
-from tests.support.datadog.yarn import CONTAINERS, capture, from_agents, recorded, sent_by
+from tests.support.datadog.yarn import CONTAINERS, capture, from_agents, recorded, sent_by, sent_from
 from tests.support.processes import FIXTURES
 from tests.support.scrapes import scrape
+from tests.support.yarn_exporter import page_from
 
 PROMETHEUS, DOGSTATSD, STOCK_CHECK, OPENMETRICS = "prometheus", "dogstatsd", "agent-check", "openmetrics"
+REST = "rest"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,13 +96,35 @@ class YarnLab(_Held):
     @property
     def moment(self):
         cluster, _, name = self.name.partition("/")
-        return next(one for one in yarn_recordings.load(cluster) if one.name == name) if name else capture(cluster)
+        folder = yarn_recordings.WAITING if name == "waiting" else yarn_recordings.RECORDINGS
+        moments = yarn_recordings.load(cluster, folder) if name else [capture(cluster)]
+        return next(one for one in moments if one.name == (name or cluster))
 
     def pages(self):
         return {daemon: self.moment.pages(self.exporter)[daemon] for daemon in self.daemons}
 
     def sent(self):
         return {daemon: sent_by(recorded()[self.name])[daemon] for daemon in self.daemons}
+
+
+@dataclass(frozen=True)
+class Exported(YarnLab):
+    """The page of `allocgauge export`, and what Datadog's OpenMetrics check makes of it."""
+
+    daemons: tuple = ("exporter",)
+    exporter: str = "rest"
+    sources: tuple = (PROMETHEUS, REST)
+
+    def sent(self):
+        return {"exporter": sent_from(self.pages()["exporter"])}
+
+
+@dataclass(frozen=True)
+class NoAnswer(Exported):
+    """The exporter, while no ResourceManager answers."""
+
+    def pages(self):
+        return {"exporter": page_from({})}
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ import pytest
 
 from allocgauge.queries.datadog import DatadogQueries
 from tests.incidents.catalogue import INCIDENTS
-from tests.incidents.telemetry import DOGSTATSD, OPENMETRICS, STOCK_CHECK
+from tests.incidents.telemetry import DOGSTATSD, OPENMETRICS, REST, STOCK_CHECK
 from tests.support.datadog import START, Account
 from tests.support.datadog.monitors import grouping, message, notifications
 from tests.support.datadog.pack import monitors
 from tests.support.packs import PACKS, configured
 
-PACK_OF = dict(zip((DOGSTATSD, STOCK_CHECK, OPENMETRICS), (*PACKS, PACKS[1]), strict=True))
+PACK_OF = dict(zip((DOGSTATSD, STOCK_CHECK, OPENMETRICS, REST), (*PACKS, PACKS[1], PACKS[1]), strict=True))
 CASES = [
     pytest.param(incident, source, id=f"{incident.monitor}-{source}")
     for incident in INCIDENTS
@@ -57,7 +57,7 @@ def assert_pages_once(told, incident, source, **agent_tags):
     def is_there(tags):
         for dim, value in incident.place.items():
             tag = spelt[dim]
-            wanted = tag.matches(value) if tag.matches else {tag.keys[0]: value}
+            wanted = tag.matches(value) if tag.matches else {tag.keys[0]: value.replace("(default)", "_default")}
             if not any(tags.get(key, "") == own for key, own in wanted.items()):
                 return False
         return True
@@ -107,6 +107,7 @@ NOT_IN_DATADOG = ["prometheus", "recording rule", "scrape", "exporter", "keep-li
 NOT_THERE = {
     DOGSTATSD: NOT_IN_DATADOG,
     OPENMETRICS: [*NOT_IN_DATADOG, "`yarn` check"],
+    REST: [*(word for word in NOT_IN_DATADOG if word != "exporter"), "`yarn` check", "/prom", "yarn.guarantees"],
     STOCK_CHECK: [*NOT_IN_DATADOG, "/prom", "fair", "demanded", "partition's label", "nodes and containers"],
 }
 

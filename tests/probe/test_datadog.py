@@ -76,7 +76,7 @@ def test_doctor_passes_on_the_stock_check_and_excuses_the_other_system(ask, capt
     outcome = ask("doctor", stock(capture), config="backends: {prometheus: false}")
     assert (outcome.code, findings(outcome)["no-telemetry"]) == (0, "note"), outcome.out
     assert verdicts(outcome)["yarn.queue.memory.of_guarantee"] == state
-    assert "yarn.datadog.source: openmetrics" in outcome.out
+    assert "yarn.datadog.source: rest" in outcome.out
 
 
 def test_doctor_names_the_agent_config_when_the_source_is_another(ask):

@@ -25,7 +25,7 @@ def doctor(cli, on):
 
 def test_a_cluster_with_default_settings_passes_and_is_told_what_is_off(doctor):
     outcome = doctor(yarn_scrape("memory-only"))
-    assert (outcome.code, findings(outcome)) == (0, {"container-metrics": "off"})
+    assert (outcome.code, findings(outcome)) == (0, {"container-metrics": "off", "user-metrics": "off"})
     assert "yarn.nodemanager.container-metrics.period-ms" in outcome.out
     states = verdicts(outcome)
     assert states["yarn.queue.memory.of_guarantee"] == states["yarn.trust.drifted_queues"] == "ok"
@@ -51,7 +51,7 @@ def test_other_healthy_clusters_pass(doctor, capture, exporter, signal, state):
 
 def test_scraping_only_the_resourcemanagers_is_no_fault(doctor):
     outcome = doctor(from_instances("rm.", HA))
-    assert (outcome.code, findings(outcome)) == (0, {"nodemanagers": "off"})
+    assert (outcome.code, findings(outcome)) == (0, {"nodemanagers": "off", "user-metrics": "off"})
     assert "yarn.node.cpu.of_allocation" in signals_in("off", outcome)
 
 
@@ -86,6 +86,7 @@ FINDINGS = [
 @pytest.mark.parametrize(("name", "state", "scrape", "exporter", "words"), FINDINGS, ids=[case[0] for case in FINDINGS])
 def test_each_finding_is_the_only_one(on, found, name, state, scrape, exporter, words):
     by_id = found("yarn", on(scrape), {"exporter": exporter})
+    by_id.pop("unknown-maximums", None)  # it holds for any cluster that is old, labelled or absolute
     assert {one.id: one.state for one in by_id.values()} == {name: state}
     assert words in f"{by_id[name].says} {by_id[name].fix}"
 

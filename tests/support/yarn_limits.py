@@ -37,3 +37,17 @@ def reason(verdict):
         "totals that drifted when a label moved": moment.name in DRIFTED and ".cluster." not in signal,
     }
     return next((name for name, applies in cases.items() if applies), None)
+
+
+def limits_met(name):
+    """By queue, what each cluster of lab/yarn/waiting.py was set up for."""
+    limits = {
+        "root.masters": "am_share",
+        "root.users": "user_limit",
+        "root.team.capped": "maximum_capacity",
+        "root.counted": "application_count",
+        "root.big": "partition_full",
+    }
+    # The Fair Scheduler has no user limit, and the old Capacity Scheduler none on running applications.
+    lacking = "root.users" if name.endswith("fair") else "root.counted" if name.startswith("3.1.") else None
+    return {queue: limit for queue, limit in limits.items() if queue != lacking}

@@ -12,9 +12,11 @@ from functools import cache, cached_property
 
 from tests.support.processes import FIXTURES
 from tests.support.scrapes import scrape
+from tests.support.yarn_exporter import page_from
 from tests.support.yarn_rest import truth
 
 RECORDINGS = FIXTURES / "yarn-lab"
+WAITING = FIXTURES / "yarn-waiting"  # these hold REST's replies whole, the applications included
 EXPORTERS = ["builtin", "jmx", "jmx-lowercase"]
 
 
@@ -39,8 +41,15 @@ class Moment:
     def truth(self):
         return truth(self.rest("scheduler"), self.rest("nodes"), self.schedules_vcores)
 
+    @cached_property
+    def exported(self):
+        """What `allocgauge export` makes of REST's replies."""
+        return page_from(self.files)
+
     def pages(self, exporter):
         """{daemon: page}; empty where the release lacks this exporter."""
+        if exporter == "rest":
+            return {"exporter": self.exported}
         return {
             path.removeprefix(f"{exporter}/").removesuffix(".prom"): page
             for path, page in self.files.items()
@@ -73,24 +82,24 @@ def kind_of(moments):
     }
 
 
-def recorded():
-    return sorted(path.name.removesuffix(".tar.xz") for path in RECORDINGS.glob("*.tar.xz"))
+def recorded(folder=RECORDINGS):
+    return sorted(path.name.removesuffix(".tar.xz") for path in folder.glob("*.tar.xz"))
 
 
 @cache
-def load(name):
+def load(name, folder=RECORDINGS):
     """A cluster's moments, in order."""
     files = defaultdict(dict)
-    with tarfile.open(RECORDINGS / f"{name}.tar.xz") as archive:
+    with tarfile.open(folder / f"{name}.tar.xz") as archive:
         for member in archive:
             moment, _, path = member.name.partition("/")
             files[moment][path] = archive.extractfile(member).read().decode()
     return [Moment(moment, texts) for moment, texts in files.items()]
 
 
-def save(name, moments):
-    RECORDINGS.mkdir(exist_ok=True)
-    with tarfile.open(RECORDINGS / f"{name}.tar.xz", "w:xz") as archive:
+def save(name, moments, folder=RECORDINGS):
+    folder.mkdir(exist_ok=True)
+    with tarfile.open(folder / f"{name}.tar.xz", "w:xz") as archive:
         for moment in moments:
             for path, text in moment.files.items():
                 member = tarfile.TarInfo(f"{moment.name}/{path}")

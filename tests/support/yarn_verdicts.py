@@ -59,7 +59,7 @@ def queries(exporter, recorded, interval=INTERVAL, kind=()):
 
 
 def figure_of(signal, labels):
-    return Figure(signal, labels.get("queue", ""), labels.get("partition", ""))
+    return Figure(signal, labels.get("queue", ""), labels.get("partition", "").removeprefix("(default)"))
 
 
 def judge(cluster, moment, exporter, recorded, ours):

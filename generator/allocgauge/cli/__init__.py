@@ -9,13 +9,13 @@ from typing import Annotated
 
 import typer
 
-from allocgauge.cli import doctor, generate, init, lint, query, report, signals, sync
+from allocgauge.cli import doctor, export, generate, init, lint, query, report, signals, sync
 from allocgauge.errors import AllocgaugeError, UsageError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     *(init.init, generate.generate, doctor.doctor, report.report),
-    *(signals.signals, query.query, lint.lint, sync.plan, sync.push),
+    *(signals.signals, query.query, lint.lint, sync.plan, sync.push, export.export),
 ):
     app.command()(command)
 

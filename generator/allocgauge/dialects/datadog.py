@@ -24,6 +24,7 @@ from allocgauge.expr import (
     Named,
     Number,
     OverTime,
+    Picked,
     Restrict,
     Unit,
     Where,
@@ -157,11 +158,15 @@ class Datadog:
     def _roll_up(self, node: Expr, how: _RollUp, filters: tuple[Filter, ...]) -> Term:
         match node:
             case Metric():
-                return Term("query", text=self._query(node, how, filters))
+                query = Term("query", text=self._query(node, how, filters))
+                in_monitor = self.neutral is not None
+                return term("default_zero", query) if in_monitor and node in self.source.sparse else query
             case Excluding(of, more, without):
                 return self._roll_up(of, replace(how, without=without), filters + more)
             case Where(of, more):
                 return self._roll_up(of, how, filters + more)
+            case Picked(of, dim, value):
+                return self._roll_up(of, how, (*filters, Match(dim, (value,))))
             case Named(_, of):
                 return self._roll_up(of, how, filters)
             case OverTime("min" | "max" as reducer, of):
@@ -200,15 +205,16 @@ class Datadog:
         query += f".rollup({how.time})" if how.time else ""
         # Datadog documents weighted() neither for monitors nor together with fill().
         weighted = self.source.weighted and self.neutral is None and how.space == "sum" and metric.unit != Unit.COUNT
-        return query + (".weighted()" if weighted else self.source.fill)
+        return query + (".weighted()" if weighted else self.source.sparse.get(metric, self.source.fill))
 
     def _clauses(self, wanted: Filter) -> list[Clause]:
         keys = self.keys([wanted.dim]) or self.source.tags[wanted.dim].keys
         if isinstance(wanted, Chosen):
             return [Clause([f"${name}"]) for name in ([wanted.variable] if wanted.variable else keys)]
-        if wanted.values == ("",):
+        empty_has_no_tag = not self.source.tags[wanted.dim].for_empty
+        if empty_has_no_tag and wanted.values == ("",):
             return [Clause([f"{key}:*" for key in keys], not wanted.negate)]
-        if "" in wanted.values and wanted.negate:
+        if empty_has_no_tag and "" in wanted.values and wanted.negate:
             return [clause for part in _empty_apart(wanted) for clause in self._clauses(part)]
         if not (tags := self._tags(wanted)) and not wanted.negate:
             cause = "has no tag to match" if wanted.wildcards else "does not report"

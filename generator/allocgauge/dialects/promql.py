@@ -62,6 +62,8 @@ class PromQL(Selectors):
     for_alerts: bool = False
 
     def compile(self, tree: Expr) -> str:
+        if own := self.source.units.get(tree.unit):  # in a ratio, the source's unit cancels out
+            tree /= units.factor(tree.unit, own)
         vector = self._lower(tree, ())
         return vector.text.text if vector else NOTHING
 

@@ -62,7 +62,8 @@ class Selectors:
 
     def _read_rolled_up(self, name: str, dims: Dims, filters: Filters) -> Vector:
         names = self.labels(dims)
-        found = self._read(name, dims, filters, {dim: Label(label) for dim, label in names.items()})
+        respelt = {dim: Label(label) for dim, label in names.items() if not isinstance(self.spelling(dim), Label)}
+        found = self._read(name, dims, filters, respelt)
         return replace(found, labels={dim: (label,) for dim, label in names.items()})
 
     def _read_record(self, name: str, dims: Dims, filters: Filters) -> Vector:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from allocgauge.expr import Formula, Metric
+from allocgauge.expr import Fact, Formula, Metric
 from allocgauge.model.signals import Signal
 
 Severity = Literal["critical", "warning", "info"]
@@ -18,7 +18,7 @@ class Step:
     """A page fills in each `{dimension}`. Single quotes around one keep any name whole in a shell."""
 
     text: str
-    only: tuple[str, ...] = ()  # the backends, or ids of Datadog sources, that have what it speaks of
+    only: tuple[str, ...] = ()  # the backends, or ids of sources, that have what it speaks of
 
     def suits(self, sources: Collection[str]) -> bool:
         return not self.only or any(source in sources for source in self.only)
@@ -52,5 +52,5 @@ class Alert:
     warning: float | None = None
     severity: Severity = "critical"  # at the critical threshold; the warning threshold is one step milder
     details: tuple[Detail, ...] = ()
-    heartbeat: Metric | None = None  # for `missing`: a metric that is there whenever the signal is
+    heartbeat: Metric | Fact | None = None  # for `missing`: one metric that is there whenever the signal is
     implies: "Alert | None" = None  # an alert by the same dimensions that adds nothing while this one is critical

@@ -34,10 +34,11 @@ class Tag:
     matches: Callable[[str], Mapping[str, str]] | None = None
     monitored: tuple[Subset, ...] = ()  # if some series lack one of `keys`, which would hide them from a monitor
     doubt: Callable[[str], str] = lambda name: ""  # why its tags do not pick exactly what a name or pattern does
+    for_empty: str = ""  # the value that stands for the empty one, if that is not the lack of the tag
 
     def tags_for(self, name: str, wildcards: bool = False) -> list[str]:
         """A series must have one of them. There are none for a name that the source cannot pick."""
-        pairs = self.matches(name) if self.matches else dict.fromkeys(self.keys, name)
+        pairs = self.matches(name) if self.matches else dict.fromkeys(self.keys, name or self.for_empty)
         # Datadog takes a wildcard only at the start and the end of a value.
         usable = {key: value for key, value in pairs.items() if not (wildcards and ANY in value.strip(ANY))}
         return [tag(key, value, wildcards) for key, value in usable.items()]
@@ -54,6 +55,7 @@ class DatadogSource:
     scope: str = ""  # what holds for all of its figures
     fill: str = ""  # the modifier that sets how long a series outlives its last point
     weighted: bool = False  # scale each series of a sum by the share of a bucket for which it lived
+    sparse: Mapping[Metric, str] = field(default_factory=dict)  # these send no point in place of 0; each has its fill
     # By signal id: a name and a formula for the members that its variant leaves out, which get a second monitor.
     remainders: Mapping[str, tuple[str, Approximate]] = field(default_factory=dict)
     event_minutes: Mapping[str, int] = field(default_factory=dict)  # by signal id: the window of a monitor that counts

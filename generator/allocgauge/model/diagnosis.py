@@ -1,7 +1,7 @@
 """What a pack tells `init`, `doctor` and `report`: what to look for in live telemetry, and what it means."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from enum import Enum
 
 from allocgauge.expr import Expr, Formula, Metric
@@ -46,6 +46,7 @@ class Choice:
     key: str
     about: str
     options: Mapping[str, Series]
+    preferred: str = ""  # the option to use wherever it is found; by default, the one with most series
 
 
 @dataclass(frozen=True)
@@ -111,3 +112,7 @@ class Diagnosis:
     comparisons: tuple[Comparison, ...] = ()
     datadog_source: DatadogChoice | None = None  # the first option under which metrics arrive is the one to use
     if_sparse: DatadogChoice | None = None  # what to set if nodes send less often than the Agent flushes
+    # By the id of a Prometheus source that has telemetry of its own.
+    of_source: Mapping[str, "Diagnosis"] = field(default_factory=dict)
+    # From how many series each signal has, to the custom metrics that each way into Datadog would cost.
+    custom_metrics: Callable[[Mapping[Signal, int]], Mapping[str, int]] = lambda series: {}

@@ -10,6 +10,7 @@ from allocgauge.model.boards import Board
 from allocgauge.model.datadog import DatadogSource
 from allocgauge.model.diagnosis import Diagnosis
 from allocgauge.model.dimensions import CLUSTER, Dimension
+from allocgauge.model.exporter import Scrape
 from allocgauge.model.lint.checks import Knowledge
 from allocgauge.model.prometheus import PrometheusSource
 from allocgauge.model.scaling import Policy
@@ -37,6 +38,8 @@ class Pack:
     policies: Callable[[Any], Sequence[Policy]] = lambda config: ()
     # Configs for exporters and agents, by output path: text, or data to write as JSON or YAML.
     collectors: Callable[[Any], Mapping[str, object]] = lambda config: {}
+    # Loads what `export` runs. Its libraries would slow down every other command.
+    exporter: Callable[[], Scrape] | None = None
     # What a valid config says that will not work as its author expects, each with its key.
     warnings: Callable[[Any], Iterable[tuple[Location, str]]] = lambda config: ()
     # What someone who asks for a signal may not expect, given its grouping and all the dimensions that they name.

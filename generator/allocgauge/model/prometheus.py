@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
-from allocgauge.expr import Expr, Fact, Given, Metric, Named, Trait
+from allocgauge.expr import Expr, Fact, Given, Metric, Named, Trait, Unit, walk
+from allocgauge.model.signals import Unavailable
 
 
 class Matcher(NamedTuple):
@@ -23,6 +25,7 @@ class Series:
 @dataclass(frozen=True)
 class Label:
     name: str
+    for_empty: str = ""  # the value that stands for the empty one
 
 
 @dataclass(frozen=True)
@@ -64,3 +67,11 @@ class PrometheusSource:
     facts: Mapping[Fact, Expr] = field(default_factory=dict)  # how it gives each. One that it lacks has no series
     declared: Mapping[Trait, bool] = field(default_factory=dict)  # what the config says of the clusters
     records: tuple[Named, ...] = ()  # to be recorded even if no signal reads them
+    id: str = ""  # for the steps of an alert that suit only this source
+    units: Mapping[Unit, Unit] = field(default_factory=dict)  # by the unit of a fact, the one that it really has here
+    lacking: Mapping[str, Unavailable] = field(default_factory=dict)  # by id, the signals that it can never give
+
+    @cached_property
+    def works_facts_out(self) -> bool:
+        """Whether some take formulas that are long enough to have a recording rule."""
+        return any(isinstance(node, Named) for node in walk(self.facts.values()))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from allocgauge.config.model import Config
 from allocgauge.model.diagnosis import Cause, State
+from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Signal
 from allocgauge.probe.findings import NO_TELEMETRY
 from allocgauge.probe.text import printable
@@ -16,6 +17,7 @@ class Verdict(NamedTuple):
     subject: str
     state: State
     detail: str
+    series: int = 0
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Checkup:
     verdicts: Sequence[Verdict]
     findings: Sequence[Cause]
     section: str = ""  # of the config
+    remark: str = ""
 
     @property
     def absent(self) -> bool:
@@ -43,6 +46,13 @@ def explained(signal: Signal, cause: Cause, findings: list[Cause]) -> Verdict:
     return Verdict(signal.id, cause.state, f"no data; see {cause.id}")
 
 
+def custom_metrics(pack: Pack, verdicts: Sequence[Verdict]) -> str:
+    series = {signal: verdict.series for signal, verdict in zip(pack.signals, verdicts, strict=False)}
+    estimates = pack.diagnosis.custom_metrics(series) if any(series.values()) else {}
+    each = ", ".join(f"{source} {f'about {count:,}' if count else 'none'}" for source, count in estimates.items())
+    return each and f"Custom metrics that each source would cost on Datadog: {each}."
+
+
 def excusing_absence(checkups: Sequence[Checkup], config: Config) -> list[Checkup]:
     """Few run every scheduler. One that the config does not mention may be missing, so long as another is there."""
     any_present = any(one.section and not one.absent for one in checkups)
@@ -60,8 +70,10 @@ def lines(checkups: Sequence[Checkup]) -> Iterator[str]:
         if checkup.verdicts:
             yield checkup.title
             width = max(len(verdict.subject) for verdict in checkup.verdicts)
-            for subject, state, detail in checkup.verdicts:
-                yield printable(f"  {state.value:10}{subject:{width}}  {detail}")
+            for one in checkup.verdicts:
+                yield printable(f"  {one.state.value:10}{one.subject:{width}}  {one.detail}")
+            if checkup.remark:
+                yield f"  {checkup.remark}"
             yield ""
     for checkup in checkups:
         for finding in checkup.findings:

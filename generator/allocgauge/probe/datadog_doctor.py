@@ -13,7 +13,7 @@ from allocgauge.model.diagnosis import Cause, State
 from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Signal, Unavailable
 from allocgauge.probe import datadog_survey
-from allocgauge.probe.checkup import Checkup, Verdict, explained
+from allocgauge.probe.checkup import Checkup, Verdict, custom_metrics, explained
 from allocgauge.probe.config_names import examine_names
 from allocgauge.probe.datadog_api import DatadogApi
 from allocgauge.probe.datadog_groups import examine_monitors
@@ -44,7 +44,8 @@ def examine_pack(telemetry: DatadogTelemetry) -> Checkup:
         advice = dict.fromkeys(finding.fix for finding in findings if finding.state == State.FAULT)
         if advice and not any(map(telemetry.arrives, telemetry.queries.source.names)):
             return Checkup(pack.title, (), [no_telemetry(pack, " ".join(advice))], pack.name)
-    return Checkup(pack.title, verdicts, [*findings, *datadog_survey.findings(telemetry)], pack.name)
+    findings += datadog_survey.findings(telemetry)
+    return Checkup(pack.title, verdicts, findings, pack.name, custom_metrics(pack, verdicts))
 
 
 def _judge(telemetry: DatadogTelemetry, signal: Signal, findings: list[Cause]) -> Verdict:
@@ -53,9 +54,8 @@ def _judge(telemetry: DatadogTelemetry, signal: Signal, findings: list[Cause]) -
         return Verdict(signal.id, State.WITHHELD, variant.text if isinstance(variant, Unavailable) else "unavailable")
     try:
         if figures := telemetry.read(tree):
-            return Verdict(
-                signal.id, State.OK, f"{len(figures)} series" + ", approximate" * bool(telemetry.caveat(signal))
-            )
+            detail = f"{len(figures)} series" + ", approximate" * bool(telemetry.caveat(signal))
+            return Verdict(signal.id, State.OK, detail, len(figures))
     except QueryFailed as error:
         return Verdict(signal.id, State.FAULT, str(error))
     cause = telemetry.cause_of_absence(signal, tree)

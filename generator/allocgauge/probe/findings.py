@@ -87,6 +87,10 @@ def _choices(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
         if in_use and chosen not in in_use:
             says = f"The config has {choice.key}: {chosen}, but the series are in the form of {in_use[0]}."
             yield Cause(name, State.FAULT, says, f"Set {key}: {in_use[0]} ({choice.about}).")
+        elif choice.preferred in in_use:
+            if chosen != choice.preferred:
+                says = f"The series also come in the form of {choice.preferred}, which gives more, in shorter queries."
+                yield Cause(name, State.NOTE, says, f"Set {key}: {choice.preferred}.")
         elif len(in_use) > 1:
             says = f"The series come in the forms of {' and '.join(in_use)}, and the queries are for {chosen} alone."
             yield Cause(name, State.NOTE, says, f"Make sure that every target is scraped as {key} says.")

@@ -24,9 +24,9 @@ def has_telemetry(telemetry: PrometheusTelemetry) -> bool:
 
 
 def options_in_use(telemetry: PrometheusTelemetry, choice: Choice) -> list[str]:
-    """The most used first."""
+    """The best first."""
     counts = {option: telemetry.count(series) for option, series in choice.options.items()}
-    return sorted(filter(counts.get, counts), key=lambda option: -counts[option])
+    return sorted(filter(counts.get, counts), key=lambda option: (option != choice.preferred, -counts[option]))
 
 
 def kind(telemetry: PrometheusTelemetry) -> dict[str, str]:

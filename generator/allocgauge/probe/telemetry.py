@@ -67,6 +67,7 @@ class PrometheusTelemetry(Telemetry):
         self.api = api
         self.settings = pack.settings(config).prometheus
         self.queries = PrometheusQueries(pack, config)
+        self.diagnosis = pack.diagnosis.of_source.get(self.queries.dialect.source.id, pack.diagnosis)
         # Evidence is about what the exporters send, whatever has been recorded from it.
         self.unrecorded = replace(self.queries.dialect, recorded=False)
         # A report asks the same of every withheld row.

@@ -30,9 +30,12 @@ class PrometheusQueries:
     def for_alerts(self) -> Self:
         """Where facts must be worked out, alerts read them from records, even if no dashboard does."""
         queries = copy(self)
-        if self.dialect.source.facts and not self.dialect.recorded:
+        if self.dialect.source.works_facts_out and not self.dialect.recorded:
             queries.dialect = replace(self.dialect, recorded=True, for_alerts=True)
         return queries
+
+    def has(self, signal: Signal) -> bool:
+        return signal.id not in self.dialect.source.lacking
 
     def tree(
         self, signal: Signal, by: Iterable[str] = (), where: Iterable[Filter] = (), without: Iterable[Exclusion] = ()

@@ -80,7 +80,10 @@ def answer(request: Request, config: Config, warn: Callable[[str], None]) -> str
         return _for_datadog(request, pack, signal, config, warn)
     if "cluster" in request.dims and not pack.settings(config).prometheus.cluster_label:
         raise UsageError(f"set {pack.name}.prometheus.cluster_label in the config to tell clusters apart")
-    return PrometheusQueries(pack, config, request.recorded).query(signal, request.grouping(signal), request.filters)
+    queries = PrometheusQueries(pack, config, request.recorded)
+    if gap := queries.dialect.source.lacking.get(signal.id):
+        raise UsageError(f"{signal.id} with this config's exporter: {gap.text}")
+    return queries.query(signal, request.grouping(signal), request.filters)
 
 
 def _check(request: Request, signal: Signal) -> None:

@@ -25,14 +25,19 @@ def parse_address(name: str, url: str) -> Url:
     return address._replace(query=None, fragment=None)
 
 
+def trusting(ca_file: Path | None) -> ssl.SSLContext | None:
+    if not ca_file:
+        return None
+    context = ssl.create_default_context()  # the system's CAs stay trusted beside the private one
+    try:
+        context.load_verify_locations(ca_file)
+    except OSError as error:
+        raise UsageError(f"{ca_file}: not a readable file of PEM certificates ({error.strerror})") from None
+    return context
+
+
 def pool_for(address: Url, ca_file: Path | None) -> urllib3.PoolManager:
-    context = None
-    if ca_file:
-        context = ssl.create_default_context()  # the system's CAs stay trusted beside the private one
-        try:
-            context.load_verify_locations(ca_file)
-        except OSError as error:
-            raise UsageError(f"{ca_file}: not a readable file of PEM certificates ({error.strerror})") from None
+    context = trusting(ca_file)
     proxy_url = getproxies().get(str(address.scheme))
     if not proxy_url or proxy_bypass(str(address.netloc)) or address.host in ("localhost", "127.0.0.1", "[::1]"):
         return urllib3.PoolManager(ssl_context=context)

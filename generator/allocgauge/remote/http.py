@@ -4,12 +4,10 @@ import json
 import logging
 import os
 import ssl
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Thread
 from time import sleep
 from typing import Any
 from urllib.parse import urlencode
@@ -17,6 +15,7 @@ from urllib.parse import urlencode
 import urllib3
 from urllib3.exceptions import ConnectTimeoutError, HTTPError, ProxyError, SSLError
 
+from allocgauge.background import in_background
 from allocgauge.errors import RemoteError, UsageError
 from allocgauge.remote.connection import parse_address, pool_for
 
@@ -154,7 +153,9 @@ class Server:
         timeout = urllib3.Timeout(connect=min(CONNECT_SECONDS, seconds * 0.8), read=2 * seconds)
         options: dict[str, Any] = {"timeout": timeout, "retries": False, "redirect": False}
         try:
-            return _within(seconds, lambda: self._pool.request(method, target, payload, headers=headers, **options))
+            # urllib3's timeouts start again with every byte.
+            sending = in_background(lambda: self._pool.request(method, target, payload, headers=headers, **options))
+            return sending.result(seconds)
         except TimeoutError:
             raise _Overdue(f"{where}: timed out, with no complete answer in {seconds:g} s; try again later") from None
         except SSLError as error:
@@ -210,20 +211,6 @@ class Server:
         for value in self._secrets:
             text = text.replace(value, "***")
         return "".join(filter(str.isprintable, " ".join(text.split())))[:500]
-
-
-def _within(seconds: float, send: Callable[[], urllib3.BaseHTTPResponse]) -> urllib3.BaseHTTPResponse:
-    """urllib3's timeouts start again with every byte. Unlike an executor's thread, this one cannot delay the exit."""
-    response: Future[urllib3.BaseHTTPResponse] = Future()
-
-    def run() -> None:
-        try:
-            response.set_result(send())
-        except Exception as error:
-            response.set_exception(error)
-
-    Thread(target=run, daemon=True).start()
-    return response.result(seconds)
 
 
 def _reason(reply: Any) -> Any:

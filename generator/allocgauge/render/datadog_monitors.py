@@ -93,6 +93,8 @@ def _monitor(pack: Pack, config: Config, source: DatadogSource, instance: AlertI
         for_groups["new_group_delay"] = 0 if figure.counts_events or alert.op == "missing" else minutes * 60
     if (notified := [key for keys in figure.notified.values() for key in keys]) != figure.keys:
         for_groups["notify_by"] = list(dict.fromkeys(notified))
+    # Datadog allows only its default beside default_zero, whose zeros resolve the group just as well.
+    finished = "default" if "default_zero(" in figure.query else "resolve"
     qualifiers = "".join(f" [{one}]" for one in (*instance.qualifiers, figure.case) if one)
     return {
         "name": titled(
@@ -114,7 +116,7 @@ def _monitor(pack: Pack, config: Config, source: DatadogSource, instance: AlertI
             **for_groups,
             "require_full_window": False,
             # A group that stops reporting has finished. One monitor watches for silence instead.
-            "on_missing_data": "show_and_notify_no_data" if alert.op == "missing" else "resolve",
+            "on_missing_data": "show_and_notify_no_data" if alert.op == "missing" else finished,
             "include_tags": True,
             "notify_audit": False,
         },

@@ -51,7 +51,8 @@ class Widgets:
     def of(self, panel: Panel) -> list[Json]:
         """None if the source has none of its signals; two if a table's rows differ in their formula."""
         if isinstance(panel, Note):
-            return [note(f"### {panel.title}\n\n{panel.markdown}")]
+            is_moot = panel.about and isinstance(self.queries.variant(panel.about), Unavailable)
+            return [] if is_moot else [note(f"### {panel.title}\n\n{panel.markdown}")]
         figures = [figure for signal in panel.signals for figure in self._figures(panel, signal)]
         if not figures:
             return []
@@ -73,6 +74,8 @@ class Widgets:
         by, where = ((), ()) if isinstance(panel, Stat) else (("cluster", *panel.by), panel.where)
         if not isinstance(panel, Stat) and dims.isdisjoint(panel.by) and not set(panel.by) <= signal.defaults.keys():
             return []
+        if isinstance(panel, Chart):
+            by = (*by, *variant.needs)
         chosen = [Chosen(dim) for dim in self.variables if dim in dims]
         try:
             query = self.queries.query(signal, dims.intersection(by), (*where, *chosen))

@@ -20,7 +20,7 @@ _HEIGHTS = {Stat: 4, Note: 5, Chart: 9, Table: 9}
 
 
 def dashboards(pack: Pack, config: Config, queries: PrometheusQueries) -> Iterator[Document]:
-    for board in pack.boards:
+    for board in (one.without(queries.dialect.source.lacking) for one in pack.boards):
         uid, family = board_uid(pack, config, board.key), f"{config.name}-{pack.name}"
         panels = Panels(pack, config, queries, board)
         dashboard = core.Dashboard(

@@ -14,6 +14,7 @@ from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Signal
 from allocgauge.queries.prometheus import PrometheusQueries
 from allocgauge.render.grafana_json import DATASOURCE, steps
+from allocgauge.render.grafana_variables import values_from
 from allocgauge.render.links import board_uid
 from allocgauge.render.prose import describe
 
@@ -37,7 +38,8 @@ class Panels:
         self.variables = self._variables_of(board)
 
     def _variables_of(self, board: Board) -> tuple[str, ...]:
-        return tuple(self.dialect.labels(("cluster", *board.variables)))
+        listed = (dim for dim in ("cluster", *board.variables) if values_from(board, self.dialect, dim))
+        return tuple(self.dialect.labels(listed))
 
     def build(self, panel: Panel, panel_id: int, position: core.GridPos) -> core.Panel:
         common = {"id": panel_id, "title": panel.title, "gridPos": position}
@@ -143,7 +145,7 @@ def top_lines(
     queries: PrometheusQueries, signal: Signal, by: tuple[str, ...], where: tuple[Filter, ...], top: int
 ) -> str:
     figure = queries.tree(signal, ("cluster", *by), where)
-    if not queries.dialect.source.facts:
+    if not queries.dialect.source.works_facts_out:
         return by_own_peaks(queries.dialect, figure, top)
     # Facts are long to work out, but have estimates. A queue is ranked once, whichever resource is dominant.
     estimate = queries.tree(signal, ("cluster", *(dim for dim in by if dim in signal.per)), where)

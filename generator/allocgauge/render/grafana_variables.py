@@ -13,10 +13,14 @@ from allocgauge.model.prometheus import Folded, Label
 from allocgauge.render.grafana_json import DATASOURCE
 
 
+def values_from(board: Board, dialect: PromQL, dim: str) -> list[Metric]:
+    return [metric for metric in board.values_from if dim in metric.dims and metric in dialect.source.names]
+
+
 def variables(board: Board, dialect: PromQL, dims: tuple[str, ...]) -> Iterator[Json | core.Template]:
     yield {"name": "datasource", "label": "Data source", "type": "datasource", "query": "prometheus"}
     for index, dim in enumerate(dims):
-        metric = next(metric for metric in board.values_from if dim in metric.dims)
+        metric = values_from(board, dialect, dim)[0]
         query, regex = _values(dialect, metric, dim, tuple(Chosen(one) for one in dims[:index] if one in metric.dims))
         yield core.Template(
             name=dim,

@@ -12,7 +12,7 @@ import yaml
 
 from allocgauge.build import build
 from tests.lab.yarn.hadoop import QUICK_START
-from tests.support.datadog.yarn import OPENMETRICS
+from tests.support.datadog.yarn import OPENMETRICS, REST
 from tests.support.processes import ROOT, running, tool
 
 HERE = Path(__file__).parent
@@ -22,7 +22,7 @@ COPY_JAR = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy"
 # As the files hold them.
 CONFIGS = {
     Path(one.path).stem.removeprefix("yarn-"): yaml.safe_load(one.text())
-    for one in build(OPENMETRICS)
+    for one in (*build(OPENMETRICS), *build(REST))
     if one.path.startswith("collectors/datadog/")
 }
 
@@ -46,12 +46,12 @@ def _checks_python():
 
 @contextmanager
 def openmetrics_check():
-    """Gives a function from a daemon's name (rm1, nm2) and its /prom URL to one run's output."""
+    """Gives a function from a daemon's name (rm1, nm2, exporter) and its page's URL to one run's output."""
     command = [_checks_python(), HERE / "run_openmetrics.py"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
 
         def run(daemon, url):
-            [instance] = CONFIGS["resourcemanager" if daemon.startswith("rm") else "nodemanager"]["instances"]
+            [instance] = CONFIGS[{"rm": "resourcemanager", "nm": "nodemanager", "ex": "rest"}[daemon[:2]]]["instances"]
             request = instance | {"openmetrics_endpoint": url, "skip_proxy": True}
             print(json.dumps(request), file=process.stdin, flush=True)
             answer = json.loads(process.stdout.readline())

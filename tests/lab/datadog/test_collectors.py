@@ -2,11 +2,14 @@
 
 from pytest import approx
 
+from tests.lab.datadog.collectors import openmetrics_check
 from tests.lab.datadog.record import from_live_cluster, from_pages
 from tests.support.datadog.pack import datadog
-from tests.support.datadog.yarn import CAPTURES, OPENMETRICS, capture, from_agents, recorded
+from tests.support.datadog.yarn import CAPTURES, OPENMETRICS, capture, from_agents, recorded, sent_from
 from tests.support.packs import configured, promql
 from tests.support.scrapes import scrape
+from tests.support.yarn_exporter import FakeResourceManager, exporting
+from tests.support.yarn_recordings import WAITING, load
 
 CPU = "yarn.container.cpu.of_allocation"
 
@@ -28,3 +31,15 @@ def test_a_live_cluster_gives_220_and_the_container_cpu_that_prometheus_gives(tm
     theirs = replay.by(promql(CPU, configured(yarn={"prometheus": {"exporter": "jmx"}}), ["container"]), "container")
     assert len(theirs) == 3
     assert account.by(datadog(CPU, OPENMETRICS, ["container"]), "container") == approx(theirs, abs=0.1)
+
+
+def test_the_check_sends_the_exporters_page_as_the_other_tests_assume(tmp_path):
+    [moment] = load("3.4.2-capacity", WAITING)
+    with (
+        FakeResourceManager(moment.files) as manager,
+        exporting(tmp_path, "--resourcemanager", manager.url) as (url, _),
+        openmetrics_check() as check,
+    ):
+        sent = check("exporter", url)
+    assert "limit:am_share" in sent
+    assert sent == sent_from(moment.exported)

@@ -14,15 +14,22 @@ import org.apache.hadoop.yarn.conf.YarnConfiguration;
  * The lab's one client JVM. It reads a tab-separated command a line, and answers each with a line:
  *
  * <pre>
- * submit USER QUEUE LABEL COUNT VCORES MB COMMAND   an unmanaged application that holds containers
+ * submit USER QUEUE LABEL COUNT VCORES MB GPUS COMMAND   an unmanaged application that holds containers
+ * enqueue USER QUEUE MB COMMAND                          one that asks for an ApplicationMaster of that size
  * kill APPLICATION
  * rmadmin ARGUMENT...
  * </pre>
+ *
+ * With any argument, it is an ApplicationMaster that asks for nothing.
  */
 public class Client {
   static final YarnConfiguration CONF = new YarnConfiguration();
 
   public static void main(String[] args) throws Exception {
+    if (args.length > 0) {
+      new Master("", 0, null, "").run();
+      System.exit(0);
+    }
     PrintStream answers = System.out;
     System.setOut(System.err);
     YarnClient yarn = client();
@@ -38,9 +45,9 @@ public class Client {
   }
 
   static Object run(YarnClient yarn, String[] words) throws Exception {
-    if (words[0].equals("submit")) {
+    if (words[0].equals("submit") || words[0].equals("enqueue")) {
       return UserGroupInformation.createRemoteUser(words[1])
-          .doAs((PrivilegedExceptionAction<Object>) () -> submit(words));
+          .doAs((PrivilegedExceptionAction<Object>) () -> words[0].equals("submit") ? submit(words) : enqueue(words));
     }
     if (words[0].equals("kill")) {
       yarn.killApplication(ApplicationId.fromString(words[1]));
@@ -55,6 +62,16 @@ public class Client {
     yarn.init(CONF);
     yarn.start();
     return yarn;
+  }
+
+  static ApplicationId enqueue(String[] words) throws Exception {
+    try (YarnClient yarn = client()) {
+      ApplicationSubmissionContext context = yarn.createApplication().getApplicationSubmissionContext();
+      context.setQueue(words[2]);
+      context.setResource(Resource.newInstance(Long.parseLong(words[3]), 1));
+      context.setAMContainerSpec(launching(words[4]));
+      return yarn.submitApplication(context);
+    }
   }
 
   static ApplicationId submit(String[] words) throws Exception {
@@ -75,8 +92,11 @@ public class Client {
       UserGroupInformation master = UserGroupInformation.createRemoteUser(id.toString());
       master.addToken(yarn.getAMRMToken(id));
       return master.doAs((PrivilegedExceptionAction<ApplicationId>) () -> {
-        new Master(words[3], Integer.parseInt(words[4]), Integer.parseInt(words[5]), Long.parseLong(words[6]), words[7])
-            .start();
+        Resource size = Resource.newInstance(Long.parseLong(words[6]), Integer.parseInt(words[5]));
+        if (!words[7].equals("0")) {
+          size.setResourceValue(ResourceInformation.GPU_URI, Long.parseLong(words[7]));
+        }
+        new Master(words[3], Integer.parseInt(words[4]), size, words[8]).start();
         return id;
       });
     }
@@ -94,7 +114,7 @@ public class Client {
     final String command;
     int granted;
 
-    Master(String label, int count, int vcores, long megabytes, String command) throws Exception {
+    Master(String label, int count, Resource size, String command) throws Exception {
       this.command = command;
       manager.setNMTokenCache(new NMTokenCache());
       nodes.setNMTokenCache(manager.getNMTokenCache());
@@ -105,7 +125,6 @@ public class Client {
       manager.registerApplicationMaster("localhost", 0, "");
       requests = new ContainerRequest[count];
       for (int i = 0; i < count; i++) {
-        Resource size = Resource.newInstance(megabytes, vcores);
         requests[i] = new ContainerRequest(size, null, null, Priority.newInstance(1), true, label.isEmpty() ? null : label);
         manager.addContainerRequest(requests[i]);
       }

@@ -1,6 +1,7 @@
 """Real ResourceManagers and NodeManagers on loopback, one JVM each."""
 
 import json
+import shlex
 import signal
 import socket
 import subprocess
@@ -96,6 +97,11 @@ class Cluster:
         for name, node in nodes.items():
             self._admit(name, node)
 
+    @property
+    def urls(self):
+        """Of the ResourceManagers' web servers."""
+        return [f"http://{one.addresses['webapp.address']}" for name, one in self.daemons.items() if name[:2] == "rm"]
+
     def rest(self, path, manager=None):
         address = self.daemons[manager or self.active].addresses["webapp.address"]
         return json.loads(get(f"http://{address}/ws/v1/cluster/{path}"))
@@ -116,12 +122,22 @@ class Cluster:
 
     def submit(self, app):
         """Ask for the containers, and return the application's id. The scheduler may leave some pending."""
-        queue = app.queue.rpartition(".")[2] if older(self.plan.release, "3.3") else app.queue
-        # A container has a session of its own and would outlive its NodeManager, so it watches the client.
+        size = app.vcores, app.mb, app.gpus
+        return self._ask("submit", app.user, self._queue(app), app.label, app.containers, *size, self._command(app))
+
+    def enqueue(self, app):
+        """Submit an application whose ApplicationMaster, of the app's size, YARN has to start."""
+        master = shlex.join(self._hadoop.command(self.folder / "client", [], "Client", "master"))
+        return self._ask("enqueue", app.user, self._queue(app), app.mb, f"{master} & {self._command(app)}; kill $!")
+
+    def _queue(self, app):
+        return app.queue.rpartition(".")[2] if older(self.plan.release, "3.3") and not self.plan.fair else app.queue
+
+    def _command(self, app):
+        """A container has a session of its own and would outlive its NodeManager, so it watches the client."""
         pid = self._client.pid
         busy = f"printf -v ballast %50000000s; while kill -0 {pid}; do :; done"
-        command = busy if app.busy else f"tail --pid={pid} -f /dev/null"
-        return self._ask("submit", app.user, queue, app.label, app.containers, app.vcores, app.mb, command)
+        return busy if app.busy else f"tail --pid={pid} -f /dev/null"
 
     def kill(self, application):
         self._ask("kill", application)

@@ -27,6 +27,7 @@ class Queue:
     capacity: dict
     maximum: dict = field(default_factory=dict)
     children: tuple = ()
+    settings: dict = field(default_factory=dict)  # more of the queue's, by the scheduler's names for them
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Plan:
     prom: bool = True  # Hadoop's own /prom
     release: str = DEFAULT_RELEASE
     settings: dict = field(default_factory=dict)  # more of yarn-site.xml
+    root_settings: dict = field(default_factory=dict)  # of the Capacity Scheduler's root queue
     metrics_period: int = 1  # seconds for which Hadoop serves one reading; its default is 10
 
 
@@ -51,6 +53,7 @@ class App:
     vcores: int = 1
     mb: int = 1024
     label: str = ""
+    gpus: int = field(default=0, kw_only=True)
     user: str = "alice"
     busy: bool = False  # each container keeps one core busy, and holds 50 MB or more
 
@@ -75,13 +78,14 @@ def scheduler_file(plan):
     settings = {"maximum-am-resource-percent": plan.am_share}
     if plan.dominant:
         settings["resource-calculator"] = DOMINANT
-    root = Queue("root", dict.fromkeys(plan.labels, 100), children=plan.queues)
+    root = Queue("root", dict.fromkeys(plan.labels, 100), children=plan.queues, settings=plan.root_settings)
     for path, queue in [("root", root), *walk(plan.queues)]:
         if queue.children:
             settings[f"{path}.queues"] = ",".join(child.name for child in queue.children)
         else:
             settings[f"{path}.user-limit-factor"] = 100
             settings[f"{path}.maximum-applications"] = 100  # by default a queue with no capacity takes none
+        settings |= {f"{path}.{key}": value for key, value in queue.settings.items()}
         for key, by_partition in ("capacity", queue.capacity), ("maximum-capacity", queue.maximum):
             for label, value in by_partition.items():
                 settings[f"{path}.accessible-node-labels.{label}.{key}" if label else f"{path}.{key}"] = value
@@ -92,6 +96,7 @@ def _fair_queues(queues):
     return "".join(
         f'<queue name="{queue.name}"><weight>{queue.capacity[""]}</weight>'
         + "".join(f"<maxResources>{limit}</maxResources>" for limit in queue.maximum.values())
+        + "".join(f"<{key}>{value}</{key}>" for key, value in queue.settings.items())
         + f"\n{_fair_queues(queue.children)}</queue>\n"
         for queue in queues
     )

@@ -9,12 +9,14 @@ from allocgauge.packs.yarn.pack import YARN
 from tests.support.datadog import START, Account
 from tests.support.packs import configured
 from tests.support.processes import FIXTURES
+from tests.support.yarn_exporter import as_the_agent_sends
 from tests.support.yarn_recordings import Moment
 
 RECORDING = FIXTURES / "yarn-datadog/openmetrics.json.xz"
 CONTAINERS = FIXTURES / "yarn-datadog/containers"
 CAPTURES = sorted(path.name for path in (FIXTURES / "yarn").iterdir())
 OPENMETRICS = configured(yarn={"datadog": {"source": "openmetrics"}})
+REST = configured(yarn={"datadog": {"source": "rest"}})
 # Every alert after two minutes, so that a test needs only a few points.
 QUICK = {alert.name: {"duration": "2m"} for alert in YARN.alerts}
 LONG_ENOUGH = 240
@@ -51,3 +53,13 @@ def openmetrics(name, **options):
 def stock(name, agents=("rm1",), **options):
     text = (FIXTURES / "yarn" / name / "datadog-agent-check.txt").read_text()
     return from_agents(dict.fromkeys(agents, text), **options)
+
+
+def sent_from(page):
+    """What an Agent with the generated config sends for the exporter's page."""
+    [agent_config] = YARN.datadog(REST).agent_configs.values()
+    return as_the_agent_sends(page, agent_config)
+
+
+def exported_to_datadog(page, **options):
+    return from_agents({"exporter": sent_from(page)}, **options)

@@ -3,7 +3,7 @@
 from allocgauge.expr import under
 from allocgauge.model.diagnosis import Cause, Feed, State
 from allocgauge.packs.yarn import facts
-from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust
+from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust, waiting
 from allocgauge.packs.yarn.sources.gauges import (
     absolute_capacities,
     default_calculator,
@@ -16,10 +16,13 @@ from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES
 from allocgauge.packs.yarn.sources.gauges.shapes import at_root
 
 _PERIOD = "On each NodeManager, set yarn.nodemanager.container-metrics.period-ms to 100."
+_REST = "run allocgauge export, scrape it, and set yarn.prometheus.exporter: rest."
+USE_REST, OR_REST = f"The REST API has it: {_REST}", f"Or read the REST API: {_REST}"
 _FAIR = fair_scheduler.SEEN
 _CONTAINER_SEEN = nodemanagers.latest(m.CONTAINER_CPU.limit)
 _RUNNING = (*nodes.OF_ALLOCATION.values(), *nodes.PEAK.values(), trust.SENTINEL_READINGS)
 _WAITING = (queues.WAITING_OF_GUARANTEE, queues.WAITING_OF_MAXIMUM, queues.WAITING_USED_UP, clusters.PARTITION_WAITING)
+_BY_LIMIT = (waiting.APPLICATIONS, waiting.CONTAINERS)
 NEED_A_GUARANTEE = (*queues.OF_GUARANTEE.values(), *queues.GUARANTEE.values(), queues.DOMINANT)
 _PARTITIONS = (*clusters.PARTITION_ALLOCATED.values(), *clusters.PARTITION_DEMANDED.values())
 _IN_VCORES = tuple(
@@ -75,7 +78,24 @@ ABSENCES = (
         affects=(nodes.NODE_CPU,),
     ),
     Cause("some-nodes", State.WITHHELD, "It needs every active NodeManager to report.", affects=(trust.NODES_GAP,)),
-    Cause("nothing-waits", State.QUIET, "No work is waiting.", unseen=(queues.WAITING,), affects=_WAITING),
+    Cause(
+        "nothing-waits", State.QUIET, "No work is waiting.", unseen=(queues.WAITING,), affects=(*_WAITING, *_BY_LIMIT)
+    ),
+    Cause("no-leaf-waits", State.QUIET, "No leaf queue has work waiting.", affects=_BY_LIMIT),
+    Cause(
+        "no-users",
+        State.QUIET,
+        "No user holds a container.",
+        unseen=(MEMORY.default.allocated > 0,),
+        affects=tuple(waiting.USER_USED.values()),
+    ),
+    Cause(
+        "user-metrics",
+        State.OFF,
+        "The Capacity Scheduler publishes no gauges for users, which is its default.",
+        f"Set yarn.scheduler.capacity.user-metrics.enable to true. {OR_REST}",
+        affects=tuple(waiting.USER_USED.values()),
+    ),
     Cause("no-limit-met", State.QUIET, "No queue or partition with this figure has work waiting.", affects=_WAITING),
     Cause(
         "no-am-limit",
@@ -89,6 +109,7 @@ ABSENCES = (
         "old-release",
         State.WITHHELD,
         "This release has no Guaranteed or MaxCapacity gauges: they came with Hadoop 2.10 and 3.2.1.",
+        USE_REST,
         unseen=(MEMORY.guaranteed, _FAIR),
         affects=(*NEED_A_GUARANTEE, *queues.OF_MAXIMUM.values(), *_PARTITIONS, trust.DRIFTED_QUEUES),
     ),
@@ -103,6 +124,7 @@ ABSENCES = (
         "drifted",
         State.WITHHELD,
         "YARN's running totals have drifted here, and no other series holds the figure.",
+        USE_REST,
         seen=(drift.DRIFTED,),
         affects=(*queues.OF_GUARANTEE.values(), *queues.OF_MAXIMUM.values(), *_PARTITIONS),
     ),
@@ -110,6 +132,7 @@ ABSENCES = (
         "absolute",
         State.WITHHELD,
         "With absolute capacities, the MaxCapacity gauges are right for only one resource, and do not say which.",
+        USE_REST,
         seen=(under(absolute_capacities.ABSOLUTE, m.ACTIVE_NODES),),
         affects=tuple(queues.OF_MAXIMUM.values()),
     ),
@@ -117,13 +140,14 @@ ABSENCES = (
         "unknown-guarantee",
         State.WITHHELD,
         "The queue's guarantee is 0, or it is used up and no current series holds it.",
-        "The recording rules remember it, or give it in yarn.guarantees.",
+        f"The recording rules remember it, or give it in yarn.guarantees. {OR_REST}",
         affects=NEED_A_GUARANTEE,
     ),
     Cause(
         "overshot",
         State.WITHHELD,
         "Reservations go past the size of the cluster, which hides it.",
+        USE_REST,
         seen=(at_root(m.USED_FRACTION) > 1,),
         affects=(trust.DRIFTED_QUEUES, *_PARTITIONS),
     ),
@@ -131,6 +155,7 @@ ABSENCES = (
         "no-cluster-size",
         State.WITHHELD,
         "This release does not publish the cluster's size, so every NodeManager must report.",
+        USE_REST,
         unseen=(MEMORY.capability,),
         affects=(*clusters.ALLOCATED.values(), *clusters.DEMANDED.values()),
     ),
@@ -154,7 +179,7 @@ FEEDS = (
             "no-queues",
             State.WITHHELD,
             "The stock check sees only the Capacity Scheduler's queues.",
-            "Set yarn.datadog.source: openmetrics.",
+            "Set yarn.datadog.source: rest, or openmetrics.",
         ),
     ),
     Feed(

@@ -5,13 +5,15 @@ from allocgauge.model.alerts import DATADOG, PROMETHEUS, Alert, Detail, Step
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import RESOURCES, VCORES
-from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust
+from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust, waiting
 from allocgauge.packs.yarn.signals.queues import QUEUE
-from allocgauge.packs.yarn.sources.gauges.metrics import ACTIVE_NODES
 
 # Datadog's stock check sees neither the Fair Scheduler's queues, nor partitions, containers or pending resources.
 _STOCK_CHECK = ("agent-check",)
-_FULL_TELEMETRY = (PROMETHEUS, "openmetrics")
+_FULL_TELEMETRY = (PROMETHEUS, "openmetrics", "rest")
+
+_GAUGES, _EXPORTER = ("gauges",), ("rest",)
+_NO_EXPORTER = ("gauges", "openmetrics", "agent-check")
 
 _MOVED_LABEL = "Find out whether a node's label was changed lately. In future, drain the node first."
 _NODE_LIST = "`yarn node -list -all`"
@@ -100,8 +102,44 @@ ALERTS = (
         details=(*_QUEUE_AMOUNTS, *_GUARANTEES),
         steps=(
             Step("Nothing is broken. If the work has a deadline, give the queue a larger guarantee."),
-            Step("If the dashboard shows no percentage, give the guarantee in `yarn.guarantees`."),
-            Step("The recording rules can remember it instead.", only=(PROMETHEUS,)),
+            Step("If the dashboard shows no percentage, give the guarantee in `yarn.guarantees`.", only=_NO_EXPORTER),
+            Step("The recording rules can remember it instead.", only=_GAUGES),
+        ),
+        board="queue",
+    ),
+    Alert(
+        name="YarnApplicationsWaiting",
+        signal=waiting.APPLICATIONS,
+        by=waiting.BY_LIMIT,
+        minutes=15,
+        severity="warning",
+        summary="YARN applications are stuck in ACCEPTED",
+        impact="They cannot start until the limit that is named leaves them room.",
+        steps=(
+            Step("List them: `yarn application -list -appStates ACCEPTED`. Then go by the limit."),
+            Step(
+                "`am_share`: ApplicationMasters have used up their part of the queue. "
+                "Raise `maximum-am-resource-percent`, or the Fair Scheduler's `maxAMShare`."
+            ),
+            Step(
+                "`user_limit`: one user has all that a user may have. "
+                "Raise `user-limit-factor`, or `minimum-user-limit-percent` if several users compete."
+            ),
+            Step(
+                "`maximum_capacity`: the queue, or one above it, has no room for the container. "
+                "Raise `maximum-capacity`, or the Fair Scheduler's `maxResources`."
+            ),
+            Step(
+                "`application_count`: the queue, one above it or the user runs as many applications as it may. "
+                "Raise `max-parallel-apps`, or the Fair Scheduler's `maxRunningApps`."
+            ),
+            Step("`partition_full`: no node has room for the container. Add nodes, or turn preemption on."),
+            Step("`other`: read the diagnostics of one of them, with `yarn application -status`."),
+            Step(
+                "The gauges report user limits and application counts as `other`. `allocgauge export` names them.",
+                only=_GAUGES,
+            ),
+            Step("After changing the Capacity Scheduler's settings, run `yarn rmadmin -refreshQueues`."),
         ),
         board="queue",
     ),
@@ -197,8 +235,9 @@ ALERTS = (
         steps=(
             Step(f"{_ASK_EACH} If all are on standby, check ZooKeeper.", only=_FULL_TELEMETRY),
             Step(f"Check that the active one has nodes: {_NODE_LIST}."),
-            Step("Check that the active one's metrics are collected too.", only=_FULL_TELEMETRY),
-            Step("After a failover and back, Hadoop's `/prom` stays frozen on both. Restart each.", only=(PROMETHEUS,)),
+            Step("Check that the active one's metrics are collected too.", only=("gauges", "openmetrics")),
+            Step("Read the log of `allocgauge export`, which says what each one answered.", only=_EXPORTER),
+            Step("After a failover and back, Hadoop's `/prom` stays frozen on both. Restart each.", only=_GAUGES),
             Step("If the cluster scales to zero nodes by design, turn this alert off."),
         ),
         board="trust",
@@ -208,7 +247,7 @@ ALERTS = (
         signal=trust.ACTIVE_RESOURCEMANAGERS,
         by=(),
         op="missing",
-        heartbeat=ACTIVE_NODES,
+        heartbeat=facts.RESOURCEMANAGERS,
         minutes=10,
         summary="No YARN ResourceManager is reporting metrics",
         impact="No queue or cluster alert can fire.",
@@ -217,9 +256,8 @@ ALERTS = (
             Step("Run `allocgauge doctor --datadog`, which names the cause.", only=(DATADOG,)),
             Step(f"Check that a ResourceManager answers: {_NODE_LIST}."),
             Step(_ASK_EACH),
-            Step(
-                "Check that they are scraped, through the exporter in `yarn.prometheus.exporter`.", only=(PROMETHEUS,)
-            ),
+            Step("Check that they are scraped, through the exporter in `yarn.prometheus.exporter`.", only=_GAUGES),
+            Step("Check that `allocgauge export` is running, and that its page is collected.", only=_EXPORTER),
             Step("The `yarn` check also fails while all of them are on standby.", only=_STOCK_CHECK),
             Step("If clusters come and go by design, set `transient_clusters: true` in the config."),
         ),

@@ -2,19 +2,21 @@
 
 from allocgauge.model.boards import Board, Chart, Note, Stat, Table
 from allocgauge.packs.yarn.facts import MEMORY, VCORES
-from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust
+from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust, waiting
 from allocgauge.packs.yarn.signals.nodes import ONE_CONTAINER
 from allocgauge.packs.yarn.signals.queues import QUEUE
 from allocgauge.packs.yarn.sources.gauges import metrics as m
+from allocgauge.packs.yarn.sources.rest import metrics as rest
 
 _PARTITION = ("partition",)
+_EVERY_QUEUE = (m.MEMORY.default.available, rest.USED_UP)
 
 CLUSTER = Board(
     key="cluster",
     title="Cluster",
     description="How full the cluster and each partition are, labelled nodes included, and how much work waits.",
     variables=(),
-    values_from=(m.MEMORY.default.available,),
+    values_from=_EVERY_QUEUE,
     rows=(
         (
             Stat("Vcores allocated", clusters.ALLOCATED[VCORES]),
@@ -48,7 +50,7 @@ QUEUES = Board(
     title="Queues",
     description="What each queue uses of its guarantee and its maximum, beside YARN's own figure.",
     variables=("queue",),
-    values_from=(m.MEMORY.default.available,),
+    values_from=_EVERY_QUEUE,
     rows=(
         (
             Table(
@@ -64,13 +66,21 @@ QUEUES = Board(
                 opens="queue",
             ),
         ),
-        (Note("Why YARN's figure differs", _WHY_THEY_DIFFER),),
+        (
+            Table("Why work waits", (waiting.CONTAINERS, waiting.APPLICATIONS), waiting.BY_LIMIT, opens="queue"),
+            Table("Use by user", (waiting.USER_USED[MEMORY], waiting.USER_USED[VCORES]), ("user", "queue")),
+        ),
+        (Note("Why YARN's figure differs", _WHY_THEY_DIFFER, about=queues.USED_CAPACITY),),
         (
             Chart("Dominant resource, of guarantee", (queues.DOMINANT,), (*QUEUE, "resource")),
             Chart("YARN's used capacity", (queues.USED_CAPACITY,), QUEUE),
         ),
         tuple(Chart(signal.title, (signal,), QUEUE) for signal in queues.OF_MAXIMUM.values()),
-        tuple(Chart(signal.title, (signal,), QUEUE) for signal in (*queues.PENDING.values(), queues.AM_OF_LIMIT)),
+        tuple(Chart(signal.title, (signal,), QUEUE) for signal in queues.PENDING.values()),
+        (
+            Chart(waiting.PENDING_APPLICATIONS.title, (waiting.PENDING_APPLICATIONS,), ("queue",)),
+            Chart(queues.AM_OF_LIMIT.title, (queues.AM_OF_LIMIT,), QUEUE),
+        ),
     ),
 )
 
@@ -81,7 +91,7 @@ NODES = Board(
     title="Nodes and containers",
     description="What nodes, applications and containers really use, of what is allocated to them.",
     variables=("node", "application"),
-    values_from=(m.VCORES.node_allocated, m.CONTAINER_CPU.limit),
+    values_from=(m.VCORES.node_allocated, m.CONTAINER_CPU.limit, rest.NODE_CAPACITY),
     rows=(
         (
             Table("Busiest nodes", (nodes.NODE_CPU, *nodes.NODE_ALLOCATED.values()), ("node",), opens="nodes"),
@@ -103,7 +113,7 @@ TRUST = Board(
     title="Trust",
     description="Whether YARN's own totals can be believed, and why a figure is missing.",
     variables=(),
-    values_from=(m.MEMORY.default.available,),
+    values_from=_EVERY_QUEUE,
     rows=(
         (
             Stat("Active ResourceManagers", trust.ACTIVE_RESOURCEMANAGERS),

@@ -1,17 +1,23 @@
 """What to detect in YARN's telemetry, and what can be wrong with it."""
 
+from dataclasses import replace
+
 from allocgauge.expr import Expr, Metric, Scope
 from allocgauge.model.diagnosis import Cause, Choice, DatadogChoice, Diagnosis, State, Together
 from allocgauge.model.prometheus import Matcher, Series
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import facts
-from allocgauge.packs.yarn.absences import ABSENCES, FEEDS
+from allocgauge.packs.yarn.absences import ABSENCES, FEEDS, OR_REST, USE_REST
 from allocgauge.packs.yarn.comparisons import COMPARISONS
 from allocgauge.packs.yarn.signals import trust
+from allocgauge.packs.yarn.sources.datadog import custom_metrics
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.kinds import DECLARATIONS
 from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, RESOURCES, VCORES
 from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE
+from allocgauge.packs.yarn.sources.rest import diagnosis as rest
+from allocgauge.packs.yarn.sources.rest import metrics as exported
+from allocgauge.packs.yarn.sources.rest.source import LACKING
 
 _EXPORTERS = {
     "builtin": "queue_metrics_allocated_mb|node_manager_metrics_allocated_gb",
@@ -101,7 +107,7 @@ _FINDINGS = (
         "drift",
         State.NOTE,
         "YARN's running totals have drifted. The figures are repaired where they can be, and withheld elsewhere.",
-        trust.RESTART,
+        f"{trust.RESTART} {OR_REST}",
         seen=(_any(trust.NEGATIVE_TOTALS) | _any(trust.DRIFTED_QUEUES),),
     ),
     Cause(
@@ -112,12 +118,38 @@ _FINDINGS = (
         seen=(_any(trust.PHANTOM_PENDING),),
     ),
     Cause(
+        "unknown-maximums",
+        State.NOTE,
+        "Some queues' maximum is in no gauge, as in a labelled partition, so their percentage of it is withheld.",
+        USE_REST,
+        seen=(facts.MEMORY.of(facts.GUARANTEED).unless(facts.MEMORY.of(facts.MAXIMUM)),),
+    ),
+    Cause(
         "unknown-guarantees",
         State.NOTE,
         "Some queues have used up a guarantee that no current series holds, so their percentage is withheld.",
-        "Load the recording rules and set recording_rules: true, or give the guarantee in yarn.guarantees.",
+        f"Load the recording rules and set recording_rules: true, or give the guarantee in yarn.guarantees. {OR_REST}",
         seen=(_any(trust.WITHHELD_QUEUES),),
     ),
+)
+
+_EXPORTER = Choice(
+    "exporter",
+    "builtin for Hadoop's /prom; jmx or jmx-lowercase for jmx_exporter; rest for allocgauge export",
+    {exporter: Series(names, pattern=True) for exporter, names in _EXPORTERS.items()}
+    | {"rest": Series(exported.UP.name)},
+    preferred="rest",
+)
+_OF_REST = Diagnosis(
+    setup=rest.SETUP,
+    targets=(exported.UP,),
+    leader=exported.UP > 0,
+    own_labels=(),
+    choices=(_EXPORTER,),
+    together=rest.TOGETHER,
+    causes=rest.CAUSES,
+    comparisons=tuple(replace(one, usual=()) for one in COMPARISONS if one.signal.id not in LACKING),
+    custom_metrics=custom_metrics.estimate,
 )
 
 DIAGNOSIS = Diagnosis(
@@ -125,13 +157,7 @@ DIAGNOSIS = Diagnosis(
     targets=(m.ACTIVE_NODES, VCORES.node_allocated),
     leader=ACTIVE,
     own_labels=("clustermetrics", "context", "hostname", "name"),
-    choices=(
-        Choice(
-            "exporter",
-            "builtin for Hadoop's /prom; jmx or jmx-lowercase for jmx_exporter",
-            {exporter: Series(names, pattern=True) for exporter, names in _EXPORTERS.items()},
-        ),
-    ),
+    choices=(_EXPORTER,),
     declarations=DECLARATIONS,
     together=(
         Together((*_OF_QUEUES, *_OF_APPLICATIONS)),
@@ -149,7 +175,11 @@ DIAGNOSIS = Diagnosis(
         Together(_OF_CONTAINERS),
     ),
     causes=(*_FINDINGS, *ABSENCES),
-    feeds=FEEDS,
+    feeds=(*rest.FEEDS, *FEEDS),
     comparisons=COMPARISONS,
-    datadog_source=DatadogChoice("source", "our Agent configs, or the stock check", ("openmetrics", "agent-check")),
+    datadog_source=DatadogChoice(
+        "source", "allocgauge export, our Agent configs, or the stock check", ("rest", "openmetrics", "agent-check")
+    ),
+    of_source={"rest": _OF_REST},
+    custom_metrics=custom_metrics.estimate,
 )

@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Iterator
 
+from allocgauge.errors import nearest
 from allocgauge.expr.wildcards import overlap
 from allocgauge.model.dimensions import NODE, Dimension
 from allocgauge.model.signals import Signal
+from allocgauge.packs.yarn.facts import Limit
 from allocgauge.packs.yarn.settings import YarnConfig
 
 
@@ -14,9 +16,15 @@ def _lacks_its_path(queue: str) -> str:
     return f"a queue needs its full path, such as 'root.{queue}'"
 
 
+def _no_limit(name: str) -> str:
+    return "" if any(overlap(name, one) for one in Limit) else f"there is no such limit; {nearest(name, Limit)}"
+
+
 DIMENSIONS = (
     Dimension("queue", "YARN queues, by full path.", owned=True, nested=True, doubt=_lacks_its_path),
     Dimension("partition", 'YARN node labels. The default partition is `""`.', may_be_empty=True),
+    Dimension("limit", f"What keeps YARN's work waiting: {', '.join(f'`{one}`' for one in Limit)}.", doubt=_no_limit),
+    Dimension("user", "Users of YARN."),
     Dimension("application", "YARN applications, by ID."),
     Dimension("container", "YARN containers, by ID."),
     NODE,

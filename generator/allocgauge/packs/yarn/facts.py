@@ -1,8 +1,9 @@
 """The plain amounts of which YARN's signals are made. Each source says how it gets them."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
-from allocgauge.expr import Expr, Fact, Picked, Unit
+from allocgauge.expr import Expr, Fact, Picked, Trait, Unit
 
 CLUSTER = frozenset({"cluster"})
 RM = CLUSTER | {"rm"}
@@ -26,6 +27,21 @@ class Resource:
 VCORES, MEMORY = RESOURCES = Resource("vcores", Unit.VCORES), Resource("memory", Unit.MIB)
 
 
+class Limit(StrEnum):
+    """What keeps an application or a container waiting. These are the values of the dimension `limit`."""
+
+    AM_SHARE = "am_share"
+    APPLICATION_COUNT = "application_count"
+    PARTITION_FULL = "partition_full"
+    MAXIMUM_CAPACITY = "maximum_capacity"
+    USER_LIMIT = "user_limit"
+    OTHER = "other"
+
+
+# The source has `resource` as a label, with a value for GPUs and the like too.
+EVERY_RESOURCE = Trait()
+
+
 def _of_each_resource(name: str, dims: frozenset[str]) -> Fact:
     return Fact(name, Unit.STACKED, dims | {"resource"})
 
@@ -45,6 +61,15 @@ PENDING = _of_each_resource("pending", PARTITION_QUEUE)
 PENDING_CONTAINERS = Fact("pending containers", Unit.COUNT, PARTITION_QUEUE)
 AM_USED = _of_each_resource("used by ApplicationMasters", PARTITION_QUEUE)
 AM_LIMIT = _of_each_resource("limit for ApplicationMasters", PARTITION_QUEUE)
+RESOURCE_TYPES = Fact(
+    "resource types", Unit.NUMBER, frozenset({"resource"})
+)  # any positive value, for GPUs and the like
+
+PENDING_APPLICATIONS = Fact("pending applications", Unit.COUNT, QUEUE)
+# Of leaf queues, and only where something waits. Both have the same series.
+WAITING_APPLICATIONS = Fact("waiting applications", Unit.COUNT, QUEUE | {"limit"})
+WAITING_CONTAINERS = Fact("waiting containers", Unit.COUNT, QUEUE | {"limit"})
+USER_USED = _of_each_resource("used by a user", PARTITION_QUEUE | {"user"})  # in leaf queues
 
 CLUSTER_SIZE = _of_each_resource("cluster size", CLUSTER)
 CLUSTER_ALLOCATED = _of_each_resource("cluster allocated", CLUSTER)
@@ -69,6 +94,8 @@ ENDED_SCRAPES = 30  # for how long a container counts as having just ended
 USED_CAPACITY = Fact("UsedCapacity", Unit.FRACTION, PARTITION_QUEUE)
 ROOT_ALLOCATED = _of_each_resource("root's Allocated", RM)
 ROOT_AVAILABLE = _of_each_resource("root's Available", RM)
+
+RESOURCEMANAGERS = Fact("ResourceManagers", Unit.COUNT, RM)  # any value, for each that reports, active or not
 
 # Each is 1 where it holds, 0 where it does not, and absent where there is nothing to look at.
 ACTIVE = Fact("active", Unit.COUNT, RM)

@@ -1,8 +1,23 @@
+from allocgauge.model.exporter import Scrape
 from allocgauge.model.pack import Pack
+from allocgauge.model.prometheus import PrometheusSource
 from allocgauge.packs.yarn import alerts, boards, diagnosis, dimensions, mistakes, settings, signals
 from allocgauge.packs.yarn.sources import datadog
 from allocgauge.packs.yarn.sources.gauges import jmx_exporter
 from allocgauge.packs.yarn.sources.gauges import source as gauges
+from allocgauge.packs.yarn.sources.rest import deployment
+from allocgauge.packs.yarn.sources.rest import source as rest
+
+
+def _prometheus(config: settings.YarnConfig) -> PrometheusSource:
+    return rest.SOURCE if config.yarn.prometheus.exporter == "rest" else gauges.source(config)
+
+
+def _exporter() -> Scrape:
+    from allocgauge.packs.yarn.sources.rest.exporter.collector import scrape
+
+    return scrape
+
 
 YARN = Pack(
     name="yarn",
@@ -14,9 +29,10 @@ YARN = Pack(
     dimensions=dimensions.DIMENSIONS,
     diagnosis=diagnosis.DIAGNOSIS,
     lint=mistakes.KNOWLEDGE,
-    prometheus=gauges.source,
+    prometheus=_prometheus,
     datadog=datadog.source,
-    collectors=jmx_exporter.files,
+    collectors=lambda config: jmx_exporter.files(config) | deployment.files(config),
+    exporter=_exporter,
     warnings=datadog.warnings,
     query_notes=dimensions.query_notes,
 )

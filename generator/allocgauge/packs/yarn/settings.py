@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from allocgauge.model.settings.fields import Count, Name, matching
+from allocgauge.model.exporter import DEFAULT_ADDRESS
+from allocgauge.model.settings.fields import Count, Name, matching, one_or_more
 from allocgauge.model.settings.pack import DatadogSettings, PackConfig, PackSettings, PrometheusSettings
 from allocgauge.model.settings.section import InvalidKey, Section
 
@@ -30,8 +31,8 @@ class ClusterKind(Section):
 
 
 class YarnPrometheus(PrometheusSettings):
-    exporter: Literal["builtin", "jmx", "jmx-lowercase"] = "builtin"
-    """Hadoop's own `/prom`, or jmx_exporter without rules, with its names as they are or in lower case."""
+    exporter: Literal["builtin", "jmx", "jmx-lowercase", "rest"] = "builtin"
+    """Hadoop's own `/prom`; jmx_exporter without rules, as it is or in lower case; or `allocgauge export`."""
     kind: ClusterKind = ClusterKind()
     """What holds for all the clusters, as `init` finds it. Each key spares the queries from finding it out."""
     capacities: Literal["detect", "relative", "absolute"] = "detect"
@@ -55,8 +56,26 @@ class YarnPrometheus(PrometheusSettings):
 
 
 class YarnDatadog(DatadogSettings):
-    source: Literal["agent-check", "openmetrics"] = "agent-check"
-    """Datadog's stock `yarn` check, or the generated Agent configs, which give exact figures."""
+    source: Literal["agent-check", "openmetrics", "rest"] = "agent-check"
+    """Datadog's stock `yarn` check; the generated Agent configs for Hadoop's gauges; or `allocgauge export`."""
+
+
+# These go into a systemd unit, so they may hold nothing that has a meaning there.
+_HOST = r"([\w.-]+|\[[0-9a-fA-F:]+\])"
+_Url = Annotated[
+    str, matching(rf"https?://{_HOST}(:\d+)?(/[\w./~-]*)?", "a URL such as http://rm1:8088", may_be_secret=True)
+]
+
+
+class Export(Section):
+    resourcemanagers: Annotated[tuple[_Url, ...], one_or_more(str), Field(min_length=1)] = ("http://localhost:8088",)
+    """The web address of each ResourceManager of the cluster."""
+    listen: Annotated[str, matching(rf"{_HOST}:\d{{1,5}}", "HOST:PORT")] = DEFAULT_ADDRESS
+    """Where the exporter serves its page."""
+    ca_file: Annotated[str, matching(r"/[\w./-]+", "an absolute path, with no spaces")] | None = None
+    """A private CA's certificate, on the exporter's host."""
+    kerberos: bool = False
+    """Log in with SPNEGO."""
 
 
 class Guarantee(Section):
@@ -81,6 +100,8 @@ class Guarantee(Section):
 class YarnSettings(PackSettings):
     prometheus: YarnPrometheus = YarnPrometheus()
     datadog: YarnDatadog = YarnDatadog()
+    export: Export = Export()
+    """How the generated files run `allocgauge export`. They are written if a backend's source is `rest`."""
     guarantees: tuple[Guarantee, ...] = ()
     """Guarantees to use in place of what the telemetry shows, for queues whose figure would be withheld."""
 

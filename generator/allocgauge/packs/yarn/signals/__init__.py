@@ -1,5 +1,5 @@
 """YARN's signals. Each is a formula over facts, and knows no source."""
 
-from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust
+from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust, waiting
 
-SIGNALS = (*queues.SIGNALS, *clusters.SIGNALS, *nodes.SIGNALS, *trust.SIGNALS)
+SIGNALS = (*queues.SIGNALS, *waiting.SIGNALS, *clusters.SIGNALS, *nodes.SIGNALS, *trust.SIGNALS)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from allocgauge.expr import (
     Computed,
@@ -12,6 +13,7 @@ from allocgauge.expr import (
     Number,
     Ratio,
     Scope,
+    Switch,
     Tagged,
     Top,
     Total,
@@ -30,7 +32,10 @@ WAITING = facts.PENDING_CONTAINERS > 0
 _WAITING_LEAVES = WAITING.only(facts.LEAVES)
 _DIMS = PARTITION_QUEUE - {"rm"}
 # A tie goes to memory, so that the name of the dominant resource does not flicker.
-_HANDICAP = Union(Tagged(Number(1e-9), "resource", VCORES.name), Tagged(Number(0), "resource", MEMORY.name))
+_HANDICAP = (
+    Union(Tagged(Number(1e-9), "resource", VCORES.name), Tagged(Number(0), "resource", MEMORY.name))
+    | facts.RESOURCE_TYPES * 2e-9
+)
 
 
 def ratio(used: Expr, of: Expr) -> Ratio:
@@ -38,9 +43,17 @@ def ratio(used: Expr, of: Expr) -> Ratio:
     return Ratio(used, of, together_along=frozenset({"rm"}))
 
 
-def larger(used: Expr, of: Expr, scope: Scope) -> Expr:
-    """The larger of the two resources' ratios."""
+def larger_of_two(used: Expr, of: Expr, scope: Scope) -> Expr:
     return Extreme("max", *(ratio(one.of(used), one.of(of)).build(scope) for one in RESOURCES))
+
+
+def larger(used: Expr, of: Expr, scope: Scope) -> Expr:
+    """The largest of the resources' ratios, or each of them if the scope groups by resource."""
+    each = ratio(used, of).build(replace(scope, by=scope.by | {"resource"}))
+    if "resource" in scope.by:
+        return each
+    of_all, of_two = each.reduce("max", each.dims - {"resource"}), larger_of_two(used, of, scope)
+    return of_all if "resource" in scope.dims else Switch(facts.EVERY_RESOURCE, yes=of_all, no=of_two, unknown=of_two)
 
 
 def _dominant(scope: Scope) -> Expr:
@@ -49,13 +62,13 @@ def _dominant(scope: Scope) -> Expr:
     each = replace(scope, by=scope.by | {"resource"}, where=tuple(one for one in scope.where if one not in of_resource))
     ratios = either(ratio(facts.USED, facts.GUARANTEED).build(each), each.roll_up(facts.SCHEDULED, "count") * math.inf)
     if "resource" not in scope.dims:
-        return ranked_by(larger(facts.USED, facts.GUARANTEED, scope), ratios.reduce("max", scope.by) < math.inf)
+        return ranked_by(larger_of_two(facts.USED, facts.GUARANTEED, scope), ratios.reduce("max", scope.by) < math.inf)
     named = Top(1, ratios - _HANDICAP, per=scope.by - {"resource"}).where(*of_resource)
     return (named if "resource" in scope.by else named.reduce("max", scope.by)) < math.inf
 
 
-def _while(waiting: Expr, figure: Callable[[Scope], Expr]) -> Computed:
-    return Computed(_DIMS, lambda scope: figure(scope).only(scope.roll_up(waiting)))
+def _while(waiting: Expr, figure: Callable[[Scope], Expr], *more_dims: str) -> Computed:
+    return Computed(_DIMS.union(more_dims), lambda scope: figure(scope).only(scope.roll_up(waiting)))
 
 
 def _signal(
@@ -107,7 +120,7 @@ DOMINANT = _signal(
     "dominant.of_guarantee",
     "Dominant resource, of guarantee",
     Computed(_DIMS | {"resource"}, _dominant),
-    "the larger of vcores and memory, each of its guarantee",
+    "the largest of the scheduled resources, each of its guarantee",
     "The resource that the queue runs out of first; group by `resource` to name it. Memory, where vcores do not count.",
     USED_CAPACITY,
 )
@@ -156,7 +169,7 @@ USED_UP = _signal(
 AM_OF_LIMIT = _signal(
     "am.of_limit",
     "ApplicationMasters, of limit",
-    Computed(PARTITION_QUEUE, lambda scope: larger(facts.AM_USED, facts.AM_LIMIT, scope)),
+    Computed(PARTITION_QUEUE | {"resource"}, partial(larger, facts.AM_USED, facts.AM_LIMIT)),
     "what a leaf queue's ApplicationMasters use / the limit on it, in memory or vcores, whichever is the larger",
     "Near 100%, new applications stay ACCEPTED although the queue has room. The first one may exceed the limit.",
 )
@@ -170,7 +183,7 @@ WAITING_OF_GUARANTEE = _signal(
 WAITING_OF_MAXIMUM = _signal(
     "waiting.of_maximum",
     "Of maximum, while work waits",
-    _while(WAITING.unless(WAITING.where(queue="root")), lambda scope: larger(facts.USED, facts.CEILING, scope)),
+    _while(WAITING.unless(WAITING.where(queue="root")), partial(larger, facts.USED, facts.CEILING), "resource"),
     "the larger of vcores and memory, each of its maximum, for queues below root with containers pending",
     "Near 100%, the queue's own limit holds the work back. With absolute capacities this can read too low.",
 )

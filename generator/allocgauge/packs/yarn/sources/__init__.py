@@ -1,1 +1,1 @@
-"""How each kind of telemetry gives the facts."""
+"""The kinds of telemetry from which YARN's facts can be had."""

@@ -1,4 +1,4 @@
-"""YARN's two ways into Datadog: the stock check, and our own Agent configs."""
+"""YARN's ways into Datadog: the stock check, our own Agent configs, and the exporter."""
 
 from collections.abc import Iterator
 
@@ -7,11 +7,13 @@ from allocgauge.model.datadog import DatadogSource
 from allocgauge.packs.yarn.settings import YarnConfig
 from allocgauge.packs.yarn.sources.datadog.openmetrics import source as openmetrics
 from allocgauge.packs.yarn.sources.datadog.stock_check import source as stock
+from allocgauge.packs.yarn.sources.rest import datadog as rest
+
+_SOURCES = {"agent-check": stock.source, "openmetrics": openmetrics.source, "rest": rest.source}
 
 
 def source(config: YarnConfig) -> DatadogSource:
-    settings = config.yarn
-    return openmetrics.source(settings) if settings.datadog.source == "openmetrics" else stock.source(settings)
+    return _SOURCES[config.yarn.datadog.source](config.yarn)
 
 
 def warnings(config: YarnConfig) -> Iterator[tuple[Location, str]]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import TypeVar
 
 from allocgauge.expr import (
@@ -27,11 +27,21 @@ from allocgauge.expr import (
 from allocgauge.expr.switches import Holds
 from allocgauge.model.signals import Approximate, Exact, Signal, Unavailable, Variant
 from allocgauge.packs.yarn import facts
-from allocgauge.packs.yarn.signals import SIGNALS
+from allocgauge.packs.yarn.signals import SIGNALS, queues, waiting
 from allocgauge.packs.yarn.sources.datadog.cases import Case, figure, whole
 
 ANY_APPLICATION = "Phantom demand counts for as long as the cluster has any application."
 NO_KIND = Unavailable("Only the queries for Prometheus follow a declared kind.")
+ONLY_FROM_REST = dict.fromkeys(
+    (one.id for one in (waiting.APPLICATIONS, waiting.CONTAINERS, *waiting.USER_USED.values())),
+    Unavailable("Only `allocgauge export` brings it to Datadog.", "Set `yarn.datadog.source: rest`."),
+)
+
+# Datadog can take the larger of two formulas, but not of two groups.
+_AM_OF_LIMIT = replace(
+    queues.AM_OF_LIMIT,
+    formula=Computed(facts.PARTITION_QUEUE, partial(queues.larger_of_two, facts.AM_USED, facts.AM_LIMIT)),
+)
 
 # A fact, with the name of a resource if it is given for each.
 Key = Fact | tuple[Fact, str]
@@ -133,4 +143,5 @@ def _variant(signal: Signal, readings: Mapping[Key, Reading]) -> Variant:
 
 def variants(readings: Mapping[Key, Reading]) -> dict[str, Variant]:
     """For each signal of which the source has all the facts."""
-    return {one.id: _variant(one, readings) for one in SIGNALS if all(key in readings for key in _keys(one))}
+    signals = (_AM_OF_LIMIT if one is queues.AM_OF_LIMIT else one for one in SIGNALS)
+    return {one.id: _variant(one, readings) for one in signals if all(key in readings for key in _keys(one))}

@@ -21,6 +21,7 @@ _NEGATIVE = every_partition(
 _CHECKABLE = if_possible(GUARANTEED_GAUGES, MEMORY.guaranteed)
 
 FACTS = {
+    facts.RESOURCEMANAGERS: m.ACTIVE_NODES,
     facts.ACTIVE: one_or_zero(ACTIVE, m.ACTIVE_NODES),
     facts.NEGATIVE_TOTALS: one_or_zero(_NEGATIVE, demand.CONTAINERS_TOTAL).only(ACTIVE),
     # Past 100%, root's size in memory may be known only roughly.

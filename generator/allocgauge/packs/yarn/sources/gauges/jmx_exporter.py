@@ -15,21 +15,23 @@ _KEYS = {
 
 
 def config(exporter: str) -> dict[str, object]:
-    attributes: dict[tuple[str, str], dict[str, None]] = {}
+    attributes: dict[tuple[str, str, str], dict[str, None]] = {}
     for metric in m.ALL:
-        attributes.setdefault((daemon(metric), bean(metric)), {})[metric.name] = None
+        keys = _KEYS.get(bean(metric), "") + ", user=[^,]+" * ("user" in metric.dims)
+        attributes.setdefault((daemon(metric), bean(metric), keys), {})[metric.name] = None
+    beans = dict.fromkeys(f"Hadoop:service={service},name={name}*,*" for service, name, _ in attributes)
     return {
         "lowercaseOutputName": exporter == "jmx-lowercase",
-        "includeObjectNames": [f"Hadoop:service={service},name={name}*,*" for service, name in attributes],
+        "includeObjectNames": list(beans),
         # A rule without a name keeps the default one.
         "rules": [
-            {"pattern": f"^Hadoop<service={service}, name={name}{_KEYS.get(name, '')}><>({'|'.join(names)}):"}
-            for (service, name), names in attributes.items()
+            {"pattern": f"^Hadoop<service={service}, name={name}{keys}><>({'|'.join(names)}):"}
+            for (service, name, keys), names in attributes.items()
         ],
     }
 
 
 def files(settings: YarnConfig) -> dict[str, object]:
-    if not settings.uses(settings.yarn, "prometheus"):
+    if not settings.uses(settings.yarn, "prometheus") or settings.yarn.prometheus.exporter == "rest":
         return {}
     return {"collectors/yarn/jmx_exporter.yaml": config(settings.yarn.prometheus.exporter)}

@@ -14,6 +14,8 @@ FAMILIES = {
     "TopLevelQueueMetrics": QUEUE,  # the same beans, for root's children
     "BelowRootQueueMetrics": QUEUE,  # and for every queue but root
     "PartitionQueueMetrics": PARTITION_QUEUE,
+    "UserQueueMetrics": QUEUE | {"user"},  # these two repeat them for each user, if that is turned on
+    "UserPartitionQueueMetrics": PARTITION_QUEUE | {"user"},
     "NodeManagerMetrics": NODE,
     "ContainerResource": CONTAINER,
 }
@@ -52,6 +54,8 @@ class Resource(facts.Resource):
     max_share: Metric
     fair_am_used: Metric
     fair_am_limit: Metric
+    user_allocated: Metric
+    user_allocated_in_partition: Metric
     capability: Metric
     node_allocated: Metric
     node_available: Metric
@@ -77,6 +81,8 @@ def _resource(name: str, unit: Unit, suffix: str, cluster_suffix: str, node_suff
         max_share=of_queue("MaxShare"),
         fair_am_used=of_queue("AmResourceUsage"),
         fair_am_limit=of_queue("MaxAMShare"),
+        user_allocated=of_queue("Allocated", "UserQueueMetrics"),
+        user_allocated_in_partition=of_queue("Allocated", "UserPartitionQueueMetrics"),
         capability=_metric("ClusterMetrics", f"Capability{cluster_suffix}", unit),
         node_allocated=_metric("NodeManagerMetrics", f"Allocated{node_suffix}", node_unit),
         node_available=_metric("NodeManagerMetrics", f"Available{node_suffix}", node_unit),

@@ -12,14 +12,20 @@ JMX_LEVELS = 7
 _WORD_BOUNDARY = re.compile(r"(?<=[^A-Z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 # Every change is repeated in a bean for the user, and in a partition's total, which has no queue.
 _NO_USER = Matcher("user", "=", "")
+_ANY_USER = Matcher("user", "!=", "")
 _BUILTIN_MATCHERS = {
+    "UserQueueMetrics": (_ANY_USER,),
+    "UserPartitionQueueMetrics": (_ANY_USER, Matcher("queue", "!=", "")),
     "QueueMetrics": (_NO_USER,),
     "TopLevelQueueMetrics": (_NO_USER, Matcher("queue", "=~", "root[.][^.]+")),
     "BelowRootQueueMetrics": (_NO_USER, Matcher("queue", "!=", "root")),
     "PartitionQueueMetrics": (_NO_USER, Matcher("queue", "!=", "")),
 }
-_JMX_QUEUE = (_NO_USER, Matcher(f"q{JMX_LEVELS}", "=", ""))
+_NOT_TOO_DEEP = Matcher(f"q{JMX_LEVELS}", "=", "")
+_JMX_QUEUE = (_NO_USER, _NOT_TOO_DEEP)
 _JMX_MATCHERS = {
+    "UserQueueMetrics": (Matcher("name", "=", "QueueMetrics"), _ANY_USER, _NOT_TOO_DEEP),
+    "UserPartitionQueueMetrics": (Matcher("name", "=", "PartitionQueueMetrics"), _ANY_USER, _NOT_TOO_DEEP),
     "QueueMetrics": (Matcher("name", "=", "QueueMetrics"), *_JMX_QUEUE),
     "TopLevelQueueMetrics": (_NO_USER, Matcher("q1", "!=", ""), Matcher("q2", "=", "")),
     "BelowRootQueueMetrics": (*_JMX_QUEUE, Matcher("q1", "!=", "")),
@@ -28,7 +34,7 @@ _JMX_MATCHERS = {
 
 
 def bean(metric: Metric) -> str:
-    return metric.family.removeprefix("TopLevel").removeprefix("BelowRoot")
+    return re.sub("^(TopLevel|BelowRoot|User)", "", metric.family)
 
 
 def daemon(metric: Metric) -> str:

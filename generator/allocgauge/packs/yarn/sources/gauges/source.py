@@ -13,14 +13,16 @@ from allocgauge.packs.yarn.sources.gauges import (
     names,
     nodemanagers,
     queues,
+    waiting,
 )
 
-_FACTS = queues.FACTS | demand.FACTS | clusters.FACTS | nodemanagers.FACTS | faults.FACTS
+_FACTS = queues.FACTS | demand.FACTS | waiting.FACTS | clusters.FACTS | nodemanagers.FACTS | faults.FACTS
 
 
 def source(config: YarnConfig) -> PrometheusSource:
     settings = config.yarn.prometheus
     return PrometheusSource(
+        id="gauges",
         names=names.names(settings.exporter),
         labels=names.labels(settings.exporter),
         given=given_guarantees.amounts(config.yarn),

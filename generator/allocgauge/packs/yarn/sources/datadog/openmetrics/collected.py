@@ -107,6 +107,7 @@ USAGES = {
 }
 
 NAMES = {metric: f"{NAMESPACE}.{metric.name}" for metric in _SOURCES}
+OF_EVERY_PARTITION = {metric for metric, sources in _SOURCES.items() if sources[-1].startswith("partition_")}
 
 
 def _openmetrics(port: int, *families: str, **options: object) -> object:

@@ -1,6 +1,7 @@
 """The facts of clusters, nodes and containers from our Agent configs, and the source as a whole."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from allocgauge.expr import Computed, Expr, Fact, Match, Metric, Number, Scope
@@ -19,6 +20,7 @@ from allocgauge.packs.yarn.sources.datadog.openmetrics.root_queue import Root, n
 from allocgauge.packs.yarn.sources.datadog.readings import (
     ANY_APPLICATION,
     NO_KIND,
+    ONLY_FROM_REST,
     Key,
     Reading,
     by_scope,
@@ -114,6 +116,7 @@ def _of_resource(one: Resource) -> dict[Fact, Reading]:
 _READINGS: dict[Key, Reading] = {
     **for_each(_of_resource, VCORES, MEMORY),
     facts.CLUSTER_PENDING_CONTAINERS: by_scope(partial(_real_demand, m.PENDING_CONTAINERS), CLUSTER, ANY_APPLICATION),
+    facts.PENDING_APPLICATIONS: replace(summed(m.APPS_PENDING), dims=CLUSTER | {"queue"}),
     facts.NODE_CPU_USED: summed(m.NODE_CPU),
     facts.VCORES_ON_NO_NODE: by_scope(
         lambda scope: _at_root(VCORES.allocated, scope) - scope.roll_up(VCORES.node_allocated), CLUSTER
@@ -141,6 +144,7 @@ _ENDED = Unavailable(
     "Set `yarn.nodemanager.container-metrics.period-ms`, and running ones report.",
 )
 _OTHERS: dict[str, Variant] = {
+    **ONLY_FROM_REST,
     "yarn.partition.waiting.allocated": Approximate(
         Computed(_PARTITION, _full_while_waiting), f"High by what is reserved. {UNGUARDED}"
     ),

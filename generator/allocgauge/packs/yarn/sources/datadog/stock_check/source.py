@@ -15,6 +15,7 @@ from allocgauge.packs.yarn.sources.datadog.cases import FILL
 from allocgauge.packs.yarn.sources.datadog.readings import (
     ANY_APPLICATION,
     NO_KIND,
+    ONLY_FROM_REST,
     Key,
     Reading,
     by_scope,
@@ -122,6 +123,7 @@ _READINGS: dict[Key, Reading] = {
     ),
 }
 _OTHERS: dict[str, Variant] = {
+    **ONLY_FROM_REST,
     "yarn.partition.waiting.allocated": Approximate(
         Computed(CLUSTER, lambda scope: _once(m.ROOT_USED_SHARE, scope).only(_pending(scope) > 0)),
         "High by what is reserved. Work that waits in any partition counts.",
@@ -162,7 +164,7 @@ def source(settings: YarnSettings) -> DatadogSource:
             "node": Tag(("node_id",)),
         },
         variants=variants(_READINGS | queues.readings(guarantees)) | queues.own_formulas(guarantees) | _OTHERS,
-        otherwise=Unavailable("The stock check lacks it.", "Set `yarn.datadog.source: openmetrics`."),
+        otherwise=Unavailable("The stock check lacks it.", "Set `yarn.datadog.source: rest`, or `openmetrics`."),
         scope=(
             "Queues are the Capacity Scheduler's children and grandchildren of root, in the default partition, by "
             "short name. Of two grandchildren with one name, only one is seen."

@@ -1,0 +1,105 @@
+"""The exporter as a source for Datadog, and the Agent config that collects it."""
+
+from dataclasses import replace
+
+from allocgauge.expr import Computed, Expr, Fact, Match, Metric, Picked, Ratio, Total, Unit, units
+from allocgauge.model.datadog import DatadogSource, Tag, cluster_tag
+from allocgauge.model.signals import Exact, Variant
+from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, Resource
+from allocgauge.packs.yarn.settings import YarnSettings
+from allocgauge.packs.yarn.signals import clusters, queues
+from allocgauge.packs.yarn.sources.datadog.cases import FILL, Case
+from allocgauge.packs.yarn.sources.datadog.readings import Key, Reading, summed, variants
+from allocgauge.packs.yarn.sources.rest import metrics as m
+from allocgauge.packs.yarn.sources.rest.deployment import address_to_scrape
+from allocgauge.packs.yarn.sources.rest.source import LACKING, METRICS
+
+_NAMESPACE = "allocgauge"
+_MOST_SERIES = 1_000_000  # the Agent's own cap, 2,000, would drop series in silence
+# Each is a custom metric, so only what a query reads is collected.
+COLLECTED = (*dict.fromkeys(METRICS.values()), m.DOMINANT_USED, m.DOMINANT_GUARANTEED)
+_SHARE = ("queue", "partition")
+
+
+def _of_resource(gauge: Metric, one: Resource) -> Reading:
+    def build(case: Case) -> Expr:
+        amount = case.scope.roll_up(Picked(gauge, "resource", one.name, Unit.BYTES if one is MEMORY else one.unit))
+        return amount / units.factor(Unit.MIB, Unit.BYTES) if one is MEMORY and not case.in_ratio else amount
+
+    return Reading(build, gauge.dims - {"rm", "resource"})
+
+
+def _readings(fact: Fact, gauge: Metric) -> dict[Key, Reading]:
+    if fact.unit == Unit.STACKED:
+        return {(fact, one.name): _of_resource(gauge, one) for one in RESOURCES}
+    return {fact: replace(summed(gauge), dims=fact.dims - {"rm"})}
+
+
+def _plain(formula: Ratio | Total, *needs: str, gaps: str = "") -> Exact:
+    return Exact(Computed(formula.dims - {"rm"}, formula.build), needs, gaps)
+
+
+def _while(waiting: Expr, variant: Exact) -> Exact:
+    """Only a monitor reads these. Datadog has no filter by another series, so they multiply by 0 or 1."""
+    figure = variant.formula
+    return replace(
+        variant, formula=Computed(figure.dims, lambda scope: figure.build(scope).only(scope.roll_up(waiting) > 0))
+    )
+
+
+_EACH_RESOURCE = "Datadog cannot take the largest of several groups, so each resource has a figure."
+_DOMINANT = _plain(Ratio.together(m.DOMINANT_USED, m.DOMINANT_GUARANTEED), *_SHARE)
+_USED_UP = _plain(Total(m.USED_UP, "max"))
+_BELOW_ROOT = Match("queue", ("root",), negate=True)
+_OWN_FORMULAS: dict[str, Variant] = {
+    queues.DOMINANT.id: _DOMINANT,
+    queues.USED_UP.id: _USED_UP,
+    queues.AM_OF_LIMIT.id: _plain(Ratio.together(m.AM_USED, m.AM_LIMIT), "resource", gaps=_EACH_RESOURCE),
+    queues.WAITING_OF_GUARANTEE.id: _while(
+        m.WAITING_CONTAINERS,
+        replace(_DOMINANT, formula=Computed(_DOMINANT.formula.dims - {"resource"}, _DOMINANT.formula.build)),
+    ),
+    queues.WAITING_USED_UP.id: _while(m.WAITING_CONTAINERS, _USED_UP),
+    queues.WAITING_OF_MAXIMUM.id: _while(
+        m.PENDING,
+        _plain(
+            Ratio.together(m.USED.where(_BELOW_ROOT), m.MAXIMUM.where(_BELOW_ROOT)), "resource", gaps=_EACH_RESOURCE
+        ),
+    ),
+    clusters.PARTITION_WAITING.id: _while(
+        m.PARTITION_PENDING,
+        _plain(Ratio.together(m.PARTITION_ALLOCATED, m.PARTITION_CAPACITY), "resource", gaps=_EACH_RESOURCE),
+    ),
+}
+_READ_AS_FACTS = METRICS.keys() - {facts.CEILING, facts.GUARANTEE_USED_UP}
+_READINGS = {key: one for fact in _READ_AS_FACTS for key, one in _readings(fact, METRICS[fact]).items()}
+
+
+def source(settings: YarnSettings) -> DatadogSource:
+    instance = {
+        "openmetrics_endpoint": f"http://{address_to_scrape(settings.export)}/metrics",
+        "namespace": _NAMESPACE,
+        "metrics": [gauge.name for gauge in COLLECTED],
+        "tag_by_endpoint": False,
+        "max_returned_metrics": _MOST_SERIES,
+    }
+    return DatadogSource(
+        id="rest",
+        title="allocgauge export",
+        names={gauge: f"{_NAMESPACE}.{gauge.name}" for gauge in COLLECTED},
+        tags={
+            **{dim: Tag((dim,)) for dim in ("queue", "resource", "limit", "user")},
+            "partition": Tag(("partition",), for_empty=m.DEFAULT_PARTITION),
+            "cluster": cluster_tag(settings.datadog.cluster_label, settings.datadog.monitors_by_env),
+            "node": Tag((m.NODE_LABEL,)),
+        },
+        variants={**variants(_READINGS), **_OWN_FORMULAS, **LACKING},
+        scope="The default partition has the tag `partition:_default`.",
+        # One check sends a cluster's series together, and a figure that it leaves out must not be filled in.
+        fill=".fill(null)",
+        sparse=dict.fromkeys((m.WAITING_APPLICATIONS, m.WAITING_CONTAINERS), FILL),
+        agent_configs={
+            "collectors/datadog/exporter/openmetrics.d/yarn-rest.yaml": {"init_config": {}, "instances": [instance]}
+        },
+    )

@@ -1,0 +1,69 @@
+"""The files that run the exporter, and scrape it."""
+
+import json
+
+from allocgauge.packs.yarn.settings import Export, YarnConfig
+
+_EVERY_INTERFACE = ("0.0.0.0", "[::]")
+
+
+def address_to_scrape(export: Export) -> str:
+    host, _, port = export.listen.rpartition(":")
+    return f"localhost:{port}" if host in _EVERY_INTERFACE else export.listen
+
+
+def files(config: YarnConfig) -> dict[str, object]:
+    settings = config.yarn
+    scraped = config.uses(settings, "prometheus") and settings.prometheus.exporter == "rest"
+    found: dict[str, object] = {}
+    if scraped or (config.uses(settings, "datadog") and settings.datadog.source == "rest"):
+        found["collectors/yarn/allocgauge-export.service"] = _unit(settings.export)
+    if scraped:
+        found["collectors/yarn/scrape.yaml"] = _scrape_job(config)
+    return found
+
+
+def _unit(export: Export) -> str:
+    options = [f"--resourcemanager {url}" for url in export.resourcemanagers] + [f"--listen {export.listen}"]
+    options += [f"--ca-file {export.ca_file}"] if export.ca_file else []
+    options += ["--kerberos"] if export.kerberos else []
+    keytab = "Environment=KRB5_CLIENT_KTNAME=/etc/allocgauge/export.keytab KRB5CCNAME=MEMORY:\n"
+    return f"""\
+# Run one for each cluster. It needs the user allocgauge, and the command in /usr/local/bin or /usr/bin.
+[Unit]
+Description=allocgauge's exporter for YARN
+Wants=network-online.target
+After=network-online.target
+
+[Service]
+User=allocgauge
+# For basic auth, put RESOURCEMANAGER_USER and RESOURCEMANAGER_PASSWORD here.
+EnvironmentFile=-/etc/allocgauge/export.env
+{keytab * export.kerberos}ExecStart=/usr/bin/env allocgauge export {" ".join(options)}
+Restart=on-failure
+RestartSec=5
+NoNewPrivileges=true
+PrivateTmp=true
+ProtectSystem=full
+ProtectHome=true
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+def _scrape_job(config: YarnConfig) -> str:
+    """The labels are those that the config's queries will look for."""
+    settings = config.yarn.prometheus
+    labels = {one.label: one.value for one in settings.matchers if one.op == "=" and one.value}
+    job = labels.pop("job", "yarn-rest")
+    if settings.cluster_label:
+        labels.setdefault(settings.cluster_label, next(iter(settings.expected_clusters), "yarn"))
+    return f"""\
+# For prometheus.yml. List one exporter for each cluster, with that cluster's labels.
+scrape_configs:
+  - job_name: {json.dumps(job, ensure_ascii=False)}
+    static_configs:
+      - targets: [{json.dumps(address_to_scrape(config.yarn.export))}]
+        labels: {json.dumps(labels, ensure_ascii=False)}
+"""

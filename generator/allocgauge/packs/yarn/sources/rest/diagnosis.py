@@ -1,0 +1,94 @@
+"""What can be wrong with the exporter's telemetry."""
+
+from allocgauge.errors import Reason
+from allocgauge.model.diagnosis import Cause, Feed, State, Together
+from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.signals import clusters, nodes, queues, waiting
+from allocgauge.packs.yarn.sources.rest import metrics as m
+
+SETUP = "Run allocgauge export, as collectors/yarn/allocgauge-export.service does, and collect its page."
+_FAILURES = {
+    Reason.UNREACHABLE: ("cannot reach a ResourceManager", "Check that it runs, and its --resourcemanager URL."),
+    Reason.TIMEOUT: ("gets no answer in time", "Raise its --timeout, and the scrape's timeout with it."),
+    Reason.STANDBY: ("finds only a standby", "Give it a --resourcemanager for each. If it has them, none is active."),
+    Reason.CERTIFICATE: ("does not trust a ResourceManager's certificate", "Give it --ca-file."),
+    Reason.CREDENTIALS: ("is refused", "Give it --kerberos, or RESOURCEMANAGER_USER and RESOURCEMANAGER_PASSWORD."),
+    Reason.TOO_LARGE: ("gets a reply past its size limit", "Read this cluster through its gauges instead."),
+    Reason.NONSENSE: ("gets replies that are not the REST API's", "Check its --resourcemanager URL, and read its log."),
+}
+_ON_VCORES = (queues.OF_GUARANTEE, queues.OF_MAXIMUM, queues.GUARANTEE)
+_WAITING = (
+    *(queues.WAITING_OF_GUARANTEE, queues.WAITING_OF_MAXIMUM, queues.WAITING_USED_UP, clusters.PARTITION_WAITING),
+    *(waiting.APPLICATIONS, waiting.CONTAINERS),
+)
+_NOTHING_WAITS = Cause("nothing-waits", State.QUIET, "No work is waiting there.", affects=_WAITING)
+_NO_USERS = Cause("no-users", State.QUIET, "No application is running.", affects=tuple(waiting.USER_USED.values()))
+
+CAUSES = (
+    *(
+        Cause(
+            reason.replace("_", "-"),
+            State.FAULT,
+            f"The exporter {says}, so its page has no figures.",
+            fix,
+            seen=(m.FAILURE.where(reason=reason.value) > 0,),
+        )
+        for reason, (says, fix) in _FAILURES.items()
+    ),
+    Cause(
+        "no-nodes",
+        State.FAULT,
+        "A cluster has no running node.",
+        "Start a NodeManager.",
+        seen=(m.ACTIVE.equals(0).only(m.UP > 0),),
+    ),
+    Cause(
+        "applications",
+        State.FAULT,
+        "The exporter cannot see every application, so it lacks some counts of pending containers and users.",
+        "Add its user to yarn.admin.acl. If /ws/v1/cluster/apps is slow, raise its --timeout.",
+        seen=(m.APPLICATIONS_KNOWN.equals(0),),
+        affects=(m.PENDING_CONTAINERS, m.CLUSTER_PENDING_CONTAINERS, m.WAITING_CONTAINERS, m.USER_USED),
+    ),
+    Cause(
+        "calculator",
+        State.NOTE,
+        "The exporter cannot learn the resource calculator. The default one ignores the limits on vcores.",
+        "Let it read /jmx on the ResourceManager. Under DefaultResourceCalculator, go by memory alone.",
+        seen=(m.CALCULATOR_KNOWN.equals(0),),
+    ),
+    Cause(
+        "vcores-not-counted",
+        State.WITHHELD,
+        "The scheduler counts only memory, so vcores have no guarantee or limit.",
+        affects=tuple(table[facts.VCORES] for table in _ON_VCORES),
+    ),
+    Cause("no-containers", State.QUIET, "No container is running.", affects=(nodes.NODE_CPU,)),
+    Cause("no-am-limit", State.QUIET, "No queue has worked out its limit yet.", affects=(queues.AM_OF_LIMIT,)),
+    _NOTHING_WAITS,
+    _NO_USERS,
+)
+TOGETHER = (
+    Together((m.ACTIVE, m.UP)),
+    Together(
+        (
+            *(m.USED, m.MAXIMUM, m.AM_USED, m.AM_LIMIT, m.USED_UP, m.PENDING_APPLICATIONS),
+            *(m.CLUSTER_CAPACITY, m.CLUSTER_ALLOCATED, m.PARTITION_CAPACITY, m.PARTITION_ALLOCATED),
+        ),
+        (m.UP > 0,),
+    ),
+    Together((m.NODE_CAPACITY, m.NODE_ALLOCATED, m.GUARANTEED), (m.ACTIVE > 0,)),
+)
+FEEDS = (
+    Feed(r"allocgauge\.yarn_queue_waiting_", _NOTHING_WAITS),
+    Feed(r"allocgauge\.yarn_user_", _NO_USERS),
+    Feed(
+        r"allocgauge\.yarn_",
+        Cause(
+            "exporter",
+            State.FAULT,
+            "No figures arrive from allocgauge export.",
+            "Read its log, and copy collectors/datadog/exporter/* into the Agent's conf.d.",
+        ),
+    ),
+)

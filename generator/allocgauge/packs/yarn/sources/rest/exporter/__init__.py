@@ -1,0 +1,1 @@
+"""From the REST API's replies to a page of metrics."""

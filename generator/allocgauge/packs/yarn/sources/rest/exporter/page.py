@@ -1,0 +1,131 @@
+"""A cluster as samples."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from prometheus_client.core import GaugeMetricFamily
+
+from allocgauge.packs.yarn.sources.rest import metrics as m
+from allocgauge.packs.yarn.sources.rest.exporter.amounts import MEMORY, Amounts, total
+from allocgauge.packs.yarn.sources.rest.exporter.cluster import (
+    Cluster,
+    Leaf,
+    Node,
+    Queue,
+    Share,
+    count_if_known,
+    total_if_known,
+)
+from allocgauge.packs.yarn.sources.rest.exporter.waiting import Limits
+
+_BYTES_IN_MB = 2**20
+_HOLDING_CONTAINERS = ("running", "decommissioning")
+_STATES_ALWAYS_SHOWN = ("running", "unhealthy", "lost")
+
+
+class Page:
+    def __init__(self) -> None:
+        # By labels, so that no reply can make two series alike.
+        self._values: dict[m.Gauge, dict[tuple[str, ...], float]] = defaultdict(dict)
+
+    def add(self, gauge: m.Gauge, value: float | None, *labels: str) -> None:
+        if value is not None:
+            self._values[gauge][labels] = value
+
+    def add_amounts(self, gauge: m.Gauge, amounts: Amounts | None, *labels: str) -> None:
+        for resource, value in (amounts or {}).items():
+            self._values[gauge][*labels, resource] = value * _BYTES_IN_MB if resource == MEMORY else value
+
+    def families(self) -> Iterator[GaugeMetricFamily]:
+        for gauge in filter(self._values.get, m.ALL):
+            family = GaugeMetricFamily(gauge.name, gauge.help, labels=gauge.labels)
+            for labels, value in self._values[gauge].items():
+                family.add_metric(labels, value)
+            yield family
+
+
+def page_of(cluster: Cluster) -> Page:
+    page = Page()
+    _add_queues(page, cluster)
+    _add_nodes(page, cluster.nodes, cluster.root)
+    page.add(m.CALCULATOR_KNOWN, cluster.memory_only is not None)
+    page.add(m.APPLICATIONS_KNOWN, cluster.applications_known)
+    return page
+
+
+def _named(partition: str) -> str:
+    return partition or m.DEFAULT_PARTITION
+
+
+def _add_queues(page: Page, cluster: Cluster) -> None:
+    limits, running, pending = Limits(cluster), Counter[str](), Counter[str]()
+    for queue, above in cluster.root.walk():
+        if isinstance(queue, Leaf):
+            _add_leaf(page, queue, above, limits)
+            for one in (*above, queue):
+                running[one.path] += max(queue.submitted - queue.not_started, 0)
+                pending[one.path] += queue.not_started
+        page.add(m.RUNNING_APPLICATIONS, running[queue.path], queue.path)
+        page.add(m.PENDING_APPLICATIONS, pending[queue.path], queue.path)
+        page.add(m.MAXIMUM_RUNNING, queue.maximum_running, queue.path)
+        for partition, share in queue.shares.items():
+            _add_share(page, share, queue.path, _named(partition))
+
+
+def _add_leaf(page: Page, leaf: Leaf, above: Sequence[Queue], limits: Limits) -> None:
+    page.add(m.MAXIMUM_APPLICATIONS, leaf.maximum_submitted, leaf.path)
+    for name, user in leaf.users.items():
+        page.add_amounts(m.USER_LIMIT, user.limit, name, leaf.path)
+        for partition, used in user.used.items():
+            page.add_amounts(m.USER_USED, used, name, leaf.path, _named(partition))
+    applications, containers = limits.waiting(leaf, above)
+    for key in dict.fromkeys(chain(applications, containers)):
+        labels = leaf.path, _named(key[0]), key[1].value
+        page.add(m.WAITING_APPLICATIONS, applications[key], *labels)
+        page.add(m.WAITING_CONTAINERS, containers[key], *labels)
+
+
+def _add_share(page: Page, share: Share, *labels: str) -> None:
+    page.add_amounts(m.USED, share.used, *labels)
+    page.add_amounts(m.RESERVED, share.reserved, *labels)
+    page.add_amounts(m.PENDING, share.pending, *labels)
+    guaranteed = {resource: amount for resource, amount in share.guaranteed.items() if amount > 0}
+    page.add_amounts(m.GUARANTEED, guaranteed, *labels)
+    page.add_amounts(m.MAXIMUM, share.maximum, *labels)
+    page.add_amounts(m.AM_USED, share.am_used, *labels)
+    page.add_amounts(m.AM_LIMIT, share.am_limit, *labels)
+    page.add(m.PENDING_CONTAINERS, share.pending_containers, *labels)
+    # Memory comes first, and so wins a tie.
+    taken = {resource: share.used.get(resource, 0) / of for resource, of in guaranteed.items()}
+    if dominant := max(taken, key=taken.__getitem__, default=None):
+        page.add_amounts(m.DOMINANT_USED, {dominant: share.used.get(dominant, 0)}, *labels)
+        page.add_amounts(m.DOMINANT_GUARANTEED, {dominant: guaranteed[dominant]}, *labels)
+    page.add(m.USED_UP, taken[dominant] >= 1 if dominant else any(share.used.values()), *labels)
+
+
+def _add_nodes(page: Page, nodes: Sequence[Node], root: Queue) -> None:
+    by_partition: dict[str, list[Node]] = {partition: [] for partition in root.shares}
+    for node in nodes:
+        by_partition.setdefault(node.partition, []).append(node)
+        if node.state in _HOLDING_CONTAINERS:
+            page.add_amounts(m.NODE_CAPACITY, total([node.allocated, node.available]), node.id)
+            page.add_amounts(m.NODE_ALLOCATED, node.allocated, node.id)
+            page.add(m.NODE_CPU_USED, node.busy_vcores, node.id)
+    for partition, members in by_partition.items():
+        name, share = _named(partition), root.shares.get(partition)
+        _add_sums(page, members, (m.PARTITION_CAPACITY, m.PARTITION_ALLOCATED, m.PARTITION_NODES), name)
+        page.add_amounts(m.PARTITION_PENDING, share.pending if share else total([]), name)
+    _add_sums(page, nodes, (m.CLUSTER_CAPACITY, m.CLUSTER_ALLOCATED, m.CLUSTER_NODES))
+    page.add_amounts(m.CLUSTER_PENDING, total_if_known([one.pending for one in root.shares.values()]))
+    page.add(m.CLUSTER_PENDING_CONTAINERS, count_if_known([one.pending_containers for one in root.shares.values()]))
+    page.add(m.ACTIVE, any(node.state == "running" for node in nodes))
+
+
+def _add_sums(page: Page, nodes: Sequence[Node], gauges: tuple[m.Gauge, m.Gauge, m.Gauge], *labels: str) -> None:
+    capacity, allocated, in_state = gauges
+    holding = [node for node in nodes if node.state in _HOLDING_CONTAINERS]
+    page.add_amounts(capacity, total(part for node in holding for part in (node.allocated, node.available)), *labels)
+    page.add_amounts(allocated, total(node.allocated for node in holding), *labels)
+    for state, count in (dict.fromkeys(_STATES_ALWAYS_SHOWN, 0) | Counter(node.state for node in nodes)).items():
+        page.add(in_state, count, *labels, state)

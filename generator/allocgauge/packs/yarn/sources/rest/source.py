@@ -1,0 +1,65 @@
+"""The exporter as a source for Prometheus: each fact is one of its metrics."""
+
+from allocgauge.expr import Expr, Fact, Metric, Unit
+from allocgauge.model.prometheus import Label, PrometheusSource, Series
+from allocgauge.model.signals import Unavailable
+from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust
+from allocgauge.packs.yarn.sources.rest import metrics as m
+
+METRICS: dict[Fact, Metric] = {
+    facts.LEAVES: m.AM_USED,
+    facts.USED: m.USED,
+    facts.GUARANTEED: m.GUARANTEED,
+    facts.GUARANTEE_USED_UP: m.USED_UP,
+    facts.MAXIMUM: m.MAXIMUM,
+    facts.CEILING: m.MAXIMUM,
+    facts.PENDING: m.PENDING,
+    facts.PENDING_CONTAINERS: m.PENDING_CONTAINERS,
+    facts.AM_USED: m.AM_USED,
+    facts.AM_LIMIT: m.AM_LIMIT,
+    facts.PENDING_APPLICATIONS: m.PENDING_APPLICATIONS,
+    facts.WAITING_APPLICATIONS: m.WAITING_APPLICATIONS,
+    facts.WAITING_CONTAINERS: m.WAITING_CONTAINERS,
+    facts.USER_USED: m.USER_USED,
+    facts.CLUSTER_SIZE: m.CLUSTER_CAPACITY,
+    facts.CLUSTER_ALLOCATED: m.CLUSTER_ALLOCATED,
+    facts.CLUSTER_PENDING: m.CLUSTER_PENDING,
+    facts.CLUSTER_PENDING_CONTAINERS: m.CLUSTER_PENDING_CONTAINERS,
+    facts.PARTITION_SIZE: m.PARTITION_CAPACITY,
+    facts.PARTITION_ALLOCATED: m.PARTITION_ALLOCATED,
+    facts.PARTITION_PENDING: m.PARTITION_PENDING,
+    facts.NODE_SIZE: m.NODE_CAPACITY,
+    facts.NODE_ALLOCATED: m.NODE_ALLOCATED,
+    facts.NODE_CPU_USED: m.NODE_CPU_USED,
+    facts.RESOURCEMANAGERS: m.ACTIVE,
+    facts.ACTIVE: m.ACTIVE,
+}
+_FACTS: dict[Fact, Expr] = {**METRICS, facts.RESOURCE_TYPES: m.CLUSTER_CAPACITY.reduce("count", ["resource"])}
+
+_OF_CONTAINERS = (*nodes.OF_ALLOCATION.values(), *nodes.PEAK.values(), *nodes.ENDED.values())
+_USUAL_FIGURES = (queues.USED_CAPACITY, *clusters.ROOT_FIGURE.values())
+_ABOUT_GAUGES = (one for one in trust.SIGNALS if one is not trust.ACTIVE_RESOURCEMANAGERS)
+LACKING = {
+    signal.id: Unavailable(reason)
+    for signals, reason in (
+        (_OF_CONTAINERS, "The REST API has no readings of containers. Only the NodeManagers' gauges do."),
+        (_USUAL_FIGURES, "The exporter does not repeat YARN's misleading figures."),
+        (_ABOUT_GAUGES, "It checks YARN's gauges, which the exporter does not read."),
+    )
+    for signal in signals
+}
+
+SOURCE = PrometheusSource(
+    id="rest",
+    names={gauge: Series(gauge.name) for gauge in m.ALL},
+    labels={
+        "rm": Label("instance"),
+        "node": Label(m.NODE_LABEL),
+        "partition": Label("partition", for_empty=m.DEFAULT_PARTITION),
+    },
+    facts=_FACTS,
+    declared={facts.EVERY_RESOURCE: True},
+    units={Unit.MIB: Unit.BYTES},
+    lacking=LACKING,
+)
