@@ -2,14 +2,14 @@
 
 import argparse
 
-from benchmarks import exporter_cost, generator_cost, query_cost, queue_charts
+from benchmarks import exporter_cost, generator_cost, probe_cost, query_cost, queue_charts
 from benchmarks.subjects import SUBJECTS
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument(
     "--part",
     action="append",
-    choices=["exporter", "generator", "queue-charts", *SUBJECTS],
+    choices=["exporter", "generator", "probe", "queue-charts", *SUBJECTS],
     help="default: all but yarn-jmx",
 )
 parser.add_argument(
@@ -20,11 +20,15 @@ parser.add_argument("--full", action="store_true", help="run the boards on All o
 options = parser.parse_args()
 
 # The generator goes first: a child's peak memory counts this process's, which the fleets swell.
-for part in sorted(options.part or ["exporter", "generator", "nomad", "queue-charts", "yarn", "yarn-declared"]):
+for part in sorted(
+    options.part or ["exporter", "generator", "nomad", "probe", "queue-charts", "yarn", "yarn-declared"]
+):
     if part == "generator":
         pieces = generator_cost.run(options.scale)
     elif part == "exporter":
         pieces = exporter_cost.run(options.scale)
+    elif part == "probe":
+        pieces = probe_cost.run(options.scale)
     elif part == "queue-charts":
         pieces = queue_charts.run(options.scale)
     else:

@@ -1,5 +1,6 @@
 """A config becomes documents. Nothing here touches a file or the network."""
 
+from collections import ChainMap
 from collections.abc import Iterator
 from functools import partial
 
@@ -37,7 +38,7 @@ def build(config: Config) -> list[Document]:
             rules = _instances(pack, [one for one in alerts if prometheus.has(one.signal)], config, prometheus)
             documents += _for_prometheus(pack, config, prometheus, rules)
             inhibitions += alertmanager.inhibit_rules(prometheus, rules)
-            backends["Prometheus"] = [PROMETHEUS, prometheus.dialect.source.id]
+            backends["Prometheus"] = [PROMETHEUS, *prometheus.source_ids]
             in_use += rules
         if pack.uses_datadog(config):
             datadog = DatadogQueries(pack, config)
@@ -49,7 +50,9 @@ def build(config: Config) -> list[Document]:
             documents += [
                 runbook(pack, config, alert, backends) for alert in dict.fromkeys(one.alert for one in in_use)
             ]
-            documents += [Document(path, body) for path, body in pack.collectors(config).items()]
+            # Of two sources that have one file, the first writes it.
+            collectors = ChainMap(*map(dict, map(pack.collectors, pack.for_each_source(config))))
+            documents += [Document(path, body) for path, body in collectors.items()]
     return deliver([*documents, *alertmanager.inhibit_file(inhibitions), *alertmanager.routes_file(config)], config)
 
 
@@ -67,7 +70,7 @@ def _for_prometheus(
     yield from prometheus_rules.recording_rules(pack, config, queries)
     yield from query_files.promql(pack, queries)
     yield from autoscaler.for_prometheus(pack.policies(config), queries)
-    yield from keep_rules(pack, queries.dialect.source)
+    yield from keep_rules(pack, [one.source for one in queries.dialect.members])
 
 
 def _for_datadog(

@@ -170,7 +170,13 @@ groups:
               (
                   sum by (alloc_id, task_group, exported_job, namespace, instance, task) (
                     label_replace(
-                        (nomad_client_allocs_memory_rss > 0 or nomad_client_allocs_memory_usage)
+                        (
+                              nomad_client_allocs_memory_rss > 0
+                            or
+                              nomad_client_allocs_memory_usage - nomad_client_allocs_memory_cache
+                          or
+                            nomad_client_allocs_memory_usage
+                        )
                       unless on (alloc_id, task)
                         (nomad_client_allocs_complete or nomad_client_allocs_failed),
                       "exported_job",
@@ -207,7 +213,7 @@ groups:
       summary: A Nomad task is close to its memory limit
       description: |-
         Memory used, of limit: {{ $value | printf "%.4g" }}% (> 95%) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}, alloc {{ $labels.alloc_id }}, node {{ $labels.instance }}. The kernel kills the task when it reaches the limit.
-        {{- range printf `sum((nomad_client_allocs_memory_rss{task=%[1]q,alloc_id=%[2]q} > 0 or nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q}))` $labels.task $labels.alloc_id | query }}
+        {{- range printf `sum((nomad_client_allocs_memory_rss{task=%[1]q,alloc_id=%[2]q} > 0 or nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q} - nomad_client_allocs_memory_cache{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q}))` $labels.task $labels.alloc_id | query }}
         Used: {{ .Value | humanize1024 }}B.
         {{- end }}
         {{- range printf `sum((nomad_client_allocs_memory_max_allocated{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_allocated{task=%[1]q,alloc_id=%[2]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q}))` $labels.task $labels.alloc_id | query }}
@@ -231,7 +237,13 @@ groups:
               (
                   sum by (alloc_id, task_group, exported_job, namespace, instance, task) (
                     label_replace(
-                        (nomad_client_allocs_memory_rss > 0 or nomad_client_allocs_memory_usage)
+                        (
+                              nomad_client_allocs_memory_rss > 0
+                            or
+                              nomad_client_allocs_memory_usage - nomad_client_allocs_memory_cache
+                          or
+                            nomad_client_allocs_memory_usage
+                        )
                       unless on (alloc_id, task)
                         (nomad_client_allocs_complete or nomad_client_allocs_failed),
                       "exported_job",
@@ -268,7 +280,7 @@ groups:
       summary: A Nomad task is close to its memory limit
       description: |-
         Memory used, of limit: {{ $value | printf "%.4g" }}% (> 90%) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}, alloc {{ $labels.alloc_id }}, node {{ $labels.instance }}. The kernel kills the task when it reaches the limit.
-        {{- range printf `sum((nomad_client_allocs_memory_rss{task=%[1]q,alloc_id=%[2]q} > 0 or nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q}))` $labels.task $labels.alloc_id | query }}
+        {{- range printf `sum((nomad_client_allocs_memory_rss{task=%[1]q,alloc_id=%[2]q} > 0 or nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q} - nomad_client_allocs_memory_cache{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q}))` $labels.task $labels.alloc_id | query }}
         Used: {{ .Value | humanize1024 }}B.
         {{- end }}
         {{- range printf `sum((nomad_client_allocs_memory_max_allocated{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_allocated{task=%[1]q,alloc_id=%[2]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q}))` $labels.task $labels.alloc_id | query }}

@@ -44,7 +44,7 @@ groups:
                   or
                       (queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""})
                     / on (instance) group_left ()
-                      alert:rm:yarn_default_partition_memory:size
+                      alert:rm:yarn_default_partition_memory:size{allocgauge=""}
                 )
               /
                 queue_metrics_absolute_used_capacity{user=""}
@@ -118,9 +118,9 @@ groups:
                   )
               )
             and on (instance)
-              alert:rm:yarn_available:sound
+              alert:rm:yarn_available:sound{allocgauge=""}
           unless on (queue, instance)
-            alert:queue:yarn_totals:drifted
+            alert:queue:yarn_totals:drifted{allocgauge=""}
         unless on (partition, queue, instance)
           (
               partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
@@ -150,9 +150,9 @@ groups:
                   )
               )
             and on (instance)
-              alert:rm:yarn_available:sound
+              alert:rm:yarn_available:sound{allocgauge=""}
           unless on (queue, instance)
-            alert:queue:yarn_totals:drifted
+            alert:queue:yarn_totals:drifted{allocgauge=""}
         unless on (partition, queue, instance)
           (
               partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
@@ -195,7 +195,7 @@ groups:
                                 )
                           )
                         unless on (queue, instance)
-                          alert:queue:yarn_totals:drifted{queue="root"}
+                          alert:queue:yarn_totals:drifted{allocgauge="",queue="root"}
                       unless on (partition, queue, instance)
                         (
                             partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""}
@@ -203,7 +203,7 @@ groups:
                             partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""} < 0
                         )
                     and on (instance)
-                      alert:rm:yarn_available:sound
+                      alert:rm:yarn_available:sound{allocgauge=""}
                 or on (partition, instance)
                       partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""} * 0
                     + on (instance) group_left ()
@@ -257,7 +257,7 @@ groups:
       # The memory of each partition's nodes.
       max by (partition, instance) (
             (
-                    alert:rm:yarn_default_partition_memory:size
+                    alert:rm:yarn_default_partition_memory:size{allocgauge=""}
                   or on (partition, instance)
                     queue_metrics_steady_fair_share_mb{queue="root",user=""}
                 or on (partition, instance)
@@ -285,7 +285,7 @@ groups:
                               )
                         )
                       unless on (queue, instance)
-                        alert:queue:yarn_totals:drifted{queue="root"}
+                        alert:queue:yarn_totals:drifted{allocgauge="",queue="root"}
                     unless on (partition, queue, instance)
                       (
                           partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""}
@@ -293,11 +293,15 @@ groups:
                           partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""} < 0
                       )
                   and on (instance)
-                    alert:rm:yarn_available:sound
+                    alert:rm:yarn_available:sound{allocgauge=""}
               or on (partition, instance)
                     partition_queue_metrics_available_mb{partition!="",queue="root",user=""} * 0
                   + on (instance) group_left ()
-                    (cluster_metrics_capability_mb - on (instance) alert:rm:yarn_default_partition_memory:size)
+                    (
+                        cluster_metrics_capability_mb
+                      - on (instance)
+                        alert:rm:yarn_default_partition_memory:size{allocgauge=""}
+                    )
                 and on (instance)
                   count by (instance) (partition_queue_metrics_available_mb{partition!="",queue="root",user=""}) == 1
             )
@@ -379,7 +383,7 @@ groups:
                             partition_queue_metrics_reserved_v_cores{partition!="",queue!="",user=""}
                       )
                     unless on (queue, instance)
-                      alert:queue:yarn_totals:drifted
+                      alert:queue:yarn_totals:drifted{allocgauge=""}
                   unless on (partition, queue, instance)
                     (
                         partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
@@ -393,7 +397,7 @@ groups:
                           (
                               queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
                             and on (instance)
-                              alert:rm:yarn_capacities:absolute
+                              alert:rm:yarn_capacities:absolute{allocgauge=""}
                           )
                       unless on (instance)
                         queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
@@ -443,7 +447,7 @@ groups:
                             partition_queue_metrics_reserved_mb{partition!="",queue!="",user=""}
                       )
                     unless on (queue, instance)
-                      alert:queue:yarn_totals:drifted
+                      alert:queue:yarn_totals:drifted{allocgauge=""}
                   unless on (partition, queue, instance)
                     (
                         partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
@@ -455,7 +459,7 @@ groups:
                       round(
                           queue_metrics_absolute_used_capacity{user=""}
                         * on (instance) group_left ()
-                          alert:rm:yarn_default_partition_memory:size
+                          alert:rm:yarn_default_partition_memory:size{allocgauge=""}
                       )
                     and on (instance)
                       queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
@@ -464,13 +468,13 @@ groups:
                               floor(
                                   queue_metrics_guaranteed_absolute_capacity{user=""}
                                 * on (instance) group_left ()
-                                  alert:rm:yarn_default_partition_memory:size
+                                  alert:rm:yarn_default_partition_memory:size{allocgauge=""}
                               )
                             unless on (queue, instance)
                               (
                                   queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
                                 and on (instance)
-                                  alert:rm:yarn_capacities:absolute
+                                  alert:rm:yarn_capacities:absolute{allocgauge=""}
                               )
                           unless on (instance)
                             queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
@@ -536,14 +540,14 @@ groups:
                 queue_metrics_steady_fair_share_v_cores{user=""}
               or on (partition, queue, instance)
                   (
-                      alert:queue:yarn_vcores:guarantee_seen
+                      alert:queue:yarn_vcores:guarantee_seen{allocgauge=""}
                     or on (partition, queue, instance)
                         queue_metrics_guaranteed_v_cores{user=""}
                       unless on (queue, instance)
                         (
                             queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
                           and on (instance)
-                            alert:rm:yarn_capacities:absolute
+                            alert:rm:yarn_capacities:absolute{allocgauge=""}
                         )
                   )
                 unless on (instance)
@@ -590,19 +594,19 @@ groups:
                 queue_metrics_steady_fair_share_mb{user=""}
               or on (partition, queue, instance)
                 (
-                    alert:queue:yarn_memory:guarantee_seen
+                    alert:queue:yarn_memory:guarantee_seen{allocgauge=""}
                   or on (partition, queue, instance)
                     (
                           floor(
                               queue_metrics_guaranteed_absolute_capacity{user=""}
                             * on (instance) group_left ()
-                              alert:rm:yarn_default_partition_memory:size
+                              alert:rm:yarn_default_partition_memory:size{allocgauge=""}
                           )
                         unless on (queue, instance)
                           (
                               queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
                             and on (instance)
-                              alert:rm:yarn_capacities:absolute
+                              alert:rm:yarn_capacities:absolute{allocgauge=""}
                           )
                       or
                               round(
@@ -628,7 +632,7 @@ groups:
                                 <
                                   0.000001
                               or on (queue, instance)
-                                alert:queue:yarn_vcores:one_each
+                                alert:queue:yarn_vcores:one_each{allocgauge=""}
                             )
                         unless on (instance)
                           queue_metrics_guaranteed_mb{queue="root",user=""}
@@ -674,10 +678,10 @@ groups:
                     (
                         queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
                       and on (instance)
-                        alert:rm:yarn_capacities:absolute
+                        alert:rm:yarn_capacities:absolute{allocgauge=""}
                     )
               or on (partition, queue, instance)
-                  alert:queue:yarn_vcores:guarantee_seen{partition!="",queue="root"}
+                  alert:queue:yarn_vcores:guarantee_seen{allocgauge="",partition!="",queue="root"}
                 unless on (instance)
                   (
                         cluster_metrics_num_active_n_ms
@@ -730,16 +734,16 @@ groups:
                     floor(
                         queue_metrics_max_absolute_capacity{user=""}
                       * on (instance) group_left ()
-                        alert:rm:yarn_default_partition_memory:size
+                        alert:rm:yarn_default_partition_memory:size{allocgauge=""}
                     )
                   unless on (queue, instance)
                     (
                         queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
                       and on (instance)
-                        alert:rm:yarn_capacities:absolute
+                        alert:rm:yarn_capacities:absolute{allocgauge=""}
                     )
               or on (partition, queue, instance)
-                alert:queue:yarn_memory:guarantee_seen{partition!="",queue="root"}
+                alert:queue:yarn_memory:guarantee_seen{allocgauge="",partition!="",queue="root"}
             )
           >
             0
@@ -819,7 +823,7 @@ groups:
                             )
                         )
                     unless on (queue, instance)
-                      alert:queue:yarn_totals:drifted
+                      alert:queue:yarn_totals:drifted{allocgauge=""}
                   unless on (partition, queue, instance)
                     (
                         partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
@@ -878,7 +882,7 @@ groups:
                           partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
                       )
                     and on (queue, instance)
-                      alert:queue:yarn_applications:none
+                      alert:queue:yarn_applications:none{allocgauge=""}
                   )
                 *
                   0
@@ -896,7 +900,11 @@ groups:
                           partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
                       )
                     and on (queue, instance)
-                      (alert:queue:yarn_applications:none and alert:queue:yarn_am_memory:limit)
+                      (
+                          alert:queue:yarn_applications:none{allocgauge=""}
+                        and
+                          alert:queue:yarn_am_memory:limit{allocgauge=""}
+                      )
                   )
             or on (partition, queue, instance)
               (
@@ -974,7 +982,7 @@ groups:
               floor(
                   queue_metrics_max_absolute_capacity{user=""}
                 * on (instance) group_left ()
-                  alert:rm:yarn_default_partition_memory:size
+                  alert:rm:yarn_default_partition_memory:size{allocgauge=""}
               )
           )
         and on (instance)
@@ -1068,13 +1076,13 @@ groups:
                               +
                                 queue_metrics_pending_mb{user=""} / queue_metrics_pending_containers{user=""}
                             >
-                              (queue_metrics_max_capacity_mb{user=""} or queue_metrics_max_share_mb{user=""})
+                              (queue_metrics_max_capacity_mb{user=""} or queue_metrics_max_share_mb{user=""} > 0)
                           or
                                   queue_metrics_allocated_v_cores{user=""}
                                 +
                                   queue_metrics_pending_v_cores{user=""} / queue_metrics_pending_containers{user=""}
                               >
-                                (queue_metrics_max_capacity_v_cores{user=""} or queue_metrics_max_share_v_cores{user=""})
+                                (queue_metrics_max_capacity_v_cores{user=""} or queue_metrics_max_share_v_cores{user=""} > 0)
                             and on (instance)
                               (
                                   queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
@@ -1154,10 +1162,10 @@ groups:
                         queue_metrics_apps_pending{user=""} > 0
                     )
                   unless on (queue, instance)
-                    alert:queue:yarn_applications:none
+                    alert:queue:yarn_applications:none{allocgauge=""}
                 and on (queue, instance)
                   (
-                        alert:queue:yarn_am_memory:limit
+                        alert:queue:yarn_am_memory:limit{allocgauge=""}
                       or on (queue, instance)
                           queue_metrics_active_users{user=""} > 0
                         unless on (instance)
@@ -1204,7 +1212,7 @@ groups:
                         partition_queue_metrics_allocated_v_cores{partition!="",queue="root",user=""}
                     )
                   unless on (queue, instance)
-                    alert:queue:yarn_totals:drifted{queue="root"}
+                    alert:queue:yarn_totals:drifted{allocgauge="",queue="root"}
                 unless on (partition, queue, instance)
                   (
                       partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""}
@@ -1280,7 +1288,7 @@ groups:
                         partition_queue_metrics_allocated_mb{partition!="",queue="root",user=""}
                     )
                   unless on (queue, instance)
-                    alert:queue:yarn_totals:drifted{queue="root"}
+                    alert:queue:yarn_totals:drifted{allocgauge="",queue="root"}
                 unless on (partition, queue, instance)
                   (
                       partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""}
@@ -1289,11 +1297,15 @@ groups:
                   )
               or on (partition, instance)
                   (
-                      alert:rm:yarn_default_partition_memory:size
+                      alert:rm:yarn_default_partition_memory:size{allocgauge=""}
                     or on (partition, instance)
                           partition_queue_metrics_available_mb{partition!="",queue="root",user=""} * 0
                         + on (instance) group_left ()
-                          (cluster_metrics_capability_mb - on (instance) alert:rm:yarn_default_partition_memory:size)
+                          (
+                              cluster_metrics_capability_mb
+                            - on (instance)
+                              alert:rm:yarn_default_partition_memory:size{allocgauge=""}
+                          )
                       and on (instance)
                         count by (instance) (partition_queue_metrics_available_mb{partition!="",queue="root",user=""}) == 1
                   )
@@ -1376,7 +1388,7 @@ groups:
               last_over_time({__name__=~"container_resource_.+_v_core_limit"}[2m30s]) > 0
             )
           and on (containerresource, instance)
-            alert:container:yarn_cpu:used,
+            alert:container:yarn_cpu:used{allocgauge=""},
           "application",
           "application_$2",
           "containerresource",
@@ -1396,16 +1408,16 @@ groups:
               *
                 (
                     sum by (partition, queue, resource) (
-                        label_replace(alert:queue:yarn_vcores:used, "resource", "vcores", "", "")
+                        label_replace(alert:queue:yarn_vcores:used{allocgauge=""}, "resource", "vcores", "", "")
                       or
-                        label_replace(alert:queue:yarn_memory:used, "resource", "memory", "", "")
+                        label_replace(alert:queue:yarn_memory:used{allocgauge=""}, "resource", "memory", "", "")
                     )
                   /
                     (
                         sum by (partition, queue, resource) (
-                            label_replace(alert:queue:yarn_vcores:guarantee, "resource", "vcores", "", "")
+                            label_replace(alert:queue:yarn_vcores:guarantee{allocgauge=""}, "resource", "vcores", "", "")
                           or
-                            label_replace(alert:queue:yarn_memory:guarantee, "resource", "memory", "", "")
+                            label_replace(alert:queue:yarn_memory:guarantee{allocgauge=""}, "resource", "memory", "", "")
                         )
                       >
                         0
@@ -1426,7 +1438,7 @@ groups:
                               queue_metrics_steady_fair_share_v_cores{user=""} == 0
                           unless on (queue, instance)
                             (
-                                alert:queue:yarn_vcores:one_each
+                                alert:queue:yarn_vcores:one_each{allocgauge=""}
                               unless on (instance)
                                 queue_metrics_guaranteed_mb{queue="root",user=""}
                             ),
@@ -1456,10 +1468,10 @@ groups:
           Inf
       and
         sum by (partition, queue) (
-            alert:queue:yarn_containers:pending > 0
+            alert:queue:yarn_containers:pending{allocgauge=""} > 0
           and on (queue, instance)
             (
-                  alert:queue:yarn_am_memory:limit
+                  alert:queue:yarn_am_memory:limit{allocgauge=""}
                 or on (queue, instance)
                     queue_metrics_active_users{user=""} > 0
                   unless on (instance)
@@ -1479,7 +1491,7 @@ groups:
   - alert: YarnQueueStarved
     expr: |
       # A YARN queue has work waiting, and is well below its guarantee.
-      last_over_time(alert:YarnQueueStarved:figure[2m]) < 50
+      last_over_time(alert:YarnQueueStarved:figure{allocgauge=""}[2m]) < 50
     for: 15m
     labels:
       severity: critical
@@ -1487,19 +1499,19 @@ groups:
       summary: A YARN queue has work waiting, and is well below its guarantee
       description: |-
         Of guarantee, while work waits: {{ $value | printf "%.4g" }}% (< 50%) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}. Its applications are late although the capacity is theirs.
-        {{- range printf `sum(alert:queue:yarn_containers:pending{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         Containers pending: {{ .Value | printf "%.0f" }}.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_vcores:used{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         In use: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_memory:used{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         In use: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_vcores:guarantee{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_vcores:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         Guaranteed: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_memory:guarantee{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_memory:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         Guaranteed: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
       steps: |-
@@ -1512,7 +1524,7 @@ groups:
   - alert: YarnQueueStarved
     expr: |
       # A YARN queue has work waiting, and is well below its guarantee.
-      last_over_time(alert:YarnQueueStarved:figure[2m]) < 80
+      last_over_time(alert:YarnQueueStarved:figure{allocgauge=""}[2m]) < 80
     for: 15m
     labels:
       severity: warning
@@ -1520,19 +1532,19 @@ groups:
       summary: A YARN queue has work waiting, and is well below its guarantee
       description: |-
         Of guarantee, while work waits: {{ $value | printf "%.4g" }}% (< 80%) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}. Its applications are late although the capacity is theirs.
-        {{- range printf `sum(alert:queue:yarn_containers:pending{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         Containers pending: {{ .Value | printf "%.0f" }}.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_vcores:used{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         In use: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_memory:used{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         In use: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_vcores:guarantee{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_vcores:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         Guaranteed: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_memory:guarantee{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_memory:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         Guaranteed: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
       steps: |-
@@ -1551,9 +1563,9 @@ groups:
                 100
               *
                 (
-                    sum by (partition, queue) (alert:queue:yarn_vcores:used)
+                    sum by (partition, queue) (alert:queue:yarn_vcores:used{allocgauge=""})
                   /
-                    (sum by (partition, queue) (alert:queue:yarn_vcores:ceiling) > 0)
+                    (sum by (partition, queue) (alert:queue:yarn_vcores:ceiling{allocgauge=""}) > 0)
                 ),
               "side",
               "1",
@@ -1564,19 +1576,21 @@ groups:
               100
             *
               (
-                  sum by (partition, queue) (alert:queue:yarn_memory:used)
+                  sum by (partition, queue) (alert:queue:yarn_memory:used{allocgauge=""})
                 /
-                  (sum by (partition, queue) (alert:queue:yarn_memory:ceiling) > 0)
+                  (sum by (partition, queue) (alert:queue:yarn_memory:ceiling{allocgauge=""}) > 0)
               )
         )
       and
         sum by (partition, queue) (
-          alert:queue:yarn_containers:pending > 0 unless alert:queue:yarn_containers:pending{queue="root"} > 0
+            alert:queue:yarn_containers:pending{allocgauge=""} > 0
+          unless
+            alert:queue:yarn_containers:pending{allocgauge="",queue="root"} > 0
         )
   - alert: YarnQueueAtMaximum
     expr: |
       # A YARN queue is at its maximum, with work waiting.
-      last_over_time(alert:YarnQueueAtMaximum:figure[2m]) >= 95
+      last_over_time(alert:YarnQueueAtMaximum:figure{allocgauge=""}[2m]) >= 95
     for: 30m
     labels:
       severity: warning
@@ -1584,19 +1598,19 @@ groups:
       summary: A YARN queue is at its maximum, with work waiting
       description: |-
         Of maximum, while work waits: {{ $value | printf "%.4g" }}% (>= 95%) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}. Its applications wait even if the cluster is idle.
-        {{- range printf `sum(alert:queue:yarn_containers:pending{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         Containers pending: {{ .Value | printf "%.0f" }}.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_vcores:used{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         In use: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_memory:used{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         In use: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_vcores:maximum{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_vcores:maximum{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         Maximum: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_memory:maximum{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_memory:maximum{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         Maximum: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
       steps: |-
@@ -1611,13 +1625,13 @@ groups:
       # Guarantee used up, while work waits: 1 for leaf queues that have used up their guarantee and have
       # containers pending.
       max by (partition, queue) (
-          alert:queue:yarn_guarantee:used_up
+          alert:queue:yarn_guarantee:used_up{allocgauge=""}
         and
           (
-              alert:queue:yarn_containers:pending > 0
+              alert:queue:yarn_containers:pending{allocgauge=""} > 0
             and on (queue, instance)
               (
-                    alert:queue:yarn_am_memory:limit
+                    alert:queue:yarn_am_memory:limit{allocgauge=""}
                   or on (queue, instance)
                       queue_metrics_active_users{user=""} > 0
                     unless on (instance)
@@ -1638,7 +1652,7 @@ groups:
   - alert: YarnQueueGuaranteeUsedUp
     expr: |
       # A YARN queue has used up its guarantee, and still has work waiting.
-      last_over_time(alert:YarnQueueGuaranteeUsedUp:figure[2m]) > 0
+      last_over_time(alert:YarnQueueGuaranteeUsedUp:figure{allocgauge=""}[2m]) > 0
     for: 1h
     labels:
       severity: info
@@ -1646,19 +1660,19 @@ groups:
       summary: A YARN queue has used up its guarantee, and still has work waiting
       description: |-
         Guarantee used up, while work waits: {{ $value | printf "%.4g" }} (> 0) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}. That work runs only when other queues leave room.
-        {{- range printf `sum(alert:queue:yarn_containers:pending{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         Containers pending: {{ .Value | printf "%.0f" }}.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_vcores:used{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         In use: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_memory:used{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         In use: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_vcores:guarantee{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_vcores:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         Guaranteed: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_memory:guarantee{queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_memory:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         Guaranteed: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
       steps: |-
@@ -1672,14 +1686,14 @@ groups:
       # Applications waiting: a leaf queue's applications that have not started, by the limit that holds
       # them.
       sum by (limit, queue) (
-          alert:queue:yarn_waiting:limit
+          alert:queue:yarn_waiting:limit{allocgauge=""}
         + on (queue, instance) group_left ()
           queue_metrics_apps_pending{user=""}
       )
   - alert: YarnApplicationsWaiting
     expr: |
       # YARN applications are stuck in ACCEPTED.
-      last_over_time(alert:YarnApplicationsWaiting:figure[2m]) > 0
+      last_over_time(alert:YarnApplicationsWaiting:figure{allocgauge=""}[2m]) > 0
     for: 15m
     labels:
       severity: warning
@@ -1693,7 +1707,7 @@ groups:
         4. `maximum_capacity`: the queue, or one above it, has no room for the container. Raise `maximum-capacity`, or the Fair Scheduler's `maxResources`.
         5. `application_count`: the queue, one above it or the user runs as many applications as it may. Raise `max-parallel-apps`, or the Fair Scheduler's `maxRunningApps`.
         6. `partition_full`: no node has room for the container. Add nodes, or turn preemption on.
-        7. `other`: read the diagnostics of one of them, with `yarn application -status`.
+        7. `other`: read the diagnostics of one of them, in the ResourceManager's web UI.
         8. The gauges report user limits and application counts as `other`. `allocgauge export` names them.
         9. After changing the Capacity Scheduler's settings, run `yarn rmadmin -refreshQueues`.
       runbook_url: runbooks/YarnApplicationsWaiting.md
@@ -1707,9 +1721,9 @@ groups:
                 100
               *
                 (
-                    sum by (partition) (alert:partition:yarn_vcores:allocated)
+                    sum by (partition) (alert:partition:yarn_vcores:allocated{allocgauge=""})
                   /
-                    (sum by (partition) (alert:partition:yarn_vcores:size) > 0)
+                    (sum by (partition) (alert:partition:yarn_vcores:size{allocgauge=""}) > 0)
                 ),
               "side",
               "1",
@@ -1720,19 +1734,19 @@ groups:
               100
             *
               (
-                  sum by (partition) (alert:partition:yarn_memory:allocated)
+                  sum by (partition) (alert:partition:yarn_memory:allocated{allocgauge=""})
                 /
-                  (sum by (partition) (alert:partition:yarn_memory:size) > 0)
+                  (sum by (partition) (alert:partition:yarn_memory:size{allocgauge=""}) > 0)
               )
         )
       and
         sum by (partition) (
-          max by (partition, instance) (alert:queue:yarn_containers:pending{queue="root"} > 0)
+          max by (partition, instance) (alert:queue:yarn_containers:pending{allocgauge="",queue="root"} > 0)
         )
   - alert: YarnPartitionFull
     expr: |
       # A YARN partition is full, with work waiting.
-      last_over_time(alert:YarnPartitionFull:figure[2m]) >= 95
+      last_over_time(alert:YarnPartitionFull:figure{allocgauge=""}[2m]) >= 95
     for: 30m
     labels:
       severity: warning
@@ -1740,19 +1754,19 @@ groups:
       summary: A YARN partition is full, with work waiting
       description: |-
         Partition allocated, while work waits: {{ $value | printf "%.4g" }}% (>= 95%) for partition {{ or $labels.partition "(default)" }}. Every queue in it waits for containers to end.
-        {{- range printf `sum(alert:queue:yarn_containers:pending{partition=%[1]q,queue="root"})` $labels.partition | query }}
+        {{- range printf `sum(alert:queue:yarn_containers:pending{allocgauge="",partition=%[1]q,queue="root"})` $labels.partition | query }}
         Containers pending: {{ .Value | printf "%.0f" }}.
         {{- end }}
-        {{- range printf `sum(alert:partition:yarn_vcores:allocated{partition=%[1]q})` $labels.partition | query }}
+        {{- range printf `sum(alert:partition:yarn_vcores:allocated{allocgauge="",partition=%[1]q})` $labels.partition | query }}
         Allocated: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:partition:yarn_memory:allocated{partition=%[1]q})` $labels.partition | query }}
+        {{- range printf `sum(alert:partition:yarn_memory:allocated{allocgauge="",partition=%[1]q})` $labels.partition | query }}
         Allocated: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
-        {{- range printf `sum(alert:partition:yarn_vcores:size{partition=%[1]q})` $labels.partition | query }}
+        {{- range printf `sum(alert:partition:yarn_vcores:size{allocgauge="",partition=%[1]q})` $labels.partition | query }}
         Size: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:partition:yarn_memory:size{partition=%[1]q})` $labels.partition | query }}
+        {{- range printf `sum(alert:partition:yarn_memory:size{allocgauge="",partition=%[1]q})` $labels.partition | query }}
         Size: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
       steps: |-
@@ -1769,7 +1783,7 @@ groups:
         (
             sum by (application) (
               label_replace(
-                alert:container:yarn_cpu:used and alert:container:yarn_cpu:allocated,
+                alert:container:yarn_cpu:used{allocgauge=""} and alert:container:yarn_cpu:allocated{allocgauge=""},
                 "application",
                 "application_$2",
                 "containerresource",
@@ -1780,7 +1794,7 @@ groups:
             (
                 sum by (application) (
                   label_replace(
-                    alert:container:yarn_cpu:allocated and alert:container:yarn_cpu:used,
+                    alert:container:yarn_cpu:allocated{allocgauge=""} and alert:container:yarn_cpu:used{allocgauge=""},
                     "application",
                     "application_$2",
                     "containerresource",
@@ -1794,7 +1808,7 @@ groups:
   - alert: YarnContainerOverAllocation
     expr: |
       # A YARN application's containers use far more CPU than they were allocated.
-      last_over_time(alert:YarnContainerOverAllocation:figure[2m]) > 300
+      last_over_time(alert:YarnContainerOverAllocation:figure{allocgauge=""}[2m]) > 300
     for: 15m
     labels:
       severity: warning
@@ -1802,12 +1816,12 @@ groups:
       summary: A YARN application's containers use far more CPU than they were allocated
       description: |-
         CPU used, of allocation: {{ $value | printf "%.4g" }}% (> 300%) for application {{ $labels.application }}. They slow down the other containers on their nodes.
-        {{- range printf `sum by (application) (label_replace(alert:container:yarn_cpu:allocated, "application", "application_$2", "containerresource", "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+"))` | query }}
+        {{- range printf `sum by (application) (label_replace(alert:container:yarn_cpu:allocated{allocgauge=""}, "application", "application_$2", "containerresource", "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+"))` | query }}
         {{- if eq .Labels.application $labels.application }}
         Allocated: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
         {{- end }}
-        {{- range printf `topk by (application) (3, sum by (application, instance) (label_replace(alert:container:yarn_cpu:used, "application", "application_$2", "containerresource", "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+")) > 0)` | query }}
+        {{- range printf `topk by (application) (3, sum by (application, instance) (label_replace(alert:container:yarn_cpu:used{allocgauge=""}, "application", "application_$2", "containerresource", "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+")) > 0)` | query }}
         {{- if eq .Labels.application $labels.application }}
         It uses {{ .Value | printf "%.6g" }} vcores on node {{ .Labels.instance }}.
         {{- end }}
@@ -1821,7 +1835,7 @@ groups:
   - alert: YarnContainerOverAllocation
     expr: |
       # A YARN application's containers use far more CPU than they were allocated.
-      last_over_time(alert:YarnContainerOverAllocation:figure[2m]) > 200
+      last_over_time(alert:YarnContainerOverAllocation:figure{allocgauge=""}[2m]) > 200
     for: 15m
     labels:
       severity: info
@@ -1829,12 +1843,12 @@ groups:
       summary: A YARN application's containers use far more CPU than they were allocated
       description: |-
         CPU used, of allocation: {{ $value | printf "%.4g" }}% (> 200%) for application {{ $labels.application }}. They slow down the other containers on their nodes.
-        {{- range printf `sum by (application) (label_replace(alert:container:yarn_cpu:allocated, "application", "application_$2", "containerresource", "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+"))` | query }}
+        {{- range printf `sum by (application) (label_replace(alert:container:yarn_cpu:allocated{allocgauge=""}, "application", "application_$2", "containerresource", "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+"))` | query }}
         {{- if eq .Labels.application $labels.application }}
         Allocated: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
         {{- end }}
-        {{- range printf `topk by (application) (3, sum by (application, instance) (label_replace(alert:container:yarn_cpu:used, "application", "application_$2", "containerresource", "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+")) > 0)` | query }}
+        {{- range printf `topk by (application) (3, sum by (application, instance) (label_replace(alert:container:yarn_cpu:used{allocgauge=""}, "application", "application_$2", "containerresource", "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+")) > 0)` | query }}
         {{- if eq .Labels.application $labels.application }}
         It uses {{ .Value | printf "%.6g" }} vcores on node {{ .Labels.instance }}.
         {{- end }}
@@ -1905,7 +1919,7 @@ groups:
   - alert: YarnNegativeTotals
     expr: |
       # YARN reports a negative total.
-      last_over_time(alert:YarnNegativeTotals:figure[2m]) > 0
+      last_over_time(alert:YarnNegativeTotals:figure{allocgauge=""}[2m]) > 0
     for: 30m
     labels:
       severity: warning
@@ -1929,7 +1943,7 @@ groups:
       # scheduler's own share for them.
       sum(
             (
-                count by (queue, instance) (alert:queue:yarn_totals:drifted)
+                count by (queue, instance) (alert:queue:yarn_totals:drifted{allocgauge=""})
               or on (queue, instance)
                 queue_metrics_guaranteed_mb{user=""} * 0
             )
@@ -1955,7 +1969,7 @@ groups:
   - alert: YarnTotalsDrifted
     expr: |
       # YARN's queue totals disagree with its scheduler.
-      last_over_time(alert:YarnTotalsDrifted:figure[2m]) > 0
+      last_over_time(alert:YarnTotalsDrifted:figure{allocgauge=""}[2m]) > 0
     for: 30m
     labels:
       severity: warning
@@ -1963,7 +1977,7 @@ groups:
       summary: YARN's queue totals disagree with its scheduler
       description: |-
         Queues with drifted totals: {{ $value | printf "%.4g" }} (> 0). They look plausible and are wrong. Some queue figures on the dashboard are withheld meanwhile.
-        {{- range printf `topk(3, sum by (queue) ((count by (queue, instance) (alert:queue:yarn_totals:drifted) or on (queue, instance) queue_metrics_guaranteed_mb{user=""} * 0) and on (instance) (cluster_metrics_num_active_n_ms > 0 unless on (instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on () count(cluster_metrics_num_active_n_ms > 0) > 1)) unless on (instance) queue_metrics_absolute_used_capacity{user="",queue="root"} > 1) > 0)` | query }}
+        {{- range printf `topk(3, sum by (queue) ((count by (queue, instance) (alert:queue:yarn_totals:drifted{allocgauge=""}) or on (queue, instance) queue_metrics_guaranteed_mb{user=""} * 0) and on (instance) (cluster_metrics_num_active_n_ms > 0 unless on (instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on () count(cluster_metrics_num_active_n_ms > 0) > 1)) unless on (instance) queue_metrics_absolute_used_capacity{user="",queue="root"} > 1) > 0)` | query }}
         One is {{ .Labels.queue }}.
         {{- end }}
       steps: |-
@@ -1987,7 +2001,7 @@ groups:
                   >
                     0
                 and on (queue, instance)
-                  alert:queue:yarn_applications:none
+                  alert:queue:yarn_applications:none{allocgauge=""}
               )
             or on (partition, queue, instance)
                 (
@@ -2018,7 +2032,7 @@ groups:
   - alert: YarnPhantomPending
     expr: |
       # YARN reports pending work in a queue with no application.
-      last_over_time(alert:YarnPhantomPending:figure[2m]) > 0
+      last_over_time(alert:YarnPhantomPending:figure{allocgauge=""}[2m]) > 0
     for: 30m
     labels:
       severity: warning
@@ -2026,7 +2040,7 @@ groups:
       summary: YARN reports pending work in a queue with no application
       description: |-
         Queues with phantom demand: {{ $value | printf "%.4g" }} (> 0). An autoscaler that reads YARN's pending total will never scale in.
-        {{- range printf `topk(3, sum by (queue) ((count by (partition, queue, instance) ((queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) > 0 and on (queue, instance) alert:queue:yarn_applications:none) or on (partition, queue, instance) (queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) * 0) and on (instance) (cluster_metrics_num_active_n_ms > 0 unless on (instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on () count(cluster_metrics_num_active_n_ms > 0) > 1))) > 0)` | query }}
+        {{- range printf `topk(3, sum by (queue) ((count by (partition, queue, instance) ((queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) > 0 and on (queue, instance) alert:queue:yarn_applications:none{allocgauge=""}) or on (partition, queue, instance) (queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) * 0) and on (instance) (cluster_metrics_num_active_n_ms > 0 unless on (instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on () count(cluster_metrics_num_active_n_ms > 0) > 1))) > 0)` | query }}
         One is {{ .Labels.queue }}.
         {{- end }}
       steps: |-
@@ -2078,7 +2092,7 @@ groups:
   - alert: YarnKindContradicted
     expr: |
       # A YARN cluster is not of the kind that allocgauge's config declares.
-      last_over_time(alert:YarnKindContradicted:figure[2m]) > 0
+      last_over_time(alert:YarnKindContradicted:figure{allocgauge=""}[2m]) > 0
     for: 15m
     labels:
       severity: warning
@@ -2119,7 +2133,7 @@ groups:
   - alert: YarnNoActiveResourceManager
     expr: |
       # No YARN ResourceManager is active with any node.
-      last_over_time(alert:YarnNoActiveResourceManager:figure[2m]) < 1
+      last_over_time(alert:YarnNoActiveResourceManager:figure{allocgauge=""}[2m]) < 1
     for: 5m
     labels:
       severity: critical

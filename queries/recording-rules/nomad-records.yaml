@@ -55,7 +55,13 @@ groups:
         label_replace(
           label_replace(
             sum by (task_group, exported_job, parent_id, namespace, task, team) (
-                (nomad_client_allocs_memory_rss > 0 or nomad_client_allocs_memory_usage)
+                (
+                      nomad_client_allocs_memory_rss > 0
+                    or
+                      nomad_client_allocs_memory_usage - nomad_client_allocs_memory_cache
+                  or
+                    nomad_client_allocs_memory_usage
+                )
               unless on (alloc_id, task)
                 (nomad_client_allocs_complete or nomad_client_allocs_failed)
             ),

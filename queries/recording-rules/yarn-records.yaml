@@ -44,7 +44,7 @@ groups:
                   or
                       (queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""})
                     / on (instance) group_left ()
-                      rm:yarn_default_partition_memory:size
+                      rm:yarn_default_partition_memory:size{allocgauge=""}
                 )
               /
                 queue_metrics_absolute_used_capacity{user=""}
@@ -118,9 +118,9 @@ groups:
                   )
               )
             and on (instance)
-              rm:yarn_available:sound
+              rm:yarn_available:sound{allocgauge=""}
           unless on (queue, instance)
-            queue:yarn_totals:drifted
+            queue:yarn_totals:drifted{allocgauge=""}
         unless on (partition, queue, instance)
           (
               partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
@@ -150,9 +150,9 @@ groups:
                   )
               )
             and on (instance)
-              rm:yarn_available:sound
+              rm:yarn_available:sound{allocgauge=""}
           unless on (queue, instance)
-            queue:yarn_totals:drifted
+            queue:yarn_totals:drifted{allocgauge=""}
         unless on (partition, queue, instance)
           (
               partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
@@ -164,11 +164,11 @@ groups:
     expr: |
       # The guarantee, when each queue's guarantee of vcores was last seen.
       max by (partition, queue, instance) (
-            queue:yarn_vcores:guarantee_seen
+            queue:yarn_vcores:guarantee_seen{allocgauge=""}
           and on (instance)
             partition_queue_metrics_available_mb{queue="root",user=""}
         or
-            last_over_time(queue:yarn_vcores:guarantee_last_seen[5m])
+            last_over_time(queue:yarn_vcores:guarantee_last_seen{allocgauge=""}[5m])
           and on (instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
@@ -207,7 +207,7 @@ groups:
                                 )
                           )
                         unless on (queue, instance)
-                          queue:yarn_totals:drifted{queue="root"}
+                          queue:yarn_totals:drifted{allocgauge="",queue="root"}
                       unless on (partition, queue, instance)
                         (
                             partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""}
@@ -215,7 +215,7 @@ groups:
                             partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""} < 0
                         )
                     and on (instance)
-                      rm:yarn_available:sound
+                      rm:yarn_available:sound{allocgauge=""}
                 or on (partition, instance)
                       partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""} * 0
                     + on (instance) group_left ()
@@ -269,7 +269,7 @@ groups:
       # The memory of each partition's nodes.
       max by (partition, instance) (
             (
-                    rm:yarn_default_partition_memory:size
+                    rm:yarn_default_partition_memory:size{allocgauge=""}
                   or on (partition, instance)
                     queue_metrics_steady_fair_share_mb{queue="root",user=""}
                 or on (partition, instance)
@@ -297,7 +297,7 @@ groups:
                               )
                         )
                       unless on (queue, instance)
-                        queue:yarn_totals:drifted{queue="root"}
+                        queue:yarn_totals:drifted{allocgauge="",queue="root"}
                     unless on (partition, queue, instance)
                       (
                           partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""}
@@ -305,11 +305,11 @@ groups:
                           partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""} < 0
                       )
                   and on (instance)
-                    rm:yarn_available:sound
+                    rm:yarn_available:sound{allocgauge=""}
               or on (partition, instance)
                     partition_queue_metrics_available_mb{partition!="",queue="root",user=""} * 0
                   + on (instance) group_left ()
-                    (cluster_metrics_capability_mb - on (instance) rm:yarn_default_partition_memory:size)
+                    (cluster_metrics_capability_mb - on (instance) rm:yarn_default_partition_memory:size{allocgauge=""})
                 and on (instance)
                   count by (instance) (partition_queue_metrics_available_mb{partition!="",queue="root",user=""}) == 1
             )
@@ -336,15 +336,15 @@ groups:
     expr: |
       # The partition's size, when each queue's guarantee of vcores was last seen.
       max by (partition, queue, instance) (
-            partition:yarn_vcores:size
+            partition:yarn_vcores:size{allocgauge=""}
           * on (partition, instance) group_right ()
             count by (partition, queue, instance) (
-                queue:yarn_vcores:guarantee_seen
+                queue:yarn_vcores:guarantee_seen{allocgauge=""}
               and on (instance)
                 partition_queue_metrics_available_mb{queue="root",user=""}
             )
         or on (partition, queue, instance)
-            last_over_time(queue:yarn_vcores:size_last_seen[5m])
+            last_over_time(queue:yarn_vcores:size_last_seen{allocgauge=""}[5m])
           and on (instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
@@ -359,12 +359,12 @@ groups:
             )
           * on (instance) group_right ()
             count by (partition, queue, instance) (
-                queue:yarn_vcores:guarantee_seen
+                queue:yarn_vcores:guarantee_seen{allocgauge=""}
               and on (instance)
                 partition_queue_metrics_available_mb{queue="root",user=""}
             )
         or on (partition, queue, instance)
-            last_over_time(queue:yarn_vcores:refreshes_last_seen[5m])
+            last_over_time(queue:yarn_vcores:refreshes_last_seen{allocgauge=""}[5m])
           and on (instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
@@ -372,15 +372,15 @@ groups:
     expr: |
       # The sum of the partition's guarantees, when each queue's guarantee of vcores was last seen.
       max by (partition, queue, instance) (
-            sum by (partition, instance) (queue:yarn_vcores:guarantee_last_seen)
+            sum by (partition, instance) (queue:yarn_vcores:guarantee_last_seen{allocgauge=""})
           * on (partition, instance) group_right ()
             count by (partition, queue, instance) (
-                queue:yarn_vcores:guarantee_seen
+                queue:yarn_vcores:guarantee_seen{allocgauge=""}
               and on (instance)
                 partition_queue_metrics_available_mb{queue="root",user=""}
             )
         or on (partition, queue, instance)
-            last_over_time(queue:yarn_vcores:all_guarantees_last_seen[5m])
+            last_over_time(queue:yarn_vcores:all_guarantees_last_seen{allocgauge=""}[5m])
           and on (instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
@@ -391,12 +391,12 @@ groups:
             queue_metrics_guaranteed_absolute_capacity{user=""}
           * on (partition, queue, instance)
             count by (partition, queue, instance) (
-                queue:yarn_vcores:guarantee_seen
+                queue:yarn_vcores:guarantee_seen{allocgauge=""}
               and on (instance)
                 partition_queue_metrics_available_mb{queue="root",user=""}
             )
         or on (partition, queue, instance)
-            last_over_time(queue:yarn_vcores:fraction_last_seen[5m])
+            last_over_time(queue:yarn_vcores:fraction_last_seen{allocgauge=""}[5m])
           and on (instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
@@ -404,13 +404,13 @@ groups:
     expr: |
       # Each queue's guarantee of vcores as last seen, unless it may have changed since.
       max by (partition, queue, instance) (
-                queue:yarn_vcores:guarantee_last_seen
+                queue:yarn_vcores:guarantee_last_seen{allocgauge=""}
               and
-                  queue:yarn_vcores:size_last_seen
+                  queue:yarn_vcores:size_last_seen{allocgauge=""}
                 == on (partition, instance) group_left ()
-                  partition:yarn_vcores:size
+                  partition:yarn_vcores:size{allocgauge=""}
             and
-                queue:yarn_vcores:refreshes_last_seen
+                queue:yarn_vcores:refreshes_last_seen{allocgauge=""}
               == on (instance) group_left ()
                 (
                     max by (instance) (rpcdetailed_refresh_queues_num_ops)
@@ -418,14 +418,14 @@ groups:
                     cluster_metrics_num_active_n_ms * 0
                 )
           and
-              queue:yarn_vcores:all_guarantees_last_seen
+              queue:yarn_vcores:all_guarantees_last_seen{allocgauge=""}
             == on (partition, instance) group_left ()
-              sum by (partition, instance) (queue:yarn_vcores:guarantee_last_seen)
+              sum by (partition, instance) (queue:yarn_vcores:guarantee_last_seen{allocgauge=""})
         unless on (partition, queue, instance)
           (
               queue_metrics_guaranteed_absolute_capacity{user=""}
             unless on (partition, queue, instance)
-                queue:yarn_vcores:fraction_last_seen
+                queue:yarn_vcores:fraction_last_seen{allocgauge=""}
               == on (partition, queue, instance)
                 queue_metrics_guaranteed_absolute_capacity{user=""}
           )
@@ -434,11 +434,11 @@ groups:
     expr: |
       # The guarantee, when each queue's guarantee of memory was last seen.
       max by (partition, queue, instance) (
-            queue:yarn_memory:guarantee_seen
+            queue:yarn_memory:guarantee_seen{allocgauge=""}
           and on (instance)
             partition_queue_metrics_available_mb{queue="root",user=""}
         or
-            last_over_time(queue:yarn_memory:guarantee_last_seen[5m])
+            last_over_time(queue:yarn_memory:guarantee_last_seen{allocgauge=""}[5m])
           and on (instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
@@ -446,15 +446,15 @@ groups:
     expr: |
       # The partition's size, when each queue's guarantee of memory was last seen.
       max by (partition, queue, instance) (
-            partition:yarn_memory:size
+            partition:yarn_memory:size{allocgauge=""}
           * on (partition, instance) group_right ()
             count by (partition, queue, instance) (
-                queue:yarn_memory:guarantee_seen
+                queue:yarn_memory:guarantee_seen{allocgauge=""}
               and on (instance)
                 partition_queue_metrics_available_mb{queue="root",user=""}
             )
         or on (partition, queue, instance)
-            last_over_time(queue:yarn_memory:size_last_seen[5m])
+            last_over_time(queue:yarn_memory:size_last_seen{allocgauge=""}[5m])
           and on (instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
@@ -469,12 +469,12 @@ groups:
             )
           * on (instance) group_right ()
             count by (partition, queue, instance) (
-                queue:yarn_memory:guarantee_seen
+                queue:yarn_memory:guarantee_seen{allocgauge=""}
               and on (instance)
                 partition_queue_metrics_available_mb{queue="root",user=""}
             )
         or on (partition, queue, instance)
-            last_over_time(queue:yarn_memory:refreshes_last_seen[5m])
+            last_over_time(queue:yarn_memory:refreshes_last_seen{allocgauge=""}[5m])
           and on (instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
@@ -482,15 +482,15 @@ groups:
     expr: |
       # The sum of the partition's guarantees, when each queue's guarantee of memory was last seen.
       max by (partition, queue, instance) (
-            sum by (partition, instance) (queue:yarn_memory:guarantee_last_seen)
+            sum by (partition, instance) (queue:yarn_memory:guarantee_last_seen{allocgauge=""})
           * on (partition, instance) group_right ()
             count by (partition, queue, instance) (
-                queue:yarn_memory:guarantee_seen
+                queue:yarn_memory:guarantee_seen{allocgauge=""}
               and on (instance)
                 partition_queue_metrics_available_mb{queue="root",user=""}
             )
         or on (partition, queue, instance)
-            last_over_time(queue:yarn_memory:all_guarantees_last_seen[5m])
+            last_over_time(queue:yarn_memory:all_guarantees_last_seen{allocgauge=""}[5m])
           and on (instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
@@ -501,12 +501,12 @@ groups:
             queue_metrics_guaranteed_absolute_capacity{user=""}
           * on (partition, queue, instance)
             count by (partition, queue, instance) (
-                queue:yarn_memory:guarantee_seen
+                queue:yarn_memory:guarantee_seen{allocgauge=""}
               and on (instance)
                 partition_queue_metrics_available_mb{queue="root",user=""}
             )
         or on (partition, queue, instance)
-            last_over_time(queue:yarn_memory:fraction_last_seen[5m])
+            last_over_time(queue:yarn_memory:fraction_last_seen{allocgauge=""}[5m])
           and on (instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
@@ -514,13 +514,13 @@ groups:
     expr: |
       # Each queue's guarantee of memory as last seen, unless it may have changed since.
       max by (partition, queue, instance) (
-                queue:yarn_memory:guarantee_last_seen
+                queue:yarn_memory:guarantee_last_seen{allocgauge=""}
               and
-                  queue:yarn_memory:size_last_seen
+                  queue:yarn_memory:size_last_seen{allocgauge=""}
                 == on (partition, instance) group_left ()
-                  partition:yarn_memory:size
+                  partition:yarn_memory:size{allocgauge=""}
             and
-                queue:yarn_memory:refreshes_last_seen
+                queue:yarn_memory:refreshes_last_seen{allocgauge=""}
               == on (instance) group_left ()
                 (
                     max by (instance) (rpcdetailed_refresh_queues_num_ops)
@@ -528,14 +528,14 @@ groups:
                     cluster_metrics_num_active_n_ms * 0
                 )
           and
-              queue:yarn_memory:all_guarantees_last_seen
+              queue:yarn_memory:all_guarantees_last_seen{allocgauge=""}
             == on (partition, instance) group_left ()
-              sum by (partition, instance) (queue:yarn_memory:guarantee_last_seen)
+              sum by (partition, instance) (queue:yarn_memory:guarantee_last_seen{allocgauge=""})
         unless on (partition, queue, instance)
           (
               queue_metrics_guaranteed_absolute_capacity{user=""}
             unless on (partition, queue, instance)
-                queue:yarn_memory:fraction_last_seen
+                queue:yarn_memory:fraction_last_seen{allocgauge=""}
               == on (partition, queue, instance)
                 queue_metrics_guaranteed_absolute_capacity{user=""}
           )
@@ -557,7 +557,7 @@ groups:
                         partition_queue_metrics_reserved_v_cores{partition!="",queue!="",user=""}
                   )
                 < on (partition, queue, instance)
-                  queue:yarn_vcores:guarantee_unchanged
+                  queue:yarn_vcores:guarantee_unchanged{allocgauge=""}
             )
           and on (partition, queue, instance)
             (
@@ -573,7 +573,7 @@ groups:
                         partition_queue_metrics_reserved_mb{partition!="",queue!="",user=""}
                   )
                 < on (partition, queue, instance)
-                  queue:yarn_memory:guarantee_unchanged
+                  queue:yarn_memory:guarantee_unchanged{allocgauge=""}
             )
         unless on (partition, queue, instance)
           (
@@ -649,7 +649,7 @@ groups:
                             partition_queue_metrics_reserved_v_cores{partition!="",queue!="",user=""}
                       )
                     unless on (queue, instance)
-                      queue:yarn_totals:drifted
+                      queue:yarn_totals:drifted{allocgauge=""}
                   unless on (partition, queue, instance)
                     (
                         partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
@@ -658,14 +658,16 @@ groups:
                     )
               or on (partition, queue, instance)
                     (
-                        queue:yarn_vcores:guarantee_unchanged unless queue:yarn_guarantee:shrunk
+                          queue:yarn_vcores:guarantee_unchanged{allocgauge=""}
+                        unless
+                          queue:yarn_guarantee:shrunk{allocgauge=""}
                       or on (partition, queue, instance)
                             queue_metrics_guaranteed_v_cores{user=""}
                           unless on (queue, instance)
                             (
                                 queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
                               and on (instance)
-                                rm:yarn_capacities:absolute
+                                rm:yarn_capacities:absolute{allocgauge=""}
                             )
                         unless on (instance)
                           queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
@@ -715,7 +717,7 @@ groups:
                             partition_queue_metrics_reserved_mb{partition!="",queue!="",user=""}
                       )
                     unless on (queue, instance)
-                      queue:yarn_totals:drifted
+                      queue:yarn_totals:drifted{allocgauge=""}
                   unless on (partition, queue, instance)
                     (
                         partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
@@ -727,24 +729,26 @@ groups:
                       round(
                           queue_metrics_absolute_used_capacity{user=""}
                         * on (instance) group_left ()
-                          rm:yarn_default_partition_memory:size
+                          rm:yarn_default_partition_memory:size{allocgauge=""}
                       )
                     and on (instance)
                       queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
                   or on (partition, queue, instance)
                         (
-                            queue:yarn_memory:guarantee_unchanged unless queue:yarn_guarantee:shrunk
+                              queue:yarn_memory:guarantee_unchanged{allocgauge=""}
+                            unless
+                              queue:yarn_guarantee:shrunk{allocgauge=""}
                           or on (partition, queue, instance)
                                 floor(
                                     queue_metrics_guaranteed_absolute_capacity{user=""}
                                   * on (instance) group_left ()
-                                    rm:yarn_default_partition_memory:size
+                                    rm:yarn_default_partition_memory:size{allocgauge=""}
                                 )
                               unless on (queue, instance)
                                 (
                                     queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
                                   and on (instance)
-                                    rm:yarn_capacities:absolute
+                                    rm:yarn_capacities:absolute{allocgauge=""}
                                 )
                             unless on (instance)
                               queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
@@ -810,16 +814,18 @@ groups:
                 queue_metrics_steady_fair_share_v_cores{user=""}
               or on (partition, queue, instance)
                   (
-                        queue:yarn_vcores:guarantee_seen
+                        queue:yarn_vcores:guarantee_seen{allocgauge=""}
                       or
-                        queue:yarn_vcores:guarantee_unchanged unless queue:yarn_guarantee:shrunk
+                          queue:yarn_vcores:guarantee_unchanged{allocgauge=""}
+                        unless
+                          queue:yarn_guarantee:shrunk{allocgauge=""}
                     or on (partition, queue, instance)
                         queue_metrics_guaranteed_v_cores{user=""}
                       unless on (queue, instance)
                         (
                             queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
                           and on (instance)
-                            rm:yarn_capacities:absolute
+                            rm:yarn_capacities:absolute{allocgauge=""}
                         )
                   )
                 unless on (instance)
@@ -866,21 +872,23 @@ groups:
                 queue_metrics_steady_fair_share_mb{user=""}
               or on (partition, queue, instance)
                 (
-                      queue:yarn_memory:guarantee_seen
+                      queue:yarn_memory:guarantee_seen{allocgauge=""}
                     or
-                      queue:yarn_memory:guarantee_unchanged unless queue:yarn_guarantee:shrunk
+                        queue:yarn_memory:guarantee_unchanged{allocgauge=""}
+                      unless
+                        queue:yarn_guarantee:shrunk{allocgauge=""}
                   or on (partition, queue, instance)
                     (
                           floor(
                               queue_metrics_guaranteed_absolute_capacity{user=""}
                             * on (instance) group_left ()
-                              rm:yarn_default_partition_memory:size
+                              rm:yarn_default_partition_memory:size{allocgauge=""}
                           )
                         unless on (queue, instance)
                           (
                               queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
                             and on (instance)
-                              rm:yarn_capacities:absolute
+                              rm:yarn_capacities:absolute{allocgauge=""}
                           )
                       or
                               round(
@@ -906,7 +914,7 @@ groups:
                                 <
                                   0.000001
                               or on (queue, instance)
-                                queue:yarn_vcores:one_each
+                                queue:yarn_vcores:one_each{allocgauge=""}
                             )
                         unless on (instance)
                           queue_metrics_guaranteed_mb{queue="root",user=""}
@@ -952,10 +960,10 @@ groups:
                     (
                         queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
                       and on (instance)
-                        rm:yarn_capacities:absolute
+                        rm:yarn_capacities:absolute{allocgauge=""}
                     )
               or on (partition, queue, instance)
-                  queue:yarn_vcores:guarantee_seen{partition!="",queue="root"}
+                  queue:yarn_vcores:guarantee_seen{allocgauge="",partition!="",queue="root"}
                 unless on (instance)
                   (
                         cluster_metrics_num_active_n_ms
@@ -1008,16 +1016,16 @@ groups:
                     floor(
                         queue_metrics_max_absolute_capacity{user=""}
                       * on (instance) group_left ()
-                        rm:yarn_default_partition_memory:size
+                        rm:yarn_default_partition_memory:size{allocgauge=""}
                     )
                   unless on (queue, instance)
                     (
                         queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
                       and on (instance)
-                        rm:yarn_capacities:absolute
+                        rm:yarn_capacities:absolute{allocgauge=""}
                     )
               or on (partition, queue, instance)
-                queue:yarn_memory:guarantee_seen{partition!="",queue="root"}
+                queue:yarn_memory:guarantee_seen{allocgauge="",partition!="",queue="root"}
             )
           >
             0
@@ -1097,7 +1105,7 @@ groups:
                             )
                         )
                     unless on (queue, instance)
-                      queue:yarn_totals:drifted
+                      queue:yarn_totals:drifted{allocgauge=""}
                   unless on (partition, queue, instance)
                     (
                         partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
@@ -1156,7 +1164,7 @@ groups:
                           partition_queue_metrics_pending_v_cores{partition!="",queue!="",user=""}
                       )
                     and on (queue, instance)
-                      queue:yarn_applications:none
+                      queue:yarn_applications:none{allocgauge=""}
                   )
                 *
                   0
@@ -1174,7 +1182,7 @@ groups:
                           partition_queue_metrics_pending_v_cores{partition!="",queue!="",user=""}
                       )
                     and on (queue, instance)
-                      (queue:yarn_applications:none and queue:yarn_am_memory:limit)
+                      (queue:yarn_applications:none{allocgauge=""} and queue:yarn_am_memory:limit{allocgauge=""})
                   )
             or on (partition, queue, instance)
               (
@@ -1212,7 +1220,7 @@ groups:
                           partition_queue_metrics_pending_mb{partition!="",queue!="",user=""}
                       )
                     and on (queue, instance)
-                      queue:yarn_applications:none
+                      queue:yarn_applications:none{allocgauge=""}
                   )
                 *
                   0
@@ -1230,7 +1238,7 @@ groups:
                           partition_queue_metrics_pending_mb{partition!="",queue!="",user=""}
                       )
                     and on (queue, instance)
-                      (queue:yarn_applications:none and queue:yarn_am_memory:limit)
+                      (queue:yarn_applications:none{allocgauge=""} and queue:yarn_am_memory:limit{allocgauge=""})
                   )
             or on (partition, queue, instance)
               (
@@ -1268,7 +1276,7 @@ groups:
                           partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
                       )
                     and on (queue, instance)
-                      queue:yarn_applications:none
+                      queue:yarn_applications:none{allocgauge=""}
                   )
                 *
                   0
@@ -1286,7 +1294,7 @@ groups:
                           partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
                       )
                     and on (queue, instance)
-                      (queue:yarn_applications:none and queue:yarn_am_memory:limit)
+                      (queue:yarn_applications:none{allocgauge=""} and queue:yarn_am_memory:limit{allocgauge=""})
                   )
             or on (partition, queue, instance)
               (
@@ -1364,7 +1372,7 @@ groups:
               floor(
                   queue_metrics_max_absolute_capacity{user=""}
                 * on (instance) group_left ()
-                  rm:yarn_default_partition_memory:size
+                  rm:yarn_default_partition_memory:size{allocgauge=""}
               )
           )
         and on (instance)
@@ -1458,13 +1466,13 @@ groups:
                               +
                                 queue_metrics_pending_mb{user=""} / queue_metrics_pending_containers{user=""}
                             >
-                              (queue_metrics_max_capacity_mb{user=""} or queue_metrics_max_share_mb{user=""})
+                              (queue_metrics_max_capacity_mb{user=""} or queue_metrics_max_share_mb{user=""} > 0)
                           or
                                   queue_metrics_allocated_v_cores{user=""}
                                 +
                                   queue_metrics_pending_v_cores{user=""} / queue_metrics_pending_containers{user=""}
                               >
-                                (queue_metrics_max_capacity_v_cores{user=""} or queue_metrics_max_share_v_cores{user=""})
+                                (queue_metrics_max_capacity_v_cores{user=""} or queue_metrics_max_share_v_cores{user=""} > 0)
                             and on (instance)
                               (
                                   queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
@@ -1544,10 +1552,10 @@ groups:
                         queue_metrics_apps_pending{user=""} > 0
                     )
                   unless on (queue, instance)
-                    queue:yarn_applications:none
+                    queue:yarn_applications:none{allocgauge=""}
                 and on (queue, instance)
                   (
-                        queue:yarn_am_memory:limit
+                        queue:yarn_am_memory:limit{allocgauge=""}
                       or on (queue, instance)
                           queue_metrics_active_users{user=""} > 0
                         unless on (instance)
@@ -1661,25 +1669,59 @@ groups:
                 )
             )
           or
-              sum(node_manager_metrics_allocated_v_cores)
-            and
-                count(node_manager_metrics_allocated_v_cores >= 0)
-              >=
+            (
+                  sum(node_manager_metrics_allocated_v_cores)
+                and
+                    count(node_manager_metrics_allocated_v_cores >= 0)
+                  >=
+                    sum(
+                        cluster_metrics_num_active_n_ms > 0
+                      unless on (instance)
+                        (
+                              (
+                                  delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                or
+                                  idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                              )
+                            ==
+                              0
+                          and on ()
+                            count(cluster_metrics_num_active_n_ms > 0) > 1
+                        )
+                    )
+              or
                 sum(
-                    cluster_metrics_num_active_n_ms > 0
-                  unless on (instance)
+                      queue_metrics_allocated_v_cores{queue="root",user=""}
+                    and on (instance)
+                      (
+                                queue_metrics_allocated_v_cores{queue="root",user=""}
+                              +
+                                queue_metrics_reserved_v_cores{queue="root",user=""}
+                            +
+                              queue_metrics_available_v_cores{queue="root",user=""}
+                          == on () group_left ()
+                            sum(node_manager_metrics_allocated_v_cores) + sum(node_manager_metrics_available_v_cores)
+                        and on ()
+                          node_manager_metrics_allocated_v_cores < 0
+                      )
+                  and on (instance)
                     (
-                          (
-                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                            or
-                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                          )
-                        ==
-                          0
-                      and on ()
-                        count(cluster_metrics_num_active_n_ms > 0) > 1
+                        cluster_metrics_num_active_n_ms > 0
+                      unless on (instance)
+                        (
+                              (
+                                  delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                or
+                                  idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                              )
+                            ==
+                              0
+                          and on ()
+                            count(cluster_metrics_num_active_n_ms > 0) > 1
+                        )
                     )
                 )
+            )
         )
       >=
         0
@@ -1746,27 +1788,58 @@ groups:
             )
           or
             (
+                  sum(
+                      queue_metrics_allocated_mb{queue="root",user=""}
+                    and on (instance)
+                      (
+                            queue_metrics_allocated_v_cores{queue="root",user=""}
+                          == on () group_left ()
+                            sum(node_manager_metrics_allocated_v_cores)
+                        and on (instance)
+                              queue_metrics_available_v_cores{queue="root",user=""}
+                            +
+                              queue_metrics_reserved_v_cores{queue="root",user=""}
+                          == on () group_left ()
+                            sum(node_manager_metrics_available_v_cores)
+                      )
+                  )
+                or
+                    1024 * sum(node_manager_metrics_allocated_gb)
+                  and
+                      count(node_manager_metrics_allocated_gb >= 0)
+                    >=
+                      sum(
+                          cluster_metrics_num_active_n_ms > 0
+                        unless on (instance)
+                          (
+                                (
+                                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                  or
+                                    idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                )
+                              ==
+                                0
+                            and on ()
+                              count(cluster_metrics_num_active_n_ms > 0) > 1
+                          )
+                      )
+              or
                 sum(
-                    queue_metrics_allocated_mb{queue="root",user=""}
+                      queue_metrics_allocated_mb{queue="root",user=""}
+                    and on (instance)
+                      (
+                                queue_metrics_allocated_v_cores{queue="root",user=""}
+                              +
+                                queue_metrics_reserved_v_cores{queue="root",user=""}
+                            +
+                              queue_metrics_available_v_cores{queue="root",user=""}
+                          == on () group_left ()
+                            sum(node_manager_metrics_allocated_v_cores) + sum(node_manager_metrics_available_v_cores)
+                        and on ()
+                          node_manager_metrics_allocated_gb < 0
+                      )
                   and on (instance)
                     (
-                          queue_metrics_allocated_v_cores{queue="root",user=""}
-                        == on () group_left ()
-                          sum(node_manager_metrics_allocated_v_cores)
-                      and on (instance)
-                            queue_metrics_available_v_cores{queue="root",user=""}
-                          +
-                            queue_metrics_reserved_v_cores{queue="root",user=""}
-                        == on () group_left ()
-                          sum(node_manager_metrics_available_v_cores)
-                    )
-                )
-              or
-                  1024 * sum(node_manager_metrics_allocated_gb)
-                and
-                    count(node_manager_metrics_allocated_gb >= 0)
-                  >=
-                    sum(
                         cluster_metrics_num_active_n_ms > 0
                       unless on (instance)
                         (
@@ -1781,6 +1854,7 @@ groups:
                             count(cluster_metrics_num_active_n_ms > 0) > 1
                         )
                     )
+                )
             )
         )
       >=
@@ -1808,25 +1882,63 @@ groups:
             )
         )
       or
-          sum(node_manager_metrics_allocated_v_cores + node_manager_metrics_available_v_cores)
-        and
-            count(node_manager_metrics_allocated_v_cores >= 0)
-          >=
+        (
+              sum(node_manager_metrics_allocated_v_cores + node_manager_metrics_available_v_cores)
+            and
+                count(node_manager_metrics_allocated_v_cores >= 0)
+              >=
+                sum(
+                    cluster_metrics_num_active_n_ms > 0
+                  unless on (instance)
+                    (
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
+                      and on ()
+                        count(cluster_metrics_num_active_n_ms > 0) > 1
+                    )
+                )
+          or
             sum(
-                cluster_metrics_num_active_n_ms > 0
-              unless on (instance)
+                      queue_metrics_allocated_v_cores{queue="root",user=""}
+                    +
+                      queue_metrics_reserved_v_cores{queue="root",user=""}
+                  +
+                    queue_metrics_available_v_cores{queue="root",user=""}
+                and on (instance)
+                  (
+                            queue_metrics_allocated_v_cores{queue="root",user=""}
+                          +
+                            queue_metrics_reserved_v_cores{queue="root",user=""}
+                        +
+                          queue_metrics_available_v_cores{queue="root",user=""}
+                      == on () group_left ()
+                        sum(node_manager_metrics_allocated_v_cores) + sum(node_manager_metrics_available_v_cores)
+                    and on ()
+                      node_manager_metrics_allocated_v_cores < 0
+                  )
+              and on (instance)
                 (
-                      (
-                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                        or
-                          idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                      )
-                    ==
-                      0
-                  and on ()
-                    count(cluster_metrics_num_active_n_ms > 0) > 1
+                    cluster_metrics_num_active_n_ms > 0
+                  unless on (instance)
+                    (
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
+                      and on ()
+                        count(cluster_metrics_num_active_n_ms > 0) > 1
+                    )
                 )
             )
+        )
   - record: cluster:yarn_memory:size
     expr: |
       # The memory of all nodes.
@@ -1851,29 +1963,62 @@ groups:
         )
       or
         (
+              sum(
+                    queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
+                  +
+                    queue_metrics_available_mb{queue="root",user=""}
+                and on (instance)
+                  (
+                        queue_metrics_allocated_v_cores{queue="root",user=""}
+                      == on () group_left ()
+                        sum(node_manager_metrics_allocated_v_cores)
+                    and on (instance)
+                          queue_metrics_available_v_cores{queue="root",user=""}
+                        +
+                          queue_metrics_reserved_v_cores{queue="root",user=""}
+                      == on () group_left ()
+                        sum(node_manager_metrics_available_v_cores)
+                  )
+              )
+            or
+                1024 * sum(node_manager_metrics_allocated_gb + node_manager_metrics_available_gb)
+              and
+                  count(node_manager_metrics_allocated_gb >= 0)
+                >=
+                  sum(
+                      cluster_metrics_num_active_n_ms > 0
+                    unless on (instance)
+                      (
+                            (
+                                delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                              or
+                                idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                            )
+                          ==
+                            0
+                        and on ()
+                          count(cluster_metrics_num_active_n_ms > 0) > 1
+                      )
+                  )
+          or
             sum(
-                  queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
-                +
-                  queue_metrics_available_mb{queue="root",user=""}
+                    queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
+                  +
+                    queue_metrics_available_mb{queue="root",user=""}
+                and on (instance)
+                  (
+                            queue_metrics_allocated_v_cores{queue="root",user=""}
+                          +
+                            queue_metrics_reserved_v_cores{queue="root",user=""}
+                        +
+                          queue_metrics_available_v_cores{queue="root",user=""}
+                      == on () group_left ()
+                        sum(node_manager_metrics_allocated_v_cores) + sum(node_manager_metrics_available_v_cores)
+                    and on ()
+                      node_manager_metrics_allocated_gb < 0
+                  )
               and on (instance)
                 (
-                      queue_metrics_allocated_v_cores{queue="root",user=""}
-                    == on () group_left ()
-                      sum(node_manager_metrics_allocated_v_cores)
-                  and on (instance)
-                        queue_metrics_available_v_cores{queue="root",user=""}
-                      +
-                        queue_metrics_reserved_v_cores{queue="root",user=""}
-                    == on () group_left ()
-                      sum(node_manager_metrics_available_v_cores)
-                )
-            )
-          or
-              1024 * sum(node_manager_metrics_allocated_gb + node_manager_metrics_available_gb)
-            and
-                count(node_manager_metrics_allocated_gb >= 0)
-              >=
-                sum(
                     cluster_metrics_num_active_n_ms > 0
                   unless on (instance)
                     (
@@ -1888,6 +2033,7 @@ groups:
                         count(cluster_metrics_num_active_n_ms > 0) > 1
                     )
                 )
+            )
         )
   - record: partition:yarn_vcores:allocated
     expr: |
@@ -1900,7 +2046,7 @@ groups:
                         partition_queue_metrics_allocated_v_cores{partition!="",queue="root",user=""}
                     )
                   unless on (queue, instance)
-                    queue:yarn_totals:drifted{queue="root"}
+                    queue:yarn_totals:drifted{allocgauge="",queue="root"}
                 unless on (partition, queue, instance)
                   (
                       partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""}
@@ -1976,7 +2122,7 @@ groups:
                         partition_queue_metrics_allocated_mb{partition!="",queue="root",user=""}
                     )
                   unless on (queue, instance)
-                    queue:yarn_totals:drifted{queue="root"}
+                    queue:yarn_totals:drifted{allocgauge="",queue="root"}
                 unless on (partition, queue, instance)
                   (
                       partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""}
@@ -1985,11 +2131,11 @@ groups:
                   )
               or on (partition, instance)
                   (
-                      rm:yarn_default_partition_memory:size
+                      rm:yarn_default_partition_memory:size{allocgauge=""}
                     or on (partition, instance)
                           partition_queue_metrics_available_mb{partition!="",queue="root",user=""} * 0
                         + on (instance) group_left ()
-                          (cluster_metrics_capability_mb - on (instance) rm:yarn_default_partition_memory:size)
+                          (cluster_metrics_capability_mb - on (instance) rm:yarn_default_partition_memory:size{allocgauge=""})
                       and on (instance)
                         count by (instance) (partition_queue_metrics_available_mb{partition!="",queue="root",user=""}) == 1
                   )
@@ -2100,7 +2246,7 @@ groups:
               last_over_time({__name__=~"container_resource_.+_v_core_limit"}[2m30s]) > 0
             )
           and on (containerresource, instance)
-            container:yarn_cpu:used,
+            container:yarn_cpu:used{allocgauge=""},
           "application",
           "application_$2",
           "containerresource",
@@ -2120,7 +2266,7 @@ groups:
               last_over_time({__name__=~"container_resource_.+_p_mem_limit_m_bs"}[2m30s]) > 0
             )
           and on (containerresource, instance)
-            container:yarn_memory:used,
+            container:yarn_memory:used{allocgauge=""},
           "application",
           "application_$2",
           "containerresource",

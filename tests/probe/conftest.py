@@ -1,10 +1,10 @@
 import pytest
 
-from allocgauge.probe.findings import findings
+from allocgauge.probe.findings import Setup
 from allocgauge.probe.prometheus_api import PrometheusApi
-from allocgauge.probe.telemetry import PrometheusTelemetry
+from allocgauge.queries.prometheus import PrometheusQueries
 from tests.support.fake_datadog import FakeDatadog
-from tests.support.packs import configured, pack_named
+from tests.support.packs import configured, find_signal, pack_named
 
 
 @pytest.fixture
@@ -23,10 +23,9 @@ def found():
     """One pack's findings by id, without the time that running every signal takes."""
 
     def look(name, options, settings=None, **config):
-        pack = pack_named(name)
         config = configured(**{name: {"prometheus": settings or {}}}, **config)
-        telemetry = PrometheusTelemetry(pack, config, PrometheusApi(options[1], at=options[3]))
-        return {finding.id: finding for finding in findings(telemetry)}
+        setup = Setup(pack_named(name), config, PrometheusApi(options[1], at=options[3]))
+        return {finding.id: finding for finding in setup.findings}
 
     return look
 
@@ -49,3 +48,17 @@ def ask(cli, datadog):
         return cli(command, "--datadog", "--at", account.end, *more, config=config)
 
     return run
+
+
+@pytest.fixture
+def figures(prometheus):
+    """{values of the dimensions: figure} of a signal, under a config, at the moment that `on` has given."""
+
+    def read(config, options, signal_id, *by):
+        pack, signal = find_signal(signal_id)
+        queries = PrometheusQueries(pack, config)
+        labels = queries.dialect.labels(by)
+        found = prometheus.query(queries.query(signal, by), options[3])
+        return {tuple(got.get(labels.get(dim), "") for dim in by): value for got, value in found}
+
+    return read

@@ -90,7 +90,12 @@ FAULTS = [
     ("node-metrics", dropping("nomad_client_(uptime|host_.*)", BURNER), {}, "publish_node_metrics = true"),
     ("unmeasured-nodes", BURNER + node("b", dropping(".*_allocs_.*", BURNER)), {}, "publish_allocation_metrics"),
     ("node-label", BURNER, {"node_label": "hostname"}, "nomad.prometheus.node_label"),
-    ("namespace-label", nomad_scrape("burner", namespace="monitoring"), {}, "honor_labels"),
+    (
+        "namespace-label",
+        nomad_scrape("burner", namespace="monitoring"),
+        {},
+        "names.labels.namespace: exported_namespace",
+    ),
     ("keep-list", dropping(".*allocs_(cpu|memory)_allocated", BURNER), {}, "nomad_client_allocs_memory_allocated"),
     ("task-memory", dropping(".*memory_(rss|usage)", BURNER), {}, "collectors/nomad/keep.yaml"),
     ("clusters", nomad_scrape("burner", env="a") + nomad_scrape("steady", env="b"), {}, "cluster_label: env"),
@@ -110,10 +115,6 @@ def test_each_fault_is_the_only_finding(on, found, name, scrape, settings, words
 
 NEAR_MISSES = {
     "honor_labels, as configured": (nomad_scrape("burner", True), {"job_label": "job"}),
-    "a selector that matches": (
-        nomad_scrape("burner", env="a") + nomad_scrape("steady", env="b"),
-        {"selector": 'env="a"'},
-    ),
     "two nodes, one leader": (BURNER + node("b"), {}),
     "nodes of one cluster in two environments": (
         nomad_scrape("burner", env="a") + node("b", nomad_scrape("burner", env="b")),
@@ -149,8 +150,9 @@ def test_a_keep_list_that_let_dead_tasks_in_is_noticed_after_they_have_gone(on, 
     assert found("nomad", on(ended, later, later)) == {}
 
 
-def test_memory_without_rss_is_a_note(on, found):
-    assert found("nomad", on(dropping(".*memory_rss", BURNER)))["no-rss"].state == State.NOTE
+def test_memory_without_rss_or_cache_is_a_note(on, found):
+    assert found("nomad", on(dropping(".*memory_(rss|cache)", BURNER)))["no-rss"].state == State.NOTE
+    assert found("nomad", on(dropping(".*memory_rss", BURNER))) == {}
 
 
 @pytest.mark.parametrize(("seconds", "state"), [(30, None), (60, State.NOTE), (120, State.FAULT)])

@@ -3,8 +3,9 @@ import json
 import pytest
 
 from allocgauge.model.diagnosis import State
-from tests.probe.pipelines import dropping, from_instances, half_renamed
+from tests.probe.pipelines import dropping, from_instances
 from tests.semantics.yarn.kinds import OF_CAPTURE, RELATIVE
+from tests.support.datadog.yarn import capture as replies
 from tests.support.doctor import findings, signals_in, verdicts
 from tests.support.packs import configured, recording_rules
 from tests.support.scrapes import yarn_scrape
@@ -58,10 +59,9 @@ def test_scraping_only_the_resourcemanagers_is_no_fault(doctor):
 ONE_QUEUE = [(labels, value) for labels, value in HA if labels.get("queue", "root.b") == "root.b"]
 # id, state, scrape, exporter, words that the finding must hold
 FINDINGS = [
-    ("exporter", FAULT, yarn_scrape("ha", "jmx"), "builtin", "yarn.prometheus.exporter: jmx "),
+    ("exporter", FAULT, yarn_scrape("ha", "jmx"), "builtin", "yarn.prometheus.exporter: jmx."),
     ("exporter", FAULT, yarn_scrape("ha", "jmx-lowercase"), "jmx", "yarn.prometheus.exporter: jmx-lowercase"),
-    ("exporter", NOTE, HA + yarn_scrape("ha", "jmx", job="jmx"), "jmx", "builtin"),
-    ("renamed", FAULT, half_renamed(yarn_scrape("nested", "jmx-lowercase")), "jmx-lowercase", "queue_allocatedmb"),
+    ("exporter", NOTE, HA + replies("ha").scrape("rest"), "builtin", "yarn.prometheus.exporter: rest"),
     ("no-resourcemanager", FAULT, from_instances("nm.", HA), "builtin", "Scrape every ResourceManager"),
     ("no-active-resourcemanager", FAULT, from_instances("rm2|nm.", HA), "builtin", "standby"),
     ("one-queue", FAULT, ONE_QUEUE, "builtin", "3.3.2"),
@@ -135,7 +135,7 @@ def test_doctor_explains_each_figure_that_a_declared_kind_lacks(cli, on, capture
 
 def test_a_selector_may_pick_one_of_two_clusters_with_different_schedulers(on, found):
     both = yarn_scrape("ha", env="a") + yarn_scrape("fair", env="b")
-    assert found("yarn", on(both), {"selector": 'env="a"'}) == {}
+    assert found("yarn", on(both), {"selector": 'env="a"'}).keys() == {"left-out"}
 
 
 def test_a_page_that_froze_at_a_failover_is_a_note_and_not_a_second_cluster(on, found):

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from allocgauge.api import load_config
-from tests.probe.pipelines import half_renamed, keeping, renaming
+from tests.probe.pipelines import keeping, renaming
 from tests.semantics.yarn.kinds import OF_CAPTURE
 from tests.support.doctor import findings
 from tests.support.packs import DEFAULTS, recording_rules
@@ -98,11 +98,6 @@ def test_a_label_that_divides_one_cluster_is_not(init):
 def test_measures_the_scrape_interval_across_a_failed_scrape(init, interval, written):
     scrape = keeping("nomad_client_.*", nomad_scrape("burner"))
     assert init(scrape, scrape, [], scrape, scrape, interval=interval).scrape_interval == written
-
-
-def test_does_not_take_half_renamed_series_for_an_exporter_in_silence(cli, on):
-    outcome = cli("init", *on(half_renamed(yarn_scrape("nested", "jmx-lowercase"))))
-    assert findings(outcome)["renamed"] == "FAULT"
 
 
 def test_without_usable_telemetry_it_says_why_and_writes_nothing(cli, on, tmp_path):

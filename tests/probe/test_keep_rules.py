@@ -27,7 +27,7 @@ def config_for(source, **settings):
 
 def emitted(source, suffix):
     pack, config = config_for(source)
-    return next(one.text() for one in keep_rules(pack, pack.prometheus(config)) if one.path.endswith(suffix))
+    return next(one.text() for one in keep_rules(pack, [pack.prometheus(config)]) if one.path.endswith(suffix))
 
 
 @pytest.fixture(scope="module")

@@ -167,4 +167,4 @@ def test_usage(cli, arguments, words):
 )
 def test_a_time_in_any_form(cli, gateway, time):
     cli("init", "--prometheus", gateway.url, "--at", time)
-    assert {float(request.body["time"]) for request in gateway.requests} == {1_600_041_630}
+    assert {float(request.body["time"]) for request in gateway.requests if request.method == "POST"} == {1_600_041_630}

@@ -13,7 +13,9 @@ def findings(outcome):
 
 def verdicts(outcome):
     """{signal id: state}"""
-    return {signal: state for state, signal in re.findall(r"^  (\w+) +(\w+\.[\w.]+)  ", outcome.out, re.M)}
+    under_faults = re.findall(r"^  FAULT.*\n.*\n.*\n +Affects: ([^:]*?)\.\n\n", outcome.out, re.M)
+    in_tables = {signal: state for state, signal in re.findall(r"^  (\w+) +(\w+\.[\w.]+)  ", outcome.out, re.M)}
+    return in_tables | dict.fromkeys(re.findall(r"[\w.]+", " ".join(under_faults)), "FAULT")
 
 
 def signals_in(state, outcome):

@@ -5,7 +5,6 @@ from allocgauge.cli.probing import At, PrometheusUrl, moment, packs_on
 from allocgauge.probe.checkup import excusing_absence, lines
 from allocgauge.probe.doctor import examine
 from allocgauge.probe.prometheus_api import PrometheusApi
-from allocgauge.probe.telemetry import PrometheusTelemetry
 
 
 def doctor(
@@ -26,7 +25,7 @@ def doctor(
         checkups = examine_account(packs, config, DatadogApi(ca_file, moment(at)))
     else:
         api = PrometheusApi(prometheus, ca_file, moment(at))
-        checkups = [one for pack in packs for one in examine(PrometheusTelemetry(pack, config, api))]
+        checkups = [one for pack in packs for one in examine(pack, config, api)]
     checkups = excusing_absence(checkups, config)
     print(*lines(checkups), sep="\n")
     if not all(checkup.healthy for checkup in checkups):

@@ -45,8 +45,8 @@ def report(
         time, sources, cautions = account.at, [DatadogTelemetry(pack, config, account) for pack in packs], []
     else:
         api = PrometheusApi(prometheus, ca_file, moment(at))
-        time, sources = api.at, [PrometheusTelemetry(pack, config, api) for pack in packs]
-        cautions = [caution for source in sources for caution in faults(source)]
+        time, sources = api.at, [one for pack in packs for one in PrometheusTelemetry.of_each_source(pack, config, api)]
+        cautions = [caution for pack in packs for caution in faults(pack, config, api)]
     for caution in cautions:
         print(f"caution: {printable(caution)}", file=sys.stderr)
 

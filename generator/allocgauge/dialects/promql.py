@@ -1,6 +1,6 @@
 """Trees to PromQL. Filters are pushed down to every selector, and branches that cannot match are left out."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, reduce
 
@@ -8,7 +8,7 @@ from allocgauge.dialects import promql_labels as labels
 from allocgauge.dialects.numbers import number
 from allocgauge.dialects.promql_selectors import Filters, Selectors
 from allocgauge.dialects.promql_text import ATOM, Text, aggregate, binary
-from allocgauge.dialects.promql_vectors import MIXED, REDUCED, Vector, extreme, join
+from allocgauge.dialects.promql_vectors import MIXED, REDUCED, Vector, extreme, join, joined
 from allocgauge.expr import (
     RANKING,
     RECORDED,
@@ -28,6 +28,7 @@ from allocgauge.expr import (
     Filter,
     Given,
     InEachReplica,
+    Joined,
     Keep,
     Match,
     Metric,
@@ -73,10 +74,17 @@ class PromQL(Selectors):
         def children(node: Expr) -> Iterable[Expr]:
             if isinstance(node, Fact | Switch):
                 return filter(None, [self._opened(node)])
+            if isinstance(node, Metric):
+                return filter(None, [self.source.stand_ins.get(node)])
             is_record = isinstance(node, Named) and self.recorded and node.summed_to is None
             return () if is_record and not into_records else operands(node)
 
         return walk(trees, children)
+
+    @property
+    def members(self) -> Sequence["PromQL"]:
+        """A dialect for each source that it reads."""
+        return (self,)
 
     def record_name(self, part: Named) -> str:
         return f"alert:{part.name}" if self.for_alerts else part.name
@@ -123,6 +131,8 @@ class PromQL(Selectors):
                 return self._lower(left, filters)
             case Number(value):
                 return Vector(Text(number(value)), {}, scalar=True)
+            case Metric() if node in self.source.stand_ins:
+                return self._lower(self.source.stand_ins[node], filters)
             case Metric():
                 return self._read_metric(node, filters)
             case Named():
@@ -141,6 +151,8 @@ class PromQL(Selectors):
                 return join(node, self._lower(node.left, filters), self._lower(node.right, filters))
             case Extreme(which, left, right):
                 return extreme(which, self._lower(left, filters), self._lower(right, filters))
+            case Joined(of, place):
+                return joined(self._lower(of, filters), self._lower(place, filters))
             case Picked(of, dim, value):
                 inner = self._lower(of, (*filters, Match(dim, (value,))))
                 return inner and inner.without(dim)
@@ -182,12 +194,12 @@ class PromQL(Selectors):
             case Earlier(_, ago):
                 if not inner.selectors:
                     raise ExpressionError("only a metric or a record can be read as it stood earlier")
-                return self._union(f"{one} offset {self.window(ago)}" for one in inner.selectors)
+                return self._union(one.read("", f" offset {self.window(ago)}") for one in inner.selectors)
             case OverTime(reducer, _, window, offset, step):
                 call = _CALLS.get(reducer, f"{reducer}_over_time(")
                 shift = f" offset {self.window(offset)}" if offset else ""
                 if inner.selectors:
-                    return self._union(f"{call}{one}[{self.window(window)}]{shift})" for one in inner.selectors)
+                    return self._union(one.read(call, f"[{self.window(window)}]{shift})") for one in inner.selectors)
                 return f"{call}{inner.text.within(ATOM)}[{self.window(window)}:{self.window(step)}]{shift})"
 
     def _in_each_replica(self, part: Expr, filters: Filters) -> Vector | None:

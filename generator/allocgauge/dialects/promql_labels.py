@@ -8,7 +8,7 @@ import re
 import zlib
 from dataclasses import replace
 
-from allocgauge.dialects.promql_text import any_of, matcher, quote, with_label
+from allocgauge.dialects.promql_text import any_of, copy_label, matcher, quote, with_label
 from allocgauge.expr import Chosen, Filter, Match
 from allocgauge.expr.wildcards import ANY
 from allocgauge.model.prometheus import Dotted, Extracted, Folded, Label, Spelling
@@ -31,7 +31,7 @@ def derive(vector: str, spelling: Spelling) -> str:
         case Label():
             return vector
         case Folded(name, parent):
-            return f'label_replace({vector}, "{name}", "$1", "{parent}", "(.+)")'
+            return copy_label(vector, name, parent)
         case Dotted(name, parts):
             joined = f'label_join({vector}, "{name}", ".", {", ".join(map(quote, parts))})'
             return f'label_replace({joined}, "{name}", "$1", "{name}", "(?s)(.*?)[.]*")'

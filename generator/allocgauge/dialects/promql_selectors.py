@@ -1,16 +1,17 @@
 """The leaves of a PromQL query: metrics, records and constants, each narrowed by the filters that reach it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from allocgauge.dialects import promql_labels as labels
 from allocgauge.dialects.numbers import duration, number
 from allocgauge.dialects.promql_text import ATOM, Text, binary, matcher, selector, union, with_label
-from allocgauge.dialects.promql_vectors import Vector
+from allocgauge.dialects.promql_vectors import Selector, Vector
 from allocgauge.expr import Dims, Exclusion, Filter, Given, Match, Metric, Span
-from allocgauge.model.prometheus import Label, Matcher, PrometheusSource, Series, Spelling
+from allocgauge.model.prometheus import Dotted, Label, Matcher, PrometheusSource, Series, Spelling
 
 Filters = tuple[Filter, ...]
+OWNER = "allocgauge"  # the label that keeps apart the records of two installations, or of two sources
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Selectors:
     matchers: tuple[Matcher, ...] = ()
     cluster_label: str | None = None
     replica_label: str | None = None
+    owner: str = ""  # of its records. The default installation's only source has none
     replicas_apart: bool = field(default=False, kw_only=True)  # each replica counts as a cluster of its own
     peaks_over: str = field(default="", kw_only=True)  # a range: each series is read as its peak in that range
 
@@ -37,8 +39,8 @@ class Selectors:
 
     @property
     def record_labels(self) -> dict[str, str]:
-        """The selector's fixed labels go on each record, which keeps two installations' records apart."""
-        return {one.label: one.value for one in self.matchers if one.op == "=" and one.value}
+        fixed = {one.label: one.value for one in self.matchers if one.op == "="} | {OWNER: self.owner}
+        return {label: value for label, value in fixed.items() if value}
 
     def names_a_child(self, filters: Iterable[Filter]) -> bool:
         """Once rolled up, a child has its parent's name."""
@@ -49,15 +51,20 @@ class Selectors:
 
         def latest(matches: Filters) -> Text:
             found = self._read_rolled_up(name, frozenset(one.dim for one in matches), matches)
-            return self._union(f"last_over_time({one}[{self.window(scrapes)}])" for one in found.selectors)
+            return self._union(one.read("last_over_time(", f"[{self.window(scrapes)}])") for one in found.selectors)
 
         kept = latest(filters)
         for exclusion in without:
             kept = binary(kept, "unless", latest(exclusion))
         return kept.within(ATOM)
 
+    def sole_selector(self, metric: Metric, filters: Filters) -> str | None:
+        """The metric as one bare selector, if it can be had as that."""
+        found = self._read_metric(metric, filters)
+        return found.selectors[0].text if found and len(found.selectors) == 1 else None
+
     def _read_metric(self, metric: Metric, filters: Filters) -> Vector | None:
-        series = self.source.names[metric]
+        series = self.source.names.get(metric)
         return self._select(series, metric.dims, metric.family, self.matchers, filters, {}) if series else None
 
     def _read_rolled_up(self, name: str, dims: Dims, filters: Filters) -> Vector:
@@ -71,7 +78,7 @@ class Selectors:
         return self._read(name, dims, filters, respelt)
 
     def _read(self, name: str, dims: Dims, filters: Filters, respelt: Mapping[str, Spelling]) -> Vector:
-        fixed = [Matcher(label, "=", value) for label, value in self.record_labels.items()]
+        fixed = [Matcher(label, "=", value) for label, value in ({OWNER: ""} | self.record_labels).items()]
         return self._select(Series(name), dims, f"record of {sorted(dims)}", fixed, filters, respelt)
 
     def _select(
@@ -79,19 +86,31 @@ class Selectors:
         series: Series,
         dims: Dims,
         family: str,
-        fixed: Iterable[Matcher],
+        fixed: Sequence[Matcher],
         filters: Filters,
         respelt: Mapping[str, Spelling],
     ) -> Vector:
+        selectors = tuple(one for form in series.forms for one in self._selectors(form, fixed, filters, respelt))
+        if self.peaks_over:
+            peaks = (one.read("max_over_time(", f"[{self.peaks_over}] @ end())") for one in selectors)
+            return Vector(self._union(peaks), self._carriers(dims), family)
+        return Vector(self._union(one.read() for one in selectors), self._carriers(dims), family, selectors)
+
+    def _selectors(
+        self, series: Series, fixed: Sequence[Matcher], filters: Filters, respelt: Mapping[str, Spelling]
+    ) -> list[Selector]:
+        copies: tuple[tuple[str, str], ...] = ()
+        if series.steps:
+            [(dim, path)] = ((dim, one) for dim, one in self.source.labels.items() if isinstance(one, Dotted))
+            respelt, copies = (
+                {dim: replace(path, parts=series.steps)},
+                tuple(zip(path.parts, series.steps, strict=False)),
+            )
         ways = [[matcher(*one) for one in fixed]]
         for one in filters:
             if spelling := respelt.get(one.dim) or self.spelling(one.dim):
                 ways = [way + more for way in ways for more in labels.alternatives(spelling, one) or [[]]]
-        selectors = tuple(selector(series, way) for way in ways)
-        if self.peaks_over:
-            peaks = (f"max_over_time({one}[{self.peaks_over}] @ end())" for one in selectors)
-            return Vector(self._union(peaks), self._carriers(dims), family)
-        return Vector(self._union(selectors), self._carriers(dims), family, selectors)
+        return [Selector(selector(series, way), copies) for way in ways]
 
     def _derived_in_records(self, dims: Dims) -> dict[str, Spelling]:
         """Records also carry the labels that people read, so that any filter on them is a matcher."""
@@ -105,10 +124,10 @@ class Selectors:
         return found
 
     def _union(self, readings: Iterable[str]) -> Text:
-        """With each series from one replica."""
+        """With each series from one replica, and without the labels that only name its metric."""
         text = union(readings)
-        merged = self.replica_label and not self.replicas_apart
-        return Text(f"max without ({self.replica_label}) ({text.text})") if merged else text
+        dropped = [*filter(None, [None if self.replicas_apart else self.replica_label, *self.source.naming_labels])]
+        return Text(f"max without ({', '.join(dropped)}) ({text.text})") if dropped else text
 
     def _given(self, node: Given, filters: Filters) -> Vector | None:
         constants = []

@@ -75,3 +75,7 @@ def aggregate(reducer: str, labels: Iterable[str], arguments: str) -> str:
 
 def with_label(vector: str, label: str, value: str) -> str:
     return f'label_replace({vector}, "{label}", {quote(value.replace("$", "$$"))}, "", "")'
+
+
+def copy_label(vector: str, new: str, old: str) -> str:
+    return f'label_replace({vector}, "{new}", "$1", "{old}", "(.+)")'

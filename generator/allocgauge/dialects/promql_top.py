@@ -41,11 +41,12 @@ def by_own_peaks(dialect: PromQL, figure: Expr, top: int) -> str:
 def by_estimate(dialect: PromQL, figure: Expr, estimate: Expr, top: int) -> str:
     """The ranking reads each series of the estimate once, at its peak, and the figure is worked out only once."""
     ranking = replace(dialect, peaks_over="$__range").compile(Top(top, estimate))
-    own = {one.name: getattr(dialect, one.name) for one in fields(dialect)}
+    own = {one.name: getattr(dialect, one.name) for one in fields(PromQL)}
     narrowing = _Narrowing(**own, plain=dialect, ranking=Text(ranking), ranked=estimate.dims)
-    early = narrowing.compile(figure)
     # That is cheaper, but repeats the ranking in each sum.
-    return early if len(early) <= _LONGEST_QUERY else narrowing.among_top(Text(f"({dialect.compile(figure)})")).text
+    if len(dialect.members) == 1 and len(early := narrowing.compile(figure)) <= _LONGEST_QUERY:
+        return early
+    return narrowing.among_top(Text(f"({dialect.compile(figure)})")).text
 
 
 @dataclass(frozen=True, kw_only=True)

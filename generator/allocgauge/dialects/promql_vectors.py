@@ -2,12 +2,25 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from allocgauge.dialects.promql_text import Text, aggregate, binary, with_label
+from allocgauge.dialects.promql_text import Text, aggregate, binary, copy_label, with_label
 from allocgauge.expr import Arithmetic, Fallback, Keep, Restrict, Union
 
 REDUCED = "reduced"  # the series have their dimensions' labels and no others
 MIXED = "mixed"  # they have other labels too, and nothing is known of those
+
+
+class Selector(NamedTuple):
+    text: str
+    copies: tuple[tuple[str, str], ...] = ()  # each label to add, and the one whose value it takes
+
+    def read(self, before: str = "", after: str = "") -> str:
+        """A range or an offset must follow the selector itself, so its labels are copied last."""
+        text = before + self.text + after
+        for new, old in self.copies:
+            text = copy_label(text, new, old)
+        return text
 
 
 @dataclass(frozen=True)
@@ -15,7 +28,9 @@ class Vector:
     text: Text
     labels: Mapping[str, tuple[str, ...]]  # by dimension
     family: str = REDUCED
-    selectors: tuple[str, ...] = ()  # where the vector is just their union, so that a range can be appended to each
+    selectors: tuple[
+        Selector, ...
+    ] = ()  # where the vector is just their union, so that a range can be appended to each
     scalar: bool = False
     unaggregated: "Vector | None" = None  # serves as well where only the presence of its series matters
 
@@ -63,6 +78,15 @@ def extreme(which: str, left: Vector | None, right: Vector | None) -> Vector | N
     if left.is_like(right):
         return left.saying(f"{which} without (side) ({both})")
     return left.reduced_to(left.labels, Text(aggregate(which, left.labels_of(left.labels), both)))
+
+
+def joined(vector: Vector | None, place: Vector | None) -> Vector | None:
+    if not vector or not place:
+        return None
+    shared = vector.labels.keys() & place.labels.keys()
+    on, copied = (", ".join(place.labels_of(dims)) for dims in (shared, place.labels.keys() - shared))
+    text = binary(vector.text, "*", place.text, f"on ({on}) group_left ({copied})")
+    return Vector(text, {**place.labels, **vector.labels}, MIXED)
 
 
 def join(node: Arithmetic | Keep | Restrict | Fallback, left: Vector | None, right: Vector | None) -> Vector | None:

@@ -12,7 +12,7 @@ from allocgauge.expr.facts import (
     ruled_out_by,
     under,
 )
-from allocgauge.expr.formulas import Computed, Formula, Ratio, Scope, Total, percent
+from allocgauge.expr.formulas import Computed, Formula, Located, Ratio, Scope, Total, percent, unlocated
 from allocgauge.expr.match import Chosen, Exclusion, Filter, Match, conjunction, equal
 from allocgauge.expr.nodes import (
     Aggregate,
@@ -28,6 +28,7 @@ from allocgauge.expr.nodes import (
     Fallback,
     Given,
     InEachReplica,
+    Joined,
     Keep,
     Metric,
     Named,
@@ -70,7 +71,9 @@ __all__ = [
     "Formula",
     "Given",
     "InEachReplica",
+    "Joined",
     "Keep",
+    "Located",
     "Match",
     "Metric",
     "Named",
@@ -101,5 +104,6 @@ __all__ = [
     "ranked_by",
     "ruled_out_by",
     "under",
+    "unlocated",
     "walk",
 ]

@@ -6,7 +6,7 @@ from typing import Self
 
 from allocgauge.expr import units
 from allocgauge.expr.match import Exclusion, Filter, Match
-from allocgauge.expr.nodes import Aggregate, Dims, Excluding, Expr, Reducer, Restrict
+from allocgauge.expr.nodes import Aggregate, Dims, Excluding, Expr, Joined, Reducer, Restrict
 from allocgauge.expr.units import Unit
 
 
@@ -92,4 +92,33 @@ class Computed:
     build: Callable[[Scope], Expr]
 
 
-Formula = Ratio | Total | Computed
+@dataclass(frozen=True, kw_only=True)
+class _Joining(Scope):
+    place: Expr
+
+    def roll_up(self, part: Expr, reducer: Reducer = "sum") -> Expr:
+        return super().roll_up(Joined(part, self.place), reducer)
+
+
+@dataclass(frozen=True)
+class Located:
+    """A formula that also has the dimensions of `place`. Only a query that names one of them pays for the join."""
+
+    formula: Ratio | Total | Computed
+    place: Expr
+
+    @property
+    def dims(self) -> Dims:
+        return self.formula.dims | self.place.dims
+
+    def build(self, scope: Scope) -> Expr:
+        if scope.dims <= self.formula.dims:
+            return self.formula.build(scope)
+        return self.formula.build(_Joining(scope.by, scope.where, scope.without, place=self.place))
+
+
+Formula = Ratio | Total | Computed | Located
+
+
+def unlocated(formula: Formula) -> Ratio | Total | Computed:
+    return formula.formula if isinstance(formula, Located) else formula

@@ -380,3 +380,14 @@ class Remembered(Named):
     """A part whose rule repeats its last value while it is absent, as long as `while_` holds. Empty without rules."""
 
     while_: Expr = field(kw_only=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Joined(Expr):
+    """`of`, with the further dimensions of the one series in `place` that it matches. Their value there is 1."""
+
+    of: Expr
+    place: Expr
+
+    def infer(self) -> tuple[Unit, Dims]:
+        return self.of.unit, self.of.dims | self.place.dims

@@ -3,13 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import NamedTuple
 
 from allocgauge.expr import Expr, Formula, Metric
-from allocgauge.model.prometheus import Series
+from allocgauge.model.discovery import Catalogue, Survey
 from allocgauge.model.signals import Signal
-
-# A Series stands for names that the pack does not read, or not under this config.
-Evidence = Expr | Series
 
 
 class State(Enum):
@@ -26,6 +24,14 @@ class State(Enum):
         return self in (State.NOTE, State.FAULT)
 
 
+class Adds(NamedTuple):
+    """The series that a fix would add: `each` for every one of `what`, whose number is the sum of `among`."""
+
+    each: int
+    what: str
+    among: Expr
+
+
 @dataclass(frozen=True, eq=False)
 class Cause:
     """It holds if all of `seen` has data, and none of `unseen`. Of those that explain an absence, the first wins."""
@@ -34,19 +40,18 @@ class Cause:
     state: State
     says: str
     fix: str = ""
-    seen: tuple[Evidence, ...] = ()
-    unseen: tuple[Evidence, ...] = ()
+    seen: tuple[Expr, ...] = ()
+    unseen: tuple[Expr, ...] = ()
     affects: tuple[Signal | Metric, ...] = ()  # a metric stands for the signals that read it; by default, all
+    adds: Adds | None = None
 
 
 @dataclass(frozen=True)
 class Choice:
-    """A key of the pack's `prometheus` section, and the series that show which value it needs."""
+    """A key of the pack's `prometheus` section that a first config shows."""
 
     key: str
     about: str
-    options: Mapping[str, Series]
-    preferred: str = ""  # the option to use wherever it is found; by default, the one with most series
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,7 @@ class Together:
 
 @dataclass(frozen=True)
 class Feed:
-    """Datadog metrics whose names match a regular expression, and what it means if one has no points."""
+    """The metrics whose names match a regular expression, and what can be wrong with them."""
 
     pattern: str
     cause: Cause
@@ -106,9 +111,11 @@ class Diagnosis:
     own_labels: tuple[str, ...]  # what the exporter itself puts on those
     together: tuple[Together, ...]
     choices: tuple[Choice, ...] = ()
+    survey: Callable[[Catalogue], Survey] | None = None  # without it, only the pack's own names are looked for
     declarations: tuple[Declaration, ...] = ()
     causes: tuple[Cause, ...] = ()
-    feeds: tuple[Feed, ...] = ()  # the first that matches counts
+    feeds: tuple[Feed, ...] = ()  # on Datadog, why such a metric has no points. The first that matches counts
+    unreadable: tuple[Feed, ...] = ()  # in Prometheus, why no config can read a target that sends such a metric
     comparisons: tuple[Comparison, ...] = ()
     datadog_source: DatadogChoice | None = None  # the first option under which metrics arrive is the one to use
     if_sparse: DatadogChoice | None = None  # what to set if nodes send less often than the Agent flushes

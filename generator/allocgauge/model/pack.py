@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from allocgauge.errors import Location
+from allocgauge.expr import unlocated
 from allocgauge.model.alerts import Alert
 from allocgauge.model.boards import Board
 from allocgauge.model.datadog import DatadogSource
@@ -22,7 +23,10 @@ _Config = TypeVar("_Config", bound=PackConfig)
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Pack:
-    """Each of its functions is given the user's config, which is an instance of its `config`."""
+    """Each of its functions is given the user's config, which is an instance of its `config`.
+
+    `prometheus` and `collectors` are given it once for each source, with that source's keys in place.
+    """
 
     name: str
     title: str
@@ -53,7 +57,7 @@ class Pack:
         if alert.op == "missing":
             return [CLUSTER]
         # An alert that does not group by one of these judges only its default.
-        dims = alert.signal.formula.dims - (alert.signal.defaults.keys() - alert.by)
+        dims = unlocated(alert.signal.formula).dims.difference(alert.signal.defaults).union(alert.by)
         return [one for one in (*self.dimensions, CLUSTER) if one.name in dims]
 
     def settings(self, config: PackConfig) -> PackSettings:
@@ -65,6 +69,12 @@ class Pack:
         section = self.settings(config)
         changed = section.model_copy(update={backend: getattr(section, backend).model_copy(update=changes)})
         return config.model_copy(update={self.name: changed})
+
+    def for_each_source(self, config: _Config) -> list[_Config]:
+        """The config as each of the pack's Prometheus sources sees it."""
+        section = self.settings(config)
+        changed = (section.model_copy(update={"prometheus": one}) for one in section.prometheus.each_source)
+        return [config.model_copy(update={self.name: one}) for one in changed]
 
     def uses_prometheus(self, config: PackConfig) -> bool:
         return config.uses(self.settings(config), "prometheus")

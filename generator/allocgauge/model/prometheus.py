@@ -20,6 +20,12 @@ class Series:
     name: str
     matchers: tuple[Matcher, ...] = ()
     pattern: bool = False  # `name` is a regular expression
+    steps: tuple[str, ...] = ()  # its own labels for the source's dotted path, which are copied to that path's parts
+    besides: "Series | None" = None  # where the rest of the metric's series are
+
+    @property
+    def forms(self) -> tuple["Series", ...]:
+        return (self, *self.besides.forms) if self.besides else (self,)
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,8 @@ class PrometheusSource:
     facts: Mapping[Fact, Expr] = field(default_factory=dict)  # how it gives each. One that it lacks has no series
     declared: Mapping[Trait, bool] = field(default_factory=dict)  # what the config says of the clusters
     records: tuple[Named, ...] = ()  # to be recorded even if no signal reads them
+    naming_labels: tuple[str, ...] = ()  # they hold a part of a metric's name, and must not keep two metrics apart
+    stand_ins: Mapping[Metric, Expr] = field(default_factory=dict)  # for metrics that the exporter leaves out
     id: str = ""  # for the steps of an alert that suit only this source
     units: Mapping[Unit, Unit] = field(default_factory=dict)  # by the unit of a fact, the one that it really has here
     lacking: Mapping[str, Unavailable] = field(default_factory=dict)  # by id, the signals that it can never give

@@ -13,12 +13,11 @@ from allocgauge.model.diagnosis import Cause, State
 from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Signal, Unavailable
 from allocgauge.probe import datadog_survey
-from allocgauge.probe.checkup import Checkup, Verdict, custom_metrics, explained
+from allocgauge.probe.checkup import Checkup, Verdict, custom_metrics, explained, no_telemetry
 from allocgauge.probe.config_names import examine_names
 from allocgauge.probe.datadog_api import DatadogApi
 from allocgauge.probe.datadog_groups import examine_monitors
 from allocgauge.probe.datadog_telemetry import GUARDED, DatadogTelemetry
-from allocgauge.probe.findings import no_telemetry
 from allocgauge.probe.prometheus_api import QueryFailed
 
 _SCOPE = re.compile(r"\{([^{}]*\$[^{}]*)\}")

@@ -12,8 +12,8 @@ from allocgauge.model.diagnosis import Cause, State
 from allocgauge.model.pack import Pack
 from allocgauge.probe.checkup import Checkup, Verdict
 from allocgauge.probe.datadog_api import DatadogApi
-from allocgauge.probe.findings import listing
 from allocgauge.probe.prometheus_api import QueryFailed
+from allocgauge.probe.text import listing
 
 _GROUPING = re.compile(r" by \{([^{}]*)\}")
 

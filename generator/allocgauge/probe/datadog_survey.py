@@ -9,9 +9,9 @@ from statistics import median
 from allocgauge.expr import Metric, Unit
 from allocgauge.model.diagnosis import Cause, State
 from allocgauge.probe.datadog_telemetry import DatadogTelemetry
-from allocgauge.probe.findings import listing
 from allocgauge.probe.prometheus_api import Labels
 from allocgauge.probe.telemetry import metrics_in
+from allocgauge.probe.text import listing
 
 _FLUSH_SECONDS = 10  # an Agent's, for DogStatsD
 _NO_FILL = ".fill(null)"

@@ -1,45 +1,88 @@
-"""Whether each signal has data in Prometheus, and if not, why."""
+"""Whether each signal has data in each of a pack's clusters, and if not, why."""
 
 from collections.abc import Sequence
 
+from allocgauge.config.model import Config
 from allocgauge.model.diagnosis import Cause, State
+from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Signal
 from allocgauge.probe.checkup import Checkup, Verdict, custom_metrics, explained
 from allocgauge.probe.config_names import examine_names
-from allocgauge.probe.findings import NO_TELEMETRY, findings, listing
-from allocgauge.probe.prometheus_api import QueryFailed, QueryTooLong
+from allocgauge.probe.findings import Part, Setup, name_of
+from allocgauge.probe.prometheus_api import PrometheusApi, QueryFailed, QueryTooLong
 from allocgauge.probe.telemetry import PrometheusTelemetry
+from allocgauge.probe.text import listing
 
 _TOO_LONG = Cause("query-length", State.FAULT, "The server refuses the longer queries.", QueryTooLong.fix)
+_NO_PATTERNS = Cause(
+    "name-patterns",
+    State.OFF,
+    "The server matches metrics' names only exactly, and these have names of their own for each container.",
+    "Read those targets through an exporter that gives them fixed names, such as jmx_exporter.",
+)
+_RELABELLED = Cause(
+    "relabelled",
+    State.FAULT,
+    "Some figures are empty although their metrics arrive, so those metrics' labels do not match.",
+    "Check that no relabelling treats them differently.",
+)
 
 
-def examine(telemetry: PrometheusTelemetry) -> list[Checkup]:
-    pack, setup, causes = telemetry.pack, findings(telemetry), list[Cause]()
-    absent = any(finding.id == NO_TELEMETRY for finding in setup)
-    verdicts = [] if absent else [_judge(telemetry, signal, setup, causes) for signal in pack.signals]
-    costs = custom_metrics(pack, verdicts) if pack.uses_datadog(telemetry.config) else ""
-    return [Checkup(pack.title, verdicts, [*causes, *setup], pack.name, costs), examine_names(telemetry)]
+def examine(pack: Pack, config: Config, api: PrometheusApi) -> list[Checkup]:
+    setup = Setup(pack, config, api)
+    parts = [part for part in setup.parts if part.has_telemetry]
+    # What a signal's own verdict brings to light puts no other signal in doubt.
+    faults = [[one for one in (*part.of_source, *part.causes) if one.state == State.FAULT] for part in parts]
+    verdicts = [
+        _over_all([(part, _judge(part, signal, own)) for part, own in zip(parts, faults, strict=True)])
+        for signal in (pack.signals if parts else ())
+    ]
+    costs = custom_metrics(pack, verdicts) if pack.uses_datadog(config) else ""
+    return [
+        Checkup(f"{pack.title} targets", setup.account.verdicts, (), counts=False),
+        Checkup(pack.title, verdicts, setup.findings, pack.name, costs),
+        examine_names(PrometheusTelemetry(pack, config, api)),
+    ]
 
 
-def _judge(telemetry: PrometheusTelemetry, signal: Signal, setup: Sequence[Cause], causes: list[Cause]) -> Verdict:
-    def fault(detail: str) -> Verdict:
-        return Verdict(signal.id, State.FAULT, detail)
-
+def _judge(part: Part, signal: Signal, faults: Sequence[Cause]) -> Verdict:
+    telemetry = part.telemetry
     if gap := telemetry.queries.dialect.source.lacking.get(signal.id):
         return Verdict(signal.id, State.OFF, gap.text)
-    tree = telemetry.tree(signal, ("cluster", *signal.per))
+    if affecting := tuple(one.id for one in faults if telemetry.affects(one, signal)):
+        return Verdict(signal.id, State.FAULT, f"see {listing(affecting)}", causes=affecting)
+    query = telemetry.queries.query(signal, ("cluster", *signal.per))
     try:
-        count = telemetry.count_of(telemetry.queries.dialect.compile(tree))
+        if count := telemetry.count_of(query):
+            return Verdict(signal.id, State.OK, f"{count} series", count)
     except QueryTooLong:
-        return explained(signal, _TOO_LONG, causes)
+        return explained(signal, _TOO_LONG, part.causes)
     except QueryFailed as error:
-        return fault(str(error))
-    if faults := [one.id for one in setup if one.state == State.FAULT and telemetry.affects(one, signal)]:
-        return fault(f"{f'{count} series, in doubt' if count else 'no data'}; see {listing(faults)}")
-    if count:
-        return Verdict(signal.id, State.OK, f"{count} series", count)
-    if cause := telemetry.cause_of_absence(signal):
-        return explained(signal, cause, causes)
-    if lacking := telemetry.spelt(metric for metric in telemetry.metrics_of(signal) if not telemetry.count(metric)):
-        return fault(f"no data; of the metrics that it can read, these do not arrive: {listing(lacking)}")
-    return fault("no data, although its metrics arrive; check that no relabelling changes their labels")
+        fix = "If it is about a limit, load the recording rules and set recording_rules: true."
+        return explained(signal, Cause("query-failed", State.FAULT, str(error), fix), part.causes)
+    if telemetry.refuses_patterns(query):
+        return explained(signal, _NO_PATTERNS, part.causes)
+    return explained(signal, telemetry.cause_of_absence(signal) or _unexplained(telemetry, signal), part.causes)
+
+
+def _unexplained(telemetry: PrometheusTelemetry, signal: Signal) -> Cause:
+    if not (lacking := telemetry.spelt(one for one in telemetry.metrics_of(signal) if not telemetry.count(one))):
+        return _RELABELLED
+    fix = f"If they have other names, give those in {telemetry.key}.names.metrics. Or else: {telemetry.diagnosis.setup}"
+    return Cause(
+        "missing-metrics", State.FAULT, f"Of what a figure can read, these do not arrive: {listing(lacking)}.", fix
+    )
+
+
+def _over_all(each: Sequence[tuple[Part, Verdict]]) -> Verdict:
+    """A fault in any cluster counts. Otherwise one with data does, and the rest are named."""
+    verdicts = [verdict for _, verdict in each]
+    if faulty := [one for one in verdicts if one.state == State.FAULT]:
+        return faulty[0]._replace(causes=tuple(cause for one in faulty for cause in one.causes))
+    if not (series := sum(one.series for one in verdicts)):
+        return verdicts[0]
+    detail = f"{series} series"
+    for state in (State.WITHHELD, State.OFF):
+        if without := [name_of(part.telemetry) for part, verdict in each if verdict.state == state]:
+            detail += f"; {state.value} in {listing(without)}"
+    return Verdict(verdicts[0].subject, State.OK, detail, series)

@@ -1,63 +1,137 @@
 """What is wrong between a pack's exporters, Prometheus and the config, whichever signal one looks at."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from allocgauge.config.model import Config
 from allocgauge.dialects.numbers import duration
 from allocgauge.model.diagnosis import Cause, State
+from allocgauge.model.discovery import values
 from allocgauge.model.pack import Pack
-from allocgauge.model.prometheus import Series
 from allocgauge.probe import survey
-from allocgauge.probe.prometheus_api import QueryTooLong
+from allocgauge.probe.checkup import NO_TELEMETRY, no_telemetry
+from allocgauge.probe.prometheus_api import PrometheusApi, QueryTooLong
+from allocgauge.probe.targets import Account, Accountant
 from allocgauge.probe.telemetry import PrometheusTelemetry
+from allocgauge.probe.text import listing
 
-NO_TELEMETRY = "no-telemetry"
 # Every window spans at least four intervals, so it still holds two scrapes.
 _TOLERATED_SLOWNESS = 2
-_NAMES_SHOWN = 6
 
 
-def findings(telemetry: PrometheusTelemetry) -> list[Cause]:
+@dataclass
+class Part:
+    """One cluster, as one source reads it."""
+
+    telemetry: PrometheusTelemetry
+    causes: list[Cause]
+    of_source: list[Cause]  # the same list for all the source's clusters
+    has_telemetry: bool = True
+
+
+class Setup:
+    def __init__(self, pack: Pack, config: Config, api: PrometheusApi) -> None:
+        sources = PrometheusTelemetry.of_each_source(pack, config, api)
+        self.account = Accountant(pack, config, sources).account()
+        self.parts = [part for source in sources for part in _parts(source, self.account)]
+        self._general = [*self.account.findings, *_read_twice(self.parts)]
+        silent = [one for one in sources if not survey.has_telemetry(one)]
+        if len(silent) < len(sources):
+            self._general += map(_reads_nothing, silent)
+        elif all(one.state != State.FAULT for one in self.findings):
+            self._general.append(no_telemetry(pack, sources[0].diagnosis.setup))
+
+    @property
+    def findings(self) -> list[Cause]:
+        """Each once, with the clusters in which it holds."""
+        found: dict[tuple[object, ...], list[tuple[Cause, PrometheusTelemetry]]] = defaultdict(list)
+        for part in self.parts:
+            for cause in part.causes:
+                found[cause.id, cause.says, cause.fix].append((cause, part.telemetry))
+        of_sources = dict.fromkeys(cause for part in self.parts for cause in part.of_source)
+        return [*self._general, *of_sources, *(self._merged(same) for same in found.values())]
+
+    def _merged(self, same: Sequence[tuple[Cause, PrometheusTelemetry]]) -> Cause:
+        cause, places = same[0][0], [telemetry for _, telemetry in same]
+        if adds := cause.adds:
+            count = sum(one.count_of(one.unrecorded.compile(adds.among), "sum") for one in places)
+            cause = replace(
+                cause,
+                fix=f"{cause.fix} That adds about {count * adds.each:,} series: {adds.each} for each {adds.what}.",
+            )
+        if len(self.parts) == 1:
+            return cause
+        return replace(cause, says=f"In {listing(map(name_of, places))}: {cause.says}")
+
+
+def name_of(telemetry: PrometheusTelemetry) -> str:
+    return f"cluster {telemetry.cluster}" if telemetry.cluster else telemetry.key
+
+
+def faults(pack: Pack, config: Config, api: PrometheusApi) -> list[str]:
+    """In words, whatever puts the figures in doubt."""
+    found = (one for one in Setup(pack, config, api).findings if one.state == State.FAULT and one.id != NO_TELEMETRY)
+    return [f"{pack.title}: {fault.says} {fault.fix}" for fault in found]
+
+
+def _parts(source: PrometheusTelemetry, account: Account) -> list[Part]:
     """A fault cuts short the checks that rest on it, so that its effects are not reported as faults of their own."""
-    if hidden := [*_selector(telemetry)]:
-        return hidden
-    found = [*_choices(telemetry)]
-    if mixed := [*_clusters(telemetry), *_replicas(telemetry)]:
-        return found + mixed
-    found += _declared(telemetry, State.FAULT)
+    misread = account.misread[source.key]
+    labels = [cause for cause, _ in misread if cause.id != "names"]
+    if blocking := [*_selector(source)] or ([] if labels else [*_clusters(source), *_replicas(source)]):
+        return [Part(source, [], blocking)]
+    parts, of_source = [], [*_interval(source), *_records(source), *_stand_ins(source)]
+    for telemetry in source.of_each_cluster():
+        label = source.settings.cluster_label
+        causes = [cause for cause, seen in misread if telemetry.cluster in (None, *values(seen.targets, label))]
+        has_telemetry = survey.has_telemetry(telemetry)
+        if not causes and (has_telemetry or not account.findings):
+            causes = _of_cluster(telemetry)
+        parts.append(Part(telemetry, causes, of_source, has_telemetry))
+    return parts
+
+
+def _of_cluster(telemetry: PrometheusTelemetry) -> list[Cause]:
+    found = [*_declared(telemetry, State.FAULT)]
     if not survey.has_telemetry(telemetry):
-        return found or [no_telemetry(telemetry.pack, telemetry.diagnosis.setup)]
+        return found
     found += _keep_list(telemetry)
     # A gauge that is dropped on the way says nothing of the cluster.
-    if all(finding.state != State.FAULT for finding in found):
-        found += _kind(telemetry)
-    if all(finding.state != State.FAULT for finding in found):
+    if not found and not telemetry.unrecorded.source.stand_ins and not (found := [*_kind(telemetry)]):
         # Notes rest on signals, and doctor says of each signal whether it is too long.
         with suppress(QueryTooLong):
             found += _declared(telemetry, State.NOTE)
-    return [*found, *_interval(telemetry), *_records(telemetry)]
+    return found
 
 
-def no_telemetry(pack: Pack, setup: str) -> Cause:
-    fix = f"{setup} If you do not run it, set {pack.name}.enabled: false."
-    return Cause(NO_TELEMETRY, State.FAULT, f"No metric of {pack.title} arrives.", fix)
+def _reads_nothing(source: PrometheusTelemetry) -> Cause:
+    fix = "Correct its selector, exporter or names, or remove it if its clusters are gone."
+    return Cause("silent-source", State.FAULT, f"{source.key} reads no series.", fix)
 
 
-def faults(telemetry: PrometheusTelemetry) -> list[str]:
-    """In words, whatever puts the figures in doubt."""
-    found = (one for one in findings(telemetry) if one.state == State.FAULT and one.id != NO_TELEMETRY)
-    return [f"{telemetry.pack.title}: {fault.says} {fault.fix}" for fault in found]
+def _read_twice(parts: Sequence[Part]) -> Iterator[Cause]:
+    readers = defaultdict(list)
+    for part in parts:
+        if part.telemetry.count(part.telemetry.diagnosis.leader):
+            readers[part.telemetry.cluster or ""].append(part.telemetry.key)
+    for cluster, keys in readers.items():
+        if len(keys) > 1:
+            what = f"the cluster {cluster}" if cluster else "clusters without a name"
+            fix = "Give each a selector that picks its own targets, and each cluster its own value of cluster_label."
+            yield Cause("sources", State.FAULT, f"{listing(keys)} all read {what}, so their figures are added up.", fix)
 
 
-def listing(names: Iterable[str]) -> str:
-    names = list(dict.fromkeys(names))
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(names[:_NAMES_SHOWN]) + more
+def _stand_ins(source: PrometheusTelemetry) -> Iterator[Cause]:
+    if missing := source.unrecorded.source.stand_ins:
+        says = f"The exporter leaves out {listing(metric.name for metric in missing)}. The figures make do without."
+        fix = f"{source.diagnosis.setup} Then remove {source.key}.names.missing."
+        yield Cause("missing", State.FAULT, says, fix, affects=tuple(missing))
 
 
 def _key(telemetry: PrometheusTelemetry, key: str) -> str:
-    return f"{telemetry.pack.name}.prometheus.{key}"
+    return f"{telemetry.key}.{key}"
 
 
 def _selector(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
@@ -72,7 +146,9 @@ def _selector(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
     hidden = [
         metric
         for metric in metrics
-        if metric.family not in families and telemetry.count_of(unselected.compile(metric) + of_selected)
+        if metric.family not in families
+        and telemetry.is_named(metric)
+        and telemetry.count_of(unselected.compile(metric) + of_selected)
     ]
     if hidden:
         says = f"{telemetry.settings.selector} matches no series of {listing(telemetry.spelt(hidden))}."
@@ -80,39 +156,19 @@ def _selector(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
         yield Cause("selector", State.FAULT, says, fix, affects=tuple(hidden))
 
 
-def _choices(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
-    for choice in telemetry.diagnosis.choices:
-        chosen, in_use = getattr(telemetry.settings, choice.key), survey.options_in_use(telemetry, choice)
-        name, key = choice.key.replace("_", "-"), _key(telemetry, choice.key)
-        if in_use and chosen not in in_use:
-            says = f"The config has {choice.key}: {chosen}, but the series are in the form of {in_use[0]}."
-            yield Cause(name, State.FAULT, says, f"Set {key}: {in_use[0]} ({choice.about}).")
-        elif choice.preferred in in_use:
-            if chosen != choice.preferred:
-                says = f"The series also come in the form of {choice.preferred}, which gives more, in shorter queries."
-                yield Cause(name, State.NOTE, says, f"Set {key}: {choice.preferred}.")
-        elif len(in_use) > 1:
-            says = f"The series come in the forms of {' and '.join(in_use)}, and the queries are for {chosen} alone."
-            yield Cause(name, State.NOTE, says, f"Make sure that every target is scraped as {key} says.")
-
-
 def _declared(telemetry: PrometheusTelemetry, state: State) -> Iterator[Cause]:
-    for cause in telemetry.diagnosis.causes:
-        if cause.state == state and telemetry.holds(cause):
-            patterns = [one for one in cause.seen if isinstance(one, Series) and one.pattern]
-            examples = listing(name for pattern in patterns for name in telemetry.names(pattern))
-            yield replace(cause, says=f"{cause.says} Found: {examples}.") if examples else cause
+    return (cause for cause in telemetry.diagnosis.causes if cause.state == state and telemetry.holds(cause))
 
 
 def _kind(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
     declared, leader = telemetry.settings.declarations, telemetry.diagnosis.leader
     for one in telemetry.diagnosis.declarations:
         evidence = one.refuted_by.get(value := declared.get(one.key, ""))
-        if evidence and (refuting := survey.values(telemetry.series(leader.only(evidence)), "instance")):
+        if evidence and (refuting := {*map(telemetry.name_of_target, telemetry.series(leader.only(evidence)))}):
             says = (
                 f"The config declares {one.key}: {value}, which the metrics of {listing(sorted(refuting))} contradict."
             )
-            key, shown = _key(telemetry, f"kind.{one.key}"), survey.shown(telemetry, one)
+            key, shown = _key(telemetry, f"kind.{one.key}"), survey.shown(telemetry.in_cluster(None), one)
             fix = f"Set {key}: {shown}" if shown and shown != value else f"Remove {key}"
             yield Cause(
                 one.key.replace("_", "-"),
@@ -125,11 +181,15 @@ def _kind(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
 
 def _keep_list(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
     if dropped := survey.dropped_metrics(telemetry):
-        names = listing(telemetry.spelt(dropped))
-        says = f"These are dropped or renamed on the way, since what is published with them arrives: {names}."
+        names = ", ".join(dict.fromkeys(telemetry.spelt(dropped)))
+        says = f"These do not arrive, though what is published with them does: {names}."
+        # What is published together has about as many series of each metric.
+        groups = [group for group in telemetry.diagnosis.together for metric in dropped if metric in group.metrics]
+        series = sum(max(map(telemetry.count, (*group.metrics, *group.witnesses))) for group in groups)
         fix = (
-            f"Let through every name in collectors/{telemetry.pack.name}/keep.yaml (for Alloy, keep.alloy). "
-            "Some appear only now and then, and the figures are wrong without them."
+            f"If a keep-list drops them, let through every name in collectors/{telemetry.pack.name}/keep.yaml, "
+            f"which adds about {series:,} series. If they have other names, give those in "
+            f"{_key(telemetry, 'names.metrics')}. If the exporter lacks them, use another."
         )
         yield Cause("keep-list", State.FAULT, says, fix, affects=tuple(dropped))
 
@@ -139,10 +199,10 @@ def _clusters(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
     series, key = survey.targets(telemetry), _key(telemetry, "cluster_label")
     leaders = survey.most_leaders(telemetry, chosen)
     better = f"Set {key}: {found}." if found and found != chosen else ""
-    if chosen and (bare := [labels.get("instance", "") for labels in series if chosen not in labels]):
+    if chosen and (bare := [telemetry.name_of_target(labels) for labels in series if chosen not in labels]):
         says = f"The config has cluster_label: {chosen}, but the series of {listing(bare)} have no such label."
         yield Cause("clusters", State.FAULT, says, better or f"Add it in the scrape config, or remove {key}.")
-    elif not chosen and len(clusters := survey.values(series, found)) > 1:
+    elif not chosen and len(clusters := values(series, found)) > 1:
         says = f"Several clusters are summed as one: {found} is {listing(map(repr, sorted(clusters)))}."
         yield Cause("clusters", State.FAULT, says, better)
     elif len(leaders) > 1:

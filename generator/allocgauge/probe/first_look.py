@@ -1,17 +1,21 @@
 """What `init` finds out about each pack in each backend."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+
+import yaml
 
 from allocgauge.config.model import Config
 from allocgauge.model.diagnosis import Cause, State
+from allocgauge.model.discovery import is_host_like, values
 from allocgauge.model.pack import Pack
-from allocgauge.probe import datadog_survey, survey
-from allocgauge.probe.checkup import finding_lines
+from allocgauge.model.settings.pack import MAX_SOURCES
+from allocgauge.probe import datadog_survey, estate, survey
+from allocgauge.probe.checkup import NO_TELEMETRY, finding_lines
 from allocgauge.probe.datadog_api import DatadogApi
 from allocgauge.probe.datadog_doctor import examine_pack
 from allocgauge.probe.datadog_telemetry import DatadogTelemetry
-from allocgauge.probe.findings import NO_TELEMETRY, findings
+from allocgauge.probe.findings import Setup
 from allocgauge.probe.prometheus_api import PrometheusApi
 from allocgauge.probe.starter import Found
 from allocgauge.probe.telemetry import PrometheusTelemetry
@@ -25,25 +29,55 @@ class InPrometheus:
         self.title, self.option = self._api.url, f"--prometheus {self._api.url}"
 
     def look(self, pack: Pack, defaults: Config) -> Found:
-        telemetry = PrometheusTelemetry(pack, defaults, self._api)
-        in_use = {choice.key: survey.options_in_use(telemetry, choice) for choice in telemetry.diagnosis.choices}
-        settings = {key: options[0] for key, options in in_use.items() if options}
-        telemetry = PrometheusTelemetry(pack, pack.with_settings(defaults, self.section, settings), self._api)
+        sightings = pack.diagnosis.survey(self._api).sightings if pack.diagnosis.survey else ()
+        sources = estate.sources(pack, defaults, sightings) or [estate.Source({})]
+        each = [self._look_at(pack, defaults, source, sources) for source in sources[:MAX_SOURCES]]
+        if len(present := [one for one in each if one.present]) < 2:
+            return next(iter(present), each[0])
+        first, entries = (
+            present[0],
+            [one.settings | ({"kind": _typed(one.kind)} if one.kind else {}) for one in present],
+        )
+        shared = {
+            key: value
+            for key, value in first.settings.items()
+            if key.endswith("_label") and all(one.settings.get(key) == value for one in present)
+        }
+        entries = [{key: value for key, value in entry.items() if key not in shared} for entry in entries]
+        interval = max((one.interval for one in present if one.interval), default=None)
+        return Found(
+            True, shared | {"sources": entries}, interval, doubts=[doubt for one in present for doubt in one.doubts]
+        )
+
+    def _look_at(self, pack: Pack, defaults: Config, source: estate.Source, every: Sequence[estate.Source]) -> Found:
+        settings = source.keys
+        telemetry = PrometheusTelemetry(pack, estate.under(pack, defaults, settings), self._api)
         cluster = survey.cluster_label(telemetry)
+        if others := [labels for one in every if one is not source for labels in one.targets]:
+            # Its one cluster needs a name, to be kept apart from those of the other sources.
+            telling = estate.telling_labels(source, others)
+            names = (one for one in telling if len(own := values(source.targets, one)) == 1 and "" not in own)
+            cluster = cluster or next((one for one in names if not is_host_like(one)), None)
         labels = {"cluster_label": cluster, "replica_label": survey.replica_label(survey.copies(telemetry, cluster))}
         settings |= {key: label for key, label in labels.items() if label}
-        if not survey.has_telemetry(telemetry):
+        if not (source.sightings or survey.has_telemetry(telemetry)):
             return Found(False, settings)
-        telemetry = PrometheusTelemetry(pack, pack.with_settings(defaults, self.section, settings), self._api)
-        return Found(True, settings, survey.scrape_interval(telemetry), survey.kind(telemetry))
+        telemetry = PrometheusTelemetry(pack, estate.under(pack, defaults, settings), self._api)
+        kind = {} if source.doubts else survey.kind(telemetry)
+        return Found(True, settings, survey.scrape_interval(telemetry), kind, source.doubts)
 
     def has_records(self, config: Config) -> bool:
         """Whether the recording rules of every pack in use are loaded."""
-        used = [PrometheusTelemetry(pack, config, self._api) for pack in config.packs if pack.uses_prometheus(config)]
+        packs = (pack for pack in config.packs if pack.uses_prometheus(config))
+        used = [one for pack in packs for one in PrometheusTelemetry.of_each_source(pack, config, self._api)]
         return any(map(survey.has_records, used)) and not any(map(survey.missing_records, used))
 
     def findings(self, pack: Pack, config: Config) -> Sequence[Cause]:
-        return findings(PrometheusTelemetry(pack, config, self._api))
+        return Setup(pack, config, self._api).findings
+
+
+def _typed(kind: Mapping[str, str]) -> dict[str, object]:
+    return {key: yaml.safe_load(value) for key, value in kind.items()}
 
 
 class InDatadog:
@@ -57,12 +91,13 @@ class InDatadog:
             return Found(False, {})
         diagnosis = pack.diagnosis
         source = diagnosis.datadog_source
-        for settings in [{source.key: option} for option in source.options] if source else [{}]:
+        options: list[dict[str, object]] = [{source.key: option} for option in source.options] if source else [{}]
+        for settings in options:
             telemetry = DatadogTelemetry(pack, pack.with_settings(defaults, self.section, settings), self._api)
             if not datadog_survey.places(telemetry):
                 continue
             if datadog_survey.always_has(telemetry, "env"):
-                settings["group_by_env"] = "true"
+                settings["group_by_env"] = True
             if cluster := datadog_survey.cluster_label(telemetry):
                 settings["cluster_label"] = cluster
             if diagnosis.if_sparse and datadog_survey.is_sparse(telemetry):

@@ -1,16 +1,22 @@
 """Prometheus's instant query API, which Thanos, Mimir and VictoriaMetrics have too."""
 
 import os
+import re
 from base64 import b64encode
+from collections.abc import Collection, Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from allocgauge.dialects.promql_text import quote
 from allocgauge.errors import RemoteError, UsageError
-from allocgauge.remote.http import Advice, Refused, Server, secret
+from allocgauge.remote.http import Advice, Refused, Server, Unclear, secret
 
 Labels = dict[str, str]
 
 GREETING_SECONDS = 5.0
+_NAMED_WITHIN_SECONDS = 3600
+_PLAIN_NAME = re.compile(r"[a-zA-Z_]\w*", re.ASCII)
 _CREDENTIALS = "set PROMETHEUS_TOKEN, or PROMETHEUS_USER and PROMETHEUS_PASSWORD; a tenant goes in PROMETHEUS_TENANT"
 _ADVICE = Advice("--prometheus takes the address that comes before /api/v1/query", _CREDENTIALS, _CREDENTIALS)
 
@@ -46,6 +52,36 @@ class PrometheusApi:
                 self._answers[expr] = [(_labels(one), self._number(one["value"][1])) for one in self._result(expr)]
         return self._answers[expr]
 
+    @cached_property
+    def _index(self) -> Collection[str] | None:
+        """The metrics' names. Unlike a pattern for `__name__`, this works on Google's Prometheus, and costs little."""
+        window = {"start": f"{self.at - _NAMED_WITHIN_SECONDS:.0f}", "end": f"{self.at + 1:.0f}"}
+        try:
+            reply = self._server.request("GET", "/api/v1/label/__name__/values", query=window)
+        except Unclear:
+            raise
+        except RemoteError:  # some gateways let only queries through
+            return None
+        with self._server.expecting_its_api():
+            self._refuse_partial(reply)
+            return dict.fromkeys(reply["data"] or ())
+
+    def names(self, pattern: str) -> list[str]:
+        """Those that match, and that a config can hold. Recording rules' names have a colon, and so are left out."""
+        if (found := self._index) is None:
+            counted = self.query(f"count by (__name__) ({{__name__=~{quote(pattern)}}})")
+            found = sorted(labels.get("__name__", "") for labels, _ in counted)
+        return [name for name in filter(re.compile(pattern).fullmatch, found) if _PLAIN_NAME.fullmatch(name)]
+
+    def may_have(self, name: str) -> bool:
+        return self._index is None or name in self._index
+
+    def series(self, name: str) -> list[Labels]:
+        return [labels for labels, _ in self.query(name)]
+
+    def sample(self, name: str, by: Iterable[str]) -> list[Labels]:
+        return self.series(f"topk by ({', '.join(by)}) (1, {name})")
+
     def sample_times(self, selector: str, window: str) -> list[float]:
         """When the series with the most samples was scraped."""
         with self._server.expecting_its_api():
@@ -65,12 +101,15 @@ class PrometheusApi:
             if error.status in (400, 422):
                 raise QueryFailed(f"{self.url} refused the query: {error.reason}") from None
             raise
+        self._refuse_partial(reply)
+        return [*reply["data"]["result"]]
+
+    def _refuse_partial(self, reply: Any) -> None:
         # PromQL's own remarks are about the query. Any other warning is a store that did not answer.
         warnings = [text for text in reply.get("warnings") or () if not text.startswith("PromQL ")]
         if warnings or reply.get("isPartial"):
             said = f" ({self._server.quote(warnings[0])})" if warnings else ""
             raise RemoteError(f"{self.url} gave a partial reply{said}, which would mislead; try again later")
-        return [*reply["data"]["result"]]
 
     def _number(self, text: str) -> float:
         try:

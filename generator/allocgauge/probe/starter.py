@@ -1,11 +1,16 @@
 """A first config: short, commented, and filled in with whatever a first look at the telemetry found."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
 
 from allocgauge.config.model import VERSION, Config
 from allocgauge.dialects.numbers import duration
 from allocgauge.model.diagnosis import Declaration
+from allocgauge.model.discovery import Doubt
 from allocgauge.model.pack import Pack
 from allocgauge.model.settings.pack import PackSettings
 
@@ -28,15 +33,27 @@ _TAGS = {
 @dataclass(frozen=True)
 class Found:
     present: bool
-    settings: dict[str, str]  # for the pack's section for one backend
+    settings: dict[str, Any]  # for the pack's section for one backend
     interval: int | None = None
     kind: dict[str, str] = field(default_factory=dict)  # the keys on which all its clusters agree
+    doubts: Sequence[Doubt] = ()
 
     @property
     def summary(self) -> str:
-        details = [f"{key} {value}" for key, value in (self.settings | self.kind).items()]
+        """A mapping of names or a list of sources follows on lines of its own."""
+        if not self.present:
+            return "not found, and turned off"
+        plain = {key: value for key, value in self.settings.items() if isinstance(value, str | bool)}
+        details = [
+            f"{key} {str(value).lower() if value is True else value}" for key, value in (plain | self.kind).items()
+        ]
         details += [f"scraped every {duration(self.interval)}"] if self.interval else []
-        return ", ".join(["found", *details]) if self.present else "not found, and turned off"
+        rest = {key: value for key, value in self.settings.items() if key not in plain}
+        return "\n  ".join([", ".join(["found", *details]), *_yaml(rest)])
+
+
+def _yaml(keys: Mapping[str, object]) -> list[str]:
+    return yaml.safe_dump(dict(keys), sort_keys=False, allow_unicode=True, width=math.inf).splitlines() if keys else []
 
 
 def config_text(found: Mapping[Pack, Mapping[str, Found]], defaults: Config, recorded: bool = False) -> str:
@@ -84,9 +101,18 @@ def _section(pack: Pack, found: Mapping[str, Found], defaults: PackSettings) -> 
         if not here.present:
             yield "  " + _line("enabled", "false", f"no metric of {pack.title} was found there", True)
             continue
+        several = "sources" in here.settings
+        others = {key: value for key, value in here.settings.items() if key not in examples}
         for key, (example, about) in examples.items():
-            yield "  " + _line(key, here.settings.get(key, example), about, key in here.settings)
-        if backend == "prometheus" and diagnosis.declarations:
+            if key in here.settings:
+                yield f"  {_yaml({key: here.settings[key]})[0]}  # {about}"
+            elif not several:
+                yield "  " + _line(key, example, about, False)
+        yield from (f"  {line}" for line in _yaml(others))
+        yield from (
+            f"  # To be set by hand: {one.key}, to {' or '.join(map(repr, one.readings))}." for one in here.doubts
+        )
+        if backend == "prometheus" and diagnosis.declarations and not several:
             yield from (f"  {line}" for line in _kind(diagnosis.declarations, here.kind))
 
 

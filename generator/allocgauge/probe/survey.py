@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
 from statistics import median
 
 from allocgauge.expr import Metric
-from allocgauge.model.diagnosis import Choice, Declaration
+from allocgauge.model.diagnosis import Declaration
+from allocgauge.model.discovery import is_cluster_like, is_host_like, values
 from allocgauge.model.prometheus import Matcher
 from allocgauge.probe.prometheus_api import Labels
 from allocgauge.probe.telemetry import PrometheusTelemetry
@@ -21,12 +21,6 @@ _TIMED_WINDOW = "20m"
 
 def has_telemetry(telemetry: PrometheusTelemetry) -> bool:
     return any(telemetry.count(metric) for group in telemetry.diagnosis.together for metric in group.metrics)
-
-
-def options_in_use(telemetry: PrometheusTelemetry, choice: Choice) -> list[str]:
-    """The best first."""
-    counts = {option: telemetry.count(series) for option, series in choice.options.items()}
-    return sorted(filter(counts.get, counts), key=lambda option: (option != choice.preferred, -counts[option]))
 
 
 def kind(telemetry: PrometheusTelemetry) -> dict[str, str]:
@@ -59,7 +53,11 @@ def dropped_metrics(telemetry: PrometheusTelemetry) -> list[Metric]:
 
 
 def has_records(telemetry: PrometheusTelemetry) -> bool:
-    return any(telemetry.count_of(one.name) for one in records(telemetry.pack, telemetry.queries.dialect))
+    dialect = telemetry.queries.dialect.reading_records
+    return any(
+        telemetry.count_of(dialect.compile(one.part.reduce("sum", ["cluster"])))
+        for one in records(telemetry.pack, dialect)
+    )
 
 
 def missing_records(telemetry: PrometheusTelemetry) -> list[str]:
@@ -68,7 +66,7 @@ def missing_records(telemetry: PrometheusTelemetry) -> list[str]:
     return [
         one.name
         for one in records(telemetry.pack, dialect)
-        if not telemetry.count_of(dialect.compile(one.part.reduce("sum", ()))) and telemetry.count_of(one.rule)
+        if not telemetry.count_of(dialect.compile(one.part.reduce("sum", ["cluster"]))) and telemetry.count_of(one.rule)
     ]
 
 
@@ -76,15 +74,11 @@ def targets(telemetry: PrometheusTelemetry) -> list[Labels]:
     return [labels for metric in telemetry.diagnosis.targets for labels in telemetry.series(metric)]
 
 
-def values(series: Iterable[Labels], label: str | None) -> set[str]:
-    return {labels.get(label or "", "") for labels in series}
-
-
 def most_leaders(telemetry: PrometheusTelemetry, cluster_label: str | None) -> set[str]:
     """The instances that lead one value of the label. If there are several, it does not tell the clusters apart."""
     leaders = defaultdict(set)
     for labels in telemetry.series(telemetry.diagnosis.leader):
-        leaders[labels.get(cluster_label or "")].add(labels.get("instance", ""))
+        leaders[labels.get(cluster_label or "")].add(telemetry.name_of_target(labels))
     return max(leaders.values(), key=len, default=set())
 
 
@@ -92,7 +86,7 @@ def cluster_label(telemetry: PrometheusTelemetry) -> str | None:
     """The label that tells clusters apart, or else one that is named as if it would."""
     series, leaders = targets(telemetry), telemetry.series(telemetry.diagnosis.leader)
     added = sorted(_added_labels(telemetry, series), key=lambda label: (len(label), label))
-    named = [label for label in added if "cluster" in label.lower()]
+    named = [label for label in added if is_cluster_like(label)]
 
     mere_copies = set(copies(telemetry)) - _ENVIRONMENT_LABELS
 
@@ -126,9 +120,9 @@ def scrape_interval(telemetry: PrometheusTelemetry) -> int | None:
     for metric in telemetry.diagnosis.targets:
         one_of_each = {labels.get("job", ""): labels.get("instance", "") for labels in telemetry.series(metric)}
         for job, instance in sorted(one_of_each.items())[:_JOBS_TIMED]:
-            target = (Matcher("job", "=", job), Matcher("instance", "=", instance))
-            one_target = replace(telemetry.unrecorded, matchers=target, replica_label=None).compile(metric)
-            times = telemetry.api.sample_times(one_target, _TIMED_WINDOW)
+            target = (*telemetry.settings.matchers, Matcher("job", "=", job), Matcher("instance", "=", instance))
+            one_target = replace(telemetry.unrecorded, matchers=target).sole_selector(metric, ())
+            times = telemetry.api.sample_times(one_target, _TIMED_WINDOW) if one_target else []
             if len(times) > 1:
                 intervals.append(round(median(later - earlier for earlier, later in pairwise(times))))
     return max(intervals, default=None)
@@ -137,4 +131,7 @@ def scrape_interval(telemetry: PrometheusTelemetry) -> int | None:
 def _added_labels(telemetry: PrometheusTelemetry, series: list[Labels]) -> set[str]:
     """Those that the scrape or the pipeline adds, and that a config can name."""
     usable = {label for labels in series for label in labels if re.fullmatch(r"(?!__)[a-zA-Z_]\w*", label, re.ASCII)}
-    return usable - {"instance", *telemetry.diagnosis.own_labels}
+    return {label for label in usable if not is_host_like(label)} - {
+        *telemetry.daemon_labels,
+        *telemetry.diagnosis.own_labels,
+    }

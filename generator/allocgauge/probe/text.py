@@ -1,6 +1,9 @@
 """Names and numbers from a server, made fit to show."""
 
+from collections.abc import Iterable
 from decimal import ROUND_HALF_UP, Decimal, localcontext
+
+_NAMES_SHOWN = 6
 
 
 def printable(text: str) -> str:
@@ -12,3 +15,9 @@ def rounded(value: float, places: int = 1) -> str:
     """Halves go up, as in the schedulers' own pages: 206.25 is 206.3. No trailing zeros."""
     with localcontext(rounding=ROUND_HALF_UP):
         return format(Decimal(repr(value)), f"z.{places}f").rstrip("0").rstrip(".")
+
+
+def listing(names: Iterable[str]) -> str:
+    names = list(dict.fromkeys(names))
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(names[:_NAMES_SHOWN]) + more

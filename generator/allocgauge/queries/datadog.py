@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from allocgauge.config.model import Config
 from allocgauge.dialects.datadog import Datadog, DatadogQuery, Unsupported
-from allocgauge.expr import Exclusion, Expr, Filter, Match, Scope, equal
+from allocgauge.expr import Exclusion, Expr, Filter, Match, Scope, equal, unlocated
 from allocgauge.expr.wildcards import ANY
 from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Exact, Signal, Unavailable, Variant
@@ -19,7 +19,7 @@ class DatadogQueries:
         self.dialect = Datadog(self.source, pack.settings(config).datadog.selector)
 
     def variant(self, signal: Signal) -> Variant:
-        return self.source.variants.get(signal.id) or self.source.otherwise or Exact(signal.formula)
+        return self.source.variants.get(signal.id) or self.source.otherwise or Exact(unlocated(signal.formula))
 
     def tree(
         self,

@@ -145,7 +145,7 @@ def top_lines(
     queries: PrometheusQueries, signal: Signal, by: tuple[str, ...], where: tuple[Filter, ...], top: int
 ) -> str:
     figure = queries.tree(signal, ("cluster", *by), where)
-    if not queries.dialect.source.works_facts_out:
+    if not queries.works_facts_out:
         return by_own_peaks(queries.dialect, figure, top)
     # Facts are long to work out, but have estimates. A queue is ranked once, whichever resource is dominant.
     estimate = queries.tree(signal, ("cluster", *(dim for dim in by if dim in signal.per)), where)

@@ -1,7 +1,7 @@
 """Relabelling rules that keep every metric that a pack reads, for pipelines that drop the rest."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from allocgauge.documents import Document
 from allocgauge.model.pack import Pack
@@ -10,9 +10,10 @@ from allocgauge.model.prometheus import PrometheusSource
 _ADVICE = "It drops every other metric. If you already have a keep rule, add this regex to that one's, after a |."
 
 
-def keep_rules(pack: Pack, source: PrometheusSource) -> Iterator[Document]:
+def keep_rules(pack: Pack, sources: Iterable[PrometheusSource]) -> Iterator[Document]:
     # In Alloy and on remote write, `up` goes through the rules too. A plain name is its own regular expression.
-    regex = json.dumps("|".join(["up", *sorted({series.name for series in source.names.values() if series})]))
+    names = {form.name for source in sources for series in source.names.values() if series for form in series.forms}
+    regex = json.dumps("|".join(["up", *sorted(names)]))
     yield Document(
         f"collectors/{pack.name}/keep.yaml",
         f"""\

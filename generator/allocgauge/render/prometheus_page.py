@@ -33,7 +33,7 @@ class Page:
         for_place = f" for {place}" if place else ""
         details = "".join(map(self._detail, alert.details))
         self._after_finding = f"{for_place}. {alert.impact}{details}"
-        steps = numbered(step.text for step in alert.steps if step.suits([PROMETHEUS, self._dialect.source.id]))
+        steps = numbered(step.text for step in alert.steps if step.suits([PROMETHEUS, *queries.source_ids]))
         variables = ("cluster", *pack.board(alert.board).variables)
         selection = "&".join(
             f"var-{dim}={{{{ {name} | urlquery }}}}" for dim, name in self._names.items() if dim in variables

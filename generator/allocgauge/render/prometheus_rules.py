@@ -1,7 +1,7 @@
 """Prometheus rule files: alerts, and the recording rules for every named part."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import chain, groupby
 from pathlib import PurePosixPath
@@ -10,6 +10,7 @@ from allocgauge.alerting.instances import MILDER, AlertInstance
 from allocgauge.alerting.selections import Selection
 from allocgauge.config.model import Config
 from allocgauge.dialects.numbers import duration, number
+from allocgauge.dialects.promql import PromQL
 from allocgauge.dialects.promql_labels import filter_afterwards
 from allocgauge.dialects.promql_layout import comment, explained
 from allocgauge.dialects.promql_text import ATOM, union, with_label
@@ -45,7 +46,7 @@ def alerting_rules(
     rules = [rule for alert, own in by_alert for rule in _AlertRules(pack, config, queries, alert).of(list(own))]
     about = f"Alerts for {pack.title}."
     if queries.dialect.for_alerts:
-        texts = (text for rule in rules for text in (rule["expr"], rule.get("annotations", {}).get("description", "")))
+        texts = [text for rule in rules for text in (rule["expr"], rule.get("annotations", {}).get("description", ""))]
         rules = [*_records_of_parts(pack, queries, texts), *rules]
         about += " The file records what they read, under names of its own, so it needs no other."
     if rules:
@@ -58,12 +59,16 @@ def _rule_file(path: str, about: str, config: Config, rules: list[Json]) -> Docu
     return Document(path, {"groups": [group]}, Kind.PROMETHEUS_RULES, key, comment(about) + comment(GENERATED))
 
 
-def _records_of_parts(pack: Pack, queries: PrometheusQueries, readers: Iterable[str] | None = None) -> list[Json]:
-    return [_record(one.name, one.part.about, one.rule, queries) for one in records(pack, queries.dialect, readers)]
+def _records_of_parts(pack: Pack, queries: PrometheusQueries, readers: Sequence[str] | None = None) -> list[Json]:
+    return [
+        _record(one.name, one.part.about, one.rule, member)
+        for member in queries.dialect.members
+        for one in records(pack, member, readers)
+    ]
 
 
-def _record(name: str, about: str, expr: str, queries: PrometheusQueries) -> Json:
-    labels = queries.dialect.record_labels
+def _record(name: str, about: str, expr: str, dialect: PromQL) -> Json:
+    labels = dialect.record_labels
     return {"record": name, "expr": explained(f"{about or name}.", expr), **({"labels": labels} if labels else {})}
 
 
@@ -73,7 +78,7 @@ class _AlertRules:
         self.by = ("cluster", *alert.by)
         self.figure = queries.tree(alert.signal, self.by)
         self.labels = self.dialect.labels(dim for dim in self.by if dim in self.figure.dims)
-        self.settings = pack.settings(config).prometheus
+        self.settings = pack.settings(config).prometheus.whole
         self.record = f"alert:{alert.name}:figure"
         self.page = Page(pack, config, queries, alert)
 
@@ -88,7 +93,7 @@ class _AlertRules:
         if shared and any(self._only_picks_series(one.selection) for one in instances):
             signal = self.alert.signal
             yield _record(
-                self.record, f"{signal.title}: {signal.definition}", self.dialect.compile(self.figure), self.queries
+                self.record, f"{signal.title}: {signal.definition}", self.dialect.compile(self.figure), self.dialect
             )
         # A team that owns things in several dimensions still gets one rule.
         alike = defaultdict(list)

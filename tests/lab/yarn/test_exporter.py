@@ -3,8 +3,7 @@
 import pytest
 
 from tests.lab.yarn.cluster import get, yarn_cluster
-from tests.lab.yarn.plan import App, Plan
-from tests.lab.yarn.scenarios import holding
+from tests.lab.yarn.plan import App, Plan, Queue
 from tests.lab.yarn.waiting import PLANS, meet_every_limit
 from tests.support.yarn_exporter import exporting, values
 from tests.support.yarn_limits import limits_met
@@ -40,18 +39,19 @@ def test_it_gives_what_was_asked_for_and_names_each_limit(name, tmp_path):
 
 
 def test_it_follows_a_failover_and_back(tmp_path):
-    with yarn_cluster(tmp_path, Plan(ha=True)) as cluster, exporter_of(cluster) as (url, _):
-        holding(cluster, App("root.a", 3, 2, 2048))
-        for active in 0, 1, 0:
+    """The lab's unmanaged applications do not outlive a failover, so each ResourceManager gets a load of its own."""
+    queues = tuple(Queue(name, {"": share}) for name, share in (("a", 40), ("b", 30), ("c", 30)))
+    with yarn_cluster(tmp_path, Plan(queues, ha=True)) as cluster, exporter_of(cluster) as (url, _):
+        for active, queue in (0, "root.a"), (1, "root.b"), (0, "root.c"):
+            cluster.submit(App(queue, vcores=2))
 
-            def follows(active=active):
+            def follows(active=active, queue=queue):
                 page = get(url)
-                used = values(page, "yarn_queue_used_resources", "queue", resource="vcores").get("root.a")
-                return used == 6 and cluster.urls[active] in values(
-                    page, "yarn_exporter_source_info", "resourcemanager"
-                )
+                read = values(page, "yarn_exporter_source_info", "resourcemanager")
+                used = values(page, "yarn_queue_used_resources", "queue", resource="vcores")
+                return cluster.urls[active] in read and used[queue] == 2
 
-            cluster.wait(f"6 vcores from ResourceManager {active + 1}", follows)
+            cluster.wait(f"{queue}'s vcores from ResourceManager {active + 1}", follows)
             cluster.fail_over()
 
 

@@ -48,5 +48,6 @@ def test_it_exports_what_we_read_under_the_default_names_and_nothing_else(tmp_pa
             assert names >= all_names & names_read(exporter)
             assert {name.split("_", 2)[2].lower() for name in names} <= {metric.name.lower() for metric in metrics.ALL}
             assert any("user" in labels for labels in everything)
-            assert not any("user" in labels for labels in ours)
+            of_users = {labels["__name__"].split("_")[2].lower() for labels in ours if "user" in labels}
+            assert of_users == {"allocatedmb", "allocatedvcores"}
             assert any(labels.get("partition") == "gpu" for labels in ours)

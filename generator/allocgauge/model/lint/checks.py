@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 from allocgauge.model.lint.shape import Filter, Node, Series
 
@@ -110,3 +110,5 @@ class Knowledge:
     mistakes: tuple[Mistake, ...]
     intent: Callable[[Query, Series, Settings], Intent]  # also given the file's `spelling`
     spelling: Callable[[Sequence[Query]], Settings] = lambda queries: {}  # what a file's queries together give away
+    # From a config with its own `names` to the settings of the exporter that is most like them.
+    usual: Callable[[Any], Settings] = lambda config: {}

@@ -9,6 +9,7 @@ from allocgauge.model.settings.fields import LabelName, Names, Selector, TagFilt
 from allocgauge.model.settings.section import InvalidKey, Section
 from allocgauge.model.settings.selector import parse_selector
 
+MAX_SOURCES = 20
 Backend = Literal["prometheus", "datadog"]
 
 
@@ -28,9 +29,40 @@ class PrometheusSettings(Section):
 
     @model_validator(mode="after")
     def _clusters_have_a_label(self) -> Self:
-        if self.expected_clusters and not self.cluster_label:
+        if self.expected_clusters and not self.whole.cluster_label:
             raise InvalidKey("needs a cluster_label to match it with", "expected_clusters")
+        if not self.each_source:
+            raise InvalidKey("every entry is turned off; turn the pack off instead", "sources")
         return self
+
+    @property
+    def entries(self) -> tuple["PrometheusSettings", ...]:
+        """A pack that takes several sources has the key `sources`."""
+        return getattr(self, "sources", ())
+
+    @property
+    def each_source(self) -> list[Self]:
+        """The keys beside `sources` hold for each entry that does not set them. Both selectors apply."""
+
+        return [self._with(entry) for entry in self.entries if entry.enabled] if self.entries else [self]
+
+    def _with(self, entry: "PrometheusSettings") -> Self:
+        own = {key: getattr(entry, key) for key in entry.model_fields_set}
+        selectors = (one.selector.strip().removeprefix("{").removesuffix("}").strip(" ,") for one in (self, entry))
+        return self.model_copy(update=own | {"selector": ", ".join(filter(None, selectors))})
+
+    @property
+    def whole(self) -> Self:
+        """What holds for the results of all sources together. They name their cluster by the first label given."""
+        if not (each := self.each_source):
+            return self
+        return self.model_copy(
+            update={
+                "cluster_label": next(filter(None, (one.cluster_label for one in each)), None),
+                "expected_clusters": tuple(dict.fromkeys(name for one in each for name in one.expected_clusters)),
+                "transient_clusters": any(one.transient_clusters for one in each),
+            }
+        )
 
     @property
     def matchers(self) -> tuple[Matcher, ...]:

@@ -1,7 +1,7 @@
 """Why one of Nomad's signals can have no data, in Prometheus and in Datadog."""
 
 from allocgauge.expr import OverTime
-from allocgauge.model.diagnosis import Cause, Feed, State
+from allocgauge.model.diagnosis import Adds, Cause, Feed, State
 from allocgauge.packs.nomad import event_signals as events
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad import node_signals as nodes
@@ -9,6 +9,8 @@ from allocgauge.packs.nomad import task_signals as tasks
 
 RSS_RELEASES = "On cgroup v2, upgrade to Nomad 1.8.13, 1.9.9 or 1.10.1."
 TELEMETRY = "In the telemetry block of every client,"
+# As counted in the lab's recordings.
+SERIES_OF_A_TASK, SERIES_OF_A_NODE = 16, 50
 
 TASK_GAUGES = (m.CPU_TICKS, m.CPU_ALLOCATED, m.CPU_TOTAL_PERCENT, m.THROTTLED_TIME, m.MEMORY_ALLOCATED)
 NODE_GAUGES = (m.NODE_CPU_ALLOCATED, m.NODE_CPU_FREE, m.NODE_MEMORY_ALLOCATED, m.NODE_MEMORY_FREE, m.NODE_ALLOCATIONS)
@@ -40,7 +42,7 @@ ABSENCES = (
         "just-started",
         State.QUIET,
         "The tasks have only just started, and have no reading yet.",
-        unseen=(tasks.live((m.RSS > 0) | m.USAGE),),
+        unseen=(tasks.live(tasks.MEMORY_READING),),
         affects=(m.RSS,),
     ),
     Cause(
@@ -54,16 +56,25 @@ ABSENCES = (
         "no-clients",
         State.OFF,
         "No client node's metrics arrive.",
-        "Scrape the clients as well as the servers.",
+        f"Scrape the clients as well as the servers. That adds about {SERIES_OF_A_NODE} series for each node.",
         unseen=NODE_GAUGES,
-        affects=NODE_GAUGES,
+        affects=(*NODE_GAUGES, m.HOST_MEMORY),
+    ),
+    Cause(
+        "host-metrics",
+        State.OFF,
+        "Nodes' reservations arrive, but not their own use or their sum of limits. Before 1.6, Nomad lacks some.",
+        "Let through every name in collectors/nomad/keep.yaml (for Alloy, keep.alloy).",
+        affects=(m.CORE_BUSY, m.HOST_MEMORY, m.NODE_MEMORY_MAX),
+        adds=Adds(5, "node of two cores", m.NODE_CPU_ALLOCATED * 0 + 1),
     ),
     Cause("no-jobs", State.QUIET, "No job is running.", unseen=(BUSY_NODES,), affects=(m.QUEUED,)),
     Cause(
         "server-metrics",
         State.OFF,
         "No job summary arrives, so work that waits to be placed is not seen. The leader sends one every 10 s.",
-        "Scrape the servers too, and leave disable_dispatched_job_summary_metrics off if all jobs are dispatched.",
+        "Scrape the servers too, and leave disable_dispatched_job_summary_metrics off if all jobs are dispatched. "
+        "That adds 7 series for each task group.",
         unseen=(m.QUEUED,),
         affects=(m.QUEUED,),
     ),
@@ -79,8 +90,8 @@ ABSENCES = (
         State.WITHHELD,
         "Work is blocked, and before 1.10.4 Nomad does not say in which pool.",
         seen=(
-            (m.BLOCKED_CPU.where(pool="") > 0).reduce("count", ())
-            | (m.BLOCKED_MEMORY.where(pool="") > 0).reduce("count", ()),
+            (m.BLOCKED_CPU.where(pool="") > 0).reduce("count", ["cluster"])
+            | (m.BLOCKED_MEMORY.where(pool="") > 0).reduce("count", ["cluster"]),
         ),
         affects=_DEMANDED,
     ),

@@ -25,7 +25,7 @@ _POOL_COOLDOWN = 600
 
 
 def policies(config: NomadConfig) -> list[Policy]:
-    prometheus, datadog = config.nomad.prometheus, config.nomad.datadog
+    prometheus, datadog = config.nomad.prometheus.whole, config.nomad.datadog
     uses_prometheus = config.backends.prometheus and prometheus.enabled
     uses_datadog = config.backends.datadog and datadog.enabled
     several_clusters = bool((uses_prometheus and prometheus.cluster_label) or (uses_datadog and datadog.cluster_label))

@@ -121,6 +121,15 @@ NODES = Board(
             Chart("CPU reserved", (nodes.NODE_CPU,), ("node",)),
             Chart("Memory reserved", (nodes.NODE_MEMORY,), ("node",)),
         ),
+        (
+            Table(
+                "Nodes nearest to running out of memory",
+                (nodes.NODE_MEMORY_USED, nodes.NODE_MEMORY_MAX, nodes.NODE_CPU_USED),
+                ("pool", "node"),
+                opens="allocation",
+            ),
+            Table("Tasks in each pool", (tasks.TASKS, CPU, MEMORY), ("pool", "datacenter")),
+        ),
         (Table("Nodes without task metrics", (nodes.UNMEASURED_NODES,), ("pool", "node")),),
     ),
 )

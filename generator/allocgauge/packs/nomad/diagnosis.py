@@ -1,8 +1,8 @@
 """What to detect in Nomad's telemetry, and what can be wrong with it."""
 
 from allocgauge.expr import Earlier, OverTime
-from allocgauge.model.diagnosis import Cause, Choice, DatadogChoice, Diagnosis, State, Together
-from allocgauge.model.prometheus import Matcher, Series
+from allocgauge.model.diagnosis import Adds, Cause, Choice, DatadogChoice, Diagnosis, Feed, State, Together
+from allocgauge.packs.nomad import discovery
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad.absences import (
     ABSENCES,
@@ -11,34 +11,35 @@ from allocgauge.packs.nomad.absences import (
     NODE_GAUGES,
     OF_TASKS,
     RSS_RELEASES,
+    SERIES_OF_A_NODE,
+    SERIES_OF_A_TASK,
     TASK_GAUGES,
     TELEMETRY,
 )
 from allocgauge.packs.nomad.comparisons import COMPARISONS
 
 _RECENT_SCRAPES = 60
+_NODE = ("cluster", "node")
 _KEEP = "Let through every name in collectors/nomad/keep.yaml (for Alloy, keep.alloy)."
 
 _ENDINGS = tuple(OverTime("count", counter, 2 * _RECENT_SCRAPES) for counter in (m.COMPLETE, m.FAILED))
-_GONE = OverTime("count", m.CPU_TICKS, _RECENT_SCRAPES).unless(m.CPU_TICKS).only(m.CPU_TICKS, on=("cluster", "node"))
+# A task that waits to be restarted has not ended, though its gauges freeze and expire just the same.
+_RESTARTED = OverTime("count", m.RESTART, 2 * _RECENT_SCRAPES)
+_GONE = (
+    OverTime("count", m.CPU_TICKS, _RECENT_SCRAPES)
+    .unless(m.CPU_TICKS)
+    .unless(_RESTARTED, on=("alloc",))
+    .only(m.CPU_TICKS, on=_NODE)
+)
 # A task's first reading is 0. So these have run for long enough that their node has counted them too.
 _SETTLED = (m.CPU_TICKS > 0) | m.CPU_TICKS.only(Earlier(m.CPU_TICKS, 1))
-_EXPORTED = _SETTLED.reduce("count", ("cluster", "node", "alloc")).reduce("count", ("cluster", "node"))
-_FROZEN = m.NODE_ALLOCATIONS.reduce("max", ("cluster", "node")) < _EXPORTED
-
-
-def _with_job(*matchers: Matcher) -> Series:
-    return Series("nomad_client_allocs_cpu_total_ticks|nomad_nomad_job_summary_queued", matchers, pattern=True)
-
+_EXPORTED = (
+    _SETTLED.unless(_RESTARTED, on=("alloc",)).reduce("count", ("cluster", "node", "alloc")).reduce("count", _NODE)
+)
+_FROZEN = m.NODE_ALLOCATIONS.reduce("max", _NODE) < _EXPORTED
+_NODES_OF_ONE_NAME = m.NODE_CPU_ALLOCATED.reduce("count", (*_NODE, "node_id")).reduce("count", _NODE) > 1
 
 _FAULTS = (
-    Cause(
-        "node-name-in-names",
-        State.FAULT,
-        "Some agents put their node's name into the metrics' names, where no query finds them.",
-        f"{TELEMETRY} remove use_node_name or disable_hostname. Either one alone does no harm.",
-        seen=(Series("nomad_.+_client_(allocs_cpu_total_ticks|allocated_cpu)", pattern=True),),
-    ),
     Cause(
         "allocation-metrics",
         State.FAULT,
@@ -47,6 +48,7 @@ _FAULTS = (
         seen=(BUSY_NODES,),
         unseen=OF_TASKS,
         affects=(*OF_TASKS, m.OOM_KILLED, m.RESTART),
+        adds=Adds(SERIES_OF_A_TASK, "task, and there is one or more in each allocation", m.NODE_ALLOCATIONS),
     ),
     Cause(
         "unmeasured-nodes",
@@ -56,6 +58,9 @@ _FAULTS = (
         "--by node` finds.",
         seen=(BUSY_NODES.only(Earlier(m.NODE_ALLOCATIONS, 1) > 0).unless(m.CPU_TICKS), m.CPU_TICKS),
         affects=OF_TASKS,
+        adds=Adds(
+            SERIES_OF_A_TASK, "task, and there is one or more in each allocation", BUSY_NODES.unless(m.CPU_TICKS)
+        ),
     ),
     Cause(
         "node-metrics",
@@ -65,22 +70,14 @@ _FAULTS = (
         seen=(m.NODE_CPU_ALLOCATED,),
         unseen=(m.UPTIME,),
         affects=(m.UPTIME,),
+        adds=Adds(SERIES_OF_A_NODE, "node of two cores", m.NODE_CPU_ALLOCATED * 0 + 1),
     ),
     Cause(
         "node-label",
         State.FAULT,
-        "Node metrics do not have the label that the config names as node_label.",
-        "Set nomad.prometheus.node_label to a label that node and task metrics both have, such as instance.",
-        seen=(m.NODE_CPU_ALLOCATED,),
-        unseen=(m.NODE_CPU_ALLOCATED.where_not(node=""),),
-    ),
-    Cause(
-        "namespace-label",
-        State.FAULT,
-        "The scrape has a namespace label of its own, so Nomad's became exported_namespace, and namespaces merge.",
-        "Set honor_labels: true in the scrape config and nomad.prometheus.job_label: job, or drop the scrape's label.",
-        seen=(Series("nomad_client_allocs_cpu_total_ticks", (Matcher("exported_namespace", "!=", ""),)),),
-        affects=OF_TASKS,
+        "The label that the config names as node_label is missing, or is the same on several nodes, which then merge.",
+        "Give each node's scrape a label of its own, or leave disable_hostname off, and name it in node_label.",
+        seen=(m.NODE_CPU_ALLOCATED.where(node="").reduce("count", _NODE) | _NODES_OF_ONE_NAME,),
     ),
     Cause(
         "dead-tasks",
@@ -88,7 +85,7 @@ _FAULTS = (
         "Tasks have ended, but nomad_client_allocs_complete and _failed never arrive. Without them, a dead task's "
         "frozen gauges count for another minute, as after every deployment.",
         _KEEP,
-        seen=(_FROZEN | _GONE.reduce("count", ("cluster", "node")),),
+        seen=(_FROZEN | _GONE.reduce("count", _NODE),),
         unseen=_ENDINGS,
         affects=(m.COMPLETE,),
     ),
@@ -104,10 +101,10 @@ _FAULTS = (
     Cause(
         "no-rss",
         State.NOTE,
-        "No task reports its rss, so memory figures use `usage`, which includes the page cache.",
+        "No task reports its rss or its cache, so memory figures use `usage`, which includes the page cache.",
         f"{RSS_RELEASES} Otherwise a keep-list drops it. {_KEEP}",
         seen=(m.USAGE,),
-        unseen=(m.RSS > 0,),
+        unseen=(m.RSS > 0, m.CACHE),
     ),
 )
 
@@ -117,7 +114,6 @@ DIAGNOSIS = Diagnosis(
     targets=(m.NODE_CPU_ALLOCATED,),
     leader=m.QUEUED,
     own_labels=(
-        "host",
         "node_id",
         "datacenter",
         "node_class",
@@ -125,16 +121,8 @@ DIAGNOSIS = Diagnosis(
         "node_status",
         "node_scheduling_eligibility",
     ),
-    choices=(
-        Choice(
-            "job_label",
-            "job if the scrape has honor_labels, or else exported_job",
-            {
-                "exported_job": _with_job(Matcher("exported_job", "!=", "")),
-                "job": _with_job(Matcher("exported_job", "=", "")),
-            },
-        ),
-    ),
+    choices=(Choice("job_label", "job if the scrape has honor_labels, or else exported_job"),),
+    survey=discovery.survey,
     together=(
         Together(TASK_GAUGES, (m.RSS, m.USAGE)),
         Together(NODE_GAUGES, (m.CPU_TICKS, m.UPTIME)),
@@ -142,6 +130,17 @@ DIAGNOSIS = Diagnosis(
     ),
     causes=(*_FAULTS, *ABSENCES),
     feeds=FEEDS,
+    unreadable=(
+        Feed(
+            "nomad_.+_(client_allocated_cpu|runtime_num_goroutines)",
+            Cause(
+                "node-name-in-names",
+                State.FAULT,
+                "An agent puts its node's name into the metrics' names, where no query finds them.",
+                f"{TELEMETRY} remove use_node_name or disable_hostname. Either one alone does no harm.",
+            ),
+        ),
+    ),
     comparisons=COMPARISONS,
     if_sparse=DatadogChoice("short_lived", "for a collection_interval above 10s", ("bridged",)),
 )

@@ -15,7 +15,7 @@ from allocgauge.packs.nomad.settings import NomadConfig
 
 _RSS_OF_RESERVATION = Ratio.together(m.RSS, m.MEMORY_ALLOCATED)
 _RSS_ONLY = (
-    "Exact if every task reports rss. One that does not (cgroup v2 before 1.8.13, 1.9.9, 1.10.1) counts as idle."
+    "Exact if every task reports rss. One that does not (exec2; cgroup v2 before 1.8.13, 1.9.9, 1.10.1) counts as idle."
 )
 _NO_BLOCKED = Unavailable("Nomad sends blocked demand only while there is some, and a sum with no data is no data.")
 # Never 0, so nodes can be counted by it. The pack's own UPTIME has no name here, which drops the guards that read it.
@@ -43,6 +43,9 @@ def _throttled(scope: Scope) -> Expr:
 _VARIANTS: dict[str, Variant] = {
     tasks.MEMORY_OF_RESERVATION.id: Approximate(_RSS_OF_RESERVATION, _RSS_ONLY),
     tasks.MEMORY_UNUSED.id: Approximate(tasks.difference(m.MEMORY_ALLOCATED, m.RSS), _RSS_ONLY),
+    tasks.BYTES_USED.id: Approximate(Total(m.RSS), _RSS_ONLY),
+    tasks.BYTES_LIMIT.id: Unavailable("Datadog cannot fall back from one metric to another for each task."),
+    nodes.NODE_CPU_USED.id: Exact(tasks.mean(m.CORE_BUSY)),
     tasks.USAGE_OF_RESERVATION.id: Approximate(
         Ratio.together(m.USAGE, m.MEMORY_ALLOCATED),
         "Exact if every task reports usage. A raw_exec task counts as idle.",

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from allocgauge.expr import Computed, Expr, Metric, Ratio, Scope, Top, Total, percent
+from allocgauge.expr import Computed, Expr, Metric, Ratio, Scope, Top, Total, Unit, percent
 from allocgauge.model.signals import Signal
 from allocgauge.packs.nomad import metrics as m
+from allocgauge.packs.nomad.task_signals import mean
 
 # When its status or eligibility changes, a node is exported twice for a minute. The stale twin's uptime stands still.
 _STALE_TWIN = m.UPTIME.unless(Top(1, m.UPTIME, per=m.NODE))
@@ -84,6 +85,33 @@ NODE_CPU, NODE_MEMORY = map(_node_reserved, (CPU, MEMORY))
 POOL_CPU, POOL_MEMORY = map(_pool_reserved, (CPU, MEMORY))
 CPU_DEMANDED, MEMORY_DEMANDED = map(_pool_demanded, (CPU, MEMORY))
 
+NODE_CPU_USED = Signal(
+    id="nomad.node.cpu.used",
+    title="CPU used, of node",
+    formula=mean(m.CORE_BUSY.only(_current(m.HOST_MEMORY))),
+    definition="the share of time for which the node's cores are busy, with Nomad's tasks or anything else",
+    reading="Near 100%, tasks get no more than they reserve. It needs Nomad 1.6 or later.",
+    per=("node",),
+)
+
+NODE_MEMORY_USED = Signal(
+    id="nomad.node.memory.used",
+    title="Memory used, of node",
+    formula=Ratio.together(used=_current(m.HOST_MEMORY - m.HOST_MEMORY_AVAILABLE), of=_current(m.HOST_MEMORY)),
+    definition="memory that the kernel cannot free / the node's memory",
+    reading="Near 100%, the kernel kills tasks, even some that are within their limits.",
+    per=("node",),
+)
+
+NODE_MEMORY_MAX = Signal(
+    id="nomad.node.memory.limits",
+    title="Memory limits, of node",
+    formula=Ratio.together(used=_current(m.NODE_MEMORY_MAX).to(Unit.BYTES), of=_current(m.HOST_MEMORY)),
+    definition="the sum of its allocations' `memory_max`, or else their reservations / the node's memory",
+    reading="Above 100%, the node runs out of memory if all its tasks grow to their limits.",
+    per=("node",),
+)
+
 NODES = Signal(
     id="nomad.telemetry.nodes",
     title="Nodes reporting",
@@ -103,4 +131,8 @@ UNMEASURED_NODES = Signal(
     per=("node",),
 )
 
-SIGNALS = (NODE_CPU, NODE_MEMORY, POOL_CPU, POOL_MEMORY, CPU_DEMANDED, MEMORY_DEMANDED, NODES, UNMEASURED_NODES)
+SIGNALS = (
+    *(NODE_CPU, NODE_MEMORY, NODE_CPU_USED, NODE_MEMORY_USED, NODE_MEMORY_MAX),
+    *(POOL_CPU, POOL_MEMORY, CPU_DEMANDED, MEMORY_DEMANDED),
+    *(NODES, UNMEASURED_NODES),
+)

@@ -1,25 +1,37 @@
-"""Nomad's own Prometheus endpoint."""
+"""Nomad's own Prometheus endpoint, under whatever names a collector gives it."""
 
-from allocgauge.model.prometheus import Folded, Label, PrometheusSource, Series
+from allocgauge.expr import Metric, Unit
+from allocgauge.model.prometheus import Folded, Label, PrometheusSource, Series, Spelling
 from allocgauge.packs.nomad.metrics import METRICS
-from allocgauge.packs.nomad.settings import NomadConfig
+from allocgauge.packs.nomad.settings import NomadConfig, NomadNames
+
+LABELS = {
+    "namespace": "namespace",
+    "group": "task_group",
+    "task": "task",
+    "alloc": "alloc_id",
+    "parent": "parent_id",
+    "node_id": "node_id",
+    "datacenter": "datacenter",
+    "pool": "node_pool",
+    "class": "node_class",
+    "status": "node_status",
+    "eligibility": "node_scheduling_eligibility",
+}
+
+
+def _series(metric: Metric, names: NomadNames) -> Series:
+    own_name = f"nomad_{metric.name.replace('.', '_')}"
+    return names.renamed(metric.name) or Series(names.around(own_name, is_counter=metric.unit == Unit.EVENTS))
 
 
 def source(config: NomadConfig) -> PrometheusSource:
-    settings = config.nomad.prometheus
-    folded = Folded(settings.job_label, "parent_id", suffix="/periodic-[0-9]+|/dispatch-.+", apart_by="alloc")
+    settings, names = config.nomad.prometheus, config.nomad.prometheus.names
+    labels: dict[str, Spelling] = {dim: Label(names.label(dim, usual)) for dim, usual in LABELS.items()}
+    folded = Folded(settings.job_label, labels["parent"].name, "/periodic-[0-9]+|/dispatch-.+", apart_by="alloc")
+    labels["job"] = folded if settings.child_jobs == "folded" else Label(settings.job_label)
     return PrometheusSource(
-        names={metric: Series(f"nomad_{metric.name.replace('.', '_')}") for metric in METRICS},
-        labels={
-            "job": folded if settings.child_jobs == "folded" else Label(settings.job_label),
-            "parent": Label("parent_id"),
-            "group": Label("task_group"),
-            "alloc": Label("alloc_id"),
-            "node": Label(settings.node_label),
-            "team": Label(settings.team_label),
-            "pool": Label("node_pool"),
-            "class": Label("node_class"),
-            "status": Label("node_status"),
-            "eligibility": Label("node_scheduling_eligibility"),
-        },
+        names={metric: _series(metric, names) for metric in METRICS},
+        labels=labels | {"node": Label(settings.node_label), "team": Label(settings.team_label)},
+        naming_labels=names.naming_labels,
     )

@@ -5,12 +5,31 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from allocgauge.model.settings.fields import Amount, Count, LabelName, Name, Seconds, SettingName, TagKey
-from allocgauge.model.settings.pack import DatadogSettings, PackConfig, PackSettings, PrometheusSettings
+from allocgauge.model.settings.names import MetricNames
+from allocgauge.model.settings.pack import MAX_SOURCES, DatadogSettings, PackConfig, PackSettings, PrometheusSettings
 from allocgauge.model.settings.section import InvalidKey, Section
+from allocgauge.packs.nomad.metrics import METRICS
 
 
-class NomadPrometheus(PrometheusSettings):
-    job_label: Literal["exported_job", "job"] = "exported_job"
+class NomadNames(MetricNames):
+    keys = tuple(metric.name for metric in METRICS)
+    dims = (
+        "namespace",
+        "group",
+        "task",
+        "alloc",
+        "parent",
+        "node_id",
+        "datacenter",
+        "pool",
+        "class",
+        "status",
+        "eligibility",
+    )
+
+
+class NomadSource(PrometheusSettings):
+    job_label: LabelName = "exported_job"
     """The label that holds the Nomad job: `job` if the scrape has `honor_labels`."""
     node_label: LabelName = "instance"
     """The label that tells client nodes apart, on task and node metrics alike."""
@@ -18,6 +37,13 @@ class NomadPrometheus(PrometheusSettings):
     """Count the runs of a periodic or parameterized job under their parent, or each as a job. `apart` is shorter."""
     team_label: LabelName = "team"
     """The label on task metrics that `team` matches, in an override or a team."""
+    names: NomadNames = NomadNames()
+    """How a collector has renamed the metrics and labels, as `init` finds it."""
+
+
+class NomadPrometheus(NomadSource):
+    sources: Annotated[tuple[NomadSource, ...], Field(max_length=MAX_SOURCES)] = ()
+    """For clusters whose telemetry differs. Each entry takes the keys above, which otherwise hold for all."""
 
 
 class NomadDatadog(DatadogSettings):

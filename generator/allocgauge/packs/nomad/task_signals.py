@@ -1,6 +1,6 @@
 """What tasks use, of what they reserve."""
 
-from allocgauge.expr import Computed, Expr, Named, OverTime, Ratio, Total, Unit
+from allocgauge.expr import Computed, Expr, Located, Named, OverTime, Ratio, Top, Total, Unit
 from allocgauge.model.signals import Signal
 from allocgauge.packs.nomad import metrics as m
 
@@ -21,14 +21,23 @@ def _recorded(name: str, about: str, part: Expr) -> Expr:
 
 CPU_USED = _recorded("cpu_used_mhz", "MHz used", live(m.CPU_TICKS))
 CPU_RESERVED = _recorded("cpu_reserved_mhz", "MHz reserved", live(m.CPU_ALLOCATED))
-# raw_exec has no usage, and older releases have no rss on cgroup v2. Usage includes the page cache.
-MEMORY_USED = _recorded("memory_used_bytes", "Bytes of memory used", live((m.RSS > 0) | m.USAGE))
+# exec2 has no rss, and on cgroup v2 older releases have no cache either. Usage includes the page cache.
+MEMORY_READING = (m.RSS > 0) | m.USAGE - m.CACHE | m.USAGE
+MEMORY_USED = _recorded("memory_used_bytes", "Bytes of memory used", live(MEMORY_READING))
 MEMORY_RESERVED = _recorded("memory_reserved_bytes", "Bytes of memory reserved", live(m.MEMORY_ALLOCATED))
 MEMORY_LIMIT = _recorded("memory_limit_bytes", "The limit on memory in bytes", live(m.MEMORY_MAX | m.MEMORY_ALLOCATED))
 THROTTLED = live(OverTime("rate", m.THROTTLED_TIME, RATE_SCRAPES).only(m.THROTTLED_TIME))
 
 
-def _mean(gauge: Expr) -> Computed:
+# Task metrics name neither pool nor datacenter. A node that has moved is in two for a minute, and the newer one counts.
+_PLACE = Top(1, m.UPTIME, per=frozenset({"cluster", "node"})).reduce("count", ("cluster", "node", "pool", "datacenter"))
+
+
+def _located(formula: Ratio | Total | Computed) -> Located:
+    return Located(formula, _PLACE)
+
+
+def mean(gauge: Expr) -> Computed:
     return Computed(gauge.dims, lambda scope: scope.roll_up(gauge) / scope.roll_up(gauge, "count"))
 
 
@@ -39,7 +48,7 @@ def difference(larger: Expr, smaller: Expr) -> Computed:
 TOTAL_PERCENT = Signal(
     id="nomad.usual.total_percent",
     title="Nomad's total_percent",
-    formula=_mean(m.CPU_TOTAL_PERCENT),
+    formula=mean(m.CPU_TOTAL_PERCENT),
     definition="the mean of `cpu.total_percent`",
     reading="The usual figure, for comparison only: a share of one core, whatever the task reserves.",
 )
@@ -47,7 +56,7 @@ TOTAL_PERCENT = Signal(
 CPU_OF_RESERVATION = Signal(
     id="nomad.cpu.of_reservation",
     title="CPU used, of reservation",
-    formula=Ratio.together(used=CPU_USED, of=CPU_RESERVED),
+    formula=_located(Ratio.together(used=CPU_USED, of=CPU_RESERVED)),
     definition="MHz used by live tasks / MHz that they reserve",
     reading="Above 100%, tasks live on spare CPU, and slow down when their node gets busy.",
     per=JOB,
@@ -57,7 +66,7 @@ CPU_OF_RESERVATION = Signal(
 USAGE_OF_RESERVATION = Signal(
     id="nomad.memory.usage.of_reservation",
     title="Memory with cache, of reservation",
-    formula=Ratio.together(used=live(m.USAGE), of=live(m.MEMORY_ALLOCATED).only(m.USAGE)),
+    formula=_located(Ratio.together(used=live(m.USAGE), of=live(m.MEMORY_ALLOCATED).only(m.USAGE))),
     definition="`usage` of live tasks / memory that they reserve",
     reading="It includes the page cache, which the kernel gives back under pressure. raw_exec tasks have no usage.",
     per=JOB,
@@ -66,8 +75,8 @@ USAGE_OF_RESERVATION = Signal(
 MEMORY_OF_RESERVATION = Signal(
     id="nomad.memory.of_reservation",
     title="Memory used, of reservation",
-    formula=Ratio.together(used=MEMORY_USED, of=MEMORY_RESERVED),
-    definition="rss of live tasks (usage where a task has no rss) / memory that they reserve",
+    formula=_located(Ratio.together(used=MEMORY_USED, of=MEMORY_RESERVED)),
+    definition="rss of live tasks (or else usage less cache) / memory that they reserve",
     reading="Above 100%, tasks rely on `memory_max`, and the node holds more than the scheduler knows.",
     per=JOB,
     instead_of=USAGE_OF_RESERVATION,
@@ -76,8 +85,8 @@ MEMORY_OF_RESERVATION = Signal(
 MEMORY_OF_LIMIT = Signal(
     id="nomad.memory.of_limit",
     title="Memory used, of limit",
-    formula=Ratio.together(used=MEMORY_USED, of=MEMORY_LIMIT),
-    definition="rss of live tasks (usage where a task has no rss) / their `memory_max`, or else their reservation",
+    formula=_located(Ratio.together(used=MEMORY_USED, of=MEMORY_LIMIT)),
+    definition="rss of live tasks (or else usage less cache) / their `memory_max`, or else their reservation",
     reading="A task is killed at 100%.",
     per=JOB,
 )
@@ -85,7 +94,7 @@ MEMORY_OF_LIMIT = Signal(
 CPU_UNUSED = Signal(
     id="nomad.cpu.unused",
     title="CPU reserved but unused",
-    formula=difference(CPU_RESERVED, CPU_USED),
+    formula=_located(difference(CPU_RESERVED, CPU_USED)),
     definition="MHz that live tasks reserve - MHz that they use",
     reading="No other job can be placed on it. Below 0, the tasks use more than they reserve.",
     per=JOB,
@@ -94,16 +103,49 @@ CPU_UNUSED = Signal(
 MEMORY_UNUSED = Signal(
     id="nomad.memory.unused",
     title="Memory reserved but unused",
-    formula=difference(MEMORY_RESERVED, MEMORY_USED),
+    formula=_located(difference(MEMORY_RESERVED, MEMORY_USED)),
     definition="memory that live tasks reserve - memory that they use",
     reading="No other job can be placed on it. Size by the peak, not by this moment.",
+    per=JOB,
+)
+
+
+def _amount(name: str, title: str, part: Expr, definition: str, reading: str) -> Signal:
+    return Signal(f"nomad.{name}", title, _located(Total(part)), definition, reading, per=JOB)
+
+
+_HELD = "The scheduler keeps this much free for them, whether or not they use it."
+MHZ_USED = _amount("cpu.used", "CPU used", CPU_USED, "MHz that live tasks use", "It is the latest sample.")
+MHZ_RESERVED = _amount("cpu.reserved", "CPU reserved", CPU_RESERVED, "MHz that live tasks reserve", _HELD)
+BYTES_USED = _amount(
+    "memory.used",
+    "Memory used",
+    MEMORY_USED,
+    "rss of live tasks (or else usage less cache)",
+    "It is the latest sample.",
+)
+BYTES_RESERVED = _amount("memory.reserved", "Memory reserved", MEMORY_RESERVED, "memory that live tasks reserve", _HELD)
+BYTES_LIMIT = _amount(
+    "memory.limit",
+    "Memory limit",
+    MEMORY_LIMIT,
+    "`memory_max` of live tasks, or else their reservation",
+    "A task is killed at its own limit.",
+)
+
+TASKS = Signal(
+    id="nomad.tasks.running",
+    title="Tasks running",
+    formula=_located(Total(live(m.MEMORY_ALLOCATED), "count")),
+    definition="live tasks, counting each allocation's",
+    reading="Group it by `pool` or `datacenter` to see where they run.",
     per=JOB,
 )
 
 CPU_THROTTLED = Signal(
     id="nomad.cpu.throttled",
     title="Time throttled",
-    formula=Computed(m.TASK, lambda scope: _mean(THROTTLED).build(scope).to(Unit.PERCENT)),
+    formula=Computed(m.TASK, lambda scope: mean(THROTTLED).build(scope).to(Unit.PERCENT)),
     definition="seconds that live tasks were held back by a hard CPU limit / seconds that they ran",
     reading="It is 0 without `cpu_hard_limit`. Time counts on each core, so a task with many threads can pass 100%.",
     per=JOB,
@@ -126,6 +168,8 @@ SIGNALS = (
     USAGE_OF_RESERVATION,
     CPU_UNUSED,
     MEMORY_UNUSED,
+    *(MHZ_USED, MHZ_RESERVED, BYTES_USED, BYTES_RESERVED, BYTES_LIMIT),
+    TASKS,
     CPU_THROTTLED,
     QUEUED,
 )

@@ -1,7 +1,7 @@
 """Why one of YARN's signals can have no data, in Prometheus and in Datadog."""
 
 from allocgauge.expr import under
-from allocgauge.model.diagnosis import Cause, Feed, State
+from allocgauge.model.diagnosis import Adds, Cause, Feed, State
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust, waiting
 from allocgauge.packs.yarn.sources.gauges import (
@@ -13,11 +13,18 @@ from allocgauge.packs.yarn.sources.gauges import (
 )
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES
+from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE
 from allocgauge.packs.yarn.sources.gauges.shapes import at_root
 
 _PERIOD = "On each NodeManager, set yarn.nodemanager.container-metrics.period-ms to 100."
 _REST = "run allocgauge export, scrape it, and set yarn.prometheus.exporter: rest."
 USE_REST, OR_REST = f"The REST API has it: {_REST}", f"Or read the REST API: {_REST}"
+# With the keep-list, or with the generated rules for jmx_exporter.
+FOR_EACH_NODE = Adds(sum(one.dims == facts.NODE for one in m.ALL), "node, with the keep-list", ACTIVE)
+_FOR_EACH_CONTAINER = Adds(
+    sum("container" in one.dims for one in m.ALL), "container, with the keep-list", at_root(m.CONTAINERS).only(ACTIVE)
+)
+FOR_EACH_QUEUE = Adds(25, "queue in each partition", facts.QUEUES * 0 + 1)
 _FAIR = fair_scheduler.SEEN
 _CONTAINER_SEEN = nodemanagers.latest(m.CONTAINER_CPU.limit)
 _RUNNING = (*nodes.OF_ALLOCATION.values(), *nodes.PEAK.values(), trust.SENTINEL_READINGS)
@@ -51,7 +58,15 @@ ABSENCES = (
         "No NodeManager reports, so there is no figure for nodes or containers.",
         "Scrape the NodeManagers through the ResourceManager's exporter, with labels that any selector matches.",
         unseen=(VCORES.node_allocated, _CONTAINER_SEEN),
-        affects=(*nodes.SIGNALS, trust.NODES_GAP, trust.SENTINEL_READINGS),
+        affects=(*nodes.SIGNALS, trust.NODES_GAP, trust.NEGATIVE_NODES, trust.SENTINEL_READINGS),
+        adds=FOR_EACH_NODE,
+    ),
+    Cause(
+        "drifted-node",
+        State.WITHHELD,
+        "A NodeManager's running totals have drifted below 0.",
+        seen=(VCORES.node_allocated < 0,),
+        affects=(trust.NODES_GAP, nodes.NODE_CPU, *nodes.NODE_ALLOCATED.values()),
     ),
     Cause("none-ended", State.QUIET, "No container was seen to end lately.", affects=tuple(nodes.ENDED.values())),
     Cause(
@@ -64,16 +79,17 @@ ABSENCES = (
     Cause(
         "container-metrics",
         State.OFF,
-        "Running containers publish no metrics, which is YARN's default.",
+        "No running container's metrics arrive. By default YARN publishes none, and some exporters drop them.",
         _PERIOD,
         unseen=(_CONTAINER_SEEN,),
         affects=_RUNNING,
+        adds=_FOR_EACH_CONTAINER,
     ),
     Cause("no-sample", State.WITHHELD, "The NodeManager has not measured the container yet.", affects=_RUNNING),
     Cause(
         "no-node-cpu",
         State.WITHHELD,
-        "This release's NodeManagers do not publish ContainerCpuUtilization.",
+        "ContainerCpuUtilization does not arrive. Old releases and some exporters lack it.",
         unseen=(m.NODE_CPU >= 0,),
         affects=(nodes.NODE_CPU,),
     ),
@@ -92,8 +108,9 @@ ABSENCES = (
     Cause(
         "user-metrics",
         State.OFF,
-        "The Capacity Scheduler publishes no gauges for users, which is its default.",
-        f"Set yarn.scheduler.capacity.user-metrics.enable to true. {OR_REST}",
+        "No user's gauges arrive. By default the Capacity Scheduler publishes none.",
+        "Set yarn.scheduler.capacity.user-metrics.enable to true. With the keep-list, that adds about 23 series for "
+        f"each user in each queue and its parents. {OR_REST}",
         affects=tuple(waiting.USER_USED.values()),
     ),
     Cause("no-limit-met", State.QUIET, "No queue or partition with this figure has work waiting.", affects=_WAITING),
@@ -108,10 +125,11 @@ ABSENCES = (
     Cause(
         "old-release",
         State.WITHHELD,
-        "This release has no Guaranteed or MaxCapacity gauges: they came with Hadoop 2.10 and 3.2.1.",
+        "No Guaranteed or MaxCapacity gauge arrives. Hadoop has them from 2.10 and 3.2.1; some exporters do not.",
         USE_REST,
         unseen=(MEMORY.guaranteed, _FAIR),
         affects=(*NEED_A_GUARANTEE, *queues.OF_MAXIMUM.values(), *_PARTITIONS, trust.DRIFTED_QUEUES),
+        adds=FOR_EACH_QUEUE,
     ),
     Cause(
         "vcores-not-counted",
@@ -127,6 +145,7 @@ ABSENCES = (
         USE_REST,
         seen=(drift.DRIFTED,),
         affects=(*queues.OF_GUARANTEE.values(), *queues.OF_MAXIMUM.values(), *_PARTITIONS),
+        adds=FOR_EACH_QUEUE,
     ),
     Cause(
         "absolute",
@@ -135,6 +154,7 @@ ABSENCES = (
         USE_REST,
         seen=(under(absolute_capacities.ABSOLUTE, m.ACTIVE_NODES),),
         affects=tuple(queues.OF_MAXIMUM.values()),
+        adds=FOR_EACH_QUEUE,
     ),
     Cause(
         "unknown-guarantee",
@@ -150,14 +170,16 @@ ABSENCES = (
         USE_REST,
         seen=(at_root(m.USED_FRACTION) > 1,),
         affects=(trust.DRIFTED_QUEUES, *_PARTITIONS),
+        adds=FOR_EACH_QUEUE,
     ),
     Cause(
         "no-cluster-size",
         State.WITHHELD,
-        "This release does not publish the cluster's size, so every NodeManager must report.",
+        "The cluster's size does not arrive, as on old releases, so every NodeManager must report.",
         USE_REST,
         unseen=(MEMORY.capability,),
         affects=(*clusters.ALLOCATED.values(), *clusters.DEMANDED.values()),
+        adds=FOR_EACH_QUEUE,
     ),
 )
 

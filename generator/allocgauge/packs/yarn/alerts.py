@@ -134,7 +134,7 @@ ALERTS = (
                 "Raise `max-parallel-apps`, or the Fair Scheduler's `maxRunningApps`."
             ),
             Step("`partition_full`: no node has room for the container. Add nodes, or turn preemption on."),
-            Step("`other`: read the diagnostics of one of them, with `yarn application -status`."),
+            Step("`other`: read the diagnostics of one of them, in the ResourceManager's web UI."),
             Step(
                 "The gauges report user limits and application counts as `other`. `allocgauge export` names them.",
                 only=_GAUGES,

@@ -119,13 +119,14 @@ TRUST = Board(
             Stat("Active ResourceManagers", trust.ACTIVE_RESOURCEMANAGERS),
             *(
                 Stat(signal.title, signal, fault=True)
-                for signal in (*_FAULTS, trust.SENTINEL_READINGS, trust.CONTRADICTED_KIND)
+                for signal in (*_FAULTS, trust.NEGATIVE_NODES, trust.SENTINEL_READINGS, trust.CONTRADICTED_KIND)
             ),
         ),
         (Chart("Faults in the totals", _FAULTS), Chart(trust.NODES_GAP.title, (trust.NODES_GAP,))),
         tuple(Table(signal.title, (signal,), signal.per, opens="queue") for signal in _FAULTS),
         (
             Table(trust.WITHHELD_QUEUES.title, (trust.WITHHELD_QUEUES,), QUEUE, opens="queue"),
+            Table(trust.NEGATIVE_NODES.title, (trust.NEGATIVE_NODES,), ("node",), opens="nodes"),
             Table(trust.SENTINEL_READINGS.title, (trust.SENTINEL_READINGS,), ONE_CONTAINER, opens="nodes"),
         ),
     ),

@@ -2,33 +2,24 @@
 
 from dataclasses import replace
 
-from allocgauge.expr import Expr, Metric, Scope
+from allocgauge.expr import Expr, Metric, Scope, either
 from allocgauge.model.diagnosis import Cause, Choice, DatadogChoice, Diagnosis, State, Together
-from allocgauge.model.prometheus import Matcher, Series
 from allocgauge.model.signals import Signal
-from allocgauge.packs.yarn import facts
-from allocgauge.packs.yarn.absences import ABSENCES, FEEDS, OR_REST, USE_REST
+from allocgauge.packs.yarn import discovery, facts
+from allocgauge.packs.yarn.absences import ABSENCES, FEEDS, FOR_EACH_NODE, FOR_EACH_QUEUE, OR_REST, USE_REST
 from allocgauge.packs.yarn.comparisons import COMPARISONS
 from allocgauge.packs.yarn.signals import trust
 from allocgauge.packs.yarn.sources.datadog import custom_metrics
 from allocgauge.packs.yarn.sources.gauges import metrics as m
+from allocgauge.packs.yarn.sources.gauges.drift import DRIFTED
 from allocgauge.packs.yarn.sources.gauges.kinds import DECLARATIONS
 from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, RESOURCES, VCORES
 from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE
+from allocgauge.packs.yarn.sources.gauges.shapes import at_root
 from allocgauge.packs.yarn.sources.rest import diagnosis as rest
 from allocgauge.packs.yarn.sources.rest import metrics as exported
 from allocgauge.packs.yarn.sources.rest.source import LACKING
 
-_EXPORTERS = {
-    "builtin": "queue_metrics_allocated_mb|node_manager_metrics_allocated_gb",
-    "jmx": "Hadoop_ResourceManager_AllocatedMB|Hadoop_NodeManager_AllocatedGB",
-    "jmx-lowercase": "hadoop_resourcemanager_allocatedmb|hadoop_nodemanager_allocatedgb",
-}
-_RENAMED = Series(
-    "(?i).*allocated_?mb.*|.*(yarn|hadoop).*allocated_?memory.*",
-    (Matcher("__name__", "!~", "|".join(["partition_queue_metrics_allocated_mb", *_EXPORTERS.values()])),),
-    pattern=True,
-)
 _OUR_EXPORTER = (
     "Scrape Hadoop's own /prom (3.3.2 and later, with hadoop.prometheus.endpoint.enabled), "
     "or run jmx_exporter with collectors/yarn/jmx_exporter.yaml."
@@ -44,10 +35,11 @@ def _totals(*totals: m.Totals) -> tuple[Metric, ...]:
 
 
 def _any(signal: Signal) -> Expr:
-    return signal.formula.build(Scope()) > 0
+    return signal.formula.build(Scope(facts.CLUSTER)) > 0
 
 
-_ROOT = MEMORY.default.allocated.where(queue="root")
+_OF_ROOT = at_root(MEMORY.default.allocated.unless(DRIFTED) > 0).only(ACTIVE)
+_OF_LEAVES = MEMORY.default.allocated.only(facts.LEAVES).reduce("sum", facts.RM)
 _OF_QUEUES = (*_totals(VCORES.default, MEMORY.default), m.ACTIVE_NODES)
 _OF_APPLICATIONS = (m.CONTAINERS, m.PENDING_CONTAINERS, m.APPS_RUNNING, m.APPS_PENDING, m.ACTIVE_USERS)
 _OF_PARTITIONS = _totals(VCORES.partitioned, MEMORY.partitioned)
@@ -56,30 +48,29 @@ _OF_CONTAINERS = tuple(metric for metric in m.ALL if "container" in metric.dims)
 
 _FINDINGS = (
     Cause(
-        "renamed",
-        State.FAULT,
-        "An exporter or its rules rename the ResourceManager's metrics, wholly or in part.",
-        f"{_OUR_EXPORTER} A second agent can run beside the first.",
-        seen=(_RENAMED,),
-        unseen=(_ROOT,),
-        affects=_OF_QUEUES,
-    ),
-    Cause(
         "no-resourcemanager",
         State.FAULT,
         "NodeManagers report, but no ResourceManager's root queue does.",
         "Scrape every ResourceManager through the same exporter as the nodes, with no rule that changes its labels.",
         seen=(VCORES.node_allocated,),
-        unseen=(MEMORY.default.allocated, _RENAMED),
+        unseen=(MEMORY.default.allocated,),
         affects=_OF_QUEUES,
     ),
     Cause(
         "one-queue",
         State.FAULT,
-        "Only one queue arrives. Before Hadoop 3.3.2, /prom keeps one series of each metric.",
+        "Only one queue arrives. Some exporters' rules keep only root, and before Hadoop 3.3.2 /prom keeps any one.",
         "Run jmx_exporter with collectors/yarn/jmx_exporter.yaml.",
         seen=(MEMORY.default.allocated.reduce("count", facts.RM).equals(1).unless(MEMORY.steady_share),),
         affects=_OF_QUEUES,
+    ),
+    Cause(
+        "missing-queues",
+        State.FAULT,
+        "Root holds far more than the leaf queues that arrive. Some exporters leave out deep or hyphenated queues.",
+        f"{_OUR_EXPORTER} {OR_REST}",
+        seen=(_OF_LEAVES / _OF_ROOT < 0.8,),
+        affects=(m.APPS_PENDING,),
     ),
     Cause(
         "no-active-resourcemanager",
@@ -102,6 +93,9 @@ _FINDINGS = (
         "Fewer NodeManagers report than are active, so figures of nodes and containers leave some out.",
         "Scrape every NodeManager, through the same exporter.",
         seen=(VCORES.node_allocated.reduce("count", facts.CLUSTER) < ACTIVE.reduce("sum", facts.CLUSTER),),
+        adds=FOR_EACH_NODE._replace(
+            among=ACTIVE.reduce("sum", facts.CLUSTER) - VCORES.node_allocated.reduce("count", facts.CLUSTER)
+        ),
     ),
     Cause(
         "drift",
@@ -109,6 +103,21 @@ _FINDINGS = (
         "YARN's running totals have drifted. The figures are repaired where they can be, and withheld elsewhere.",
         f"{trust.RESTART} {OR_REST}",
         seen=(_any(trust.NEGATIVE_TOTALS) | _any(trust.DRIFTED_QUEUES),),
+    ),
+    Cause(
+        "am-vcores",
+        State.NOTE,
+        "The limit on ApplicationMasters arrives only for memory, so their figure misses a limit on vcores.",
+        "Let through every name in collectors/yarn/keep.yaml, which adds 2 series for each queue.",
+        seen=(either(MEMORY.am_limit, MEMORY.fair_am_limit),),
+        unseen=(VCORES.am_limit, VCORES.fair_am_limit),
+    ),
+    Cause(
+        "negative-nodes",
+        State.NOTE,
+        "A NodeManager's running totals have drifted below 0, so that node's figures are withheld.",
+        "Restart the one that `allocgauge query yarn.trust.negative_nodes --by node` finds.",
+        seen=(_any(trust.NEGATIVE_NODES),),
     ),
     Cause(
         "phantom-pending",
@@ -123,6 +132,7 @@ _FINDINGS = (
         "Some queues' maximum is in no gauge, as in a labelled partition, so their percentage of it is withheld.",
         USE_REST,
         seen=(facts.MEMORY.of(facts.GUARANTEED).unless(facts.MEMORY.of(facts.MAXIMUM)),),
+        adds=FOR_EACH_QUEUE,
     ),
     Cause(
         "unknown-guarantees",
@@ -133,19 +143,11 @@ _FINDINGS = (
     ),
 )
 
-_EXPORTER = Choice(
-    "exporter",
-    "builtin for Hadoop's /prom; jmx or jmx-lowercase for jmx_exporter; rest for allocgauge export",
-    {exporter: Series(names, pattern=True) for exporter, names in _EXPORTERS.items()}
-    | {"rest": Series(exported.UP.name)},
-    preferred="rest",
-)
 _OF_REST = Diagnosis(
     setup=rest.SETUP,
     targets=(exported.UP,),
     leader=exported.UP > 0,
     own_labels=(),
-    choices=(_EXPORTER,),
     together=rest.TOGETHER,
     causes=rest.CAUSES,
     comparisons=tuple(replace(one, usual=()) for one in COMPARISONS if one.signal.id not in LACKING),
@@ -156,19 +158,24 @@ DIAGNOSIS = Diagnosis(
     setup=_OUR_EXPORTER,
     targets=(m.ACTIVE_NODES, VCORES.node_allocated),
     leader=ACTIVE,
-    own_labels=("clustermetrics", "context", "hostname", "name"),
-    choices=(_EXPORTER,),
+    own_labels=("clustermetrics", "context", "name"),
+    choices=(
+        Choice(
+            "exporter", "builtin for Hadoop's /prom; jmx or jmx-lowercase for jmx_exporter; rest for allocgauge export"
+        ),
+    ),
+    survey=discovery.survey,
     declarations=DECLARATIONS,
     together=(
         Together((*_OF_QUEUES, *_OF_APPLICATIONS)),
         Together((m.USED_CAPACITY, m.USED_FRACTION), (MEMORY.guaranteed,)),
-        Together(_of_each("am_used", "am_limit")),
+        Together((MEMORY.am_used, MEMORY.am_limit)),
         Together(
             (*_of_each("guaranteed", "max_capacity"), m.GUARANTEED_FRACTION, m.MAX_FRACTION),
             (m.USED_CAPACITY.only(MEMORY.capability),),
         ),
         Together(_of_each("steady_share", "max_share")),
-        Together(_of_each("fair_am_used", "fair_am_limit")),
+        Together((MEMORY.fair_am_used, MEMORY.fair_am_limit)),
         Together((*_OF_PARTITIONS, m.PARTITION_CONTAINERS, m.PARTITION_PENDING_CONTAINERS)),
         Together(_of_each("capability")),
         Together(_OF_NODES, (m.NODE_CPU,)),

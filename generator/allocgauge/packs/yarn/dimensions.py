@@ -32,7 +32,7 @@ DIMENSIONS = (
 
 
 def query_notes(config: YarnConfig, signal: Signal, by: Collection[str], named: Collection[str]) -> Iterator[str]:
-    kind = config.yarn.prometheus.kind
-    unlabelled = kind.node_labels is False or kind.scheduler == "fair"
+    kinds = (source.kind for source in config.yarn.prometheus.each_source)
+    unlabelled = all(kind.node_labels is False or kind.scheduler == "fair" for kind in kinds)
     if "queue" in by and "partition" in signal.defaults and "partition" not in named and not unlabelled:
         yield "this reads only the default partition; for what queues hold on labelled nodes, group by partition too"

@@ -100,6 +100,7 @@ RESOURCEMANAGERS = Fact("ResourceManagers", Unit.COUNT, RM)  # any value, for ea
 # Each is 1 where it holds, 0 where it does not, and absent where there is nothing to look at.
 ACTIVE = Fact("active", Unit.COUNT, RM)
 NEGATIVE_TOTALS = Fact("negative totals", Unit.COUNT, PARTITION_QUEUE)
+NEGATIVE_NODES = Fact("negative nodes", Unit.COUNT, NODE)
 DRIFTED = Fact("drifted", Unit.COUNT, QUEUE)
 PHANTOM_PENDING = Fact("phantom pending", Unit.COUNT, PARTITION_QUEUE)
 SENTINEL_READING = Fact("sentinel reading", Unit.COUNT, CONTAINER)

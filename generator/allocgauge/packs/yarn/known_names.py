@@ -5,6 +5,7 @@ import re
 from allocgauge.model.lint import patterns
 from allocgauge.model.lint.checks import Gauge, Gauges, Intent, Query, Settings
 from allocgauge.model.lint.shape import Aggregate, Filter, Series, walk
+from allocgauge.packs.yarn.settings import YarnConfig
 
 # Wide enough for the names that copied jmx_exporter rules give, and for those on Datadog.
 _QUEUE = "(?:[a-z]*(?:queue|resourcemanager)[a-z]*?|yarnmetrics)"
@@ -141,3 +142,11 @@ def _joined_path(filters: tuple[Filter, ...]) -> tuple[Filter, ...]:
     else:
         op, path = "=~", "[.]".join(["root", *(f"({each.value})" for each in steps)])
     return (*rest, Filter("queue", op, path, ", ".join(each.text for each in steps)))
+
+
+def usual(config: YarnConfig) -> Settings:
+    """A renamed source is checked as the exporter that lays a queue's path out in the same way."""
+    steps = config.yarn.prometheus.names.labels.get("queue")
+    return (
+        {"exporter": "jmx" if len(steps) > 1 else "builtin"} if steps and config.yarn.prometheus.names.metrics else {}
+    )

@@ -17,6 +17,7 @@ from allocgauge.packs.yarn.known_names import (
     is_partitioned,
     is_root,
     repeats,
+    usual,
 )
 
 _DRIFTING = AMOUNTS.playing("allocated", "pending", "reserved")
@@ -109,6 +110,7 @@ def _mean_of_ratios(query: Query) -> Iterator[Series]:
 KNOWLEDGE = Knowledge(
     mentions="yarn|hadoop|queue_?metrics|(node|resource)_?manager|container_resource",
     intent=intent,
+    usual=usual,
     mistakes=(
         Mistake(
             id="yarn-used-capacity",

@@ -10,7 +10,7 @@ from allocgauge.packs.yarn.sources.rest import source as rest
 
 
 def _prometheus(config: settings.YarnConfig) -> PrometheusSource:
-    return rest.SOURCE if config.yarn.prometheus.exporter == "rest" else gauges.source(config)
+    return rest.source(config) if config.yarn.prometheus.exporter == "rest" else gauges.source(config)
 
 
 def _exporter() -> Scrape:

@@ -6,8 +6,10 @@ from pydantic import Field, model_validator
 
 from allocgauge.model.exporter import DEFAULT_ADDRESS
 from allocgauge.model.settings.fields import Count, Name, matching, one_or_more
-from allocgauge.model.settings.pack import DatadogSettings, PackConfig, PackSettings, PrometheusSettings
+from allocgauge.model.settings.names import MetricNames
+from allocgauge.model.settings.pack import MAX_SOURCES, DatadogSettings, PackConfig, PackSettings, PrometheusSettings
 from allocgauge.model.settings.section import InvalidKey, Section
+from allocgauge.packs.yarn.sources.gauges.metrics import ALL, key_of
 
 
 class ClusterKind(Section):
@@ -30,11 +32,24 @@ class ClusterKind(Section):
         return self
 
 
-class YarnPrometheus(PrometheusSettings):
+class YarnNames(MetricNames):
+    keys = tuple(dict.fromkeys(key_of(metric) for metric in ALL if "container" not in metric.dims))
+    dims = ("queue", "partition", "user", "node", "rm")
+    paths = ("queue",)
+
+    fall_through: bool = False
+    """Queues that the renaming rules miss keep jmx_exporter's default names, as on EMR. Read both."""
+    missing: tuple[Literal["Reserved", "NumActiveNMs"], ...] = ()
+    """Gauges that the exporter leaves out. Use then leaves out reservations, and root tells which one is active."""
+
+
+class YarnSource(PrometheusSettings):
     exporter: Literal["builtin", "jmx", "jmx-lowercase", "rest"] = "builtin"
     """Hadoop's own `/prom`; jmx_exporter without rules, as it is or in lower case; or `allocgauge export`."""
     kind: ClusterKind = ClusterKind()
     """What holds for all the clusters, as `init` finds it. Each key spares the queries from finding it out."""
+    names: YarnNames = YarnNames()
+    """How the exporter's rules or a collector have renamed the metrics and labels, as `init` finds it."""
     capacities: Literal["detect", "relative", "absolute"] = "detect"
     """The same as `kind.capacities`."""
 
@@ -53,6 +68,11 @@ class YarnPrometheus(PrometheusSettings):
     @property
     def declarations(self) -> dict[str, str]:
         return {key: str(value).lower() for key, value in self.declared.model_dump(exclude_none=True).items()}
+
+
+class YarnPrometheus(YarnSource):
+    sources: Annotated[tuple[YarnSource, ...], Field(max_length=MAX_SOURCES)] = ()
+    """For clusters whose telemetry differs. Each entry takes the keys above, which otherwise hold for all."""
 
 
 class YarnDatadog(DatadogSettings):
@@ -109,7 +129,7 @@ class YarnSettings(PackSettings):
     def _distinct_guarantees(self) -> Self:
         seen = set()
         for index, one in enumerate(self.guarantees):
-            if one.cluster and not (self.prometheus.cluster_label or self.datadog.cluster_label):
+            if one.cluster and not (self.prometheus.whole.cluster_label or self.datadog.cluster_label):
                 raise InvalidKey("needs a cluster_label to match it with", "guarantees", index, "cluster")
             if (key := (one.cluster, one.queue, one.partition)) in seen:
                 raise InvalidKey(f"{one.queue!r} already has a guarantee there", "guarantees", index, "queue")

@@ -17,6 +17,14 @@ NEGATIVE_TOTALS = Signal(
     reading=f"A label was moved under running containers, or an old release met placement constraints. {RESTART}",
     per=QUEUE,
 )
+NEGATIVE_NODES = Signal(
+    id="yarn.trust.negative_nodes",
+    title="Nodes with a negative total",
+    formula=Total(facts.NEGATIVE_NODES),
+    definition="NodeManagers whose allocated vcores or memory are below 0",
+    reading="Such a node's own figures are withheld. Only a restart of its NodeManager resets its totals.",
+    per=("node",),
+)
 DRIFTED_QUEUES = Signal(
     id="yarn.trust.drifted_queues",
     title="Queues with drifted totals",
@@ -73,6 +81,7 @@ CONTRADICTED_KIND = Signal(
 
 SIGNALS = (
     NEGATIVE_TOTALS,
+    NEGATIVE_NODES,
     DRIFTED_QUEUES,
     PHANTOM_PENDING,
     NODES_GAP,

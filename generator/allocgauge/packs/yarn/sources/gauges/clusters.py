@@ -60,14 +60,16 @@ def _of_nodes(resource: Resource, gauge: Expr) -> Expr:
 def _without_capability(resource: Resource, of_root: Expr, of_node: Expr) -> Expr:
     """Nodes round their memory to GiB, so root's is better, if root's vcores show that it covers them all."""
     figure = _of_nodes(resource, of_node)
+    allocated, available = (one.reduce("sum", CLUSTER) for one in (VCORES.node_allocated, VCORES.node_available))
+    root = VCORES.default
     if resource is MEMORY:
-        allocated, available = (one.reduce("sum", CLUSTER) for one in (VCORES.node_allocated, VCORES.node_available))
-        root = VCORES.default
         covers_all = (
             at_root(root.allocated).equals(allocated).only(at_root(root.available + root.reserved).equals(available))
         )
         figure = at_root(of_root).only(covers_all).reduce("sum", CLUSTER) | figure
-    return if_possible(OLD_RELEASE, figure)
+    # A node whose totals have drifted still has the right size. If root has the size of them all, it has not drifted.
+    as_large = at_root(root.held + root.available).equals(allocated + available).only(resource.node_allocated < 0)
+    return if_possible(OLD_RELEASE, figure | at_root(of_root).only(as_large).only(ACTIVE).reduce("sum", CLUSTER))
 
 
 def _cluster_size() -> Expr:

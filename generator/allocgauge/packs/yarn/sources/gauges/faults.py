@@ -24,6 +24,7 @@ FACTS = {
     facts.RESOURCEMANAGERS: m.ACTIVE_NODES,
     facts.ACTIVE: one_or_zero(ACTIVE, m.ACTIVE_NODES),
     facts.NEGATIVE_TOTALS: one_or_zero(_NEGATIVE, demand.CONTAINERS_TOTAL).only(ACTIVE),
+    facts.NEGATIVE_NODES: one_or_zero(either(*(one.node_allocated < 0 for one in m.RESOURCES)), VCORES.node_allocated),
     # Past 100%, root's size in memory may be known only roughly.
     facts.DRIFTED: one_or_zero(DRIFTED, _CHECKABLE).only(ACTIVE).unless(at_root(m.USED_FRACTION) > 1),
     facts.PHANTOM_PENDING: one_or_zero((demand.CONTAINERS_TOTAL > 0).only(demand.IDLE), demand.CONTAINERS_TOTAL).only(

@@ -2,7 +2,8 @@
 
 from allocgauge.packs.yarn.settings import YarnConfig
 from allocgauge.packs.yarn.sources.gauges import metrics as m
-from allocgauge.packs.yarn.sources.gauges.names import bean, daemon
+from allocgauge.packs.yarn.sources.gauges.metrics import bean
+from allocgauge.packs.yarn.sources.gauges.names import daemon
 
 # What follows a bean's name. A user's bean has one more key, and a partition's total has no queue.
 _QUEUE = r"(, q\d+=[^,]+)+"

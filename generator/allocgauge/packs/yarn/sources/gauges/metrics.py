@@ -1,5 +1,6 @@
 """YARN's telemetry, under Hadoop's own attribute names."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,6 +21,15 @@ FAMILIES = {
     "ContainerResource": CONTAINER,
 }
 ALL: list[Metric] = []
+
+
+def bean(metric: Metric) -> str:
+    return re.sub("^(TopLevel|BelowRoot|User)", "", metric.family)
+
+
+def key_of(metric: Metric) -> str:
+    """As the config's `names` has it."""
+    return f"{bean(metric)}.{metric.name}"
 
 
 def _metric(family: str, attribute: str, unit: Unit = Unit.COUNT) -> Metric:

@@ -1,76 +1,105 @@
-"""How each exporter spells YARN's metrics: Hadoop's own /prom, and jmx_exporter without rules."""
+"""How a source spells YARN's metrics: as Hadoop's own /prom or jmx_exporter does, or as its `names` say."""
 
-import re
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from allocgauge.expr import Metric
 from allocgauge.model.prometheus import Dotted, Extracted, Label, Matcher, Series, Spelling
+from allocgauge.model.settings.names import SPELLINGS
+from allocgauge.packs.yarn.settings import YarnNames
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 
 # jmx_exporter gives each step of a queue's path a label. Queues deeper than this are left out, not merged.
-JMX_LEVELS = 7
-
-_WORD_BOUNDARY = re.compile(r"(?<=[^A-Z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-# Every change is repeated in a bean for the user, and in a partition's total, which has no queue.
-_NO_USER = Matcher("user", "=", "")
-_ANY_USER = Matcher("user", "!=", "")
-_BUILTIN_MATCHERS = {
-    "UserQueueMetrics": (_ANY_USER,),
-    "UserPartitionQueueMetrics": (_ANY_USER, Matcher("queue", "!=", "")),
-    "QueueMetrics": (_NO_USER,),
-    "TopLevelQueueMetrics": (_NO_USER, Matcher("queue", "=~", "root[.][^.]+")),
-    "BelowRootQueueMetrics": (_NO_USER, Matcher("queue", "!=", "root")),
-    "PartitionQueueMetrics": (_NO_USER, Matcher("queue", "!=", "")),
-}
-_NOT_TOO_DEEP = Matcher(f"q{JMX_LEVELS}", "=", "")
-_JMX_QUEUE = (_NO_USER, _NOT_TOO_DEEP)
-_JMX_MATCHERS = {
-    "UserQueueMetrics": (Matcher("name", "=", "QueueMetrics"), _ANY_USER, _NOT_TOO_DEEP),
-    "UserPartitionQueueMetrics": (Matcher("name", "=", "PartitionQueueMetrics"), _ANY_USER, _NOT_TOO_DEEP),
-    "QueueMetrics": (Matcher("name", "=", "QueueMetrics"), *_JMX_QUEUE),
-    "TopLevelQueueMetrics": (_NO_USER, Matcher("q1", "!=", ""), Matcher("q2", "=", "")),
-    "BelowRootQueueMetrics": (*_JMX_QUEUE, Matcher("q1", "!=", "")),
-    "PartitionQueueMetrics": (Matcher("name", "=", "PartitionQueueMetrics"), Matcher("q0", "=", "root"), *_JMX_QUEUE),
-}
-
-
-def bean(metric: Metric) -> str:
-    return re.sub("^(TopLevel|BelowRoot|User)", "", metric.family)
+JMX_STEPS = tuple(f"q{level}" for level in range(7))
+_TOO_DEEP = f"q{len(JMX_STEPS)}"
+_QUEUE_BEANS = ("QueueMetrics", "PartitionQueueMetrics")
 
 
 def daemon(metric: Metric) -> str:
     return "NodeManager" if "node" in metric.dims else "ResourceManager"
 
 
-def builtin_name(metric: Metric) -> str:
-    """Each container makes metric names of its own, so for those this is a regular expression."""
-    names = bean(metric).replace("DetailedActivity", "detailed"), metric.name
-    record, attribute = (_WORD_BOUNDARY.sub("_", name).lower() for name in names)
-    return f"{record}_.+_{attribute}" if "container" in metric.dims else f"{record}_{attribute}"
-
-
-def _series(metric: Metric, exporter: str) -> Series:
+def own_name(metric: Metric, exporter: str, spelling: str | None = None) -> str:
+    """On /prom, each container makes metric names of its own, so for those this is a regular expression."""
     if exporter == "builtin":
-        return Series(builtin_name(metric), _BUILTIN_MATCHERS.get(metric.family, ()), "container" in metric.dims)
-    name = f"Hadoop_{daemon(metric)}_{metric.name}"
-    return Series(name.lower() if exporter == "jmx-lowercase" else name, _JMX_MATCHERS.get(metric.family, ()))
+        words = m.bean(metric).replace("DetailedActivity", "detailed"), metric.name
+        record, attribute = map(SPELLINGS["hadoop-snake"], words)
+        return f"{record}_.+_{attribute}" if "container" in metric.dims else f"{record}_{attribute}"
+    name = f"Hadoop_{daemon(metric)}_{SPELLINGS[spelling or 'same'](metric.name)}"
+    return name.lower() if exporter == "jmx-lowercase" else name
 
 
-def labels(exporter: str) -> dict[str, Spelling]:
-    builtin = exporter == "builtin"
-    label, prefix = ("containerresource", "") if builtin else ("name", "ContainerResource_")
-    return {
-        "rm": Label("instance"),
-        "node": Label("instance"),
-        "queue": Label("queue") if builtin else Dotted("queue", tuple(f"q{level}" for level in range(JMX_LEVELS))),
-        "container": Extracted("container", label, f"{prefix}(.+)"),
-        # After a ResourceManager's restart, ids also hold its epoch.
-        "application": Extracted(
-            "application", label, f"{prefix}container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+", "application_$2"
-        ),
-    }
+def _queues(family: str, steps: tuple[str, ...]) -> tuple[Matcher, ...]:
+    """The queues of a family. A partition's total has none."""
+    first, *below = steps
+    if family == "TopLevelQueueMetrics":
+        if not below:
+            return (Matcher(first, "=~", "root[.][^.]+"),)
+        return Matcher(below[0], "!=", ""), *(Matcher(step, "=", "") for step in below[1:2])
+    if family == "BelowRootQueueMetrics":
+        found = [Matcher(below[0], "!=", "") if below else Matcher(first, "!=", "root")]
+    else:
+        found = [Matcher(first, "=", "root") if below else Matcher(first, "!=", "")] * ("Partition" in family)
+    return *found, *[Matcher(_TOO_DEEP, "=", "")] * (steps == JMX_STEPS)
 
 
-def names(exporter: str) -> dict[Metric, Series | None]:
-    heartbeats = Series(builtin_name(m.HEARTBEAT_BYTES), (Matcher("servername", "=", "ResourceTrackerService"),))
-    found: dict[Metric, Series | None] = {metric: _series(metric, exporter) for metric in m.ALL}
-    return found | {m.HEARTBEAT_BYTES: heartbeats if exporter == "builtin" else None}
+@dataclass(frozen=True)
+class Naming:
+    exporter: str
+    names: YarnNames
+
+    @property
+    def metrics(self) -> dict[Metric, Series | None]:
+        found: dict[Metric, Series | None] = {metric: self._series(metric) for metric in m.ALL}
+        # Only /prom freezes after a failover.
+        name = self.names.around(own_name(m.HEARTBEAT_BYTES, "builtin"), is_counter=True)
+        heartbeats = Series(name, (Matcher("servername", "=", "ResourceTrackerService"),))
+        return found | {m.HEARTBEAT_BYTES: heartbeats if self.exporter == "builtin" else None}
+
+    @property
+    def labels(self) -> dict[str, Spelling]:
+        label, prefix = ("containerresource", "") if self.exporter == "builtin" else ("name", "ContainerResource_")
+        steps = JMX_STEPS if self._is_relabelled else self._steps
+        return {
+            **{dim: Label(self.names.label(dim, "instance")) for dim in ("rm", "node")},
+            **{dim: Label(self.names.label(dim, dim)) for dim in ("partition", "user")},
+            "queue": Dotted("queue", steps) if len(steps) > 1 else Label(steps[0]),
+            "container": Extracted("container", label, f"{prefix}(.+)"),
+            # After a ResourceManager's restart, ids also hold its epoch.
+            "application": Extracted(
+                "application", label, f"{prefix}container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+", "application_$2"
+            ),
+        }
+
+    @cached_property
+    def _steps(self) -> tuple[str, ...]:
+        return self.names.labels.get("queue") or (("queue",) if self.exporter == "builtin" else JMX_STEPS)
+
+    @cached_property
+    def _is_relabelled(self) -> bool:
+        """The steps then get jmx_exporter's labels: to match what falls through, and to free `queue` for the path."""
+        return len(self._steps) > 1 and self._steps != JMX_STEPS and (self.names.fall_through or "queue" in self._steps)
+
+    def _series(self, metric: Metric) -> Series:
+        is_counter, is_queues = metric is m.REFRESHES, m.bean(metric) in _QUEUE_BEANS
+        name = self.names.around(own_name(metric, self.exporter, self.names.spelling), is_counter)
+        own = Series(name, pattern=self.exporter == "builtin" and "container" in metric.dims)
+        renamed = None if "container" in metric.dims else self.names.renamed(m.key_of(metric))
+        if self.names.fall_through:
+            own = replace(own, name=self.names.around(own_name(metric, self.exporter), is_counter))
+        if not is_queues:
+            return renamed or own
+        if self.exporter != "builtin" and metric.family in (*_QUEUE_BEANS, *(f"User{one}" for one in _QUEUE_BEANS)):
+            own = replace(own, matchers=(Matcher("name", "=", m.bean(metric)),))
+        own = self._of_queues(own, metric, JMX_STEPS if self.names.fall_through else self._steps)
+        if not renamed:
+            return own
+        renamed = self._of_queues(renamed, metric, self._steps, no_user="-?")
+        return replace(renamed, besides=own) if self.names.fall_through else renamed
+
+    def _of_queues(self, series: Series, metric: Metric, steps: tuple[str, ...], no_user: str = "") -> Series:
+        """Every change is repeated in a bean for the user. One exporter calls the queue's own bean the user `-`."""
+        operators = ("=~", "!~") if no_user else ("=", "!=")
+        user = Matcher(self.names.label("user", "user"), operators["user" in metric.dims], no_user)
+        series = replace(series, matchers=(*series.matchers, user, *_queues(metric.family, steps)))
+        return replace(series, steps=steps) if self._is_relabelled and steps != JMX_STEPS else series

@@ -45,7 +45,7 @@ def _partition_is_full(one: Resource) -> Expr:
 
 
 def _at_maximum(one: Resource) -> Expr:
-    maximum = ruled_out_by(FAIR, one.max_capacity) | if_possible(FAIR, one.max_share)
+    maximum = ruled_out_by(FAIR, one.max_capacity) | if_possible(FAIR, one.max_share > 0)
     return one.default.allocated + one.default.pending / m.PENDING_CONTAINERS > maximum
 
 

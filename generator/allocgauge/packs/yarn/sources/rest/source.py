@@ -1,9 +1,10 @@
 """The exporter as a source for Prometheus: each fact is one of its metrics."""
 
-from allocgauge.expr import Expr, Fact, Metric, Unit
+from allocgauge.expr import Expr, Fact, Metric, Union, Unit, units
 from allocgauge.model.prometheus import Label, PrometheusSource, Series
 from allocgauge.model.signals import Unavailable
 from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.settings import YarnConfig
 from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust
 from allocgauge.packs.yarn.sources.rest import metrics as m
 
@@ -50,16 +51,28 @@ LACKING = {
     for signal in signals
 }
 
-SOURCE = PrometheusSource(
-    id="rest",
-    names={gauge: Series(gauge.name) for gauge in m.ALL},
-    labels={
-        "rm": Label("instance"),
-        "node": Label(m.NODE_LABEL),
-        "partition": Label("partition", for_empty=m.DEFAULT_PARTITION),
-    },
-    facts=_FACTS,
-    declared={facts.EVERY_RESOURCE: True},
-    units={Unit.MIB: Unit.BYTES},
-    lacking=LACKING,
-)
+
+def _in_mib(gauge: Expr) -> Expr:
+    memory = gauge.where(resource=facts.MEMORY.name) / units.factor(Unit.MIB, Unit.BYTES)
+    return Union(memory, gauge.where_not(resource=facts.MEMORY.name))
+
+
+def source(config: YarnConfig) -> PrometheusSource:
+    names = config.yarn.prometheus.names
+    # Beside other sources, its bytes would be added to their MiB.
+    converted = {fact: _in_mib(gauge) for fact, gauge in _FACTS.items() if fact.unit == Unit.STACKED}
+    is_alone = len(config.yarn.prometheus.entries) < 2
+    return PrometheusSource(
+        id="rest",
+        names={gauge: Series(names.around(gauge.name)) for gauge in m.ALL},
+        labels={
+            **{dim: Label(names.label(dim, dim)) for dim in ("queue", "user")},
+            "rm": Label(names.label("rm", "instance")),
+            "node": Label(names.label("node", m.NODE_LABEL)),
+            "partition": Label(names.label("partition", "partition"), for_empty=m.DEFAULT_PARTITION),
+        },
+        facts=_FACTS if is_alone else _FACTS | converted,
+        declared={facts.EVERY_RESOURCE: True},
+        units={Unit.MIB: Unit.BYTES} if is_alone else {},
+        lacking=LACKING,
+    )

@@ -128,6 +128,11 @@ _READINGS: dict[Key, Reading] = {
     facts.NEGATIVE_TOTALS: by_scope(
         _negative, m.QUEUE, "Over several queues it is 1 if any has the fault, not their number."
     ),
+    facts.NEGATIVE_NODES: by_scope(
+        lambda scope: Holds(scope.roll_up(VCORES.node_allocated, "min") < 0),
+        facts.NODE,
+        "It goes by vcores. Over several nodes it is 1 if any has the fault, not their number.",
+    ),
     facts.DRIFTED: by_scope(
         lambda scope: Holds(Holds(Root(scope).sound) < 1),
         CLUSTER,

@@ -1,0 +1,77 @@
+"""A query under a config's own `names`, put into the exporter's, which are those that the checks know."""
+
+from dataclasses import replace
+
+from allocgauge.config.model import Config
+from allocgauge.dialects.promql_labels import carriers
+from allocgauge.model import prometheus
+from allocgauge.model.lint.checks import Query
+from allocgauge.model.lint.shape import Aggregate, Binary, Call, Node, Series, walk
+from allocgauge.model.pack import Pack
+
+
+class Renaming:
+    """For the config as one source sees it."""
+
+    def __init__(self, pack: Pack, config: Config) -> None:
+        self.config = config = pack.with_settings(config, "prometheus", {"sources": ()})
+        own, usual = pack.prometheus(config), pack.prometheus(under_usual_names(pack, config))
+        self._naming = own.naming_labels
+        self._metrics = [
+            (series, other)
+            for metric, series in own.names.items()
+            if series and (other := usual.names[metric]) and series.name != other.name
+        ]
+        self.names = {series.name for series, _ in self._metrics}
+        self._labels = {
+            label: other
+            for dim, spelling in own.labels.items()
+            if dim in usual.labels
+            for label, other in zip(_steps(own, spelling), carriers(usual.labels[dim]), strict=False)
+        }
+        # A checked query may well use a metric that the pack does not read.
+        self._affixes = getattr(pack.settings(config).prometheus, "names", None)
+
+    def of(self, query: Query) -> Query | None:
+        """None if it reads no metric that has been renamed."""
+        if query.language != "prometheus":
+            return None
+        if all(self._usual_name(node) == node.name for node in walk(query.tree) if isinstance(node, Series)):
+            return None
+        return replace(query, tree=self._node(query.tree), beside=tuple(map(self._node, query.beside)))
+
+    def _usual_name(self, series: Series) -> str:
+        for own, usual in self._metrics:
+            naming = (one for one in own.matchers if one.label in self._naming)
+            if series.name == own.name and all(series.has(one.label, one.value) for one in naming):
+                return usual.name
+        return self._affixes.inside(series.name) if self._affixes else series.name
+
+    def _node(self, node: Node) -> Node:
+        match node:
+            case Series(_, filters):
+                kept = (one for one in filters if one.label not in self._naming)
+                return Series(self._usual_name(node), tuple(replace(one, label=self._label(one.label)) for one in kept))
+            case Aggregate():
+                return replace(node, of=self._node(node.of), labels=tuple(map(self._label, node.labels)))
+            case Call():
+                return replace(node, args=tuple(map(self._node, node.args)))
+            case Binary():
+                return replace(node, left=self._node(node.left), right=self._node(node.right))
+        return node
+
+    def _label(self, label: str) -> str:
+        return self._labels.get(label, label)
+
+
+def _steps(source: prometheus.PrometheusSource, spelling: prometheus.Spelling) -> tuple[str, ...]:
+    own = (series.steps for series in source.names.values() if series and series.steps)
+    return next(own, spelling.parts) if isinstance(spelling, prometheus.Dotted) else carriers(spelling)
+
+
+def under_usual_names(pack: Pack, config: Config) -> Config:
+    settings = pack.settings(config).prometheus
+    if not (names := getattr(settings, "names", None)):
+        return config
+    exporter = pack.lint.usual(config) if pack.lint else {}
+    return pack.with_settings(config, "prometheus", {"names": type(names)(), **exporter})
