@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
 from allocgauge.model.diagnosis import State
+from allocgauge.packs.nomad import absences
 from tests.probe.pipelines import dropping, keeping, renaming
 from tests.support.doctor import findings, signals_in, verdicts
 from tests.support.packs import recording_rules
@@ -168,3 +171,19 @@ def test_recording_rules_that_are_not_loaded(on, found, loaded):
     finding = found("nomad", on(BURNER, rules=rules[:loaded]), recording_rules=True).get("recording-rules")
     named = [rule for rule in rules if finding and rule["record"] in finding.says]
     assert named == ([] if loaded is None else rules[loaded:])
+
+
+def test_on_a_large_fleet_a_few_nodes_show_that_a_figure_has_data_and_a_rare_one_is_still_found(cli, on):
+    small = keeping("nomad_client_(un)?alloc.*|nomad_client_uptime", BURNER)
+    fleet = [series for number in range(101) for series in node(f"n{number}", small)]
+    restart = [(labels | {"__name__": "nomad_client_allocs_restart"}, 1) for labels, _ in keeping(".*_rss", fleet)[:1]]
+    outcome = cli("doctor", *on(fleet + restart), config=NOMAD_ONLY)
+    assert re.search(r"ok +nomad.cpu.of_reservation +on the busiest nodes", outcome.out)
+    assert verdicts(outcome)["nomad.task.restarts"] == "ok"
+
+
+def test_the_series_that_advice_counts_on_are_about_those_of_a_real_agent():
+    steady = [labels for labels, _ in nomad_scrape("steady") if "_hook_" not in labels["__name__"]]
+    of_tasks = [(labels["alloc_id"], labels["task"]) for labels in steady if "alloc_id" in labels]
+    assert len(of_tasks) / len(set(of_tasks)) == pytest.approx(absences.SERIES_OF_A_TASK, rel=0.1)
+    assert sum("node_id" in labels for labels in steady) == pytest.approx(absences.SERIES_OF_A_NODE, rel=0.2)

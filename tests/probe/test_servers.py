@@ -129,7 +129,9 @@ def test_a_reply_that_turns_partial_midway_leaves_no_result(cli, on, gateway, tm
 
 
 def test_a_remark_on_the_query_is_no_partial_reply(cli, on, gateway):
-    def remark(_, answer):
+    def remark(request, answer):
+        if request.method == "GET":
+            return answer()
         return Reply(200, answer().body.replace(b"{", b'{"warnings":["PromQL info: might not be a counter"],', 1))
 
     gateway.intercept = remark
@@ -138,7 +140,7 @@ def test_a_remark_on_the_query_is_no_partial_reply(cli, on, gateway):
 
 def test_a_refused_signal_is_a_fault_of_its_own(cli, on, gateway):
     refusal = Reply(422, {"status": "error", "error": "would load too many samples"})
-    gateway.intercept = lambda request, answer: refusal if "rate(" in request.body["query"] else answer()
+    gateway.intercept = lambda request, answer: refusal if "rate(" in request.body.get("query", "") else answer()
     outcome = cli("doctor", *on(nomad_scrape("burner")), "--prometheus", gateway.url)
     assert outcome.code == 1
     assert [signal for signal, state in verdicts(outcome).items() if state == "FAULT"] == ["nomad.cpu.throttled"]

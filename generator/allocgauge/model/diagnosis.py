@@ -110,6 +110,7 @@ class Diagnosis:
     leader: Expr  # comes from one target in each cluster
     own_labels: tuple[str, ...]  # what the exporter itself puts on those
     together: tuple[Together, ...]
+    busy_nodes: Expr | None = None  # on a large fleet, a figure that a few of these have is not worked out for all
     choices: tuple[Choice, ...] = ()
     survey: Callable[[Catalogue], Survey] | None = None  # without it, only the pack's own names are looked for
     declarations: tuple[Declaration, ...] = ()

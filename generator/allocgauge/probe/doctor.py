@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from allocgauge.config.model import Config
+from allocgauge.expr import Match, Top
 from allocgauge.model.diagnosis import Cause, State
 from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Signal
@@ -13,6 +14,7 @@ from allocgauge.probe.prometheus_api import PrometheusApi, QueryFailed, QueryToo
 from allocgauge.probe.telemetry import PrometheusTelemetry
 from allocgauge.probe.text import listing
 
+_MOST_NODES_READ_WHOLE, _NODES_SAMPLED = 100, 3
 _TOO_LONG = Cause("query-length", State.FAULT, "The server refuses the longer queries.", QueryTooLong.fix)
 _NO_PATTERNS = Cause(
     "name-patterns",
@@ -51,8 +53,12 @@ def _judge(part: Part, signal: Signal, faults: Sequence[Cause]) -> Verdict:
         return Verdict(signal.id, State.OFF, gap.text)
     if affecting := tuple(one.id for one in faults if telemetry.affects(one, signal)):
         return Verdict(signal.id, State.FAULT, f"see {listing(affecting)}", causes=affecting)
-    query = telemetry.queries.query(signal, ("cluster", *signal.per))
+    by = ("cluster", *signal.per)
+    query = telemetry.queries.query(signal, by)
     try:
+        nodes = _some_nodes(telemetry) if "node" in signal.formula.dims else None
+        if nodes and telemetry.count_of(telemetry.queries.query(signal, by, [nodes])):
+            return Verdict(signal.id, State.OK, "on the busiest nodes")
         if count := telemetry.count_of(query):
             return Verdict(signal.id, State.OK, f"{count} series", count)
     except QueryTooLong:
@@ -63,6 +69,15 @@ def _judge(part: Part, signal: Signal, faults: Sequence[Cause]) -> Verdict:
     if telemetry.refuses_patterns(query):
         return explained(signal, _NO_PATTERNS, part.causes)
     return explained(signal, telemetry.cause_of_absence(signal) or _unexplained(telemetry, signal), part.causes)
+
+
+def _some_nodes(telemetry: PrometheusTelemetry) -> Match | None:
+    """The same for all of a source's clusters, which then share each query. Records are cheap to read whole."""
+    whole, busy = telemetry.in_cluster(None), telemetry.diagnosis.busy_nodes
+    if not busy or telemetry.config.recording_rules or whole.count(busy) <= _MOST_NODES_READ_WHOLE:
+        return None
+    busiest = whole.read(Top(_NODES_SAMPLED, busy.reduce("max", ("cluster", "node")), per=frozenset({"cluster"})))
+    return Match("node", tuple(sorted({dict(subject).get("node", "") for subject in busiest})))
 
 
 def _unexplained(telemetry: PrometheusTelemetry, signal: Signal) -> Cause:
@@ -79,9 +94,10 @@ def _over_all(each: Sequence[tuple[Part, Verdict]]) -> Verdict:
     verdicts = [verdict for _, verdict in each]
     if faulty := [one for one in verdicts if one.state == State.FAULT]:
         return faulty[0]._replace(causes=tuple(cause for one in faulty for cause in one.causes))
-    if not (series := sum(one.series for one in verdicts)):
+    if not (with_data := [one for one in verdicts if one.state == State.OK]):
         return verdicts[0]
-    detail = f"{series} series"
+    series = sum(one.series for one in with_data)
+    detail = f"{series} series" if all(one.series for one in with_data) else "on the busiest nodes"
     for state in (State.WITHHELD, State.OFF):
         if without := [name_of(part.telemetry) for part, verdict in each if verdict.state == state]:
             detail += f"; {state.value} in {listing(without)}"

@@ -10,7 +10,7 @@ from allocgauge.packs.nomad import task_signals as tasks
 RSS_RELEASES = "On cgroup v2, upgrade to Nomad 1.8.13, 1.9.9 or 1.10.1."
 TELEMETRY = "In the telemetry block of every client,"
 # As counted in the lab's recordings.
-SERIES_OF_A_TASK, SERIES_OF_A_NODE = 16, 50
+SERIES_OF_A_TASK, SERIES_OF_A_NODE = 16, 40
 
 TASK_GAUGES = (m.CPU_TICKS, m.CPU_ALLOCATED, m.CPU_TOTAL_PERCENT, m.THROTTLED_TIME, m.MEMORY_ALLOCATED)
 NODE_GAUGES = (m.NODE_CPU_ALLOCATED, m.NODE_CPU_FREE, m.NODE_MEMORY_ALLOCATED, m.NODE_MEMORY_FREE, m.NODE_ALLOCATIONS)

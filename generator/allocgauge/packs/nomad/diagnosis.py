@@ -122,6 +122,7 @@ DIAGNOSIS = Diagnosis(
         "node_scheduling_eligibility",
     ),
     choices=(Choice("job_label", "job if the scrape has honor_labels, or else exported_job"),),
+    busy_nodes=BUSY_NODES,
     survey=discovery.survey,
     together=(
         Together(TASK_GAUGES, (m.RSS, m.USAGE)),
