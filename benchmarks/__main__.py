@@ -1,22 +1,24 @@
 """Prints Markdown tables of results. The cost of each single query goes to stderr."""
 
 import argparse
+from pathlib import Path
 
-from benchmarks import exporter_cost, generator_cost, probe_cost, query_cost, queue_charts
+from benchmarks import exporter_cost, generator_cost, history_cost, probe_cost, query_cost, queue_charts, sizing
 from benchmarks.subjects import SUBJECTS
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument(
     "--part",
     action="append",
-    choices=["exporter", "generator", "probe", "queue-charts", *SUBJECTS],
-    help="default: all but yarn-jmx",
+    choices=["exporter", "generator", "history", "probe", "queue-charts", "sizing", *SUBJECTS],
+    help="default: all but history, sizing and yarn-jmx",
 )
 parser.add_argument(
     "--only", default="", metavar="REGEX", help="only these groups of queries, such as 'alerts, inline'"
 )
 parser.add_argument("--scale", type=float, default=1, help="multiply every size by this")
 parser.add_argument("--full", action="store_true", help="run the boards on All on the whole fleet too; slow")
+parser.add_argument("--traces", type=Path, default=Path("traces"), help="the folder of traces, for sizing")
 options = parser.parse_args()
 
 # The generator goes first: a child's peak memory counts this process's, which the fleets swell.
@@ -27,6 +29,10 @@ for part in sorted(
         pieces = generator_cost.run(options.scale)
     elif part == "exporter":
         pieces = exporter_cost.run(options.scale)
+    elif part == "history":
+        pieces = history_cost.run(options.scale)
+    elif part == "sizing":
+        pieces = sizing.run(options.traces)
     elif part == "probe":
         pieces = probe_cost.run(options.scale)
     elif part == "queue-charts":

@@ -67,6 +67,12 @@ class Server:
         if self.victoria:
             self._http.request("GET", f"{self.url}/internal/force_flush")
 
+    def reserve(self, seconds):
+        """The start of a stretch of time that no replay shares. It is a midnight."""
+        start = -(-self._next_start // 86400) * 86400
+        self._next_start += -(-seconds // 86400) * 86400 + 86400 + REPLAY_SPACING
+        return start
+
     def replay(self, scrapes, interval=15, rules=(), end=None):
         """Store `scrapes`, `interval` seconds apart, in a stretch of time of their own (or ending at `end`).
 
@@ -153,6 +159,7 @@ def serve(folder, config=None, binary=None):
             f"--config.file={folder}/prometheus.yml",
             f"--storage.tsdb.path={folder}/data",
             "--web.enable-remote-write-receiver",
+            "--web.enable-admin-api",
             # One head block for all time: nothing is compacted, and no replay is too old to store.
             "--storage.tsdb.min-block-duration=30y",
             "--storage.tsdb.max-block-duration=30y",

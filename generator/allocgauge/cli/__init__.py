@@ -1,6 +1,6 @@
 """The command line.
 
-Datadog's client and lint's parsers are slow to import, so the commands that need them import them when they run.
+Datadog's client, numpy and lint's parsers are slow to import, so only the commands that need them import them.
 """
 
 import sys
@@ -9,12 +9,12 @@ from typing import Annotated
 
 import typer
 
-from allocgauge.cli import doctor, export, generate, init, lint, query, report, signals, sync
+from allocgauge.cli import doctor, export, generate, history, init, lint, query, report, signals, sync
 from allocgauge.errors import AllocgaugeError, UsageError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
-    *(init.init, generate.generate, doctor.doctor, report.report),
+    *(init.init, generate.generate, doctor.doctor, report.report, history.advise, history.usage),
     *(signals.signals, query.query, lint.lint, sync.plan, sync.push, export.export),
 ):
     app.command()(command)

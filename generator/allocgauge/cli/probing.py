@@ -1,6 +1,8 @@
-"""What init, doctor and report share."""
+"""What the commands that read telemetry share."""
 
 from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -18,6 +20,16 @@ PrometheusUrl = Annotated[
     ),
 ]
 At = Annotated[str | None, typer.Option(metavar="TIME", help="Look at a past moment: ISO 8601 or Unix seconds.")]
+
+
+class Format(StrEnum):
+    text = "text"
+    json = "json"
+    csv = "csv"
+
+
+Form = Annotated[Format, typer.Option("--format", help="json and csv list every row.")]
+Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write one page with charts.")]
 
 
 def moment(text: str | None) -> float | None:

@@ -1,14 +1,11 @@
 import sys
 from collections.abc import Sequence
-from enum import StrEnum
-from pathlib import Path
-from typing import Annotated
 
 import typer
 
 from allocgauge import atomic
 from allocgauge.cli.options import CaFile, ConfigFile, Datadog, load
-from allocgauge.cli.probing import At, PrometheusUrl, moment, packs_on
+from allocgauge.cli.probing import At, Form, Format, Html, PrometheusUrl, moment, packs_on
 from allocgauge.probe import report_formats
 from allocgauge.probe.findings import faults
 from allocgauge.probe.prometheus_api import PrometheusApi
@@ -17,18 +14,12 @@ from allocgauge.probe.telemetry import PrometheusTelemetry, Telemetry
 from allocgauge.probe.text import printable
 
 
-class Format(StrEnum):
-    text = "text"
-    json = "json"
-    csv = "csv"
-
-
 def report(
     config_file: ConfigFile = None,
     prometheus: PrometheusUrl = None,
     datadog: Datadog = False,
-    form: Annotated[Format, typer.Option("--format", help="json and csv list every row.")] = Format.text,
-    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write one page with charts.")] = None,
+    form: Form = Format.text,
+    html: Html = None,
     at: At = None,
     ca_file: CaFile = None,
 ) -> None:

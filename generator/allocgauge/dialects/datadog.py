@@ -76,10 +76,15 @@ class Datadog:
     neutral: float | None = None
     # For a monitor: by dimension, the tags to group by in place of all that it has. Its series have no other of those.
     grouping: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    bucket: int = 0  # the seconds that each point stands for. With 0, Datadog picks them
 
     def compile(self, tree: Expr) -> DatadogQuery:
         whole = tree if isinstance(tree, Cases) else Cases({"": tree})
         return DatadogQuery({name: self._figure(case) for name, case in whole.cases.items()}, whole.exact)
+
+    def rolled_up(self, metric: Metric, space: str, time: str, by: Iterable[str], where: Iterable[Filter] = ()) -> str:
+        """Each series is rolled up in time, and then those of a group are combined in space."""
+        return self._query(metric, _RollUp(space, frozenset(by), time), tuple(where))
 
     def keys(self, dims: Iterable[str]) -> list[str]:
         """The tags that a result grouped by these dimensions has."""
@@ -201,7 +206,9 @@ class Datadog:
         exclusions = [one for exclusion in how.without for one in self._exclusions(exclusion, wanted)]
         query = f"{how.space}:{name}{{{scope(clauses, exclusions)}}}" + (f" by {{{by}}}" if by else "")
         if metric.unit == Unit.EVENTS:
-            return f"{query}.as_count()"
+            return f"{query}.as_count()" + (f".rollup(sum, {self.bucket})" if self.bucket else "")
+        if self.bucket:
+            return f"{query}.rollup({how.time or 'avg'}, {self.bucket}).fill(null)"
         query += f".rollup({how.time})" if how.time else ""
         # Datadog documents weighted() neither for monitors nor together with fill().
         weighted = self.source.weighted and self.neutral is None and how.space == "sum" and metric.unit != Unit.COUNT

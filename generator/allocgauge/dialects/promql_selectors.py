@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 
 from allocgauge.dialects import promql_labels as labels
 from allocgauge.dialects.numbers import duration, number
@@ -11,6 +12,7 @@ from allocgauge.expr import Dims, Exclusion, Filter, Given, Match, Metric, Span
 from allocgauge.model.prometheus import Dotted, Label, Matcher, PrometheusSource, Series, Spelling
 
 Filters = tuple[Filter, ...]
+_MILLISECOND = timedelta(milliseconds=1)
 OWNER = "allocgauge"  # the label that keeps apart the records of two installations, or of two sources
 
 
@@ -35,7 +37,9 @@ class Selectors:
         return {dim: spelling.name for dim in dims if (spelling := self.spelling(dim))}
 
     def window(self, length: Span) -> str:
-        return duration(length * self.scrape_seconds if isinstance(length, int) else int(length.total_seconds()))
+        if isinstance(length, int):
+            return duration(length * self.scrape_seconds)
+        return f"{length // _MILLISECOND}ms" if length.microseconds else duration(int(length.total_seconds()))
 
     @property
     def record_labels(self) -> dict[str, str]:

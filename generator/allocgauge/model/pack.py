@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from allocgauge.errors import Location
 from allocgauge.expr import unlocated
@@ -17,6 +17,9 @@ from allocgauge.model.prometheus import PrometheusSource
 from allocgauge.model.scaling import Policy
 from allocgauge.model.settings.pack import PackConfig, PackSettings
 from allocgauge.model.signals import Signal
+
+if TYPE_CHECKING:
+    from allocgauge.model.history.archive import Historian
 
 _Config = TypeVar("_Config", bound=PackConfig)
 
@@ -44,6 +47,7 @@ class Pack:
     collectors: Callable[[Any], Mapping[str, object]] = lambda config: {}
     # Loads what `export` runs. Its libraries would slow down every other command.
     exporter: Callable[[], Scrape] | None = None
+    history: Callable[[], "Historian"] | None = None  # likewise, for `advise` and `usage`
     # What a valid config says that will not work as its author expects, each with its key.
     warnings: Callable[[Any], Iterable[tuple[Location, str]]] = lambda config: ()
     # What someone who asks for a signal may not expect, given its grouping and all the dimensions that they name.

@@ -1,4 +1,4 @@
-"""The two calls to Datadog that `init`, `doctor` and `report` make. Neither changes anything."""
+"""The two calls to Datadog that read metrics and check a monitor. Neither changes anything."""
 
 import math
 import time
@@ -9,6 +9,7 @@ from datadog_api_client.v1.api.metrics_api import MetricsApi
 from datadog_api_client.v1.api.monitors_api import MonitorsApi
 
 from allocgauge.documents import Json
+from allocgauge.errors import RemoteError
 from allocgauge.probe.prometheus_api import Labels, QueryFailed
 from allocgauge.remote.datadog import Datadog
 from allocgauge.remote.http import Refused
@@ -43,6 +44,14 @@ class DatadogApi:
         with self._datadog.server.expecting_its_api():
             return [[at[0] / 1000 for at in one["pointlist"] if at[1] is not None] for one in self._series(text)]
 
+    def points(self, text: str, start: int, end: int, bucket: int) -> list[tuple[Labels, Any]]:
+        """Each series' tags, and its pairs of a time in milliseconds and a value."""
+        with self._datadog.server.expecting_its_api():
+            found = self._series(text, (start, end))
+            if wider := next((one["interval"] for one in found if (one.get("interval") or 0) > bucket), None):
+                raise RemoteError(f"Datadog gave a point for each {wider} s, not {bucket} s; try a later period")
+            return [(_tags(one["tag_set"]), one["pointlist"]) for one in found]
+
     def objection(self, monitor: Json) -> str | None:
         """Why Datadog would not accept the monitor."""
         try:
@@ -53,9 +62,9 @@ class DatadogApi:
             return error.reason
         return None
 
-    def _series(self, text: str) -> list[Json]:
+    def _series(self, text: str, during: tuple[int, int] | None = None) -> list[Json]:
         try:
-            reply = self._metrics.query_metrics(int(self.at) - WINDOW_SECONDS, int(self.at), text)
+            reply = self._metrics.query_metrics(*during or (int(self.at) - WINDOW_SECONDS, int(self.at)), text)
         except Refused as error:
             if error.status != 400:
                 raise

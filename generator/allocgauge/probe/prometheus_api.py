@@ -1,9 +1,9 @@
-"""Prometheus's instant query API, which Thanos, Mimir and VictoriaMetrics have too."""
+"""Prometheus's query API, which Thanos, Mimir and VictoriaMetrics have too."""
 
 import os
 import re
 from base64 import b64encode
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -54,8 +54,11 @@ class PrometheusApi:
 
     @cached_property
     def _index(self) -> Collection[str] | None:
+        return self.names_during(self.at - _NAMED_WITHIN_SECONDS, self.at)
+
+    def names_during(self, start: float, end: float) -> Collection[str] | None:
         """The metrics' names. Unlike a pattern for `__name__`, this works on Google's Prometheus, and costs little."""
-        window = {"start": f"{self.at - _NAMED_WITHIN_SECONDS:.0f}", "end": f"{self.at + 1:.0f}"}
+        window = {"start": f"{start:.0f}", "end": f"{end + 1:.0f}"}
         try:
             reply = self._server.request("GET", "/api/v1/label/__name__/values", query=window)
         except Unclear:
@@ -88,13 +91,21 @@ class PrometheusApi:
             series = [one["values"] for one in self._result(f"{selector}[{window}]")]
             return [self._number(at) for at, *_ in max(series, key=len, default=[])]
 
+    def points(self, expr: str, first: int, last: int, step: int) -> list[tuple[Labels, Any]]:
+        """Each series' labels, and its pairs of a time and a value as the server wrote them."""
+        with self._server.expecting_its_api():
+            found = self._ask("query_range", {"query": expr, "start": first, "end": last, "step": step})
+            return [(_labels(one), one["values"]) for one in found]
+
     def _result(self, expr: str) -> Any:
-        form = {"query": expr} | ({"time": f"{self.at:.3f}"} if self.at else {})
+        return self._ask("query", {"query": expr} | ({"time": f"{self.at:.3f}"} if self.at else {}))
+
+    def _ask(self, endpoint: str, form: Mapping[str, object]) -> Any:
         # The first query costs nothing, so a server that cannot answer it is not waited for or asked again.
         greeted = bool(self._answers)
         try:
             deadline = None if greeted else GREETING_SECONDS
-            reply = self._server.request("POST", "/api/v1/query", form=form, read_only=greeted, deadline=deadline)
+            reply = self._server.request("POST", f"/api/v1/{endpoint}", form=form, read_only=greeted, deadline=deadline)
         except Refused as error:
             if "-search.maxQueryLen" in error.reason:
                 raise QueryTooLong(f"{self.url} refused a query for its length. {QueryTooLong.fix}") from None

@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from allocgauge.documents import Json
 from allocgauge.probe.report import Report, Row
-from allocgauge.probe.text import printable, rounded
+from allocgauge.probe.text import csv_cell, printable, rounded
 
 _WIDEST_NAME = 40  # a longer one is not cut; it only moves the rest of its own line
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def as_text(report: Report, top: int) -> str:
@@ -49,7 +48,7 @@ def as_csv(report: Report) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(records[0])
-    writer.writerows(map(_cell, record.values()) for record in records)
+    writer.writerows(map(csv_cell, record.values()) for record in records)
     return text.getvalue()
 
 
@@ -65,10 +64,3 @@ def _figures(row: Row) -> Json:
         "arithmetic": row.arithmetic,
         "note": row.note,
     }
-
-
-def _cell(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    if not isinstance(value, str):
-        return value
-    return "'" * value.lstrip().startswith(_FORMULA_STARTS) + printable(value)

@@ -56,6 +56,9 @@ class Account:
         self.end = max(self.end, at)
         return self
 
+    def store(self, metric, tags, interval, points):
+        self._points(metric, tags, interval).update(points)
+
     def dogstatsd(self, text, at=None, **agent_tags):
         """Take datagrams, each after its arrival time. `at` puts all of them into the flush of that time instead."""
         for line in text.splitlines():

@@ -1,3 +1,5 @@
+from typing import TYPE_CHECKING
+
 from allocgauge.model.pack import Pack
 from allocgauge.packs.nomad import (
     alerts,
@@ -14,6 +16,16 @@ from allocgauge.packs.nomad import (
     task_signals,
 )
 
+if TYPE_CHECKING:
+    from allocgauge.model.history.archive import Historian
+
+
+def _history() -> "Historian":
+    from allocgauge.packs.nomad.history import HISTORIAN
+
+    return HISTORIAN
+
+
 NOMAD = Pack(
     name="nomad",
     title="Nomad",
@@ -27,5 +39,6 @@ NOMAD = Pack(
     prometheus=prometheus.source,
     datadog=dogstatsd.source,
     policies=autoscale.policies,
+    history=_history,
     warnings=autoscale.warnings,
 )

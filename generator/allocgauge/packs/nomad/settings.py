@@ -4,7 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from allocgauge.model.settings.fields import Amount, Count, LabelName, Name, Seconds, SettingName, TagKey
+from allocgauge.model.settings.advice import Advice, Percentile, Price
+from allocgauge.model.settings.fields import Amount, Count, LabelName, Name, Names, Seconds, SettingName, TagKey
 from allocgauge.model.settings.names import MetricNames
 from allocgauge.model.settings.pack import MAX_SOURCES, DatadogSettings, PackConfig, PackSettings, PrometheusSettings
 from allocgauge.model.settings.section import InvalidKey, Section
@@ -54,9 +55,27 @@ class NomadDatadog(DatadogSettings):
     for 90 s longer, which a `collection_interval` above 10 s needs."""
 
 
+class NomadAdvice(Advice):
+    cpu_percentile: Percentile = 95
+    """`advise` sizes CPU for this percentile of recent use."""
+    headroom: Annotated[Amount, Field(ge=0, le=10)] = 1
+    """A factor on the room that `advise` adds above use. More lowers the risk, and reserves more."""
+    pinned: Names = ()
+    """Jobs whose tasks set `cores`, and so get no advice. `*` is a wildcard."""
+
+
+class NomadPrices(Section):
+    cpu_ghz_hour: Price | None = None
+    """What 1,000 MHz cost for an hour. With a price, `usage` adds money."""
+    memory_gib_hour: Price | None = None
+    """What a GiB costs for an hour."""
+
+
 class NomadSettings(PackSettings):
     prometheus: NomadPrometheus = NomadPrometheus()
     datadog: NomadDatadog = NomadDatadog()
+    advice: NomadAdvice = NomadAdvice()
+    prices: NomadPrices = NomadPrices()
 
 
 class ScalingPlugin(Section):

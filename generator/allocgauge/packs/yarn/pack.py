@@ -1,3 +1,5 @@
+from typing import TYPE_CHECKING
+
 from allocgauge.model.exporter import Scrape
 from allocgauge.model.pack import Pack
 from allocgauge.model.prometheus import PrometheusSource
@@ -8,6 +10,9 @@ from allocgauge.packs.yarn.sources.gauges import source as gauges
 from allocgauge.packs.yarn.sources.rest import deployment
 from allocgauge.packs.yarn.sources.rest import source as rest
 
+if TYPE_CHECKING:
+    from allocgauge.model.history.archive import Historian
+
 
 def _prometheus(config: settings.YarnConfig) -> PrometheusSource:
     return rest.source(config) if config.yarn.prometheus.exporter == "rest" else gauges.source(config)
@@ -17,6 +22,12 @@ def _exporter() -> Scrape:
     from allocgauge.packs.yarn.sources.rest.exporter.collector import scrape
 
     return scrape
+
+
+def _history() -> "Historian":
+    from allocgauge.packs.yarn.history import HISTORIAN
+
+    return HISTORIAN
 
 
 YARN = Pack(
@@ -33,6 +44,7 @@ YARN = Pack(
     datadog=datadog.source,
     collectors=lambda config: jmx_exporter.files(config) | deployment.files(config),
     exporter=_exporter,
+    history=_history,
     warnings=datadog.warnings,
     query_notes=dimensions.query_notes,
 )

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from allocgauge.model.exporter import DEFAULT_ADDRESS
+from allocgauge.model.settings.advice import Advice, Percentile, Price
 from allocgauge.model.settings.fields import Count, Name, matching, one_or_more
 from allocgauge.model.settings.names import MetricNames
 from allocgauge.model.settings.pack import MAX_SOURCES, DatadogSettings, PackConfig, PackSettings, PrometheusSettings
@@ -117,6 +118,18 @@ class Guarantee(Section):
         return self
 
 
+class YarnAdvice(Advice):
+    percentile: Percentile = 95
+    """`advise` shares a parent out by this percentile of each child's demand."""
+
+
+class YarnPrices(Section):
+    vcore_hour: Price | None = None
+    """What a vcore costs for an hour. With a price, `usage` adds money."""
+    memory_gib_hour: Price | None = None
+    """What a GiB costs for an hour."""
+
+
 class YarnSettings(PackSettings):
     prometheus: YarnPrometheus = YarnPrometheus()
     datadog: YarnDatadog = YarnDatadog()
@@ -124,6 +137,8 @@ class YarnSettings(PackSettings):
     """How the generated files run `allocgauge export`. They are written if a backend's source is `rest`."""
     guarantees: tuple[Guarantee, ...] = ()
     """Guarantees to use in place of what the telemetry shows, for queues whose figure would be withheld."""
+    advice: YarnAdvice = YarnAdvice()
+    prices: YarnPrices = YarnPrices()
 
     @model_validator(mode="after")
     def _distinct_guarantees(self) -> Self:

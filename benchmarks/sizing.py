@@ -1,0 +1,105 @@
+"""Loads two public traces into Prometheus, runs `advise` and `usage`, and judges advice on days that it has not seen.
+
+Bitbrains IT Services Inc., through the Grid Workloads Archive: Shen, van Beek and Iosup, "Statistical Characterization
+of Business-Critical Workloads Hosted in Cloud Datacenters", CCGrid 2015. Google's cluster trace of May 2011, CC-BY 4.0.
+"""
+
+import json
+import lzma
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks import report
+from tests.support.history import DAY, HOUR, Run, into_prometheus
+from tests.support.prometheus import serve
+
+STEP = 300
+STEPS_A_DAY = DAY // STEP
+# Google's figures are shares of a machine whose size it does not give. Here that is one core and 4 GiB.
+MHZ_PER_PERCENT, MIB_PER_PERCENT = 26, 40.96
+
+
+def _read(file):
+    """[column][task][step], with NaN for a missing step."""
+    with lzma.open(file, "rt") as lines:
+        rows = np.loadtxt(lines, delimiter=",", skiprows=1, dtype=str)
+    tasks, steps = np.unique(rows[:, 0], return_inverse=True)[1], rows[:, 1].astype(int)
+    columns = np.full((rows.shape[1] - 2, tasks.max() + 1, steps.max() + 1), np.nan)
+    columns[:, tasks, steps] = rows[:, 2:].astype(float).T
+    return columns
+
+
+def _runs(cpu_reserved, cpu, memory_reserved, memory):
+    for task in range(len(cpu)):
+
+        def of(column, task=task):
+            return lambda times: column[task, times // STEP - 1]
+
+        gaps = [(step * STEP, (step + 1) * STEP) for step in np.flatnonzero(np.isnan(cpu[task]))]
+        reserves = of(cpu_reserved), of(memory_reserved)
+        yield Run(str(task), cpu=of(cpu), memory=of(memory), reserves=reserves, every=STEP, gaps=gaps)
+
+
+def _judge(title, columns, origins, learnt, judged):
+    """Days: `advise` sees the `learnt` before each origin, and is judged on the `judged` after it."""
+    _, cpu, _, memory = columns
+    with TemporaryDirectory() as folder, serve(Path(folder, "server")) as server:
+        length = cpu.shape[1] * STEP
+        start = into_prometheus(server, _runs(*columns), length)[3] - length
+
+        def rows(command, days, end, *more):
+            options = "--prometheus", server.url, "--since", f"{days}d", "--at", str(start + end * DAY)
+            arguments = [sys.executable, "-m", "allocgauge", command, *options, "--format", "json", *more]
+            return {int(row["job"]): row for row in json.loads(subprocess.check_output(arguments, cwd=folder))["nomad"]}
+
+        trials, eligible = [], 0
+        for origin in origins:
+            advice = rows("advise", learnt, origin)
+            first, cut, last = ((origin + days) * STEPS_A_DAY for days in (-learnt, 0, judged))
+            for task in range(len(cpu)):
+                before, after = cpu[task, first:cut], cpu[task, cut:last]
+                if (
+                    max(np.isnan(before).mean(), np.isnan(after).mean()) > 0.15
+                    or not (memory[task, first:cut] > 0).any()
+                ):
+                    continue
+                eligible += 1
+                if (row := advice[task])["cpu_mhz"] and row["memory_mib"]:
+                    krr = max(np.nanpercentile(before, 95), 26), max(1.15 * np.nanmax(memory[task, first:cut]), 100)
+                    after, peak = after[~np.isnan(after)], np.nanmax(memory[task, cut:last])
+                    sizes = krr, (row["cpu_mhz"], row["memory_mib"])
+                    trials.append([(mhz, (after > mhz).mean(), mib, peak > mib) for mhz, mib in sizes])
+        used = rows("usage", length // DAY, length // DAY)
+
+    keys = "cpu_reserved_mhz_hours", "cpu_used_mhz_hours", "memory_reserved_gib_hours", "memory_used_gib_hours"
+    truth = np.nansum(columns, axis=2) * STEP / HOUR / np.array([[1], [1], [1024], [1024]])
+    ours = np.array([[used[task][key] or 0 for task in range(len(cpu))] for key in keys])
+    krr, ours_in_all = np.sum(trials, axis=0)
+    count = len(trials)
+    yield f"{title}: advice for {count} of {eligible} trials. "
+    yield f"`usage` is off by at most {100 * np.max(abs(ours - truth) / np.fmax(truth, 1)):.3f}% in any row.\n"
+    yield report.table(
+        ("rule", "CPU reserved", "time above it", "memory reserved", "trials over it"),
+        [
+            (
+                name,
+                f"{100 * mhz / krr[0]:.1f}",
+                f"{above / count:.2%}",
+                f"{100 * mib / krr[2]:.1f}",
+                f"{over / count:.1%}",
+            )
+            for name, (mhz, above, mib, over) in (("KRR's", krr), ("`advise`", ours_in_all))
+        ],
+    )
+
+
+def run(folder):
+    yield from _judge("Bitbrains", _read(folder / "bitbrains-rnd-2013-09.csv.xz"), (14, 21), learnt=14, judged=7)
+    cpu, memory = _read(folder / "google-2011-jobs.csv.xz")
+    columns = np.array([cpu * 0 + 100, cpu, memory * 0 + 100, memory])
+    columns *= np.array([MHZ_PER_PERCENT] * 2 + [MIB_PER_PERCENT] * 2)[:, None, None]
+    yield from _judge("Google", columns, (7,), learnt=7, judged=3)

@@ -1,0 +1,41 @@
+"""One run of `advise` or `usage`, over every pack."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+
+from rich.console import Console
+from rich.progress import Progress
+
+from allocgauge.config.model import Config
+from allocgauge.history.backend import Backend
+from allocgauge.history.formats import Result
+from allocgauge.history.prometheus import PrometheusBackend
+from allocgauge.history.slices import SlicedArchive
+from allocgauge.history.teams import team_finder
+from allocgauge.model.history.archive import Period, Question
+from allocgauge.model.history.tables import Table
+from allocgauge.model.pack import Pack
+
+
+def run(
+    title: str,
+    config: Config,
+    period: Period,
+    backends: Mapping[Pack, Backend],
+    ask: Callable[[Pack, Question], list[Table]],
+) -> Result:
+    result, console = Result(title, period, [pack.name for pack in config.packs], [], []), Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        for pack, backend in backends.items():
+            bar = progress.add_task(f"Reading {pack.title}'s history", total=period.seconds)
+            archive = SlicedArchive(backend, period, partial(progress.advance, bar))
+            team_of = team_finder(pack, config, lower_case=not isinstance(backend, PrometheusBackend))
+            tables = ask(pack, Question(archive, config, team_of=team_of))
+            result = replace(
+                result,
+                period=archive.period,
+                tables=[*result.tables, *tables],
+                cautions=[*result.cautions, *backend.cautions],
+            )
+    return result

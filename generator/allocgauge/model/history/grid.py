@@ -1,0 +1,76 @@
+"""Readings over time, with a row for each subject. NaN is "no data", and never counts as 0."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Values = NDArray[np.float64]
+Truths = NDArray[np.bool_]
+Subject = tuple[str, ...]  # a value for each dimension, empty where it has none
+
+
+@dataclass(frozen=True)
+class Grid:
+    dims: tuple[str, ...]
+    subjects: Sequence[Subject]
+    values: Values
+
+    @classmethod
+    def merged(cls, dims: tuple[str, ...], subjects: Iterable[Subject], values: Values, how: np.ufunc) -> "Grid":
+        """Rows with the same subject become one, by `np.add` or `np.fmax`."""
+        numbers: dict[Subject, int] = {}
+        rows = np.array([numbers.setdefault(one, len(numbers)) for one in subjects], dtype=int)
+        if len(numbers) == len(rows):
+            return cls(dims, list(numbers), values)
+        order = np.argsort(rows, kind="stable")
+        firsts, values = np.searchsorted(rows[order], range(len(numbers))), values[order]
+        largest = np.fmax.reduceat(values, firsts)
+        result = np.where(np.isnan(largest), np.nan, how.reduceat(np.nan_to_num(values), firsts))
+        return cls(dims, list(numbers), largest if how is np.fmax else result)
+
+    def keys(self, dims: Iterable[str]) -> list[Subject]:
+        """Each row's values for some of the dimensions."""
+        places = [self.dims.index(dim) for dim in dims]
+        return [tuple(subject[place] for place in places) for subject in self.subjects]
+
+    def by(self, dims: tuple[str, ...], how: np.ufunc) -> "Grid":
+        return Grid.merged(dims, self.keys(dims), self.values, how)
+
+    def rows(self, subjects: Iterable[Subject]) -> Values:
+        """In that order. A subject that it lacks has no data."""
+        numbers = {subject: number for number, subject in enumerate(self.subjects)}
+        padded = np.vstack([self.values, np.full(self.values.shape[1], np.nan)])
+        return padded[[numbers.get(subject, -1) for subject in subjects]]
+
+
+def total(values: Values) -> Values:
+    """Each row's sum, or NaN if it has no data."""
+    return np.where(np.isnan(values).all(axis=-1), np.nan, np.nansum(values, axis=-1))
+
+
+def largest(values: Values) -> Values:
+    found: Values = np.fmax.reduce(values, axis=-1)
+    return found
+
+
+def latest(values: Values) -> Values:
+    """Each row's last value, or NaN if it has no data."""
+    return values[np.arange(len(values)), last_column(~np.isnan(values))]
+
+
+def anywhere(holds: Truths, axis: int = 1) -> Truths:
+    return np.asarray(holds.any(axis=axis))
+
+
+def last_column(holds: Truths) -> NDArray[np.intp]:
+    found: NDArray[np.intp] = holds.shape[1] - 1 - holds[:, ::-1].argmax(axis=1)
+    return found
+
+
+def percentile(values: Values, percent: float, weights: Values | None = None) -> float:
+    """The lowest of the values that this share of them does not pass. At least one must have data."""
+    known = ~np.isnan(values)
+    weights = None if weights is None else weights[known]
+    return float(np.percentile(values[known], percent, weights=weights, method="inverted_cdf"))

@@ -1,0 +1,148 @@
+"""Advice for every task, in the order in which to act on it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from math import isnan, nan
+
+import numpy as np
+
+from allocgauge.model.history.archive import Question
+from allocgauge.model.history.grid import Values, percentile
+from allocgauge.model.history.tables import Chart, Row, Table, figure, shown
+from allocgauge.packs.nomad.history import backtest, scaling
+from allocgauge.packs.nomad.history.advice import Advice, Size, advice_for
+from allocgauge.packs.nomad.history.tasks import Fleet
+
+_HEADER = ("", "now", "median", "p95", "peak", "advised", "over all allocations")
+
+
+def advise(question: Question) -> list[Table]:
+    settings = question.config.nomad.advice
+    advices = [advice_for(one, settings, question.memory_max) for one in Fleet(question.archive).histories]
+    if not advices:
+        return []
+    groups = defaultdict(list)
+    for one in advices:
+        groups[one.history.task[:-1]].append(one)
+    for group in groups.values():
+        for one in group:
+            one.reasons += scaling.consequences(one, group, question.config.autoscale)
+    tasks = Table(
+        key="nomad",
+        title="Nomad: tasks at risk, then the largest changes",
+        header=_HEADER,
+        rows=[_row(one) for one in _in_order(advices)],
+        notes=_summary(advices),
+    )
+    return [backtest.table(advices, settings, question.archive.period), tasks]
+
+
+def _effects(advices: Sequence[Advice]) -> Values:
+    """For each task, the MHz and MiB that the changes worth making would add."""
+    changes = [[size.change * size.is_worthwhile for size in (one.cpu, one.memory)] for one in advices]
+    return np.nan_to_num(np.multiply(changes, [[one.history.allocations] for one in advices], dtype=float))
+
+
+def _in_order(advices: Sequence[Advice]) -> list[Advice]:
+    """CPU and memory each count by their share of all that the fleet reserves."""
+    reserved = np.nansum([np.array([one.cpu.now, one.memory.now]) * one.history.allocations for one in advices], axis=0)
+    weights = (np.abs(_effects(advices)) / np.fmax(reserved, 1)).sum(axis=1)
+    keys = [
+        (not one.at_risk, not one.is_worthwhile, not one.is_given, -weight, one.history.task)
+        for one, weight in zip(advices, weights, strict=True)
+    ]
+    return [advices[place] for place in sorted(range(len(advices)), key=keys.__getitem__)]
+
+
+def _summary(advices: Sequence[Advice]) -> list[str]:
+    effects = _effects(advices)
+    (freed_cpu, freed_memory), (added_cpu, added_memory) = -effects.clip(max=0).sum(axis=0), effects.clip(0).sum(axis=0)
+    notes = [
+        f"Tasks: {len(advices)}. At risk: {sum(one.at_risk for one in advices)}. "
+        f"Worth a deployment: {sum(one.is_worthwhile for one in advices)}. "
+        f"Without advice: {sum(not one.is_given for one in advices)}. "
+        f"The changes free {shown(freed_cpu)} MHz and {shown(freed_memory)} MiB, "
+        f"and add {shown(added_cpu)} MHz and {shown(added_memory)} MiB."
+    ]
+    if any(one.memory_max.advised and isnan(one.memory_max.now) for one in advices):
+        notes.append(
+            "Switch memory oversubscription on first. Without it Nomad ignores memory_max, and kills at memory."
+        )
+    return notes
+
+
+def _spread(use: Values, peak: float = nan) -> tuple[float, float, float]:
+    if np.isnan(use).all():
+        return nan, nan, nan
+    return percentile(use, 50), percentile(use, 95), float(np.fmax(np.nanmax(use), peak))
+
+
+def _row(advice: Advice) -> Row:
+    history, allocations = advice.history, advice.history.allocations
+    cpu = _spread(history.cpu, np.fmax.reduce([one.cpu_peak for one in history.runs]))
+    memory, block = _spread(history.memory), _block(advice)
+
+    def figures(name: str, unit: str, size: Size, spread: tuple[float, ...]) -> dict[str, float | None]:
+        values = size.now, *spread, size.change * allocations
+        keys = (f"{name}_{word}_{unit}" for word in ("reserved", "median", "p95", "peak", "change"))
+        return {f"{name}_{unit}": size.advised, **dict(zip(keys, map(figure, values), strict=True))}
+
+    def cells(title: str, size: Size, spread: tuple[float, ...], counts: bool = True) -> list[str]:
+        change = shown(size.change * allocations, signed=True) if counts else ""
+        change = "under 10%" if size.advised is not None and not size.is_worthwhile else change
+        return [title, *map(shown, (size.now, *spread, size.advised)), change]
+
+    lines = [cells("cpu MHz", advice.cpu, cpu), cells("memory MiB", advice.memory, memory)]
+    if advice.memory_max.advised or not isnan(advice.memory_max.now):
+        lines.append(cells("memory_max", advice.memory_max, (nan,) * 3, counts=False))
+    verdict = "change" if advice.is_worthwhile else "not worth a deployment" if advice.is_given else "no advice"
+    says = " ".join(advice.reasons)
+    record = {
+        **history.task._asdict(),
+        "allocations": figure(allocations),
+        **figures("cpu", "mhz", advice.cpu, cpu),
+        **figures("memory", "mib", advice.memory, memory),
+        "memory_max_mib": advice.memory_max.advised,
+        "memory_max_reserved_mib": figure(advice.memory_max.now),
+        "at_risk": bool(advice.at_risk),
+        "worth_a_deployment": advice.is_worthwhile,
+        "coverage_percent": figure(history.coverage),
+        "reason": says,
+        "resources": block or None,
+    }
+    counted = f"{shown(allocations)} allocation{'' if allocations == 1 else 's'}"
+    counted += "" if isinstance(allocations, int) else " on average"
+    return Row(
+        record=record,
+        name=f"{'/'.join(filter(None, history.task))}, {counted}",
+        cells=lines,
+        mark=("at risk" if verdict == "change" else f"at risk, {verdict}") if advice.at_risk else verdict,
+        urgent=advice.at_risk,
+        says=says,
+        paste=block,
+        charts=partial(_charts, advice),
+    )
+
+
+def _block(advice: Advice) -> str:
+    """It repeats the sizes that stay as they are, since one that it left out would get Nomad's default."""
+    if not advice.is_worthwhile:
+        return ""
+    sizes = {key: (size.is_worthwhile and size.advised) or size.now for key, size in advice.sizes.items()}
+    sizes = {key: value for key, value in sizes.items() if not isnan(value)}
+    if "memory_max" in sizes:
+        sizes["memory_max"] = max(sizes["memory_max"], sizes.get("memory", 0))
+    width = max(map(len, sizes))
+    return "\n".join(["resources {", *(f"  {key:{width}} = {value:.0f}" for key, value in sizes.items()), "}"])
+
+
+def _charts(advice: Advice) -> list[Chart]:
+    def sizes(size: Size) -> dict[str, float | None]:
+        return {"now": figure(size.now), "advised": size.advised}
+
+    limit = {"advised max": advice.memory_max.advised}
+    return [
+        Chart("CPU, MHz", advice.history.cpu, sizes(advice.cpu)),
+        Chart("Memory, MiB", advice.history.memory, sizes(advice.memory) | limit),
+    ]

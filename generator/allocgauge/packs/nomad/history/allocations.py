@@ -1,0 +1,121 @@
+"""The allocations that report in one slice of time, and for how long each was alive and measured."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from allocgauge.expr import Expr, Match
+from allocgauge.model.history.archive import HOUR, Rollup, Slice
+from allocgauge.model.history.grid import Grid, Truths, Values, anywhere
+from allocgauge.packs.nomad import metrics as m
+from allocgauge.packs.nomad.task_signals import live
+
+MIB = 2**20
+NODE = ("cluster", "node")
+_ONE_RUN = ("cluster", "alloc", "task")
+_NAMED = 60  # allocations in one query, which some servers keep under 16 kB
+_MOST_QUERIES = 5  # for more allocations than they name, one query reads all
+_MEMORY_WITHOUT_RSS = live(m.USAGE - m.CACHE | m.USAGE)
+
+
+class Task(NamedTuple):
+    cluster: str
+    namespace: str
+    job: str
+    group: str
+    task: str
+
+
+class Allocation(NamedTuple):
+    """One task in one allocation."""
+
+    cluster: str
+    namespace: str
+    job: str
+    group: str
+    task: str
+    parent: str
+    team: str
+    alloc: str
+    node: str
+
+    @property
+    def of(self) -> Task:
+        """Each run of a periodic or parameterized job is a job of its own, but the same task."""
+        return Task(self.cluster, self.namespace, self.parent or self.job, self.group, self.task)
+
+
+class Allocations:
+    """Every array has a row for each member. Unless it says otherwise, it has a column for each hour."""
+
+    def __init__(self, part: Slice) -> None:
+        self.part = part
+        counts = [part.samples(metric, "count", Allocation._fields) for metric in (m.CPU_TICKS, m.MEMORY_ALLOCATED)]
+        self.members = [Allocation(*one) for one in dict.fromkeys((*counts[0].subjects, *counts[1].subjects))]
+        self.measurements, reports = (np.nan_to_num(one.rows(self.members)) for one in counts)
+        reports = np.fmax(reports, self.measurements)
+        metric = m.MEMORY_ALLOCATED if counts[1].subjects else m.CPU_TICKS
+        self.spacing = part.spacing(metric, Grid(Allocation._fields, self.members, reports), NODE)
+        # A dead task's gauges repeat their last value for as long as its `complete` or `failed` counter lasts.
+        self.frozen = np.fmin(self.deaths(), reports)
+        self.died = anywhere(self.frozen > 0)
+        self.alive = (reports - self.frozen) * self.spacing
+        self.measured = np.fmax(self.measurements - self.frozen, 0) * self.spacing
+
+    def read(self, of: Expr, rollup: Rollup, bucket: int = HOUR, needed: Truths | None = None) -> Values:
+        """If only a few members are `needed`, queries name them. The others may then have no data."""
+        ids = [*{one.alloc: 0 for row, one in enumerate(self.members) if needed is None or needed[row]}]
+        parts = [of.where(Match("alloc", tuple(ids[at : at + _NAMED]))) for at in range(0, len(ids), _NAMED)]
+        if ids and (needed is None or len(parts) > _MOST_QUERIES or not all(ids)):
+            parts = [of]
+        values = np.full((len(self.members), self.part.period.seconds // self.part.bucket(bucket)), np.nan)
+        for one in parts:
+            values = np.fmax(values, self.part.samples(one, rollup, Allocation._fields, bucket).rows(self.members))
+        return values
+
+    def events(self, counter: Expr, rollup: Rollup, bucket: int = HOUR) -> Values:
+        runs = [(one.cluster, one.alloc, one.task) for one in self.members]
+        if not runs:
+            return self.read(counter, rollup, bucket)
+        return np.nan_to_num(self.part.samples(counter, rollup, _ONE_RUN, bucket).rows(runs))
+
+    def deaths(self, bucket: int = HOUR) -> Values:
+        """The samples in which a member was already dead."""
+        return np.fmax(self.events(m.COMPLETE, "count", bucket), self.events(m.FAILED, "count", bucket))
+
+    def memory_without_rss(self, rss: Values, rollup: Rollup, bucket: int = HOUR) -> Values:
+        """For the members whose driver reports no rss, in bytes."""
+        lacking = ~anywhere(rss > 0)
+        return np.where(lacking[:, None], self.read(_MEMORY_WITHOUT_RSS, rollup, bucket, lacking), np.nan)
+
+
+@dataclass
+class Life:
+    """An allocation ran from its first sample to its last, so any time between them without data is a gap."""
+
+    # Within its first and last hour, the samples are taken to lie at the inner edge.
+    start: float = np.inf
+    end: float = -np.inf
+    alive: float = 0
+    measured: float = 0
+
+    @property
+    def ran(self) -> float:
+        return max(self.alive, self.end - self.start)
+
+
+def extend(lives: Sequence[Life], found: Allocations) -> None:
+    """`lives` has one for each member."""
+    alive, bucket = found.alive, found.part.bucket()
+    edges = found.part.period.start + bucket * np.arange(alive.shape[1])
+    starts = np.where(alive > 0, edges + bucket - alive, np.inf).min(axis=1)
+    ends = np.where(alive > 0, edges + alive, -np.inf).max(axis=1)
+    sums = alive.sum(axis=1), found.measured.sum(axis=1)
+    for life, start, end, seconds, measured in zip(
+        lives, *(one.tolist() for one in (starts, ends, *sums)), strict=True
+    ):
+        life.start, life.end = min(life.start, start), max(life.end, end)
+        life.alive += seconds
+        life.measured += measured

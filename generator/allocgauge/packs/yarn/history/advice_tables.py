@@ -1,0 +1,126 @@
+"""Advice for every queue, in the order in which to act on it, and how the rule would have done."""
+
+from math import isnan, nan
+
+import numpy as np
+
+from allocgauge.model.history.archive import Question
+from allocgauge.model.history.backtest import method, split
+from allocgauge.model.history.grid import percentile
+from allocgauge.model.history.tables import Chart, Row, Table, figure, lasting, percent_of, shown
+from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, VCORES
+from allocgauge.packs.yarn.history.advice import Advice, advice_for
+from allocgauge.packs.yarn.history.applications import Applications
+from allocgauge.packs.yarn.history.queues import Queue, Queues, Summary
+from allocgauge.packs.yarn.settings import YarnAdvice
+
+_STARVED = 0.05  # of the time. Every application waits for a moment
+_TITLES = {VCORES: "vcores", MEMORY: "memory MiB"}
+_KEYS = {VCORES: "vcores_{}", MEMORY: "memory_{}_mib"}
+
+
+def advise(question: Question) -> list[Table]:
+    queues, applications = Queues(question.archive.period), Applications()
+    for part in question.archive.slices():
+        queues.add(part)
+        applications.add(part)
+    if not queues.summaries:
+        return applications.tables()
+    advices = advice_for(queues, question.config.yarn.advice)
+
+    def order(queue: Queue) -> tuple[bool, float, Queue]:
+        summary, advised = queues.summaries[queue], advices[queue].guarantee
+        moved = 0 if advised is None else abs(advised[-1] - np.nan_to_num(summary.guarantee[-1]))
+        return not _is_starved(summary), -np.nan_to_num(moved), queue
+
+    table = Table(
+        key="yarn",
+        title="YARN: starved queues, then the largest changes",
+        header=("demand", "guarantee", "median", "p95", "peak", "advised guarantee"),
+        rows=[_row(queues, queue, advices[queue]) for queue in sorted(advices, key=order)],
+        notes=["Demand is used plus pending. Change the shares of a parent's children together: they add up to 100."],
+    )
+    return [_backtest(queues, advices, question.config.yarn.advice), table, *applications.tables()]
+
+
+def _is_starved(summary: Summary) -> bool:
+    return summary.waited >= _STARVED * summary.measured
+
+
+def _row(queues: Queues, queue: Queue, advice: Advice) -> Row:
+    summary = queues.summaries[queue]
+    advised = np.full(len(RESOURCES), nan) if advice.guarantee is None else advice.guarantee
+    record: dict[str, str | float | None] = {**queue._asdict()}
+    lines = []
+    for one, demand, guarantee, peak, after in zip(
+        RESOURCES, queues.demand_of(queue), summary.guarantee, summary.peak, advised, strict=True
+    ):
+        median, high = (nan if isnan(peak) else percentile(demand, percent) for percent in (50, 95))
+        amounts = {"guarantee": guarantee, "demand_median": median, "demand_p95": high, "demand_peak": peak}
+        record |= {_KEYS[one].format(name): figure(value) for name, value in amounts.items()}
+        lines.append([_TITLES[one], *map(shown, (*amounts.values(), after))])
+    says = advice.reason
+    if not isnan(advice.share):
+        now = "" if isnan(advice.now) else f", where it has {shown(advice.now, '%')}"
+        says = f"Give it {shown(advice.share, '%')} of {queue.parent.queue}{now}. {says}"
+    if summary.waited:
+        says += f" It waited below its guarantee for {lasting(summary.waited)}."
+    if _is_starved(summary):
+        says += " A larger share will not end that: look at preemption, and at its user and ApplicationMaster limits."
+    record |= {
+        "waited_below_guarantee_seconds": figure(summary.waited),
+        "share_now_percent": figure(advice.now),
+        "share_percent": figure(advice.share),
+        "starved": bool(_is_starved(summary)),
+        "worth_a_change": bool(advice.is_worthwhile),
+        "coverage_percent": figure(summary.coverage),
+        "reason": says,
+    }
+    verdict = "no advice" if isnan(advice.share) else "change" if advice.is_worthwhile else "not worth a change"
+    return Row(
+        record=record,
+        name="/".join(filter(None, (queue.cluster, queue.queue)))
+        + (f" on {queue.partition}" if queue.partition else ""),
+        cells=lines,
+        mark=f"starved, {verdict}" if _is_starved(summary) else verdict,
+        urgent=_is_starved(summary),
+        says=says,
+        charts=lambda: [
+            Chart(f"Demand, {_TITLES[one]}", demand, {"now": figure(now), "advised": figure(after)})
+            for one, demand, now, after in zip(
+                RESOURCES, queues.demand_of(queue), summary.guarantee, advised, strict=True
+            )
+        ],
+    )
+
+
+def _backtest(queues: Queues, advices: dict[Queue, Advice], settings: YarnAdvice) -> Table:
+    """Parents repeat their children's demand, so only leaves are judged."""
+    parents = {queue.parent for queue in advices}
+    wanted, guaranteed, judged = 0.0, np.zeros(2), 0
+    for queue, advice in advice_for(queues, settings, lambda demand: split(demand)[0]).items():
+        if queue not in parents and advice.guarantee is not None:
+            size = queues.summaries[queue.root].guarantee[-1]
+            later = np.minimum(split(queues.demand_of(queue))[1][-1], size)
+            sizes = np.nan_to_num([queues.summaries[queue].guarantee[-1], advice.guarantee[-1]])
+            wanted += np.nansum(later)
+            guaranteed += np.nansum(np.minimum(later, sizes[:, None]), axis=1)
+            judged += 1
+    rows = [
+        Row(
+            record={"rule": key, "queues": judged, "demand_guaranteed_percent": percent_of(amount, wanted)},
+            name=name,
+            cells=[[shown(percent_of(amount, wanted), "%")]],
+        )
+        for key, name, amount in zip(
+            ("today", "allocgauge"), ("today's shares", "this advice"), guaranteed, strict=True
+        )
+    ]
+    note = f"{method(queues.period)}, which the rule had not seen. Demand above a guarantee must borrow, or wait."
+    return Table(
+        key="yarn_backtest",
+        title="YARN: the rule, tried on this history",
+        header=("demand for memory that was guaranteed",),
+        rows=rows if wanted else [],
+        notes=[note if wanted else "No queue has enough history to be advised from one part and judged on another."],
+    )

@@ -1,0 +1,95 @@
+"""Each queue's demand and guarantee over a period."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from math import inf, nan
+from typing import NamedTuple
+
+import numpy as np
+
+from allocgauge.model.history.archive import Period, Slice
+from allocgauge.model.history.grid import Grid, Values, anywhere, largest, last_column, latest
+from allocgauge.model.history.timeline import Timeline
+from allocgauge.packs.yarn.facts import RESOURCES, Resource
+from allocgauge.packs.yarn.signals import queues as signals
+
+ROOT = "root"
+_WITHIN_GUARANTEE = 0.999  # a share that YARN has rounded counts as reached
+
+
+class Queue(NamedTuple):
+    cluster: str
+    partition: str
+    queue: str
+
+    @property
+    def parent(self) -> "Queue":
+        return self._replace(queue=self.queue.rpartition(".")[0])
+
+    @property
+    def root(self) -> "Queue":
+        return self._replace(queue=ROOT)
+
+
+@dataclass
+class Summary:
+    """Times are in seconds. The arrays have a value for each resource."""
+
+    peak: Values
+    guarantee: Values  # the latest
+    first: float = inf
+    last: float = -inf
+    measured: float = 0
+    waited: float = 0  # with containers pending, and below its guarantee in every resource
+
+    @property
+    def coverage(self) -> float:
+        return 100 * self.measured / (self.last - self.first)
+
+
+class Queues:
+    def __init__(self, period: Period) -> None:
+        self.period = period
+        self.demand: dict[Resource, Timeline] = {one: Timeline(self.period) for one in RESOURCES}
+        self.summaries: dict[Queue, Summary] = defaultdict(lambda: Summary(*np.full((2, len(RESOURCES)), nan)))
+
+    def add(self, part: Slice) -> None:
+        found = [part.figures(signals.USED[one], Queue._fields) for one in RESOURCES]
+        queues = [Queue(*one) for one in dict.fromkeys(subject for grid in found for subject in grid.subjects)]
+        if not queues:
+            return
+        used = np.stack([grid.rows(queues) for grid in found])
+        pending, guarantee = (
+            np.stack([part.figures(signal[one], Queue._fields).rows(queues) for one in RESOURCES])
+            for signal in (signals.PENDING, signals.GUARANTEE)
+        )
+        demand = used + pending
+        for one, values in zip(RESOURCES, demand, strict=True):
+            self.demand[one].add(Grid(Queue._fields, queues, values), part.period)
+        step, known = part.period.seconds / used.shape[-1], anywhere(~np.isnan(demand), axis=0)
+        has_room = (guarantee > 0).any(axis=0) & ~(used >= guarantee * _WITHIN_GUARANTEE).any(axis=0)
+        waited = ((pending > 0).any(axis=0) & has_room & known).sum(axis=1) * step
+        firsts, lasts = (part.period.start + one * step for one in (known.argmax(axis=1), last_column(known) + 1))
+        peaks, guarantees = largest(demand).T, np.array([latest(one) for one in guarantee]).T
+        for row in np.flatnonzero(known.any(axis=1)):
+            summary = self.summaries[queues[row]]
+            summary.peak = np.fmax(summary.peak, peaks[row])
+            summary.guarantee = np.where(np.isnan(summary.guarantee), guarantees[row], summary.guarantee)
+            summary.first, summary.last = min(summary.first, firsts[row]), max(summary.last, lasts[row])
+            summary.measured += known[row].sum() * step
+            summary.waited += waited[row]
+
+    def demand_of(self, queue: Queue) -> Values:
+        """A row for each resource, and a mean for every five minutes."""
+        return np.stack([self.demand[one][queue] for one in RESOURCES])
+
+    @property
+    def families(self) -> dict[Queue, list[Queue]]:
+        """Each parent's children, parents first. A queue that has been removed is left out."""
+        found = defaultdict(list)
+        for queue, summary in sorted(self.summaries.items()):
+            parent = self.summaries.get(queue.parent)
+            gone = parent and parent.last - summary.last > (parent.last - parent.first) / 20 + 600
+            if queue.queue != ROOT and not gone:
+                found[queue.parent].append(queue)
+        return found
