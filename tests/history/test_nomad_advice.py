@@ -62,7 +62,7 @@ def test_history_follows_deployments_and_batch_runs(stored, jobs):
         steady("web", end=LENGTH - HOUR, memory=daily(100, 400, HOUR, HOUR), reserves=(3000, 3000)),
         steady("web", start=LENGTH - HOUR - 4 * MINUTE, memory=100),
         *(
-            Run(f"report/periodic-{at}", at, at + 4 * MINUTE, cpu=400, memory=400, tags={"parent_id": "report"})
+            steady(f"report/periodic-{at}", start=at, end=at + 4 * MINUTE, tags={"parent_id": "report"})
             for at in range(0, LENGTH, 4 * HOUR)
         ),
     ]

@@ -13,6 +13,7 @@ from allocgauge.config.model import Config
 from allocgauge.errors import UsageError, nearest
 from allocgauge.model.pack import Pack
 from allocgauge.probe.prometheus_api import PrometheusApi
+from allocgauge.probe.text import printable
 
 if TYPE_CHECKING:
     from allocgauge.history.backend import Backend
@@ -114,7 +115,7 @@ def _write(result: "Result", config: Config, form: Format, html: Path | None) ->
         warn(f"There is no telemetry from {result.period}. allocgauge doctor says why.")
         raise typer.Exit(1)
     for caution in result.cautions:
-        warn(f"caution: {caution}")
+        warn(f"caution: {printable(caution)}")
     if html:
         atomic.write_text(html, page.page(result, config.top))
     if form == Format.text:

@@ -18,10 +18,12 @@ class Backend(ABC):
 
     scrape_seconds: int  # the usual time between two samples; it divides five minutes
     figure_seconds: int  # the step at which signals are read
+    tick_seconds: int  # the time between two samples is a multiple of it
     finest_seconds: int  # the shortest bucket that it gives over an hour
 
-    def __init__(self) -> None:
-        self.cautions: dict[str, None] = {}  # about the figures that were read, each once
+    @abstractmethod
+    def cautions(self) -> list[str]:
+        """About the figures that were read."""
 
     @abstractmethod
     def samples(self, of: Expr, rollup: Rollup, by: tuple[str, ...], period: Period, bucket: int, step: int) -> Grid:

@@ -6,6 +6,7 @@ from allocgauge.config.model import Config
 from allocgauge.dialects.datadog import Unsupported
 from allocgauge.expr import Expr, Filter, Metric, Where
 from allocgauge.history.backend import Backend, grid_of
+from allocgauge.model.datadog import Tag
 from allocgauge.model.history.archive import FIVE_MINUTES, Period, Rollup
 from allocgauge.model.history.grid import Grid, Subject
 from allocgauge.model.pack import Pack
@@ -17,12 +18,16 @@ from allocgauge.queries.datadog import DatadogQueries
 
 class DatadogBackend(Backend):
     # The API widens any bucket below 5 minutes over a day, and below 20 s over an hour. [dashboards/functions/rollup]
-    scrape_seconds, figure_seconds, finest_seconds = 10, FIVE_MINUTES, 20
+    figure_seconds, finest_seconds = FIVE_MINUTES, 20
+    scrape_seconds = tick_seconds = 10  # the Agent flushes DogStatsD this often
 
     def __init__(self, pack: Pack, config: Config, api: DatadogApi) -> None:
-        super().__init__()
+        self._cautions: dict[str, None] = {}
         self._api, self._pack = api, pack
         self._queries = DatadogQueries(pack, config)
+
+    def cautions(self) -> list[str]:
+        return list(self._cautions)
 
     def samples(self, of: Expr, rollup: Rollup, by: tuple[str, ...], period: Period, bucket: int, step: int) -> Grid:
         where: tuple[Filter, ...] = ()
@@ -45,19 +50,20 @@ class DatadogBackend(Backend):
             query = ""
         grid = self._read(query, by, period, bucket)
         if grid.subjects and isinstance(variant, Approximate):
-            self.cautions[f"{self._pack.title}: {signal.title} is approximate. {variant.bound}"] = None
+            self._cautions[f"{self._pack.title}: {signal.title} is approximate. {variant.bound}"] = None
         if grid.subjects:
-            self.cautions[f"{self._pack.title}'s figures are Datadog's means over five minutes, its peaks too."] = None
+            self._cautions[f"{self._pack.title}'s figures are Datadog's means over five minutes, its peaks too."] = None
         return grid
 
     def _read(self, query: str, by: tuple[str, ...], period: Period, bucket: int) -> Grid:
         spellings = [self._queries.source.tags.get(dim) for dim in by]
 
+        def name(spelling: Tag, tags: Labels) -> str:
+            empty = spelling.tags_for("") if spelling.for_empty else []
+            return "/".join(tags[key] for key in spelling.keys if key in tags and f"{key}:{tags[key]}" not in empty)
+
         def subject(tags: Labels) -> Subject:
-            return tuple(
-                "/".join(tags[key] for key in one.keys if tags.get(key, one.for_empty) != one.for_empty) if one else ""
-                for one in spellings
-            )
+            return tuple(name(one, tags) if one else "" for one in spellings)
 
         found = self._api.points(query, period.start, period.end - 1, bucket) if query else []
         series = [(subject(tags), points) for tags, points in found]

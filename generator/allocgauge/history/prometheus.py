@@ -16,20 +16,24 @@ from allocgauge.model.history.grid import Grid, Subject
 from allocgauge.model.pack import Pack
 from allocgauge.model.prometheus import Label
 from allocgauge.model.signals import Signal
+from allocgauge.probe.findings import faults
 from allocgauge.probe.prometheus_api import Labels, PrometheusApi
 from allocgauge.queries.prometheus import PrometheusQueries
 
 
 class PrometheusBackend(Backend):
-    finest_seconds = 1
+    tick_seconds = finest_seconds = 1
 
     def __init__(self, pack: Pack, config: Config, api: PrometheusApi, period: Period) -> None:
-        super().__init__()
+        self._pack, self._config = pack, config
         self._api, self._names = api, api.names_during(period.start, period.end)
         self._inline = PrometheusQueries(pack, config.model_copy(update={"recording_rules": False}))
         self._recorded = PrometheusQueries(pack, config) if config.recording_rules else None
         steps = (one for one in range(1, config.scrape_interval + 1) if FIVE_MINUTES % one == 0)
         self.scrape_seconds = self.figure_seconds = max(steps)
+
+    def cautions(self) -> list[str]:
+        return list(faults(self._pack, self._config.model_copy(update={"recording_rules": False}), self._api))
 
     def samples(self, of: Expr, rollup: Rollup, by: tuple[str, ...], period: Period, bucket: int, step: int) -> Grid:
         # Before Prometheus 3 a range holds both its ends, so a sample on the edge would count in two buckets.

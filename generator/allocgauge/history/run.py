@@ -36,6 +36,6 @@ def run(
                 result,
                 period=archive.period,
                 tables=[*result.tables, *tables],
-                cautions=[*result.cautions, *backend.cautions],
+                cautions=[*result.cautions, *(backend.cautions() if tables else ())],
             )
     return result

@@ -53,4 +53,5 @@ class Spacings:
             return np.nan
         gaps = np.diff(filled)
         unbroken = gaps < 1.5 * gaps.min() + 1
-        return max(1, round(float(fine * gaps[unbroken].sum() / counts[filled[1:]][unbroken].sum())))
+        mean, tick = fine * gaps[unbroken].sum() / counts[filled[1:]][unbroken].sum(), self._backend.tick_seconds
+        return tick * max(1, round(float(mean) / tick))

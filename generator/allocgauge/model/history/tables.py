@@ -62,3 +62,7 @@ def lasting(seconds: float) -> str:
     unit, length = ("day", 86400) if seconds >= 172800 else ("hour", 3600) if seconds >= 7200 else ("minute", 60)
     count = f"{seconds / length:.1f}".removesuffix(".0")
     return f"{count} {unit}{'' if count == '1' else 's'}"
+
+
+def money(value: float | None) -> str:
+    return "-" if value is None or not math.isfinite(value) else f"{value:z,.2f}"

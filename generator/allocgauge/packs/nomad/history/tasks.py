@@ -119,7 +119,8 @@ class Fleet:
             deaths = found.deaths(bucket)
             dead = deaths > 0
             # A frozen value cannot raise a peak, but it skews a mean. That is kept only for a run with no other.
-            throughout = dead & (deaths * largest(found.spacing)[:, None] >= bucket)
+            throughout = dead & np.repeat(found.alive == 0, part.bucket() // bucket, axis=1)
+            throughout |= deaths * largest(found.spacing)[:, None] >= bucket
             throughout[:, 1:] |= dead[:, 1:] & dead[:, :-1]
             has_other = (~dead & ~np.isnan(cpu)).any(axis=1, keepdims=True)
             cpu[throughout | dead & has_other] = memory[throughout] = np.nan

@@ -12,13 +12,14 @@ from allocgauge.expr import Metric
 from allocgauge.model.history.archive import HOUR, Question, Slice
 from allocgauge.model.history.grid import Grid, Subject, Values
 from allocgauge.model.history.ledger import Ledger, coverage_note, known_sum, named
-from allocgauge.model.history.tables import Chart, Row, Table, figure, percent_of, shown
+from allocgauge.model.history.tables import Chart, Row, Table, figure, money, percent_of, shown
 from allocgauge.model.history.timeline import Timeline
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad import node_signals as nodes
 from allocgauge.packs.nomad.history.allocations import NODE, Allocation, Allocations, Life, Task, extend
 
 DIMS = ("team", *Task._fields)
+_WHOLE = 0.99  # the share of its time for which an allocation without gaps has data
 _USUAL_DIMS = ("namespace", "job")
 
 
@@ -132,12 +133,15 @@ def usage(question: Question) -> list[Table]:
         ), subject
 
     lived = [subject for subject, lives in totals.lives.items() if any(one.alive for one in lives.values())]
+    notes = [coverage_note("Nomad", {key[0]: sums["seconds"] for key, sums in totals.clusters.sums.items()}, period)]
+    if any(one.measured < _WHOLE * one.ran for lives in totals.lives.values() for one in lives.values()):
+        notes.append("Some tasks have gaps, which are left out. Under data is the share of a row's time that counts.")
     rows = Table(
         key="nomad",
         title=f"Nomad, by {', '.join(by)}" if by else "Nomad",
         header=("", "reserved", "used", "efficiency", "reserved but unused", *["cost"] * bool(priced), "data"),
         rows=[_row(by, subject, totals, priced) for subject in sorted(lived, key=weight)],
-        notes=[coverage_note("Nomad", {key[0]: sums["seconds"] for key, sums in totals.clusters.sums.items()}, period)],
+        notes=notes,
         charts=[
             Chart(
                 f"{one.of_nodes.title} used, {one.unit}",
@@ -177,7 +181,7 @@ def _row(by: tuple[str, ...], subject: Subject, totals: _Sums, prices: Mapping[_
         record |= {one.key(name): figure(sums[one.key(name)], 6) for name in ("reserved", "used", "unused", "beyond")}
         record[f"{one.name}_efficiency_percent"] = efficiency
         reserved, used, unused = (shown(sums[one.key(name)]) for name in ("reserved", "used", "unused"))
-        cost = [shown(costs.get(one))] * bool(prices)
+        cost = [money(costs.get(one))] * bool(prices)
         data = shown(coverage, "%") if one is _CPU else ""
         lines.append([f"{one.unit}-hours", reserved, used, shown(efficiency, "%"), unused, *cost, data])
     if prices:
@@ -200,7 +204,7 @@ def _capacity(cluster: Subject, sums: Mapping[str, float], prices: Mapping[_Reso
         }
         record |= {one.key(name): figure(value, 6) for name, value in parts.items()}
         idle.append((held + unreserved - charged) * prices.get(one, nan))
-        lines.append([f"{one.unit}-hours", *map(shown, parts.values()), *[shown(idle[-1])] * bool(prices)])
+        lines.append([f"{one.unit}-hours", *map(shown, parts.values()), *[money(idle[-1])] * bool(prices)])
     record |= {"idle_cost": figure(known_sum(*idle), 6)} if prices else {}
     record["coverage_percent"] = percent_of(min(sums["seconds"], seconds), seconds)
     return Row(record=record, name=cluster[0] or "all nodes", cells=lines)

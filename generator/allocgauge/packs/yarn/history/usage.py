@@ -8,7 +8,7 @@ import numpy as np
 from allocgauge.model.history.archive import HOUR, Question, Slice
 from allocgauge.model.history.grid import Grid, Subject
 from allocgauge.model.history.ledger import Ledger, coverage_note, known_sum, named
-from allocgauge.model.history.tables import Chart, Row, Table, figure, percent_of, shown
+from allocgauge.model.history.tables import Chart, Row, Table, figure, money, percent_of, shown
 from allocgauge.model.history.timeline import Timeline
 from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, VCORES, Resource
 from allocgauge.packs.yarn.history.queues import ROOT, Queue
@@ -130,7 +130,7 @@ def _row(by: tuple[str, ...], subject: Subject, sums: Mapping[str, float], price
         record[f"{one.name}_of_guarantee_percent"] = share
         costs.append(used * prices.get(one, nan))
         lines.append(
-            [_TITLES[one], shown(used), shown(guaranteed), shown(share, "%"), *[shown(costs[-1])] * bool(prices)]
+            [_TITLES[one], shown(used), shown(guaranteed), shown(share, "%"), *[money(costs[-1])] * bool(prices)]
         )
     record |= {"cost": figure(known_sum(*costs), 6)} if prices else {}
     shown_dims = [dim for dim, value in zip(by, subject, strict=True) if value or dim != "partition" or len(by) == 1]
@@ -151,7 +151,7 @@ def _capacity(cluster: Subject, sums: Mapping[str, float], prices: Mapping[Resou
         record |= {_key(one, name): figure(value, 6) for name, value in parts.items()}
         idle.append((allocated + free - listed) * prices.get(one, nan))
         lines.append(
-            [_TITLES[one], *(shown(round(value, 6)) for value in parts.values()), *[shown(idle[-1])] * bool(prices)]
+            [_TITLES[one], *(shown(round(value, 6)) for value in parts.values()), *[money(idle[-1])] * bool(prices)]
         )
     record |= {"idle_cost": figure(known_sum(*idle), 6)} if prices else {}
     record["coverage_percent"] = percent_of(known_sum(0, sums["seconds"]), seconds)

@@ -1,0 +1,150 @@
+import numpy as np
+import pytest
+from pytest import approx
+
+from allocgauge.packs.yarn.sources.rest.metrics import DEFAULT_PARTITION
+from tests.semantics.yarn.telemetry import jmx
+from tests.support.datadog import Account
+from tests.support.datadog.yarn import capture
+from tests.support.history import DAY, HOUR, daily
+from tests.support.packs import configured, recording_rules
+
+LENGTH, STEP, GIB = 2 * DAY, 300, 2**30
+TIMES = np.arange(STEP, LENGTH + 1, STEP)
+CONFIG = """
+scrape_interval: 5m
+nomad: {enabled: false}
+teams: {data: {match: {queue: root.prod}}}
+yarn: {prometheus: {exporter: rest}, datadog: {source: rest}, prices: {memory_gib_hour: 2}}
+"""
+# Guaranteed, used and pending GiB, of 100. A container has a vcore for every 4 GiB.
+ETL_WAITS = daily(0, 25, 0, 6 * HOUR)(TIMES)
+QUEUES = {
+    "root": (100, 80 - ETL_WAITS, ETL_WAITS),
+    "root.prod": (50, 60 - ETL_WAITS, ETL_WAITS),
+    "root.prod.etl": (25, 45 - ETL_WAITS, ETL_WAITS),
+    "root.prod.ml": (25, 15, 0),
+    "root.adhoc": (20, 20, 0),
+    "root.idle": (30, 0, 0),
+}
+USERS = {("root.prod.etl", "alice"): 45 - ETL_WAITS, ("root.prod.ml", "alice"): 15, ("root.adhoc", "bob"): 20}
+
+
+def gauges():
+    amounts = [
+        (f"yarn_queue_{name}_resources", {"queue": queue}, amount)
+        for queue, own in QUEUES.items()
+        for name, amount in zip(("guaranteed", "used", "pending"), own, strict=True)
+    ]
+    amounts += [("yarn_user_used_resources", {"queue": key[0], "user": key[1]}, used) for key, used in USERS.items()]
+    for name, labels, amount in amounts:
+        for resource, unit in ("memory", GIB), ("vcores", 1 / 4):
+            yield (
+                name,
+                labels | {"partition": DEFAULT_PARTITION, "resource": resource},
+                np.broadcast_to(amount, TIMES.shape) * unit,
+            )
+
+
+@pytest.fixture(params=["prometheus", "datadog"])
+def store(request, prometheus, datadog):
+    def stored(kept=lambda labels: TIMES > 0):
+        if request.param == "datadog":
+            account, origin = Account(), 1_600_041_600
+            for name, labels, values in gauges():
+                points = zip((origin + TIMES - STEP)[kept(labels)].tolist(), values[kept(labels)].tolist(), strict=True)
+                account.store(f"allocgauge.{name}", [f"{key}:{value}" for key, value in labels.items()], STEP, points)
+            datadog(account)
+            return "--datadog", "--at", origin + LENGTH, "--since", "2d"
+        origin = prometheus.reserve(LENGTH)
+        prometheus.write(
+            {
+                tuple(sorted((labels | {"__name__": name, "instance": "exporter"}).items())): np.column_stack(
+                    [origin + TIMES, np.where(kept(labels), values, np.nan)]
+                )
+                for name, labels, values in gauges()
+            }
+        )
+        return "--prometheus", prometheus.url, "--at", origin + LENGTH, "--since", "2d"
+
+    return stored
+
+
+def test_shares_follow_demand_and_the_starved_queue_comes_first(store, answer):
+    found = answer("advise", *store(), config=CONFIG)
+    rows = {row["queue"]: row for row in found["yarn"]}
+    # The idle queue keeps 5, and 60 and 20 share the other 95.
+    assert {queue: row["share_percent"] for queue, row in rows.items()} == {
+        "root.prod": approx(71.25, abs=0.06),
+        "root.adhoc": approx(23.75, abs=0.06),
+        "root.idle": 5,
+        "root.prod.etl": 75,
+        "root.prod.ml": 25,
+    }
+    etl = rows["root.prod.etl"]
+    assert (etl["share_now_percent"], etl["memory_demand_p95_mib"], etl["vcores_guarantee"]) == (50, 45 * 1024, 6.25)
+    assert list(rows)[:2] == ["root.prod.etl", "root.prod"]
+    assert (etl["waited_below_guarantee_seconds"], rows["root.adhoc"]["waited_below_guarantee_seconds"]) == (
+        12 * HOUR,
+        0,
+    )
+    assert [row["demand_guaranteed_percent"] for row in found["yarn_backtest"]] == [100 * (25 + 15 + 20) / 80, 100]
+
+
+def test_a_queue_with_gaps_leaves_its_siblings_without_advice(store, answer):
+    options = store(lambda labels: (labels["queue"] != "root.prod.ml") | (abs(TIMES - DAY) > 6 * HOUR))
+    rows = {row["queue"]: row for row in answer("advise", *options, config=CONFIG)["yarn"]}
+    assert {queue for queue, row in rows.items() if row["share_percent"] is None} == {"root.prod.etl", "root.prod.ml"}
+    assert "root.prod.ml has data for only 74%" in rows["root.prod.etl"]["reason"]
+    assert rows["root.prod.ml"]["memory_demand_median_mib"] == 15 * 1024
+
+
+@pytest.mark.parametrize(
+    ("by", "expected"),
+    [
+        ("queue", {"root.prod.etl": 1860, "root.adhoc": 960, "root.prod.ml": 720, "root.idle": 0}),
+        ("team", {"data": 2580, "": 960}),
+        ("user", {"alice": 2580, "bob": 960}),
+        ("partition", {"": 3540}),
+    ],
+)
+def test_no_parent_is_counted_twice(store, answer, by, expected):
+    found = answer("usage", *store(), "--by", by, config=CONFIG)
+    assert {row[by]: row["memory_gib_hours"] for row in found["yarn"]} == expected
+    assert {row[by]: row["vcore_hours"] * 4 for row in found["yarn"]} == expected
+    [whole] = found["yarn_capacity"]
+    parts = [whole[f"memory_{part}_gib_hours"] for part in ("capacity", "listed", "unlisted", "unallocated")]
+    assert parts == [4800, 3540, 0, 1260]
+    assert whole["idle_cost"] + sum(row["cost"] for row in found["yarn"]) == 2 * 4800
+
+
+def test_the_gauges_serve_from_before_the_recording_rules_were_loaded(prometheus, answer):
+    scrapes, origin = [jmx("labels")] * 4, prometheus.reserve(HOUR)
+    yarn = {"prometheus": {"exporter": "jmx"}}
+    prometheus.replay(scrapes * 3, 30, end=origin + 360)
+    prometheus.replay(scrapes, 30, recording_rules("yarn", configured(yarn=yarn)), end=origin + 480)
+    options = "--prometheus", prometheus.url, "--at", origin + 480, "--since", "8m", "--by", "partition"
+    rows = answer("usage", *options, config=f"recording_rules: true\nyarn: {yarn}")["yarn"]
+    root = capture("labels").rest("scheduler")["scheduler"]["schedulerInfo"]
+    usage = [queue["resources"]["resourceUsagesByPartition"] for queue in root["queues"]["queue"]]
+    held = {}
+    for one in (one for queue in usage for one in queue):
+        held[one["partitionName"]] = held.get(one["partitionName"], 0) + one["used"]["vCores"] * 8 / 60
+    assert len(held) > 1
+    assert {row["partition"]: row["vcore_hours"] for row in rows} == approx(held)
+
+
+def test_applications_that_ask_for_far_more_than_they_use(prometheus, answer):
+    def container(application, peak):
+        labels = {"instance": "nm1", "containerresource": f"container_1700000000000_{application}_01_000002"}
+        values = {"p_mem_limit_m_bs": 4096, "p_mem_usage_m_bs_max_m_bs": peak}
+        return [
+            ({"__name__": f"container_resource_{application}_{name}", **labels}, value)
+            for name, value in values.items()
+        ]
+
+    end = prometheus.replay([container("0001", 512) + container("0002", 3500)] * 9).end
+    found = answer("advise", "--prometheus", prometheus.url, "--at", end, "--since", "2m", config="")
+    [row] = found["yarn_applications"]
+    assert (row["application"], row["memory_peak_percent"]) == ("application_1700000000000_0001", 12.5)
+    assert row["memory_allocated_mib"] == 4096
