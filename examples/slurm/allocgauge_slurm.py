@@ -5,7 +5,7 @@ from allocgauge.model.alerts import Alert, Step
 from allocgauge.model.boards import Board, Chart, Table
 from allocgauge.model.diagnosis import Comparison, Diagnosis, Together, Usual
 from allocgauge.model.dimensions import Dimension
-from allocgauge.model.lint import patterns
+from allocgauge.model.lint import figures, patterns
 from allocgauge.model.lint.checks import Gauge, Gauges, Intent, Knowledge, Mistake, Query, Settings
 from allocgauge.model.lint.shape import Series as SeriesInQuery
 from allocgauge.model.pack import Pack
@@ -60,20 +60,30 @@ PARTITION_FULL = Alert(
 )
 
 
-def _gauge(state: str, role: str) -> Gauges:
-    return Gauges((Gauge(f"slurmpartitioncpus{state}", "cpu", "CPUs", role, CPUS_OF_USABLE.id),))
+STATES = ("allocated", "other", "total")
+CPUS = Gauges(
+    tuple(Gauge(f"slurmpartitioncpus{state}", "cpu", "CPUs", state, (CPUS_OF_USABLE.id,)) for state in STATES)
+)
 
 
 def _allocated_over_total(query: Query) -> list[SeriesInQuery]:
-    if patterns.read_in(_gauge("other", "out of service"), query.tree):
+    if patterns.read_in(CPUS.playing("other"), query.tree):
         return []
-    over_total = patterns.divides_by(_gauge("total", "capacity"), query.tree)
-    return patterns.read_in(_gauge("allocated", "used"), query.tree) if over_total else []
+    over_total = patterns.divides_by(CPUS.playing("total"), query.tree)
+    return patterns.read_in(CPUS.playing("allocated"), query.tree) if over_total else []
+
+
+def _signal_meant(query: Query, reading: figures.Reading) -> Signal | None:
+    return CPUS_OF_USABLE if reading.form == "allocated / total" else None
 
 
 def _intent(query: Query, series: SeriesInQuery, settings: Settings) -> Intent:
     return Intent(
-        signal=CPUS_OF_USABLE.id, settings=settings, filters=series.filters, dimensions={"partition": "partition"}
+        signals=CPUS.signals_for(series),
+        settings=settings,
+        filters=series.filters,
+        dimensions={"partition": "partition"},
+        members=("partition",),
     )
 
 
@@ -83,6 +93,7 @@ COUNTS_DRAINED_NODES = Mistake(
     consequence="A full partition with half of its nodes out of service reads 50.",
     remedy="Take the CPUs in the state `other` off the total.",
     find=_allocated_over_total,
+    mend=lambda query, series: figures.as_signal(CPUS, _signal_meant, query, series),
     wrong="slurm_partition_cpus_allocated / slurm_partition_cpus_total",
     near_miss="slurm_partition_cpus_allocated / (slurm_partition_cpus_total - slurm_partition_cpus_other)",
 )
@@ -98,7 +109,7 @@ SLURM = Pack(
     prometheus=lambda config: PrometheusSource(
         names={metric: Series(metric.name) for metric in (ALLOCATED, OUT_OF_SERVICE, TOTAL)}, labels={}
     ),
-    lint=Knowledge(mentions="slurm", mistakes=(COUNTS_DRAINED_NODES,), intent=_intent),
+    lint=Knowledge(mentions="slurm", metrics="slurm_", mistakes=(COUNTS_DRAINED_NODES,), intent=_intent),
     diagnosis=Diagnosis(
         setup="Run prometheus-slurm-exporter on one host that has Slurm's commands, and scrape it.",
         targets=(TOTAL,),

@@ -16,6 +16,7 @@ MAX_DEPTH = 32
 MAX_VALUES = 500_000  # counted with aliases expanded
 
 _NULLS = ("", "~", "null", "Null", "NULL")
+_PLAIN_TAGS = (None, "tag:yaml.org,2002:str")
 _SLIPS = {
     b"\t": "indent with spaces, not tabs",
     "\N{NO-BREAK SPACE}".encode(): "there is a no-break space here or on the line above",
@@ -44,11 +45,11 @@ def load(path: Path) -> list[YamlDocument]:
     return parse(content, path)
 
 
-def parse(content: bytes, path: Path) -> list[YamlDocument]:
+def parse(content: bytes, path: Path, ignore_tags: bool = False) -> list[YamlDocument]:
     if len(content) > MAX_BYTES:
         raise UsageError(f"{path}: larger than the limit of {MAX_BYTES // 1_000_000} MB")
     try:
-        return list(_Reader(path, yaml.parse(content, yaml.CSafeLoader)).documents())
+        return list(_Reader(path, yaml.parse(content, yaml.CSafeLoader), ignore_tags).documents())
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         begun = f" ({error.context} that starts on line {error.context_mark.line + 1})" if error.context_mark else ""
@@ -61,8 +62,8 @@ def parse(content: bytes, path: Path) -> list[YamlDocument]:
 
 
 class _Reader:
-    def __init__(self, path: Path, events: Iterator[yaml.Event]) -> None:
-        self.path, self.events = path, events
+    def __init__(self, path: Path, events: Iterator[yaml.Event], ignore_tags: bool) -> None:
+        self.path, self.events, self.ignore_tags = path, events, ignore_tags
         self.document = YamlDocument()
         self.anchors: dict[str | None, tuple[object, int]] = {}
         self.values = 0
@@ -89,7 +90,7 @@ class _Reader:
                     raise self.refuse(event, f"the alias *{anchor} has no anchor before it; quote it if it is text")
                 value, size = self.anchors[anchor]
                 self.values += size
-            case yaml.NodeEvent() if getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
+            case yaml.NodeEvent() if not self.ignore_tags and getattr(event, "tag", None) not in _PLAIN_TAGS:
                 raise self.refuse(event, "YAML tags are not supported; quote a value that starts with '!'")
             case yaml.ScalarEvent():
                 value = None if not event.style and event.value in _NULLS else event.value

@@ -5,8 +5,9 @@ import json
 import yaml
 
 from allocgauge.lint.engine import lint
-from tests.support.packs import DEFAULTS
+from tests.support.packs import DEFAULTS, PACKS
 
+MISTAKES = {mistake.id: mistake for pack in PACKS for mistake in pack.lint.mistakes}
 PERCENT = 'avg(nomad_client_allocs_cpu_total_percent{exported_job="web"})'
 DATADOG_PERCENT = "avg:nomad.client.allocs.cpu.total_percent{job:web}"
 

@@ -27,14 +27,19 @@ def lint(
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="PATTERN", help="Do not read these files or folders. Repeatable.")
     ] = None,
+    full: Annotated[bool, typer.Option("--full", help="Print every query whole, however long.")] = False,
 ) -> None:
     """Find misleading queries in anyone's dashboards, monitors, rules and scaling policies."""
 
     from allocgauge.lint import engine, output  # with the parsers for HCL and Datadog
 
     report = engine.lint(paths or [Path()], load(config_file), waive or (), exclude or ())
-    for message in (*report.notices, *report.errors):
-        print(message, file=sys.stderr)
-    writers = {Format.text: output.as_text, Format.json: output.as_json, Format.github: output.as_github}
-    print(writers[output_format](report))
+    for error in report.errors:
+        print(output.one_line(str(error)), file=sys.stderr)
+    if output_format == Format.json:
+        text = output.as_json(report)
+    else:
+        text = (output.as_text if output_format == Format.text else output.as_github)(report, full)
+    # Titles can hold characters that the terminal's encoding lacks.
+    print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
     raise typer.Exit(UsageError.exit_code if report.errors else 1 if report.findings else 0)

@@ -40,7 +40,8 @@ def any_of(values: Iterable[str], wildcards: bool = False) -> str:
 
 
 def matcher(label: str, op: str, value: str) -> str:
-    return f"{label}{op}{quote(value)}"
+    """Prometheus 3 takes any label name, in quotes."""
+    return f"{label if label.isascii() and label.isidentifier() else quote(label)}{op}{quote(value)}"
 
 
 def selector(series: Series, matchers: Sequence[str]) -> str:

@@ -2,20 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import islice
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from allocgauge.config.model import Config
 from allocgauge.errors import UsageError
 from allocgauge.lint import files, structure
 from allocgauge.lint.catalogue import Waiver, knowledge_of
-from allocgauge.lint.fixes import Fix, correct
-from allocgauge.lint.items import Flaw, Identity, Item
-from allocgauge.lint.renaming import Renaming, under_usual_names
+from allocgauge.lint.fixes import Corrector, Fix, mistakes_in
+from allocgauge.lint.items import Flaw, Identity, Item, Unread
+from allocgauge.lint.renaming import Renaming
 from allocgauge.model.lint.checks import Check, Knowledge, Query
-from allocgauge.model.lint.shape import Unparsed, walk
-from allocgauge.model.pack import Pack
+from allocgauge.model.lint.shape import VARIABLE, Unknown, Unparsed, series_in, walk
 
 
 @dataclass(frozen=True)
@@ -29,11 +27,21 @@ class Finding:
     fix: Fix = field(default_factory=Fix)
 
 
+@dataclass(frozen=True)
+class Notice:
+    path: Path
+    line: int  # 0 for the whole file
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.reason}" if self.line else f"{self.path}: {self.reason}"
+
+
 @dataclass
 class Report:
     findings: list[Finding] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)  # files that could not be read
-    notices: list[str] = field(default_factory=list)
+    errors: list[Notice] = field(default_factory=list)  # files that could not be read
+    unchecked: list[Notice] = field(default_factory=list)  # what may be valid, but is beyond lint
     files: int = 0
     queries: int = 0
     waived: int = 0
@@ -44,70 +52,101 @@ def lint(paths: Sequence[Path], config: Config, waive: Sequence[str] = (), exclu
         waivers = [Waiver.parse(each, config.packs) for each in (*config.lint.waive, *waive)]
     except ValueError as error:
         raise UsageError(f"--waive: {error}") from None
-    packs, report = knowledge_of(config.packs), Report()
-    renamings = {pack: [Renaming(pack, one) for one in pack.for_each_source(config)] for pack in packs}
-    own_names = {name for each in renamings.values() for renaming in each for name in renaming.names}
-    of_interest = re.compile("|".join(["allocgauge", *(each.mentions for each in packs.values()), *own_names]), re.I)
-    owners: dict[str, tuple[Path, Identity]] = {}
-    for file in files.find(paths, [*config.lint.exclude, *exclude]):
+    run = _Run(config)
+    errors = run.report.errors
+
+    def folder_unread(error: OSError) -> None:
+        errors.append(Notice(Path(error.filename), 0, str(error.strerror)))
+
+    for file in files.find(paths, [*config.lint.exclude, *exclude], folder_unread):
         try:
-            items = files.read(file, of_interest)
-        except UsageError as error:
-            report.errors.append(str(error))
-            continue
-        except files.Unrendered as notice:
-            report.notices.append(str(notice))
-            continue
-        queries = [item for item in items if isinstance(item, Query)]
-        findings = list(_structure(file.path, items, owners))
-        for pack, knowledge in packs.items():
-            findings += _meaning(file.path, queries, pack, knowledge, renamings[pack])
-        waived = {waiver.check for waiver in waivers if files.matches(file.path, waiver.pattern)}
-        kept = [each for each in findings if each.check.id not in waived]
+            run.check(file, {waiver.check for waiver in waivers if files.matches(file.path, waiver.pattern)})
+        except Exception as error:  # the files are anyone's, and a pack may be too
+            errors.append(Notice(file.path, 0, f"a fault in allocgauge stopped the check of this file: {error!r:.200}"))
+    return run.report
+
+
+class _Run:
+    def __init__(self, config: Config) -> None:
+        self.report = Report()
+        self._packs = [
+            (knowledge, [Renaming(pack, one) for one in pack.for_each_source(config)])
+            for pack, knowledge in knowledge_of(config.packs).items()
+        ]
+        own_names = sorted({name for _, sources in self._packs for source in sources for name in source.names})
+        mentions = ["allocgauge", *(knowledge.mentions for knowledge, _ in self._packs), *own_names]
+        metrics = [*(knowledge.metrics for knowledge, _ in self._packs), *own_names]
+        self._interest = files.Interest(*(re.compile("|".join(each), re.IGNORECASE) for each in (mentions, metrics)))
+        self._reader = files.Reader(self._interest)
+        self._owners: dict[str, tuple[Path, Identity]] = {}
+
+    def check(self, file: files.File, waived: set[str]) -> None:
+        path, report = file.path, self.report
+        items = [item for item in self._reader.read(file) if not self._is_beside_the_point(item)]
+        queries = []
+        for item in items:
+            if isinstance(item, Unread):
+                (report.errors if item.broken else report.unchecked).append(Notice(path, item.line, item.reason))
+            elif isinstance(item, Query) and not (reason := _why_unknown(item)):
+                queries.append(item)
+            elif isinstance(item, Query) and self._may_matter(item):
+                report.unchecked.append(Notice(path, item.line, f"{item.place}: {reason}"))
+        findings = list(self._structure(path, items))
+        for knowledge, sources in self._packs:
+            findings += _meaning(path, queries, knowledge, sources, waived)
+        # A `for_each` gives the same finding for each of its elements.
+        kept = list(dict.fromkeys(each for each in findings if each.check.id not in waived))
         report.findings += sorted(kept, key=lambda finding: finding.line)
-        report.waived += len(findings) - len(kept)
-        report.files += bool(items)
+        report.waived += sum(each.check.id in waived for each in findings)
+        report.files += any(not isinstance(item, Unread) for item in items)
         report.queries += len(queries)
-    return report
+
+    def _is_beside_the_point(self, item: Item) -> bool:
+        return isinstance(item, Query) and item.stray and not self._interest.metrics.search(item.text)
+
+    def _may_matter(self, query: Query) -> bool:
+        text = query.text.strip()
+        return query.scales or bool(self._interest.mentions.search(text) or VARIABLE.fullmatch(text))
+
+    def _structure(self, path: Path, items: list[Item]) -> Iterator[Finding]:
+        for item in items:
+            match item:
+                case Flaw():
+                    yield Finding(path, item.line, item.place, item.check, item.detail)
+                case Query():
+                    for reason in dict.fromkeys(node.reason for node in walk(item.tree) if isinstance(node, Unparsed)):
+                        yield Finding(path, item.line, item.place, structure.QUERY_SYNTAX, reason, item.text)
+                case Identity():
+                    # One dashboard may well be there twice, bare and wrapped.
+                    first_path, first = self._owners.setdefault(item.uid, (path, item))
+                    if first.title != item.title:
+                        detail = f"uid '{item.uid}' is also that of \"{first.title}\" at {first_path}:{first.line}"
+                        yield Finding(path, item.line, f'dashboard "{item.title}"', structure.DUPLICATE_ID, detail)
 
 
-def _structure(path: Path, items: list[Item], owners: dict[str, tuple[Path, Identity]]) -> Iterator[Finding]:
-    for item in items:
-        match item:
-            case Flaw():
-                yield Finding(path, item.line, item.place, item.check, item.detail)
-            case Query():
-                for reason in dict.fromkeys(node.reason for node in walk(item.tree) if isinstance(node, Unparsed)):
-                    yield Finding(path, item.line, item.place, structure.QUERY_SYNTAX, reason, item.text)
-            case Identity():
-                # One dashboard may well be there twice, bare and wrapped.
-                first_path, first = owners.setdefault(item.uid, (path, item))
-                if first.title != item.title:
-                    detail = f"uid '{item.uid}' is also that of \"{first.title}\" at {first_path}:{first.line}"
-                    yield Finding(path, item.line, f'dashboard "{item.title}"', structure.DUPLICATE_ID, detail)
+def _why_unknown(query: Query) -> str:
+    if reason := next((node.reason for node in walk(query.tree) if isinstance(node, Unknown)), None):
+        return reason
+    named = [each for each in series_in(query.tree) if not VARIABLE.search(each.name)]
+    if variable := None if named else VARIABLE.search(query.text):
+        return f"it depends on {variable[0][:100]}, whose value is not in the files"
+    return ""
 
 
 def _meaning(
-    path: Path, queries: list[Query], pack: Pack, knowledge: Knowledge, renamings: list[Renaming]
+    path: Path, queries: list[Query], knowledge: Knowledge, sources: list[Renaming], waived: set[str]
 ) -> Iterator[Finding]:
     read = []
     for query in queries:
-        renamed = ((usual, one.config) for one in renamings if (usual := one.of(query)))
+        renamed = ((usual, source) for source in sources if (usual := source.of(query)))
         if (found := next(renamed, None)) or query.scales or re.search(knowledge.mentions, query.text.lower()):
             read.append(found or (query, None))
     spelling = knowledge.spelling([query for query, _ in read])
-    for query, of_source in read:
-        mistakes = [(mistake, series) for mistake in knowledge.mistakes for series in islice(mistake.find(query), 1)]
-        for mistake, series in mistakes:
-            # An edit mends one mistake, and a signal all of them.
-            if len(mistakes) == 1 and not of_source and (edited := mistake.edit(query, series)):
-                fix = Fix(edited)
-            else:
-                also_by = [dim for each, _ in mistakes for dim in each.also_by]
-                intent = knowledge.intent(query, series, spelling)
-                if of_source:  # the config says how this query's series are spelt
-                    intent = replace(intent, settings={}, note="")
-                fix = correct(
-                    pack, of_source or under_usual_names(pack, renamings[0].config), query, series, intent, also_by
-                )
-            yield Finding(path, query.line, query.place, mistake, query=query.text, fix=fix)
+    heeded = [mistake for mistake in knowledge.mistakes if mistake.id not in waived]
+    for query, source in read:
+        corrector, fix = Corrector(knowledge, heeded, source or sources[0], bool(source), spelling), Fix()
+        for mistake, series in mistakes_in(query, knowledge.mistakes):
+            # One correction mends all of a query's mistakes.
+            if mistake in heeded and fix == Fix():
+                fix = corrector.fix(query, series)
+            yield Finding(path, query.line, query.place, mistake, mistake.detail(query, series), query.text, fix)

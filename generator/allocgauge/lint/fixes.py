@@ -1,19 +1,17 @@
-"""The corrected query: a signal, in the spelling found, with the user's grouping and filters where they translate."""
+"""The corrected query: the user's own, mended until no check finds fault with it."""
 
-import json
-import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, islice
 
-from allocgauge import expr
-from allocgauge.config.model import Config
-from allocgauge.dialects.datadog import Unsupported
-from allocgauge.model.lint.checks import Intent, Query
-from allocgauge.model.lint.patterns import aggregations
-from allocgauge.model.lint.shape import VARIABLE, Filter, Series
-from allocgauge.model.pack import Pack
-from allocgauge.model.signals import Approximate, Signal
-from allocgauge.queries.datadog import DatadogQueries
-from allocgauge.queries.prometheus import PrometheusQueries
+from allocgauge.lint import templates
+from allocgauge.lint.languages.printing import whole
+from allocgauge.lint.renaming import Renaming
+from allocgauge.lint.translation import Translation, Untranslatable
+from allocgauge.model.lint.checks import Intent, Knowledge, Mistake, Query, Settings
+from allocgauge.model.lint.shape import Binary, Call, Figure, Node, Number, Series, Word, rewritten, walk
+
+_MOST_EDITS = 50
 
 
 @dataclass(frozen=True)
@@ -23,97 +21,79 @@ class Fix:
     notes: tuple[str, ...] = ()
 
 
-@dataclass
-class _Translation:
-    signal: Signal
-    intent: Intent
-    query: Query
-    by: list[str] = field(default_factory=list)
-    where: list[expr.Filter] = field(default_factory=list)
-    selector: list[str] = field(default_factory=list)
-    patterns: dict[str, str] = field(default_factory=dict)  # what stands for each `Chosen` dimension
-    cluster_label: str | None = None
-    lost: list[str] = field(default_factory=list)
-
-    def dimension(self, label: str) -> str | None:
-        dim = self.intent.dimensions.get(label)
-        return dim if dim in self.signal.formula.dims else None
-
-    def is_everywhere(self, label: str) -> bool:
-        """A label that the pack does not know is taken to be the user's own, and on every series."""
-        return label not in self.intent.partial and label not in self.intent.dimensions
-
-    def group(self, label: str) -> None:
-        if dim := self.dimension(label):
-            self.by.append(dim)
-        elif self.is_everywhere(label) and self.cluster_label is None:
-            self.cluster_label = label
-            self.by.append("cluster")
-        else:
-            self.lost.append(f"by {label}")
-
-    def filter(self, one: Filter) -> None:
-        dim = self.dimension(one.label)
-        prometheus = self.query.language == "prometheus"
-        if dim and one.op in ("=", "!=") and not VARIABLE.search(one.value):
-            self.where.append(expr.Match(dim, (one.value,), negate=one.op == "!="))
-        elif dim and dim in self.signal.defaults:
-            # The signal also reads other values of this dimension, so the filter cannot go on every series.
-            self.by.append(dim)
-            if prometheus and one.selects:
-                self.where.append(expr.Chosen(dim))
-                self.patterns[dim] = json.dumps(one.value, ensure_ascii=False)[1:-1]
-            elif one.selects:
-                self.lost.append(one.text)
-        elif (dim or self.is_everywhere(one.label)) and (prometheus or " " not in one.text):
-            self.selector.append(one.text)
-        else:
-            self.lost.append(one.text)
+def mistakes_in(query: Query, mistakes: Sequence[Mistake]) -> list[tuple[Mistake, Series]]:
+    return [(mistake, series) for mistake in mistakes for series in islice(mistake.find(query), 1)]
 
 
-def correct(pack: Pack, config: Config, query: Query, culprit: Series, intent: Intent, also_by: list[str]) -> Fix:
-    signal = next(each for each in pack.signals if each.id == intent.signal)
-    translation = _Translation(signal, intent, query)
-    rolled_up = next((above for series, above in aggregations(query.tree) if series is culprit), ())
-    if rolled_up and not rolled_up[-1].without:
-        for label in rolled_up[-1].labels:
-            if label not in intent.implied:
-                translation.group(label)
-    elif not query.scales:
-        translation.by += signal.per
-    translation.by += also_by
-    for one in intent.filters:
-        if one.label not in intent.implied:
-            translation.filter(one)
+@dataclass(frozen=True)
+class Corrector:
+    knowledge: Knowledge
+    mistakes: Sequence[Mistake]  # those that are not waived
+    source: Renaming
+    renamed: bool  # the query is in the names of that source, and not in an exporter's own
+    spelling: Settings
 
-    notes = [f"The query to use is {signal.id}, in {signal.unit.value}.", *filter(None, [intent.note])]
-    if translation.lost:
-        notes.append(f"Not carried over: {', '.join(translation.lost)}.")
-    config = _respelt(config, pack, translation)
-    if query.language == "prometheus":
-        return Fix(_promql(pack, config, translation), signal.id, tuple(notes))
-    try:
-        queries = DatadogQueries(pack, config)
-        if isinstance(variant := queries.variant(signal), Approximate):
-            notes.append(f"Approximate: {variant.bound}")
-        return Fix(queries.query(signal, translation.by, translation.where).inline, signal.id, tuple(notes))
-    except Unsupported as gap:
-        return Fix("", signal.id, (f"{signal.id} is the figure, but: {gap}",))
+    def fix(self, query: Query, culprit: Series) -> Fix:
+        try:
+            return self._written(query, self._mended(query))
+        except Untranslatable as reason:
+            signals = self._intent(query, culprit).signals
+            see = f"`allocgauge query` prints {' and '.join(signals)}."
+            return Fix("", signals[0], (f"No query is offered: {str(reason).removesuffix('.')}. {see}",))
+
+    def _mended(self, query: Query) -> Node:
+        if templates.has_conditions(query.text):
+            raise Untranslatable("this one depends on a template's conditions")
+        for _ in range(_MOST_EDITS):
+            if not (found := mistakes_in(query, self.mistakes)):
+                return query.tree
+            if not (trees := [tree for mistake, series in found if (tree := mistake.mend(query, series))]):
+                break
+            # Edits go first, since they say what a signal must then be grouped and filtered by.
+            query = replace(query, tree=min(trees, key=lambda tree: len(_figures(tree))))
+        raise Untranslatable("it is unclear which figure was meant")
+
+    def _intent(self, query: Query, series: Series) -> Intent:
+        intent = self.knowledge.intent(query, series, self.spelling)
+        # The config says how a renamed query's series are spelt.
+        return replace(intent, settings={}, note="") if self.renamed else intent
+
+    def _written(self, query: Query, tree: Node) -> Fix:
+        config = self.source.config if self.renamed else self.source.usual_config
+        notes: list[str] = []
+
+        def spelt(node: Node) -> Node:
+            if isinstance(node, Figure):
+                translation = Translation(self.source.pack, config, query, node, self._intent(query, node.series))
+                text = translation.text(is_whole=node is tree and not query.scales)
+                notes.extend(translation.notes)
+                return Call("", (Word(text),))
+            if fraction := _as_a_fraction(node):
+                return fraction
+            if self.renamed and isinstance(node, Series):
+                if not (name := self.source.own_name(node)):
+                    raise Untranslatable("lint cannot edit a query under the config's own `names`")
+                return replace(node, name=name)
+            return node
+
+        text = query.prefix + whole(rewritten(tree, spelt), query.language)
+        return Fix(text, next((each.signal.id for each in _figures(tree)), ""), tuple(dict.fromkeys(notes)))
 
 
-def _promql(pack: Pack, config: Config, translation: _Translation) -> str:
-    text = PrometheusQueries(pack, config).query(translation.signal, translation.by, translation.where)
-    text = re.sub(r"\$(\w+)", lambda found: translation.patterns.get(found[1], found[0]), text)
-    # The dialect keeps Grafana from expanding what it takes for literal text. These are the user's variables.
-    return text.replace(r"\x24", "$").replace(r"\x5b\x5b", "[[")
+def _as_a_fraction(node: Node) -> Node | None:
+    """`(100 * (a / b)) / 100` is `a / b`."""
+    match node:
+        case Binary("/", Call("", (Word(text),), ""), Number(100)) if text.startswith("100 * ("):
+            ratio = text.removeprefix("100 * ")
+            if _is_in_one_pair_of_brackets(ratio):
+                return Call("", (Word(ratio[1:-1]),))
+    return None
 
 
-def _respelt(config: Config, pack: Pack, translation: _Translation) -> Config:
-    """The selector may hold dashboard variables, which a config file may not."""
-    language = translation.query.language
-    changes = {
-        **translation.intent.settings,
-        "selector": ", ".join(translation.selector) if language == "prometheus" else translation.selector,
-        **({"cluster_label": translation.cluster_label} if translation.cluster_label else {}),
-    }
-    return pack.with_settings(config, language, changes).model_copy(update={"recording_rules": False})
+def _is_in_one_pair_of_brackets(text: str) -> bool:
+    depths = list(accumulate((character == "(") - (character == ")") for character in text))
+    return depths[-1] == 0 and all(depths[:-1])
+
+
+def _figures(tree: Node) -> list[Figure]:
+    return [node for node in walk(tree) if isinstance(node, Figure)]

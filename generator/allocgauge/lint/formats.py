@@ -2,30 +2,26 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from json.decoder import scanstring  # type: ignore[attr-defined]
 from json.scanner import py_make_scanner  # type: ignore[attr-defined]
 from pathlib import Path
 
-import hcl2
-from lark import LarkError
-
 from allocgauge import yamlfile
 from allocgauge.errors import Location, UsageError
-from allocgauge.lint.values import Text
+from allocgauge.lint.hcl import evaluation
+from allocgauge.lint.values import Text, Unreadable
+
+Parser = Callable[[Text], object]
 
 # A key without which a document holds nothing that a reader looks for.
-HOLDS_QUERIES = re.compile(r"""\b(?:expr|panels|widgets)\\*["']?\s*:|\b(?:query|metric) alert|\bcheck\\*"?\s*[":{]""")
-# Go's, Jinja's or Terraform's actions where data should stand.
-TEMPLATED = re.compile(r"^[ \t]*(?:-[ \t]*)?(?:[\w\"./-]+[ \t]*[:=][ \t]*)?(?:\{\{|\{%|%\{|\$\{)", re.MULTILINE)
+HOLDS_QUERIES = re.compile(
+    r"""\b(?:expr|panels|widgets)\\*+["']?\s*+[:=]|\b(?:query|metric) alert|\bcheck\\*+"?\s*+["{:]"""
+)
 _YAML_BLOCK = re.compile(r"\|[-+\d]*\s*(?:#.*)?$")
-_HCL_BLOCK = re.compile(r'^[ \t]*(?:job|scaling)(?:\s+"[^"]*")?\s*\{', re.MULTILINE)
-
-
-class Unreadable(Exception):
-    def __init__(self, line: int, cause: str) -> None:
-        super().__init__(cause)
-        self.line = line
+_JSON_START = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"')
+_HCL_BLOCK = re.compile(r"^[ \t]*+(?:job|scaling|policy|resource|check)\b[^\n:={]*+\{", re.MULTILINE)
+_YAML_KEY = re.compile(r"^[ \t-]*+(?:groups|apiVersion|rules|alert|record|expr):", re.MULTILINE)
 
 
 def from_json(source: Text) -> object:
@@ -66,55 +62,30 @@ def from_yaml(source: Text) -> object:
         return value
 
     try:
-        documents = yamlfile.parse(source.encode(errors="replace"), Path())
+        documents = yamlfile.parse(source.encode(errors="replace"), Path(), ignore_tags=True)
     except UsageError as error:
         _, line, cause = str(error).split(":", 2)
         raise Unreadable(source.part("", int(line) - 1).line, cause.strip()) from None
     return [located(document.data, document, ()) for document in documents]
 
 
-def from_hcl(source: Text) -> object:
-    lines = source.split("\n")
-
-    def located(value: object, key: str, start: int) -> object:
-        match value:
-            case dict():
-                start = value.get("__start_line__", start + 1) - 1
-                return {name: located(inner, name, start) for name, inner in value.items()}
-            case list():
-                return [located(inner, key, start) for inner in value]
-            case str():
-                # The library gives lines for blocks only.
-                assignment = re.compile(rf"(?:^|\{{)\s*{re.escape(key)}\s*=")
-                offset = next((at for at in range(start, len(lines)) if assignment.search(lines[at])), start)
-                heredoc = re.search(r"=\s*<<", lines[offset]) is not None
-                return source.part(value.replace("$${", "${").replace("%%{", "%{"), offset + heredoc, heredoc)
-        return value
-
-    options = hcl2.SerializationOptions(
-        with_comments=False, with_meta=True, explicit_blocks=False, preserve_heredocs=False, strip_string_quotes=True
-    )
-    try:
-        return located(hcl2.loads(f"{source}\n", serialization_options=options), "", 0)
-    except LarkError as error:
-        line = source.part("", max(getattr(error, "line", 1), 1) - 1).line
-        raise Unreadable(line, f"broken HCL: {str(error).splitlines()[0][:100]}") from None
+def from_hcl(source: Text, neighbours: Iterable[evaluation.File] = ()) -> object:
+    return evaluation.Evaluation(evaluation.File(source), neighbours).document()
 
 
-def embedded(source: Text) -> object:
-    """The document inside a string, as in a ConfigMap or a jobspec's template, or None."""
+def parser_for(source: str) -> Parser | None:
+    """Going by the text, for a string in a ConfigMap or a jobspec, or a file whose name does not say."""
     if not HOLDS_QUERIES.search(source):
         return None
-    if re.match(r'\s*(?:\[\s*)?\{\s*"', source):
-        return from_json(source)
+    if _JSON_START.match(source):
+        return from_json
     if _HCL_BLOCK.search(source):
-        return from_hcl(source)
-    return from_yaml(source) if re.search(r"^(?:groups|apiVersion):", source, re.MULTILINE) else None
+        return from_hcl
+    return from_yaml if _YAML_KEY.search(source) else None
 
 
-BY_SUFFIX: dict[str, Callable[[Text], object]] = {
+BY_SUFFIX: dict[str, Parser] = {
     ".json": from_json,
     **dict.fromkeys((".yaml", ".yml", ".rules"), from_yaml),
-    **dict.fromkeys((".hcl", ".nomad", ".tf"), from_hcl),
-    ".tpl": embedded,
+    **dict.fromkeys((".hcl", ".nomad", ".tf", ".tofu", ".tfvars"), from_hcl),
 }

@@ -24,4 +24,13 @@ class Identity:
     line: int
 
 
-Item = Query | Flaw | Identity
+@dataclass(frozen=True)
+class Unread:
+    """A part of a file that could not be read."""
+
+    line: int
+    reason: str
+    broken: bool = False  # it is at fault, and not just beyond lint
+
+
+Item = Query | Flaw | Identity | Unread

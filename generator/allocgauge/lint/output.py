@@ -3,18 +3,21 @@
 import json
 import re
 
-from allocgauge.lint.engine import Finding, Report
+from allocgauge.lint.engine import Finding, Notice, Report
 
-_QUERY_SHOWN = 400
+_SHOWN = 400
+_CORRECTION_SHOWN = 1200
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-def as_text(report: Report) -> str:
+def as_text(report: Report, full: bool) -> str:
     blocks = [
-        "\n".join(map(_one_line, [f"{each.path}:{each.line}: {each.check.id}: {each.place}", *_indented(each)]))
+        [f"{each.path}:{each.line}: {each.check.id}: {_cut(each.place)}", *(f"  {line}" for line in _lines(each, full))]
         for each in report.findings
     ]
-    return "\n\n".join([*blocks, summary(report)])
+    if report.unchecked:
+        blocks.append(["Not checked:", *(f"  {_cut(str(each))}" for each in report.unchecked)])
+    return "\n\n".join("\n".join(map(one_line, lines)) for lines in (*blocks, [summary(report)]))
 
 
 def as_json(report: Report) -> str:
@@ -36,50 +39,62 @@ def as_json(report: Report) -> str:
         for each in report.findings
     ]
     counts = {"files": report.files, "queries": report.queries, "waived": report.waived}
-    return json.dumps({"findings": findings, "errors": report.errors, **counts}, indent=2)
+    unchecked = [
+        {"path": each.path.as_posix(), "line": each.line or None, "reason": each.reason} for each in report.unchecked
+    ]
+    errors = list(map(str, report.errors))
+    return json.dumps({"findings": findings, "errors": errors, "unchecked": unchecked, **counts}, indent=2)
 
 
-def as_github(report: Report) -> str:
-    annotations = []
-    for each in report.findings:
-        path = re.sub("[:,]", lambda found: f"%{ord(found[0]):X}", _escaped(each.path.as_posix()))
-        message = "%0A".join(map(_escaped, [each.place, *_explanation(each)]))
-        annotations.append(f"::error file={path},line={each.line},title={each.check.id}::{message}")
+def as_github(report: Report, full: bool) -> str:
+    annotations = [
+        *(_annotation("error", each, each.check.id, each.place, *_lines(each, full)) for each in report.findings),
+        *(_annotation("error", each, "could not be read", each.reason) for each in report.errors),
+        *(_annotation("notice", each, "not checked", each.reason) for each in report.unchecked),
+    ]
     return "\n".join([*annotations, summary(report)])
+
+
+def _annotation(level: str, about: Finding | Notice, title: str, *lines: str) -> str:
+    path = re.sub("[:,]", lambda found: f"%{ord(found[0]):X}", _escaped(about.path.as_posix()))
+    return f"::{level} file={path},line={about.line or 1},title={title}::{'%0A'.join(map(_escaped, lines))}"
 
 
 def summary(report: Report) -> str:
     findings = _count(len(report.findings), "finding", "findings") if report.findings else "No findings"
     waived = f", {report.waived} waived" if report.waived else ""
-    unread = f" {_count(len(report.errors), 'file', 'files')} could not be read." if report.errors else ""
+    broken = len({each.path for each in report.errors})
+    unread = f" {_count(broken, 'file', 'files')} could not be read." if broken else ""
+    unread += f" {len(report.unchecked)} not checked." if report.unchecked else ""
     checked = f"{_count(report.queries, 'query', 'queries')} in {_count(report.files, 'file', 'files')}"
     return f"{findings}{waived}. Checked {checked}.{unread}"
 
 
-def _explanation(finding: Finding) -> list[str]:
+def _lines(finding: Finding, full: bool) -> list[str]:
     check, fix = finding.check, finding.fix
-    query = re.sub(r"\s*\n\s*", " ", finding.query.strip())
+    query = " ".join(filter(None, map(str.strip, finding.query.split("\n"))))
+    too_long = f"a query of {len(fix.query):,} characters, which --full prints"
     lines = {
-        "Problem": f"{check.summary.removesuffix('.')}: {finding.detail}" if finding.detail else check.summary,
+        "Problem": f"{check.summary.removesuffix('.')}: {_cut(finding.detail)}" if finding.detail else check.summary,
         "Effect": check.consequence,
-        "Found": query if len(query) <= _QUERY_SHOWN else f"{query[:_QUERY_SHOWN]} ...",
+        "Found": query if full else _cut(query),
         "Remedy": " ".join([check.remedy, *fix.notes]),
-        "Use": fix.query,
+        "Use": fix.query if full or len(fix.query) <= _CORRECTION_SHOWN else too_long,
     }
     return [f"{f'{label}:':9}{text}" for label, text in lines.items() if text]
 
 
-def _indented(finding: Finding) -> list[str]:
-    return [f"  {line}" for line in _explanation(finding)]
+def _cut(text: str) -> str:
+    return text if len(text) <= _SHOWN else f"{text[:_SHOWN]} ..."
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     """Titles and queries are other people's text, and must not steer a terminal or start a workflow command."""
     return _CONTROL.sub(" ", text)
 
 
 def _escaped(text: str) -> str:
-    return _one_line(text).replace("%", "%25")
+    return one_line(text).replace("%", "%25")
 
 
 def _count(number: int, one: str, many: str) -> str:

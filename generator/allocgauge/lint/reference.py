@@ -29,7 +29,9 @@ def _table(checks: Iterable[Check]) -> str:
 
 def _entry(mistake: Mistake) -> str:
     titled = f', under the title "{mistake.caption}"' if mistake.caption else ""
+    titled += f", in a panel with the unit {mistake.unit}" if mistake.unit else ""
+    language = "promql" if mistake.language == "prometheus" else "text"
     return (
         f"### {mistake.id}\n\n{mistake.summary} {mistake.consequence} {mistake.remedy}\n\n"
-        f"```promql\n# flagged{titled}\n{mistake.wrong}\n# left alone{titled}\n{mistake.near_miss}\n```"
+        f"```{language}\n# flagged{titled}\n{mistake.wrong}\n# left alone{titled}\n{mistake.near_miss}\n```"
     )

@@ -6,7 +6,7 @@ from allocgauge.config.model import Config
 from allocgauge.dialects.promql_labels import carriers
 from allocgauge.model import prometheus
 from allocgauge.model.lint.checks import Query
-from allocgauge.model.lint.shape import Aggregate, Binary, Call, Node, Series, walk
+from allocgauge.model.lint.shape import Aggregate, Node, Series, rewritten, series_in
 from allocgauge.model.pack import Pack
 
 
@@ -14,8 +14,10 @@ class Renaming:
     """For the config as one source sees it."""
 
     def __init__(self, pack: Pack, config: Config) -> None:
+        self.pack = pack
         self.config = config = pack.with_settings(config, "prometheus", {"sources": ()})
-        own, usual = pack.prometheus(config), pack.prometheus(under_usual_names(pack, config))
+        self.usual_config = _under_usual_names(pack, config)
+        own, usual = pack.prometheus(config), pack.prometheus(self.usual_config)
         self._naming = own.naming_labels
         self._metrics = [
             (series, other)
@@ -31,14 +33,21 @@ class Renaming:
         }
         # A checked query may well use a metric that the pack does not read.
         self._affixes = getattr(pack.settings(config).prometheus, "names", None)
+        self._seen: dict[str, str] = {}  # each usual name that a query had, as the query wrote it
 
     def of(self, query: Query) -> Query | None:
         """None if it reads no metric that has been renamed."""
         if query.language != "prometheus":
             return None
-        if all(self._usual_name(node) == node.name for node in walk(query.tree) if isinstance(node, Series)):
+        if all(self._usual_name(node) == node.name for node in series_in(query.tree)):
             return None
-        return replace(query, tree=self._node(query.tree), beside=tuple(map(self._node, query.beside)))
+        tree, *beside = (rewritten(each, self._node) for each in (query.tree, *query.beside))
+        return replace(query, tree=tree, beside=tuple(beside))
+
+    def own_name(self, series: Series) -> str | None:
+        """None unless a prefix or suffix is all that differs, since an edit may add a label that the source lacks."""
+        only_affixes = self._affixes and not (self._affixes.metrics or self._affixes.labels)
+        return self._seen.get(series.name) if only_affixes else None
 
     def _usual_name(self, series: Series) -> str:
         for own, usual in self._metrics:
@@ -49,15 +58,12 @@ class Renaming:
 
     def _node(self, node: Node) -> Node:
         match node:
-            case Series(_, filters):
+            case Series(name, filters, suffix):
+                self._seen[usual := self._usual_name(node)] = name
                 kept = (one for one in filters if one.label not in self._naming)
-                return Series(self._usual_name(node), tuple(replace(one, label=self._label(one.label)) for one in kept))
+                return Series(usual, tuple(replace(one, label=self._label(one.label)) for one in kept), suffix)
             case Aggregate():
-                return replace(node, of=self._node(node.of), labels=tuple(map(self._label, node.labels)))
-            case Call():
-                return replace(node, args=tuple(map(self._node, node.args)))
-            case Binary():
-                return replace(node, left=self._node(node.left), right=self._node(node.right))
+                return replace(node, labels=tuple(map(self._label, node.labels)))
         return node
 
     def _label(self, label: str) -> str:
@@ -69,7 +75,7 @@ def _steps(source: prometheus.PrometheusSource, spelling: prometheus.Spelling) -
     return next(own, spelling.parts) if isinstance(spelling, prometheus.Dotted) else carriers(spelling)
 
 
-def under_usual_names(pack: Pack, config: Config) -> Config:
+def _under_usual_names(pack: Pack, config: Config) -> Config:
     settings = pack.settings(config).prometheus
     if not (names := getattr(settings, "names", None)):
         return config

@@ -18,9 +18,19 @@ class Text(str):
         text.line, text.verbatim = line, verbatim
         return text
 
-    def part(self, value: str, offset: int, verbatim: bool = False) -> Self:
+    def part(self, value: str, offset: int, verbatim: bool = False) -> "Text":
         """A string parsed out of this one, `offset` lines down."""
-        return self.at(value, self.line + offset * self.verbatim, verbatim and self.verbatim)
+        return Text.at(value, self.line + offset * self.verbatim, verbatim and self.verbatim)
+
+
+class Computed(Text):
+    """A value that is known only when the file is applied. It stands as `${its expression}`."""
+
+
+class Unreadable(Exception):
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(cause)
+        self.line = line
 
 
 def dig(value: object, *keys: str) -> object:

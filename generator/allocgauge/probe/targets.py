@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
+import re2
+
 from allocgauge.config.model import Config
 from allocgauge.dialects.promql_labels import carriers
 from allocgauge.model.diagnosis import Cause, State
@@ -30,7 +32,7 @@ class Account:
 def selects(matchers: Iterable[Matcher], labels: Labels) -> bool:
     def holds(label: str, op: str, value: str) -> bool:
         own = labels.get(label, "")
-        return (bool(re.fullmatch(value, own)) if "~" in op else own == value) != op.startswith("!")
+        return (bool(re2.fullmatch(value, own)) if "~" in op else own == value) != op.startswith("!")
 
     return all(holds(*one) for one in matchers)
 

@@ -1,13 +1,14 @@
-"""Query text to `shape`. Text that does not parse becomes an `Unparsed` node, never an exception."""
+"""Query text to `shape`. Text that does not parse becomes an `Unparsed` or an `Unknown` node, never an exception."""
 
 import re
 
-from allocgauge.model.lint.shape import Unparsed
+from allocgauge.model.lint.shape import Unknown, Unparsed
 
 # promql-parser takes quadratic time in a query's depth, and overflows the C stack on a very deep one.
 MAX_DEPTH = 200
 MAX_LENGTH = 500_000
 TOO_COMPLEX = Unparsed(f"it is over {MAX_DEPTH} operators deep or {MAX_LENGTH:,} characters long, too much to check")
+OPEN = Unknown("it does not parse without the values of its variables")
 _TOKEN = re.compile(r"\{[^{}]*\}|([-+*/%^()<>\[]|[=!]=|\b(?:and|or|unless|atan2)\b)", re.IGNORECASE)
 
 

@@ -1,13 +1,27 @@
 """Datadog's metric queries and formulas."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
-from allocgauge.lint.languages import TOO_COMPLEX, too_complex
-from allocgauge.model.lint.shape import Aggregate, Binary, Call, Filter, Node, Number, Series, Unparsed, Word
+from allocgauge.lint import templates
+from allocgauge.lint.languages import OPEN, TOO_COMPLEX, too_complex
+from allocgauge.model.lint.shape import (
+    ANY_MATCHERS,
+    Aggregate,
+    Binary,
+    Call,
+    Filter,
+    Node,
+    Number,
+    Series,
+    Unparsed,
+    Word,
+)
+from allocgauge.model.promql_strings import Hidden
 
 _GRAMMAR = r"""
     ?start: sum | sum ("," sum)+ -> several
@@ -19,23 +33,29 @@ _GRAMMAR = r"""
          | NAME "(" (argument ("," argument)*)? ")" -> call
          | METRIC (BY | MODIFIER)* -> metric
          | NAME -> name
-    ?argument: sum | (STRING | BRACES | NAME "=" (STRING | NUMBER | NAME)) -> word
+    ?argument: sum | (STRING | BRACES | NAME EQUALS (STRING | NUMBER | NAME)) -> word
 
-    METRIC.2: /([\w$.]+:)?[A-Za-z$][\w.$]*\s*\{(\$\{[^{}]*\}|[^{}])*\}/
+    METRIC.2: /([\w$.]++:)?[A-Za-z$][\w.$]*+\s*+\{[^{}]*+\}/
     BY.3: /by\s*\{[^{}]*\}/
     MODIFIER: /\.\w+\([^()]*\)/
     BRACES: /\{[^{}]*\}/
-    NAME: /[A-Za-z_][\w.]*|\$[\w.]+|\$\{[^{}]*\}/
+    NAME: /[A-Za-z_][\w.]*|\$[\w.]+/
     NUMBER: /(\d+\.?\d*|\.\d+)(e[-+]?\d+)?/i
     STRING: /'[^']*'|"[^"]*"/
+    EQUALS: "="
     ADD: "+" | "-"
     MULTIPLY: "*" | "/"
     %ignore /\s+/
 """
 _STEEP = 10_000
-_LIST = re.compile(r"(?<![^\s(),])([^\s(),]+)\s+(NOT\s+)?IN\s*\(([^)]*)\)", re.IGNORECASE)
-_TERM = re.compile(rf"(NOT\s+|!)?(?:{_LIST.pattern}|([^\s(),]+))", re.IGNORECASE)
+# A dashboard's own variables are part of the grammar.
+_TEMPLATE = re.compile(r"\$\{[^{}]*\}|\{\{[^{}]*\}\}|\[\[[^\[\]]*\]\]")
+_LIST = re.compile(r"(?<![^\s(),])([^\s(),]++)\s++(NOT\s++)?IN\s*+\(([^()]*)\)", re.IGNORECASE)
+_TERM = re.compile(rf"(NOT\s++|!)?(?:{_LIST.pattern}|([^\s(),]+))", re.IGNORECASE)
 _KEYWORD = re.compile(r"(?<![^\s()])(AND|OR|NOT)(?![^\s(])", re.IGNORECASE)
+_MONITOR = re.compile(r"\s*+(\$?\w++\((?:\$?\w++\(\$?\w++\)\s*+,\s*+)?[$\w]++\)\s*+:)(.+)", re.DOTALL)
+_CONDITION = re.compile(r"([<>]=?|[=!]=|\$\w++)\s*+([^<>=\s(){}]++)\s*+\Z")
+QUERY = re.compile(r"\b(?:avg|sum|min|max):[\w.]++\s*+\{")
 
 
 @cache
@@ -45,17 +65,46 @@ def _parser() -> Lark:
 
 def parse(text: str, named: Mapping[str, Node] | None = None) -> Node:
     """A query, or with `named` a formula over those queries."""
+    values = Hidden("value")
+    return _parse(_without_values(text, values), values, named or {})
+
+
+def parse_monitor(text: str) -> tuple[str, Node]:
+    """Its window, such as `avg(last_5m):`, and the comparison that follows."""
+    values = Hidden("value")
+    parts = _MONITOR.fullmatch(_without_values(text, values))
+    if not parts or not (condition := _CONDITION.search(parts[2], max(len(parts[2]) - 200, 0))):
+        return "", OPEN if values.pieces else Unparsed("expected 'avg(last_5m):QUERY > NUMBER'")
+    query, limit = (_parse(each, values, {}) for each in (parts[2][: condition.start()], condition[2]))
+    match limit:
+        case Binary("*", Number(sign), Number(value)):
+            limit = Number(sign * value)
+    return _restored(parts[1], values), Binary(_restored(condition[1], values), query, limit)
+
+
+def _without_values(text: str, values: Hidden) -> str:
+    """What a template will fill in looks like a dashboard's variable."""
+    return _TEMPLATE.sub(lambda found: f"${values.hide(found[0])}", next(templates.branches(text)))
+
+
+def _restored(text: str, values: Hidden) -> str:
+    return values.restore(re.sub(rf"\$(?={values.pattern})", "", text))
+
+
+def _parse(text: str, values: Hidden, named: Mapping[str, Node]) -> Node:
     if too_complex(text):
         return TOO_COMPLEX
     try:
-        return _shape(_parser().parse(text), named or {})
+        return _shape(_parser().parse(text), values, named)
     except UnexpectedInput as error:
+        if values.pieces:
+            return OPEN
         token = getattr(error, "token", None)
         return Unparsed("it ends too soon" if token == "" else f"unexpected text at column {error.column}")
 
 
-def _shape(tree: Tree[Token], named: Mapping[str, Node]) -> Node:
-    nodes = [_shape(child, named) for child in tree.children if isinstance(child, Tree)]
+def _shape(tree: Tree[Token], values: Hidden, named: Mapping[str, Node]) -> Node:
+    nodes = [_shape(child, values, named) for child in tree.children if isinstance(child, Tree)]
     tokens = [str(child) for child in tree.children if isinstance(child, Token)]
     match tree.data:
         case "number":
@@ -69,12 +118,12 @@ def _shape(tree: Tree[Token], named: Mapping[str, Node]) -> Node:
         case "several":
             return Call("several", tuple(nodes))
         case "metric":
-            return _metric(*tokens)
+            return _metric(*tokens, restored=lambda text: _restored(text, values))
         case "name" if tokens[0] in named:
             return named[tokens[0]]
         case "name" if re.fullmatch(r"query\d+", tokens[0]) or (named and not tokens[0].startswith("$")):
             return Unparsed(f"no query is named '{tokens[0]}'")
-    return Word("".join(tokens))
+    return Word(_restored("".join(tokens), values))
 
 
 def _call(name: str, args: tuple[Node, ...]) -> Call:
@@ -82,26 +131,28 @@ def _call(name: str, args: tuple[Node, ...]) -> Call:
     match name, args:
         case "clamp_max", (Call("clamp_min", (Binary("+", step, Number()) | step, Number(0))), Number(1)):
             if isinstance(step, Binary) and isinstance(step.left, Number) and step.left.value >= _STEEP:
-                return Call("switch", (step.right,))
+                return Call("switch", (Call(name, args),))
         case (("is_greater" | "is_less" | "is_between"), _):
-            return Call("switch", args)
+            return Call("switch", (Call(name, args),))
     return Call(name, args)
 
 
-def _metric(head: str, *suffixes: str) -> Node:
+def _metric(head: str, *suffixes: str, restored: Callable[[str], str]) -> Node:
     metric, _, scope = head[:-1].partition("{")
     op, _, name = metric.strip().rpartition(":")
     bare = _LIST.sub(" AND ", scope)
     if _KEYWORD.search(bare) and re.search("[,!]", bare):
         return Unparsed("a filter mixes ',' or '!' with AND, OR, NOT or IN")
     by = [tag for suffix in suffixes if suffix.startswith("by") for tag in re.findall(r"[^\s{},]+", suffix[2:])]
-    return Aggregate(op or "avg", Series(name, _filters(scope)), tuple(by))
+    filters = (replace(each, value=restored(each.value), text=restored(each.text)) for each in _filters(scope))
+    series = Series(restored(name), tuple(filters), restored("".join(each for each in suffixes if each[0] == ".")))
+    return Aggregate(restored(op) or "avg", series, tuple(map(restored, by)))
 
 
 def _filters(scope: str) -> tuple[Filter, ...]:
     terms = [term for term in _TERM.finditer(scope) if term[0] != "*" and not _KEYWORD.fullmatch(term[0])]
     filters = tuple(map(_filter, terms))
-    if re.search(r"\sOR\s|NOT\s*\(", scope, re.IGNORECASE):
+    if re.search(r"[\s)]OR[\s(]|\bNOT\s*+\(", scope, re.IGNORECASE):
         # The terms are not all required, so only the whole can be carried into another query.
         labels = {each.label for each in filters}
         return (Filter(labels.pop() if len(labels) == 1 else "", "=~", scope, f"({scope})"),)
@@ -115,5 +166,7 @@ def _filter(term: re.Match[str]) -> Filter:
     label, colon, value = tag.partition(":")
     if not colon:
         label, value = tag.lstrip("$"), tag
+        if label.startswith("hidden_"):
+            return Filter("", ANY_MATCHERS, tag, tag)
     op = ("!~" if negated else "=~") if "*" in value else ("!=" if negated else "=")
     return Filter(label, op, value, term[0])

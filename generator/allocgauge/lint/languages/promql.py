@@ -1,91 +1,183 @@
-"""PromQL, with the variables of a dashboard or a jobspec still in it."""
+"""PromQL, with the variables of a dashboard or a template still in it."""
 
-import json
 import re
+from collections.abc import Iterable
+from datetime import timedelta
 from functools import cache
 
 import promql_parser as ast
 
-from allocgauge.lint.languages import TOO_COMPLEX, too_complex
-from allocgauge.model.lint.shape import VARIABLE, Aggregate, Binary, Call, Filter, Node, Number, Series, Unparsed, Word
-from allocgauge.model.settings.selector import MATCH_OPS
+from allocgauge.lint import templates
+from allocgauge.lint.languages import MAX_LENGTH, OPEN, TOO_COMPLEX, too_complex
+from allocgauge.model.lint.shape import (
+    ANY_MATCHERS,
+    VARIABLE,
+    Aggregate,
+    Binary,
+    Call,
+    Filter,
+    Node,
+    Number,
+    Series,
+    Unknown,
+    Unparsed,
+    Word,
+)
+from allocgauge.model.promql_strings import MATCH_OPS, Hidden, check_regex, value_of, without_strings
 
-_QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`"""
-_QUOTED_OR_COMMENT = re.compile(rf"({_QUOTED})|#.*")
-_V = f"(?:{VARIABLE.pattern})"
-_LOG_PIPELINE = re.compile(r"\}\s*(\||![=~]\s*\"\")")
+NOT_PROMQL = Unknown("it is not PromQL")
+_LOG_PIPELINE = re.compile(r'\}\s*+(\||![=~]\s*+")')
 _SELECTING = frozenset({"topk", "bottomk", "limitk", "limit_ratio"})
-# What stands in for a variable outside quotes, by its place. The first that fits is taken.
-_DURATION = rf"(?<=[\[:]){_V}[smhd]?(?=\s*[\]:])|(?<=offset ){_V}|(?<=offset -){_V}"
-_STAND_INS = {
-    "5m": _DURATION,
-    "variable": rf"(?<=\w){_V}|{_V}(?=\w|\s*(?:[{{\[]|=~|!~|!?=\s*[\"']))",
-    "sum": rf"{_V}(?=\s*(?:\(|by\b|without\b))",
-    "1": _V,
-}
-_TOKEN = re.compile("|".join([f"({_QUOTED})", *(f"({place})" for place in _STAND_INS.values())]))
-_LABEL_LIST = re.compile(rf"{_QUOTED}|(\b(?:by|without|on|ignoring)\s*\([^)]*\))")
+_VARIABLE = r"hidden_variable_\d+_"
+_LABEL_LIST = r"\b(?:by|without|on|ignoring|group_left|group_right)\s*+\([^()]*+\)"
+_WHOLE_MATCHERS = re.compile(rf'(?<=[{{,"])\s*+({_VARIABLE})(?=\s*+[,}}])')
+_AS_AN_AGGREGATION = re.compile(rf"\b({_VARIABLE})(\s*+(?:{_LABEL_LIST})?\s*+\()")
+_AS_A_NUMBER = re.compile(rf"{_LABEL_LIST}|\{{[^{{}}]*+\}}|\b({_VARIABLE})\b(?!\s*+[{{\[])")
+# promql-parser knows neither arithmetic in a duration nor an offset of 0. Prometheus 3 takes both.
+_ODD_RANGE = re.compile(rf"\[(?=[^\[\]]*?(?:{_VARIABLE}|[-+*/%^(]))([^\[\]]*+)\](\s*+(?:anchored|smoothed)\b)?")
+_ODD_OFFSET = re.compile(rf"\boffset\s++(-?(?:{_VARIABLE}[a-z]*|0+[a-z]*\b|\([^()]*\)))", re.IGNORECASE)
+_FIRST_STAND_IN = 987_654_000  # a number, and a count of seconds, that nobody writes
+
+# Prometheus 2 has it, and Prometheus 3 renamed it.
+_SMOOTHING = [ast.ValueType.Matrix, ast.ValueType.Scalar, ast.ValueType.Scalar]
+ast.register_extra_functions([ast.Function("holt_winters", _SMOOTHING, ast.ValueType.Vector)])
 
 
 @cache
 def parse(text: str) -> Node:
-    text = _QUOTED_OR_COMMENT.sub(lambda found: found[1] or "", text)
-    unquoted = re.sub(_QUOTED, '""', text)
-    if _LOG_PIPELINE.search(unquoted):
-        return Word(text)
-    if too_complex(unquoted):
-        return TOO_COMPLEX
-    try:
-        return _shape(ast.parse(_fill_variables(text)))
-    except ValueError as error:
-        # A variable may hold any piece of a query, so the fault may be the stand-in's. Brackets must pair even so.
-        guessed = VARIABLE.search(re.sub(_DURATION, "", unquoted))
-        paired = all(unquoted.count(left) == unquoted.count(right) for left, right in ("()", "[]", "{}"))
-        return Word(text) if guessed and paired else Unparsed(str(error))
+    return TOO_COMPLEX if len(text) > MAX_LENGTH else _Reader().read(next(templates.branches(text)))
 
 
-def _fill_variables(text: str) -> str:
-    text = _LABEL_LIST.sub(lambda found: VARIABLE.sub("variable", found[0]) if found[1] else found[0], text)
-    return _TOKEN.sub(lambda found: [found[0], *_STAND_INS][(found.lastindex or 1) - 1], text)
+class _Reader:
+    """The parser is shown a stand-in for whatever it would refuse or change. The tree has the originals again."""
 
+    def __init__(self) -> None:
+        self.variables, self.strings = Hidden("variable"), Hidden("string")
+        self.numbers: list[str] = []
 
-def _shape(node: ast.Expr) -> Node:
-    match node:
-        case ast.ParenExpr() | ast.SubqueryExpr():
-            return _shape(node.expr)
-        case ast.UnaryExpr():
-            return Binary("*", Number(-1), _shape(node.expr))
-        case ast.MatrixSelector():
-            return _shape(node.vector_selector)
-        case ast.VectorSelector():
-            return _series(node)
-        case ast.NumberLiteral():
-            return Number(node.val)
-        case ast.Call():
-            return Call(node.func.name, tuple(map(_shape, node.args)))
-        case ast.BinaryExpr():
-            copied = node.modifier.group_labels if node.modifier else None
-            return Binary(str(node.op), _shape(node.lhs), _shape(node.rhs), tuple(copied or ()))
-        case ast.AggregateExpr():
-            return _aggregate(node)
-    return Word(node.val if isinstance(node, ast.StringLiteral) else str(node))
+    def read(self, text: str) -> Node:
+        try:
+            text = without_strings(VARIABLE.sub(lambda found: self.variables.hide(found[0]), text), self.strings)
+        except ValueError as error:
+            return Unparsed(self.restored(str(error)))
+        if _LOG_PIPELINE.search(text):
+            return NOT_PROMQL
+        if too_complex(text):
+            return TOO_COMPLEX
+        text = _ODD_RANGE.sub(lambda found: f"[{self.number(found[0])}s{':' * (':' in found[1])}]", text)
+        text = _ODD_OFFSET.sub(lambda found: f"offset {self.number(found[1])}s", text)
+        # A variable may hold any piece of a query, so a fault may be its stand-in's. Brackets must pair even so.
+        paired = all(text.count(left) == text.count(right) for left, right in ("()", "[]", "{}"))
+        is_open = paired and re.search(_VARIABLE, text)
+        try:
+            parsed = ast.parse(self.with_stand_ins(text))
+        except ValueError as error:
+            return OPEN if is_open else Unparsed(self.restored(str(error)))
+        try:
+            return self.shape(parsed)
+        except ValueError as error:
+            return Unparsed(str(error))
 
+    def with_stand_ins(self, text: str) -> str:
+        text = re.sub(r"\b\d++(_\d++)++\b", lambda number: number[0].replace("_", ""), text)
+        text = re.sub(r"\{[^{}]*+\}", lambda braces: _WHOLE_MATCHERS.sub(r',\1=""', braces[0]), text)
+        text = re.sub(r"([{,])\s*+,(?=hidden_variable)", r"\1", text)
+        text = _AS_AN_AGGREGATION.sub(lambda found: f"quantile{found[2]}{self.number(f'{found[1]}(')},", text)
+        return _AS_A_NUMBER.sub(lambda found: self.number(found[1]) if found[1] else found[0], text)
 
-def _aggregate(node: ast.AggregateExpr) -> Node:
-    op, of = str(node.op), _shape(node.expr)
-    if op in _SELECTING:
-        return Call(op, (of,))
-    if node.modifier is None:
-        return Aggregate(op, of)
-    return Aggregate(op, of, tuple(node.modifier.labels), without=node.modifier.type == ast.AggModifierType.Without)
+    def number(self, original: str) -> str:
+        self.numbers.append(original)
+        return str(_FIRST_STAND_IN + len(self.numbers) - 1)
 
+    def original(self, number: float) -> str | None:
+        at = number - _FIRST_STAND_IN
+        return self.restored(self.numbers[int(at)]) if 0 <= at < len(self.numbers) else None
 
-def _series(node: ast.VectorSelector) -> Series:
-    name, filters = node.name or "", []
-    for matcher in node.matchers.matchers:
-        label, op, value = matcher.name, MATCH_OPS[str(matcher.op)], matcher.value
-        if label == "__name__":
-            name = name or value
-        else:
-            filters.append(Filter(label, op, value, f"{label}{op}{json.dumps(value, ensure_ascii=False)}"))
-    return Series(name, tuple(filters))
+    def restored(self, text: str) -> str:
+        return self.variables.restore(self.strings.restore(text))
+
+    def value(self, hidden: str) -> str:
+        return self.variables.restore(value_of(self.strings.restore(hidden)))
+
+    def listed(self, labels: Iterable[str]) -> str:
+        return f"({', '.join(map(self.restored, labels))})"
+
+    def shape(self, node: ast.Expr) -> Node:
+        match node:
+            case ast.ParenExpr():
+                return self.shape(node.expr)
+            case ast.SubqueryExpr():
+                step = ast.display_duration(node.step) if node.step else ""
+                return Call("", (self.shape(node.expr),), self.range(node.range, f":{step}") + self.moment(node))
+            case ast.UnaryExpr():
+                return Binary("*", Number(-1), self.shape(node.expr))
+            case ast.MatrixSelector():
+                return self.series(node.vector_selector, self.range(node.range))
+            case ast.VectorSelector():
+                return self.series(node)
+            case ast.NumberLiteral():
+                return Word(variable) if (variable := self.original(node.val)) else Number(node.val)
+            case ast.Call():
+                return Call(node.func.name, tuple(map(self.shape, node.args)))
+            case ast.BinaryExpr():
+                return self.binary(node)
+            case ast.AggregateExpr():
+                return self.aggregate(node)
+        return Word(self.restored(node.val) if isinstance(node, ast.StringLiteral) else str(node))
+
+    def range(self, length: timedelta | None, step: str = "") -> str:
+        length = length or timedelta()
+        return self.original(length.total_seconds()) or f"[{ast.display_duration(length)}{step}]"
+
+    def moment(self, node: ast.VectorSelector | ast.SubqueryExpr) -> str:
+        text = ""
+        if node.at:
+            end = "end()" if node.at.type == ast.AtModifierType.End else "start()"
+            text = f" @ {node.at.at.timestamp() if node.at.at else end}"
+        if offset := node.offset:
+            written = "-" * (offset.days < 0) + ast.display_duration(abs(offset))
+            text += f" offset {self.original(offset.total_seconds()) or written}"
+        return text
+
+    def binary(self, node: ast.BinaryExpr) -> Node:
+        op, left, right = str(node.op), self.shape(node.lhs), self.shape(node.rhs)
+        if op == "^" and isinstance(left, Number) and isinstance(right, Number) and right.value in range(64):
+            return Number(left.value**right.value) if abs(left.value) <= 1024 else Binary(op, left, right)
+        if not (modifier := node.modifier):
+            return Binary(op, left, right)
+        words = ["bool"] * modifier.return_bool
+        if matching := modifier.matching:
+            word = "on" if matching.type == ast.LabelModifierType.Include else "ignoring"
+            words += [word, self.listed(matching.labels)]
+        if side := {"ManyToOne": "group_left", "OneToMany": "group_right"}.get(str(modifier.card).rpartition(".")[2]):
+            words += [side, self.listed(modifier.group_labels or ())]
+        fills = {"fill_left": modifier.fill_values.lhs, "fill_right": modifier.fill_values.rhs}
+        words += [f"{word} ({value})" for word, value in fills.items() if value is not None]
+        return Binary(op, left, right, tuple(map(self.value, modifier.group_labels or ())), " ".join(words))
+
+    def aggregate(self, node: ast.AggregateExpr) -> Node:
+        op, of, parameter = str(node.op), self.shape(node.expr), self.shape(node.param) if node.param else None
+        labels = node.modifier.labels if node.modifier else []
+        without = node.modifier is not None and node.modifier.type == ast.AggModifierType.Without
+        if isinstance(parameter, Word) and parameter.text.endswith("("):  # the aggregation is a variable
+            op, parameter = parameter.text[:-1], None
+        if parameter and op in _SELECTING:
+            grouping = f" {'without' if without else 'by'} {self.listed(labels)}" if node.modifier else ""
+            return Call(op, (parameter, of), grouping)
+        return Aggregate(op, of, tuple(map(self.value, labels)), without, parameter)
+
+    def series(self, node: ast.VectorSelector, window: str = "") -> Series:
+        if node.matchers.or_matchers:
+            raise ValueError("PromQL has no `or` between matchers")
+        name, filters = self.value(node.name or ""), []
+        for matcher in node.matchers.matchers:
+            label, op, value = self.value(matcher.name), MATCH_OPS[str(matcher.op)], self.value(matcher.value)
+            if "~" in op and not VARIABLE.search(value):
+                check_regex(value)
+            if label == "__name__" and not name and (op == "=" or (op == "=~" and value.isidentifier())):
+                name = value
+            elif not matcher.value:  # only a stand-in is not among the hidden strings
+                filters.append(Filter("", ANY_MATCHERS, label, label))
+            else:
+                filters.append(Filter(label, op, value, self.restored(f"{matcher.name}{op}{matcher.value}")))
+        return Series(name, tuple(filters), window + self.moment(node))

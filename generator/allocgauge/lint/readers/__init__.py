@@ -1,15 +1,83 @@
 """Finds dashboards, monitors, rules and policies by their shape, so that any wrapper around them will do."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from allocgauge.lint import formats
-from allocgauge.lint.items import Item
-from allocgauge.lint.readers import datadog, grafana, rules, scaling
-from allocgauge.lint.values import Text
+from allocgauge.lint import formats, templates
+from allocgauge.lint.items import Item, Unread
+from allocgauge.lint.readers import datadog, grafana, rules, scaling, terraform
+from allocgauge.lint.values import Object, Text, Unreadable, objects, string, strings
+from allocgauge.model.lint.checks import Query
+from allocgauge.model.lint.shape import Node, Unknown, Unparsed, rewritten
+from allocgauge.model.promql_strings import Hidden
+
+_QUERY_KEY = re.compile(r"q|promql|\w*(?:query|expr|expression)", re.IGNORECASE)
+_MONITOR = re.compile(r"\s*+\S{1,60}\(last_")
+_OTHER_MONITOR = re.compile(r"[\w-]+ alert|service check")
+
+
+def read_text(source: Text, parser: formats.Parser) -> Iterator[Item]:
+    """As it stands, or else as a template."""
+    try:
+        document = parser(source)
+    except Unreadable as error:
+        if templates.is_one(source):
+            yield from read_template(source, parser)
+        else:
+            yield Unread(error.line, str(error), broken=True)
+    else:
+        yield from read(document)
+
+
+def read_template(source: Text, parser: formats.Parser) -> Iterator[Item]:
+    """Only what its queries mean is checked. Its structure is not known until it is rendered."""
+    seen = set()
+    for branch in templates.branches(source):
+        values = Hidden("value")
+        text = Text.at(templates.without_values(branch, values), source.line, source.verbatim)
+        try:
+            # A bare name is no value in JSON. It is one in YAML, which reads JSON too.
+            document = (formats.from_yaml if parser is formats.from_json else parser)(text)
+        except Unreadable:
+            yield Unread(source.line, "it is a template that does not parse as it stands, so lint what it renders to")
+            return
+        for item in read(_restored(document, values)):
+            if isinstance(item, Query | Unread) and (key := (item.line, getattr(item, "text", ""))) not in seen:
+                seen.add(key)
+                yield replace(item, broken=False) if isinstance(item, Unread) else _never_at_fault(item)
+
+
+def _restored(value: object, values: Hidden) -> object:
+    match value:
+        case dict():
+            return {values.restore(key): _restored(inner, values) for key, inner in value.items()}
+        case list():
+            return [_restored(inner, values) for inner in value]
+        case Text():
+            # HCL takes a name that stands alone for a reference.
+            text = re.sub(rf"\$\{{({values.pattern})\}}", r"\1", value)
+            return value.at(values.restore(text), value.line, value.verbatim)
+    return value
+
+
+def _never_at_fault(query: Query) -> Query:
+    def excused(node: Node) -> Node:
+        return Unknown(f"it does not parse here: {node.reason}") if isinstance(node, Unparsed) else node
+
+    return replace(query, tree=rewritten(query.tree, excused))
 
 
 def read(value: Any, trail: scaling.Trail = ()) -> Iterator[Item]:
+    """One broken document inside a file does not hide the others."""
+    try:
+        yield from _by_shape(value, trail)
+    except Unreadable as error:
+        yield Unread(error.line, str(error), broken=not templates.is_one(" ".join(strings(value))))
+
+
+def _by_shape(value: Any, trail: scaling.Trail) -> Iterator[Item]:
     key = trail[-1][0] if trail else None
     match value:
         case {"panels": list()} | {"rows": [{"panels": _}, *_]} | {"elements": dict(), "layout": dict()}:
@@ -19,15 +87,20 @@ def read(value: Any, trail: scaling.Trail = ()) -> Iterator[Item]:
         case {"widgets": list()} | {"widgets": str(), "layoutType": _}:
             widgets = value["widgets"]
             yield from datadog.dashboard(value, formats.from_json(widgets) if isinstance(widgets, Text) else widgets)
-        case {"query": str(), "type": "query alert" | "metric alert"}:
+        case {"widget": list()}:
+            board = value | {"template_variables": objects(value, "template_variable")}
+            yield from datadog.dashboard(board, terraform.datadog_widgets(value))
+        case {"query": str(query)} if value.get("type") in ("query alert", "metric alert") or _MONITOR.match(query):
             yield from datadog.monitor(value)
+        case {"query": str(), "type": str(kind)} if _OTHER_MONITOR.fullmatch(kind):
+            yield datadog.other_monitor(value)
         case {"alert": str()} | {"record": str()} if "expr" in value or key == "rules":
             yield from rules.prometheus_rule(value)
         case {"query": str(query), "type": "alerting" | "recording", "name": name}:
             yield from rules.prometheus_rule(
                 value | {"alert" if value["type"] == "alerting" else "record": name, "expr": query}
             )
-        case {"condition": str(), "data": list()}:
+        case {"data": [{"model": _}, *_]}:
             yield from rules.grafana_rule(value)
         case {"check": _} if key in ("policy", "Policy"):
             yield from scaling.policy(value, trail)
@@ -37,15 +110,13 @@ def read(value: Any, trail: scaling.Trail = ()) -> Iterator[Item]:
         case list():
             for inner in value:
                 yield from read(inner, trail)
-        case Text():
-            yield from read(_embedded(value))
+        case Text() if parser := formats.parser_for(value):
+            yield from read_text(value, parser)
+        case Text() if _QUERY_KEY.fullmatch(str(key)):
+            yield _stray(value, str(key), trail[-1][1])
 
 
-def _embedded(text: Text) -> object:
-    try:
-        return formats.embedded(text)
-    except formats.Unreadable:
-        # A jobspec's template need not parse before it is rendered.
-        if formats.TEMPLATED.search(text):
-            return None
-        raise
+def _stray(text: Text, key: str, holder: Object) -> Query:
+    """A query in a document of some other tool's, such as an SLO or a module's arguments."""
+    name = string(holder, "name") or string(holder, "title") or key
+    return replace(_never_at_fault(rules.query(text, "query", name)), stray=True)

@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from allocgauge.dialects.datadog_text import MONITOR_QUERY
 from allocgauge.lint import structure
 from allocgauge.lint.items import Flaw, Item
-from allocgauge.lint.languages.datadog import parse
-from allocgauge.lint.values import Object, descend, dig, line_of, objects, string, strings
+from allocgauge.lint.languages.datadog import parse, parse_monitor
+from allocgauge.lint.values import Computed, Object, descend, dig, line_of, objects, string, strings
 from allocgauge.model.lint.checks import Query
 from allocgauge.model.lint.patterns import products
-from allocgauge.model.lint.shape import Aggregate, Binary, Node, Number, Series, Unparsed, Word, walk
+from allocgauge.model.lint.shape import Aggregate, Binary, Node, Number, Series, Unknown, Unparsed, Word, walk
 
-_MESSAGE_TAG = re.compile(r"\{\{(?:[#^]is_(?:exact_)?match\s+\"|\{?\s*)\[?([\w./-]+?)\]?\.name\b")
+_MESSAGE_TAG = re.compile(r"\{\{(?:[#^]is_(?:exact_)?match\s++\"|\{?\s*+)\[?([\w./-]+?)\]?\.name\b")
 
 
 def dashboard(board: Object, layout: object) -> Iterator[Item]:
@@ -31,23 +30,22 @@ def dashboard(board: Object, layout: object) -> Iterator[Item]:
 def monitor(body: Object) -> Iterator[Item]:
     text, name = body["query"], string(body, "name")
     line, place = line_of(text), f'monitor "{name}"'
-    parts = MONITOR_QUERY.fullmatch(text)
-    if parts is None:
-        # In Terraform, the whole query or any piece of it may be an expression.
-        if "${" not in text:
-            yield Flaw(structure.QUERY_SYNTAX, line, place, "expected 'avg(last_5m):QUERY > NUMBER'")
-        return
-    tree, op, limit = parse(parts[1]), parts[2], _number(parts[3])
-    if limit is not None:
-        tree = Binary(op, tree, Number(limit))
+    prefix, tree = parse_monitor(text)
+    if isinstance(tree, Binary) and isinstance(tree.right, Number):
         for thresholds in objects(body, "options", "thresholds") + objects(body, "monitor_thresholds"):
-            for detail in _threshold_faults(thresholds, op, limit):
+            for detail in _threshold_faults(thresholds, tree.op, tree.right.value):
                 yield Flaw(structure.MONITOR_THRESHOLD, line, place, detail)
-    yield Query(text=text, line=line, place=place, language="datadog", tree=tree, caption=name)
+    yield Query(text=text, line=line, place=place, language="datadog", tree=tree, caption=name, prefix=prefix)
     for message in (name, string(body, "message")):
         for tag in sorted(set(_MESSAGE_TAG.findall(message))):
             if not any(_may_give(node, tag) for node in walk(tree)):
                 yield Flaw(structure.MESSAGE_TAG, line_of(message), place, f"the query has no tag '{tag}'")
+
+
+def other_monitor(body: Object) -> Query:
+    text, place = body["query"], f'monitor "{string(body, "name")}"'
+    tree = Unknown(f"it is a monitor of the type '{body['type']}'")
+    return Query(text=text, line=line_of(text), place=place, language="datadog", tree=tree)
 
 
 def _may_give(node: Node, tag: str) -> bool:
@@ -55,8 +53,8 @@ def _may_give(node: Node, tag: str) -> bool:
         case Aggregate(labels=labels):
             return any(label in (tag, f"{tag}.name") or "$" in label for label in labels)
         case Series():
-            return node.selects(tag)
-    return isinstance(node, Unparsed)
+            return node.selects(tag) or node.may_select_anything
+    return isinstance(node, Unparsed | Unknown)
 
 
 def _threshold_faults(thresholds: Object, op: str, limit: float) -> Iterator[str]:
@@ -91,21 +89,37 @@ def _widget(widget: Object, defined: set[str]) -> Iterator[Item]:
         names = (each.get("name") for each in objects(request, "queries"))
         yield from structure.duplicates("query name", ((name, line_of(name), place) for name in names))
         for text in (string(request, "q"), *map(_metric_query, objects(request, "queries"))):
-            for name in sorted(_names(text) - defined):
+            for name in sorted(_names(text) - defined) if all(map(_is_literal, defined)) else ():
                 yield Flaw(structure.UNDEFINED_VARIABLE, line_of(text), place, f"${name} is not defined")
+
+
+def _is_literal(name: str) -> bool:
+    return not isinstance(name, Computed)
 
 
 def _request(request: Object, widget: Object) -> Iterator[Query]:
     def query(text: str, tree: Node, shown: Object) -> Query:
         caption = f"{string(widget, 'definition', 'title')} {string(shown, 'alias')}"
+        named_unit = string(shown, "number_format", "unit", "unit_name")
         unit = " ".join(strings([dig(shown, "number_format", "unit"), dig(widget, "definition", "custom_unit")]))
-        return Query(text=text, line=line_of(text), place=_place(widget), language="datadog", tree=tree,
-                     caption=caption, unit=unit)  # fmt: skip
+        return Query(
+            text=text,
+            line=line_of(text, shown),
+            place=_place(widget),
+            language="datadog",
+            tree=tree,
+            caption=caption,
+            unit=named_unit or unit,
+            unit_is_certain=bool(named_unit),
+            drawn=True,
+        )
 
     if text := string(request, "q"):
         yield query(text, parse(text), request)
     texts = {string(each, "name"): _metric_query(each) for each in objects(request, "queries")}
     named = {name: parse(text) if text else Word(name) for name, text in texts.items()}
+    for other in (each for each in objects(request, "queries") if not _metric_query(each)):
+        yield query(" ".join(strings(other)), Unknown("it is not a query of metrics"), request)
     formulas = [each for each in objects(request, "formulas") if string(each, "formula")]
     for formula in formulas:
         tree = parse(formula["formula"], named)
@@ -124,7 +138,7 @@ def _metric_query(query: Object) -> str:
 def _house_rules(widgets: list[Object], variables: list[Object]) -> Iterator[Flaw]:
     for widget in widgets:
         queries = _queries(widget)
-        if variables and not all(_names(query.text) for query in queries):
+        if variables and not all(_names(query.text) for query in queries if not isinstance(query.tree, Unknown)):
             yield Flaw(structure.UNFILTERED_PANEL, _line(widget), _place(widget))
         # Datadog knows a metric's unit, but not that of a percentage worked out from two.
         if any(each.below and each.constant == 100 for q in queries if not q.unit for each in products(q.tree)):

@@ -8,10 +8,14 @@ from allocgauge.lint.items import Flaw, Identity, Item
 from allocgauge.lint.languages import promql
 from allocgauge.lint.values import Object, descend, dig, line_of, objects, string, strings
 from allocgauge.model.lint.checks import Query
-from allocgauge.model.lint.shape import VARIABLE, Aggregate, Word
+from allocgauge.model.lint.shape import Aggregate, Node, Unknown, Unparsed
 
 _BUILT_IN = re.compile(r"__\w+|interval|interval_ms|timeFilter|\d+")
-_VARIABLE_QUERY = re.compile(r"\s*(?:label_values\((.+),\s*[\w$]+\s*\)|query_result\((.+)\))\s*", re.DOTALL)
+_VARIABLE = re.compile(r"\$\{(\w+)(?::[^{}]*)?\}|\[\[(\w+)(?::\w+)?\]\]|\$([A-Za-z_]\w*)")
+_VARIABLE_QUERY = re.compile(r"label_values\((.+),\s*+[\w$]++\s*+\)|query_result\((.+)\)", re.DOTALL)
+# Prometheus's key, then those of other datasources.
+_QUERY_KEYS = ("expr", "query", "rawSql", "target", "measurement", "metric")
+_KEEP_THE_VALUES = frozenset({"merge", "organize", "joinByField", "seriesToColumns", "sortBy", "labelsToFields"})
 
 
 def dashboard(board: Object) -> Iterator[Item]:
@@ -30,24 +34,13 @@ def dashboard(board: Object) -> Iterator[Item]:
         )
 
     defined = {string(each, "name") for each in variables + objects(board, "__inputs")}
-    for query in (each for each in queries if not isinstance(each.tree, Word)):
+    for query in (each for each in queries if not isinstance(each.tree, Unknown)):
         # In a replacement or a regular expression, a dollar is PromQL's own.
         named_groups = set(re.findall(r"\(\?P?<(\w+)>", query.text))
         for name in sorted(_names(query.text) - defined - named_groups):
             yield Flaw(structure.UNDEFINED_VARIABLE, query.line, query.place, f"${name} is not defined")
     if structure.is_ours(board.get("tags")):
         yield from _house_rules(board, panels, variables)
-
-
-def reads_prometheus(*datasources: object) -> bool:
-    """Going by the first of these that says, and otherwise taking it that it does."""
-    for datasource in datasources:
-        kind = string(datasource, "type")
-        if kind not in ("", "datasource") and "$" not in kind:
-            return "prometheus" in kind or "victoriametrics" in kind
-        if re.search("loki|logs", string(datasource) or string(datasource, "uid"), re.IGNORECASE):
-            return False
-    return True
 
 
 def _panels(holder: Object) -> Iterator[Object]:
@@ -62,30 +55,46 @@ def _panels(holder: Object) -> Iterator[Object]:
 
 
 def panel_queries(panel: Object) -> Iterator[Query]:
-    targets = [
-        target
-        for target in descend([panel.get("targets"), panel.get("data")])
-        if string(target, "expr").strip() and reads_prometheus(dig(target, "datasource"), panel.get("datasource"))
-    ]
-    trees = [promql.parse(string(target, "expr")) for target in targets]
+    targets = [target for target in descend([panel.get("targets"), panel.get("data")]) if _text(target).strip()]
+    trees = [tree_of(target, dig(target, "datasource"), panel.get("datasource")) for target in targets]
     for target, tree in zip(targets, trees, strict=True):
-        text = string(target, "expr")
         yield Query(
-            text=text,
-            line=line_of(text),
+            text=_text(target),
+            line=line_of(_text(target)),
             place=_place(panel),
             language="prometheus",
             tree=tree,
             caption=f"{string(panel, 'title')} {string(target, 'legendFormat')}",
             unit=_unit(panel),
+            unit_is_certain=_has_one_unit(panel) and str(dig(target, "hide")).lower() != "true",
             beside=tuple(trees),
+            drawn=True,
         )
+
+
+def _text(target: object) -> str:
+    return next(filter(None, (string(target, key) for key in _QUERY_KEYS)), "")
+
+
+def tree_of(target: object, *datasources: object) -> Node:
+    """Its `expr`, if the first of the datasources to say what it is reads PromQL."""
+    kind = next(filter(None, map(_kind, datasources)), "prometheus")
+    if not string(target, "expr") or not re.search("prometheus|victoriametrics", kind):
+        return promql.NOT_PROMQL
+    tree = promql.parse(string(target, "expr"))
+    return Unknown("it may be MetricsQL") if isinstance(tree, Unparsed) and "victoriametrics" in kind else tree
+
+
+def _kind(datasource: object) -> str:
+    if (kind := string(datasource, "type")) not in ("", "datasource") and "$" not in kind:
+        return kind
+    return "loki" if re.search("loki|logs", string(datasource) or string(datasource, "uid"), re.IGNORECASE) else ""
 
 
 def _variable_query(variable: Object) -> Iterator[Query]:
     text = string(variable, "query") or string(variable, "query", "query")
-    if (found := _VARIABLE_QUERY.fullmatch(text)) and reads_prometheus(variable.get("datasource")):
-        tree = promql.parse(found[1] or found[2])
+    if found := _VARIABLE_QUERY.fullmatch(text.strip()):
+        tree = tree_of({"expr": found[1] or found[2]}, variable.get("datasource"))
         # Only the labels of the result are shown, so its values cannot mislead.
         yield Query(text=text, line=line_of(text), place=_variable_place(variable), language="prometheus",
                     tree=Aggregate("group", tree))  # fmt: skip
@@ -98,11 +107,13 @@ def _house_rules(board: Object, panels: list[Object], variables: list[Object]) -
     def is_fixed(holder: Object) -> bool:
         return not sources & _names(" ".join(strings(holder.get("datasource"))))
 
-    for panel in (each for each in panels if any(panel_queries(each))):
+    for panel in panels:
+        if not (queries := [each for each in panel_queries(panel) if each.tree != promql.NOT_PROMQL]):
+            continue
         line, place = _line(panel), _place(panel)
         if is_fixed(panel) or any(is_fixed(each) for each in objects(panel, "targets") if each.get("datasource")):
             yield Flaw(structure.FIXED_DATASOURCE, line, place)
-        if filters and not all(filters & _names(query.text) for query in panel_queries(panel)):
+        if filters and not all(filters & _names(query.text) for query in queries):
             yield Flaw(structure.UNFILTERED_PANEL, line, place)
         if not _unit(panel):
             yield Flaw(structure.MISSING_UNIT, line, place)
@@ -119,15 +130,34 @@ def _house_rules(board: Object, panels: list[Object], variables: list[Object]) -
 
 
 def _names(text: str) -> set[str]:
-    names = {name for use in VARIABLE.findall(text.replace(r"\$", "")) for name in re.findall(r"\w+", use)[:1]}
+    names = {"".join(use) for use in _VARIABLE.findall(text.replace(r"\$", ""))}
     return {name for name in names if not _BUILT_IN.fullmatch(name)}
 
 
+def _field_config(panel: Object) -> object:
+    return panel.get("fieldConfig") or dig(panel, "vizConfig", "spec", "fieldConfig")
+
+
+def _unit_overrides(panel: Object) -> list[str]:
+    return [string(each, "value") for each in descend(_field_config(panel)) if dig(each, "id") == "unit"]
+
+
 def _unit(panel: Object) -> str:
-    config = panel.get("fieldConfig") or dig(panel, "vizConfig", "spec", "fieldConfig")
-    overrides = [string(each, "value") for each in descend(config) if dig(each, "id") == "unit"]
+    """The old graph and singlestat panels have settings of their own, and pay no heed to the newer ones."""
     legacy = [string(each, "format") for each in [*objects(panel, "yaxes")[:1], panel]]
-    return next(filter(None, [string(config, "defaults", "unit"), *overrides, *legacy]), "")
+    current = [string(_field_config(panel), "defaults", "unit"), *_unit_overrides(panel)]
+    is_old = panel.get("type") in ("graph", "singlestat")
+    return next(filter(None, legacy + current if is_old else current + legacy), "")
+
+
+def _has_one_unit(panel: Object) -> bool:
+    """Whether each query's values are shown as they are, in the panel's unit."""
+    second_axis = any("yaxis" in each for each in objects(panel, "seriesOverrides"))
+    stacking = dig(_field_config(panel), "defaults", "custom", "stacking", "mode")
+    as_shares = stacking == "percent" or str(panel.get("percentage")).lower() == "true"
+    transformations = objects(panel, "transformations") + objects(panel, "data", "spec", "transformations")
+    reshaped = any(string(each, "id") not in _KEEP_THE_VALUES for each in transformations)
+    return not (_unit_overrides(panel) or second_axis or as_shares or reshaped)
 
 
 def _line(panel: Object) -> int:

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from allocgauge.lint import structure
+from allocgauge.lint import formats, structure
 from allocgauge.lint.items import Flaw, Item
-from allocgauge.lint.languages import promql
-from allocgauge.lint.readers.grafana import reads_prometheus
-from allocgauge.lint.values import Object, line_of, objects, string, strings
-from allocgauge.model.lint.checks import Query
-from allocgauge.model.lint.shape import may_have
+from allocgauge.lint.languages import OPEN, datadog, promql
+from allocgauge.lint.readers.grafana import tree_of
+from allocgauge.lint.values import Object, Text, dig, line_of, objects, string, strings
+from allocgauge.model.lint.checks import Language, Query
+from allocgauge.model.lint.shape import Node, may_have
 
-_ACTION = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
+_ACTION = re.compile(r"\{\{([^{}]*)\}\}")
 _LABEL = re.compile(r"\$labels\.(\w+)")
 _TEST = re.compile(r"-?\s*(?:if|with|else if|or)\b")
 
@@ -30,14 +30,20 @@ def prometheus_rule(rule: Object) -> Iterator[Item]:
 
 
 def grafana_rule(rule: Object) -> Iterator[Query]:
+    """Terraform has names of its own, and each model as a JSON string."""
+    name = string(rule, "title") or string(rule, "name")
     for step in objects(rule, "data"):
-        for model in objects(step, "model"):
-            if string(model, "expr") and reads_prometheus(model.get("datasource"), step.get("datasourceUid")):
-                yield query(model["expr"], "alert", string(rule, "title"))
+        model = step.get("model")
+        if isinstance(model, Text) and model.lstrip().startswith("{"):
+            model = formats.from_json(model)
+        if text := string(model) or string(model, "expr") or string(model, "query"):
+            datasources = dig(model, "datasource"), step.get("datasourceUid"), step.get("datasource_uid")
+            yield query(text, "alert", name, OPEN if text is model else tree_of(model, *datasources))
 
 
-def query(text: str, kind: str, name: str) -> Query:
+def query(text: str, kind: str, name: str, tree: Node | None = None) -> Query:
+    """In PromQL, unless it looks like Datadog's."""
+    language: Language = "datadog" if datadog.QUERY.search(text) else "prometheus"
+    tree = tree or (datadog.parse(text) if language == "datadog" else promql.parse(text))
     place = f'{kind} "{name}"'
-    return Query(
-        text=text, line=line_of(text, name), place=place, language="prometheus", tree=promql.parse(text), caption=name
-    )
+    return Query(text=text, line=line_of(text, name), place=place, language=language, tree=tree, caption=name)

@@ -1,19 +1,18 @@
 """Autoscaler policies: in a jobspec, in a policy file, or as the API returns them."""
 
-import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from allocgauge.lint.languages import datadog, promql
-from allocgauge.lint.values import Object, line_of, objects, string
-from allocgauge.model.lint.checks import Language, Query
-from allocgauge.model.lint.shape import VARIABLE, Filter, Node, Series, Word
+from allocgauge.lint.languages.promql import NOT_PROMQL
+from allocgauge.lint.readers import rules
+from allocgauge.lint.values import Object, objects, string
+from allocgauge.model.lint.checks import Query
+from allocgauge.model.lint.shape import Aggregate, Filter, Node, Series
 
 Trail = tuple[tuple[object, Object], ...]  # each key on the way down, with the object that holds it
 
-# A plugin's name is the user's to choose, so its language is told from the query.
-_DATADOG = re.compile(r"\b(?:avg|sum|min|max):[\w.]+\{")
-_SHORTHAND = re.compile(r"(?:taskgroup_|node_)?(?:avg|sum|min|max|percentage-allocated)_[a-z]+(?:-allocated)?(?:/.*)?")
+_SHORTHAND = re.compile(r"(?:taskgroup_|node_)?(avg|sum|min|max|percentage-allocated)_[a-z]+(?:-allocated)?(?:/.*)?")
 
 
 def policy(body: Object, trail: Trail) -> Iterator[Query]:
@@ -21,19 +20,15 @@ def policy(body: Object, trail: Trail) -> Iterator[Query]:
         for name in checks:
             for check in objects(checks, name):
                 if text := string(check, "query"):
-                    language, tree = _parse(text.strip(), trail)
-                    place = f'check "{name}"'
-                    yield Query(text=text, line=line_of(text), place=place, language=language, tree=tree, scales=True)
+                    query = rules.query(text, "check", str(name), _not_a_query(text.strip(), trail))
+                    yield replace(query, caption="", scales=True)
 
 
-def _parse(text: str, trail: Trail) -> tuple[Language, Node]:
-    if _SHORTHAND.fullmatch(text):
-        return "prometheus", Series(text, _target(trail))
-    if _DATADOG.search(text):
-        return "datadog", datadog.parse(text)
-    if re.match(r"select\s", text, re.IGNORECASE) or re.fullmatch(r"\$\{.*\}", text, re.DOTALL):
-        return "prometheus", Word(text)
-    return "prometheus", promql.parse(text)
+def _not_a_query(text: str, trail: Trail) -> Node | None:
+    """A plugin's name is the user's to choose, so its language is told from the query."""
+    if found := _SHORTHAND.fullmatch(text):
+        return Aggregate(found[1], Series(text, _target(trail)))
+    return NOT_PROMQL if re.match(r"select\s", text, re.IGNORECASE) else None
 
 
 def _target(trail: Trail) -> tuple[Filter, ...]:
@@ -51,5 +46,4 @@ def _target(trail: Trail) -> tuple[Filter, ...]:
             )
             if value
         }
-    literal = {label: value for label, value in found.items() if not VARIABLE.search(value)}
-    return tuple(Filter(label, "=", value, f"{label}={json.dumps(value)}") for label, value in literal.items())
+    return tuple(Filter.matcher(label, "=", value) for label, value in found.items())

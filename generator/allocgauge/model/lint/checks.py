@@ -10,6 +10,7 @@ from allocgauge.model.lint.shape import Filter, Node, Series
 
 Language = Literal["prometheus", "datadog"]
 Settings = Mapping[str, str]  # the keys of a pack's config for one backend that give the spelling found
+_LONGEST_NAME = 300  # a pattern may take quadratic time
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,9 +29,13 @@ class Query:
     language: Language
     tree: Node
     caption: str = ""  # what a reader is told that it shows: its title and legend, or its alert's name
-    unit: str = ""
+    unit: str = ""  # of its panel
+    unit_is_certain: bool = False  # no override or transformation stands between the query and that unit
     beside: tuple[Node, ...] = ()  # the other queries of its panel
+    drawn: bool = False  # a panel or widget shows it
     scales: bool = False  # an autoscaler acts on it
+    stray: bool = False  # it was found in a document of no known kind, and may be no query at all
+    prefix: str = ""  # what stands before the tree in its text: a Datadog monitor's window
 
     def says(self, pattern: str) -> bool:
         words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_:]|\{\{[^{}]*\}\}|\$\w+", " ", self.caption)
@@ -45,7 +50,8 @@ class Gauge:
     resource: str
     unit: str
     role: str
-    signal: str  # the figure that someone who reads it is most likely after
+    signals: tuple[str, ...]  # the figures that someone who reads it may be after, the likeliest first
+    term: str = ""  # its name in the form of a figure, where its role says too little
 
     def names(self, series: Series) -> bool:
         return _fits(self.pattern, series.name)
@@ -53,7 +59,7 @@ class Gauge:
 
 @cache
 def _fits(pattern: str, name: str) -> bool:
-    return re.fullmatch(pattern, re.sub("[._]", "", name.lower())) is not None
+    return len(name) <= _LONGEST_NAME and re.fullmatch(pattern, re.sub("[._]", "", name.lower())) is not None
 
 
 @dataclass(frozen=True)
@@ -68,14 +74,14 @@ class Gauges:
             return None
         return next((gauge for gauge in self.members if gauge.names(node)), None)
 
-    def signal_for(self, series: Series) -> str:
-        return next(gauge.signal for gauge in self.members if gauge.names(series))
+    def signals_for(self, series: Series) -> tuple[str, ...]:
+        return next(gauge.signals for gauge in self.members if gauge.names(series))
 
     def among(self, nodes: Iterable[Node]) -> list[Series]:
         return [node for node in nodes if isinstance(node, Series) and self.of(node)]
 
     def playing(self, *roles: str) -> "Gauges":
-        return Gauges(tuple(gauge for gauge in self.members if gauge.role in roles))
+        return Gauges(tuple(gauge for gauge in self.members if gauge.role in roles or gauge.term in roles))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,19 +90,23 @@ class Mistake(Check):
     wrong: str
     near_miss: str
     caption: str = ""  # the title under which both examples are shown, where it matters
-    # The corrected query is a signal's, unless a small edit of the user's own will do.
-    edit: Callable[[Query, Series], str | None] = lambda query, series: None
-    also_by: tuple[str, ...] = ()  # dimensions to add to the user's grouping
+    unit: str = ""  # and their panel's unit
+    language: Language = "prometheus"
+    # The query's tree without this mistake at this series, or None where it is unclear what the query meant.
+    mend: Callable[[Query, Series], Node | None] = lambda query, series: None
+    detail: Callable[[Query, Series], str] = lambda query, series: ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Intent:
-    """What a faulty query was after, and how to say that in the terms of `allocgauge query`."""
+    """How to say what a query selects in the terms of `allocgauge query`."""
 
-    signal: str
+    signals: tuple[str, ...]  # to name where no query is offered
     settings: Settings
     filters: tuple[Filter, ...]
     dimensions: Mapping[str, str]  # by label
+    members: tuple[str, ...] = ()  # dimensions that tell one of its series from the next
+    described_by: tuple[str, ...] = ()  # further dimensions that each of those has
     partial: frozenset[str] = frozenset()  # labels that only some of the signal's series have
     implied: frozenset[str] = frozenset()  # labels that the signal sees to by itself
     note: str = ""
@@ -107,6 +117,7 @@ class Knowledge:
     """All that lint knows of one pack."""
 
     mentions: str  # a pattern that a file, and a query, must match in lower case to be of interest
+    metrics: str  # a pattern for its metrics' names, by which a query is noticed in a place that no reader knows
     mistakes: tuple[Mistake, ...]
     intent: Callable[[Query, Series, Settings], Intent]  # also given the file's `spelling`
     spelling: Callable[[Sequence[Query]], Settings] = lambda queries: {}  # what a file's queries together give away

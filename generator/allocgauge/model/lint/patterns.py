@@ -1,6 +1,6 @@
 """Kinds of mistake that any scheduler's metrics allow. A pack binds each to its own gauges."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from allocgauge.model.lint.checks import Gauge, Gauges, Query
@@ -12,13 +12,17 @@ from allocgauge.model.lint.shape import (
     Node,
     Number,
     Series,
+    Word,
     operands,
+    series_in,
     valued,
     walk,
 )
 
-_COUNTER_FUNCTIONS = frozenset({"rate", "irate", "increase", "per_second", "per_minute", "per_hour", "monotonic_diff"})
-_PERCENT_FACTORS = (1, 100, 0.01)
+RATES = frozenset({"rate", "irate", "per_second", "per_minute", "per_hour"})
+COUNTER_FUNCTIONS = RATES | {"increase", "monotonic_diff"}
+CHANGES = COUNTER_FUNCTIONS | {"delta", "idelta", "deriv", "diff", "derivative"}
+PERCENT_FACTORS = (1, 100, 0.01)
 
 
 @dataclass
@@ -32,7 +36,7 @@ class Product:
     @property
     def converts(self) -> bool:
         """Whether its constant does more than turn a fraction into a percentage or back."""
-        return abs(self.constant) not in _PERCENT_FACTORS
+        return abs(self.constant) not in PERCENT_FACTORS
 
     def take(self, node: Node, inverted: bool = False) -> "Product":
         match node:
@@ -48,7 +52,7 @@ class Product:
 def products(node: Node) -> Iterator[Product]:
     """Every longest product whose value reaches the result."""
     inner = operands(node)
-    if isinstance(node, Binary) and node.op in "*/":
+    if isinstance(node, Binary) and node.op in ("*", "/"):
         yield (product := Product().take(node))
         inner = (*product.above, *product.below)
     for each in inner:
@@ -73,23 +77,30 @@ def reads_a_record(tree: Node) -> bool:
     return any(isinstance(node, Series) and ":" in node.name for node in valued(tree))
 
 
-def rate_of_gauge(gauges: Gauges, query: Query) -> Iterator[Series]:
+def under(functions: Container[str], gauges: Gauges, query: Query) -> Iterator[Series]:
+    """The series among `gauges` that are given to one of these functions."""
     for node in walk(query.tree):
-        if isinstance(node, Call) and node.name in _COUNTER_FUNCTIONS:
+        if isinstance(node, Call) and node.name in functions:
             yield from read_in(gauges, *node.args)
 
 
 def mixed_units(gauges: Gauges, query: Query) -> Iterator[Series]:
-    for node in walk(query.tree):
-        if isinstance(node, Binary) and (node.op in "+-" or node.op in COMPARISONS):
+    return (series for series, *_ in unit_clashes(gauges, query.tree))
+
+
+def unit_clashes(gauges: Gauges, tree: Node) -> Iterator[tuple[Series, Gauge, Node, Gauge]]:
+    """A series and its gauge, then the part that it meets and that part's gauge."""
+    for node in walk(tree):
+        if isinstance(node, Binary) and (node.op in ("+", "-") or node.op in COMPARISONS):
             left, right = _amount(gauges, node.left), _amount(gauges, node.right)
             if left and right and left[1].unit != right[1].unit:
-                yield left[0]
-    for product in products(query.tree):
-        if len(product.above) == len(product.below) == 1:
-            used, of = _amount(gauges, product.above[0]), _amount(gauges, product.below[0])
-            if used and of and not _may_divide(used[1], of[1], product):
-                yield used[0]
+                yield *left, node.right, right[1]
+    for product in products(tree):
+        amounts = [amount for each in (*product.above, *product.below) if (amount := _amount(gauges, each))]
+        if len(amounts) == len(product.above) + len(product.below) == 2 and product.above:
+            first, (_, second) = amounts
+            if not product.below or not _may_divide(first[1], second, product):
+                yield *first, (product.below or product.above)[-1], second
 
 
 def _may_divide(used: Gauge, of: Gauge, product: Product) -> bool:
@@ -129,20 +140,52 @@ def mean_of_ratios(gauges: Gauges, members: tuple[tuple[str, ...], ...], query: 
 
 
 def _outermost_products(node: Node) -> Iterator[Product]:
-    if isinstance(node, Binary) and node.op in "*/":
+    if isinstance(node, Binary) and node.op in ("*", "/"):
         yield Product().take(node)
     elif not isinstance(node, Aggregate):
         for each in operands(node):
             yield from _outermost_products(each)
 
 
-def clamped_at_zero(gauges: Gauges, query: Query) -> Iterator[Series]:
+def clamps(gauges: Gauges, query: Query) -> Iterator[tuple[Node, Node]]:
+    """Each part that keeps one of these gauges from going below zero, with what it holds."""
     for node in valued(query.tree):
         match node:
             case Call("clamp_min" | "clamp" | "max", (inner, Number(0), *_)) | Call("abs", (inner,)):
-                # A difference may rightly fall below zero.
-                if not any(isinstance(each, Binary) and each.op == "-" for each in valued(inner)):
-                    yield from read_in(gauges, inner)
+                hidden = gauges
+            # In a rule, or beside other series, a comparison is a condition. So it is for "where does work wait?".
+            case Binary(">" | ">=" as op, inner, Number(0), modifiers="") if _is_drawn_alone(query):
+                hidden = gauges if op == ">=" else gauges.playing("allocated")
+            case _:
+                continue
+        # A difference may rightly fall below zero.
+        if read_in(hidden, inner) and not any(isinstance(each, Binary) and each.op == "-" for each in valued(inner)):
+            yield node, inner
+
+
+def _is_drawn_alone(query: Query) -> bool:
+    return query.drawn and len(series_in(query.tree)) == 1
+
+
+def clamped_at_zero(gauges: Gauges, query: Query) -> list[Series]:
+    return read_in(gauges, *(inner for _, inner in clamps(gauges, query)))
+
+
+def used_over_free(used: Gauges, free: Gauges, query: Query) -> Iterator[Series]:
+    """Use is divided by what is left, and shown as a share."""
+    for product in products(query.tree):
+        below = [node for each in product.below for node in valued(each) if isinstance(node, Series | Word)]
+        if below and all(map(free.of, below)) and (product.constant == 100 or "percent" in query.unit):
+            yield from read_in(used, *product.above)
+
+
+def addends(node: Node, sign: int = 1) -> Iterator[tuple[int, Node]]:
+    """A run of additions and subtractions, taken apart."""
+    if isinstance(node, Binary) and node.op in ("+", "-"):
+        yield from addends(node.left, sign)
+        yield from addends(node.right, sign if node.op == "+" else -sign)
+    else:
+        yield sign, node
 
 
 def aggregations(node: Node, above: tuple[Aggregate, ...] = ()) -> Iterator[tuple[Series, tuple[Aggregate, ...]]]:
@@ -156,8 +199,3 @@ def aggregations(node: Node, above: tuple[Aggregate, ...] = ()) -> Iterator[tupl
 def summed_over(labels: Sequence[str], above: tuple[Aggregate, ...]) -> bool:
     """Whether the first aggregation to keep none of these labels adds its series up."""
     return next((each.op == "sum" for each in above if not any(map(each.keeps, labels))), False)
-
-
-def is_simple(query: Query) -> bool:
-    """Whether it is PromQL with one selector, so that its text can be edited safely."""
-    return query.language == "prometheus" and sum(isinstance(node, Series) for node in walk(query.tree)) == 1

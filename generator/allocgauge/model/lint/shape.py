@@ -1,11 +1,17 @@
 """The one small shape into which every query language is parsed, and the ways to walk it."""
 
+import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+from allocgauge.model.signals import Signal
 
 COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">="})
-VARIABLE = re.compile(r"\$\{[^}]*\}|\[\[\w+(?::\w+)?\]\]|\$[A-Za-z_]\w*")
+# A dashboard's variable, or what HCL, Go's templates or Jinja will fill in.
+VARIABLE = re.compile(r"\$\{[^{}]*\}|\$[A-Za-z_]\w*|\{\{[^{}]*\}\}|\[\[[\s\w.$-][^\[\]]*\]\]")
+ANY_MATCHERS = "?"  # the operator of a variable that stands for whole matchers
 # These tell whether or how many series exist, or whether a condition holds, and pass on no value.
 _COUNTING = frozenset({"count", "group", "absent", "absent_over_time", "count_over_time", "present_over_time",
                        "timestamp", "changes", "count_nonzero", "count_not_null", "switch"})  # fmt: skip
@@ -18,6 +24,10 @@ class Filter:
     value: str
     text: str
 
+    @classmethod
+    def matcher(cls, label: str, op: str, value: str) -> Self:
+        return cls(label, op, value, f"{label}{op}{json.dumps(value, ensure_ascii=False)}")
+
     @property
     def selects(self) -> bool:
         """Whether it picks out particular values, as opposed to excluding some or matching all."""
@@ -28,6 +38,11 @@ class Filter:
 class Series:
     name: str
     filters: tuple[Filter, ...] = ()
+    suffix: str = ""  # its range and offset, or Datadog's modifiers
+
+    @property
+    def may_select_anything(self) -> bool:
+        return any(each.op == ANY_MATCHERS for each in self.filters)
 
     def selects(self, *labels: str) -> bool:
         return any(each.label in labels and each.selects for each in self.filters)
@@ -50,6 +65,7 @@ class Aggregate:
     of: "Node"
     labels: tuple[str, ...] = ()
     without: bool = False
+    parameter: "Node | None" = None
 
     def keeps(self, label: str) -> bool:
         return (label in self.labels) != self.without
@@ -57,8 +73,11 @@ class Aggregate:
 
 @dataclass(frozen=True)
 class Call:
+    """With no name, it is a pair of brackets."""
+
     name: str
     args: tuple["Node", ...]
+    suffix: str = ""  # a subquery's range, or the grouping of `topk`
 
 
 @dataclass(frozen=True)
@@ -67,21 +86,41 @@ class Binary:
     left: "Node"
     right: "Node"
     copied: tuple[str, ...] = ()  # labels that a many-to-one match takes from the "one" side
+    modifiers: str = ""  # all that follows the operator, such as `bool` and `on (job)`
 
 
 @dataclass(frozen=True)
 class Word:
-    """A string argument, or anything else that holds no series."""
+    """A string argument, a variable, or anything else that holds no series."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Unparsed:
+    """A query with a fault of syntax."""
+
     reason: str
 
 
-Node = Series | Number | Aggregate | Call | Binary | Word | Unparsed
+@dataclass(frozen=True)
+class Unknown:
+    """A query that may well be valid, but that lint cannot read."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    """In a correction, a signal that takes the place of part of a query."""
+
+    signal: Signal
+    series: Series  # its filters are kept
+    by: tuple[str, ...] | None  # the user's labels, or None for a value for each series
+    extreme: str = ""  # `max` or `min` of each group's members, in place of their figure together
+
+
+Node = Series | Number | Aggregate | Call | Binary | Word | Unparsed | Unknown | Figure
 
 
 def children(node: Node) -> tuple[Node, ...]:
@@ -102,13 +141,42 @@ def walk(node: Node) -> Iterator[Node]:
         pending.extend(reversed(children(node)))
 
 
+def series_in(node: Node) -> list[Series]:
+    return [each for each in walk(node) if isinstance(each, Series)]
+
+
+def path_to(wanted: Node, node: Node) -> list[Node]:
+    """The nodes from the top down to this one, or none if it is not there."""
+    if node is wanted:
+        return [node]
+    return next(([node, *below] for child in children(node) if (below := path_to(wanted, child))), [])
+
+
+def rewritten(node: Node, change: Callable[[Node], Node]) -> Node:
+    """From the leaves up. A part in which nothing changes stays the same object."""
+    inner = tuple(rewritten(child, change) for child in children(node))
+    if any(new is not old for new, old in zip(inner, children(node), strict=True)):
+        match node:
+            case Aggregate():
+                node = replace(node, of=inner[0])
+            case Call():
+                node = replace(node, args=inner)
+            case Binary():
+                node = replace(node, left=inner[0], right=inner[1])
+    return change(node)
+
+
+def swapped(tree: Node, old: Node, new: Node) -> Node:
+    return rewritten(tree, lambda node: new if node is old else node)
+
+
 def operands(node: Node) -> tuple[Node, ...]:
     """The children whose values reach the result. A guard only decides which series do."""
     match node:
         case Binary("and" | "unless", left):
             return (left,)
         case Binary(op, left, right) if op in COMPARISONS:
-            return (right,) if isinstance(left, Number) else (left,)
+            return (right,) if isinstance(left, Number | Word) else (left,)
         case Binary("*", _, Number(0)):
             return ()
         case Aggregate(name) | Call(name) if name in _COUNTING:
@@ -131,7 +199,7 @@ def may_have(node: Node, label: str) -> bool:
             return False
         case Aggregate() if not node.keeps(label):
             return False
-        case Call("label_replace" | "label_join", (_, Word(written), *_)) if written == label:
+        case Call("label_replace" | "label_join", (_, Word(written), *_)) if written[1:-1] == label:
             return True
         case Binary(copied=copied) if label in copied:
             return True

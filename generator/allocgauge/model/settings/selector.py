@@ -1,20 +1,38 @@
 """The label matchers that a config adds to every query."""
 
+import re
+
 import promql_parser
 
 from allocgauge.model.prometheus import Matcher
+from allocgauge.model.promql_strings import MATCH_OPS, Hidden, check_regex, value_of, without_strings
 
-# promql_parser's operators, as they print and as they are written.
-MATCH_OPS = {"MatchOp.Equal": "=", "MatchOp.NotEqual": "!=", "MatchOp.Re": "=~", "MatchOp.NotRe": "!~"}
+_SHOWN = 200
 
 
 def parse_selector(selector: str) -> tuple[Matcher, ...]:
-    if not (inner := selector.strip().removeprefix("{").removesuffix("}").strip()):
-        return ()
     try:
-        parsed = promql_parser.parse(f"metric{{{inner}}}")
+        return _matchers(selector)
     except ValueError as error:
-        raise ValueError(f'expected label matchers such as env="prod", got {selector!r}: {error}') from None
+        shown = selector if len(selector) <= _SHOWN else f"{selector[:_SHOWN]}..."
+        raise ValueError(f'expected label matchers such as env="prod", got {shown!r}: {error}') from None
+
+
+def _matchers(selector: str) -> tuple[Matcher, ...]:
+    strings = Hidden("string")
+    inner = without_strings(selector, strings).strip().removeprefix("{").removesuffix("}")
+    if re.search("[{}]", inner):
+        raise ValueError("leave out the metric's name, and anything after the closing brace")
+    parsed = promql_parser.parse(f"metric{{{inner}}}")
     if not isinstance(parsed, promql_parser.VectorSelector) or parsed.matchers.or_matchers:
-        raise ValueError(f'expected only label matchers such as env="prod", got {selector!r}')
-    return tuple(Matcher(one.name, MATCH_OPS[str(one.op)], one.value) for one in parsed.matchers.matchers)
+        raise ValueError("separate them with commas")
+    matchers = tuple(
+        Matcher(value_of(strings.restore(one.name)), MATCH_OPS[str(one.op)], value_of(strings.restore(one.value)))
+        for one in parsed.matchers.matchers
+    )
+    for label, op, value in matchers:
+        if label in ("", "__name__"):
+            raise ValueError(f"{label!r} is not a label")
+        if "~" in op:
+            check_regex(value)
+    return matchers

@@ -33,6 +33,10 @@ def _events(counter: Metric, minutes: int) -> Expr:
     return InEachReplica(OverTime("sum", growth, timedelta(minutes=minutes), step=_STEP)) > 0
 
 
+def events_within(counter: Metric, minutes: int) -> Total:
+    return Total(_events(counter, minutes))
+
+
 def last_seen(counter: Expr, minutes: int) -> Expr:
     return OverTime("last", counter, timedelta(minutes=minutes))
 
