@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -7,6 +10,9 @@ from tests.lint.documents import PERCENT, grafana, panel, rules, write
 BOARD = grafana(panel(PERCENT, title="CPU"))
 ALIAS_BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{level}: &a{level} [{', '.join([f'*a{level - 1}'] * 9)}]\n" for level in range(1, 12)
+)
+LOCALS_BOMB = "x = local.a40\nlocals { a0 = 1 }\n" + "".join(
+    f'locals {{ a{level + 1} = "{"." * 10_000}${{local.a{level}}}${{local.a{level}}}" }}\n' for level in range(40)
 )
 
 
@@ -52,10 +58,35 @@ def test_a_file_that_is_named_is_read_whatever_it_is_about(cli, tmp_path):
     assert paths(cli("lint", "postgres.json", "README.md", ".", "--format", "json")) == ["postgres.json"]
 
 
-def test_a_helm_template_is_passed_over_with_a_notice(cli, tmp_path):
-    write(tmp_path / "rules.yaml", f"{{{{- if .Values.on }}}}\ngroups:\n- expr: {PERCENT}\n{{{{- end }}}}\n")
-    outcome = cli("lint")
-    assert (outcome.code, outcome.err) == (0, "rules.yaml: passed over: it is a template, so lint what it renders to\n")
+def test_a_long_correction_is_printed_on_request_and_is_always_in_json(cli, tmp_path):
+    write(tmp_path / "board.json", grafana(panel('queue_metrics_used_capacity{queue="root.a"}')))
+    [finding] = json.loads(cli("lint", "--format", "json").out)["findings"]
+    for form in ("text", "github"):
+        short = cli("lint", "--format", form).out
+        assert len(short) < 1000 < len(finding["corrected_query"]) and "--full" in short
+        assert finding["corrected_query"] in cli("lint", "--format", form, "--full").out
+
+
+def test_a_terminal_that_is_not_utf_8_gets_escapes(tmp_path):
+    board = write(tmp_path / "board.json", grafana(panel(PERCENT, title="\N{FIRE}")))
+    command = [sys.executable, "-m", "allocgauge", "lint", board]
+    done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}, cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (1, b"") and rb'panel "\U0001f525"' in done.stdout
+
+
+def test_a_fault_in_a_check_loses_only_that_file(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("allocgauge.lint.readers.rules.prometheus_rule", lambda rule: 1 / 0)
+    write(tmp_path / "a.yaml", rules(PERCENT))
+    write(tmp_path / "b.json", BOARD)
+    outcome = cli("lint", "--format", "json")
+    assert (outcome.code, paths(outcome)) == (2, ["b.json"])
+    assert outcome.err.startswith("a.yaml: a fault in allocgauge")
+
+
+def test_a_broken_document_does_not_hide_the_next_in_its_file(cli, tmp_path):
+    write(tmp_path / "map.yaml", {"data": {"a.json": '{"panels": [', "b.json": json.dumps(BOARD)}})
+    outcome = cli("lint", "--format", "json")
+    assert (outcome.code, paths(outcome)) == (2, ["map.yaml"])
 
 
 @pytest.mark.parametrize(
@@ -95,6 +126,7 @@ BAD_FILES = {
     "deep.json": (lambda: "[" * 200_000, "deep.json: nested too deeply"),
     "deep.yaml": (lambda: "[" * 200 + "]" * 200, "deep.yaml:1: nested deeper than the limit"),
     "deep.hcl": (lambda: f"a = {'[' * 2000}{']' * 2000}", "deep.hcl: nested too deeply"),
+    "bomb.tf": (lambda: LOCALS_BOMB, "bomb.tf:1: more than the limit of"),
     "bomb.yaml": (lambda: ALIAS_BOMB, "with aliases expanded"),
 }
 

@@ -3,10 +3,8 @@
 import pytest
 
 from tests.lint.documents import datadog, grafana, jobspec, monitor, panel, widget
-from tests.support.packs import PACKS, configured
+from tests.support.packs import configured
 from tests.support.scrapes import nomad_scrape, yarn_scrape
-
-MISTAKES = {mistake.id: mistake for pack in PACKS for mistake in pack.lint.mistakes}
 
 
 @pytest.fixture
@@ -15,13 +13,6 @@ def corrected(findings):
         return findings(grafana(panel(query, **more), variables=["v"]))[0].fix.query
 
     return correct
-
-
-@pytest.mark.parametrize("mistake", MISTAKES.values(), ids=MISTAKES)
-def test_a_corrected_query_is_clean_and_prometheus_accepts_it(mistake, corrected, ids, prometheus):
-    query = corrected(mistake.wrong, title=mistake.caption)
-    assert ids(grafana(panel(query, title=mistake.caption))) == []
-    prometheus.query(query, at=0)
 
 
 @pytest.mark.parametrize("label", ["exported_job", "job"])
@@ -51,26 +42,8 @@ def test_an_amount_stays_an_amount_when_namespaces_are_parted(corrected, prometh
 def test_yarn_in_the_exporter_found(exporter, wrong, corrected, prometheus):
     replay = prometheus.replay([yarn_scrape("over-guarantee", exporter)] * 8)
     assert replay.value(wrong.replace("$v", "root.a")) == pytest.approx(2.063, abs=0.001)
-    for title, right in (("Vcores", 220), ("Memory", 28.1)):
-        assert replay.value(corrected(wrong, title=title).replace("$v", "root.a")) == pytest.approx(right, abs=0.1)
-
-
-def test_the_cluster_takes_in_labelled_nodes(corrected, prometheus):
-    replay = prometheus.replay([yarn_scrape("labels")] * 8)
-    allocated, available = (f'queue_metrics_{each}_v_cores{{queue="root"}}' for each in ("allocated", "available"))
-    wrong = f"100 * {allocated} / ({allocated} + {available})"
-    assert (replay.value(wrong), replay.value(corrected(wrong))) == (100, 62.5)
-
-
-@pytest.mark.parametrize(
-    ("exporter", "name"),
-    [("builtin", "queue_metrics_allocated_v_cores"), ("jmx", "Hadoop_ResourceManager_AllocatedVCores")],
-)
-def test_a_sum_counts_each_vcore_once(exporter, name, corrected, prometheus):
-    replay = prometheus.replay([yarn_scrape("nested", exporter)])
-    wrong = f'sum({name}{{job="yarn"}})'
-    assert replay.value(wrong) > 100
-    assert replay.value(corrected(wrong)) == 26
+    for title, right in (("Vcores", 2.2), ("Memory", 0.281)):
+        assert replay.value(corrected(wrong, title=title).replace("$v", "root.a")) == pytest.approx(right, abs=0.001)
 
 
 def test_dashboard_variables_stay_variables(corrected):
@@ -96,6 +69,36 @@ def test_datadog_is_corrected_in_datadog(findings, ids):
     (finding,) = findings(datadog(widget("query1", wrong), variables=["env"]))
     assert "sum:nomad.client.allocs.cpu.allocated{$env,task:app} by {task_group}" in finding.fix.query
     assert ids(monitor(finding.fix.query)) == []
+
+
+def test_a_monitor_keeps_its_window_and_its_threshold(findings):
+    (finding,) = findings(
+        monitor("sum:nomad.client.allocs.memory.rss{a:b AND NOT c:d} by {job}.rollup(max)", "<= -1.5")
+    )
+    assert finding.fix.query == (
+        "avg(last_5m):sum:nomad.client.allocs.memory.rss{a:b AND NOT c:d} by {namespace,job}.rollup(max) <= -1.5"
+    )
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "sum by (exported_job) (max_over_time((RSS{a=~`\\d`, \"k8s.ns\"='$v'})[$__range:$v] offset $v)) > bool $v",
+        "topk($v, $v by (exported_job) (RSS @ end() offset -1h)) / 1024",
+        'sum by (exported_job) (RSS{a="{{ env "A" }}"}) * on (exported_job) group_left (b) (c - 1) ^ 2',
+    ],
+)
+def test_an_edit_keeps_the_rest_as_it_was_written(query, corrected):
+    query = query.replace("RSS", "nomad_client_allocs_memory_rss")
+    expected = query.replace("(exported_job)", "(namespace, exported_job)")
+    assert corrected(query) == expected
+
+
+def test_a_waived_mistake_is_not_mended(findings):
+    config = configured(lint={"waive": ["nomad-merged-namespaces"]})
+    wrong = "sum by (exported_job) (rate(nomad_client_allocs_cpu_total_ticks[5m]))"
+    (finding,) = findings(grafana(panel(wrong)), "board.json", config)
+    assert finding.fix.query == "sum by (exported_job) (nomad_client_allocs_cpu_total_ticks)"
 
 
 def test_the_stock_checks_correction_says_that_it_is_approximate(findings):

@@ -2,16 +2,29 @@
 
 import pytest
 
-from tests.lint.documents import PERCENT, datadog, grafana, jobspec, monitor, panel, rules, widget
-from tests.support.packs import PACKS
+from tests.lint.documents import MISTAKES, PERCENT, datadog, grafana, jobspec, monitor, panel, rules, widget
 
-MISTAKES = {mistake.id: mistake for pack in PACKS for mistake in pack.lint.mistakes}
 TICKS, RESERVED = "nomad_client_allocs_cpu_total_ticks", "nomad_client_allocs_cpu_allocated"
 DD_TICKS, DD_RESERVED = "nomad.client.allocs.cpu.total_ticks", "nomad.client.allocs.cpu.allocated"
 USED_CAPACITY = 'queue_metrics_used_capacity{queue="root.a"}'
 DD_PENDING = "max:yarn.metrics.containers_pending{*}"
 OUR_AGENTS = "allocgauge.yarn.queue.vcores.allocated"
 BUSY = "hadoop_nodemanager_nodecpuutilization"
+MEMORY, KILLS = "nomad_client_allocs_memory_", "nomad_client_allocs_oom_killed"
+USAGE_SHARE = f"{MEMORY}usage / {MEMORY}allocated"
+THROTTLED, DD_THROTTLED = "nomad_client_allocs_cpu_throttled_time", "sum:nomad.client.allocs.cpu.throttled_periods{*}"
+
+
+def graph(unit):
+    return {"type": "graph", "yaxes": [{"format": unit}]}
+
+
+def summed(path, by=""):
+    return f"sum by ({by}) ({jmx('AllocatedMB', path)})"
+
+
+def of_paths(condition):
+    return f'sum(queue_metrics_allocated_mb{{user="", queue{condition}}})'
 
 
 def shown(*queries, **more):
@@ -64,6 +77,64 @@ CASES = {
         (shown(f'sum by (job) ({TICKS}{{namespace=~".*"}})'), shown(f"sum by (job, alloc_id) ({TICKS})")),
         (monitor(f"sum:{DD_TICKS}{{*}} by {{job}}"), monitor(f"sum:{DD_TICKS}{{namespace:shop}} by {{job}}")),
     ],
+    "nomad-cache-as-use": [
+        (shown(USAGE_SHARE), shown(USAGE_SHARE, title="Memory with cache")),
+        (shown(USAGE_SHARE, "up"), shown(USAGE_SHARE, f"{MEMORY}rss / {MEMORY}allocated")),
+        (rules(f"{MEMORY}usage > 0.9 * {MEMORY}allocated"), rules(f"{MEMORY}usage > 1e9")),
+        (
+            shown(f"({MEMORY}rss + {MEMORY}cache) / {MEMORY}allocated"),
+            shown(f"({MEMORY}usage - {MEMORY}cache) / {MEMORY}allocated"),
+        ),
+    ],
+    "nomad-wrong-unit": [
+        (shown(TICKS, unit="timeticks"), shown(TICKS, unit="rotmhz")),
+        (shown(TICKS, unit="hertz"), shown(f"{TICKS} * 1e6", unit="hertz")),
+        (shown(TICKS, unit="percent"), shown(f"100 * {TICKS} / 2400", unit="percent")),
+        (shown(f"{MEMORY}rss", unit="decbits"), shown(f"{MEMORY}rss * 0.8", unit="decbytes")),
+        (shown(f"{MEMORY}rss / 2^20", unit="bytes"), shown(f"{MEMORY}rss / $__interval_ms", unit="mbytes")),
+        (shown(f"100 * {TICKS} / {RESERVED}", unit="percentunit"), shown(f"{TICKS} / {RESERVED}", unit="percentunit")),
+        (shown(TICKS, unit="s"), shown(TICKS, unit="s", transformations=[{"id": "calculateField"}])),
+        (
+            shown(TICKS, unit="s"),
+            shown(TICKS, fieldConfig={"overrides": [{"properties": [{"id": "unit", "value": "s"}]}]}),
+        ),
+        (shown(TICKS, **graph("s")), shown(TICKS, **graph("s"), seriesOverrides=[{"yaxis": 2}])),
+        (shown(TICKS, **graph("percent")), shown(TICKS, **graph("percent"), percentage=True)),
+    ],
+    "nomad-running-total": [
+        (shown(THROTTLED), shown(THROTTLED, title="Total time throttled")),
+        (rules(f"{THROTTLED} > 0"), rules(f"{THROTTLED} - {THROTTLED} offset 5m > 0")),
+        (monitor(DD_THROTTLED), monitor(f"diff({DD_THROTTLED})")),
+    ],
+    "nomad-expiring-counter": [
+        (
+            rules(f"rate({KILLS}_total[5m]) > 0"),
+            rules(f"increase({KILLS}[5m]) > 0 or {KILLS} unless {KILLS} offset 5m"),
+        ),
+        (shown(f"changes({KILLS}[1h])"), monitor("per_minute(sum:nomad.client.allocs.oom_killed{*}.as_count())")),
+    ],
+    "yarn-pending-as-capacity": [
+        (
+            shown(f"{jmx('PendingMB')} + {jmx('GuaranteedMB')}"),
+            shown(f"{jmx('PendingMB')} + {jmx('AllocatedMB')} - {jmx('GuaranteedMB')}"),
+        ),
+        (shown(f"{jmx('AvailableMB')} + {jmx('PendingMB')}"), shown(f"{jmx('AvailableMB')} - {jmx('PendingMB')}")),
+    ],
+    "yarn-drifting-totals": [
+        (monitor("max:yarn.metrics.total_mb{*}"), monitor("max:yarn.metrics.available_mb{*}")),
+        (
+            datadog(widget("query1", "max:yarn.metrics.allocated_mb{*}", title="Memory usage")),
+            datadog(widget("query1", "max:yarn.metrics.allocated_mb{*}", title="Allocated")),
+        ),
+    ],
+    "yarn-wrong-unit": [
+        (shown(jmx("AllocatedMB"), unit="bytes"), shown(jmx("AllocatedMB"), unit="decmbytes")),
+        (shown(jmx("AllocatedVCores"), unit="mbytes"), shown(jmx("AllocatedVCores"), unit="short")),
+        (
+            shown(USED_CAPACITY, title="Used capacity", unit="percent"),
+            shown(USED_CAPACITY, title="Used capacity", unit="percentunit"),
+        ),
+    ],
     "yarn-used-capacity": [
         (shown(jmx("AbsoluteUsedCapacity"), title="CPU"), shown(jmx("AbsoluteUsedCapacity"), title="Share")),
         (shown(USED_CAPACITY, title="Memory used capacity"), shown(USED_CAPACITY, title="Used capacity")),
@@ -73,6 +144,11 @@ CASES = {
     ],
     "yarn-available-as-headroom": [(shown(headroom('q1="a"')), shown(headroom('q1="a"', guard=" > 0")))],
     "yarn-double-counting": [
+        (shown(summed('q1="a"')), shown(summed('q1="a", q2=""'))),
+        (shown(summed('q2=""')), shown(summed('q2=""', by="q1"))),
+        (shown(summed('q2!=""', by="q1, q2")), shown(summed('q2!="", q3=""', by="q1"))),
+        (shown(of_paths('=~"root.eng.*"')), shown(of_paths('=~"root[.]eng[.][^.]+"'))),
+        (shown(of_paths(r'=~"root\\..+"')), shown(of_paths('=~"root.a|root.b"'))),
         (monitor(f"sum:{OUR_AGENTS}{{*}}"), monitor(f"sum:{OUR_AGENTS}{{*}} by {{queue}}")),
         (shown('sum(queue_metrics_pending_mb{queue="root"})'), shown('max(queue_metrics_pending_mb{queue="root"})')),
         (shown('sum(hadoop_resourcemanager_appsrunning{q1="", user=""})'), shown(f"sum({jmx('AppsRunning')})")),
@@ -89,6 +165,8 @@ CASES = {
         ),
     ],
     "yarn-clamped-negative": [
+        (shown(f"{jmx('AllocatedMB')} > 0"), rules(f"{jmx('AllocatedMB')} > 0")),
+        (shown(f"{jmx('PendingMB')} >= 0"), shown(f"{jmx('PendingMB')} > 0")),
         (
             monitor(f"clamp_max(clamp_min(2 * {DD_PENDING}, 0), 1)"),
             monitor(f"clamp_max(clamp_min(1e6 * {DD_PENDING}, 0), 1)"),
@@ -112,8 +190,13 @@ CASES = {
 
 @pytest.mark.parametrize("mistake", MISTAKES.values(), ids=MISTAKES)
 def test_the_documented_examples_hold(mistake, ids):
-    assert mistake.id in ids(shown(mistake.wrong, title=mistake.caption))
-    assert ids(shown(mistake.near_miss, title=mistake.caption)) == []
+    def example(query):
+        if mistake.language == "datadog":
+            return datadog(widget("query1", query))
+        return shown(query, title=mistake.caption, unit=mistake.unit)
+
+    assert mistake.id in ids(example(mistake.wrong))
+    assert ids(example(mistake.near_miss)) == []
 
 
 @pytest.mark.parametrize(("check", "wrong", "near_miss"), [(key, *pair) for key in CASES for pair in CASES[key]])

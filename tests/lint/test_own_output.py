@@ -27,8 +27,8 @@ def test_generated_files_are_clean(name, cli, tmp_path):
     outcome = cli("lint", "--format", "json")
     report = json.loads(outcome.out)
     assert [(each["path"], each["place"], each["id"], each["detail"]) for each in report["findings"]] == []
-    assert (outcome.code, outcome.err, report["waived"]) == (0, "", 0)
-    readable = [path for path in tmp_path.glob("*/*/*") if path.suffix in (".json", ".promql", ".hcl")]
+    assert (outcome.code, outcome.err, report["waived"], report["unchecked"]) == (0, "", 0, [])
+    readable = [path for path in tmp_path.glob("*/*/*") if path.suffix in (".json", ".promql", ".hcl", ".txt")]
     assert report["files"] >= len(readable) > 20
 
 

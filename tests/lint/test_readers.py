@@ -77,6 +77,77 @@ FORMS = {
     "autoscaler.nomad": f'job "a" {{\n template {{\n  data = <<EOF\n{POLICY_FILE}EOF\n }}\n}}\n',
     "job.json": {"Job": {"Name": "web", "TaskGroups": [{"Name": "front", "Scaling": {"Policy": POLICY}}]}},
     "policy.json": {"scaling": {"pool": {"policy": {"check": {"load": {"query": PERCENT}}}}}},
+    "cpu.txt": DATADOG_PERCENT,
+    "slo.yaml": {"slos": [{"name": "cpu", "sli": {"raw": {"error_ratio_query": PERCENT}}}]},
+    "module.tf": f'module "cpu" {{\n query = "{MONITOR["query"]}"\n}}',
+    "locals.tf": f"""locals {{
+  by = {{ cpu = {json.dumps(PERCENT)} }}
+}}
+resource "mimir_rule_group_alerting" "a" {{
+  dynamic "rule" {{
+    for_each = {{ for name, query in local.by : upper(name) => query }}
+    iterator = one
+    content {{
+      alert = one.key
+      expr  = one.value
+    }}
+  }}
+}}""",
+    "for-each.tf": f"""resource "datadog_monitor" "a" {{
+  for_each = toset(["a", "b"])
+  type     = var.type
+  query    = "avg(${{var.window}}):{DATADOG_PERCENT} ${{var.comparator}} ${{lookup(var.limits, each.key, 80)}}"
+}}""",
+    "formulas.tf": f'''resource "datadog_dashboard" "a" {{
+  widget {{
+    group_definition {{
+      widget {{
+        query_value_definition {{
+          request {{
+            formula {{ formula_expression = "a" }}
+            query {{
+              metric_query {{
+                name  = "a"
+                query = "{DATADOG_PERCENT}"
+              }}
+            }}
+          }}
+        }}
+      }}
+    }}
+  }}
+}}''',
+    "heredoc.tf": f"""variable "title" {{ default = "CPU" }}
+resource "grafana_rule_group" "a" {{
+  rule {{
+    data {{
+      model = <<-EOT
+        {{"title": "${{var.title}}", "hide": false,
+         "expr": {json.dumps(PERCENT)}}}
+      EOT
+    }}
+  }}
+}}""",
+    "helm.yaml": f"""{{{{- if .Values.on }}}}
+metadata:
+  name: {{{{ include "chart.name" . }}}}-rules
+  labels:
+    {{{{- toYaml .Values.labels | nindent 4 }}}}
+groups:
+- rules:
+  - alert: Busy
+    {{{{- if .Values.strict }}}}
+    expr: up == 0
+    {{{{- else }}}}
+    expr: {PERCENT} > {{{{ .Values.limit | default 80 }}}}
+    {{{{- end }}}}
+    annotations:
+      summary: {{{{`{{{{ $labels.task }}}}`}}}} is busy
+{{{{- end }}}}""",
+    "rules.yml.j2": f"{{% for job in jobs %}}\n- alert: {{{{ job }}}}\n  expr: {PERCENT}\n{{% endfor %}}",
+    "board.json.tftpl": json.dumps(BOARD | {"id": "ID", "uid": "${uid}"}, indent=2).replace('"ID"', "${id}"),
+    "pack.nomad.tpl": "[[- /* scaled */ -]]\n[[ $max := 5 ]]\n"
+    + jobspec(PERCENT).replace('namespace = "shop"', '[[ template "namespace" . ]]').replace("5", "[[ $max ]]"),
     "cpu.promql": PERCENT,
     "saved-as.txt": json.dumps(BOARD, indent=2),
 }
@@ -87,6 +158,13 @@ def test_the_query_is_found_on_its_line(name, findings):
     (finding,) = findings(FORMS[name], name)
     assert finding.check.id == "nomad-total-percent"
     assert "total_percent" in finding.path.read_text().splitlines()[finding.line - 1]
+
+
+def test_terraform_reads_a_variable_from_another_file_of_its_module(tmp_path):
+    write(tmp_path / "variables.tf", 'variable "metric" {\n default = "nomad.client.allocs.cpu.total_percent"\n}')
+    write(tmp_path / "main.tf", 'resource "datadog_monitor" "a" {\n query = "avg(last_5m):avg:${var.metric}{*} > 1"\n}')
+    [finding] = lint([tmp_path], DEFAULTS).findings
+    assert (finding.path.name, finding.line, finding.check.id) == ("main.tf", 2, "nomad-total-percent")
 
 
 @pytest.mark.parametrize("name", ["bare.json", "configmap.yaml", "policy.hcl"])
@@ -106,6 +184,8 @@ def test_a_file_saved_on_windows_reads_the_same(name, findings):
         "sum by ($v, task) (x)",
         'x{$v="a", b=~"${v:regex}"}',
         "$v(x)",
+        'x{$v, a="b" $v}',
+        "rate(x[5m * 2] offset 0s) * 1_000",
         "${v}_total{a='b'} # costs $5 (roughly",
     ],
 )
@@ -118,12 +198,12 @@ def test_variables_do_not_hide_a_mistake(query, ids):
     [
         {"expr": 'sum(rate({job="nomad"} |= "error" [5m]))'},
         {"expr": "not promql at all", "datasource": {"type": "loki"}},
-        {"expr": "up{$filters}"},
+        {"expr": "up $comparison"},
         {"expr": ""},
     ],
 )
 def test_what_is_not_known_to_be_promql_is_left_alone(target, ids):
-    assert ids(grafana(panel(targets=[target]), variables=["filters"])) == []
+    assert ids(grafana(panel(targets=[target]), variables=["comparison"])) == []
 
 
 def test_a_template_inside_a_jobspec_does_not_hide_its_policy(ids):

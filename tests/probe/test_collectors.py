@@ -99,4 +99,4 @@ def test_lint_reads_a_query_under_those_names_and_corrects_it_in_them(name, naiv
     [finding] = json.loads(cli("lint", "rules.yaml", "--format", "json").out)["findings"]
     found = prometheus.query(finding["corrected_query"], options[3])
     [value] = (value for labels, value in found if not labels.get("partition"))
-    assert YARN.truth[Figure("yarn.queue.dominant.of_guarantee", "root.a")].admits(value)
+    assert YARN.truth[Figure("yarn.queue.dominant.of_guarantee", "root.a")].admits(100 * value)

@@ -130,14 +130,15 @@ class Reader:
         """The first line that seems to query a metric which no reader came across."""
         if any(isinstance(item, Unread) for item in items):
             return []
-        name = rf"(?:{self._interest.metrics.pattern})[\w.]*+"
+        name = rf"(?:{self._interest.metrics.pattern})[\w.]{{0,200}}+"
         read = set(re.findall(name, " ".join(item.text for item in items if isinstance(item, Query)), re.IGNORECASE))
         suffix = path.suffix.lower()
         # A list of metrics to keep has their names too, but no operator, bracket or function beside them.
-        queried = rf"({name})" if suffix in _GENERATORS else rf"({name})(?=\s*+[{{\[<>/*+]|\s++[-=!])|\w\(({name})"
+        in_a_query = rf"({name})(?<!\.)(?=\s*+[{{\[<>/*+]|\s++[-=!])|\w\(({name})"
+        queried = re.compile(f"({name})" if suffix in _GENERATORS else in_a_query, re.IGNORECASE)
         for number, line in enumerate(text.split("\n"), start=1):
-            found = (each[1] or each[2] for each in re.finditer(queried, line, re.IGNORECASE))
+            found = (each[1] or each[2] for each in queried.finditer(line))
             if (unread := next((each for each in found if each not in read), None)) and not _PROSE.match(line):
                 cause = f"lint does not run {suffix} files" if suffix in _PROGRAMS else "lint finds no query there"
-                return [Unread(number, f"it names {unread[:100]}, but {cause}")]
+                return [Unread(number, f"it names {unread}, but {cause}")]
         return []

@@ -76,9 +76,6 @@ def parse_monitor(text: str) -> tuple[str, Node]:
     if not parts or not (condition := _CONDITION.search(parts[2], max(len(parts[2]) - 200, 0))):
         return "", OPEN if values.pieces else Unparsed("expected 'avg(last_5m):QUERY > NUMBER'")
     query, limit = (_parse(each, values, {}) for each in (parts[2][: condition.start()], condition[2]))
-    match limit:
-        case Binary("*", Number(sign), Number(value)):
-            limit = Number(sign * value)
     return _restored(parts[1], values), Binary(_restored(condition[1], values), query, limit)
 
 
@@ -109,6 +106,8 @@ def _shape(tree: Tree[Token], values: Hidden, named: Mapping[str, Node]) -> Node
     match tree.data:
         case "number":
             return Number(float(tokens[0]))
+        case "signed" if isinstance(nodes[0], Number):
+            return Number(float(f"{tokens[0]}1") * nodes[0].value)
         case "signed":
             return Binary("*", Number(float(f"{tokens[0]}1")), nodes[0])
         case "binary":

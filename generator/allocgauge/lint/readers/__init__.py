@@ -14,7 +14,7 @@ from allocgauge.model.lint.shape import Node, Unknown, Unparsed, rewritten
 from allocgauge.model.promql_strings import Hidden
 
 _QUERY_KEY = re.compile(r"q|promql|\w*(?:query|expr|expression)", re.IGNORECASE)
-_MONITOR = re.compile(r"\s*+\S{1,60}\(last_")
+_MONITOR = re.compile(r"\s*+\S{1,60}\((?:last_|\$)[^:]{1,99}\)\s*:")
 _OTHER_MONITOR = re.compile(r"[\w-]+ alert|service check")
 
 

@@ -12,7 +12,6 @@ from allocgauge.model.lint.shape import (
     Node,
     Number,
     Series,
-    Word,
     operands,
     series_in,
     valued,
@@ -174,8 +173,11 @@ def clamped_at_zero(gauges: Gauges, query: Query) -> list[Series]:
 def used_over_free(used: Gauges, free: Gauges, query: Query) -> Iterator[Series]:
     """Use is divided by what is left, and shown as a share."""
     for product in products(query.tree):
-        below = [node for each in product.below for node in valued(each) if isinstance(node, Series | Word)]
-        if below and all(map(free.of, below)) and (product.constant == 100 or "percent" in query.unit):
+        above, below = (
+            [series for each in side for series in series_in(each)] for side in (product.above, product.below)
+        )
+        is_a_share = product.constant == 100 or "percent" in query.unit
+        if is_a_share and len(above) == len(below) == 1 and free.of(below[0]):
             yield from read_in(used, *product.above)
 
 

@@ -62,6 +62,8 @@ def _with_cache(measured: Binary, query: Query) -> list[Series]:
         sums = ([each for sign, each in patterns.addends(node) if sign > 0] for node in walk(measured))
         added = (each for each in sums if len(each) > 1 and patterns.read_in(TASKS.playing("rss"), *each))
         return [series for each in added for series in patterns.read_in(TASKS.playing("cache"), *each)]
+    if any(map(patterns.reads_a_record, query.beside)):
+        return []  # which may be of rss
     return patterns.read_in(TASKS.playing("usage", "maxusage"), measured.left, measured.right)
 
 

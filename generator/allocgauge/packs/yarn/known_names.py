@@ -76,7 +76,11 @@ PATH = (*(f"q{depth}" for depth in range(1, 6)), "child_queue")  # the steps bel
 STOCK_LEVELS = ("queue_name", "sub_queue_name")
 _QUEUE_LABELS = ("queue", "q0", *PATH, *STOCK_LEVELS)
 OUR_AGENT = "allocgauge.yarn."
-_BEAN_LABELS = ("partition", "user", "name")
+_DIMENSIONS = {
+    **dict.fromkeys(_QUEUE_LABELS, "queue"),
+    **{label: label for label in ("partition", "user", "name")},
+    "instance": "node",
+}
 _DAEMON_LABELS = frozenset({"job", "instance", "hostname", "host"})
 
 
@@ -112,9 +116,7 @@ def intent(query: Query, series: Series, usual: Settings) -> Intent:
         signals=signals,
         settings=settings,
         filters=tuple(map(_from_root, _joined_path(series.filters))),
-        dimensions=dict.fromkeys(_QUEUE_LABELS, "queue")
-        | {"instance": "node"}
-        | {label: label for label in _BEAN_LABELS},
+        dimensions=_DIMENSIONS,
         members=of_nodes if gauge else of_queues,
         described_by=("node",) if gauge else (),
         partial=frozenset() if gauge else _DAEMON_LABELS,
