@@ -87,6 +87,10 @@ def in_a_policy(query):
     return jobspec(query), "policy.hcl"
 
 
+def beside_the_reservation(query):
+    return grafana(panel(query, f"{TASK}memory_allocated")), "board.json"
+
+
 @dataclass
 class Case:
     check: str
@@ -124,7 +128,9 @@ def size(queue="root", resource="v_cores"):
 
 BURNER, PAGECACHE = '{exported_job="burner-exec"}', '{exported_job="pagecache"}'
 NESTED, LABELS = "yarn/nested", "yarn/labels"
-DD_TOTAL, DD_ALLOCATED = (f"max:yarn.metrics.{name}_virtual_cores{{*}}" for name in ("total", "allocated"))
+DD_TOTAL, DD_ALLOCATED, DD_FREE = (
+    f"max:yarn.metrics.{name}_virtual_cores{{*}}" for name in ("total", "allocated", "available")
+)
 CASES = [
     Case("nomad-total-percent", f"avg({PERCENT})", "whole cores", "unequal tasks", 100 * 1905 / 1050),
     Case("nomad-total-percent", f"max({PERCENT})", "whole cores", "unequal tasks", 190),
@@ -194,6 +200,16 @@ CASES = [
     Case("nomad-cache-as-use", f"{TASK}memory_usage / {TASK}memory_max_allocated", "no cache", "cache", 10 / 200),
     Case("nomad-cache-as-use", f"sum({TASK}memory_allocated - {TASK}memory_usage)", "no cache", "cache", 90 * MIB),
     Case("nomad-cache-as-use", f"{NODE}host_memory_total - {NODE}host_memory_free", "no cache", "cache", 30),
+    Case("nomad-cache-as-use", f"max({TASK}memory_usage)", "no cache", "cache", 10 * MIB, wrap=beside_the_reservation),
+    Case("nomad-cache-as-use", f"1 - {NODE}host_memory_free / {NODE}host_memory_total", "no cache", "cache", 0.3),
+    Case(
+        "nomad-mean-of-ratios",
+        f'avg({NODE}allocated_cpu{{node_pool="default"}} / {CAPACITY})',
+        "equal nodes",
+        "an ineligible node",
+        0.9,
+        wrap=in_a_policy,
+    ),
     Case("nomad-free-as-capacity", f"100 * {NODE}allocated_cpu / {NODE}unallocated_cpu", None, "equal nodes", [20, 60]),
     Case("nomad-wrong-unit", f"{NODE}allocated_memory", None, "one node", 1000 * MIB, unit="bytes"),
     Case("nomad-wrong-unit", f"{TASK}memory_rss / {TASK}memory_allocated", None, "one node", 250, unit="percent"),
@@ -309,6 +325,14 @@ CASES = [
     ),
     Case(
         "yarn-root-as-cluster", f"100 * {DD_ALLOCATED} / {DD_TOTAL}", "datadog/yarn/nested", "datadog/yarn/labels", 62.5
+    ),
+    Case("yarn-root-as-cluster", f"{DD_FREE} / {DD_TOTAL}", "datadog/yarn/nested", "datadog/yarn/labels", 9 / 24),
+    Case(
+        "yarn-double-counting",
+        'sum(queue_metrics_allocated_v_cores{queue=~"root.a|root.eng|root.eng.etl", user=""})',
+        "yarn/over-guarantee",
+        NESTED,
+        10,
     ),
     Case("yarn-clamped-negative", f"clamp_min({builtin('allocated_v_cores')}, 0)", NESTED, "yarn/negative-idle", -2),
     Case(

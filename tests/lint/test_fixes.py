@@ -84,6 +84,7 @@ def test_a_monitor_keeps_its_window_and_its_threshold(findings):
     "query",
     [
         "sum by (exported_job) (max_over_time((RSS{a=~`\\d`, \"k8s.ns\"='$v'})[$__range:$v] offset $v)) > bool $v",
+        "sum by (exported_job) (RSS @ $v)",
         "topk($v, $v by (exported_job) (RSS @ end() offset -1h)) / 1024",
         'sum by (exported_job) (RSS{a="{{ env "A" }}"}) * on (exported_job) group_left (b) (c - 1) ^ 2',
     ],

@@ -79,6 +79,7 @@ CASES = {
     ],
     "nomad-cache-as-use": [
         (shown(USAGE_SHARE), shown(USAGE_SHARE, title="Memory with cache")),
+        (shown(f"{MEMORY}usage", f"{MEMORY}allocated"), shown(f"{MEMORY}usage", f"{MEMORY}rss", f"{MEMORY}allocated")),
         (shown(USAGE_SHARE, "up"), shown(USAGE_SHARE, f"{MEMORY}rss / {MEMORY}allocated")),
         (rules(f"{MEMORY}usage > 0.9 * {MEMORY}allocated"), rules(f"{MEMORY}usage > 1e9")),
         (

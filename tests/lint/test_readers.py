@@ -147,7 +147,9 @@ groups:
     "rules.yml.j2": f"{{% for job in jobs %}}\n- alert: {{{{ job }}}}\n  expr: {PERCENT}\n{{% endfor %}}",
     "board.json.tftpl": json.dumps(BOARD | {"id": "ID", "uid": "${uid}"}, indent=2).replace('"ID"', "${id}"),
     "pack.nomad.tpl": "[[- /* scaled */ -]]\n[[ $max := 5 ]]\n"
-    + jobspec(PERCENT).replace('namespace = "shop"', '[[ template "namespace" . ]]').replace("5", "[[ $max ]]"),
+    + jobspec(PERCENT).replace('namespace = "shop"', '[[ template "namespace" . ]]').replace("5", "[[ $max ]]")
+    + "datacenters = [ [[ range $at, $name := .names ]][[ if $at ]],[[ end ]][[ $name | quote ]][[ end ]] ]",
+    "wrapped-action.yaml": "{{ if .on }}\na: >-\n  {{ $value\n  | humanize }}%.\n{{ end }}\n" + RULE_FILE,
     "cpu.promql": PERCENT,
     "saved-as.txt": json.dumps(BOARD, indent=2),
 }

@@ -51,7 +51,7 @@ class Corrector:
                 break
             # Edits go first, since they say what a signal must then be grouped and filtered by.
             query = replace(query, tree=min(trees, key=lambda tree: len(_figures(tree))))
-        raise Untranslatable("it is unclear which figure was meant")
+        raise Untranslatable("none is sure to mean what this one did")
 
     def _intent(self, query: Query, series: Series) -> Intent:
         intent = self.knowledge.intent(query, series, self.spelling)

@@ -16,7 +16,8 @@ Parser = Callable[[Text], object]
 
 # A key without which a document holds nothing that a reader looks for.
 HOLDS_QUERIES = re.compile(
-    r"""\b(?:expr|panels|widgets)\\*+["']?\s*+[:=]|\b(?:query|metric) alert|\bcheck\\*+"?\s*+["{:]"""
+    r"""\b(?:expr|panels|widgets)\\*+["']?\s*+[:=]|\b(?:query|metric) alert"""
+    r"""|\bcheck\\*+\s*+(?:"|:|\[\[|\{\{)"""  # a policy's check has a name, and a service's has none
 )
 _YAML_BLOCK = re.compile(r"\|[-+\d]*\s*(?:#.*)?$")
 _JSON_START = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"')

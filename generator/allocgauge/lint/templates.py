@@ -59,7 +59,8 @@ def _with_branch(text: str, wanted: int) -> str:
 
     def close() -> None:
         alternatives = ["".join(pieces) for pieces in blocks.pop()]
-        chosen = min(wanted, len(alternatives) - 1)
+        # A comma between the items of a loop is left out, as it is for the first.
+        chosen = -1 if alternatives[0].strip() == "," else min(wanted, len(alternatives) - 1)
         blocks[-1][-1] += (each if at == chosen else "\n" * each.count("\n") for at, each in enumerate(alternatives))
 
     position = 0
@@ -84,6 +85,8 @@ def without_values(text: str, values: Hidden) -> str:
 
     def hidden(action: re.Match[str]) -> str:
         alone = _follows(_LINE_START, action) and _LINE_END.match(text, action.end())
-        return ("" if alone else values.hide(action[0].replace("\n", " "))) + "\n" * action[0].count("\n")
+        return ("" if alone else values.hide(action[0].replace("\n", " "))) + "\0" * action[0].count("\n")
 
-    return _ACTION.sub(hidden, text)
+    # An action's own line breaks go after the line on which it ends, so that later lines keep their numbers.
+    lines = _ACTION.sub(hidden, text).split("\n")
+    return "\n".join(line.replace("\0", "") + "\n" * line.count("\0") for line in lines)

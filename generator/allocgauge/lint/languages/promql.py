@@ -132,8 +132,10 @@ class _Reader:
     def moment(self, node: ast.VectorSelector | ast.SubqueryExpr) -> str:
         text = ""
         if node.at:
-            end = "end()" if node.at.type == ast.AtModifierType.End else "start()"
-            text = f" @ {node.at.at.timestamp() if node.at.at else end}"
+            moment = "end()" if node.at.type == ast.AtModifierType.End else "start()"
+            if at := node.at.at:
+                moment = self.original(at.timestamp()) or str(at.timestamp())
+            text = f" @ {moment}"
         if offset := node.offset:
             written = "-" * (offset.days < 0) + ast.display_duration(abs(offset))
             text += f" offset {self.original(offset.total_seconds()) or written}"

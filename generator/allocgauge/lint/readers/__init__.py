@@ -33,7 +33,7 @@ def read_text(source: Text, parser: formats.Parser) -> Iterator[Item]:
 
 def read_template(source: Text, parser: formats.Parser) -> Iterator[Item]:
     """Only what its queries mean is checked. Its structure is not known until it is rendered."""
-    seen = set()
+    seen, unparsed = set(), False
     for branch in templates.branches(source):
         values = Hidden("value")
         text = Text.at(templates.without_values(branch, values), source.line, source.verbatim)
@@ -41,12 +41,14 @@ def read_template(source: Text, parser: formats.Parser) -> Iterator[Item]:
             # A bare name is no value in JSON. It is one in YAML, which reads JSON too.
             document = (formats.from_yaml if parser is formats.from_json else parser)(text)
         except Unreadable:
-            yield Unread(source.line, "it is a template that does not parse as it stands, so lint what it renders to")
-            return
+            unparsed = True
+            continue
         for item in read(_restored(document, values)):
             if isinstance(item, Query | Unread) and (key := (item.line, getattr(item, "text", ""))) not in seen:
                 seen.add(key)
                 yield replace(item, broken=False) if isinstance(item, Unread) else _never_at_fault(item)
+    if unparsed:
+        yield Unread(source.line, "it is a template that does not parse as it stands, so lint what it renders to")
 
 
 def _restored(value: object, values: Hidden) -> object:

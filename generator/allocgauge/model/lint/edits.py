@@ -18,8 +18,8 @@ def times(node: Node, factor: float) -> Node:
 
 
 def without_rate(query: Query, series: Series) -> Node | None:
-    """`increase`, or a title that speaks of change, may be after the gauge's growth and not its level."""
-    if query.says(r"grow|leak|chang|\brate\b|trend|/s\b|per sec"):
+    """`increase`, or a title or unit that speaks of change, may be after the gauge's growth and not its level."""
+    if query.says(r"grow|leak|chang|\brate\b|trend|/s\b|per sec") or query.unit.endswith(("ps", "Bs")):
         return None
     match path_to(series, query.tree)[-3:]:
         case [*_, Call(name) as call, Series()] if name in patterns.RATES:
@@ -46,7 +46,12 @@ def in_one_unit(gauges: Gauges, query: Query, series: Series) -> Node | None:
 
 def in_the_panels_unit(gauges: Gauges, query: Query, series: Series) -> Node | None:
     shown, found = units.UNITS[query.unit], units.measure(gauges, query.tree)
-    return times(query.tree, found[1].size / shown.size) if found and found[1].kind == shown.kind else None
+    if not found or found[1].kind != shown.kind:
+        return None
+    product = patterns.Product().take(query.tree)
+    if len(product.above) == 1 and not product.below:
+        return times(product.above[0], product.constant * found[1].size / shown.size)
+    return times(query.tree, found[1].size / shown.size)
 
 
 def ratio_of_sums(query: Query, series: Series) -> Node | None:

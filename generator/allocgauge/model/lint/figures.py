@@ -146,12 +146,16 @@ def _sum(gauges: Gauges, node: Node) -> Reading | None:
     terms = [(sign * inner, name) for sign, each in read if each for inner, name in each.above]
     alike = all(_go_together(first, each) and (each.scale, each.gauge.unit) == (first.scale, first.gauge.unit)
                 for each in readings)  # fmt: skip
-    return replace(first, above=frozenset(terms), offset=added) if alike and len(set(terms)) == len(terms) else None
+    if not alike or len(set(terms)) < len(terms):
+        return None
+    return replace(first, series=_with_all_filters(readings), above=frozenset(terms), offset=added)
 
 
 def _product(gauges: Gauges, node: Node) -> Reading | None:
     product = Product().take(node)
-    if any(isinstance(each, Binary) and "group_" in each.modifiers for each in walk(node)) or not product.constant:
+    modifiers = " ".join(each.modifiers for each in walk(node) if isinstance(each, Binary)).strip()
+    unlike = len({_filters(each) for each in series_in(node)}) > 1
+    if "group_" in modifiers or (modifiers and unlike) or not product.constant:
         return None
     match product.above, product.below:
         case [only], []:
@@ -168,17 +172,26 @@ def _product(gauges: Gauges, node: Node) -> Reading | None:
 def _ratio(above: Reading | None, below: Reading | None) -> Reading | None:
     if not (above and below and _go_together(above, below)):
         return None
-    differ = above.gauge.unit != below.gauge.unit
-    return replace(above, below=below.above, scale=above.scale / below.scale, units_differ=differ)
+    series, differ = _with_all_filters([above, below]), above.gauge.unit != below.gauge.unit
+    return replace(above, series=series, below=below.above, scale=above.scale / below.scale, units_differ=differ)
+
+
+def _filters(series: Series) -> frozenset[tuple[str, str, str]]:
+    return frozenset((each.label, each.op, each.value) for each in series.filters)
+
+
+def _with_all_filters(readings: list[Reading]) -> Series:
+    """Series that are matched one to one have the same labels, so a filter on either is a filter on both."""
+    filters = {(one.label, one.op, one.value): one for each in readings for one in each.series.filters}
+    return replace(readings[0].series, filters=tuple(filters.values()))
 
 
 def _go_together(one: Reading, other: Reading) -> bool:
     """Whether they are plain amounts of one resource, for the same members."""
 
     def members(each: Reading) -> object:
-        grouping = each.grouping and (each.grouping.op, set(each.grouping.labels))
-        filters = {(it.label, it.op, it.value) for it in each.series.filters}
-        return each.gauge.resource, grouping, filters, each.function, each.window
+        grouping = each.grouping and (each.grouping.op, set(each.grouping.labels), _filters(each.series))
+        return each.gauge.resource, grouping, each.function, each.window
 
     return members(one) == members(other) and not any(each.below or each.offset for each in (one, other))
 

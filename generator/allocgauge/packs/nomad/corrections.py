@@ -17,12 +17,12 @@ from allocgauge.packs.nomad import node_signals as nodes
 from allocgauge.packs.nomad import task_signals as tasks
 from allocgauge.packs.nomad.known_names import EVENTS, LEVELS, NODES, WITH_CACHE
 
-_IN_USE = ("rss", "usage", "cache + rss")
 _OF_TASKS = {
     **dict.fromkeys(("percent", "percent / reserved", "ticks / reserved"), tasks.CPU_OF_RESERVATION),
-    **{f"{used} / reserved": tasks.MEMORY_OF_RESERVATION for used in _IN_USE},
-    **{f"{used} / limit": tasks.MEMORY_OF_LIMIT for used in _IN_USE},
+    **dict.fromkeys(("rss / reserved", "usage / reserved", "cache + rss / reserved"), tasks.MEMORY_OF_RESERVATION),
+    **dict.fromkeys(("usage / limit", "cache + rss / limit"), tasks.MEMORY_OF_LIMIT),
 }
+_AMOUNTS = {**dict.fromkeys(("usage", "cache + rss"), tasks.BYTES_USED), "reserved - usage": tasks.MEMORY_UNUSED}
 _RESERVED_ON_NODES = ("allocated / allocated + unallocated", "allocated / unallocated")
 _COUNTED = {"kills": (events.OOM_KILLS, m.OOM_KILLED), "restarts": (events.RESTARTS, m.RESTART)}
 
@@ -32,8 +32,8 @@ def _signal_of_levels(query: Query, reading: figures.Reading) -> Signal | None:
         # Nothing can be placed on an ineligible node, so a policy must not count on its room.
         of_cpu, of_memory = (nodes.POOL_CPU, nodes.POOL_MEMORY) if query.scales else (nodes.NODE_CPU, nodes.NODE_MEMORY)
         return of_cpu if reading.gauge.resource == "cpu" else of_memory
-    if reading.form == "reserved - usage" and reading.reducer in ("", "sum") and not reading.function:
-        return tasks.MEMORY_UNUSED
+    if reading.form in _AMOUNTS and reading.reducer != "avg" and not reading.function:
+        return _AMOUNTS[reading.form]
     if query.says(WITH_CACHE) and reading.form.startswith(("usage", "cache")):
         return tasks.USAGE_OF_RESERVATION if reading.form.endswith("/ reserved") else None
     return _OF_TASKS.get(reading.form)
@@ -41,6 +41,13 @@ def _signal_of_levels(query: Query, reading: figures.Reading) -> Signal | None:
 
 def as_signal(query: Query, series: Series) -> Node | None:
     return figures.as_signal(LEVELS, _signal_of_levels, query, series)
+
+
+def ratio_of_sums(query: Query, series: Series) -> Node | None:
+    """Sums of a policy's own series would count the ineligible nodes."""
+    if query.scales and NODES.playing("reserved on node").of(series):
+        return as_signal(query, series)
+    return as_signal(query, series) or edits.ratio_of_sums(query, series)
 
 
 def without_cache(query: Query, series: Series) -> Node | None:

@@ -13,6 +13,7 @@ _TASK = f"{_CLIENT}allocs"
 _CPU = ("nomad.cpu.of_reservation", "nomad.cpu.used")
 _MEMORY = ("nomad.memory.of_reservation", "nomad.memory.of_limit", "nomad.memory.used")
 _HOST = ("nomad.node.memory.used", "nomad.node.memory.reserved")
+_OF_ANY_NODE = ("nomad.node.cpu.reserved", "nomad.node.memory.reserved")  # ineligible ones too, so not for a policy
 _THROTTLED = ("nomad.cpu.throttled",)
 
 
@@ -86,7 +87,7 @@ def intent(query: Query, series: Series, usual: Settings) -> Intent:
             dimensions[node_label[0]] = "node"
     of_nodes = NODES.of(series)
     return Intent(
-        signals=_ALL.signals_for(series),
+        signals=tuple(each for each in _ALL.signals_for(series) if not (query.scales and each in _OF_ANY_NODE)),
         settings=settings,
         filters=series.filters,
         dimensions=dimensions,

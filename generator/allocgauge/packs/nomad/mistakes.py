@@ -5,7 +5,7 @@ from functools import partial
 
 from allocgauge.model.lint import edits, patterns, units
 from allocgauge.model.lint.checks import Knowledge, Mistake, Query
-from allocgauge.model.lint.shape import COMPARISONS, Binary, Series, series_in, walk
+from allocgauge.model.lint.shape import COMPARISONS, Binary, Node, Number, Series, children, series_in, walk
 from allocgauge.packs.nomad import corrections
 from allocgauge.packs.nomad.known_names import (
     EVENTS,
@@ -18,6 +18,7 @@ from allocgauge.packs.nomad.known_names import (
     job_label,
 )
 
+_HOST_TOTAL = NODES.playing("host total")
 _WITH_A_UNIT = LEVELS | RUNNING_TOTALS
 
 
@@ -50,13 +51,16 @@ def _cache_as_use(query: Query) -> Iterator[Series]:
     if query.says(WITH_CACHE):
         return
     for node in (each for each in walk(query.tree) if isinstance(each, Binary)):
-        if node.op == "-" and patterns.read_in(NODES.playing("host total"), node.left):
+        # The rest of the host is taken for its use: total - free, or 1 - free / total.
+        if node.op == "-" and (isinstance(node.left, Number) or patterns.read_in(_HOST_TOTAL, node.left)):
             yield from patterns.read_in(NODES.playing("host free"), node.right)
         if node.op in ("/", "-", *COMPARISONS) and patterns.read_in(TASKS.playing("reserved"), node.left, node.right):
             yield from _with_cache(node, query)
+    if patterns.read_in(TASKS.playing("reserved"), *(tree for tree in query.beside if tree is not query.tree)):
+        yield from _with_cache(query.tree, query)
 
 
-def _with_cache(measured: Binary, query: Query) -> list[Series]:
+def _with_cache(measured: Node, query: Query) -> list[Series]:
     # Beside rss, usage is a fallback or a comparison. Beside cache, it is on its way to being mended.
     if any(TASKS.playing("rss", "cache").among(series_in(tree)) for tree in (query.tree, *query.beside)):
         sums = ([each for sign, each in patterns.addends(node) if sign > 0] for node in walk(measured))
@@ -64,7 +68,8 @@ def _with_cache(measured: Binary, query: Query) -> list[Series]:
         return [series for each in added for series in patterns.read_in(TASKS.playing("cache"), *each)]
     if any(map(patterns.reads_a_record, query.beside)):
         return []  # which may be of rss
-    return patterns.read_in(TASKS.playing("usage", "maxusage"), measured.left, measured.right)
+    sides = children(measured) if isinstance(measured, Binary) else (measured,)
+    return patterns.read_in(TASKS.playing("usage", "maxusage"), *sides)
 
 
 def _running_total(query: Query) -> list[Series]:
@@ -128,7 +133,7 @@ KNOWLEDGE = Knowledge(
             "server at 1900 of 1000 reads 100 for 181.",
             remedy="Sum each side, and divide last.",
             find=_mean_of_ratios,
-            mend=lambda *found: corrections.as_signal(*found) or edits.ratio_of_sums(*found),
+            mend=corrections.ratio_of_sums,
             wrong="avg(nomad_client_allocs_cpu_total_ticks / nomad_client_allocs_cpu_allocated)",
             near_miss="max(nomad_client_allocs_cpu_total_ticks / nomad_client_allocs_cpu_allocated)",
         ),

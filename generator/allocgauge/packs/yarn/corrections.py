@@ -18,7 +18,11 @@ _RESOURCES = {one.name: one for one in facts.RESOURCES}
 _USE = ("allocated", "allocated + reserved", "used")
 _DEMAND = ("allocated + pending", "allocated + pending + reserved")
 _SIZE = ("allocated + available", "allocated + available + reserved", "total", "guarantee")
-_IN_USE = {"allocated / available", *(f"{used} / {size}" for used in _USE for size in _SIZE)}
+_IN_USE = {
+    *(f"{used} / {size}" for used in _USE for size in _SIZE),
+    *(f"{size} - available / {size}" for size in ("total", "guarantee")),
+    "allocated / available",
+}
 _OF_MAXIMUM = {f"{used} / maximum" for used in _USE}
 _DEMANDED = {f"{demand} / {size}" for demand in _DEMAND for size in _SIZE}
 _ON_NODES = {

@@ -41,10 +41,10 @@ def _used_capacity(query: Query) -> list[Series]:
 
 def _available_as_headroom(query: Query) -> Iterator[Series]:
     # The sum is a partition's size at root, and a queue's guarantee for as long as something is available.
-    guarded = set(_above_zero(query))
+    guarded = {(each.name, each.filters) for each in _above_zero(query)}
     for product in patterns.products(query.tree):
         available = patterns.read_in(AMOUNTS.playing("available"), *product.below)
-        if any(not is_root(each) and each not in guarded for each in available):
+        if any(not is_root(each) and (each.name, each.filters) not in guarded for each in available):
             yield from patterns.read_in(_DRIFTING, *product.below)
     yield from patterns.used_over_free(ALL.playing("allocated"), ALL.playing("available"), query)
 

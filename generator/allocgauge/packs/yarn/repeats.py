@@ -10,6 +10,7 @@ from allocgauge.packs.yarn.known_names import OUR_AGENT, PATH, STOCK_LEVELS, exp
 _STEPS = PATH[:3]
 # A plain start, then anything: it takes in a queue's descendants with it.
 _SUBTREE = re.compile(r"([\w.-]*)\.\*|(|root|[\w.-]+\.)\.\+")
+_LIST = re.compile(r"[\w.|-]{1,5000}")
 
 
 def repeats(series: Series, above: tuple[Aggregate, ...]) -> list[Filter]:
@@ -33,18 +34,26 @@ def repeats(series: Series, above: tuple[Aggregate, ...]) -> list[Filter]:
 
 def _one_level_of_paths(series: Series) -> list[Filter]:
     """`/prom` has the whole path in one label."""
-    depth = 0
-    for one in (each for each in series.filters if each.label == "queue"):
+    depth, filters = 0, [each for each in series.filters if each.label == "queue"]
+    if any(each.op in ("=", "!~") or VARIABLE.search(each.value) for each in filters):
+        return []
+    for one in filters:
         plain = re.sub(r"\\\.|\[\.\]", ".", one.value)
         if one.op == "!=":
             depth = max(depth, one.value == "root")
-        elif one.op == "=~" and not VARIABLE.search(plain) and (found := _SUBTREE.fullmatch(plain)):
+        elif found := _SUBTREE.fullmatch(plain):
             depth = max(depth, (found[1] or found[2] or "").count("."), found[2] == "root")
         else:
-            return []
+            listed = set(plain.split("|")) if _LIST.fullmatch(plain) else set()
+            inside = sorted(name for name in listed if listed & set(_ancestors(name)))
+            return [Filter.matcher("queue", "!~", "|".join(inside))] if inside else []
     if not depth:
         return [Filter.matcher("queue", "=", "root")]
     return [Filter.matcher("queue", "!~", f"([^.]+[.]){{{depth + 1}}}.+")]
+
+
+def _ancestors(path: str) -> list[str]:
+    return [path[: dot.start()] for dot in re.finditer(r"\.", path)]
 
 
 def _one_level_of_steps(series: Series, above: tuple[Aggregate, ...]) -> list[Filter]:
