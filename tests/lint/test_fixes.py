@@ -95,6 +95,11 @@ def test_an_edit_keeps_the_rest_as_it_was_written(query, corrected):
     assert corrected(query) == expected
 
 
+def test_a_query_that_parses_only_in_part_gets_no_correction(findings):
+    found = findings(monitor("avg:nomad.client.allocs.cpu.total_percent{*}", "> [80"))
+    assert {each.check.id: each.fix.query for each in found} == {"query-syntax": "", "nomad-total-percent": ""}
+
+
 def test_a_waived_mistake_is_not_mended(findings):
     config = configured(lint={"waive": ["nomad-merged-namespaces"]})
     wrong = "sum by (exported_job) (rate(nomad_client_allocs_cpu_total_ticks[5m]))"

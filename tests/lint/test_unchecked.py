@@ -24,6 +24,7 @@ BEYOND_LINT = {
         "not a query of metrics",
     ),
     "chart.yaml": (f"{{{{ .a }}}} {{{{ .b }}}}\nexpr: {PERCENT}\n", "lint what it renders to"),
+    "script.yaml": ({"run": f"cat >rules.yml <<EOF\ngroups:\n- expr: {PERCENT}\nEOF\n"}, "broken YAML"),
     "joined.yaml": (f"Data: !Join\n- ''\n- - 'rule: '\n  - {PERCENT}\n", "finds no query there"),
 }
 

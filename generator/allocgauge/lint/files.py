@@ -107,14 +107,17 @@ class Reader:
         return bool(self._interest.metrics.search(glance) or (holds_queries and self._interest.mentions.search(glance)))
 
     def _items(self, path: Path, text: Text) -> Iterator[Item]:
-        suffix = Path(path.stem).suffix.lower() if path.suffix.lower() in _TEMPLATES else path.suffix.lower()
+        is_template = path.suffix.lower() in _TEMPLATES
+        suffix = (Path(path.stem) if is_template else path).suffix.lower()
         if suffix == ".promql" or (suffix == ".txt" and "\n" not in text.strip() and datadog.QUERY.search(text)):
             comments = " ".join(re.findall(r"^#(.*)", text, re.MULTILINE)[:1])
             yield replace(rules.query(text, "query", path.stem), caption=f"{path.stem} {comments}")
         elif suffix in _TERRAFORM:
             yield from readers.read_text(text, partial(formats.from_hcl, neighbours=self._module(path.parent)))
-        elif suffix not in _PROGRAMS and (parser := formats.BY_SUFFIX.get(suffix) or formats.parser_for(text)):
-            yield from (readers.read_template if path.suffix.lower() in _TEMPLATES else readers.read_text)(text, parser)
+        elif parser := formats.BY_SUFFIX.get(suffix):
+            yield from (readers.read_template if is_template else readers.read_text)(text, parser)
+        elif suffix not in _PROGRAMS and (parser := formats.parser_for(text)):
+            yield from (readers.read_template if is_template else readers.read_guessed)(text, parser)
 
     def _module(self, folder: Path) -> list[evaluation.File]:
         """The files of a Terraform module that define variables or locals. A broken one is reported in its own turn."""

@@ -9,7 +9,7 @@ from allocgauge.lint.languages.printing import whole
 from allocgauge.lint.renaming import Renaming
 from allocgauge.lint.translation import Translation, Untranslatable
 from allocgauge.model.lint.checks import Intent, Knowledge, Mistake, Query, Settings
-from allocgauge.model.lint.shape import Binary, Call, Figure, Node, Number, Series, Word, rewritten, walk
+from allocgauge.model.lint.shape import Binary, Call, Figure, Node, Number, Series, Unparsed, Word, rewritten, walk
 
 _MOST_EDITS = 50
 
@@ -44,6 +44,8 @@ class Corrector:
     def _mended(self, query: Query) -> Node:
         if templates.has_conditions(query.text):
             raise Untranslatable("this one depends on a template's conditions")
+        if any(isinstance(node, Unparsed) for node in walk(query.tree)):
+            raise Untranslatable("part of this one does not parse")
         for _ in range(_MOST_EDITS):
             if not (found := mistakes_in(query, self.mistakes)):
                 return query.tree

@@ -6,10 +6,10 @@ import re
 from allocgauge import expr
 from allocgauge.config.model import Config
 from allocgauge.dialects.datadog import Unsupported
+from allocgauge.model.hidden import Hidden
 from allocgauge.model.lint.checks import Intent, Query
 from allocgauge.model.lint.shape import VARIABLE, Figure, Filter
 from allocgauge.model.pack import Pack
-from allocgauge.model.promql_strings import Hidden
 from allocgauge.model.signals import Approximate
 from allocgauge.queries.datadog import DatadogQueries
 from allocgauge.queries.prometheus import PrometheusQueries

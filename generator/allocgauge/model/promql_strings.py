@@ -8,29 +8,12 @@ import re
 import promql_parser
 import re2
 
+from allocgauge.model.hidden import Hidden
+
 # promql-parser's operators, as they print and as they are written.
 MATCH_OPS = {"MatchOp.Equal": "=", "MatchOp.NotEqual": "!=", "MatchOp.Re": "=~", "MatchOp.NotRe": "!~"}
 # The closing quote is optional, or each escaped quote in an unterminated string would start another search to the end.
 _STRING_OR_COMMENT = re.compile(r"""(["'])(?:(?!\1)[^\\]|\\.)*+(\1)?|`[^`]*(`)?|#[^\n]*""", re.DOTALL)
-
-
-class Hidden:
-    """Pieces of a query that were taken out, each for a name that a parser accepts anywhere."""
-
-    def __init__(self, kind: str) -> None:
-        self._prefix = f"hidden_{kind}_"
-        self.pieces: list[str] = []
-        self.pattern = rf"{self._prefix}(\d{{1,9}})_"
-
-    def hide(self, piece: str) -> str:
-        self.pieces.append(piece)
-        return f"{self._prefix}{len(self.pieces) - 1}_"
-
-    def restore(self, text: str) -> str:
-        def piece(found: re.Match[str]) -> str:
-            return self.pieces[int(found[1])] if int(found[1]) < len(self.pieces) else found[0]
-
-        return re.sub(self.pattern, piece, text)
 
 
 def without_strings(query: str, strings: Hidden) -> str:

@@ -9,6 +9,7 @@ from lark import Lark, Token, Tree, UnexpectedInput
 
 from allocgauge.lint import templates
 from allocgauge.lint.languages import OPEN, TOO_COMPLEX, too_complex
+from allocgauge.model.hidden import Hidden
 from allocgauge.model.lint.shape import (
     ANY_MATCHERS,
     Aggregate,
@@ -21,7 +22,6 @@ from allocgauge.model.lint.shape import (
     Unparsed,
     Word,
 )
-from allocgauge.model.promql_strings import Hidden
 
 _GRAMMAR = r"""
     ?start: sum | sum ("," sum)+ -> several

@@ -9,6 +9,7 @@ import promql_parser as ast
 
 from allocgauge.lint import templates
 from allocgauge.lint.languages import MAX_LENGTH, OPEN, TOO_COMPLEX, too_complex
+from allocgauge.model.hidden import Hidden
 from allocgauge.model.lint.shape import (
     ANY_MATCHERS,
     VARIABLE,
@@ -23,7 +24,7 @@ from allocgauge.model.lint.shape import (
     Unparsed,
     Word,
 )
-from allocgauge.model.promql_strings import MATCH_OPS, Hidden, check_regex, value_of, without_strings
+from allocgauge.model.promql_strings import MATCH_OPS, check_regex, value_of, without_strings
 
 NOT_PROMQL = Unknown("it is not PromQL")
 _LOG_PIPELINE = re.compile(r'\}\s*+(\||![=~]\s*+")')

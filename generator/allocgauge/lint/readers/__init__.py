@@ -9,9 +9,9 @@ from allocgauge.lint import formats, templates
 from allocgauge.lint.items import Item, Unread
 from allocgauge.lint.readers import datadog, grafana, rules, scaling, terraform
 from allocgauge.lint.values import Object, Text, Unreadable, objects, string, strings
+from allocgauge.model.hidden import Hidden
 from allocgauge.model.lint.checks import Query
 from allocgauge.model.lint.shape import Node, Unknown, Unparsed, rewritten
-from allocgauge.model.promql_strings import Hidden
 
 _QUERY_KEY = re.compile(r"q|promql|\w*(?:query|expr|expression)", re.IGNORECASE)
 _MONITOR = re.compile(r"\s*+\S{1,60}\((?:last_|\$)[^:]{1,99}\)\s*:")
@@ -29,6 +29,12 @@ def read_text(source: Text, parser: formats.Parser) -> Iterator[Item]:
             yield Unread(error.line, str(error), broken=True)
     else:
         yield from read(document)
+
+
+def read_guessed(source: Text, parser: formats.Parser) -> Iterator[Item]:
+    """Text that only looks like YAML or HCL may be a script or prose, so it is no fault if it does not parse."""
+    for item in read_text(source, parser):
+        yield replace(item, broken=False) if isinstance(item, Unread) and parser is not formats.from_json else item
 
 
 def read_template(source: Text, parser: formats.Parser) -> Iterator[Item]:
@@ -113,7 +119,7 @@ def _by_shape(value: Any, trail: scaling.Trail) -> Iterator[Item]:
             for inner in value:
                 yield from read(inner, trail)
         case Text() if parser := formats.parser_for(value):
-            yield from read_text(value, parser)
+            yield from read_guessed(value, parser)
         case Text() if _QUERY_KEY.fullmatch(str(key)):
             yield _stray(value, str(key), trail[-1][1])
 

@@ -4,8 +4,9 @@ import re
 
 import promql_parser
 
+from allocgauge.model.hidden import Hidden
 from allocgauge.model.prometheus import Matcher
-from allocgauge.model.promql_strings import MATCH_OPS, Hidden, check_regex, value_of, without_strings
+from allocgauge.model.promql_strings import MATCH_OPS, check_regex, value_of, without_strings
 
 _SHOWN = 200
 
