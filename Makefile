@@ -5,13 +5,14 @@ NOMAD ?= 1.11.3
 VENV := .venv/bin
 RUNTIME := .venv/.runtime-installed
 DEV := .venv/.dev-installed
+NODE_MODULES := preview/node_modules/.package-lock.json
 PYTEST := $(VENV)/pytest
 IN_PARALLEL := -n auto --maxprocesses 4
 WITH_NOMAD := ALLOCGAUGE_TEST_NOMAD="$$(scripts/install-tool nomad=$(NOMAD))/nomad"
 
 .PHONY: generate demo test check golden bench compat test-tools prometheus
 .PHONY: lab lab-short lab-nomad lab-yarn lab-datadog lab-autoscaler record-nomad record-yarn record-datadog
-.PHONY: record-timelines record-yarn-waiting
+.PHONY: record-timelines record-yarn-waiting preview test-drawn
 
 generate: $(RUNTIME)
 	$(VENV)/allocgauge generate
@@ -30,6 +31,14 @@ check: $(DEV)
 
 golden: $(DEV)
 	$(VENV)/python -m scripts.golden
+
+preview: prometheus $(NODE_MODULES)
+	npm --prefix preview run --silent build:page
+	$(VENV)/python -m scripts.preview $(SCENES)
+
+test-drawn: prometheus $(NODE_MODULES)
+	npm --prefix preview run --silent build:read
+	$(PYTEST) $(IN_PARALLEL) tests/lab/drawn
 
 bench: prometheus
 	$(VENV)/python -m benchmarks $(BENCH)
@@ -84,3 +93,6 @@ $(RUNTIME): pyproject.toml
 $(DEV): $(RUNTIME)
 	$(VENV)/pip install --quiet --editable '.[dev]'
 	touch $@
+
+$(NODE_MODULES): preview/package-lock.json
+	npm --prefix preview ci --loglevel=error

@@ -65,7 +65,7 @@ def _instances(
 def _for_prometheus(
     pack: Pack, config: Config, queries: PrometheusQueries, rules: list[AlertInstance]
 ) -> Iterator[Document]:
-    yield from grafana.dashboards(pack, config, queries)
+    yield from grafana.dashboards(pack, config, queries, rules)
     yield from prometheus_rules.alerting_rules(pack, config, queries, rules)
     yield from prometheus_rules.recording_rules(pack, config, queries)
     yield from query_files.promql(pack, queries)

@@ -1989,7 +1989,7 @@ groups:
       dashboard_url: /d/allocgauge-yarn-trust
   - record: alert:YarnPhantomPending:figure
     expr: |
-      # Queues with phantom demand: queues that have containers pending and no application.
+      # Queues with false demand: queues that have containers pending and no application.
       sum(
           (
               count by (partition, queue, instance) (
@@ -2039,7 +2039,7 @@ groups:
     annotations:
       summary: YARN reports pending work in a queue with no application
       description: |-
-        Queues with phantom demand: {{ $value | printf "%.4g" }} (> 0). An autoscaler that reads YARN's pending total will never scale in.
+        Queues with false demand: {{ $value | printf "%.4g" }} (> 0). An autoscaler that reads YARN's pending total will never scale in.
         {{- range printf `topk(3, sum by (queue) ((count by (partition, queue, instance) ((queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) > 0 and on (queue, instance) alert:queue:yarn_applications:none{allocgauge=""}) or on (partition, queue, instance) (queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) * 0) and on (instance) (cluster_metrics_num_active_n_ms > 0 unless on (instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on () count(cluster_metrics_num_active_n_ms > 0) > 1))) > 0)` | query }}
         One is {{ .Labels.queue }}.
         {{- end }}
@@ -2052,8 +2052,8 @@ groups:
       dashboard_url: /d/allocgauge-yarn-trust
   - record: alert:YarnKindContradicted:figure
     expr: |
-      # Declarations that the cluster contradicts: keys of `yarn.prometheus.kind` that the telemetry shows
-      # to be untrue.
+      # Config keys that the cluster contradicts: keys of `yarn.prometheus.kind` that the telemetry shows to
+      # be untrue.
       sum(
             count by (instance) (
                 cluster_metrics_num_active_n_ms > 0
@@ -2099,7 +2099,7 @@ groups:
     annotations:
       summary: A YARN cluster is not of the kind that allocgauge's config declares
       description: |-
-        Declarations that the cluster contradicts: {{ $value | printf "%.4g" }} (> 0). Its figures and alerts can be wrong or missing.
+        Config keys that the cluster contradicts: {{ $value | printf "%.4g" }} (> 0). Its figures and alerts can be wrong or missing.
         {{- range printf `topk(3, sum by (declaration) (count by (instance) (cluster_metrics_num_active_n_ms > 0 unless on (instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on () count(cluster_metrics_num_active_n_ms > 0) > 1)) * 0 and on (instance) (cluster_metrics_num_active_n_ms > 0 unless on (instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on () count(cluster_metrics_num_active_n_ms > 0) > 1))) > 0)` | query }}
         The config says {{ .Labels.declaration }}.
         {{- end }}

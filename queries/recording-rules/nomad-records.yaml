@@ -120,3 +120,25 @@ groups:
           "(.+)"
         )
       )
+  - record: task:nomad_cpu_used_mhz:max
+    expr: |
+      # CPU of the busiest allocation, among each task's live ones.
+      max by (task_group, exported_job, parent_id, namespace, task, team) (
+          nomad_client_allocs_cpu_total_ticks
+        unless on (alloc_id, task)
+          (nomad_client_allocs_complete or nomad_client_allocs_failed)
+      )
+  - record: task:nomad_memory_used_bytes:max
+    expr: |
+      # Memory of the busiest allocation, among each task's live ones.
+      max by (task_group, exported_job, parent_id, namespace, task, team) (
+          (
+                nomad_client_allocs_memory_rss > 0
+              or
+                nomad_client_allocs_memory_usage - nomad_client_allocs_memory_cache
+            or
+              nomad_client_allocs_memory_usage
+          )
+        unless on (alloc_id, task)
+          (nomad_client_allocs_complete or nomad_client_allocs_failed)
+      )

@@ -52,7 +52,7 @@ def _alert(name: str, settings: AlertSettings, pack: Pack, signal: Signal) -> Al
         cause = f"{signal.id} has no dimension '{unknown}'; {nearest(unknown, sorted(signal.formula.dims))}"
         raise InvalidKey(cause, "alerts", name, "by")
     op = _OPS[settings.when]
-    showing = (one for one in pack.boards if any(signal in panel.signals for row in one.rows for panel in row))
+    showing = (one for one in pack.boards if signal.id in one.signal_ids)
     return Alert(
         name=name,
         signal=signal,

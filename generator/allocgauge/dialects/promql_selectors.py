@@ -37,6 +37,8 @@ class Selectors:
         return {dim: spelling.name for dim in dims if (spelling := self.spelling(dim))}
 
     def window(self, length: Span) -> str:
+        if isinstance(length, str):
+            return length
         if isinstance(length, int):
             return duration(length * self.scrape_seconds)
         return f"{length // _MILLISECOND}ms" if length.microseconds else duration(int(length.total_seconds()))

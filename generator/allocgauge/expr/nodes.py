@@ -273,7 +273,8 @@ class Top(Expr):
 
 
 # A plain number counts scrapes, and so follows the configured interval. A timedelta is for a scheduler's own timing.
-Span = int | timedelta
+# The names are Grafana's, for a board's time range and the step between its points.
+Span = int | timedelta | Literal["$__range", "$__interval"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,38 +1,110 @@
-"""Dashboards, apart from any vendor. Charts and tables always keep clusters apart, and show the top N."""
+"""Dashboards, apart from any vendor. Charts and tables always keep clusters apart."""
 
-from collections.abc import Container
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import Literal
 
-from allocgauge.expr import Match, Metric
+from allocgauge.expr import Formula, Match, Metric
 from allocgauge.model.signals import Signal
+
+
+@dataclass(frozen=True)
+class Levels:
+    """A figure turns orange past the warning, and red past the critical level."""
+
+    warning: float | None = None
+    critical: float | None = None
+    below: bool = False
+
+
+# For counts of things that should not happen at all.
+FAULT, SYMPTOM = Levels(critical=0), Levels(warning=0)
+
+
+class Role(Enum):
+    """Each has one colour and one kind of line on every chart."""
+
+    USED = auto()
+    RESERVED = auto()
+    DEMANDED = auto()
+    LIMIT = auto()
+    USUAL = auto()  # the misleading figure, for comparison
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A signal as one panel shows it."""
+
+    signal: Signal
+    name: str  # short enough for a column's header
+    levels: Levels | None = None  # by default, the thresholds of the signal's alert
+    role: Role = Role.USED
+    # Over the board's time range. A stat or a table shows it only for what still exists.
+    at: Literal["latest", "highest", "lowest"] = "latest"
+    in_promql: Formula | None = None  # in place of the signal's formula, where PromQL can say it more exactly
+    words: Mapping[int, str] = field(default_factory=dict)  # for the values of a flag
+
+    @property
+    def counts_faults(self) -> bool:
+        return self.levels in (FAULT, SYMPTOM)
+
+
+def _as_figure(shown: Figure | Signal) -> Figure:
+    return shown if isinstance(shown, Figure) else Figure(shown, shown.title)
 
 
 @dataclass(frozen=True)
 class Stat:
     title: str
-    signal: Signal
-    fault: bool = False  # anything but 0 is bad news
+    shows: Figure | Signal
+    # Judge each of these apart. It then adds up the amounts above 0, or counts the percentages past their level.
+    each: tuple[str, ...] = ()
+    zero_while: Signal | None = None  # for a figure that is absent when all is well: what proves that data arrives
+    opens: str | None = None  # the key of the board that it links to
+    empty: str = "No data"
 
     @property
-    def signals(self) -> tuple[Signal, ...]:
-        return (self.signal,)
+    def figures(self) -> tuple[Figure, ...]:
+        return (_as_figure(self.shows),)
 
 
 @dataclass(frozen=True)
-class Chart:
+class _Grouped:
     title: str
-    signals: tuple[Signal, ...]  # of one unit
+    shows: tuple[Figure | Signal, ...]
     by: tuple[str, ...] = ()
     where: tuple[Match, ...] = ()
+    empty: str = "No telemetry for this choice and time."
+
+    @property
+    def figures(self) -> tuple[Figure, ...]:
+        return tuple(map(_as_figure, self.shows))
 
 
 @dataclass(frozen=True)
-class Table:
-    title: str
-    signals: tuple[Signal, ...]  # the first one picks and orders the rows
-    by: tuple[str, ...]
-    where: tuple[Match, ...] = ()
-    opens: str | None = None  # the key of the board that a row links to
+class Chart(_Grouped):
+    """Its figures have one unit. With `by`, it draws the lines with the highest peaks."""
+
+    legend: str = ""  # with a `{dimension}` for each part of a line's name. By default, all of `by`
+
+
+@dataclass(frozen=True)
+class Table(_Grouped):
+    """The first figure orders the rows."""
+
+    # It lists the top rows by each of this many figures. With 0 it lists all, but no row in which nothing is wrong.
+    ranked_by: int = 1
+    opens: tuple[str, ...] = ()  # the keys of the boards that a row links to
+
+    @property
+    def leading(self) -> tuple[Figure, ...]:
+        return self.figures[: self.ranked_by or None]
+
+
+@dataclass(frozen=True)
+class Teams(Table):
+    """Amounts, added up for the team that owns each value of `by`."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +112,18 @@ class Note:
     title: str
     markdown: str
     about: Signal | None = None  # a source that lacks it has no use for the note
-    signals = ()
+    figures = ()
 
 
 Panel = Stat | Chart | Table | Note
+Rows = tuple[tuple[Panel, ...], ...]
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    rows: Rows
+    collapsed: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,20 +131,35 @@ class Board:
     key: str
     title: str
     description: str
-    variables: tuple[str, ...]  # dimensions; `cluster` is always added
+    variables: tuple[str, ...]  # dimensions, the widest first; `cluster` is always added
     values_from: tuple[Metric, ...]  # a variable lists the first of these that has its dimension and is in the source
-    rows: tuple[tuple[Panel, ...], ...]
+    rows: Rows  # the first screen
+    sections: tuple[Section, ...] = ()
+    more_values_from: tuple[Metric, ...] = ()  # a variable also lists each of these that has its dimension
 
-    def without(self, lacking: Container[str]) -> "Board":
-        """As a source shows it that lacks the signals with these ids."""
-        rows = (tuple(filter(None, (_without(panel, lacking) for panel in row))) for row in self.rows)
-        return replace(self, rows=tuple(filter(None, rows)))
+    @property
+    def all_rows(self) -> Rows:
+        return (*self.rows, *(row for section in self.sections for row in section.rows))
+
+    @property
+    def panels(self) -> Iterator[Panel]:
+        return (panel for row in self.all_rows for panel in row)
+
+    @property
+    def signal_ids(self) -> set[str]:
+        return {figure.signal.id for panel in self.panels for figure in panel.figures}
 
 
-def _without(panel: Panel, lacking: Container[str]) -> Panel | None:
+def without(panel: Panel, lacking: Container[str]) -> Panel | None:
+    """As a source shows it that lacks the signals with these ids. A table needs one of those that pick its rows."""
+    kept = tuple(one for one in panel.figures if one.signal.id not in lacking)
     match panel:
-        case Note(about=signal) | Stat(signal=signal):
+        case Note(about=signal):
             return None if signal and signal.id in lacking else panel
-        case Chart() | Table():
-            signals = tuple(one for one in panel.signals if one.id not in lacking)
-            return replace(panel, signals=signals) if signals else None
+        case Stat():
+            return panel if kept else None
+        case Table():
+            leading = sum(one in kept for one in panel.leading)
+            return replace(panel, shows=kept, ranked_by=min(panel.ranked_by, leading)) if leading else None
+        case Chart():
+            return replace(panel, shows=kept) if kept else None

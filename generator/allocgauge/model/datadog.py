@@ -53,6 +53,8 @@ class DatadogSource:
     variants: Mapping[str, Variant] = field(default_factory=dict)  # by signal id, where its own formula does not serve
     otherwise: Unavailable | None = None  # for signals not in `variants`, if none of their own formulas serves
     scope: str = ""  # what holds for all of its figures
+    # By a board's key: in one sentence, how far its approximate figures can be trusted.
+    caveats: Mapping[str, str] = field(default_factory=dict)
     fill: str = ""  # the modifier that sets how long a series outlives its last point
     weighted: bool = False  # scale each series of a sum by the share of a bucket for which it lived
     sparse: Mapping[Metric, str] = field(default_factory=dict)  # these send no point in place of 0; each has its fill

@@ -1,9 +1,19 @@
 """The dimensions that a config can name."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 TEAM = "team"  # the label that a team's alerts get, and the dimension for a label of the user's that names the team
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """How a board shows a dimension's values."""
+
+    characters: int = 0  # of its column, if all values are about as long. Other columns share what is left
+    shortened: str = ""  # a regular expression, whose group is the part of a long id that is shown
+    words: Mapping[str, str] = field(default_factory=dict)  # for values that a newcomer could not read
+    page: str = ""  # its path in the scheduler's own UI, with a `{dimension}` for each value
 
 
 @dataclass(frozen=True)
@@ -15,6 +25,7 @@ class Dimension:
     nested: bool = False  # its values are dotted paths, and a team that owns one owns all below it
     may_be_empty: bool = False
     doubt: Callable[[str], str] = lambda name: ""  # why a name or pattern cannot be what its author meant
+    drawn: Drawn = Drawn()
 
 
 CLUSTER = Dimension("cluster", "Values of `cluster_label`. Without a cluster tag, Datadog matches them to `env`.")

@@ -56,6 +56,9 @@ class Pack:
     def board(self, key: str) -> Board:
         return next(board for board in self.boards if board.key == key)
 
+    def dimension(self, name: str) -> Dimension:
+        return next((one for one in (*self.dimensions, CLUSTER) if one.name == name), Dimension(name, ""))
+
     def dimensions_of(self, alert: Alert) -> list[Dimension]:
         """Those that its overrides can name."""
         if alert.op == "missing":

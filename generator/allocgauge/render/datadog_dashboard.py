@@ -10,12 +10,15 @@ from allocgauge.model.boards import Board
 from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Unavailable
 from allocgauge.queries.datadog import DatadogQueries
+from allocgauge.render.colouring import Colouring
 from allocgauge.render.datadog_widgets import Widgets, note
 from allocgauge.render.links import titled
 
 _COLUMNS = 12
 _HEIGHTS = {"query_value": 2, "note": 2}
 _USUAL_HEIGHT = 4
+_MOST_COLUMNS = 4  # of a table that shares its row
+_USUAL_CAVEAT = "Some figures are approximate: a widget's description says how far off each can be."
 
 
 def title(pack: Pack, config: Config) -> str:
@@ -26,9 +29,7 @@ def dashboard(pack: Pack, config: Config, queries: DatadogQueries, instances: Se
     boards = (*pack.boards, *queries.source.boards)
     dims = dict.fromkeys(dim for board in boards for dim in ("cluster", *board.variables))
     variables = [dim for dim in dims if dim in queries.source.tags]
-    defaults = (one for one in instances if one.alert in pack.alerts and not one.override)
-    alerts = {one.alert.signal: one for one in defaults if one.alert.op != "missing"}
-    widgets = Widgets(queries, variables, alerts, config.top)
+    widgets = Widgets(pack, config, queries, variables, Colouring(pack, instances))
     about = f"{pack.title} utilisation as ratios of sums, from {queries.source.title}. {queries.source.scope}"
     placed, y = [], 0
     for board in boards:
@@ -50,14 +51,18 @@ def dashboard(pack: Pack, config: Config, queries: DatadogQueries, instances: Se
 
 
 def _group(board: Board, widgets: Widgets) -> tuple[Json, int]:
-    rows = [[widget for panel in row for widget in widgets.of(panel)] for row in board.rows]
-    limits = list(_limits(board, widgets))
-    notes = [note("\n\n".join([board.description, *limits]), "yellow" if limits else "gray")]
-    placed, y = [], 0
-    for row in filter(None, [*rows, notes]):
+    """Its question and its caveat come first, and what it lacks comes last."""
+    is_approximate = any(map(widgets.is_approximate, board.panels))
+    caveat = widgets.queries.source.caveats.get(board.key, _USUAL_CAVEAT) if is_approximate else ""
+    heading = note(f"**{board.description}** {caveat}".strip(), "yellow" if caveat else "gray")
+    rows = [([heading], 1)]
+    for row in filter(None, ([widget for panel in row for widget in widgets.of(panel)] for row in board.all_rows)):
         height = max(_HEIGHTS.get(widget["type"], _USUAL_HEIGHT) for widget in row)
-        if row is notes:
-            height = 1 + len(limits) // 2
+        rows += [(line, height) for line in _wrapped(row)]
+    if gaps := list(_not_shown(board, widgets)):
+        rows.append(([note("\n\n".join(gaps))], 1 + len(gaps) // 2))
+    placed, y = [], 0
+    for row, height in rows:
         edges = [_COLUMNS * index // len(row) for index in range(len(row) + 1)]
         placed += [_placed(one, x, y, end - x, height) for one, x, end in zip(row, edges, edges[1:], strict=False)]
         y += height
@@ -65,13 +70,18 @@ def _group(board: Board, widgets: Widgets) -> tuple[Json, int]:
     return {"type": "group", "title": board.title, "layout_type": "ordered", "widgets": placed}, y + 1
 
 
-def _limits(board: Board, widgets: Widgets) -> Iterator[str]:
-    signals = dict.fromkeys(signal for row in board.rows for panel in row for signal in panel.signals)
-    yield from widgets.bounds(signals)
-    lacking = defaultdict(list)
-    for signal in signals:
-        if isinstance(variant := widgets.queries.variant(signal), Unavailable):
-            lacking[variant].append(signal.title)
+def _wrapped(row: list[Json]) -> list[list[Json]]:
+    """One panel can become several tables, and a table needs room for its names."""
+    columns = max((len(one["requests"][0]["formulas"]) for one in row if one["type"] == "query_table"), default=0)
+    most = len(row) if not columns else 1 if columns > _MOST_COLUMNS else 3 if len(row) == 3 and columns == 1 else 2
+    return [row[start : start + most] for start in range(0, len(row), most)]
+
+
+def _not_shown(board: Board, widgets: Widgets) -> Iterator[str]:
+    lacking: dict[Unavailable, dict[str, None]] = defaultdict(dict)
+    for signal in (figure.signal for panel in board.panels for figure in panel.figures):
+        if signal in widgets.pack.signals and isinstance(variant := widgets.queries.variant(signal), Unavailable):
+            lacking[variant][signal.title] = None
     for gap, titles in lacking.items():
         yield f"Not shown: **{'; '.join(titles)}**. {gap.text}"
 

@@ -1,17 +1,22 @@
 """Panels as Datadog widgets."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
-from allocgauge.alerting.instances import AlertInstance
+from allocgauge.config.model import Config
 from allocgauge.dialects.datadog import Unsupported
-from allocgauge.dialects.datadog_text import Term
+from allocgauge.dialects.datadog_text import Term, term
 from allocgauge.documents import Json
 from allocgauge.expr import Chosen, Unit
-from allocgauge.model.boards import Chart, Note, Panel, Stat, Table
-from allocgauge.model.signals import Approximate, Signal, Unavailable
+from allocgauge.model.boards import Chart, Figure, Note, Panel, Role, Stat, Table, Teams, without
+from allocgauge.model.dimensions import TEAM
+from allocgauge.model.pack import Pack
+from allocgauge.model.signals import Approximate, Unavailable
 from allocgauge.queries.datadog import DatadogQueries
-from allocgauge.render.prose import describe
+from allocgauge.render.colouring import Colouring
+from allocgauge.render.datadog_links import custom_links
+from allocgauge.render.prose import describe_figures
 
 _UNITS = {
     Unit.PERCENT: "percent",
@@ -22,19 +27,18 @@ _UNITS = {
     Unit.MIB: "mebibyte",
     Unit.EVENTS: "event",
 }
-_FAULT = [
-    {"comparator": "=", "value": 0, "palette": "black_on_light_green"},
-    {"comparator": ">", "value": 0, "palette": "black_on_light_red"},
-    {"comparator": "<", "value": 0, "palette": "black_on_light_red"},
-]
+_PALETTES = {Role.USED: "blue", Role.RESERVED: "purple", Role.DEMANDED: "orange", Role.LIMIT: "red", Role.USUAL: "gray"}
+_LEAST_FAULT = 0.25  # a failure can count as a half
+_PEAKS = "A peak is the highest of Datadog's rolled-up points, so over a long time range it misses short spikes."
 
 
 @dataclass(frozen=True)
-class _Figure:
-    signal: Signal
+class _Formula:
+    figure: Figure
+    by: tuple[str, ...]
     case: str
     term: Term
-    exact: bool
+    bound: str  # how far off it can be
 
 
 def note(markdown: str, colour: str = "gray") -> Json:
@@ -43,123 +47,166 @@ def note(markdown: str, colour: str = "gray") -> Json:
 
 @dataclass(frozen=True)
 class Widgets:
+    pack: Pack
+    config: Config
     queries: DatadogQueries
     variables: Sequence[str]
-    alerts: Mapping[Signal, AlertInstance]  # their thresholds colour the figures
-    top: int
+    colouring: Colouring
 
     def of(self, panel: Panel) -> list[Json]:
-        """None if the source has none of its signals; two if a table's rows differ in their formula."""
+        """None if the source lacks what the panel is about, and several if a table has several orders."""
         if isinstance(panel, Note):
             is_moot = panel.about and isinstance(self.queries.variant(panel.about), Unavailable)
             return [] if is_moot else [note(f"### {panel.title}\n\n{panel.markdown}")]
-        figures = [figure for signal in panel.signals for figure in self._figures(panel, signal)]
-        if not figures:
-            return []
-        if isinstance(panel, Chart):
-            return [self._chart(panel.title, figures)]
-        if isinstance(panel, Stat):
-            return [self._stat(panel, figures[0])]
-        # A column has one formula, while a chart's legend lists any number of them.
-        usual, special = ([one for one in figures if bool(one.case) == named] for named in (False, True))
-        # The panel's title speaks of its first signal.
-        title = panel.title if figures[0].signal is panel.signals[0] else figures[0].signal.title
-        tables = [self._table(title, usual)] if usual else []
-        return tables + ([self._chart(f"{title}: listed apart", special)] if special else [])
+        match shown := self._shown(panel):
+            case Stat():
+                return [self._stat(shown)]
+            case Chart():
+                return [self._chart(shown, shown.title, self._formulas(shown, shown.figures))]
+            case Table():
+                return list(self._tables(shown))
+        return []
 
-    def _figures(self, panel: Stat | Chart | Table, signal: Signal) -> list[_Figure]:
-        if isinstance(variant := self.queries.variant(signal), Unavailable):
+    def is_approximate(self, panel: Panel) -> bool:
+        shown = None if isinstance(panel, Note) else self._shown(panel)
+        return shown is not None and any(one.bound for one in self._formulas(shown, shown.figures))
+
+    def _shown(self, panel: Stat | Chart | Table) -> Stat | Chart | Table | None:
+        # Datadog can neither add up what it has judged apart, nor rename a group.
+        if (isinstance(panel, Stat) and panel.each) or (isinstance(panel, Teams) and TEAM not in panel.by):
+            return None
+        if isinstance(panel, Teams):
+            panel = replace(panel, by=(TEAM,))
+        shown = without(panel, {one.signal.id for one in panel.figures if not self._formulas(panel, [one])})
+        assert not isinstance(shown, Note)
+        return shown
+
+    def _formulas(self, panel: Stat | Chart | Table, figures: Sequence[Figure]) -> list[_Formula]:
+        return [formula for figure in figures for formula in self._cases(panel, figure)]
+
+    def _cases(self, panel: Stat | Chart | Table, figure: Figure) -> list[_Formula]:
+        if isinstance(variant := self.queries.variant(figure.signal), Unavailable):
             return []
         dims = variant.formula.dims
-        by, where = ((), ()) if isinstance(panel, Stat) else (("cluster", *panel.by), panel.where)
-        if not isinstance(panel, Stat) and dims.isdisjoint(panel.by) and not set(panel.by) <= signal.defaults.keys():
+        own, where = ((), ()) if isinstance(panel, Stat) else (panel.by, panel.where)
+        if own and dims.isdisjoint(own) and not set(own) <= figure.signal.defaults.keys():
             return []
-        if isinstance(panel, Chart):
-            by = (*by, *variant.needs)
+        by: tuple[str, ...] = (
+            () if isinstance(panel, Stat) else ("cluster", *own, *(variant.needs if isinstance(panel, Chart) else ()))
+        )
+        by = tuple(dim for dim in by if dim in dims)
         chosen = [Chosen(dim) for dim in self.variables if dim in dims]
         try:
-            query = self.queries.query(signal, dims.intersection(by), (*where, *chosen))
+            query = self.queries.query(figure.signal, by, (*where, *chosen))
         except Unsupported:
             return []
-        return [_Figure(signal, case, term, case in query.exact) for case, term in query.cases.items()]
+        bound = variant.bound if isinstance(variant, Approximate) else ""
+        return [
+            _Formula(figure, by, case, one, "" if case in query.exact else bound) for case, one in query.cases.items()
+        ]
 
-    def _stat(self, panel: Stat, figure: _Figure) -> Json:
-        request = _request([figure], scalar=True)
-        request |= {"conditional_formats": _FAULT} if panel.fault else self._colours(figure.signal)
+    def _stat(self, panel: Stat) -> Json:
+        [figure], formulas = panel.figures, self._formulas(panel, panel.figures)[:1]
+        request = _request(formulas, scalar=True) | self._colours(figure)
         precision = 0 if figure.signal.unit in (Unit.COUNT, Unit.EVENTS) else 1
-        return self._widget("query_value", panel.title, [figure], request) | {"precision": precision}
+        return self._widget("query_value", panel.title, formulas, request) | {"precision": precision}
 
-    def _table(self, title: str, figures: list[_Figure]) -> Json:
-        request = _request(figures, scalar=True)
-        request["sort"] = {"count": self.top, "order_by": [{"type": "formula", "index": 0, "order": "desc"}]}
-        if len(figures) == 1:
-            request |= self._colours(figures[0].signal)
-            return self._widget("toplist", title, figures, request)
-        for formula, figure in zip(request["formulas"], figures, strict=True):
-            formula |= self._colours(figure.signal)
-        request["formulas"][0]["cell_display_mode"] = "bar"
-        return self._widget("query_table", title, figures, request)
+    def _tables(self, panel: Table) -> Iterator[Json]:
+        """A table is cut by its first column, so each figure that picks rows gets one of its own."""
+        lists_faults = not panel.ranked_by and any(one.counts_faults for one in panel.figures)
+        leading = panel.leading if panel.ranked_by or lists_faults else panel.figures[:1]
+        for first in leading:
+            others = [] if lists_faults else [one for one in panel.figures if one is not first]
+            title = panel.title if len(leading) == 1 else f"{panel.title}: {first.name}"
+            formulas = self._formulas(panel, [first, *others])
+            if first.counts_faults:
+                formulas = [replace(one, term=term("cutoff_min", one.term, _LEAST_FAULT)) for one in formulas]
+            # A column has one formula, while a chart's legend lists any number of them.
+            usual, special = ([one for one in formulas if bool(one.case) == named] for named in (False, True))
+            if usual:
+                yield self._table(f"{title} (top {self.config.top})" if panel.ranked_by else title, usual)
+            if special:
+                yield self._chart(panel, f"{title}: listed apart", special)
 
-    def _chart(self, title: str, figures: list[_Figure]) -> Json:
-        unit = figures[0].signal.unit
-        request = _request(figures, scalar=False)
-        request["display_type"] = "bars" if unit == Unit.EVENTS else "line"
-        for formula in request["formulas"]:
-            formula["limit"] = {"count": self.top, "order": "desc"}
-        markers = [{"value": "y = 100", "display_type": "warning dashed", "label": "100%"}]
-        return self._widget("timeseries", title, figures, request) | {
-            "markers": markers if unit == Unit.PERCENT else [],
+    def _table(self, title: str, formulas: list[_Formula]) -> Json:
+        request, first = _request(formulas, scalar=True), formulas[0].figure
+        order = "asc" if self.colouring.levels(first).below else "desc"
+        request["sort"] = {"count": self.config.top, "order_by": [{"type": "formula", "index": 0, "order": order}]}
+        for column, formula in zip(request["formulas"], formulas, strict=True):
+            column |= self._colours(formula.figure)
+        request["formulas"][0]["cell_display_mode"] = "number" if first.words else "bar"
+        return self._widget("query_table", title, formulas, request)
+
+    def _chart(self, panel: Chart | Table, title: str, formulas: list[_Formula]) -> Json:
+        first = formulas[0].figure
+        request = _request(formulas, scalar=False)
+        request["display_type"] = "bars" if first.signal.unit == Unit.EVENTS else "line"
+        for line, formula in zip(request["formulas"], formulas, strict=True):
+            line["limit"] = {"count": self.config.top, "order": "desc"}
+            if not panel.by:
+                line["style"] = {"palette": _PALETTES[formula.figure.role]}
+        levels = self.colouring.levels(first)
+        markers = [
+            {"value": f"y = {level:g}", "display_type": f"{severity} dashed", "label": f"{level:g}%"}
+            for severity, level in (("warning", levels.warning), ("error", levels.critical))
+            if level and first.signal.unit == Unit.PERCENT
+        ]
+        return self._widget("timeseries", title, formulas, request) | {
+            "markers": markers,
             "show_legend": True,
-            "legend_layout": "vertical" if any(figure.case for figure in figures) else "auto",
-            "legend_columns": ["value", "avg", "max"],
+            "legend_layout": "vertical" if panel.by else "auto",
+            "legend_columns": ["value", "max"],
         }
 
-    def _widget(self, kind: str, title: str, figures: list[_Figure], request: Json) -> Json:
-        signals = list(dict.fromkeys(figure.signal for figure in figures))
-        bounds = self.bounds(figure.signal for figure in figures if not figure.exact)
+    def _widget(self, kind: str, title: str, formulas: list[_Formula], request: Json) -> Json:
+        figures = {one.figure.name: one.figure for one in formulas}.values()
+        bounds = dict.fromkeys(f"**{one.figure.name}** can be off. {one.bound}" for one in formulas if one.bound)
+        peaks = [_PEAKS] if any(one.at != "latest" for one in figures) else []
+        keys = {dim: key for dim in formulas[0].by for key in self.queries.dialect.keys([dim])}
+        links = list(custom_links(self.pack, self.config, keys, self.variables, self.colouring.alerts(figures)))
         return {
             "type": kind,
-            "title": title + (" (approximate)" if bounds else ""),
-            "description": "\n\n".join([*bounds, describe(signals)]),
+            "title": title,
+            "description": "\n\n".join([*describe_figures(figures), *bounds, *peaks]),
             "requests": [request],
+            **({"custom_links": links} if links else {}),
         }
 
-    def bounds(self, signals: Iterable[Signal]) -> list[str]:
-        variants = {signal: self.queries.variant(signal) for signal in signals}
-        return [
-            f"**{signal.title}** is approximate. {variant.bound}"
-            for signal, variant in variants.items()
-            if isinstance(variant, Approximate)
-        ]
-
-    def _colours(self, signal: Signal) -> Json:
+    def _colours(self, figure: Figure) -> Json:
         """The first rule that holds wins."""
-        if alert := self.alerts.get(signal):
-            op, limits = alert.alert.op, {"red": alert.critical, "yellow": alert.warning}
-        else:
-            op, limits = ">", {"yellow": 100 if signal.unit == Unit.PERCENT else None}
+        levels = self.colouring.levels(figure)
         rules = [
-            {"comparator": op, "value": limit, "palette": f"black_on_light_{colour}"}
-            for colour, limit in limits.items()
-            if limit is not None
+            {"comparator": "<" if levels.below else ">", "value": level, "palette": f"black_on_light_{colour}"}
+            for colour, level in (("red", levels.critical), ("yellow", levels.warning))
+            if level is not None
         ]
+        if figure.counts_faults:
+            rules.append({"comparator": "=", "value": 0, "palette": "black_on_light_green"})
         return {"conditional_formats": rules} if rules else {}
 
 
-def _request(figures: list[_Figure], scalar: bool) -> Json:
-    names: dict[str, str] = {}
-    formulas = []
-    for figure in figures:
-        formula: Json = {
-            "formula": figure.term.print(lambda query: names.setdefault(query, f"query{len(names) + 1}")),
-            "alias": figure.signal.title + (f" ({figure.case})" if figure.case else ""),
-        }
-        if unit := _UNITS.get(figure.signal.unit):
-            formula["number_format"] = {"unit": {"type": "canonical_unit", "unit_name": unit}}
-        formulas.append(formula)
-    queries = [{"data_source": "metrics", "name": name, "query": text} for text, name in names.items()]
-    if scalar:
+def _request(formulas: list[_Formula], scalar: bool) -> Json:
+    queries: dict[tuple[str, str], Json] = {}
+
+    def name_of(text: str, figure: Figure) -> str:
         # Each query is reduced before the formula runs, so only `last` keeps the operands at one moment.
-        for query in queries:
-            query["aggregator"] = "sum" if query["query"].endswith(".as_count()") else "last"
-    return {"response_format": "scalar" if scalar else "timeseries", "queries": queries, "formulas": formulas}
+        aggregator = "sum" if text.endswith(".as_count()") else "last" if figure.at == "latest" else "max"
+        query = {"data_source": "metrics", "name": f"query{len(queries) + 1}", "query": text}
+        return str(
+            queries.setdefault((text, aggregator), query | ({"aggregator": aggregator} if scalar else {}))["name"]
+        )
+
+    written = []
+    for one in formulas:
+        formula: Json = {
+            "formula": one.term.print(partial(name_of, figure=one.figure)),
+            "alias": one.figure.name + (f" ({one.case})" if one.case else ""),
+        }
+        if unit := _UNITS.get(one.figure.signal.unit):
+            formula["number_format"] = {"unit": {"type": "canonical_unit", "unit_name": unit}}
+        written.append(formula)
+    return {
+        "response_format": "scalar" if scalar else "timeseries",
+        "queries": [*queries.values()],
+        "formulas": written,
+    }

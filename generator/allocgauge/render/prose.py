@@ -4,11 +4,25 @@ from collections.abc import Iterable
 
 from allocgauge.dialects.numbers import number
 from allocgauge.expr import Unit
+from allocgauge.model.boards import Figure
 from allocgauge.model.signals import Signal
+
+_OVER_RANGE = {
+    "latest": "",
+    "highest": "the highest in the time range of ",
+    "lowest": "the lowest in the time range of ",
+}
 
 
 def describe(signals: Iterable[Signal]) -> str:
-    return "\n\n".join(f"**{signal.title}** = {signal.definition}. {signal.reading}" for signal in signals)
+    return "\n\n".join(describe_figures(Figure(signal, signal.title) for signal in signals))
+
+
+def describe_figures(figures: Iterable[Figure]) -> list[str]:
+    return [
+        f"**{one.name[0].upper()}{one.name[1:]}** = {_OVER_RANGE[one.at]}{one.signal.definition}. {one.signal.reading}"
+        for one in figures
+    ]
 
 
 def suffix(unit: Unit) -> str:

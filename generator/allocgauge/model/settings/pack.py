@@ -1,11 +1,11 @@
 """The settings that every pack has. Packs add their own in subclasses."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
 from allocgauge.model.prometheus import Matcher
-from allocgauge.model.settings.fields import LabelName, Names, Selector, TagFilters, TagKey
+from allocgauge.model.settings.fields import LabelName, Names, Selector, TagFilters, TagKey, Url, matching
 from allocgauge.model.settings.section import InvalidKey, Section
 from allocgauge.model.settings.selector import parse_selector
 
@@ -87,6 +87,10 @@ class DatadogSettings(Section):
     """Values of the cluster tag, or else of `env`, that must always report. Each gets a monitor for its silence."""
     transient_clusters: bool = False
     """Clusters come and go by design, as on EMR or Dataproc: alert on the silence of `expected_clusters` only."""
+    dashboard_id: (
+        Annotated[str, matching(r"[a-z0-9]+(-[a-z0-9]+)+", "a dashboard's id, such as abc-def-ghi")] | None
+    ) = None
+    """The id in the address that Datadog gave this pack's dashboard. With it, a row can narrow the dashboard."""
 
     @property
     def monitors_by_env(self) -> bool:
@@ -97,6 +101,8 @@ class DatadogSettings(Section):
 class PackSettings(Section):
     enabled: bool = True
     """Generate this pack."""
+    ui: Url | None = None
+    """The address of the scheduler's own web UI. With it, the rows of tables link there."""
     prometheus: PrometheusSettings = PrometheusSettings()
     datadog: DatadogSettings = DatadogSettings()
 

@@ -1,44 +1,109 @@
 """Nomad's dashboards: fleet leads to job, job to allocation, and nodes to the allocations on one."""
 
-from allocgauge.model.boards import Board, Chart, Stat, Table
+from dataclasses import replace
+
+from allocgauge.model.boards import FAULT, SYMPTOM, Board, Chart, Figure, Levels, Role, Section, Stat, Table, Teams
 from allocgauge.packs.nomad import event_signals as events
+from allocgauge.packs.nomad import figures as f
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad import node_signals as nodes
 from allocgauge.packs.nomad import task_signals as tasks
-from allocgauge.packs.nomad.task_signals import CPU_OF_RESERVATION as CPU
-from allocgauge.packs.nomad.task_signals import JOB
-from allocgauge.packs.nomad.task_signals import MEMORY_OF_RESERVATION as MEMORY
+from allocgauge.packs.nomad.task_signals import JOB, TASK
 
-_TASK = (*JOB, "group", "task")
 _ONE_TASK = (*JOB, "alloc", "task")
+_OF_TASK, _OF_ONE_TASK = "{namespace}/{job}/{group}/{task}", "{job}/{task} {alloc}"
+_NO_TASKS = "No live task reports for this choice and time."
+_NO_NODES = "No node reports for this choice and time."
+_NO_EVENTS = "No kill, failure or restart was reported in this time range."
+_EVENTS = (f.KILLS, f.FAILURES, f.RESTARTS)
+
+
+def _trouble(opens: str | None) -> tuple[Stat, ...]:
+    """Without task metrics there would be no events either, so 0 needs those."""
+    titles = "OOM kills", "Failed allocations", "Restarts"
+    return tuple(
+        Stat(title, figure, zero_while=tasks.MHZ_RESERVED, opens=opens)
+        for title, figure in zip(titles, _EVENTS, strict=True)
+    )
+
+
+def _of_reservation(opens: str | None) -> tuple[Stat, ...]:
+    return Stat("CPU, of reserved", f.CPU, opens=opens), Stat("Memory, of reserved", f.MEMORY, opens=opens)
+
+
+_CPU_AMOUNTS = Chart("CPU", f.CPU_AMOUNTS, empty=_NO_TASKS)
+_MEMORY_AMOUNTS = Chart("Memory", f.MEMORY_AMOUNTS, empty=_NO_TASKS)
 
 FLEET = Board(
     key="fleet",
     title="Fleet",
-    description="Which jobs use more than they reserve, and which waste most.",
+    description="Which jobs are in trouble, which use more than they reserve, and which waste most?",
     variables=("namespace",),
     values_from=(m.CPU_ALLOCATED,),
+    more_values_from=(m.QUEUED,),
     rows=(
+        (*_trouble("job"), Stat("Not placed", f.QUEUED, opens="nodes"), *_of_reservation("job")),
         (
-            Stat("CPU used, of reservation", CPU),
-            Stat("Memory used, of reservation", MEMORY),
-            Stat("CPU reserved but unused", tasks.CPU_UNUSED),
-            Stat("Memory reserved but unused", tasks.MEMORY_UNUSED),
-            Stat("Allocations queued", tasks.QUEUED, fault=True),
+            Table(
+                "Jobs in trouble",
+                (*_EVENTS, f.QUEUED),
+                JOB,
+                ranked_by=0,
+                opens=("job",),
+                empty="No kill, failure, restart or unplaced allocation was reported.",
+            ),
+            Table(
+                "Nearest to their memory limit",
+                (replace(f.OF_LIMIT, name="Of limit"), replace(f.MEMORY, name="Of reservation")),
+                JOB,
+                opens=("allocation",),
+                empty=_NO_TASKS,
+            ),
         ),
-        (
-            Table("Most CPU, of reservation", (CPU, tasks.TOTAL_PERCENT), JOB, opens="job"),
-            Table("Most memory, of reservation", (MEMORY, tasks.MEMORY_OF_LIMIT), JOB, opens="job"),
+        (_CPU_AMOUNTS, _MEMORY_AMOUNTS),
+    ),
+    sections=(
+        Section(
+            "Using more than they reserve",
+            (
+                (
+                    Table(
+                        "Most CPU, of reservation",
+                        (f.CPU, f.USE[0], Figure(tasks.TOTAL_PERCENT, "total_percent")),
+                        JOB,
+                        opens=("job",),
+                        empty=_NO_TASKS,
+                    ),
+                    Table("Most memory, of reservation", (f.MEMORY, f.USE[2]), JOB, opens=("job",), empty=_NO_TASKS),
+                ),
+                (
+                    Chart("CPU used, of reservation", (f.CPU,), JOB, empty=_NO_TASKS),
+                    Chart("Memory used, of reservation", (f.MEMORY,), JOB, empty=_NO_TASKS),
+                ),
+            ),
         ),
-        (
-            Table("Most CPU wasted", (tasks.CPU_UNUSED, CPU), JOB, opens="job"),
-            Table("Most memory wasted", (tasks.MEMORY_UNUSED, MEMORY), JOB, opens="job"),
+        Section(
+            "Reserved, but unused even at the peak of this time range",
+            (
+                (
+                    Stat("CPU unused at each job's peak", f.CPU_WASTE[0], each=JOB, opens="job"),
+                    Stat("Memory unused at each job's peak", f.MEMORY_WASTE[0], each=JOB, opens="job"),
+                ),
+                (
+                    Table("Most CPU wasted", f.CPU_WASTE, JOB, opens=("job",), empty=_NO_TASKS),
+                    Table("Most memory wasted", f.MEMORY_WASTE, JOB, opens=("job",), empty=_NO_TASKS),
+                ),
+            ),
         ),
-        (Chart("CPU used, of reservation", (CPU,), JOB), Chart("Memory used, of reservation", (MEMORY,), JOB)),
-        (
-            Table("OOM kills", (events.OOM_KILLS,), JOB, opens="job"),
-            Table("Restarts", (events.RESTARTS,), JOB, opens="job"),
-            Table("Waiting to be placed", (tasks.QUEUED,), JOB, opens="job"),
+        Section(
+            "Teams and namespaces",
+            (
+                (
+                    Teams("Use by team", f.USE, ("team", *JOB), ranked_by=0, empty=_NO_TASKS),
+                    Table("Use by namespace", f.USE, ("namespace",), ranked_by=0, opens=("fleet",), empty=_NO_TASKS),
+                ),
+            ),
+            collapsed=True,
         ),
     ),
 )
@@ -46,91 +111,208 @@ FLEET = Board(
 JOB_BOARD = Board(
     key="job",
     title="Job",
-    description="How to size a job's tasks, and which of its allocations stand out.",
+    description="Are this job's tasks the right size, and does any allocation stand out?",
     variables=("namespace", "job", "group"),
     values_from=(m.CPU_ALLOCATED,),
+    more_values_from=(m.QUEUED,),
     rows=(
-        (Table("Tasks", (CPU, MEMORY, tasks.USAGE_OF_RESERVATION, tasks.CPU_UNUSED, tasks.MEMORY_UNUSED), _TASK),),
-        (Chart("CPU used, of reservation", (CPU,), _TASK), Chart("Memory used, of reservation", (MEMORY,), _TASK)),
+        (*_trouble("allocation"), Stat("Not placed", f.QUEUED, opens="nodes"), *_of_reservation("allocation")),
         (
             Table(
-                "Allocations",
-                (CPU, MEMORY, tasks.MEMORY_OF_LIMIT),
-                (*JOB, "group", "alloc", "node"),
-                opens="allocation",
+                "Tasks, and the size of one allocation",
+                (f.CPU, f.MEMORY, *f.CPU_SIZE, *f.MEMORY_SIZE),
+                TASK,
+                ranked_by=2,
+                opens=("job",),
+                empty=_NO_TASKS,
             ),
         ),
-        (
-            Chart("OOM kills and restarts", (events.OOM_KILLS, events.RESTARTS), _TASK),
-            Chart("Failed allocations", (events.FAILED_ALLOCATIONS,), _TASK),
-            Chart("Allocations queued", (tasks.QUEUED,), (*JOB, "group")),
+        (_CPU_AMOUNTS, Chart("CPU used, of reservation", (f.CPU,), TASK, legend=_OF_TASK, empty=_NO_TASKS)),
+        (_MEMORY_AMOUNTS, Chart("Memory used, of reservation", (f.MEMORY,), TASK, legend=_OF_TASK, empty=_NO_TASKS)),
+    ),
+    sections=(
+        Section(
+            "Allocations",
+            (
+                (
+                    Table(
+                        "Allocations",
+                        (f.OF_LIMIT, f.CPU, f.MEMORY),
+                        (*JOB, "group", "alloc", "node"),
+                        ranked_by=2,
+                        opens=("allocation", "nodes"),
+                        empty=_NO_TASKS,
+                    ),
+                ),
+            ),
+        ),
+        Section(
+            "Kills, failures and restarts",
+            (
+                (Table("By task", _EVENTS, TASK, ranked_by=0, opens=("allocation",), empty=_NO_EVENTS),),
+                (
+                    Chart(
+                        "Kills and restarts in the last 15 minutes",
+                        (Figure(events.OOM_KILLS, "kills", FAULT), Figure(events.RESTARTS, "restarts", SYMPTOM)),
+                        TASK,
+                        legend=_OF_TASK,
+                        empty=_NO_EVENTS,
+                    ),
+                    Chart(
+                        "Allocations not placed",
+                        (f.QUEUED,),
+                        (*JOB, "group"),
+                        empty="The servers reported no allocation that waits.",
+                    ),
+                ),
+            ),
+            collapsed=True,
         ),
     ),
 )
+
+
+def _each_task(title: str, figure: Figure, empty: str = _NO_TASKS) -> Chart:
+    return Chart(title, (figure,), _ONE_TASK, legend=_OF_ONE_TASK, empty=empty)
+
 
 ALLOCATION = Board(
     key="allocation",
     title="Allocation",
-    description="Single tasks, against their reservations and limits.",
+    description="Which single task is about to be killed, or is short of CPU?",
     variables=("namespace", "job", "node", "alloc"),
     values_from=(m.CPU_ALLOCATED,),
     rows=(
+        (*_trouble(None), Stat("Tasks running", f.RUNNING), *_of_reservation(None)),
         (
             Table(
-                "Nearest to the memory limit", (tasks.MEMORY_OF_LIMIT, MEMORY, CPU), (*_ONE_TASK, "node"), opens="nodes"
+                "Tasks",
+                (f.OF_LIMIT, f.CPU, f.MEMORY),
+                (*_ONE_TASK, "node"),
+                ranked_by=2,
+                opens=("job", "allocation", "nodes"),
+                empty=_NO_TASKS,
             ),
         ),
-        (
-            Chart("CPU used, of reservation", (CPU,), _ONE_TASK),
-            Chart("Time throttled", (tasks.CPU_THROTTLED,), _ONE_TASK),
+        (_MEMORY_AMOUNTS, _each_task("Memory used, of limit", f.OF_LIMIT)),
+        (_CPU_AMOUNTS, _each_task("CPU used, of reservation", f.CPU)),
+    ),
+    sections=(
+        Section(
+            "Kills, failures and restarts",
+            (
+                (
+                    Table(
+                        "By allocation",
+                        _EVENTS,
+                        (*_ONE_TASK, "node"),
+                        ranked_by=0,
+                        opens=("allocation",),
+                        empty=_NO_EVENTS,
+                    ),
+                ),
+            ),
         ),
-        (
-            Chart("Memory used, of limit", (tasks.MEMORY_OF_LIMIT,), _ONE_TASK),
-            Chart("Memory, with and without cache", (MEMORY, tasks.USAGE_OF_RESERVATION), _ONE_TASK),
+        Section(
+            "Throttling and page cache",
+            (
+                (
+                    _each_task("Time throttled", Figure(tasks.CPU_THROTTLED, "Throttled")),
+                    _each_task(
+                        "Memory with cache, of reservation",
+                        Figure(tasks.USAGE_OF_RESERVATION, "With cache"),
+                        "No live task reports its usage. raw_exec tasks never do.",
+                    ),
+                ),
+            ),
+            collapsed=True,
         ),
-        (Chart("OOM kills and restarts", (events.OOM_KILLS, events.RESTARTS), _ONE_TASK),),
     ),
 )
+
+_FULL = Levels(warning=90)
+_NODE_CPU, _NODE_MEMORY = Figure(nodes.NODE_CPU, "CPU", _FULL), Figure(nodes.NODE_MEMORY, "Memory", _FULL)
+_UNMEASURED = Figure(nodes.UNMEASURED_NODES, "Task metrics", FAULT, words={1: "Missing"})
 
 NODES = Board(
     key="nodes",
     title="Nodes",
-    description="How much room pools and nodes have left, and how much work waits for more.",
+    description="Is there room for more work, and is any node about to run out of memory?",
     variables=("pool", "node"),
     values_from=(m.NODE_CPU_ALLOCATED,),
     rows=(
         (
-            Stat("CPU reserved, of eligible nodes", nodes.POOL_CPU),
-            Stat("Memory reserved, of eligible nodes", nodes.POOL_MEMORY),
+            Stat("Not placed", f.QUEUED, opens="fleet"),
+            Stat("Nodes without task metrics", _UNMEASURED, zero_while=nodes.NODES),
             Stat("Nodes reporting", nodes.NODES),
+            Stat("CPU reserved", nodes.POOL_CPU, opens="allocation"),
+            Stat("Memory reserved", nodes.POOL_MEMORY, opens="allocation"),
         ),
-        (
-            Chart("CPU of each pool", (nodes.POOL_CPU, nodes.CPU_DEMANDED), ("pool",)),
-            Chart("Memory of each pool", (nodes.POOL_MEMORY, nodes.MEMORY_DEMANDED), ("pool",)),
-        ),
-        (
-            Table(
-                "Fullest nodes",
-                (nodes.NODE_CPU, nodes.NODE_MEMORY),
-                ("pool", "node", "eligibility"),
-                opens="allocation",
-            ),
-            Table("Busiest nodes", (CPU, MEMORY), ("node",), opens="allocation"),
-        ),
-        (
-            Chart("CPU reserved", (nodes.NODE_CPU,), ("node",)),
-            Chart("Memory reserved", (nodes.NODE_MEMORY,), ("node",)),
+        tuple(
+            Chart(
+                f"{resource} of each whole pool",
+                (Figure(reserved, "reserved"), Figure(demanded, "demanded", role=Role.DEMANDED)),
+                ("pool",),
+                empty="No ready and eligible node reports for this choice and time.",
+            )
+            for resource, reserved, demanded in (
+                ("CPU", nodes.POOL_CPU, nodes.CPU_DEMANDED),
+                ("Memory", nodes.POOL_MEMORY, nodes.MEMORY_DEMANDED),
+            )
         ),
         (
             Table(
-                "Nodes nearest to running out of memory",
-                (nodes.NODE_MEMORY_USED, nodes.NODE_MEMORY_MAX, nodes.NODE_CPU_USED),
+                "Nearest to running out of memory",
+                (
+                    Figure(nodes.NODE_MEMORY_USED, "Memory used", Levels(85, 95)),
+                    Figure(nodes.NODE_MEMORY_MAX, "Sum of limits", Levels(warning=100)),
+                    Figure(nodes.NODE_CPU_USED, "CPU used", _FULL),
+                ),
                 ("pool", "node"),
-                opens="allocation",
+                opens=("allocation",),
+                empty="No node reports its host's memory for this choice and time.",
             ),
-            Table("Tasks in each pool", (tasks.TASKS, CPU, MEMORY), ("pool", "datacenter")),
+            Table(
+                "Most reserved",
+                (_NODE_CPU, _NODE_MEMORY),
+                ("pool", "node", "eligibility"),
+                ranked_by=2,
+                opens=("allocation",),
+                empty=_NO_NODES,
+            ),
         ),
-        (Table("Nodes without task metrics", (nodes.UNMEASURED_NODES,), ("pool", "node")),),
+    ),
+    sections=(
+        Section(
+            "Each node",
+            (
+                (
+                    Chart("CPU reserved, of node", (_NODE_CPU,), ("node",), empty=_NO_NODES),
+                    Chart("Memory reserved, of node", (_NODE_MEMORY,), ("node",), empty=_NO_NODES),
+                ),
+            ),
+        ),
+        Section(
+            "What tasks use of their reservations",
+            (
+                (
+                    Table("By node", (f.CPU, f.MEMORY), ("node",), ranked_by=2, opens=("allocation",), empty=_NO_TASKS),
+                    Table(
+                        "By pool", (f.RUNNING, f.CPU, f.MEMORY), ("pool", "datacenter"), ranked_by=0, empty=_NO_TASKS
+                    ),
+                ),
+                (
+                    Table(
+                        "Nodes that run tasks, but send no task metrics",
+                        (_UNMEASURED,),
+                        ("pool", "node"),
+                        ranked_by=0,
+                        empty="No such node was seen.",
+                    ),
+                ),
+            ),
+            collapsed=True,
+        ),
     ),
 )
 

@@ -44,6 +44,8 @@ _VARIANTS: dict[str, Variant] = {
     tasks.MEMORY_OF_RESERVATION.id: Approximate(_RSS_OF_RESERVATION, _RSS_ONLY),
     tasks.MEMORY_UNUSED.id: Approximate(tasks.difference(m.MEMORY_ALLOCATED, m.RSS), _RSS_ONLY),
     tasks.BYTES_USED.id: Approximate(Total(m.RSS), _RSS_ONLY),
+    tasks.BUSIEST_MHZ.id: Exact(Total(m.CPU_TICKS, "max")),
+    tasks.BUSIEST_BYTES.id: Approximate(Total(m.RSS, "max"), _RSS_ONLY),
     tasks.BYTES_LIMIT.id: Unavailable("Datadog cannot fall back from one metric to another for each task."),
     nodes.NODE_CPU_USED.id: Exact(tasks.mean(m.CORE_BUSY)),
     tasks.USAGE_OF_RESERVATION.id: Approximate(
@@ -107,6 +109,14 @@ _RUNS = Board(
     ),
 )
 
+_LOW_MEMORY = "Memory is approximate: it reads too low if a task reports no rss, as under exec2"
+_CAVEATS = {
+    **dict.fromkeys(
+        ("fleet", "job", "allocation"), f"{_LOW_MEMORY}, so believe the count of OOM kills over a low percentage."
+    ),
+    **dict.fromkeys(("nodes", "runs"), f"{_LOW_MEMORY}, though what is reserved is right."),
+}
+
 
 def _named(*keys: str) -> Tag:
     """Nomad sends a colon as an underscore, and a comma as it is, which ends the tag."""
@@ -141,6 +151,7 @@ def source(config: NomadConfig) -> DatadogSource:
         },
         variants=_VARIANTS | {_RUNS_MEMORY.id: Approximate(_RUNS_MEMORY.formula, _RSS_ONLY)},
         scope="A filter on a job takes in its periodic and dispatched runs; a grouping by job lists each run.",
+        caveats=_CAVEATS,
         # Every Agent flushes DogStatsD on the same 10 s boundaries, so series align without interpolation.
         fill=".fill(last, 90)" if settings.short_lived == "bridged" else ".fill(null)",
         weighted=settings.short_lived == "weighted",

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
-from allocgauge.expr import Earlier, Expr, InEachReplica, Metric, OverTime, Total
+from allocgauge.expr import Earlier, Expr, InEachReplica, Metric, OverTime, Span, Total
 from allocgauge.model.signals import Signal
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad.task_signals import JOB
@@ -22,7 +22,7 @@ _LONGEST_GAP = timedelta(minutes=30)  # after a longer gap in the scrapes, a cou
 _NODE = ("cluster", "node")
 
 
-def _events(counter: Metric, minutes: int) -> Expr:
+def _events(counter: Metric, window: Span) -> Expr:
     """Adds up the counter's growth. Uptime tells a counter that has expired from one whose node was not scraped."""
     expired = (OverTime("last", counter, timedelta(minutes=5)) * 0).only(m.UPTIME, on=_NODE)
     # Multiplying drops the metric's name, or one task would have two series that differ only by it.
@@ -30,7 +30,11 @@ def _events(counter: Metric, minutes: int) -> Expr:
     # Where scrapes are closer together than the steps, it can expire and return between two of those.
     returned = OverTime("count", counter, _STEP) < OverTime("count", m.UPTIME, _STEP).reduce("max", _NODE)
     growth = (counter - before.unless(returned) >= 0) | counter * 1
-    return InEachReplica(OverTime("sum", growth, timedelta(minutes=minutes), step=_STEP)) > 0
+    return InEachReplica(OverTime("sum", growth, window, step=_STEP)) > 0
+
+
+def _recent_events(counter: Metric, minutes: int) -> Expr:
+    return _events(counter, timedelta(minutes=minutes))
 
 
 def last_seen(counter: Expr, minutes: int) -> Expr:
@@ -53,7 +57,7 @@ _WHILE_DOWN = (
 OOM_KILLS = Signal(
     id="nomad.task.oom_kills",
     title="Recent OOM kills",
-    formula=Total(_events(m.OOM_KILLED, RECENT_MINUTES)),
+    formula=Total(_recent_events(m.OOM_KILLED, RECENT_MINUTES)),
     definition=f"tasks killed for lack of memory {_RECENTLY}",
     reading="A spike can kill a task between two samples of its memory. No data means that there was none.",
     per=JOB,
@@ -62,7 +66,7 @@ OOM_KILLS = Signal(
 RESTARTS = Signal(
     id="nomad.task.restarts",
     title="Recent restarts",
-    formula=Total(_events(m.RESTART, RECENT_MINUTES)),
+    formula=Total(_recent_events(m.RESTART, RECENT_MINUTES)),
     definition=f"task restarts {_RECENTLY}",
     reading="No data means that there was none.",
     per=JOB,
@@ -71,7 +75,7 @@ RESTARTS = Signal(
 CRASH_LOOP = Signal(
     id="nomad.task.crash_loop",
     title="Restarts of one allocation",
-    formula=Total(_through_back_off(partial(_events, m.RESTART), BACK_OFF_MINUTES), "max"),
+    formula=Total(_through_back_off(partial(_recent_events, m.RESTART), BACK_OFF_MINUTES), "max"),
     definition=f"the most restarts of any one allocation {_RECENTLY}, or {BACK_OFF_MINUTES} {_WHILE_DOWN}",
     reading="A rolling restart reads 1, and a crash loop 2 or more. No data means that there was no restart.",
     per=JOB,
@@ -86,5 +90,9 @@ FAILED_ALLOCATIONS = Signal(
     reading="A task fails when it has no restart left. No data means that none did.",
     per=JOB,
 )
+
+# A board counts over its whole time range.
+KILLS_IN_RANGE, RESTARTS_IN_RANGE = (Total(_events(counter, "$__range")) for counter in (m.OOM_KILLED, m.RESTART))
+FAILURES_IN_RANGE = Total(OverTime("last", m.FAILED, "$__range"), "count")
 
 SIGNALS = (OOM_KILLS, RESTARTS, CRASH_LOOP, FAILED_ALLOCATIONS)

@@ -5,6 +5,7 @@ from allocgauge.model.signals import Signal
 from allocgauge.packs.nomad import metrics as m
 
 JOB = ("namespace", "job")
+TASK = (*JOB, "group", "task")
 RATE_SCRAPES = 10
 
 
@@ -133,6 +134,25 @@ BYTES_LIMIT = _amount(
     "A task is killed at its own limit.",
 )
 
+
+def _busiest(name: str, title: str, record: str, reading: Expr, definition: str) -> Signal:
+    most = Named(
+        f"task:nomad_{record}:max", live(reading).reduce("max", m.TASK_KIND), f"{title}, among each task's live ones"
+    )
+    return Signal(f"nomad.{name}", title, Total(most, "max"), definition, "Size the task by its peak.", per=TASK)
+
+
+BUSIEST_MHZ = _busiest(
+    "cpu.busiest", "CPU of the busiest allocation", "cpu_used_mhz", m.CPU_TICKS, "the most MHz that one live task uses"
+)
+BUSIEST_BYTES = _busiest(
+    "memory.busiest",
+    "Memory of the busiest allocation",
+    "memory_used_bytes",
+    MEMORY_READING,
+    "the largest rss of one live task (or else usage less cache)",
+)
+
 TASKS = Signal(
     id="nomad.tasks.running",
     title="Tasks running",
@@ -169,6 +189,7 @@ SIGNALS = (
     CPU_UNUSED,
     MEMORY_UNUSED,
     *(MHZ_USED, MHZ_RESERVED, BYTES_USED, BYTES_RESERVED, BYTES_LIMIT),
+    *(BUSIEST_MHZ, BUSIEST_BYTES),
     TASKS,
     CPU_THROTTLED,
     QUEUED,

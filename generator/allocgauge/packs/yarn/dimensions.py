@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from allocgauge.errors import nearest
 from allocgauge.expr.wildcards import overlap
-from allocgauge.model.dimensions import NODE, Dimension
+from allocgauge.model.dimensions import NODE, Dimension, Drawn
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn.facts import Limit
 from allocgauge.packs.yarn.settings import YarnConfig
@@ -20,13 +20,41 @@ def _no_limit(name: str) -> str:
     return "" if any(overlap(name, one) for one in Limit) else f"there is no such limit; {nearest(name, Limit)}"
 
 
+_LIMITS: dict[str, str] = {
+    Limit.AM_SHARE: "ApplicationMaster limit",
+    Limit.APPLICATION_COUNT: "Too many applications",
+    Limit.PARTITION_FULL: "Partition is full",
+    Limit.MAXIMUM_CAPACITY: "Queue is at its maximum",
+    Limit.USER_LIMIT: "User limit",
+    Limit.OTHER: "Something else",
+}
+
 DIMENSIONS = (
-    Dimension("queue", "YARN queues, by full path.", owned=True, nested=True, doubt=_lacks_its_path),
-    Dimension("partition", 'YARN node labels. The default partition is `""`.', may_be_empty=True),
-    Dimension("limit", f"What keeps YARN's work waiting: {', '.join(f'`{one}`' for one in Limit)}.", doubt=_no_limit),
+    Dimension(
+        "queue",
+        "YARN queues, by full path.",
+        owned=True,
+        nested=True,
+        doubt=_lacks_its_path,
+        drawn=Drawn(page="/cluster/scheduler?openQueues=Queue:%20{queue}"),
+    ),
+    Dimension(
+        "partition",
+        'YARN node labels. The default partition is `""`.',
+        may_be_empty=True,
+        drawn=Drawn(words={"": "(default)"}),
+    ),
+    Dimension(
+        "limit",
+        f"What keeps YARN's work waiting: {', '.join(f'`{one}`' for one in Limit)}.",
+        doubt=_no_limit,
+        drawn=Drawn(23, words=_LIMITS),
+    ),
     Dimension("user", "Users of YARN."),
-    Dimension("application", "YARN applications, by ID."),
-    Dimension("container", "YARN containers, by ID."),
+    Dimension("application", "YARN applications, by ID.", drawn=Drawn(33, page="/cluster/app/{application}")),
+    Dimension(
+        "container", "YARN containers, by ID.", drawn=Drawn(11, shortened=r"container_(?:e\d+_)?\d+_\d+_(\d+_\d+)")
+    ),
     NODE,
 )
 

@@ -67,7 +67,7 @@ PENDING_CONTAINERS = Signal(
     title="Containers pending, in cluster",
     formula=Total(facts.CLUSTER_PENDING_CONTAINERS),
     definition="containers that applications have asked for and not been given, in all partitions",
-    reading="Queues with no application are left out, so a phantom cannot keep an autoscaler from scaling in.",
+    reading="Queues with no application are left out, so false demand cannot keep an autoscaler from scaling in.",
 )
 _FULL_ALONE = "A partition can be full while the cluster is not."
 PARTITION_ALLOCATED = {

@@ -1,12 +1,13 @@
 """What containers really use, as the NodeManagers measure it."""
 
-from allocgauge.expr import Fact, Ratio
+from allocgauge.expr import Fact, Ratio, Total
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import ENDED_SCRAPES, MEMORY, RESOURCES, VCORES, Resource
 
 ONE_CONTAINER = ("application", "container")
 _MEASURED_AS = {VCORES: "CPU", MEMORY: "Memory"}
+_NEEDS_PERIOD = "A running container reports only if `yarn.nodemanager.container-metrics.period-ms` is above 0."
 
 
 def _of_containers(
@@ -50,8 +51,7 @@ OF_ALLOCATION = _of_containers(
     facts.CONTAINER_MEAN,
     facts.CONTAINER_MEASURED,
     "the latest mean use of containers / what is allocated to them",
-    "Above 100%, a container takes more than it asked for. "
-    "A running container reports only if `yarn.nodemanager.container-metrics.period-ms` is above 0.",
+    f"Above 100%, a container takes more than it asked for. {_NEEDS_PERIOD}",
 )
 PEAK = _of_containers(
     "{}.peak",
@@ -70,4 +70,13 @@ ENDED = _of_containers(
     "With default settings a container reports only for 10 s after it ends, so this is a sample of them.",
 )
 
-SIGNALS = (NODE_CPU, *NODE_ALLOCATED.values(), *OF_ALLOCATION.values(), *PEAK.values(), *ENDED.values())
+UNUSED_AT_PEAK = Signal(
+    id="yarn.container.memory.unused",
+    title="Memory unused at its peak",
+    formula=Total(MEMORY.of(facts.CONTAINER_ALLOCATED) - MEMORY.of(facts.CONTAINER_PEAK)),
+    definition="memory allocated to containers - the highest sample in each one's life",
+    reading=f"A container that has just started may still grow. {_NEEDS_PERIOD}",
+    per=ONE_CONTAINER,
+)
+
+SIGNALS = (NODE_CPU, *NODE_ALLOCATED.values(), *OF_ALLOCATION.values(), *PEAK.values(), *ENDED.values(), UNUSED_AT_PEAK)

@@ -106,7 +106,7 @@ USED_CAPACITY = _signal(
     "YARN's used capacity",
     Total(facts.USED_CAPACITY.to(Unit.PERCENT), "max"),
     "the Capacity Scheduler's `UsedCapacity`",
-    "The usual figure, for comparison only. It can divide a share of one resource by a share of the other.",
+    "The usual figure, for comparison only. YARN may divide the use of vcores by the guarantee of memory.",
 )
 OF_GUARANTEE = _for_each(
     "of_guarantee",

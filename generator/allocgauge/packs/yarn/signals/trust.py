@@ -30,12 +30,12 @@ DRIFTED_QUEUES = Signal(
     title="Queues with drifted totals",
     formula=Total(facts.DRIFTED),
     definition="queues, parents included, whose Allocated + Reserved disagrees with the scheduler's own share for them",
-    reading=f"The same fault as a negative total, hidden by real load. A single scrape means nothing. {RESTART}",
+    reading=f"YARN has lost count, and real load hides that. Ignore it if it lasts for only one scrape. {RESTART}",
     per=("queue",),
 )
 PHANTOM_PENDING = Signal(
     id="yarn.trust.phantom_pending",
-    title="Queues with phantom demand",
+    title="Queues with false demand",
     formula=Total(facts.PHANTOM_PENDING),
     definition="queues that have containers pending and no application",
     reading=f"Old releases leave these behind when unlabelled work runs on a non-exclusive label. {RESTART}",
@@ -46,7 +46,8 @@ NODES_GAP = Signal(
     title="Vcores allocated, but on no node",
     formula=Ratio(facts.VCORES_ON_NO_NODE, facts.VCORES_OF_NODES),
     definition="(root's allocated vcores in all partitions - the NodeManagers') / vcores of all nodes",
-    reading="A little above 0 while containers start. A steady gap is drift, or labelled nodes on an old release.",
+    reading="It is a little above 0 while containers start. If it stays so, YARN has lost count, or an old "
+    "release has labelled nodes.",
 )
 WITHHELD_QUEUES = Signal(
     id="yarn.trust.withheld_queues",
@@ -58,7 +59,7 @@ WITHHELD_QUEUES = Signal(
 )
 SENTINEL_READINGS = Signal(
     id="yarn.trust.sentinel_readings",
-    title="Containers with a sentinel reading",
+    title="Containers with a false CPU sample",
     formula=Total(facts.SENTINEL_READING),
     definition="containers whose lowest CPU sample is negative",
     reading="Old releases average in -1 while they have no reading, so the mean is slightly low. Current ones skip it.",
@@ -73,7 +74,7 @@ ACTIVE_RESOURCEMANAGERS = Signal(
 )
 CONTRADICTED_KIND = Signal(
     id="yarn.trust.contradicted_kind",
-    title="Declarations that the cluster contradicts",
+    title="Config keys that the cluster contradicts",
     formula=Total(facts.CONTRADICTED),
     definition="keys of `yarn.prometheus.kind` that the telemetry shows to be untrue",
     reading="Above 0, the queries are for another kind of cluster, and can be wrong. `declaration` names the key.",

@@ -38,7 +38,7 @@ METRICS: dict[Fact, Metric] = {
 }
 _FACTS: dict[Fact, Expr] = {**METRICS, facts.RESOURCE_TYPES: m.CLUSTER_CAPACITY.reduce("count", ["resource"])}
 
-_OF_CONTAINERS = (*nodes.OF_ALLOCATION.values(), *nodes.PEAK.values(), *nodes.ENDED.values())
+_OF_CONTAINERS = (*nodes.OF_ALLOCATION.values(), *nodes.PEAK.values(), *nodes.ENDED.values(), nodes.UNUSED_AT_PEAK)
 _USUAL_FIGURES = (queues.USED_CAPACITY, *clusters.ROOT_FIGURE.values())
 _ABOUT_GAUGES = (one for one in trust.SIGNALS if one is not trust.ACTIVE_RESOURCEMANAGERS)
 LACKING = {

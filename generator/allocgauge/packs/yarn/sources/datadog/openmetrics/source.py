@@ -113,6 +113,10 @@ def _of_resource(one: Resource) -> dict[Fact, Reading]:
     }
 
 
+def _unused_at_peak(scope: Scope) -> Expr:
+    return scope.roll_up(m.USAGES[MEMORY].limit) - scope.roll_up(m.USAGES[MEMORY].peak)
+
+
 _READINGS: dict[Key, Reading] = {
     **for_each(_of_resource, VCORES, MEMORY),
     facts.CLUSTER_PENDING_CONTAINERS: by_scope(partial(_real_demand, m.PENDING_CONTAINERS), CLUSTER, ANY_APPLICATION),
@@ -155,6 +159,9 @@ _OTHERS: dict[str, Variant] = {
     ),
     "yarn.container.ended.cpu.of_allocation": _ENDED,
     "yarn.container.ended.memory.of_allocation": _ENDED,
+    "yarn.container.memory.unused": Approximate(
+        Computed(CONTAINER, _unused_at_peak), "A container counts as idle until its first sample."
+    ),
     "yarn.trust.withheld_queues": Unavailable("Datadog cannot count what is absent."),
     "yarn.trust.sentinel_readings": Unavailable("It would cost one more custom metric for every container."),
     "yarn.trust.contradicted_kind": NO_KIND,
@@ -179,6 +186,15 @@ def source(settings: YarnSettings) -> DatadogSource:
         | queues.own_formulas(settings.guarantees)
         | _OTHERS,
         otherwise=Unavailable("The Agent configs do not collect it."),
+        caveats={
+            **dict.fromkeys(
+                ("cluster", "queue"),
+                "Shares and pending work are approximate: select one cluster, and check in YARN's UI before you act "
+                "on a queue with absolute capacities or node labels.",
+            ),
+            "nodes": "Containers' figures are approximate: one that has just started reads too low.",
+            "trust": "These counts are approximate: 1 means that the fault is there, in any number of queues or nodes.",
+        },
         scope=(
             "Queue and partition figures need one cluster selected. They and the cluster's are withheld until a "
             "ResourceManager that has gone on standby is restarted. "

@@ -165,6 +165,14 @@ def source(settings: YarnSettings) -> DatadogSource:
         },
         variants=variants(_READINGS | queues.readings(guarantees)) | queues.own_formulas(guarantees) | _OTHERS,
         otherwise=Unavailable("The stock check lacks it.", "Set `yarn.datadog.source: rest`, or `openmetrics`."),
+        caveats={
+            "cluster": "Pending and partition figures are approximate: before you add nodes, check in YARN's UI that "
+            "an application really waits.",
+            "queue": "Shares are approximate: vcores read a little low in small queues, and with absolute capacities "
+            "they are wrong until you list the queue in `yarn.guarantees`.",
+            "trust": "These counts are approximate: 1 means that the default partition has the fault, in any number "
+            "of queues.",
+        },
         scope=(
             "Queues are the Capacity Scheduler's children and grandchildren of root, in the default partition, by "
             "short name. Of two grandchildren with one name, only one is seen."

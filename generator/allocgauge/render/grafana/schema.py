@@ -12,7 +12,8 @@ DATASOURCE = {"type": "prometheus", "uid": "${datasource}"}
 
 _OBSOLETE = {
     "dashboard": ("__inputs", "hideControls", "rows", "sharedCrosshair", "style", "timepicker", "version"),
-    "panel": ("color", "columns", "editable", "error", "fontSize", "mappings", "maxDataPoints"),
+    "panel": ("color", "columns", "editable", "error", "fontSize", "mappings"),
+    "row": ("fieldConfig", "hideTimeOverride", "links", "targets", "transformations", "transparent"),
     "target": ("interval", "intervalFactor", "metric", "query", "step", "target"),
     "variable": ("auto", "auto_count", "auto_min", "useTags"),
 }
@@ -25,14 +26,24 @@ def normalise(dashboard: core.Dashboard) -> Json:
         _drop(variable, "variable")
         if variable.get("includeAll"):
             variable["current"] = {"text": "All", "value": "$__all"}
-    for panel in board["panels"]:
-        _drop(panel, "panel")
-        for target in panel["targets"]:
-            _drop(target, "target")
-        panel["fieldConfig"].setdefault("overrides", [])
-        thresholds = panel["fieldConfig"]["defaults"]["thresholds"]
-        thresholds["steps"] = thresholds["steps"] or steps("text")
+    for top in board["panels"]:
+        for panel in (top, *top.get("panels", [])):
+            _normalise_panel(panel)
     return board
+
+
+def _normalise_panel(panel: Json) -> None:
+    _drop(panel, "panel")
+    if panel["maxDataPoints"] == core.Panel().maxDataPoints:
+        del panel["maxDataPoints"]  # Grafana then asks for as many as the panel is wide
+    if panel["type"] == "row":
+        _drop(panel, "row")
+        return
+    for target in panel["targets"]:
+        _drop(target, "target")
+    panel["fieldConfig"].setdefault("overrides", [])
+    thresholds = panel["fieldConfig"]["defaults"]["thresholds"]
+    thresholds["steps"] = thresholds["steps"] or steps("text")
 
 
 def steps(base: str, *above: tuple[float, str]) -> list[Json]:

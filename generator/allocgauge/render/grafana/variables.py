@@ -9,14 +9,15 @@ from allocgauge.documents import Json
 from allocgauge.expr import Chosen, Metric, Scope, either
 from allocgauge.model.boards import Board
 from allocgauge.model.prometheus import Folded, Label
-from allocgauge.render.grafana_json import DATASOURCE
+from allocgauge.render.grafana.schema import DATASOURCE
 
 
 def values_from(board: Board, dialect: PromQL, dim: str) -> list[Metric]:
-    """One metric for each source that has the dimension."""
+    """One metric for each source that has the dimension, and those that list more of its values."""
     fitting = [metric for metric in board.values_from if dim in metric.dims]
     each = ([metric for metric in fitting if metric in member.source.names] for member in dialect.members)
-    return list(dict.fromkeys(own[0] for own in each if own))
+    more = (metric for metric in board.more_values_from if dim in metric.dims - {"cluster"})
+    return [*dict.fromkeys(own[0] for own in each if own), *more]
 
 
 def variables(board: Board, dialect: PromQL, dims: tuple[str, ...]) -> Iterator[Json | core.Template]:
@@ -43,7 +44,7 @@ def _values(dialect: PromQL, metrics: list[Metric], dim: str, before: tuple[str,
     label, spelling, first = dialect.labels([dim])[dim], dialect.spelling(dim), metrics[0]
     chosen = tuple(Chosen(one) for one in before if one in first.dims)
     is_plain = all(isinstance(dialect.spelling(one), Label | Folded) for one in (dim, *(one.dim for one in chosen)))
-    if is_plain and (selector := dialect.sole_selector(first, chosen)):
+    if is_plain and len(metrics) == 1 and (selector := dialect.sole_selector(first, chosen)):
         # This reads only the index, so it costs the same over a month as over an hour.
         parent = f"/^(.+?)(?:{spelling.suffix})?$/" if isinstance(spelling, Folded) else ""
         return f"label_values({selector}, {label})", parent

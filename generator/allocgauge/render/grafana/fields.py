@@ -1,0 +1,71 @@
+"""How Grafana formats and colours a figure."""
+
+from string import ascii_uppercase
+from typing import Any
+
+from grafanalib import core
+
+from allocgauge.documents import Json
+from allocgauge.expr import Unit
+from allocgauge.model.boards import Chart, Figure, Levels, Stat, Table
+from allocgauge.render.grafana.schema import DATASOURCE, steps
+from allocgauge.render.grafana.view import View
+
+_UNITS = {
+    Unit.PERCENT: "percent",
+    Unit.CORE_PERCENT: "percent",
+    Unit.FRACTION: "percentunit",
+    Unit.MHZ: "rotmhz",
+    Unit.BYTES: "bytes",
+    Unit.MIB: "mbytes",
+    Unit.GIB: "gbytes",
+    Unit.SECONDS: "s",
+}
+_WHOLE = (Unit.COUNT, Unit.EVENTS, Unit.VCORES)
+_JUST_ABOVE_0 = 1e-9  # a step holds from its value on
+# A peak is looked for at this many moments, or at every scrape if those are fewer.
+_MOST_STEPS = 1440
+
+
+def number_format(figure: Figure) -> Json:
+    unit = figure.signal.unit
+    return {"unit": _UNITS.get(unit, "locale"), "decimals": 0 if unit in _WHOLE else 1}
+
+
+def thresholds(levels: Levels, healthy: str, unknown: str | None = None) -> Json:
+    """Grafana gives a figure with no data the colour of the lowest step."""
+    marked = [
+        (level, colour) for level, colour in ((levels.warning, "orange"), (levels.critical, "red")) if level is not None
+    ]
+    if levels.below:
+        starts, colours = (
+            [0, *(level for level, _ in reversed(marked))],
+            [*(one for _, one in reversed(marked)), healthy],
+        )
+        above = list(zip(starts, colours, strict=True))
+    else:
+        above = [*([(0, healthy)] if unknown else []), *((level or _JUST_ABOVE_0, one) for level, one in marked)]
+    return {"mode": "absolute", "steps": steps(unknown or healthy, *above)}
+
+
+def override(matcher: str, name: str, properties: Json) -> Json:
+    return {
+        "matcher": {"id": matcher, "options": name},
+        "properties": [{"id": key, "value": value} for key, value in properties.items()],
+    }
+
+
+def targets(queries: list[str], **options: Any) -> list[core.Target]:
+    return [
+        core.Target(refId=letter, expr=query, datasource=DATASOURCE, **options)
+        for letter, query in zip(ascii_uppercase, queries, strict=False)
+    ]
+
+
+def stepping(view: View, panel: Stat | Chart | Table) -> Json:
+    """What sets `$__interval`."""
+    if isinstance(panel, Chart):
+        return {"interval": view.dialect.window(1)}
+    if any(figure.at != "latest" for figure in panel.figures):
+        return {"interval": view.dialect.window(1), "maxDataPoints": _MOST_STEPS}
+    return {}

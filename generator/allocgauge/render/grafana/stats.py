@@ -1,0 +1,51 @@
+"""A single figure. It is green only if telemetry arrives and shows no fault."""
+
+from dataclasses import replace
+
+from grafanalib import core
+
+from allocgauge.documents import Json
+from allocgauge.expr import Chosen, Expr, Unit, either
+from allocgauge.model.boards import SYMPTOM, Stat
+from allocgauge.render.grafana import fields
+from allocgauge.render.grafana.links import board_link
+from allocgauge.render.grafana.view import View
+
+
+def stat(view: View, panel: Stat, common: Json) -> core.Stat:
+    [figure] = panel.figures
+    tree = _tree(view, panel)
+    if panel.each and tree.unit == Unit.COUNT:
+        figure = replace(figure, levels=SYMPTOM)
+    defaults = {
+        **({"unit": "locale", "decimals": 0} if tree.unit == Unit.COUNT else fields.number_format(figure)),
+        "color": {"mode": "thresholds"},
+        "thresholds": fields.thresholds(
+            view.colouring.levels(figure), "green" if figure.counts_faults else "text", unknown="text"
+        ),
+        "links": [board_link(view, panel.opens)] if panel.opens else [],
+    }
+    return core.Stat(
+        title=panel.title,
+        targets=fields.targets([view.dialect.compile(tree)], instant=True),
+        reduceCalc="lastNotNull",
+        graphMode="none",
+        noValue=panel.empty,
+        extraJson={"fieldConfig": {"defaults": defaults}},
+        **fields.stepping(view, panel),
+        **common,
+    )
+
+
+def _tree(view: View, panel: Stat) -> Expr:
+    [figure] = panel.figures
+    tree = view.tree(panel, figure, ("cluster", *panel.each) if panel.each else ())
+    if panel.each and (level := view.first_level(figure)) is not None:
+        tree = (tree < level if view.colouring.levels(figure).below else tree > level).reduce("count", ())
+    elif panel.each:
+        tree = either((tree > 0).reduce("sum", ()), view.queries.tree(figure.signal, (), view.filters(panel)) * 0)
+    if panel.zero_while:
+        # A job that is down has no live task, so it is enough that its cluster reports.
+        alive = view.queries.tree(panel.zero_while, (), [Chosen(dim) for dim in view.variables if dim == "cluster"])
+        return either(tree, (alive > 0) * 0)
+    return tree

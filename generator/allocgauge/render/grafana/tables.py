@@ -1,0 +1,129 @@
+"""Tables. Each column is one query, and Grafana's merge joins them on their labels."""
+
+import re
+from string import ascii_uppercase
+
+from grafanalib import core
+
+from allocgauge.dialects.promql_text import quote
+from allocgauge.documents import Json
+from allocgauge.expr import Expr, ExpressionError, Top, Unit, either
+from allocgauge.model.boards import FAULT, Figure, Role, Table, Teams
+from allocgauge.model.dimensions import TEAM
+from allocgauge.render.grafana import fields
+from allocgauge.render.grafana.links import cell_links
+from allocgauge.render.grafana.teams import by_team
+from allocgauge.render.grafana.view import View
+
+_ROW = "row"  # a hidden label
+_CHARACTER, _PADDING, _SORT_ARROW, _NARROWEST = 7, 22, 18, 90  # pixels
+
+
+def table(view: View, panel: Table, common: Json) -> core.Table:
+    columns = _columns(view, panel)
+    labels = view.labels(panel.by, columns[0])
+    queries = [view.dialect.compile(column) for column in columns]
+    if isinstance(panel, Teams):
+        queries = [by_team(view.pack, view.config, query, labels) for query in queries]
+        labels = {dim: label for dim, label in labels.items() if dim == "cluster"} | {TEAM: "owner"}
+    elif len(columns) > 1 and any(_may_be_empty(view, dim) for dim in labels):
+        # A query in whose result a label is always empty lacks that column, and the merge would copy its values into
+        # the rows of every other value. A label that holds all the others is always there to tell them apart.
+        queries = [f'label_join({query}, "{_ROW}", "/", {", ".join(map(quote, labels.values()))})' for query in queries]
+    # Grafana numbers the value columns only where there are several.
+    values = [f"Value #{letter}" for letter in ascii_uppercase[: len(columns)]] if columns[1:] else ["Value"]
+    order = {name: index for index, name in enumerate([*labels.values(), *values])}
+    first, *others = panel.figures
+    defaults = {
+        "noValue": panel.empty,
+        "custom": {"displayMode": None, "minWidth": _NARROWEST, "cellOptions": {"type": "auto"}},
+    }
+    return core.Table(
+        title=_title(panel, view.config.top),
+        targets=fields.targets(queries, instant=True, format="table"),
+        unit="none",
+        transformations=[
+            {"id": "merge", "options": {}},
+            {"id": "organize", "options": {"excludeByName": {"Time": True, _ROW: True}, "indexByName": order}},
+        ],
+        overrides=[
+            *(fields.override("byName", label, _names(view, panel, dim, labels)) for dim, label in labels.items()),
+            *(
+                fields.override("byName", name, _values(view, figure, figure is first))
+                for name, figure in zip(values, (first, *others), strict=True)
+            ),
+        ],
+        sortBy=[core.TableSortByField(displayName=first.name, desc=not view.colouring.levels(first).below)],
+        extraJson={"fieldConfig": {"defaults": defaults}},
+        **fields.stepping(view, panel),
+        **common,
+    )
+
+
+def _title(panel: Table, top: int) -> str:
+    if panel.ranked_by > 1:
+        names = (re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), one.name) for one in panel.leading)
+        return f"{panel.title} (top {top} by {' and by '.join(names)})"
+    return f"{panel.title} (top {top})" if panel.ranked_by else panel.title
+
+
+def _columns(view: View, panel: Table) -> list[Expr]:
+    trees = [view.tree(panel, figure, ("cluster", *panel.by)) for figure in panel.figures]
+    if any(tree.dims != trees[0].dims for tree in trees):
+        raise ExpressionError(f"the columns of {panel.title!r} do not have the same dimensions")
+    if not panel.ranked_by:
+        return [tree > 0 if figure.counts_faults else tree for tree, figure in zip(trees, panel.figures, strict=True)]
+    # Nothing is unused in a row whose use has passed its reservation.
+    first = trees[0] > 0 if panel.figures[0].at == "lowest" else trees[0]
+    rows = either(*(Top(view.config.top, tree) for tree in (first, *trees[1 : panel.ranked_by])))
+    return [rows if index == 0 and panel.ranked_by == 1 else tree.only(rows) for index, tree in enumerate(trees)]
+
+
+def _may_be_empty(view: View, dim: str) -> bool:
+    """Of several sources, one may have no cluster label."""
+    return view.pack.dimension(dim).may_be_empty or (dim == "cluster" and len(view.dialect.members) > 1)
+
+
+def _names(view: View, panel: Table, dim: str, labels: dict[str, str]) -> Json:
+    drawn = view.pack.dimension(dim).drawn
+    mappings = _worded({value: word for value, word in drawn.words.items() if value})
+    if drawn.shortened:
+        mappings.append({"type": "regex", "options": {"pattern": f"^{drawn.shortened}$", "result": {"text": "$1"}}})
+    links = [] if isinstance(panel, Teams) else cell_links(view, panel, dim, labels)
+    return {
+        "displayName": dim.capitalize(),
+        "noValue": drawn.words.get("", "-"),
+        **({"custom.width": drawn.characters * _CHARACTER + _PADDING} if drawn.characters else {}),
+        **({"mappings": mappings} if mappings else {}),
+        **({"links": links} if links else {}),
+    }
+
+
+def _values(view: View, figure: Figure, orders_rows: bool) -> Json:
+    levels, is_percent = view.colouring.levels(figure), figure.signal.unit == Unit.PERCENT
+    column = {
+        "displayName": figure.name,
+        **fields.number_format(figure),
+        "noValue": "-",
+        "color": {"mode": "thresholds"},
+    }
+    if figure.role == Role.USED and (is_percent or orders_rows) and not figure.counts_faults:
+        return column | {
+            "thresholds": fields.thresholds(levels, "blue"),
+            "custom.cellOptions": {"type": "gauge", "mode": "basic", "valueDisplayMode": "text"},
+            "min": 0,
+            **({"max": 100} if is_percent else {"fieldMinMax": True}),
+        }
+    characters = max(map(len, (figure.name, "1000.0 MiB", *figure.words.values())))
+    return column | {
+        "thresholds": fields.thresholds(levels, "transparent" if levels == FAULT else "text"),
+        "custom.cellOptions": {"type": "color-background", "mode": "basic"}
+        if levels == FAULT
+        else {"type": "color-text"},
+        "custom.width": characters * _CHARACTER + _PADDING + _SORT_ARROW * orders_rows,
+        "mappings": _worded({str(value): word for value, word in figure.words.items()}),
+    }
+
+
+def _worded(words: dict[str, str]) -> list[Json]:
+    return [{"type": "value", "options": {value: {"text": word} for value, word in words.items()}}] if words else []

@@ -1,0 +1,63 @@
+"""One board, as one config and its sources can show it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from allocgauge.config.model import Config
+from allocgauge.dialects.promql import PromQL
+from allocgauge.expr import Chosen, Expr, Filter, OverTime
+from allocgauge.model.boards import Board, Chart, Figure, Panel, Stat, Table, Teams, without
+from allocgauge.model.dimensions import TEAM
+from allocgauge.model.pack import Pack
+from allocgauge.queries.prometheus import PrometheusQueries
+from allocgauge.render.colouring import Colouring
+from allocgauge.render.grafana.teams import claims
+from allocgauge.render.grafana.variables import values_from
+
+
+@dataclass(frozen=True)
+class View:
+    pack: Pack
+    config: Config
+    queries: PrometheusQueries
+    colouring: Colouring
+    board: Board
+
+    @property
+    def dialect(self) -> PromQL:
+        return self.queries.dialect
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        return self.variables_of(self.board)
+
+    def variables_of(self, board: Board) -> tuple[str, ...]:
+        listed = (dim for dim in ("cluster", *board.variables) if values_from(board, self.dialect, dim))
+        return tuple(self.dialect.labels(listed))
+
+    def shown(self, panel: Panel) -> Panel | None:
+        if isinstance(panel, Teams) and TEAM not in panel.by and not claims(self.pack, self.config, panel.by):
+            return None
+        return without(panel, self.dialect.source.lacking)
+
+    def followed(self, panel: Stat | Chart | Table) -> list[str]:
+        """A variable that narrowed only some of a panel's figures would set a part beside a whole."""
+        return [dim for dim in self.variables if all(dim in one.signal.formula.dims for one in panel.figures)]
+
+    def filters(self, panel: Stat | Chart | Table) -> tuple[Filter, ...]:
+        return *(() if isinstance(panel, Stat) else panel.where), *map(Chosen, self.followed(panel))
+
+    def tree(self, panel: Stat | Chart | Table, figure: Figure, by: Iterable[str]) -> Expr:
+        signal = replace(figure.signal, formula=figure.in_promql) if figure.in_promql else figure.signal
+        now = self.queries.tree(signal, by, self.filters(panel))
+        if figure.at == "latest":
+            return now
+        return OverTime("max" if figure.at == "highest" else "min", now, "$__range", step="$__interval").only(now)
+
+    def labels(self, by: Iterable[str], tree: Expr) -> dict[str, str]:
+        return self.dialect.labels(dim for dim in ("cluster", *by) if dim in tree.dims)
+
+    def first_level(self, figure: Figure) -> float | None:
+        levels = self.colouring.levels(figure)
+        return levels.critical if levels.warning is None else levels.warning

@@ -1,0 +1,100 @@
+"""`make preview`: draws every board on replayed recordings, and on no telemetry, into preview/out/.
+
+Arguments name the scenes to draw. With none, the pictures in docs/ are drawn anew too.
+"""
+
+import json
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from tempfile import TemporaryDirectory
+
+from allocgauge.documents import Kind
+from tests.support import nomad_timelines, yarn_recordings
+from tests.support.packs import configured, documents, recording_rules
+from tests.support.processes import ROOT
+from tests.support.prometheus import serve
+from tests.support.scrapes import nomad_scrape, scrape, yarn_scrape
+
+WIDTHS = (1366, 1920)
+INTERVAL = 15
+TEAMS = {
+    "payments": {"match": {"job": ["hot", "full"], "queue": ["root.team", "root.etl"]}},
+    "search": {"match": {"job": ["often", "seldom"], "queue": ["root.big", "root.ml-train"]}},
+}
+
+
+@dataclass
+class Scene:
+    packs: tuple
+    scrapes: Callable
+    settings: dict = field(default_factory=dict)
+    chosen: dict = field(default_factory=dict)  # for the boards that have all of these variables
+    for_docs: dict = field(default_factory=dict)  # by board, the height of its picture
+
+
+def nomad_incidents():
+    pages = nomad_timelines.load("incidents").pages[:: INTERVAL // nomad_timelines.PAGE_SECONDS]
+    return [scrape(page, job="nomad", instance="node-a:4646") for page in pages]
+
+
+def two_clusters():
+    """Unlike the long recording, these have every metric."""
+    east = [nomad_scrape(name, site="east") for name in ("steady", "redeploy", "steady")]
+    west = [nomad_scrape(name, site="west") for name in ("lab-throttled", "lab-oom-and-restarts", "lab-blocked-work")]
+    return [one + other for one, other in zip(east, west, strict=True) for _ in range(20)]
+
+
+def yarn_moments(name, order, exporter="builtin", folder=yarn_recordings.RECORDINGS):
+    """Each moment of a recording lasts for a few minutes."""
+
+    def scrapes():
+        moments = {moment.name: moment for moment in yarn_recordings.load(name, folder)}
+        return [one for moment in order.split() for one in moments[moment].scrapes(exporter, 20)]
+
+    return scrapes
+
+
+SCENES = {
+    "incidents": Scene(("nomad",), nomad_incidents, for_docs={"nomad-fleet": 800}),
+    "one-job": Scene(("nomad",), nomad_incidents, chosen={"job": ["hot"]}, for_docs={"nomad-job": 800}),
+    "two-clusters": Scene(("nomad",), two_clusters, {"nomad": {"prometheus": {"cluster_label": "site"}}}),
+    "busy": Scene(
+        ("yarn",),
+        yarn_moments("random-04", "idle light heavy eased light heavy"),
+        {"recording_rules": True},
+    ),
+    "waiting": Scene(
+        ("yarn",),
+        yarn_moments("3.4.2-capacity", "waiting", "rest", yarn_recordings.WAITING),
+        {"yarn": {"prometheus": {"exporter": "rest"}}},
+        for_docs={"yarn-queue": 800},
+    ),
+    "label-moves": Scene(("yarn",), yarn_moments("label-moves", "idle before label-off negative hidden")),
+    "containers": Scene(("yarn",), lambda: [yarn_scrape("containers")] * 20),
+    "nothing": Scene(("nomad", "yarn"), lambda: [[]] * 20),
+}
+
+
+def draw(name, scene, with_docs):
+    config = configured(scrape_interval=f"{INTERVAL}s", teams=TEAMS, backends={"datadog": False}, **scene.settings)
+    rules = [rule for pack in scene.packs if config.recording_rules for rule in recording_rules(pack, config)]
+    # A server lists the label values of all that it holds, so each scene has its own.
+    with TemporaryDirectory() as folder, serve(folder) as prometheus:
+        replay, requests = prometheus.replay(scene.scrapes(), INTERVAL, rules), []
+        for uid, document in documents(Kind.GRAFANA_DASHBOARD, config).items():
+            board, variables = uid.partition("-")[2], {one["name"] for one in document.body["templating"]["list"]}
+            if not (board.startswith(scene.packs) and scene.chosen.keys() <= variables):
+                continue
+            shown = {"board": document.body, "url": prometheus.url, "start": replay.start, "end": replay.end}
+            shown["chosen"] = scene.chosen
+            requests += [shown | {"width": one, "file": f"preview/out/{board}.{name}.{one}.png"} for one in WIDTHS]
+            if with_docs and (height := scene.for_docs.get(board)):
+                requests.append(shown | {"width": WIDTHS[0], "height": height, "file": f"docs/pictures/{board}.png"})
+        return subprocess.run(["node", "preview/src/shoot.js"], input=json.dumps(requests), text=True, cwd=ROOT)
+
+
+if __name__ == "__main__":
+    named = sys.argv[1:]
+    sys.exit(max(draw(name, SCENES[name], not named).returncode for name in named or SCENES))
