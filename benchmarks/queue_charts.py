@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from allocgauge.expr import Chosen
 from allocgauge.queries.prometheus import PrometheusQueries
-from allocgauge.render.grafana_panels import top_lines
+from allocgauge.render.grafana.charts import top_lines
 from benchmarks import fleet, report, workload, yarn_fleet
 from benchmarks.meter import measure
 from benchmarks.report import Verdict

@@ -16,16 +16,14 @@ import { Variables } from './variables.js';
 export const theme = createTheme({ colors: { mode: 'dark' } });
 const COLUMNS = 24;
 
-// Every panel is run, those of collapsed rows too. `only` is a list of titles, without their "(top 20)".
-export async function runBoard({ board, url, start, end, chosen = {}, width = 1366, only }) {
+// Every panel is run, those of collapsed rows too.
+export async function runBoard({ board, url, start, end, chosen = {}, width = 1366 }) {
   const prometheus = new Prometheus(url, start, end);
   const variables = new Variables(chosen, end - start);
   await variables.load(board, prometheus);
   const [from, to] = [start, end].map((seconds) => dateTime(seconds * 1000));
   const context = { prometheus, variables, width, timeRange: { from, to, raw: { from, to } } };
-  const panels = board.panels
-    .flatMap((panel) => [panel, ...(panel.panels ?? [])])
-    .filter(({ title }) => !only || only.includes(title.replace(/ \(top .*/, '')));
+  const panels = board.panels.flatMap((panel) => [panel, ...(panel.panels ?? [])]);
   return { ...context, panels: await Promise.all(panels.map((panel) => runPanel(panel, context))) };
 }
 

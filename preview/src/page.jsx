@@ -26,6 +26,8 @@ function Body({ panel, frames, stats, timeRange, ...size }) {
   }
   // Without this, a line would be drawn across a stretch in which its figure is withheld.
   const gapped = frames.map((frame) => applyNullInsertThreshold({ frame }));
+  // This older component forgets the first line's name before it picks a colour by that name.
+  gapped.forEach(({ fields: [, field] }) => (field.name = field.state.displayName));
   const { options } = panel;
   return <TimeSeries {...size} frames={gapped} structureRev={1} timeRange={timeRange} timeZone="utc" legend={options.legend} options={options} />;
 }

@@ -5,7 +5,9 @@ import { formattedValueToString, getFieldDisplayName, getFieldSeriesColor, sortD
 
 import { runBoard, theme } from './board.js';
 
-globalThis.window = {}; // only after the imports, which would then look for a whole browser
+// Only after the imports, which would then look for a whole browser.
+globalThis.window = {};
+globalThis.navigator ??= { languages: ['en-US'] };
 
 const COLOURS = new Map(
   ['text', 'green', 'orange', 'red', 'blue', 'purple', 'transparent'].map((name) => [

@@ -18,8 +18,17 @@ def interpolate(query, **chosen):
     return re.sub(r"\$([A-Za-z_]\w*)", value, query)
 
 
+def panels(board):
+    """Those in collapsed rows too, and not the rows themselves."""
+    return [panel for top in board["panels"] for panel in top.get("panels", [top])]
+
+
+def plain_title(panel):
+    return re.sub(r" \(top .*", "", panel["title"])
+
+
 def panel_queries(board):
-    return [(panel, target) for panel in board["panels"] for target in panel.get("targets", [])]
+    return [(panel, target) for panel in panels(board) for target in panel.get("targets", [])]
 
 
 def variable_queries(board):

@@ -43,7 +43,7 @@ USE = (
 # What is unused is lowest when the use is at its peak.
 CPU_WASTE, MEMORY_WASTE = (
     (
-        Figure(unused, "Unused at peak", at="lowest"),
+        Figure(unused, "Unused", at="lowest"),
         Figure(reserved, "Reserved"),
         replace(share, name="Peak use", at="highest"),
     )
