@@ -14,6 +14,6 @@ def page():
         coverage(pack, DatadogQueries(pack, config)) for pack in installed_packs() for config in CONFIGS
     )
     intro = (
-        "An exact figure agrees with Prometheus, except as noted. [Datadog](../datadog.md) says how that is checked."
+        "An exact figure agrees with Prometheus, except as noted. [Testing](../testing.md) says how that is checked."
     )
     return references.page("Datadog coverage", intro, *(f"## {section.rstrip()}" for section in sections))

@@ -24,6 +24,8 @@ def reference_documents():
         Document("docs/reference/signals.md", references.signals_page()),
         Document("docs/reference/alerts.md", references.alerts_page()),
         Document("docs/reference/yarn-exporter.md", references.exporter_page()),
+        Document("docs/reference/options.md", references.options_page()),
+        Document("docs/reference/findings.md", references.findings_page()),
         Document("docs/reference/config.md", references.config_page()),
         Document("docs/reference/datadog-coverage.md", datadog_coverage.page()),
         Document("docs/reference/checks.md", lint_reference.markdown(installed_packs())),

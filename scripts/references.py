@@ -1,6 +1,10 @@
 """The reference pages that are generated from the declarations."""
 
+from typer.main import get_command
+
+from allocgauge.cli import app
 from allocgauge.dialects.numbers import duration
+from allocgauge.model.diagnosis import State
 from allocgauge.packs.yarn.sources.rest import metrics as exported
 from allocgauge.plugins import installed_packs
 from allocgauge.render.prose import amount
@@ -54,7 +58,7 @@ def alerts_page():
         return "no data" if alert.op == "missing" else f"{alert.op} {amount(threshold, alert.signal.unit)}"
 
     head = ["alert and runbook", "signal", "warning", "critical", "for", "severity", "overrides by"]
-    parts = ["These are the defaults. [Teams and tuning](../teams.md) says how to change them."]
+    parts = ["These are the defaults. [A guide](../guides/teams.md) says how to change them."]
     for pack in installed_packs():
         rows = [
             [
@@ -74,8 +78,33 @@ def alerts_page():
 
 def exporter_page():
     rows = [[f"`{gauge.name}`", codes(gauge.labels), gauge.help] for gauge in exported.ALL]
-    intro = "What [`allocgauge export`](../yarn-exporter.md) publishes. Each is a gauge."
+    intro = "What [`allocgauge export`](../guides/yarn-exporter.md) publishes. Each is a gauge."
     return page("The YARN exporter's metrics", intro, table(["metric", "labels", "meaning"], rows))
+
+
+def options_page():
+    parts = ["What `--help` says of each command. [Commands](../commands.md) has the rest."]
+    for name, command in get_command(app).commands.items():
+        context = command.make_context(name, [], resilient_parsing=True)
+        records = filter(None, (parameter.get_help_record(context) for parameter in command.params))
+        rows = [[f"`{option}`", " ".join(meaning.split())] for option, meaning in records]
+        parts += [f"## {name}", " ".join(command.help.split()), table(["option", "meaning"], rows)]
+    return page("Options", *parts)
+
+
+def findings_page():
+    parts = ["What [`allocgauge doctor`](../commands.md#doctor) can say about each scheduler's telemetry."]
+    for pack in installed_packs():
+        diagnosis = pack.diagnosis
+        sections = {
+            "in Prometheus": [*diagnosis.causes, *(one.cause for one in diagnosis.unreadable)],
+            **{f"through the source `{name}`": own.causes for name, own in diagnosis.of_source.items()},
+            "in Datadog": [one.cause for one in diagnosis.feeds],
+        }
+        for where, causes in sections.items():
+            rows = [[f"`{one.id}`", one.state.value, one.says, one.fix] for one in causes if one.state != State.QUIET]
+            parts += [f"## {pack.title}, {where}", table(["id", "state", "what it means", "fix"], rows)]
+    return page("Findings", *parts)
 
 
 def config_page():

@@ -66,7 +66,7 @@ groups:
     annotations:
       summary: A Nomad task group uses far more CPU than it reserves
       description: |-
-        CPU used, of reservation: {{ $value | printf "%.4g" }}% (> 200%) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}. It runs on spare CPU, and will slow down without any change of its own when its nodes get busy.
+        CPU used, of reservation: {{ $value | printf "%.4g" }}% (> 200%) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}. It runs on spare CPU, so it will slow down when its nodes get busy.
         {{- range printf `sum((nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q})))` $labels.namespace $labels.exported_job $labels.task_group | query }}
         Used: {{ .Value | printf "%.0f" }} MHz.
         {{- end }}
@@ -144,7 +144,7 @@ groups:
     annotations:
       summary: A Nomad task group uses far more CPU than it reserves
       description: |-
-        CPU used, of reservation: {{ $value | printf "%.4g" }}% (> 120%) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}. It runs on spare CPU, and will slow down without any change of its own when its nodes get busy.
+        CPU used, of reservation: {{ $value | printf "%.4g" }}% (> 120%) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}. It runs on spare CPU, so it will slow down when its nodes get busy.
         {{- range printf `sum((nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q})))` $labels.namespace $labels.exported_job $labels.task_group | query }}
         Used: {{ .Value | printf "%.0f" }} MHz.
         {{- end }}
@@ -221,9 +221,9 @@ groups:
         {{- end }}
       steps: |-
         1. See it now: `nomad alloc status -namespace={{ $labels.namespace }} -stats {{ $labels.alloc_id }}`.
-        2. On the dashboard, a steady climb is a leak, and a plateau is a limit set too low.
+        2. Look at the dashboard. A steady climb suggests a leak, and a flat line a limit that is too low.
         3. Raise `resources.memory`, or `memory_max` for short peaks.
-        4. Above 100%, the limit is not reported: `memory_max = -1`, or Nomad before 1.6.1. Override the alert.
+        4. If it reads above 100%, Nomad reports no limit (`memory_max = -1`, or before 1.6.1), and the task may be healthy. Turn the alert off for it with an override.
         5. To buy time against a leak: `nomad alloc restart -namespace={{ $labels.namespace }} {{ $labels.alloc_id }} '{{ $labels.task | reReplaceAll `'` `'\''` }}'`.
       runbook_url: runbooks/NomadMemoryNearLimit.md
       dashboard_url: /d/allocgauge-nomad-allocation?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}&var-alloc={{ $labels.alloc_id | urlquery }}&var-node={{ $labels.instance | urlquery }}
@@ -288,9 +288,9 @@ groups:
         {{- end }}
       steps: |-
         1. See it now: `nomad alloc status -namespace={{ $labels.namespace }} -stats {{ $labels.alloc_id }}`.
-        2. On the dashboard, a steady climb is a leak, and a plateau is a limit set too low.
+        2. Look at the dashboard. A steady climb suggests a leak, and a flat line a limit that is too low.
         3. Raise `resources.memory`, or `memory_max` for short peaks.
-        4. Above 100%, the limit is not reported: `memory_max = -1`, or Nomad before 1.6.1. Override the alert.
+        4. If it reads above 100%, Nomad reports no limit (`memory_max = -1`, or before 1.6.1), and the task may be healthy. Turn the alert off for it with an override.
         5. To buy time against a leak: `nomad alloc restart -namespace={{ $labels.namespace }} {{ $labels.alloc_id }} '{{ $labels.task | reReplaceAll `'` `'\''` }}'`.
       runbook_url: runbooks/NomadMemoryNearLimit.md
       dashboard_url: /d/allocgauge-nomad-allocation?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}&var-alloc={{ $labels.alloc_id | urlquery }}&var-node={{ $labels.instance | urlquery }}
@@ -353,7 +353,7 @@ groups:
         On node {{ .Labels.instance }}: `nomad alloc status -namespace={{ $labels.namespace }} {{ .Labels.alloc_id }}`.
         {{- end }}
       steps: |-
-        1. Find the allocation, whose events confirm it: `nomad job status -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
+        1. Find the allocation, and look for the kill in its events: `nomad job status -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
         2. Raise `resources.memory` or `memory_max`. The memory chart may miss the spike that killed it.
       runbook_url: runbooks/NomadTaskOomKilled.md
       dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}&var-group={{ $labels.task_group | urlquery }}
@@ -443,14 +443,14 @@ groups:
     annotations:
       summary: A Nomad task keeps restarting
       description: |-
-        Restarts of one allocation: {{ $value | printf "%.4g" }} (>= 2) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}. It serves nothing between attempts, and fails for good when its restart policy runs out.
+        Restarts of one allocation: {{ $value | printf "%.4g" }} (>= 2) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}. It is down between attempts, and its allocation fails when the restart policy runs out.
         {{- range printf `topk(3, max by (alloc_id, instance) (last_over_time(nomad_client_allocs_restart{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q,task=%[4]q}[70m]) or last_over_time(nomad_client_allocs_restart{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q,task=%[4]q}[70m])) > 0)` $labels.namespace $labels.exported_job $labels.task_group $labels.task | query }}
         On node {{ .Labels.instance }}: `nomad alloc logs -namespace={{ $labels.namespace }} -stderr {{ .Labels.alloc_id }} '{{ $labels.task | reReplaceAll `'` `'\''` }}'`.
         {{- end }}
       steps: |-
         1. List its allocations: `nomad job status -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
         2. Read why one exits: `nomad alloc logs -namespace={{ $labels.namespace }} -stderr -job '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}' '{{ $labels.task | reReplaceAll `'` `'\''` }}'`.
-        3. If a deployment started it, revert to a version from `nomad job history -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
+        3. If a deployment caused it, revert to a version from `nomad job history -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
       runbook_url: runbooks/NomadTaskRestarting.md
       dashboard_url: /d/allocgauge-nomad-allocation?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}
   - alert: NomadAllocationsFailing
@@ -498,7 +498,7 @@ groups:
       steps: |-
         1. List its allocations: `nomad job status -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
         2. Read why one exits: `nomad alloc logs -namespace={{ $labels.namespace }} -stderr -job '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}' '{{ $labels.task | reReplaceAll `'` `'\''` }}'`.
-        3. If a deployment started it, revert to a version from `nomad job history -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
+        3. If a deployment caused it, revert to a version from `nomad job history -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
       runbook_url: runbooks/NomadAllocationsFailing.md
       dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}&var-group={{ $labels.task_group | urlquery }}
   - alert: NomadAllocationsQueued
@@ -534,7 +534,7 @@ groups:
       steps: |-
         1. Read the placement failure: `nomad job status -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
         2. If a resource is exhausted, add nodes or lower reservations.
-        3. If a constraint filtered every node, fix it.
+        3. If a constraint rules out every node, correct the constraint.
       runbook_url: runbooks/NomadAllocationsQueued.md
       dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}&var-group={{ $labels.task_group | urlquery }}
   - alert: NomadPoolCpuFull
@@ -590,7 +590,7 @@ groups:
         {{- end }}
       steps: |-
         1. Look for nodes that are draining or ineligible: `nomad node status`. They do not count as capacity.
-        2. Lower the reservations of the jobs that leave most CPU unused. Fleet lists them.
+        2. Lower the reservations of jobs that leave CPU unused. `allocgauge advise` gives safe sizes.
         3. Add nodes to the pool.
       runbook_url: runbooks/NomadPoolCpuFull.md
       dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ $labels.node_pool | urlquery }}
@@ -647,7 +647,7 @@ groups:
         {{- end }}
       steps: |-
         1. Look for nodes that are draining or ineligible: `nomad node status`. They do not count as capacity.
-        2. Lower the reservations of the jobs that leave most CPU unused. Fleet lists them.
+        2. Lower the reservations of jobs that leave CPU unused. `allocgauge advise` gives safe sizes.
         3. Add nodes to the pool.
       runbook_url: runbooks/NomadPoolCpuFull.md
       dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ $labels.node_pool | urlquery }}
@@ -704,7 +704,7 @@ groups:
         {{- end }}
       steps: |-
         1. Look for nodes that are draining or ineligible: `nomad node status`. They do not count as capacity.
-        2. Lower the reservations of the jobs that leave most memory unused. Fleet lists them.
+        2. Lower the reservations of jobs that leave memory unused. `allocgauge advise` gives safe sizes.
         3. Add nodes to the pool.
       runbook_url: runbooks/NomadPoolMemoryFull.md
       dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ $labels.node_pool | urlquery }}
@@ -761,7 +761,7 @@ groups:
         {{- end }}
       steps: |-
         1. Look for nodes that are draining or ineligible: `nomad node status`. They do not count as capacity.
-        2. Lower the reservations of the jobs that leave most memory unused. Fleet lists them.
+        2. Lower the reservations of jobs that leave memory unused. `allocgauge advise` gives safe sizes.
         3. Add nodes to the pool.
       runbook_url: runbooks/NomadPoolMemoryFull.md
       dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ $labels.node_pool | urlquery }}
@@ -819,8 +819,8 @@ groups:
         One is {{ .Labels.instance }}.
         {{- end }}
       steps: |-
-        1. The dashboard lists them all.
+        1. Find the nodes on the dashboard.
         2. Set `publish_allocation_metrics = true` in their `telemetry` block.
-        3. If it is set, a keep-list may drop the series: `allocgauge doctor --prometheus {{ externalURL }}`.
+        3. If it is set, look for dropped series: `allocgauge doctor --prometheus {{ externalURL }}`.
       runbook_url: runbooks/NomadTaskTelemetryMissing.md
       dashboard_url: /d/allocgauge-nomad-nodes

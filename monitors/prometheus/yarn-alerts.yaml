@@ -1498,7 +1498,7 @@ groups:
     annotations:
       summary: A YARN queue has work waiting, and is well below its guarantee
       description: |-
-        Of guarantee, while work waits: {{ $value | printf "%.4g" }}% (< 50%) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}. Its applications are late although the capacity is theirs.
+        Of guarantee, while work waits: {{ $value | printf "%.4g" }}% (< 50%) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}. Its applications wait for capacity that the queue is guaranteed.
         {{- range printf `sum(alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         Containers pending: {{ .Value | printf "%.0f" }}.
         {{- end }}
@@ -1515,10 +1515,10 @@ groups:
         Guaranteed: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
       steps: |-
-        1. Look for queues far above their guarantee. Without preemption they keep what they have.
+        1. Look for queues far above their guarantee. Unless preemption is on, they keep what they borrowed.
         2. If ApplicationMasters are at their limit, raise `maximum-am-resource-percent`.
         3. Under the Fair Scheduler, that limit is `maxAMShare`.
-        4. If the nodes have room, check the user limits, and that some node can fit the containers asked for.
+        4. If the nodes have room, check the user limits, and that the containers fit on a single node.
       runbook_url: runbooks/YarnQueueStarved.md
       dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ $labels.queue | urlquery }}
   - alert: YarnQueueStarved
@@ -1531,7 +1531,7 @@ groups:
     annotations:
       summary: A YARN queue has work waiting, and is well below its guarantee
       description: |-
-        Of guarantee, while work waits: {{ $value | printf "%.4g" }}% (< 80%) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}. Its applications are late although the capacity is theirs.
+        Of guarantee, while work waits: {{ $value | printf "%.4g" }}% (< 80%) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}. Its applications wait for capacity that the queue is guaranteed.
         {{- range printf `sum(alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
         Containers pending: {{ .Value | printf "%.0f" }}.
         {{- end }}
@@ -1548,10 +1548,10 @@ groups:
         Guaranteed: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
       steps: |-
-        1. Look for queues far above their guarantee. Without preemption they keep what they have.
+        1. Look for queues far above their guarantee. Unless preemption is on, they keep what they borrowed.
         2. If ApplicationMasters are at their limit, raise `maximum-am-resource-percent`.
         3. Under the Fair Scheduler, that limit is `maxAMShare`.
-        4. If the nodes have room, check the user limits, and that some node can fit the containers asked for.
+        4. If the nodes have room, check the user limits, and that the containers fit on a single node.
       runbook_url: runbooks/YarnQueueStarved.md
       dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ $labels.queue | urlquery }}
   - record: alert:YarnQueueAtMaximum:figure
@@ -1678,7 +1678,7 @@ groups:
       steps: |-
         1. Nothing is broken. If the work has a deadline, give the queue a larger guarantee.
         2. If the dashboard shows no percentage, give the guarantee in `yarn.guarantees`.
-        3. The recording rules can remember it instead.
+        3. Or load the recording rules, which remember the guarantee.
       runbook_url: runbooks/YarnQueueGuaranteeUsedUp.md
       dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ $labels.queue | urlquery }}
   - record: alert:YarnApplicationsWaiting:figure
@@ -1699,11 +1699,11 @@ groups:
       severity: warning
     annotations:
       summary: YARN applications are stuck in ACCEPTED
-      description: 'Applications waiting: {{ $value | printf "%.4g" }} (> 0) for queue {{ $labels.queue }}, limit {{ $labels.limit }}. They cannot start until the limit that is named leaves them room.'
+      description: 'Applications waiting: {{ $value | printf "%.4g" }} (> 0) for queue {{ $labels.queue }}, limit {{ $labels.limit }}. They cannot start until there is room under the limit that this alert names.'
       steps: |-
-        1. List them: `yarn application -list -appStates ACCEPTED`. Then go by the limit.
+        1. List them: `yarn application -list -appStates ACCEPTED`. Then see your limit below.
         2. `am_share`: ApplicationMasters have used up their part of the queue. Raise `maximum-am-resource-percent`, or the Fair Scheduler's `maxAMShare`.
-        3. `user_limit`: one user has all that a user may have. Raise `user-limit-factor`, or `minimum-user-limit-percent` if several users compete.
+        3. `user_limit`: one user has reached the queue's limit for a user. Raise `user-limit-factor`, or `minimum-user-limit-percent` if several users compete.
         4. `maximum_capacity`: the queue, or one above it, has no room for the container. Raise `maximum-capacity`, or the Fair Scheduler's `maxResources`.
         5. `application_count`: the queue, one above it or the user runs as many applications as it may. Raise `max-parallel-apps`, or the Fair Scheduler's `maxRunningApps`.
         6. `partition_full`: no node has room for the container. Add nodes, or turn preemption on.
@@ -1771,8 +1771,8 @@ groups:
         {{- end }}
       steps: |-
         1. Look for lost or unhealthy nodes: `yarn node -list -all`.
-        2. In Nodes and containers, look for nodes that use little of what they hold.
-        3. Add nodes with the partition's label. The demanded figure says how many.
+        2. Look for nodes whose containers use little of what they were allocated.
+        3. Add nodes with the partition's label. Demand (allocated plus pending) shows how many.
       runbook_url: runbooks/YarnPartitionFull.md
       dashboard_url: /d/allocgauge-yarn-cluster
   - record: alert:YarnContainerOverAllocation:figure
@@ -1828,7 +1828,7 @@ groups:
         {{- end }}
       steps: |-
         1. Find its owner: `yarn application -status {{ $labels.application }}`.
-        2. Have it ask for as many vcores as it runs threads. The default calculator books one, regardless.
+        2. Ask the owner to request a vcore for each busy thread. The default calculator always counts one.
         3. To enforce allocations, use cgroups with `strict-resource-usage`.
       runbook_url: runbooks/YarnContainerOverAllocation.md
       dashboard_url: /d/allocgauge-yarn-nodes?var-application={{ $labels.application | urlquery }}
@@ -1855,7 +1855,7 @@ groups:
         {{- end }}
       steps: |-
         1. Find its owner: `yarn application -status {{ $labels.application }}`.
-        2. Have it ask for as many vcores as it runs threads. The default calculator books one, regardless.
+        2. Ask the owner to request a vcore for each busy thread. The default calculator always counts one.
         3. To enforce allocations, use cgroups with `strict-resource-usage`.
       runbook_url: runbooks/YarnContainerOverAllocation.md
       dashboard_url: /d/allocgauge-yarn-nodes?var-application={{ $labels.application | urlquery }}
@@ -1926,15 +1926,15 @@ groups:
     annotations:
       summary: YARN reports a negative total
       description: |-
-        Queues with a negative total: {{ $value | printf "%.4g" }} (> 0). Whatever reads YARN's totals directly, a cloud autoscaler for one, is misled.
+        Queues with a negative total: {{ $value | printf "%.4g" }} (> 0). Anything that reads YARN's totals directly, such as a cloud autoscaler, gets wrong figures.
         {{- range printf `topk(3, sum by (queue) ((count by (partition, queue, instance) (queue_metrics_allocated_v_cores{user=""} < 0 or queue_metrics_reserved_v_cores{user=""} < 0 or queue_metrics_pending_v_cores{user=""} < 0 or queue_metrics_allocated_mb{user=""} < 0 or queue_metrics_reserved_mb{user=""} < 0 or queue_metrics_pending_mb{user=""} < 0 or (partition_queue_metrics_allocated_v_cores{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_reserved_v_cores{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_pending_v_cores{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_allocated_mb{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_reserved_mb{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_pending_mb{user="",queue!="",partition!=""} < 0)) or on (partition, queue, instance) (queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) * 0) and on (instance) (cluster_metrics_num_active_n_ms > 0 unless on (instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on () count(cluster_metrics_num_active_n_ms > 0) > 1))) > 0)` | query }}
         One is {{ .Labels.queue }}.
         {{- end }}
       steps: |-
-        1. The dashboard lists them all.
+        1. Find the affected queues on the dashboard.
         2. Compare with the ResourceManager's `/ws/v1/cluster/scheduler`, which does not drift.
-        3. Find out whether a node's label was changed lately. In future, drain the node first. Before Hadoop 3.1, placement constraints do it too.
-        4. Fail over or restart the ResourceManager, with work-preserving recovery on. Nothing else resets it.
+        3. The usual cause is relabelling a node under running containers. In future, drain it first. Before Hadoop 3.1, placement constraints also cause it.
+        4. To reset the totals, fail over or restart the ResourceManager, with work-preserving recovery on.
       runbook_url: runbooks/YarnNegativeTotals.md
       dashboard_url: /d/allocgauge-yarn-trust
   - record: alert:YarnTotalsDrifted:figure
@@ -1976,15 +1976,15 @@ groups:
     annotations:
       summary: YARN's queue totals disagree with its scheduler
       description: |-
-        Queues with drifted totals: {{ $value | printf "%.4g" }} (> 0). They look plausible and are wrong. Some queue figures on the dashboard are withheld meanwhile.
+        Queues with drifted totals: {{ $value | printf "%.4g" }} (> 0). The totals look plausible but are wrong. Until they are reset, some queue figures are withheld.
         {{- range printf `topk(3, sum by (queue) ((count by (queue, instance) (alert:queue:yarn_totals:drifted{allocgauge=""}) or on (queue, instance) queue_metrics_guaranteed_mb{user=""} * 0) and on (instance) (cluster_metrics_num_active_n_ms > 0 unless on (instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on () count(cluster_metrics_num_active_n_ms > 0) > 1)) unless on (instance) queue_metrics_absolute_used_capacity{user="",queue="root"} > 1) > 0)` | query }}
         One is {{ .Labels.queue }}.
         {{- end }}
       steps: |-
-        1. The dashboard lists them all.
+        1. Find the affected queues on the dashboard.
         2. Compare with the ResourceManager's `/ws/v1/cluster/scheduler`, which does not drift.
-        3. Find out whether a node's label was changed lately. In future, drain the node first.
-        4. Fail over or restart the ResourceManager, with work-preserving recovery on. Nothing else resets it.
+        3. The usual cause is relabelling a node under running containers. In future, drain it first.
+        4. To reset the totals, fail over or restart the ResourceManager, with work-preserving recovery on.
       runbook_url: runbooks/YarnTotalsDrifted.md
       dashboard_url: /d/allocgauge-yarn-trust
   - record: alert:YarnPhantomPending:figure
@@ -2044,10 +2044,10 @@ groups:
         One is {{ .Labels.queue }}.
         {{- end }}
       steps: |-
-        1. The dashboard lists them all.
+        1. Find the affected queues on the dashboard.
         2. Compare with the ResourceManager's `/ws/v1/cluster/scheduler`, which does not drift.
-        3. It follows unlabelled work on a non-exclusive label, on releases without partition metrics. Plan an upgrade.
-        4. Fail over or restart the ResourceManager, with work-preserving recovery on. Nothing else resets it.
+        3. On old releases, unlabelled work that runs on a non-exclusive label causes this. Plan an upgrade.
+        4. To reset the totals, fail over or restart the ResourceManager, with work-preserving recovery on.
       runbook_url: runbooks/YarnPhantomPending.md
       dashboard_url: /d/allocgauge-yarn-trust
   - record: alert:YarnKindContradicted:figure
@@ -2142,8 +2142,8 @@ groups:
       description: 'Active ResourceManagers: {{ $value | printf "%.4g" }} (< 1). No application can start, and no queue alert can fire.'
       steps: |-
         1. With HA, ask each ResourceManager for its state: `yarn rmadmin -getAllServiceState`. If all are on standby, check ZooKeeper.
-        2. Check that the active one has nodes: `yarn node -list -all`.
-        3. Check that the active one's metrics are collected too.
+        2. Check that the active ResourceManager has nodes: `yarn node -list -all`.
+        3. Check that the active ResourceManager's metrics are collected.
         4. After a failover and back, Hadoop's `/prom` stays frozen on both. Restart each.
         5. If the cluster scales to zero nodes by design, turn this alert off.
       runbook_url: runbooks/YarnNoActiveResourceManager.md
@@ -2162,7 +2162,7 @@ groups:
         1. Run `allocgauge doctor --prometheus {{ externalURL }}`, which names the cause.
         2. Check that a ResourceManager answers: `yarn node -list -all`.
         3. With HA, ask each ResourceManager for its state: `yarn rmadmin -getAllServiceState`.
-        4. Check that they are scraped, through the exporter in `yarn.prometheus.exporter`.
+        4. Check that each is scraped through the exporter in `yarn.prometheus.exporter`.
         5. If clusters come and go by design, set `transient_clusters: true` in the config.
       runbook_url: runbooks/YarnTelemetryMissing.md
       dashboard_url: /d/allocgauge-yarn-trust

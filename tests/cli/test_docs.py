@@ -16,7 +16,7 @@ def configs():
         for index, text in enumerate(re.findall(r"```yaml\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)):
             data = yaml.safe_load(text)
             if isinstance(data, dict) and data.keys() & type(DEFAULTS).model_fields.keys() - {"name", "version"}:
-                yield pytest.param(text, id=f"{page.name}-{index}")
+                yield pytest.param(text, id=f"{page.relative_to(ROOT)}-{index}")
 
 
 @pytest.mark.parametrize("text", list(configs()))
@@ -32,9 +32,9 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    links = re.findall(r'(?:\]\(|src=")(?!https?:)([^)#"]*)#?([^)"]*)', page.read_text(encoding="utf-8"))
     targets = [(page.parent / path if path else page, anchor) for path, anchor in links]
     assert [
         (file, anchor) for file, anchor in targets if not file.exists() or (anchor and anchor not in anchors(file))

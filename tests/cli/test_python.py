@@ -1,4 +1,4 @@
-"""The public API, as docs/python.md shows it."""
+"""The public API, as the docs show it."""
 
 import json
 import subprocess
@@ -15,7 +15,8 @@ from tests.support.scrapes import yarn_scrape
 
 def test_the_documented_examples_run_and_their_dashboard_shows_the_right_figure(tmp_path, prometheus):
     (tmp_path / "allocgauge.yaml").write_text("yarn: {prometheus: {exporter: jmx}}")
-    subprocess.run([sys.executable, "-c", "\n".join(blocks("docs/python.md", "python"))], cwd=tmp_path, check=True)
+    for page in "docs/guides/own-board.md", "docs/python.md":
+        subprocess.run([sys.executable, "-c", *blocks(page, "python")], cwd=tmp_path, check=True)
     board = json.loads((tmp_path / "queues.json").read_text())
     [panel], [variable] = board["panels"], board["templating"]["list"]
     query = interpolate(panel["targets"][0]["expr"], **{variable["name"]: "root.a"})

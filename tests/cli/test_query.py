@@ -1,11 +1,9 @@
 import json
-import shlex
 
 import pytest
 
 from tests.support.datadog.syntax import expand
 from tests.support.datadog.yarn import openmetrics
-from tests.support.docs import blocks
 from tests.support.grafana import interpolate
 from tests.support.nomad import task
 from tests.support.packs import PACKS
@@ -141,16 +139,6 @@ def test_it_runs_the_query_and_shows_the_result(cli, prometheus):
     ]
     code, out, err = cli("query", CPU, "--where", "job=none", *server)
     assert (code, out, err.startswith("No data")) == (1, "", True)
-
-
-def test_the_documented_commands_work(cli, prometheus):
-    replay = prometheus.replay([nomad_scrape("burner")])
-    [commands] = blocks("docs/python.md", "sh")
-    lines = commands.replace('"$PROMETHEUS_URL"', f"{prometheus.url} --at {replay.end}").splitlines()
-    listed, templated, result = (cli(*shlex.split(line)[1:]).out for line in lines)
-    assert json.loads(listed)
-    assert replay.value(interpolate(templated, job="burner-exec")) == pytest.approx(299.1, abs=0.05)
-    assert "burner-exec  299.1%" in result
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ def test_a_patch_is_found_beside_its_config_and_imports_beside_itself_as_windows
 
 
 def test_the_patches_in_the_docs(cli):
-    one, every, _ = (block for block in blocks("docs/gitops.md", "jsonnet") if block.startswith("// patch"))
+    one, every = blocks("docs/gitops.md", "jsonnet")
     assert json.loads(patched(cli, one)[BOARD])["panels"][-1]["title"] == "On call"
     monitors = map(json.loads, under(patched(cli, every), "monitors/datadog").values())
     assert {monitor["options"]["renotify_interval"] for monitor in monitors} == {60}
@@ -112,7 +112,7 @@ def test_a_patch_that_is_no_object(cli, content):
 
 
 def test_the_documented_panel_shows_a_signal_from_a_clean_folder(cli, prometheus):
-    Path("patch.jsonnet").write_text(next(one for one in blocks("docs/gitops.md", "jsonnet") if ".query(" in one))
+    Path("patch.jsonnet").write_text(*blocks("docs/guides/own-board.md", "jsonnet"))
     assert cli("generate", config="yarn: {enabled: false}\ndelivery: {patch: patch.jsonnet}").code == 0
     assert cli("generate", "--check").code == 0
     panel = json.loads(Path("dashboards/grafana/nomad-job.json").read_text())["panels"][-1]

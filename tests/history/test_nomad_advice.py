@@ -1,4 +1,4 @@
-"""Sizes are worked out by hand from the rule in docs/sizing.md: 400 MHz gives 450, and 400 MiB gives 600."""
+"""Sizes are worked out from the rule in docs/explanation/sizing.md: 400 MHz gives 450, and 400 MiB gives 600."""
 
 import numpy as np
 import pytest

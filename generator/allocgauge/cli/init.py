@@ -64,7 +64,7 @@ def init(
     elif prometheus is not None:
         print("Recommended: load queries/recording-rules/*.yaml, and then set recording_rules: true.")
     if doubts := [doubt.key for each in found.values() for one in each.values() for doubt in one.doubts]:
-        print(f"Wrote {path}, but for what the series leave open. Set {', '.join(dict.fromkeys(doubts))} there.")
+        print(f"Wrote {path}, but some values are ambiguous. Set {', '.join(dict.fromkeys(doubts))} there.")
         raise typer.Exit(1)
     checks = " and ".join(f"allocgauge doctor{option} {backend.option}" for backend in backends)
     print(f"Wrote {path}. Next: allocgauge generate{option}, then {checks}")

@@ -34,14 +34,15 @@ class Routing(Section):
 
 class Tuning(Routing):
     enabled: bool | None = None
-    """Whether the alert exists."""
+    """Set it to false to turn the alert off."""
     thresholds: Thresholds = Thresholds()
     duration: Annotated[Seconds, Field(le=_LONGEST_DATADOG_WINDOW)] | None = None
-    """How long the condition must hold."""
+    """How long the condition must hold: the rule's `for`, and the monitor's window in whole minutes."""
     severity: Severity | None = None
-    """The `severity` label, and the monitor's priority."""
+    """The `severity` label, and the monitor's priority. For an alert of your own, the default is `warning`."""
     annotations: dict[LabelName, str] = {}
-    """Plain text for the Prometheus alert's annotations, and for the monitor's message."""
+    """Text for the Prometheus alert's annotations and the monitor's message. `{{ }}` is not expanded, and `@` notifies
+    no one. On Datadog, `summary` is the monitor's name and `runbook_url` its link."""
 
 
 class Override(Tuning):
@@ -55,10 +56,12 @@ class Override(Tuning):
 
 class AlertSettings(Tuning):
     signal: Name | None = None
-    """Makes this an alert of your own, on any id from `allocgauge signals`. It needs `thresholds.critical`."""
+    """Makes this an alert of your own, on any id from `allocgauge signals`. It needs `thresholds.critical`, and by
+    default fires after 5 minutes."""
     by: DimensionNames | None = None
     """Your own alert fires for each value of these dimensions. The default is the signal's usual grouping."""
     when: Literal["above", "at-least", "below"] | None = None
-    """Where your own alert's figure must be, against a threshold. The default is `above`."""
+    """Whether your own alert fires above, at or above, or below its threshold. The default is `above`."""
     overrides: tuple[Override, ...] = ()
-    """Other settings for some of what the alert judges. `*` in a name is a wildcard."""
+    """Other settings for some jobs, queues and so on. Each applies to what matches all its names, in which `*` is a
+    wildcard. One that sets `labels` or `notify` replaces the team's route."""

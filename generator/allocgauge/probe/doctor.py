@@ -19,14 +19,14 @@ _TOO_LONG = Cause("query-length", State.FAULT, "The server refuses the longer qu
 _NO_PATTERNS = Cause(
     "name-patterns",
     State.OFF,
-    "The server matches metrics' names only exactly, and these have names of their own for each container.",
+    "The server cannot match a metric's name by pattern, and each container's metrics have names of their own.",
     "Read those targets through an exporter that gives them fixed names, such as jmx_exporter.",
 )
 _RELABELLED = Cause(
     "relabelled",
     State.FAULT,
     "Some figures are empty although their metrics arrive, so those metrics' labels do not match.",
-    "Check that no relabelling treats them differently.",
+    "Check that your relabelling rules give all of these metrics the same labels.",
 )
 
 
@@ -64,7 +64,7 @@ def _judge(part: Part, signal: Signal, faults: Sequence[Cause]) -> Verdict:
     except QueryTooLong:
         return explained(signal, _TOO_LONG, part.causes)
     except QueryFailed as error:
-        fix = "If it is about a limit, load the recording rules and set recording_rules: true."
+        fix = "If the query hit a limit of the server, load the recording rules and set recording_rules: true."
         return explained(signal, Cause("query-failed", State.FAULT, str(error), fix), part.causes)
     if telemetry.refuses_patterns(query):
         return explained(signal, _NO_PATTERNS, part.causes)
@@ -84,9 +84,8 @@ def _unexplained(telemetry: PrometheusTelemetry, signal: Signal) -> Cause:
     if not (lacking := telemetry.spelt(one for one in telemetry.metrics_of(signal) if not telemetry.count(one))):
         return _RELABELLED
     fix = f"If they have other names, give those in {telemetry.key}.names.metrics. Or else: {telemetry.diagnosis.setup}"
-    return Cause(
-        "missing-metrics", State.FAULT, f"Of what a figure can read, these do not arrive: {listing(lacking)}.", fix
-    )
+    says = f"A figure is empty, and these metrics that it reads do not arrive: {listing(lacking)}."
+    return Cause("missing-metrics", State.FAULT, says, fix)
 
 
 def _over_all(each: Sequence[tuple[Part, Verdict]]) -> Verdict:

@@ -125,7 +125,7 @@ def _read_twice(parts: Sequence[Part]) -> Iterator[Cause]:
 
 def _stand_ins(source: PrometheusTelemetry) -> Iterator[Cause]:
     if missing := source.unrecorded.source.stand_ins:
-        says = f"The exporter leaves out {listing(metric.name for metric in missing)}. The figures make do without."
+        says = f"The exporter leaves out {listing(metric.name for metric in missing)}. Some figures may be off."
         fix = f"{source.diagnosis.setup} Then remove {source.key}.names.missing."
         yield Cause("missing", State.FAULT, says, fix, affects=tuple(missing))
 
@@ -182,7 +182,7 @@ def _kind(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
 def _keep_list(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
     if dropped := survey.dropped_metrics(telemetry):
         names = ", ".join(dict.fromkeys(telemetry.spelt(dropped)))
-        says = f"These do not arrive, though what is published with them does: {names}."
+        says = f"These metrics do not arrive, although others from the same targets do: {names}."
         # What is published together has about as many series of each metric.
         groups = [group for group in telemetry.diagnosis.together for metric in dropped if metric in group.metrics]
         series = sum(max(map(telemetry.count, (*group.metrics, *group.witnesses))) for group in groups)
@@ -206,7 +206,7 @@ def _clusters(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
         says = f"Several clusters are summed as one: {found} is {listing(map(repr, sorted(clusters)))}."
         yield Cause("clusters", State.FAULT, says, better)
     elif len(leaders) > 1:
-        says = f"Unless a failover is under way, {listing(sorted(leaders))} lead clusters that are summed as one."
+        says = f"{listing(sorted(leaders))} each lead a cluster, and are summed as one. Or a failover is under way."
         yield Cause("clusters", State.FAULT, says, better or f"Give each cluster's targets a label, and set {key}.")
 
 
@@ -225,7 +225,7 @@ def _interval(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
     configured, measured = telemetry.config.scrape_interval, survey.scrape_interval(telemetry)
     if measured and measured > configured:
         too_slow = measured > _TOLERATED_SLOWNESS * configured
-        effect = "Figures have gaps, and alerts flap." if too_slow else "Windows do not outlast a failed scrape."
+        effect = "Figures have gaps, and alerts flap." if too_slow else "One failed scrape can leave a gap."
         says = f"Scrapes are {duration(measured)} apart, but the config has {duration(configured)}. {effect}"
         fix = f"Set scrape_interval: {duration(measured)}."
         yield Cause("scrape-interval", State.FAULT if too_slow else State.NOTE, says, fix)

@@ -36,7 +36,7 @@ def selects(matchers: Iterable[Matcher], labels: Labels) -> bool:
 
 
 def asking_for(doubt: Doubt, key: str) -> Cause:
-    says = f"The series allow more than one value of {doubt.key}: {' or '.join(map(repr, doubt.readings))}."
+    says = f"The series fit more than one value of {doubt.key}: {' or '.join(map(repr, doubt.readings))}."
     return Cause("ambiguous", State.FAULT, says, f"Set {key}.{doubt.key} to the right one.")
 
 
@@ -92,7 +92,7 @@ class Accountant:
         others = (one for one in self._survey.sightings if one is not sighting and self._readers(one))
         if sighting and any(estate.are_copies(sighting, one) for one in others):
             return State.OK, "not needed: the same daemons are read through another exporter"
-        return State.FAULT, "not read: no source has their names and labels"
+        return State.FAULT, "not read: their metrics' names or labels differ from the config's"
 
     def _strays(self) -> list[Labels]:
         """One series of each daemon that is in no sighting."""
@@ -147,7 +147,7 @@ class Accountant:
         is_alone = not any(map(self._readers, self._survey.sightings)) and not self._settings.entries
         for source in estate.sources(self._pack, self._config, self._survey.sightings):
             if targets := [labels for one in source.sightings for labels in unread.get(one, ())]:
-                says = f"No source of the config reads {_named(targets)}, whose series are like {targets[0][NAME]}."
+                says = f"The config does not read {_named(targets)}, whose metrics have names like {targets[0][NAME]}."
                 fix = f"Add {_text(source.keys)} to {self._pack.name}.prometheus.sources, or run allocgauge init again."
                 name = "names" if "names" in source.keys else "exporter"
                 yield Cause(name, State.FAULT, says, f"{self._setting(source.keys)}." if is_alone else fix)

@@ -39,7 +39,7 @@ Dashboard: {dashboard}.
 
 ## Tuning
 
-Change it under `alerts.{alert.name}` in `allocgauge.yaml`. Overrides can be scoped by {", ".join(dims)}.
+Change it under `alerts.{alert.name}` in `allocgauge.yaml`. An override can match on {", ".join(dims)}.
 """
     return Document(f"runbooks/{alert.name}.md", text)
 
@@ -50,4 +50,5 @@ def _steps(alert: Alert, backends: Mapping[str, Collection[str]]) -> str:
         if suited := [title for title, names in backends.items() if step.suits(names)]:
             steps.append(step.text if len(suited) == len(backends) else f"({suited[0]}) {step.text}")
     text, blanks = re.subn(r"\{(\w+)\}", lambda blank: blank[1].upper(), numbered(steps))
-    return f"{text}\n\nThe page has these commands with the names in capitals filled in." if blanks else text
+    hint = "Replace the names in capitals, or copy the commands from the alert, which has them filled in."
+    return f"{text}\n\n{hint}" if blanks else text

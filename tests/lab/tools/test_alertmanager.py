@@ -1,5 +1,6 @@
 """From the lab's incidents to a pager: a real Prometheus, a real Alertmanager, and a webhook."""
 
+import shlex
 import socket
 import subprocess
 import time
@@ -11,6 +12,7 @@ import yaml
 from allocgauge.build import build
 from allocgauge.packs.nomad.pack import NOMAD
 from tests.incidents.telemetry import NomadLab
+from tests.support.docs import blocks, commands
 from tests.support.fake_http import FakeServer, Reply
 from tests.support.nomad import labelled, node, task
 from tests.support.packs import configured
@@ -78,6 +80,13 @@ def test_one_incident_pages_once(tmp_path, inhibited):
         ("NomadTaskRestarting", "warning", "east", "looping"),
     }
     assert pages & repeats == (set() if inhibited else repeats)
+
+
+def test_the_guides_route(cli):
+    guide = "docs/guides/teams.md"
+    assert cli("generate", config=blocks(guide, "yaml")[0]).code == 0
+    [(command, shown)] = commands(blocks(guide, "console")[-1])
+    assert subprocess.check_output([tool("amtool"), *shlex.split(command)[1:]], text=True).split() == shown
 
 
 def test_each_alert_is_routed_to_its_team(tmp_path):

@@ -1,4 +1,4 @@
-"""Print the tables of docs/yarn-lab.md: python -m tests.lab.yarn.tally [SEED...]
+"""Print the counts in docs/testing.md, and the figures by release: python -m tests.lab.yarn.tally [SEED...]
 
 Without seeds it reads the recordings. With seeds it starts a new random cluster for each, and judges only those.
 """

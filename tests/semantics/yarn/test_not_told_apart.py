@@ -1,4 +1,4 @@
-"""Made-up cases that docs/yarn.md lists as beyond the telemetry. `-k not_told_apart` finds the others too."""
+"""Made-up cases that docs/explanation/yarn.md lists as beyond the telemetry. `-k not_told_apart` finds more."""
 
 from tests.semantics.yarn.telemetry import Figures, about, as_old_release, changed, jmx
 from tests.support.scrapes import yarn_scrape

@@ -48,11 +48,11 @@ class MetricNames(Section):
     counter_suffix: _Suffix = ""
     """What it puts after each counter's name, such as `_total`."""
     metrics: dict[str, _Template] = {}
-    """Whole names, for one metric or for a pattern with a `*`, which may also stand in a label's value."""
+    """The full name under which a metric arrives. A `*` in the key stands for the same text in the name or a label."""
     spelling: Literal["same", "lower", "snake", "hadoop-snake"] | None = None
     """How a name spells `AllocatedVCores`: as it is, `allocatedvcores`, `allocated_vcores` or `allocated_v_cores`."""
     labels: dict[str, Annotated[tuple[LabelName, ...], one_or_more(LabelName), Field(min_length=1)]] = {}
-    """The label that holds a dimension. A list is the steps of a queue's path."""
+    """The label that holds a dimension. For a queue whose path is split over several labels, list them in order."""
 
     @model_validator(mode="after")
     def _names_what_the_pack_has(self) -> Self:

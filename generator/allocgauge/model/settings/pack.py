@@ -23,7 +23,7 @@ class PrometheusSettings(Section):
     replica_label: LabelName | None = None
     """The label that tells the replicas of an HA Prometheus pair apart, if queries see both."""
     expected_clusters: Names = ()
-    """Values of `cluster_label` that must always report. Any other cluster that falls silent is missed for a day."""
+    """Values of `cluster_label` that must always report. The alert for any other silent cluster ends after a day."""
     transient_clusters: bool = False
     """Clusters come and go by design, as on EMR or Dataproc: alert on the silence of `expected_clusters` only."""
 
@@ -82,7 +82,8 @@ class DatadogSettings(Section):
     cluster_label: TagKey | None = None
     """The tag that tells clusters apart within one `env`. Monitors do not see series that lack it."""
     group_by_env: bool = False
-    """Keep environments apart in monitors, which then do not see series without an `env` tag."""
+    """Keep environments apart in monitors, which then do not see series without an `env` tag. A `selector` on `env`
+    also turns this on."""
     expected_clusters: Names = ()
     """Values of the cluster tag, or else of `env`, that must always report. Each gets a monitor for its silence."""
     transient_clusters: bool = False

@@ -26,7 +26,7 @@ _NO_FAILURES = Cause("no-failures", State.QUIET, "No task failed lately.", affec
 _RAW_EXEC = Cause(
     "raw-exec",
     State.WITHHELD,
-    "No task reports usage. raw_exec has only rss; with another driver, a keep-list drops it.",
+    "No task reports memory usage. That is normal for raw_exec. With other drivers, a keep-list is dropping it.",
     unseen=(tasks.live(m.USAGE),),
     affects=(tasks.USAGE_OF_RESERVATION,),
 )
@@ -35,7 +35,12 @@ ABSENCES = (
     _NO_KILLS,
     _NO_RESTARTS,
     _NO_FAILURES,
-    Cause("all-measured", State.QUIET, "There is no such node.", affects=(nodes.UNMEASURED_NODES,)),
+    Cause(
+        "all-measured",
+        State.QUIET,
+        "Every busy node reports its tasks.",
+        affects=(nodes.UNMEASURED_NODES,),
+    ),
     Cause("no-tasks", State.QUIET, "No task is running.", unseen=(tasks.live(m.CPU_ALLOCATED),), affects=OF_TASKS),
     _RAW_EXEC,
     Cause(
@@ -63,7 +68,7 @@ ABSENCES = (
     Cause(
         "host-metrics",
         State.OFF,
-        "Nodes' reservations arrive, but not their own use or their sum of limits. Before 1.6, Nomad lacks some.",
+        "Nodes' reservations arrive, but not their CPU use, memory use or memory_max. Before 1.6, Nomad lacks some.",
         "Let through every name in collectors/nomad/keep.yaml (for Alloy, keep.alloy).",
         affects=(m.CORE_BUSY, m.HOST_MEMORY, m.NODE_MEMORY_MAX),
         adds=Adds(5, "node of two cores", m.NODE_CPU_ALLOCATED * 0 + 1),
@@ -73,7 +78,7 @@ ABSENCES = (
         "server-metrics",
         State.OFF,
         "No job summary arrives, so work that waits to be placed is not seen. The leader sends one every 10 s.",
-        "Scrape the servers too, and leave disable_dispatched_job_summary_metrics off if all jobs are dispatched. "
+        "Scrape the servers too. If all jobs are dispatched, leave disable_dispatched_job_summary_metrics off. "
         "That adds 7 series for each task group.",
         unseen=(m.QUEUED,),
         affects=(m.QUEUED,),

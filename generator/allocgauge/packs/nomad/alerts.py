@@ -16,7 +16,7 @@ _ALLOC_LOGS = "`nomad alloc logs -namespace={namespace} -stderr {alloc} '{task}'
 _WHY_IT_EXITS = (
     Step(f"List its allocations: {_JOB_STATUS}."),
     Step("Read why one exits: `nomad alloc logs -namespace={namespace} -stderr -job '{job}' '{task}'`."),
-    Step("If a deployment started it, revert to a version from `nomad job history -namespace={namespace} '{job}'`."),
+    Step("If a deployment caused it, revert to a version from `nomad job history -namespace={namespace} '{job}'`."),
 )
 
 
@@ -41,7 +41,7 @@ def _pool_full(name: str, title: str, resource: nodes.Resource, signal: Signal) 
         ),
         steps=(
             Step("Look for nodes that are draining or ineligible: `nomad node status`. They do not count as capacity."),
-            Step(f"Lower the reservations of the jobs that leave most {title} unused. Fleet lists them."),
+            Step(f"Lower the reservations of jobs that leave {title} unused. `allocgauge advise` gives safe sizes."),
             Step("Add nodes to the pool."),
         ),
         board="nodes",
@@ -57,7 +57,7 @@ _RESTARTING = Alert(
     minutes=5,
     severity="warning",
     summary="A Nomad task keeps restarting",
-    impact="It serves nothing between attempts, and fails for good when its restart policy runs out.",
+    impact="It is down between attempts, and its allocation fails when the restart policy runs out.",
     details=(_allocations_with(m.RESTART, _ALLOC_LOGS),),
     steps=_WHY_IT_EXITS,
     board="allocation",
@@ -73,7 +73,7 @@ ALERTS = (
         minutes=15,
         severity="warning",
         summary="A Nomad task group uses far more CPU than it reserves",
-        impact="It runs on spare CPU, and will slow down without any change of its own when its nodes get busy.",
+        impact="It runs on spare CPU, so it will slow down when its nodes get busy.",
         details=(
             Detail("Used: {value}.", Total(tasks.CPU_USED)),
             Detail("Reserved: {value}.", Total(tasks.CPU_RESERVED)),
@@ -101,10 +101,11 @@ ALERTS = (
         ),
         steps=(
             Step(f"See it now: {_ALLOC_STATUS}."),
-            Step("On the dashboard, a steady climb is a leak, and a plateau is a limit set too low."),
+            Step("Look at the dashboard. A steady climb suggests a leak, and a flat line a limit that is too low."),
             Step("Raise `resources.memory`, or `memory_max` for short peaks."),
             Step(
-                "Above 100%, the limit is not reported: `memory_max = -1`, or Nomad before 1.6.1. Override the alert.",
+                "If it reads above 100%, Nomad reports no limit (`memory_max = -1`, or before 1.6.1), and the task may "
+                "be healthy. Turn the alert off for it with an override.",
                 only=(PROMETHEUS,),
             ),
             Step("To buy time against a leak: `nomad alloc restart -namespace={namespace} {alloc} '{task}'`."),
@@ -121,7 +122,7 @@ ALERTS = (
         impact="Its work in flight was lost, and it will happen again under the same load.",
         details=(_allocations_with(m.OOM_KILLED, "`nomad alloc status -namespace={namespace} {alloc}`"),),
         steps=(
-            Step(f"Find the allocation, whose events confirm it: {_JOB_STATUS}."),
+            Step(f"Find the allocation, and look for the kill in its events: {_JOB_STATUS}."),
             Step("Raise `resources.memory` or `memory_max`. The memory chart may miss the spike that killed it."),
         ),
         board="job",
@@ -151,7 +152,7 @@ ALERTS = (
         steps=(
             Step(f"Read the placement failure: {_JOB_STATUS}."),
             Step("If a resource is exhausted, add nodes or lower reservations."),
-            Step("If a constraint filtered every node, fix it."),
+            Step("If a constraint rules out every node, correct the constraint."),
         ),
         board="job",
     ),
@@ -185,9 +186,9 @@ ALERTS = (
         impact="Their tasks are missing from every figure, alert and scaling decision.",
         details=(Detail("One is {node}.", nodes.UNMEASURED_NODES.formula, each=("node",)),),
         steps=(
-            Step("The dashboard lists them all."),
+            Step("Find the nodes on the dashboard."),
             Step("Set `publish_allocation_metrics = true` in their `telemetry` block."),
-            Step("If it is set, a keep-list may drop the series: `allocgauge doctor --prometheus {prometheus_url}`."),
+            Step("If it is set, look for dropped series: `allocgauge doctor --prometheus {prometheus_url}`."),
         ),
         board="nodes",
     ),

@@ -75,8 +75,8 @@ _FAULTS = (
     Cause(
         "node-label",
         State.FAULT,
-        "The label that the config names as node_label is missing, or is the same on several nodes, which then merge.",
-        "Give each node's scrape a label of its own, or leave disable_hostname off, and name it in node_label.",
+        "Several nodes count as one, because the label in node_label is missing or is the same on them.",
+        "Set node_label to a label that differs on each node. Nomad sends `host` unless disable_hostname is on.",
         seen=(m.NODE_CPU_ALLOCATED.where(node="").reduce("count", _NODE) | _NODES_OF_ONE_NAME,),
     ),
     Cause(

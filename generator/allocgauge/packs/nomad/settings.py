@@ -35,7 +35,8 @@ class NomadSource(PrometheusSettings):
     node_label: LabelName = "instance"
     """The label that tells client nodes apart, on task and node metrics alike."""
     child_jobs: Literal["folded", "apart"] = "folded"
-    """Count the runs of a periodic or parameterized job under their parent, or each as a job. `apart` is shorter."""
+    """`folded` counts the runs of a periodic or parameterized job under their parent. `apart` gives shorter queries,
+    and makes each run a job of its own, in alerts and overrides too."""
     team_label: LabelName = "team"
     """The label on task metrics that `team` matches, in an override or a team."""
     names: NomadNames = NomadNames()
@@ -51,8 +52,9 @@ class NomadDatadog(DatadogSettings):
     team_label: TagKey = "team"
     """The tag on task metrics that `team` matches, in an override or a team."""
     short_lived: Literal["no-fill", "weighted", "bridged"] = "no-fill"
-    """How tasks that come and go count in sums: only while they report, by their share of each bucket on boards, or
-    for 90 s longer, which a `collection_interval` above 10 s needs."""
+    """How tasks that come and go count in sums. `no-fill` counts them while they report. `weighted` counts them, on
+    dashboards, by their share of each bucket. `bridged` keeps them for 90 s more, which a `collection_interval` of 10
+    to 90 s needs."""
 
 
 class NomadAdvice(Advice):
@@ -111,7 +113,7 @@ class AutoscaleEntry(Section):
     max: Count
     """The highest count."""
     cooldown: Annotated[Seconds, Field(ge=1)] | None = None
-    """The pause after scaling. By default 10m for a pool, and for a group as long as the query takes to catch up."""
+    """The pause after scaling. By default 10m for a pool. For a group, 6 scrape intervals, or 4m on Datadog."""
 
     @model_validator(mode="after")
     def _one_thing_to_scale(self) -> Self:

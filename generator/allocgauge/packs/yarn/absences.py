@@ -46,7 +46,7 @@ _IN_VCORES = tuple(
 _FAIR_LACKS_IT = Cause(
     "fair",
     State.WITHHELD,
-    "Only the Capacity Scheduler publishes what it needs.",
+    "This figure needs gauges that only the Capacity Scheduler publishes.",
     seen=(_FAIR,),
     affects=(queues.USED_CAPACITY, trust.DRIFTED_QUEUES),
 )
@@ -56,7 +56,7 @@ ABSENCES = (
         "nodemanagers",
         State.OFF,
         "No NodeManager reports, so there is no figure for nodes or containers.",
-        "Scrape the NodeManagers through the ResourceManager's exporter, with labels that any selector matches.",
+        "Scrape the NodeManagers with the same exporter as the ResourceManager, and labels that your selector matches.",
         unseen=(VCORES.node_allocated, _CONTAINER_SEEN),
         affects=(*nodes.SIGNALS, trust.NODES_GAP, trust.NEGATIVE_NODES, trust.SENTINEL_READINGS),
         adds=FOR_EACH_NODE,
@@ -93,7 +93,12 @@ ABSENCES = (
         unseen=(m.NODE_CPU >= 0,),
         affects=(nodes.NODE_CPU,),
     ),
-    Cause("some-nodes", State.WITHHELD, "It needs every active NodeManager to report.", affects=(trust.NODES_GAP,)),
+    Cause(
+        "some-nodes",
+        State.WITHHELD,
+        "This figure needs every active NodeManager to report.",
+        affects=(trust.NODES_GAP,),
+    ),
     Cause(
         "nothing-waits", State.QUIET, "No work is waiting.", unseen=(queues.WAITING,), affects=(*_WAITING, *_BY_LIMIT)
     ),
@@ -141,7 +146,7 @@ ABSENCES = (
     Cause(
         "drifted",
         State.WITHHELD,
-        "YARN's running totals have drifted here, and no other series holds the figure.",
+        "YARN's running totals have drifted here, and no other gauge gives the figure.",
         USE_REST,
         seen=(drift.DRIFTED,),
         affects=(*queues.OF_GUARANTEE.values(), *queues.OF_MAXIMUM.values(), *_PARTITIONS),
@@ -159,14 +164,14 @@ ABSENCES = (
     Cause(
         "unknown-guarantee",
         State.WITHHELD,
-        "The queue's guarantee is 0, or it is used up and no current series holds it.",
-        f"The recording rules remember it, or give it in yarn.guarantees. {OR_REST}",
+        "The queue's guarantee is 0, or it is used up and YARN's gauges no longer show it.",
+        f"Load the recording rules, which remember it, or give it in yarn.guarantees. {OR_REST}",
         affects=NEED_A_GUARANTEE,
     ),
     Cause(
         "overshot",
         State.WITHHELD,
-        "Reservations go past the size of the cluster, which hides it.",
+        "Reserved containers overbook the cluster, so its size cannot be worked out from the gauges.",
         USE_REST,
         seen=(at_root(m.USED_FRACTION) > 1,),
         affects=(trust.DRIFTED_QUEUES, *_PARTITIONS),

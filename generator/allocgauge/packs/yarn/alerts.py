@@ -15,7 +15,7 @@ _FULL_TELEMETRY = (PROMETHEUS, "openmetrics", "rest")
 _GAUGES, _EXPORTER = ("gauges",), ("rest",)
 _NO_EXPORTER = ("gauges", "openmetrics", "agent-check")
 
-_MOVED_LABEL = "Find out whether a node's label was changed lately. In future, drain the node first."
+_MOVED_LABEL = "The usual cause is relabelling a node under running containers. In future, drain it first."
 _NODE_LIST = "`yarn node -list -all`"
 _ASK_EACH = "With HA, ask each ResourceManager for its state: `yarn rmadmin -getAllServiceState`."
 
@@ -42,10 +42,10 @@ def _untrustworthy(name: str, signal: Signal, summary: str, impact: str, cause: 
         impact=impact,
         details=(Detail("One is {queue}.", signal.formula, each=("queue",)),),
         steps=(
-            Step("The dashboard lists them all.", only=(PROMETHEUS,)),
+            Step("Find the affected queues on the dashboard.", only=(PROMETHEUS,)),
             Step("Compare with the ResourceManager's `/ws/v1/cluster/scheduler`, which does not drift."),
             Step(cause),
-            Step("Fail over or restart the ResourceManager, with work-preserving recovery on. Nothing else resets it."),
+            Step("To reset the totals, fail over or restart the ResourceManager, with work-preserving recovery on."),
         ),
         board="trust",
     )
@@ -61,13 +61,13 @@ ALERTS = (
         critical=50,
         minutes=15,
         summary="A YARN queue has work waiting, and is well below its guarantee",
-        impact="Its applications are late although the capacity is theirs.",
+        impact="Its applications wait for capacity that the queue is guaranteed.",
         details=(*_QUEUE_AMOUNTS, *_GUARANTEES),
         steps=(
-            Step("Look for queues far above their guarantee. Without preemption they keep what they have."),
+            Step("Look for queues far above their guarantee. Unless preemption is on, they keep what they borrowed."),
             Step("If ApplicationMasters are at their limit, raise `maximum-am-resource-percent`."),
             Step("Under the Fair Scheduler, that limit is `maxAMShare`.", only=_FULL_TELEMETRY),
-            Step("If the nodes have room, check the user limits, and that some node can fit the containers asked for."),
+            Step("If the nodes have room, check the user limits, and that the containers fit on a single node."),
         ),
         board="queue",
     ),
@@ -103,7 +103,7 @@ ALERTS = (
         steps=(
             Step("Nothing is broken. If the work has a deadline, give the queue a larger guarantee."),
             Step("If the dashboard shows no percentage, give the guarantee in `yarn.guarantees`.", only=_NO_EXPORTER),
-            Step("The recording rules can remember it instead.", only=_GAUGES),
+            Step("Or load the recording rules, which remember the guarantee.", only=_GAUGES),
         ),
         board="queue",
     ),
@@ -114,15 +114,15 @@ ALERTS = (
         minutes=15,
         severity="warning",
         summary="YARN applications are stuck in ACCEPTED",
-        impact="They cannot start until the limit that is named leaves them room.",
+        impact="They cannot start until there is room under the limit that this alert names.",
         steps=(
-            Step("List them: `yarn application -list -appStates ACCEPTED`. Then go by the limit."),
+            Step("List them: `yarn application -list -appStates ACCEPTED`. Then see your limit below."),
             Step(
                 "`am_share`: ApplicationMasters have used up their part of the queue. "
                 "Raise `maximum-am-resource-percent`, or the Fair Scheduler's `maxAMShare`."
             ),
             Step(
-                "`user_limit`: one user has all that a user may have. "
+                "`user_limit`: one user has reached the queue's limit for a user. "
                 "Raise `user-limit-factor`, or `minimum-user-limit-percent` if several users compete."
             ),
             Step(
@@ -160,8 +160,11 @@ ALERTS = (
         ),
         steps=(
             Step(f"Look for lost or unhealthy nodes: {_NODE_LIST}."),
-            Step("In Nodes and containers, look for nodes that use little of what they hold.", only=_FULL_TELEMETRY),
-            Step("Add nodes with the partition's label. The demanded figure says how many.", only=_FULL_TELEMETRY),
+            Step("Look for nodes whose containers use little of what they were allocated.", only=_FULL_TELEMETRY),
+            Step(
+                "Add nodes with the partition's label. Demand (allocated plus pending) shows how many.",
+                only=_FULL_TELEMETRY,
+            ),
             Step("Add nodes without a label.", only=_STOCK_CHECK),
         ),
         board="cluster",
@@ -182,7 +185,7 @@ ALERTS = (
         ),
         steps=(
             Step("Find its owner: `yarn application -status {application}`."),
-            Step("Have it ask for as many vcores as it runs threads. The default calculator books one, regardless."),
+            Step("Ask the owner to request a vcore for each busy thread. The default calculator always counts one."),
             Step("To enforce allocations, use cgroups with `strict-resource-usage`."),
         ),
         board="nodes",
@@ -191,14 +194,14 @@ ALERTS = (
         "YarnNegativeTotals",
         trust.NEGATIVE_TOTALS,
         "YARN reports a negative total",
-        "Whatever reads YARN's totals directly, a cloud autoscaler for one, is misled.",
-        f"{_MOVED_LABEL} Before Hadoop 3.1, placement constraints do it too.",
+        "Anything that reads YARN's totals directly, such as a cloud autoscaler, gets wrong figures.",
+        f"{_MOVED_LABEL} Before Hadoop 3.1, placement constraints also cause it.",
     ),
     _untrustworthy(
         "YarnTotalsDrifted",
         trust.DRIFTED_QUEUES,
         "YARN's queue totals disagree with its scheduler",
-        "They look plausible and are wrong. Some queue figures on the dashboard are withheld meanwhile.",
+        "The totals look plausible but are wrong. Until they are reset, some queue figures are withheld.",
         _MOVED_LABEL,
     ),
     _untrustworthy(
@@ -206,7 +209,7 @@ ALERTS = (
         trust.PHANTOM_PENDING,
         "YARN reports pending work in a queue with no application",
         "An autoscaler that reads YARN's pending total will never scale in.",
-        "It follows unlabelled work on a non-exclusive label, on releases without partition metrics. Plan an upgrade.",
+        "On old releases, unlabelled work that runs on a non-exclusive label causes this. Plan an upgrade.",
     ),
     Alert(
         name="YarnKindContradicted",
@@ -234,9 +237,9 @@ ALERTS = (
         impact="No application can start, and no queue alert can fire.",
         steps=(
             Step(f"{_ASK_EACH} If all are on standby, check ZooKeeper.", only=_FULL_TELEMETRY),
-            Step(f"Check that the active one has nodes: {_NODE_LIST}."),
-            Step("Check that the active one's metrics are collected too.", only=("gauges", "openmetrics")),
-            Step("Read the log of `allocgauge export`, which says what each one answered.", only=_EXPORTER),
+            Step(f"Check that the active ResourceManager has nodes: {_NODE_LIST}."),
+            Step("Check that the active ResourceManager's metrics are collected.", only=("gauges", "openmetrics")),
+            Step("Read the log of `allocgauge export`, which says how each ResourceManager answered.", only=_EXPORTER),
             Step("After a failover and back, Hadoop's `/prom` stays frozen on both. Restart each.", only=_GAUGES),
             Step("If the cluster scales to zero nodes by design, turn this alert off."),
         ),
@@ -256,9 +259,9 @@ ALERTS = (
             Step("Run `allocgauge doctor --datadog`, which names the cause.", only=(DATADOG,)),
             Step(f"Check that a ResourceManager answers: {_NODE_LIST}."),
             Step(_ASK_EACH),
-            Step("Check that they are scraped, through the exporter in `yarn.prometheus.exporter`.", only=_GAUGES),
+            Step("Check that each is scraped through the exporter in `yarn.prometheus.exporter`.", only=_GAUGES),
             Step("Check that `allocgauge export` is running, and that its page is collected.", only=_EXPORTER),
-            Step("The `yarn` check also fails while all of them are on standby.", only=_STOCK_CHECK),
+            Step("Datadog's `yarn` check also fails while every ResourceManager is on standby.", only=_STOCK_CHECK),
             Step("If clusters come and go by design, set `transient_clusters: true` in the config."),
         ),
         board="trust",

@@ -59,7 +59,7 @@ _FINDINGS = (
     Cause(
         "one-queue",
         State.FAULT,
-        "Only one queue arrives. Some exporters' rules keep only root, and before Hadoop 3.3.2 /prom keeps any one.",
+        "Only one queue arrives. Some exporters' rules keep only root, and before Hadoop 3.3.2 /prom shows only one.",
         "Run jmx_exporter with collectors/yarn/jmx_exporter.yaml.",
         seen=(MEMORY.default.allocated.reduce("count", facts.RM).equals(1).unless(MEMORY.steady_share),),
         affects=_OF_QUEUES,
@@ -67,7 +67,7 @@ _FINDINGS = (
     Cause(
         "missing-queues",
         State.FAULT,
-        "Root holds far more than the leaf queues that arrive. Some exporters leave out deep or hyphenated queues.",
+        "Queues are missing: root uses far more than those that arrive. Some exporters drop deep or hyphenated queues.",
         f"{_OUR_EXPORTER} {OR_REST}",
         seen=(_OF_LEAVES / _OF_ROOT < 0.8,),
         affects=(m.APPS_PENDING,),
@@ -76,14 +76,14 @@ _FINDINGS = (
         "no-active-resourcemanager",
         State.FAULT,
         "A cluster has no ResourceManager with an active node. A standby publishes only zeros, which are left out.",
-        "Scrape both ResourceManagers of an HA pair. If you do, the cluster has no NodeManager.",
+        "Scrape both ResourceManagers of an HA pair. If you already do, check that NodeManagers are running.",
         seen=(m.ACTIVE_NODES.reduce("count", facts.CLUSTER).unless(ACTIVE),),
         affects=(m.ACTIVE_NODES,),
     ),
     Cause(
         "frozen-page",
         State.NOTE,
-        "A ResourceManager's /prom has stood still since a failover, so it is left out.",
+        "A ResourceManager's /prom has been frozen since a failover, so it is left out.",
         "Restart that ResourceManager while it is on standby, or scrape jmx_exporter, which does not freeze.",
         seen=((m.ACTIVE_NODES > 0).unless(ACTIVE),),
     ),
@@ -129,7 +129,7 @@ _FINDINGS = (
     Cause(
         "unknown-maximums",
         State.NOTE,
-        "Some queues' maximum is in no gauge, as in a labelled partition, so their percentage of it is withheld.",
+        "No gauge gives some queues' maximum, as in a labelled partition, so their percentage of it is withheld.",
         USE_REST,
         seen=(facts.MEMORY.of(facts.GUARANTEED).unless(facts.MEMORY.of(facts.MAXIMUM)),),
         adds=FOR_EACH_QUEUE,
@@ -137,7 +137,7 @@ _FINDINGS = (
     Cause(
         "unknown-guarantees",
         State.NOTE,
-        "Some queues have used up a guarantee that no current series holds, so their percentage is withheld.",
+        "Some queues have used up their guarantee, and YARN's gauges no longer show it. Their percentage is withheld.",
         f"Load the recording rules and set recording_rules: true, or give the guarantee in yarn.guarantees. {OR_REST}",
         seen=(_any(trust.WITHHELD_QUEUES),),
     ),

@@ -19,9 +19,10 @@ class ClusterKind(Section):
     calculator: Literal["dominant", "default"] | None = None
     """The Capacity Scheduler's `DominantResourceCalculator`, or its `DefaultResourceCalculator`."""
     capacities: Literal["relative", "absolute"] | None = None
-    """`relative` if all its queues are sized by percentages or weights, `absolute` if any is sized by resources."""
+    """`relative` if all its queues are sized by percentages or weights, `absolute` if any is sized by resources.
+    `absolute` is safe for any cluster."""
     node_labels: bool | None = None
-    """Whether any node has a label."""
+    """Whether any node has a label. `true` is safe for any cluster under the Capacity Scheduler."""
     release: Literal["current", "old"] | None = None
     """`current` from Hadoop 3.3.1 on, `old` for one without the `Guaranteed` gauges. Leave it out for those between."""
 
@@ -39,16 +40,19 @@ class YarnNames(MetricNames):
     paths = ("queue",)
 
     fall_through: bool = False
-    """Queues that the renaming rules miss keep jmx_exporter's default names, as on EMR. Read both."""
+    """Queues that the renaming rules miss keep jmx_exporter's default names, as on EMR. Read both, which makes inline
+    queries about four times as long."""
     missing: tuple[Literal["Reserved", "NumActiveNMs"], ...] = ()
-    """Gauges that the exporter leaves out. Use then leaves out reservations, and root tells which one is active."""
+    """Gauges that the exporter leaves out. Without `Reserved`, a queue's use leaves out reservations. Without
+    `NumActiveNMs`, the root queue shows which ResourceManager is active. `doctor` still reports a fault."""
 
 
 class YarnSource(PrometheusSettings):
     exporter: Literal["builtin", "jmx", "jmx-lowercase", "rest"] = "builtin"
     """Hadoop's own `/prom`; jmx_exporter without rules, as it is or in lower case; or `allocgauge export`."""
     kind: ClusterKind = ClusterKind()
-    """What holds for all the clusters, as `init` finds it. Each key spares the queries from finding it out."""
+    """The kind of cluster, as `init` finds it. Each key makes the queries shorter, and must hold for every cluster that
+    the selector picks."""
     names: YarnNames = YarnNames()
     """How the exporter's rules or a collector have renamed the metrics and labels, as `init` finds it."""
     capacities: Literal["detect", "relative", "absolute"] = "detect"
@@ -96,7 +100,7 @@ class Export(Section):
     ca_file: Annotated[str, matching(r"/[\w./-]+", "an absolute path, with no spaces")] | None = None
     """A private CA's certificate, on the exporter's host."""
     kerberos: bool = False
-    """Log in with SPNEGO."""
+    """Log in with SPNEGO, using the keytab `/etc/allocgauge/export.keytab`."""
 
 
 class Guarantee(Section):

@@ -1,4 +1,4 @@
-"""From use to a size. docs/sizing.md states the rule, and how it did on public traces."""
+"""From use to a size. docs/explanation/sizing.md states the rule, and how it did on public traces."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""The share of its parent that each queue should have. docs/sizing.md states the rule."""
+"""The share of its parent that each queue should have. docs/explanation/sizing.md states the rule."""
 
 import numpy as np
 

@@ -8,11 +8,11 @@ from allocgauge.packs.yarn.sources.rest import metrics as m
 
 SETUP = "Run allocgauge export, as collectors/yarn/allocgauge-export.service does, and collect its page."
 _FAILURES = {
-    Reason.UNREACHABLE: ("cannot reach a ResourceManager", "Check that it runs, and its --resourcemanager URL."),
+    Reason.UNREACHABLE: ("cannot reach a ResourceManager", "Check the --resourcemanager URL, and that YARN is up."),
     Reason.TIMEOUT: ("gets no answer in time", "Raise its --timeout, and the scrape's timeout with it."),
-    Reason.STANDBY: ("finds only a standby", "Give it a --resourcemanager for each. If it has them, none is active."),
+    Reason.STANDBY: ("finds only a standby", "List every ResourceManager with --resourcemanager, and check HA."),
     Reason.CERTIFICATE: ("does not trust a ResourceManager's certificate", "Give it --ca-file."),
-    Reason.CREDENTIALS: ("is refused", "Give it --kerberos, or RESOURCEMANAGER_USER and RESOURCEMANAGER_PASSWORD."),
+    Reason.CREDENTIALS: ("cannot log in", "Give it --kerberos, or RESOURCEMANAGER_USER and RESOURCEMANAGER_PASSWORD."),
     Reason.TOO_LARGE: ("gets a reply past its size limit", "Read this cluster through its gauges instead."),
     Reason.NONSENSE: ("gets replies that are not the REST API's", "Check its --resourcemanager URL, and read its log."),
 }
@@ -53,7 +53,7 @@ CAUSES = (
     Cause(
         "calculator",
         State.NOTE,
-        "The exporter cannot learn the resource calculator. The default one ignores the limits on vcores.",
+        "The exporter cannot tell which resource calculator is in use, so the limits on vcores may not apply.",
         "Let it read /jmx on the ResourceManager. Under DefaultResourceCalculator, go by memory alone.",
         seen=(m.CALCULATOR_KNOWN.equals(0),),
     ),
@@ -64,7 +64,9 @@ CAUSES = (
         affects=tuple(table[facts.VCORES] for table in _ON_VCORES),
     ),
     Cause("no-containers", State.QUIET, "No container is running.", affects=(nodes.NODE_CPU,)),
-    Cause("no-am-limit", State.QUIET, "No queue has worked out its limit yet.", affects=(queues.AM_OF_LIMIT,)),
+    Cause(
+        "no-am-limit", State.QUIET, "No queue has a limit for ApplicationMasters yet.", affects=(queues.AM_OF_LIMIT,)
+    ),
     _NOTHING_WAITS,
     _NO_USERS,
 )
