@@ -21,7 +21,7 @@ def configs():
 
 @pytest.mark.parametrize("text", list(configs()))
 def test_a_documented_config_generates(cli, tmp_path, text):
-    if patch := re.search(r"patch: (\S+)", text):
+    if patch := re.search(r"patch: ([\w.]+)", text):
         (tmp_path / patch[1]).write_text("{}")
     code, _, err = cli("generate", config=text)
     assert (code, err) == (0, "")
