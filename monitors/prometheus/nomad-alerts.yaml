@@ -590,7 +590,7 @@ groups:
         {{- end }}
       steps: |-
         1. Look for nodes that are draining or ineligible: `nomad node status`. They do not count as capacity.
-        2. Lower the reservations of jobs that leave CPU unused. `allocgauge advise` gives safe sizes.
+        2. Lower the reservations of jobs that leave CPU unused, but check their peaks first.
         3. Add nodes to the pool.
       runbook_url: runbooks/NomadPoolCpuFull.md
       dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ $labels.node_pool | urlquery }}
@@ -647,7 +647,7 @@ groups:
         {{- end }}
       steps: |-
         1. Look for nodes that are draining or ineligible: `nomad node status`. They do not count as capacity.
-        2. Lower the reservations of jobs that leave CPU unused. `allocgauge advise` gives safe sizes.
+        2. Lower the reservations of jobs that leave CPU unused, but check their peaks first.
         3. Add nodes to the pool.
       runbook_url: runbooks/NomadPoolCpuFull.md
       dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ $labels.node_pool | urlquery }}
@@ -704,7 +704,7 @@ groups:
         {{- end }}
       steps: |-
         1. Look for nodes that are draining or ineligible: `nomad node status`. They do not count as capacity.
-        2. Lower the reservations of jobs that leave memory unused. `allocgauge advise` gives safe sizes.
+        2. Lower the reservations of jobs that leave memory unused, but check their peaks first.
         3. Add nodes to the pool.
       runbook_url: runbooks/NomadPoolMemoryFull.md
       dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ $labels.node_pool | urlquery }}
@@ -761,7 +761,7 @@ groups:
         {{- end }}
       steps: |-
         1. Look for nodes that are draining or ineligible: `nomad node status`. They do not count as capacity.
-        2. Lower the reservations of jobs that leave memory unused. `allocgauge advise` gives safe sizes.
+        2. Lower the reservations of jobs that leave memory unused, but check their peaks first.
         3. Add nodes to the pool.
       runbook_url: runbooks/NomadPoolMemoryFull.md
       dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ $labels.node_pool | urlquery }}

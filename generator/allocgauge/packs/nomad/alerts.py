@@ -41,7 +41,7 @@ def _pool_full(name: str, title: str, resource: nodes.Resource, signal: Signal) 
         ),
         steps=(
             Step("Look for nodes that are draining or ineligible: `nomad node status`. They do not count as capacity."),
-            Step(f"Lower the reservations of jobs that leave {title} unused. `allocgauge advise` gives safe sizes."),
+            Step(f"Lower the reservations of jobs that leave {title} unused, but check their peaks first."),
             Step("Add nodes to the pool."),
         ),
         board="nodes",
