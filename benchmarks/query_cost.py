@@ -48,11 +48,23 @@ def _report(subject, small, large, only, full):
             rows.append((title, form, str(len(queries)), *costs, growth, f"{total.samples:,}"))
             if are_rules:
                 rules[form] += queries
+            if recorded and re.fullmatch(r"(fleet|job|cluster|queue) board, All", title):
+                verdicts.append(_board(subject, title, queries, servers[-1]))
     verdicts += [verdict for form, queries in rules.items() for verdict in _rules(subject, form, queries, large)]
     yield report.verdicts(verdicts)
     on_large, on_small = (round(units[server] * 1000) for server in (large, small))
     yield f"Below, the unit is the naive ratio: {on_large} ms, or {on_small} ms on the tenth.\n"
     yield report.table(("queries", "form", "count", "cost", "costliest", "growth", "samples"), sorted(rows))
+
+
+def _board(subject, title, queries, server):
+    """Every variable and panel, those in collapsed rows too."""
+    naive = Query("", _naive(subject, next(iter(subject.naive)), subject.label), workload.CHART_SPAN)
+    unit, *costs = measure([(server, query) for query in (naive, *queries)], rounds=7, patience=120)
+    cost = sum(costs, Cost(0, 0, 0))
+    return Verdict(
+        f"{title}, recorded: of the naive ratio over the hour", cost.seconds / unit.seconds, 10, samples=cost.samples
+    )
 
 
 def _rules(subject, form, queries, server):

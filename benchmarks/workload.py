@@ -53,18 +53,20 @@ def each_metric_once(pack_name, config, rules):
 
 
 def chart(title, expr, **chosen):
-    return Query(title, grafana.interpolate(expr.replace("$__range", f"{CHART_SPAN}s"), **chosen), CHART_SPAN)
+    return Query(title, _as_sent(expr, chosen), CHART_SPAN)
+
+
+def _as_sent(expr, chosen):
+    return grafana.interpolate(expr.replace("$__range", f"{CHART_SPAN}s"), **chosen)
 
 
 def _board(board, chosen):
     for variable, expr in grafana.variable_queries(board):
-        yield Query(
-            f"variable {variable['name']}", grafana.interpolate(expr, **chosen), label=grafana.listed_label(variable)
-        )
+        yield Query(f"variable {variable['name']}", _as_sent(expr, chosen), label=grafana.listed_label(variable))
     for panel, target in grafana.panel_queries(board):
         title, expr = f"{panel['type']} {panel['title']} {target['refId']}", target["expr"]
         is_chart = panel["type"] == "timeseries"
-        yield chart(title, expr, **chosen) if is_chart else Query(title, grafana.interpolate(expr, **chosen))
+        yield chart(title, expr, **chosen) if is_chart else Query(title, _as_sent(expr, chosen))
 
 
 def _checks(policy):

@@ -1468,7 +1468,7 @@ groups:
           Inf
       and
         sum by (partition, queue) (
-            alert:queue:yarn_containers:pending{allocgauge=""} > 0
+            alert:queue:yarn_containers:pending{allocgauge="",queue!="root"} > 0
           and on (queue, instance)
             (
                   alert:queue:yarn_am_memory:limit{allocgauge=""}
@@ -1628,7 +1628,7 @@ groups:
           alert:queue:yarn_guarantee:used_up{allocgauge=""}
         and
           (
-              alert:queue:yarn_containers:pending{allocgauge=""} > 0
+              alert:queue:yarn_containers:pending{allocgauge="",queue!="root"} > 0
             and on (queue, instance)
               (
                     alert:queue:yarn_am_memory:limit{allocgauge=""}

@@ -57,7 +57,7 @@ def test_an_alert_says_who_and_how_much_and_keeps_labels_literal():
         "exp_annotations": {
             "summary": rule["annotations"]["summary"],
             "description": "CPU used, of reservation: 300% (> 200%) for namespace default, job a&b, group g. "
-            "It runs on spare CPU, and will slow down without any change of its own when its nodes get busy.\n"
+            "It runs on spare CPU, so it will slow down when its nodes get busy.\n"
             "Used: 1500 MHz.\nReserved: 500 MHz.\n"
             "1500 MHz on node n: `nomad alloc status -namespace=default -stats a&b`.",
             "steps": "1. On the dashboard, see whether one allocation is hot or all of them are.\n"

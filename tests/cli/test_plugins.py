@@ -62,7 +62,7 @@ def test_generate_gives_it_boards_alerts_and_teams_beside_the_other_packs(run, r
     assert (tmp_path / "monitors/prometheus/nomad-alerts.yaml").exists()
 
     [board] = (json.loads(path.read_text()) for path in tmp_path.glob("dashboards/*/slurm-*.json"))
-    [chart] = (panel for panel in board["panels"] if panel["title"] == "Over time")
+    [chart] = (panel for panel in board["panels"] if panel["title"] == "Over time (top 20)")
     assert "slurm_partition_cpus_other" in chart["targets"][0]["expr"]
 
     [group] = yaml.safe_load((tmp_path / "monitors/prometheus/slurm-alerts.yaml").read_text())["groups"]

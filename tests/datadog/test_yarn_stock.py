@@ -14,6 +14,7 @@ from tests.support.scrapes import yarn_scrape
 
 VCORES, MEMORY, DOMINANT = (f"yarn.queue.{one}.of_guarantee" for one in ("vcores", "memory", "dominant"))
 KEYS = ("queue_name", "sub_queue_name")
+LARGEST = ("Queues", "query_table", "Largest queues (top 20)")
 MONITORS = monitors("yarn", configured(alerts=QUICK))
 # Where the stated conditions of the bounds hold. `nested` has its own test.
 PROPORTIONAL = ["over-guarantee", "ha", "reserved", "labels", "labels-idle", "containers", "memory-only"]
@@ -155,8 +156,7 @@ def test_clusters_of_different_sizes_never_lend_each_other_a_total():
     assert account.query(datadog(VCORES, by=["cluster", "queue"])) == []
     assert account.by(datadog(DOMINANT, by=["cluster"], queue="a"), "env") == approx({"prod": 206.3}, abs=0.1)
     board = dashboard("yarn")
-    [table] = [key for key in widgets(board) if key[:2] == ("Queues", "query_table")]
-    rows = shown(account, board, table, env="prod")["Vcores, of guarantee"]
+    rows = shown(account, board, LARGEST, env="prod")["Vcores, of guarantee"]
     assert keyed(rows, "queue_name")["a"] == approx(206.3, abs=0.1)
 
 
@@ -185,9 +185,8 @@ def test_a_guarantee_for_one_cluster_leaves_the_others_alone():
 
 def test_a_given_guarantee_reaches_the_board():
     account, board = stock("absolute"), dashboard("yarn", GIVEN)
-    [table] = [key for key in widgets(board) if key[:2] == ("Queues", "query_table")]
-    assert list(keyed(shown(account, board, table)["Vcores, of guarantee"], "queue_name")) == ["b"]
-    [apart] = [key for key in widgets(board) if key[0] == "Queues" and key[2].endswith("listed apart")]
+    assert list(keyed(shown(account, board, LARGEST)["Vcores, of guarantee"], "queue_name")) == ["b"]
+    [apart] = [key for key in widgets(board) if key[2] == "Largest queues: listed apart"]
     lines = {alias: value for alias, [(_, value)] in shown(account, board, apart).items()}
     assert (lines["Vcores, of guarantee (root.a)"], lines["Memory, of guarantee (root.a)"]) == (100, 4)
 
@@ -240,10 +239,8 @@ def test_the_trust_widget_shows_totals_that_disagree_with_the_nodes(name, gap):
     assert value == approx(gap, abs=0.1)
 
 
-def test_the_widget_says_that_it_is_approximate_and_by_how_much():
-    [(key, table)] = [item for item in widgets(dashboard("yarn")).items() if item[0][:2] == ("Queues", "query_table")]
-    assert key[2].endswith("(approximate)")
-    assert "less than one part in" in table["description"]
+def test_the_widget_says_how_far_off_it_can_be():
+    assert "less than one part in" in widgets(dashboard("yarn"))[LARGEST]["description"]
 
 
 def test_application_masters_are_held_to_their_limit_in_vcores_unless_only_memory_is_scheduled():

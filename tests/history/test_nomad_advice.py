@@ -158,3 +158,7 @@ def test_the_back_test_judges_on_what_the_rules_did_not_see(prometheus, answer):
         ["krr", 2, 800, 25, 920, 2],
         ["allocgauge", 2, 900, 0, 1200, 1],
     ]
+    # A period that begins long before the history does is split in the same place.
+    prometheus.reserve(11 * DAY)
+    *options, _, _ = into_prometheus(prometheus, runs, 3 * DAY)
+    assert answer("advise", *options, "--since", "14d")["nomad_backtest"] == rows

@@ -15,7 +15,7 @@ ROOT_A_HOLDS = 3 * 2**30
 
 def test_in_grafana(prometheus):
     board = documents(Kind.GRAFANA_DASHBOARD)["allocgauge-yarn-queue"].body
-    table = next(panel for panel in board["panels"] if panel["title"] == "Largest queues, of guarantee")
+    table = next(panel for panel in board["panels"] if panel["title"] == "Largest queues (top 20)")
     column = next(one for one in table["fieldConfig"]["overrides"] if one["matcher"]["options"] == "Value #A")
     [unit] = (one["value"] for one in column["properties"] if one["id"] == "unit")
     cells = prometheus.replay([yarn_scrape("over-guarantee")] * 5).by(interpolate(table["targets"][0]["expr"]), "queue")
@@ -23,7 +23,7 @@ def test_in_grafana(prometheus):
 
 
 def test_in_datadog():
-    board, table = dashboard("yarn"), ("Queues", "query_table", "Largest queues, of guarantee (approximate)")
+    board, table = dashboard("yarn"), ("Queues", "query_table", "Largest queues (top 20)")
     column = widgets(board)[table]["requests"][0]["formulas"][0]
     cells = keyed(shown(stock("over-guarantee"), board, table)[column["alias"]], "queue_name")
     assert cells["a"] * BYTES_IN[column["number_format"]["unit"]["unit_name"]] == ROOT_A_HOLDS

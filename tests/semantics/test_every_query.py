@@ -15,9 +15,20 @@ CASES = [("nomad", "exported_job"), ("nomad", "job"), ("yarn", "builtin"), ("yar
 NOMAD_CAPTURES = ("steady", "lab-oom-and-restarts")
 YARN_CAPTURES = ("labels", "containers", "nested", "negative-idle", "phantom-pending")
 # What no recording shows. The packs' own tests make these states up, and check their numbers.
-NOT_IN_ANY_RECORDING = {"Nodes without task metrics", "Containers that have just ended"}
+NOT_IN_ANY_RECORDING = {
+    "Nodes that run tasks, but send no task metrics",
+    "Containers that have just ended",
+    "Applications pending",
+    "Nodes with a negative total",
+    "Containers with a false CPU sample",
+    "Config keys that the cluster contradicts",
+}
 # The one jmx-lowercase recording of containers holds no new sample, so their means are rightly withheld.
-CONTAINER_MEANS = {"CPU of each application", "Memory of each application", "Busiest containers"}
+CONTAINER_MEANS = {
+    "CPU of each application, of allocation",
+    "Memory of each application, of allocation",
+    "Busiest containers, of their allocation",
+}
 
 
 def telemetry(pack, spelling, **labels):
@@ -45,7 +56,7 @@ def expressions(config):
     for document in build(config):
         if document.kind == Kind.GRAFANA_DASHBOARD:
             for panel, target in grafana.panel_queries(document.body):
-                found[document.key, panel["type"], panel["title"], target["refId"]] = grafana.interpolate(
+                found[document.key, panel["type"], grafana.plain_title(panel), target["refId"]] = grafana.interpolate(
                     target["expr"]
                 )
             for variable, query in grafana.variable_queries(document.body):
@@ -77,7 +88,9 @@ def test_every_expression_runs_and_sees_only_what_the_selector_allows(prometheus
             assert all("site" in dict(labels) for labels in expected), f"{title} merges clusters"
         if not expected and kind not in ("rule", "file") and column in ("A", ""):
             empty.add(title)
-    assert empty <= NOT_IN_ANY_RECORDING | (CONTAINER_MEANS if spelling == "jmx-lowercase" else set())
+    # The release with false demand has no /prom.
+    lacking = {"jmx-lowercase": CONTAINER_MEANS, "builtin": {"Queues with false demand"}}
+    assert empty <= NOT_IN_ANY_RECORDING | lacking.get(spelling, set())
 
 
 def test_the_selector_and_cluster_tag_reach_every_datadog_query():
@@ -105,7 +118,7 @@ def test_variables_offer_parent_jobs_and_choosing_one_narrows_the_board(promethe
     offered = grafana.options(replay, job, query)
     assert [name for name in offered if "cron" in name or "," in name] == ["Pretty Name, v2", "cron"]
 
-    tasks = grafana.panel_queries(board)[0][1]["expr"]
+    tasks = next(target["expr"] for panel, target in grafana.panel_queries(board) if panel["type"] == "table")
     assert replay.by(grafana.interpolate(tasks, job="cron"), "exported_job") == {
         "cron": pytest.approx(107.75, abs=0.01)
     }
@@ -133,7 +146,9 @@ def test_top_n_bounds_a_chart_over_its_whole_range(prometheus, boards):
 
     replay = prometheus.replay([fleet(hot) for hot in range(10)], 30)
     chart = next(
-        t for panel, t in grafana.panel_queries(boards["allocgauge-nomad-fleet"]) if panel["type"] == "timeseries"
+        t
+        for panel, t in grafana.panel_queries(boards["allocgauge-nomad-fleet"])
+        if panel["title"] == "CPU used, of reservation (top 3)"
     )
     lines = prometheus.query_range(grafana.interpolate(chart["expr"]), replay.start, replay.end, 30)
     assert {labels["exported_job"]: len(points) for labels, points in lines} == {"j7": 10, "j8": 10, "j9": 10}
@@ -143,7 +158,7 @@ def test_links_lead_to_boards_and_variables_that_exist(boards):
     links = [
         (board, link["url"])
         for board in boards.values()
-        for panel in board["panels"]
+        for panel in grafana.panels(board)
         for override in panel["fieldConfig"].get("overrides", [])
         for one in override["properties"]
         if one["id"] == "links"

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from allocgauge.expr import Arithmetic, Convert, Expr, Keep, Restrict, Unit
-from allocgauge.expr.switches import Cases
+from allocgauge.expr.switches import Amount, Cases
 from allocgauge.model.diagnosis import Comparison, Usual
 from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Signal
@@ -120,8 +120,11 @@ def _parts(source: Telemetry, tree: Expr) -> dict[Subject, Parts]:
             return _parts(source, inner)
         case Convert(Arithmetic("/", used, of), Unit.PERCENT) if used.unit == of.unit:
             unit = Unit.MIB if used.unit == Unit.BYTES else used.unit
-            numerators, denominators = (
-                source.read(side if side.unit == unit else side.to(unit)) for side in (used, of)
-            )
+            numerators = source.read(used if used.unit == unit else used.to(unit))
+            # A guarantee from the config is a bare number, which Datadog does not take as a query.
+            if isinstance(given := of.left if isinstance(of, Keep) else of, Amount):
+                denominators = dict.fromkeys(numerators, given.value)
+            else:
+                denominators = source.read(of if of.unit == unit else of.to(unit))
             return {key: Parts(numerators[key], denominators[key], unit) for key in numerators.keys() & denominators}
     return {}

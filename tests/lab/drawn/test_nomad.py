@@ -137,6 +137,12 @@ def test_choosing_a_node_keeps_a_pools_two_lines_comparable(replayed):
     assert nodes.column("Most reserved", "CPU", "Node") == {"full": 90}
 
 
+@pytest.mark.parametrize(("wanted", "shown"), [(2000, ("0", "green")), (6000, ("1", "orange"))])
+def test_a_pool_is_short_once_its_demand_passes_its_size(replayed, wanted, shown):
+    stat = replayed("nomad", [node(cpu=5000) + blocked(cpu=wanted)] * 3)("nodes").stat("Pools short of CPU")
+    assert (stat["text"], stat["colour"]) == shown
+
+
 @each_form
 def test_the_job_variable_has_parents_and_jobs_that_were_never_placed(replayed, recorded):
     view = ApiView.recorded("lab-child-runs")

@@ -58,7 +58,7 @@ def test_the_figures_of_queues_and_of_the_cluster(replayed, name, exporter, reco
         allocated, demanded = (
             moment.truth[Figure(f"yarn.cluster.{resource.lower()}.{one}")] for one in ("allocated", "demanded")
         )
-        lines = cluster.lines(f"{resource}, of the cluster")
+        lines = cluster.lines(f"{resource} allocated")
         assert allocated.admits(cluster.stat(f"{resource} allocated")["value"])
         assert allocated.admits(lines["Allocated"]["last"]["value"])
         assert not demanded or demanded.admits(lines["With pending"]["last"]["value"])

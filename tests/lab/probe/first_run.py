@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from tests.support.doctor import signals_in
-from tests.support.grafana import interpolate, panel_queries
+from tests.support.grafana import interpolate, panel_queries, plain_title
 from tests.support.packs import pack_named
 from tests.support.processes import wait_for
 
@@ -35,11 +35,12 @@ def first_run(cli, prometheus, pack_name, quiet):
     doctor_until(cli, prometheus, "healthy verdict", lambda seen: seen.code == 0 and signals_in("ok", seen) >= expected)
 
     for board in pack.boards:
-        leads = {panel.title: panel.signals[0] for row in board.rows for panel in row if panel.signals}
+        # A list of faults is rightly empty.
+        leads = {panel.title: panel.figures[0] for panel in board.panels if panel.figures}
         dashboard = json.loads(Path(f"dashboards/grafana/{pack.name}-{board.key}.json").read_text())
         queries = {}
         for panel, target in panel_queries(dashboard):
-            queries.setdefault(panel["title"], interpolate(target["expr"]))
-        for title, signal in leads.items():
-            if signal.id in expected:
-                wait_for(f"data in {board.key}: {title}", lambda query=queries[title]: prometheus.query(query), every=2)
+            queries.setdefault(plain_title(panel), interpolate(target["expr"]))
+        for title, query in queries.items():
+            if leads[title].signal.id in expected and not leads[title].counts_faults:
+                wait_for(f"data in {board.key}: {title}", lambda query=query: prometheus.query(query), every=2)

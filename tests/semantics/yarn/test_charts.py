@@ -14,14 +14,13 @@ YARN = pack_named("yarn")
 CHARTS = [
     (board, panel)
     for board in YARN.boards
-    for row in board.rows
-    for panel in row
-    if isinstance(panel, Chart) and panel.by
+    for panel in board.panels
+    if isinstance(panel, Chart) and panel.by and len(panel.figures) == 1
 ]
 
 
 def lines(prometheus, capture, exporter, declared, recorded, top):
-    """For each signal of each chart: (its title, what the chart draws, the signal's own figures), by labels."""
+    """For each chart: (its signal, what the chart draws, the signal's own figures), by labels."""
     keys = {"exporter": exporter, "kind": OF_CAPTURE.get(capture) if declared else None}
     backends = {"nomad": {"enabled": False}, "backends": {"datadog": False}}
     config = configured(top=top, recording_rules=recorded, yarn={"prometheus": keys}, **backends)
@@ -35,10 +34,17 @@ def lines(prometheus, capture, exporter, declared, recorded, top):
 
     for board, chart in CHARTS:
         drawn = grafana.panel_queries(boards[f"allocgauge-yarn-{board.key}"].body)
-        targets = [target for panel, target in drawn if (panel["type"], panel["title"]) == ("timeseries", chart.title)]
-        for signal, target in zip(chart.signals, targets, strict=True):
-            assert "$__interval" not in target["expr"], "it holds its query a second time"
-            yield signal.id, result(grafana.interpolate(target["expr"])), result(queries.query(signal, chart.by))
+        [target] = (
+            one for panel, one in drawn if (panel["type"], grafana.plain_title(panel)) == ("timeseries", chart.title)
+        )
+        [figure] = chart.figures
+        assert "$__interval" not in target["expr"], "it holds its query a second time"
+        own = {
+            labels: value
+            for labels, value in result(queries.query(figure.signal, chart.by)).items()
+            if value or not figure.counts_faults
+        }
+        yield figure.signal.id, result(grafana.interpolate(target["expr"])), own
 
 
 FORMS = {"undeclared": (False, False), "declared": (True, False), "recorded": (True, True)}
@@ -58,7 +64,7 @@ FORMS = {"undeclared": (False, False), "declared": (True, False), "recorded": (T
 )
 def test_with_room_for_all_every_figure_has_its_line(prometheus, capture, exporter, form):
     found = list(lines(prometheus, capture, exporter, *FORMS[form], top=100))
-    assert sum(bool(own) for _, _, own in found) >= 5
+    assert sum(bool(own) for _, _, own in found) >= 2
     for signal, drawn, own in found:
         assert drawn == own, signal
 

@@ -230,7 +230,7 @@ ALLOCATION = Board(
     ),
 )
 
-_FULL = Levels(warning=90)
+_FULL, _SHORT = Levels(warning=90), Levels(warning=100)
 _NODE_CPU, _NODE_MEMORY = Figure(nodes.NODE_CPU, "CPU", _FULL), Figure(nodes.NODE_MEMORY, "Memory", _FULL)
 _UNMEASURED = Figure(nodes.UNMEASURED_NODES, "Task metrics", FAULT, words={1: "Missing"})
 
@@ -242,8 +242,9 @@ NODES = Board(
     values_from=(m.NODE_CPU_ALLOCATED,),
     rows=(
         (
-            Stat("Not placed", f.QUEUED, opens="fleet"),
-            Stat("Nodes without task metrics", _UNMEASURED, zero_while=nodes.NODES),
+            Stat("Pools short of CPU", Figure(nodes.CPU_DEMANDED, "Demand", _SHORT), each=("pool",), opens="fleet"),
+            Stat("Pools short of RAM", Figure(nodes.MEMORY_DEMANDED, "Demand", _SHORT), each=("pool",), opens="fleet"),
+            Stat("Unmeasured nodes", _UNMEASURED, zero_while=nodes.NODES),
             Stat("Nodes reporting", nodes.NODES),
             Stat("CPU reserved", nodes.POOL_CPU, opens="allocation"),
             Stat("Memory reserved", nodes.POOL_MEMORY, opens="allocation"),

@@ -100,7 +100,7 @@ CLUSTER = Board(
         _WAITING,
         tuple(
             Chart(
-                f"{_NAMES[one]}, of the cluster",
+                f"{_NAMES[one]} allocated",
                 (
                     Figure(clusters.ALLOCATED[one], "Allocated"),
                     Figure(clusters.DEMANDED[one], "With pending", role=Role.DEMANDED),

@@ -40,10 +40,13 @@ def stat(view: View, panel: Stat, common: Json) -> core.Stat:
 def _tree(view: View, panel: Stat) -> Expr:
     [figure] = panel.figures
     tree = view.tree(panel, figure, ("cluster", *panel.each) if panel.each else ())
-    if panel.each and (level := view.first_level(figure)) is not None:
-        tree = (tree < level if view.colouring.levels(figure).below else tree > level).reduce("count", ())
-    elif panel.each:
-        tree = either((tree > 0).reduce("sum", ()), view.queries.tree(figure.signal, (), view.filters(panel)) * 0)
+    if panel.each:
+        if (level := view.first_level(figure)) is None:
+            total = (tree > 0).reduce("sum", ())
+        else:
+            total = (tree < level if view.colouring.levels(figure).below else tree > level).reduce("count", ())
+        latest = view.tree(panel, replace(figure, at="latest"), panel.each)
+        tree = total if panel.zero_while else either(total, latest.reduce("count", ()) * 0)
     if panel.zero_while:
         # A job that is down has no live task, so it is enough that its cluster reports.
         alive = view.queries.tree(panel.zero_while, (), [Chosen(dim) for dim in view.variables if dim == "cluster"])

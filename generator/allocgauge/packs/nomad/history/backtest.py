@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from allocgauge.model.history.archive import Period
-from allocgauge.model.history.backtest import method, split
+from allocgauge.model.history.backtest import Split
 from allocgauge.model.history.grid import Values, percentile
 from allocgauge.model.history.tables import Record, Row, Table, figure, shown
 from allocgauge.packs.nomad.history import rule
@@ -24,7 +24,7 @@ def krr_memory(use: Values) -> float:
     return max(1.15 * float(np.nanmax(use)), 100)
 
 
-def _trial(advice: Advice, settings: NomadAdvice) -> Values | None:
+def _trial(advice: Advice, settings: NomadAdvice, split: Split) -> Values | None:
     """For each rule: the MHz reserved, the share of time above them, the MiB reserved, and 1 if memory ran out."""
     history = advice.history
     (cpu, later_cpu), (memory, later_memory) = split(history.cpu), split(history.memory)
@@ -40,7 +40,8 @@ def _trial(advice: Advice, settings: NomadAdvice) -> Values | None:
 
 
 def table(advices: Sequence[Advice], settings: NomadAdvice, period: Period) -> Table:
-    trials = [trial for one in advices if (trial := _trial(one, settings)) is not None]
+    split = Split(period, (one.history.cpu for one in advices))
+    trials = [trial for one in advices if (trial := _trial(one, settings, split)) is not None]
     rows, tasks = [], len(trials)
     for (key, name), (mhz, above, mib, over) in zip(
         _RULES.items(), np.nansum(trials, axis=0) if trials else (), strict=False
@@ -56,7 +57,7 @@ def table(advices: Sequence[Advice], settings: NomadAdvice, period: Period) -> T
         cells = shown(mhz), shown(100 * above / tasks, "%"), shown(mib), f"{over:.0f} of {tasks}"
         rows.append(Row(record=record, name=name, cells=[cells]))
     note = (
-        f"{method(period)}, which the rules had not seen. This is the fleet's risk: no one task's memory is "
+        f"{split.method}, which the rules had not seen. This is the fleet's risk: no one task's memory is "
         "proven safe by it. Use cannot pass a limit that is in force, which flatters today's reservations."
     )
     return Table(

@@ -5,7 +5,7 @@ from math import isnan, nan
 import numpy as np
 
 from allocgauge.model.history.archive import Question
-from allocgauge.model.history.backtest import method, split
+from allocgauge.model.history.backtest import Split
 from allocgauge.model.history.grid import percentile
 from allocgauge.model.history.tables import Chart, Row, Table, figure, lasting, percent_of, shown
 from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, VCORES
@@ -97,6 +97,7 @@ def _row(queues: Queues, queue: Queue, advice: Advice) -> Row:
 def _backtest(queues: Queues, advices: dict[Queue, Advice], settings: YarnAdvice) -> Table:
     """Parents repeat their children's demand, so only leaves are judged."""
     parents = {queue.parent for queue in advices}
+    split = Split(queues.period, (queues.demand_of(queue)[-1] for queue in advices))
     wanted, guaranteed, judged = 0.0, np.zeros(2), 0
     for queue, advice in advice_for(queues, settings, lambda demand: split(demand)[0]).items():
         if queue not in parents and advice.guarantee is not None:
@@ -116,7 +117,7 @@ def _backtest(queues: Queues, advices: dict[Queue, Advice], settings: YarnAdvice
             ("today", "allocgauge"), ("today's shares", "this advice"), guaranteed, strict=True
         )
     ]
-    note = f"{method(queues.period)}, which the rule had not seen. Demand above a guarantee must borrow, or wait."
+    note = f"{split.method}, which the rule had not seen. Demand above a guarantee must borrow, or wait."
     return Table(
         key="yarn_backtest",
         title="YARN: the rule, tried on this history",

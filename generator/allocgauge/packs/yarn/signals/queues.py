@@ -29,7 +29,7 @@ from allocgauge.packs.yarn.facts import MEMORY, PARTITION_QUEUE, RESOURCES, VCOR
 QUEUE = ("queue", "partition")
 WAITING = facts.PENDING_CONTAINERS > 0
 # A parent's work waits for reasons that lie in its leaves.
-_WAITING_LEAVES = WAITING.only(facts.LEAVES)
+_WAITING_LEAVES = WAITING.where_not(queue="root").only(facts.LEAVES)
 _DIMS = PARTITION_QUEUE - {"rm"}
 # A tie goes to memory, so that the name of the dominant resource does not flicker.
 _HANDICAP = (
