@@ -149,7 +149,8 @@ def test_datadog(follow):
 
     with FakeDatadog() as datadog:
         datadog.routes.insert(0, ("GET", "/api/v1/query", query))
-        *_, exact = follow("datadog", at=account.end, **datadog.environment)
+        *_, report, exact = follow("datadog", at=account.end, **datadog.environment)
+    assert "11 of 5 vcores = 220%" in report
     assert account.value(exact.strip()) == pytest.approx(100 * 11 / 5)
     assert any("@slack-platform" in monitor["message"] for monitor in datadog.monitors.values())
 

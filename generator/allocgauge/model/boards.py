@@ -94,12 +94,12 @@ class Table(_Grouped):
     """The first figure orders the rows."""
 
     # It lists the top rows by each of this many figures. With 0 it lists all, but no row in which nothing is wrong.
-    ranked_by: int = 1
+    top_by: int = 1
     opens: tuple[str, ...] = ()  # the keys of the boards that a row links to
 
     @property
     def leading(self) -> tuple[Figure, ...]:
-        return self.figures[: self.ranked_by or None]
+        return self.figures[: self.top_by or None]
 
 
 @dataclass(frozen=True)
@@ -160,6 +160,6 @@ def without(panel: Panel, lacking: Container[str]) -> Panel | None:
             return panel if kept else None
         case Table():
             leading = sum(one in kept for one in panel.leading)
-            return replace(panel, shows=kept, ranked_by=min(panel.ranked_by, leading)) if leading else None
+            return replace(panel, shows=kept, top_by=min(panel.top_by, leading)) if leading else None
         case Chart():
             return replace(panel, shows=kept) if kept else None

@@ -113,8 +113,8 @@ class Widgets:
 
     def _tables(self, panel: Table) -> Iterator[Json]:
         """A table is cut by its first column, so each figure that picks rows gets one of its own."""
-        lists_faults = not panel.ranked_by and any(one.counts_faults for one in panel.figures)
-        leading = panel.leading if panel.ranked_by or lists_faults else panel.figures[:1]
+        lists_faults = not panel.top_by and any(one.counts_faults for one in panel.figures)
+        leading = panel.leading if panel.top_by or lists_faults else panel.figures[:1]
         for first in leading:
             others = [] if lists_faults else [one for one in panel.figures if one is not first]
             title = panel.title if len(leading) == 1 else f"{panel.title}: {first.name}"
@@ -124,7 +124,7 @@ class Widgets:
             # A column has one formula, while a chart's legend lists any number of them.
             usual, special = ([one for one in formulas if bool(one.case) == named] for named in (False, True))
             if usual:
-                yield self._table(f"{title} (top {self.config.top})" if panel.ranked_by else title, usual)
+                yield self._table(f"{title} (top {self.config.top})" if panel.top_by else title, usual)
             if special:
                 yield self._chart(panel, f"{title}: listed apart", special)
 

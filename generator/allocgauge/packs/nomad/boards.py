@@ -48,7 +48,7 @@ FLEET = Board(
                 "Jobs in trouble",
                 (*_EVENTS, f.QUEUED),
                 JOB,
-                ranked_by=0,
+                top_by=0,
                 opens=("job",),
                 empty="No kill, failure, restart or unplaced allocation was reported.",
             ),
@@ -99,8 +99,8 @@ FLEET = Board(
             "Teams and namespaces",
             (
                 (
-                    Teams("Use by team", f.USE, ("team", *JOB), ranked_by=0, empty=_NO_TASKS),
-                    Table("Use by namespace", f.USE, ("namespace",), ranked_by=0, opens=("fleet",), empty=_NO_TASKS),
+                    Teams("Use by team", f.USE, ("team", *JOB), top_by=0, empty=_NO_TASKS),
+                    Table("Use by namespace", f.USE, ("namespace",), top_by=0, opens=("fleet",), empty=_NO_TASKS),
                 ),
             ),
             collapsed=True,
@@ -122,7 +122,7 @@ JOB_BOARD = Board(
                 "Tasks, and the size of one allocation",
                 (f.CPU, f.MEMORY, *f.CPU_SIZE, *f.MEMORY_SIZE),
                 TASK,
-                ranked_by=2,
+                top_by=2,
                 opens=("job",),
                 empty=_NO_TASKS,
             ),
@@ -139,7 +139,7 @@ JOB_BOARD = Board(
                         "Allocations",
                         (f.OF_LIMIT, f.CPU, f.MEMORY),
                         (*JOB, "group", "alloc", "node"),
-                        ranked_by=2,
+                        top_by=2,
                         opens=("allocation", "nodes"),
                         empty=_NO_TASKS,
                     ),
@@ -149,7 +149,7 @@ JOB_BOARD = Board(
         Section(
             "Kills, failures and restarts",
             (
-                (Table("By task", _EVENTS, TASK, ranked_by=0, opens=("allocation",), empty=_NO_EVENTS),),
+                (Table("By task", _EVENTS, TASK, top_by=0, opens=("allocation",), empty=_NO_EVENTS),),
                 (
                     Chart(
                         "Kills and restarts in the last 15 minutes",
@@ -189,7 +189,7 @@ ALLOCATION = Board(
                 "Tasks",
                 (f.OF_LIMIT, f.CPU, f.MEMORY),
                 (*_ONE_TASK, "node"),
-                ranked_by=2,
+                top_by=2,
                 opens=("job", "allocation", "nodes"),
                 empty=_NO_TASKS,
             ),
@@ -206,7 +206,7 @@ ALLOCATION = Board(
                         "By allocation",
                         _EVENTS,
                         (*_ONE_TASK, "node"),
-                        ranked_by=0,
+                        top_by=0,
                         opens=("allocation",),
                         empty=_NO_EVENTS,
                     ),
@@ -277,7 +277,7 @@ NODES = Board(
                 "Most reserved",
                 (_NODE_CPU, _NODE_MEMORY),
                 ("pool", "node", "eligibility"),
-                ranked_by=2,
+                top_by=2,
                 opens=("allocation",),
                 empty=_NO_NODES,
             ),
@@ -297,17 +297,15 @@ NODES = Board(
             "What tasks use of their reservations",
             (
                 (
-                    Table("By node", (f.CPU, f.MEMORY), ("node",), ranked_by=2, opens=("allocation",), empty=_NO_TASKS),
-                    Table(
-                        "By pool", (f.RUNNING, f.CPU, f.MEMORY), ("pool", "datacenter"), ranked_by=0, empty=_NO_TASKS
-                    ),
+                    Table("By node", (f.CPU, f.MEMORY), ("node",), top_by=2, opens=("allocation",), empty=_NO_TASKS),
+                    Table("By pool", (f.RUNNING, f.CPU, f.MEMORY), ("pool", "datacenter"), top_by=0, empty=_NO_TASKS),
                 ),
                 (
                     Table(
                         "Nodes that run tasks, but send no task metrics",
                         (_UNMEASURED,),
                         ("pool", "node"),
-                        ranked_by=0,
+                        top_by=0,
                         empty="No such node was seen.",
                     ),
                 ),

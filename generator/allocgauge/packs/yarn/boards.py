@@ -62,7 +62,7 @@ _WAITING = (
             ),
         ),
         QUEUE,
-        ranked_by=0,
+        top_by=0,
         opens=("queue",),
         empty=_NOTHING_WAITS,
     ),
@@ -70,7 +70,7 @@ _WAITING = (
         "Why work waits",
         (_CONTAINERS, _APPLICATIONS),
         waiting.BY_LIMIT,
-        ranked_by=0,
+        top_by=0,
         opens=("queue",),
         empty=_NOTHING_WAITS,
     ),
@@ -137,7 +137,7 @@ CLUSTER = Board(
                         "Use by team",
                         (_USED_BY_LEAVES[MEMORY], _USED_BY_LEAVES[VCORES]),
                         QUEUE,
-                        ranked_by=0,
+                        top_by=0,
                         empty=_NO_MANAGER,
                     ),
                     Table(
@@ -220,7 +220,13 @@ QUEUES = Board(
             (
                 tuple(_each_queue(one.title, one, _NEAR_LIMIT) for one in queues.OF_MAXIMUM.values()),
                 (
-                    _each_queue(queues.AM_OF_LIMIT.title, queues.AM_OF_LIMIT, _NEAR_LIMIT),
+                    Table(
+                        "Nearest to their ApplicationMaster limit",
+                        (Figure(queues.AM_OF_LIMIT, "Of limit", _NEAR_LIMIT),),
+                        (*QUEUE, "resource"),
+                        opens=("queue",),
+                        empty="No leaf queue reports this limit.",
+                    ),
                     Chart(
                         "Applications pending",
                         (Figure(waiting.PENDING_APPLICATIONS, "Pending", SYMPTOM),),
@@ -273,7 +279,7 @@ NODES = Board(
                 "Most allocated",
                 tuple(Figure(nodes.NODE_ALLOCATED[one], _NAMES[one]) for one in RESOURCES),
                 ("node",),
-                ranked_by=2,
+                top_by=2,
                 opens=("nodes",),
                 empty=_NO_NODES,
             ),
@@ -289,7 +295,7 @@ NODES = Board(
                         "Busiest containers, of their allocation",
                         (*_MEANS, *_PEAKS),
                         _CONTAINER,
-                        ranked_by=2,
+                        top_by=2,
                         opens=("nodes",),
                         empty=_NO_CONTAINERS,
                     ),
@@ -335,7 +341,7 @@ _NONE_SEEN = "None was reported."
 
 
 def _faults(figure: Figure, by: tuple[str, ...], *opens: str) -> Table:
-    return Table(figure.signal.title, (figure,), by, ranked_by=0, opens=opens, empty=_NONE_SEEN)
+    return Table(figure.signal.title, (figure,), by, top_by=0, opens=opens, empty=_NONE_SEEN)
 
 
 TRUST = Board(

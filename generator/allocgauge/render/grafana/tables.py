@@ -61,22 +61,22 @@ def table(view: View, panel: Table, common: Json) -> core.Table:
 
 
 def _title(panel: Table, top: int) -> str:
-    if panel.ranked_by > 1:
+    if panel.top_by > 1:
         names = (re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), one.name) for one in panel.leading)
         return f"{panel.title} (top {top} by {' and by '.join(names)})"
-    return f"{panel.title} (top {top})" if panel.ranked_by else panel.title
+    return f"{panel.title} (top {top})" if panel.top_by else panel.title
 
 
 def _columns(view: View, panel: Table) -> list[Expr]:
     trees = [view.tree(panel, figure, ("cluster", *panel.by)) for figure in panel.figures]
     if any(tree.dims != trees[0].dims for tree in trees):
         raise ExpressionError(f"the columns of {panel.title!r} do not have the same dimensions")
-    if not panel.ranked_by:
+    if not panel.top_by:
         return [tree > 0 if figure.counts_faults else tree for tree, figure in zip(trees, panel.figures, strict=True)]
     # Nothing is unused in a row whose use has passed its reservation.
     first = trees[0] > 0 if panel.figures[0].at == "lowest" else trees[0]
-    rows = either(*(Top(view.config.top, tree) for tree in (first, *trees[1 : panel.ranked_by])))
-    return [rows if index == 0 and panel.ranked_by == 1 else tree.only(rows) for index, tree in enumerate(trees)]
+    rows = either(*(Top(view.config.top, tree) for tree in (first, *trees[1 : panel.top_by])))
+    return [rows if index == 0 and panel.top_by == 1 else tree.only(rows) for index, tree in enumerate(trees)]
 
 
 def _may_be_empty(view: View, dim: str) -> bool:

@@ -1,9 +1,9 @@
 """How large partitions and clusters are, and how much of them is allocated."""
 
-from allocgauge.expr import Call, Expr, if_possible, ranked_by, ruled_out_by, under
+from allocgauge.expr import Call, Expr, if_possible, ruled_out_by, under
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import CLUSTER, RM
-from allocgauge.packs.yarn.sources.gauges import estimates, fair_scheduler
+from allocgauge.packs.yarn.sources.gauges import fair_scheduler
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.capacity_scheduler import where_gauges_fail
 from allocgauge.packs.yarn.sources.gauges.default_calculator import where_scheduled
@@ -43,12 +43,12 @@ def _partition_size() -> Expr:
     by_totals = of_totals(lambda totals: (totals.held + totals.available).unless(_overshot(totals)))
     counted = where_gauges_fail(at_root(under(AVAILABLE_IS_SOUND, undrifted(by_totals))))
     size = _DEFAULT_SIZE | at_root(fair_scheduler.GUARANTEED) | counted | _ONLY_LABEL
-    return ranked_by(at_root(estimates.SIZE), where_scheduled(size > 0).only(ACTIVE))
+    return where_scheduled(size > 0).only(ACTIVE)
 
 
 def _partition_allocated() -> Expr:
     repaired = (_DEFAULT_SIZE | _ONLY_LABEL) - at_root(of_totals(_unallocated))
-    return ranked_by(at_root(ALLOCATED), ((at_root(undrifted(ALLOCATED)) | repaired) >= 0).only(ACTIVE))
+    return ((at_root(undrifted(ALLOCATED)) | repaired) >= 0).only(ACTIVE)
 
 
 def _of_nodes(resource: Resource, gauge: Expr) -> Expr:

@@ -96,7 +96,7 @@ FACTS = {
     ),
     facts.MAXIMUM: _MAXIMUM,
     facts.CEILING: Switch(ABSOLUTE, yes=_CEILING, no=_MAXIMUM.where(partition=""), unknown=_CEILING),
-    facts.AM_USED: _exact(_AM_USED.only(_AM_LIMIT) >= 0, _AM_USED),
-    facts.AM_LIMIT: _exact(_AM_LIMIT, (capacity.AM_LIMIT | fair.AM_LIMIT) > 1),
-    facts.USED_CAPACITY: _exact(_USED_CAPACITY, _USED_CAPACITY),
+    facts.AM_USED: (_AM_USED.only(_AM_LIMIT) >= 0).only(ACTIVE),
+    facts.AM_LIMIT: _AM_LIMIT.only(ACTIVE),
+    facts.USED_CAPACITY: _USED_CAPACITY.only(ACTIVE),
 }
