@@ -1,11 +1,11 @@
 """The settings that every pack has. Packs add their own in subclasses."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
 from allocgauge.model.prometheus import Matcher
-from allocgauge.model.settings.fields import LabelName, Names, Selector, TagFilters, TagKey
+from allocgauge.model.settings.fields import LabelName, Names, Selector, TagFilters, TagKey, Url, matching
 from allocgauge.model.settings.section import InvalidKey, Section
 from allocgauge.model.settings.selector import parse_selector
 
@@ -23,7 +23,7 @@ class PrometheusSettings(Section):
     replica_label: LabelName | None = None
     """The label that tells the replicas of an HA Prometheus pair apart, if queries see both."""
     expected_clusters: Names = ()
-    """Values of `cluster_label` that must always report. Any other cluster that falls silent is missed for a day."""
+    """Values of `cluster_label` that must always report. The alert for any other silent cluster ends after a day."""
     transient_clusters: bool = False
     """Clusters come and go by design, as on EMR or Dataproc: alert on the silence of `expected_clusters` only."""
 
@@ -82,11 +82,16 @@ class DatadogSettings(Section):
     cluster_label: TagKey | None = None
     """The tag that tells clusters apart within one `env`. Monitors do not see series that lack it."""
     group_by_env: bool = False
-    """Keep environments apart in monitors, which then do not see series without an `env` tag."""
+    """Keep environments apart in monitors, which then do not see series without an `env` tag. A `selector` on `env`
+    also turns this on."""
     expected_clusters: Names = ()
     """Values of the cluster tag, or else of `env`, that must always report. Each gets a monitor for its silence."""
     transient_clusters: bool = False
     """Clusters come and go by design, as on EMR or Dataproc: alert on the silence of `expected_clusters` only."""
+    dashboard_id: (
+        Annotated[str, matching(r"[a-z0-9]+(-[a-z0-9]+)+", "a dashboard's id, such as abc-def-ghi")] | None
+    ) = None
+    """The id in the address that Datadog gave this pack's dashboard. With it, a row can narrow the dashboard."""
 
     @property
     def monitors_by_env(self) -> bool:
@@ -97,6 +102,8 @@ class DatadogSettings(Section):
 class PackSettings(Section):
     enabled: bool = True
     """Generate this pack."""
+    ui: Url | None = None
+    """The address of the scheduler's own web UI. With it, the rows of tables link there."""
     prometheus: PrometheusSettings = PrometheusSettings()
     datadog: DatadogSettings = DatadogSettings()
 

@@ -29,7 +29,7 @@ from allocgauge.packs.yarn.facts import MEMORY, PARTITION_QUEUE, RESOURCES, VCOR
 QUEUE = ("queue", "partition")
 WAITING = facts.PENDING_CONTAINERS > 0
 # A parent's work waits for reasons that lie in its leaves.
-_WAITING_LEAVES = WAITING.only(facts.LEAVES)
+_WAITING_LEAVES = WAITING.where_not(queue="root").only(facts.LEAVES)
 _DIMS = PARTITION_QUEUE - {"rm"}
 # A tie goes to memory, so that the name of the dominant resource does not flicker.
 _HANDICAP = (
@@ -106,7 +106,7 @@ USED_CAPACITY = _signal(
     "YARN's used capacity",
     Total(facts.USED_CAPACITY.to(Unit.PERCENT), "max"),
     "the Capacity Scheduler's `UsedCapacity`",
-    "The usual figure, for comparison only. It can divide a share of one resource by a share of the other.",
+    "The usual figure, for comparison only. YARN may divide the use of vcores by the guarantee of memory.",
 )
 OF_GUARANTEE = _for_each(
     "of_guarantee",
