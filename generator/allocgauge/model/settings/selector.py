@@ -23,7 +23,7 @@ def _matchers(selector: str) -> tuple[Matcher, ...]:
     strings = Hidden("string")
     inner = without_strings(selector, strings).strip().removeprefix("{").removesuffix("}")
     if re.search("[{}]", inner):
-        raise ValueError("leave out the metric's name, and anything after the closing brace")
+        raise ValueError("only label matchers are allowed, with no metric's name and nothing after the braces")
     parsed = promql_parser.parse(f"metric{{{inner}}}")
     if not isinstance(parsed, promql_parser.VectorSelector) or parsed.matchers.or_matchers:
         raise ValueError("separate them with commas")

@@ -5,7 +5,18 @@ from functools import partial
 
 from allocgauge.model.lint import edits, patterns, units
 from allocgauge.model.lint.checks import Gauges, Knowledge, Mistake, Query
-from allocgauge.model.lint.shape import COMPARISONS, Aggregate, Binary, Call, Number, Series, series_in, valued, walk
+from allocgauge.model.lint.shape import (
+    COMPARISONS,
+    Aggregate,
+    Binary,
+    Call,
+    Node,
+    Number,
+    Series,
+    series_in,
+    valued,
+    walk,
+)
 from allocgauge.packs.yarn import corrections
 from allocgauge.packs.yarn.known_names import (
     ALL,
@@ -22,7 +33,9 @@ from allocgauge.packs.yarn.known_names import (
 from allocgauge.packs.yarn.repeats import repeats
 
 _DRIFTING = AMOUNTS.playing("allocated", "pending", "reserved")
+_REPEATED = AMOUNTS | APPLICATIONS
 _RUNNING_TOTALS = _DRIFTING | NODES.playing("allocated")
+_OF_ROOT = "partition|root|negative|drift|yarn.s own"  # a title that says what root's totals are
 # Busy cores that are shown as a percentage have a check of their own.
 _WITH_A_UNIT = Gauges(tuple(gauge for gauge in ALL.members if gauge.role != "busy"))
 
@@ -59,19 +72,24 @@ def _above_zero(query: Query) -> Iterator[Series]:
 
 
 def _double_counting(query: Query) -> Iterator[Series]:
-    repeated = AMOUNTS | APPLICATIONS
-    found = [each for each, above in patterns.aggregations(query.tree) if repeated.of(each) and repeats(each, above)]
-    # A join with another queue metric, or a recording rule, may well pick out the leaves.
-    joins = (node for node in valued(query.tree) if isinstance(node, Binary) and node.op in ("and", "unless"))
-    picked = (join.left for join in joins if repeated.among(walk(join.right)) or patterns.reads_a_record(join.right))
-    narrowed = patterns.read_in(repeated, *picked) if found else []
+    found = [each for each, above in patterns.aggregations(query.tree) if _REPEATED.of(each) and repeats(each, above)]
+    narrowed = patterns.read_in(_REPEATED, *_joined(query)) if found else []
     return (each for each in found if each not in narrowed)
+
+
+def _joined(query: Query) -> Iterator[Node]:
+    """The parts that are joined with another queue metric or a recording rule, which may well pick out the leaves."""
+    for node in valued(query.tree):
+        match node:
+            case Binary("and" | "unless", part, mask) | Binary("+", Binary("*", mask, Number(0)), part):
+                if _REPEATED.among(walk(mask)) or patterns.reads_a_record(mask):
+                    yield part
 
 
 def _root_as_cluster(query: Query) -> Iterator[Series]:
     found = patterns.read_in(AMOUNTS, query.tree)
     everything = series_in(query.tree)
-    if query.says("partition|root|negative") or any(is_partitioned(each) or not is_root(each) for each in everything):
+    if query.says(_OF_ROOT) or any(is_partitioned(each) or not is_root(each) for each in everything):
         return
     titled = query.says(r"\bcluster\b") and not any("containers" in each.name.lower() for each in found)
     if titled or query.scales or patterns.divides_by(AMOUNTS, query.tree):
@@ -82,7 +100,7 @@ def _drifting_totals(query: Query) -> list[Series]:
     # With other metrics, it is a cross-check. Under a cluster's title or in a ratio, root's totals are flagged already.
     if not all(each.name.startswith("yarn.metrics.") for each in series_in(query.tree)):
         return []
-    if query.says("partition|root|negative|drift") or any(_root_as_cluster(query)):
+    if query.says(_OF_ROOT) or any(_root_as_cluster(query)):
         return []
     with_a_total = patterns.read_in(AMOUNTS.playing("total"), query.tree, *query.beside)
     found = patterns.read_in(AMOUNTS.playing("allocated", "total"), query.tree)
