@@ -10,6 +10,7 @@ USED_CAPACITY = 'queue_metrics_used_capacity{queue="root.a"}'
 DD_PENDING = "max:yarn.metrics.containers_pending{*}"
 OUR_AGENTS = "allocgauge.yarn.queue.vcores.allocated"
 BUSY = "hadoop_nodemanager_nodecpuutilization"
+PENDING = 'queue_metrics_apps_pending{user=""}'
 MEMORY, KILLS = "nomad_client_allocs_memory_", "nomad_client_allocs_oom_killed"
 USAGE_SHARE = f"{MEMORY}usage / {MEMORY}allocated"
 THROTTLED, DD_THROTTLED = "nomad_client_allocs_cpu_throttled_time", "sum:nomad.client.allocs.cpu.throttled_periods{*}"
@@ -145,6 +146,7 @@ CASES = {
     ],
     "yarn-available-as-headroom": [(shown(headroom('q1="a"')), shown(headroom('q1="a"', guard=" > 0")))],
     "yarn-double-counting": [
+        (shown(f"sum({PENDING} * on (queue) up)"), shown(f"sum({PENDING} * on (queue) queue:is_a_leaf)")),
         (shown(summed('q1="a"')), shown(summed('q1="a", q2=""'))),
         (shown(summed('q2=""')), shown(summed('q2=""', by="q1"))),
         (shown(summed('q2!=""', by="q1, q2")), shown(summed('q2!="", q3=""', by="q1"))),

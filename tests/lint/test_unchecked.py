@@ -53,6 +53,12 @@ def test_a_file_in_utf_16_is_refused_by_name(form, cli, tmp_path):
     assert outcome.code == 2 and all("board.json" in text and "as UTF-8" in text for text in outcome[1:])
 
 
+def test_the_other_branch_of_a_condition_inside_a_query_is_listed(tmp_path):
+    query = f"{{{{ if .on }}}}up{{{{ else }}}}{PERCENT}{{{{ end }}}}"
+    report = lint([write(tmp_path / "board.json", grafana(panel(query)))], DEFAULTS)
+    assert [each.reason for each in report.unchecked] == ['panel "Usage": what follows its `else`']
+
+
 def test_a_file_that_only_names_metrics_is_not_listed(tmp_path):
     write(tmp_path / "keep.yaml", "regex: (nomad_client_uptime|nomad_client_allocs_.*)\n# sum(nomad_client_uptime)")
     write(tmp_path / "job.nomad", 'job "nomad-ui" {\n service {\n check { type = "tcp" }\n }\n}')

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from allocgauge.config.model import Config
 from allocgauge.errors import UsageError
-from allocgauge.lint import files, structure
+from allocgauge.lint import files, structure, templates
 from allocgauge.lint.catalogue import Waiver, knowledge_of
 from allocgauge.lint.fixes import Corrector, Fix, mistakes_in
 from allocgauge.lint.items import Flaw, Identity, Item, Unread
@@ -89,6 +89,8 @@ class _Run:
                 (report.errors if item.broken else report.unchecked).append(Notice(path, item.line, item.reason))
             elif isinstance(item, Query) and not (reason := _why_unknown(item)):
                 queries.append(item)
+                if len(list(templates.branches(item.text))) > 1 and self._may_matter(item):
+                    report.unchecked.append(Notice(path, item.line, f"{item.place}: what follows its `else`"))
             elif isinstance(item, Query) and self._may_matter(item):
                 report.unchecked.append(Notice(path, item.line, f"{item.place}: {reason}"))
         findings = list(self._structure(path, items))

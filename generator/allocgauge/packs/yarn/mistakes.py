@@ -84,6 +84,8 @@ def _joined(query: Query) -> Iterator[Node]:
             case Binary("and" | "unless", part, mask) | Binary("+", Binary("*", mask, Number(0)), part):
                 if _REPEATED.among(walk(mask)) or patterns.reads_a_record(mask):
                     yield part
+            case Binary("+" | "*", left, right, modifiers=modifiers) if modifiers:
+                yield from (part for part, mask in ((left, right), (right, left)) if patterns.reads_a_record(mask))
 
 
 def _root_as_cluster(query: Query) -> Iterator[Series]:
