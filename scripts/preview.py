@@ -1,6 +1,6 @@
 """`make preview`: draws every board on replayed recordings, and on no telemetry, into preview/out/.
 
-Arguments name the scenes to draw. With none, the pictures in docs/ are drawn anew too.
+Arguments name the scenes to draw; the default is all.
 """
 
 import json
@@ -18,6 +18,7 @@ from tests.support.prometheus import serve
 from tests.support.scrapes import nomad_scrape, scrape, yarn_scrape
 
 WIDTHS = (1366, 1920)
+FIRST_SCREEN = 776  # pixels
 INTERVAL = 15
 TEAMS = {
     "payments": {"match": {"job": ["hot", "full"], "queue": ["root.team", "root.etl"]}},
@@ -31,7 +32,7 @@ class Scene:
     scrapes: Callable
     settings: dict = field(default_factory=dict)
     chosen: dict = field(default_factory=dict)  # for the boards that have all of these variables
-    for_docs: dict = field(default_factory=dict)  # by board, the height of its picture
+    for_docs: str = ""  # the board whose first screen is a picture in the docs
 
 
 def nomad_incidents():
@@ -57,8 +58,8 @@ def yarn_moments(name, order, exporter="builtin", folder=yarn_recordings.RECORDI
 
 
 SCENES = {
-    "incidents": Scene(("nomad",), nomad_incidents, for_docs={"nomad-fleet": 800}),
-    "one-job": Scene(("nomad",), nomad_incidents, chosen={"job": ["hot"]}, for_docs={"nomad-job": 800}),
+    "incidents": Scene(("nomad",), nomad_incidents, for_docs="nomad-fleet"),
+    "one-job": Scene(("nomad",), nomad_incidents, chosen={"job": ["hot"]}, for_docs="nomad-job"),
     "two-clusters": Scene(("nomad",), two_clusters, {"nomad": {"prometheus": {"cluster_label": "site"}}}),
     "busy": Scene(
         ("yarn",),
@@ -69,7 +70,7 @@ SCENES = {
         ("yarn",),
         yarn_moments("3.4.2-capacity", "waiting", "rest", yarn_recordings.WAITING),
         {"yarn": {"prometheus": {"exporter": "rest"}}},
-        for_docs={"yarn-queue": 800},
+        for_docs="yarn-queue",
     ),
     "label-moves": Scene(("yarn",), yarn_moments("label-moves", "idle before label-off negative hidden")),
     "containers": Scene(("yarn",), lambda: [yarn_scrape("containers")] * 20),
@@ -77,7 +78,7 @@ SCENES = {
 }
 
 
-def draw(name, scene, with_docs):
+def draw(name, scene):
     config = configured(scrape_interval=f"{INTERVAL}s", teams=TEAMS, backends={"datadog": False}, **scene.settings)
     rules = [rule for pack in scene.packs if config.recording_rules for rule in recording_rules(pack, config)]
     # A server lists the label values of all that it holds, so each scene has its own.
@@ -90,11 +91,12 @@ def draw(name, scene, with_docs):
             shown = {"board": document.body, "url": prometheus.url, "start": replay.start, "end": replay.end}
             shown["chosen"] = scene.chosen
             requests += [shown | {"width": one, "file": f"preview/out/{board}.{name}.{one}.png"} for one in WIDTHS]
-            if with_docs and (height := scene.for_docs.get(board)):
-                requests.append(shown | {"width": WIDTHS[0], "height": height, "file": f"docs/pictures/{board}.png"})
+            if board == scene.for_docs:
+                requests.append(
+                    shown | {"width": WIDTHS[0], "height": FIRST_SCREEN, "file": f"docs/pictures/{board}.png"}
+                )
         return subprocess.run(["node", "preview/src/shoot.js"], input=json.dumps(requests), text=True, cwd=ROOT)
 
 
 if __name__ == "__main__":
-    named = sys.argv[1:]
-    sys.exit(max(draw(name, SCENES[name], not named).returncode for name in named or SCENES))
+    sys.exit(max(draw(name, SCENES[name]).returncode for name in sys.argv[1:] or SCENES))

@@ -37,8 +37,8 @@ def chart(view: View, panel: Chart, common: Json) -> core.TimeSeries:
         **fields.number_format(first),
         "decimals": 0 if first.counts_faults else None,
         "noValue": panel.empty,
-        # A name has the same colour on every chart.
-        "color": {"mode": "palette-classic-by-name"},
+        # By name, a job has one colour on every chart, though two can share one. A few lines are better kept apart.
+        "color": {"mode": "palette-classic-by-name" if _is_cut(panel) else "palette-classic"},
         "thresholds": fields.thresholds(levels, "transparent"),
     }
     legend = {"showLegend": True, "sortBy": "Max", "sortDesc": True}

@@ -16,7 +16,7 @@ from allocgauge.render.grafana.teams import by_team
 from allocgauge.render.grafana.view import View
 
 _ROW = "row"  # a hidden label
-_CHARACTER, _PADDING, _SORT_ARROW, _NARROWEST = 7, 22, 18, 90  # pixels
+_CHARACTER, _PADDING, _SORT_ARROW, _NARROWEST = 7, 26, 16, 90  # pixels
 
 
 def table(view: View, panel: Table, common: Json) -> core.Table:
