@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from allocgauge.documents import Kind
+from tests.support.datadog.pack import widgets
 from tests.support.packs import configured, documents, promql
 from tests.support.processes import free_port, wait_for
 from tests.support.prometheus import serve
@@ -45,7 +46,8 @@ def test_the_output_holds_nothing_that_the_source_lacks_and_lints_clean(cli):
     assert "no readings of containers" in refused.err
 
 
-def test_datadogs_widgets_have_no_switches():
+def test_datadogs_figures_have_no_switches():
     [board] = documents(Kind.DATADOG_DASHBOARD, configured(**yaml.safe_load(BOTH))).values()
-    assert "cutoff_min(" in board.text()
-    assert "clamp_" not in board.text()
+    # Only a filter by another series needs one.
+    switched = {title for (_, _, title), widget in widgets(board.body).items() if "clamp_" in str(widget)}
+    assert switched == {"Queues with work waiting: Of guarantee"}

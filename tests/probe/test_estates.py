@@ -71,9 +71,9 @@ def test_one_set_of_boards_and_alerts_runs_on_all_of_them(cli, on, prometheus):
     boards = documents(Kind.GRAFANA_DASHBOARD, config)
     assert boards.keys() == {key for key in documents(Kind.GRAFANA_DASHBOARD) if "yarn" in key}
     seen = set()
-    for _, target in grafana.panel_queries(boards["allocgauge-yarn-queue"].body):
+    for panel, target in grafana.panel_queries(boards["allocgauge-yarn-queue"].body):
         found = prometheus.query(grafana.interpolate(target["expr"]), options[3])
-        seen |= {labels["cluster"] for labels, _ in found}
+        seen |= {labels["cluster"] for labels, _ in found if panel["type"] != "stat"}
     assert seen == CLUSTERS.keys()
 
     rules = rules_in(documents(Kind.PROMETHEUS_RULES, config)["yarn-alerts"])
