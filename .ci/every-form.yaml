@@ -1,6 +1,9 @@
 # What the committed pack leaves out, for the check against the vendors' schemas.
 recording_rules: true
+links: {runbooks: "https://git.example/runbooks"}
+nomad: {ui: "https://nomad.example", datadog: {dashboard_id: abc-def-ghi}}
 yarn:
+  ui: http://rm.example:8088
   prometheus: {kind: {scheduler: capacity, calculator: dominant, capacities: relative, release: current}}
   datadog: {source: openmetrics}
 teams:

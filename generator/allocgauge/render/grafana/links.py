@@ -2,20 +2,24 @@
 
 from collections.abc import Mapping
 
-from grafanalib import core
-
 from allocgauge.documents import Json
 from allocgauge.model.boards import Panel, Table
 from allocgauge.render.grafana.view import View
 from allocgauge.render.links import board_uid, runbook_url, ui_url
 
 
-def runbook_links(view: View, panel: Panel) -> list[core.DataLink]:
+def runbook_links(view: View, panel: Panel) -> list[Json]:
     return [
-        core.DataLink(f"Runbook: {alert.name}", runbook_url(view.config, alert), isNewTab=True)
+        panel_link({"title": f"Runbook: {alert.name}", "url": runbook_url(view.config, alert), "targetBlank": True})
         for alert in view.colouring.alerts(panel.figures)
         if view.config.links.runbooks
     ]
+
+
+def panel_link(link: Json) -> Json:
+    """Outside an override, Grafana's schema asks for all the keys of a dashboard's link."""
+    unused = dict.fromkeys(("asDropdown", "includeVars", "keepTime", "targetBlank"), False)
+    return {"type": "link", "icon": "", "tooltip": "", "tags": [], **unused, **link}
 
 
 def board_link(view: View, key: str, row: Mapping[str, str] = {}) -> Json:

@@ -8,7 +8,7 @@ from allocgauge.documents import Json
 from allocgauge.expr import Chosen, Expr, Unit, either
 from allocgauge.model.boards import SYMPTOM, Stat
 from allocgauge.render.grafana import fields
-from allocgauge.render.grafana.links import board_link
+from allocgauge.render.grafana.links import board_link, panel_link
 from allocgauge.render.grafana.view import View
 
 
@@ -23,7 +23,7 @@ def stat(view: View, panel: Stat, common: Json) -> core.Stat:
         "thresholds": fields.thresholds(
             view.colouring.levels(figure), "green" if figure.counts_faults else "text", unknown="text"
         ),
-        "links": [board_link(view, panel.opens)] if panel.opens else [],
+        "links": [panel_link(board_link(view, panel.opens))] if panel.opens else [],
     }
     return core.Stat(
         title=panel.title,
