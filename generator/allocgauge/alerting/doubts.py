@@ -52,7 +52,7 @@ def _fractions(alert: Alert, config: Config, overrides: Sequence[Entry]) -> Doub
 def _odd_names(entries: Sequence[Entry | Route], dimensions: Mapping[str, Dimension]) -> Doubts:
     for entry in entries:
         for dim, names in entry.names.items():
-            # One for a key is enough, and a team's queues also stand here as patterns for what is below them.
+            # Only the first: each of a team's queues is listed again, as a pattern for the queues below it.
             if doubt := next(filter(None, (_odd_name(dimensions[dim], name) for name in names)), None):
                 yield (*entry.key, dim), doubt
 

@@ -56,10 +56,8 @@ def _refuse_repeats(entries: list[Entry]) -> None:
 
 def _refuse_too_many(entries: list[Entry], here: Location) -> None:
     patterns = [sum(is_pattern(name) for names in one.names.values() for name in names) for one in entries]
-    if (
-        sum(bool(count) or len(one.names) > 1 for one, count in zip(entries, patterns, strict=True))
-        > MAX_COMPLEX_OVERRIDES
-    ):
+    complex_ones = sum(count > 0 or len(one.names) > 1 for one, count in zip(entries, patterns, strict=True))
+    if complex_ones > MAX_COMPLEX_OVERRIDES:
         cause = f"more than the limit of {MAX_COMPLEX_OVERRIDES} overrides with a pattern or several dimensions"
         raise InvalidKey(f"{cause}; list several names in one", *here)
     if sum(patterns) > MAX_PATTERNS:

@@ -1,6 +1,6 @@
 """Whose alert it is: the teams, and the overrides that stand in for teams."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from allocgauge.alerting.overrides import Entry
@@ -21,24 +21,31 @@ class Route(NamedTuple):
     key: Location
 
 
+def claims(pack: Pack, config: Config, dims: Container[str]) -> list[tuple[str, str, list[str]]]:
+    """What the teams own in these dimensions, as (team, dimension, patterns), in the order in which they win."""
+    return [
+        (name, dimension.name, _with_descendants(dimension, owned))
+        for dimension in pack.dimensions
+        for name, team in config.teams.items()
+        if dimension.owned and dimension.name in dims and (owned := team.match.names.get(dimension.name))
+    ]
+
+
 def team_routes(pack: Pack, alert: Alert, config: Config) -> Iterator[Route]:
     """In the order in which they win. A team gets only whole alerts, never its share of a sum."""
-    for dimension in pack.dimensions_of(alert):
-        dim = dimension.name
-        if not (dimension.owned and (dim in alert.by or dimension.follows in alert.by)):
-            continue
-        for name, team in config.teams.items():
-            if owned := team.match.names.get(dim):
-                yield Route(
-                    name=f"for-{slug(name)}-by-{dim}",
-                    names={dim: with_descendants(dimension, owned)},
-                    labels={TEAM: name, **team.labels},
-                    notify=team.notify,
-                    key=("teams", name, "match"),
-                )
+    dims = [one.name for one in pack.dimensions_of(alert) if one.name in alert.by or one.follows in alert.by]
+    for name, dim, patterns in claims(pack, config, dims):
+        team = config.teams[name]
+        yield Route(
+            name=f"for-{slug(name)}-by-{dim}",
+            names={dim: patterns},
+            labels={TEAM: name, **team.labels},
+            notify=team.notify,
+            key=("teams", name, "match"),
+        )
 
 
-def with_descendants(dimension: Dimension, names: Sequence[str]) -> list[str]:
+def _with_descendants(dimension: Dimension, names: Sequence[str]) -> list[str]:
     below = [f"{name}.{ANY}" for name in names if dimension.nested and not name.endswith(ANY)]
     return [*names, *below]
 

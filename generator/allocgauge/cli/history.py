@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from allocgauge import atomic
-from allocgauge.cli.options import CaFile, ConfigFile, Datadog, load, warn
+from allocgauge.cli.options import CaFile, ConfigFile, Datadog, listed, load, warn
 from allocgauge.cli.probing import Form, Format, Html, PrometheusUrl, moment, packs_on
 from allocgauge.config.model import Config
 from allocgauge.errors import UsageError, nearest
@@ -74,7 +74,7 @@ def usage(
 
     config = load(config_file)
     historians = _historians(config, prometheus, datadog)
-    dims = dict.fromkeys(filter(None, (dim.strip() for text in by or () for dim in text.split(","))))
+    dims = dict.fromkeys(listed(by))
     known = [dim for one in historians.values() for dim in one.usage_dims]
     if unknown := next((dim for dim in dims if dim not in known), None):
         raise UsageError(f"--by: no dimension '{unknown}'; {nearest(unknown, known)}")

@@ -21,5 +21,10 @@ def warn(message: str) -> None:
     print(message, file=sys.stderr)
 
 
+def listed(options: list[str] | None) -> list[str]:
+    """The items of an option that can be repeated, and takes a list with commas each time."""
+    return [item.strip() for option in options or () for item in option.split(",") if item.strip()]
+
+
 def load(config_file: Path | None) -> Config:
     return load_config(config_file, warn=warn)

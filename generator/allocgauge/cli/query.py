@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from allocgauge.cli.options import CaFile, ConfigFile, load, warn
+from allocgauge.cli.options import CaFile, ConfigFile, listed, load, warn
 from allocgauge.cli.probing import At, moment
 from allocgauge.errors import UsageError
 from allocgauge.probe.figures import figure_lines
@@ -45,12 +45,10 @@ def query(
     config = load(config_file)
     request = Request.of(
         signal=signal_id,
-        by=_listed(by or []),
+        by=listed(by),
         where=_one_value_each(_pairs("--where", where or [])),
         match=_pairs("--match", match or []),
-        variables={
-            dim: name.removeprefix("$") for dim, _, name in (one.partition("=") for one in _listed(variable or []))
-        },
+        variables={dim: name.removeprefix("$") for dim, _, name in (one.partition("=") for one in listed(variable))},
         backend=backend.value,
         recorded=recorded,
     )
@@ -73,10 +71,6 @@ def query(
         print("No data. Check the filters; allocgauge doctor says why a signal has none.", file=sys.stderr)
         raise typer.Exit(1)
     print(*figure_lines(signal, dims, figures), sep="\n")
-
-
-def _listed(options: list[str]) -> list[str]:
-    return [item.strip() for option in options for item in option.split(",") if item.strip()]
 
 
 def _pairs(option: str, conditions: list[str]) -> dict[str, list[str]]:

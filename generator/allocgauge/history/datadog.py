@@ -17,7 +17,8 @@ from allocgauge.queries.datadog import DatadogQueries
 
 
 class DatadogBackend(Backend):
-    # The API widens any bucket below 5 minutes over a day, and below 20 s over an hour. [dashboards/functions/rollup]
+    # The API widens any bucket below 5 minutes over a day, and below 20 s over an hour.
+    # See docs.datadoghq.com/dashboards/functions/rollup.
     figure_seconds, finest_seconds = FIVE_MINUTES, 20
     scrape_seconds = tick_seconds = 10  # the Agent flushes DogStatsD this often
 

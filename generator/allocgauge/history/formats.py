@@ -1,7 +1,5 @@
 """The tables of `advise` and `usage` as text, JSON and CSV."""
 
-import csv
-import io
 import json
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -9,7 +7,7 @@ from dataclasses import dataclass
 
 from allocgauge.model.history.archive import Period, moment
 from allocgauge.model.history.tables import Table, lasting
-from allocgauge.probe.text import csv_cell, printable
+from allocgauge.probe.text import csv_text, printable
 
 _WIDTH = 110
 _WIDEST_NAME = 50  # a longer one is not cut; it only moves the rest of its own line
@@ -80,9 +78,4 @@ def as_json(result: Result) -> str:
 
 def as_csv(result: Result) -> str:
     """The column `table` has the key under which JSON lists the row."""
-    records = [{"table": table.key, **row.record} for table in result.tables for row in table.rows]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, dict.fromkeys(key for record in records for key in record), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({key: csv_cell(value) for key, value in record.items()} for record in records)
-    return text.getvalue()
+    return csv_text([{"table": table.key, **row.record} for table in result.tables for row in table.rows])

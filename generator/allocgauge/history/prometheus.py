@@ -25,15 +25,15 @@ class PrometheusBackend(Backend):
     tick_seconds = finest_seconds = 1
 
     def __init__(self, pack: Pack, config: Config, api: PrometheusApi, period: Period) -> None:
-        self._pack, self._config = pack, config
+        self._pack, self._unrecorded = pack, config.model_copy(update={"recording_rules": False})
         self._api, self._names = api, api.names_during(period.start, period.end)
-        self._inline = PrometheusQueries(pack, config.model_copy(update={"recording_rules": False}))
+        self._inline = PrometheusQueries(pack, self._unrecorded)
         self._recorded = PrometheusQueries(pack, config) if config.recording_rules else None
         steps = (one for one in range(1, config.scrape_interval + 1) if FIVE_MINUTES % one == 0)
         self.scrape_seconds = self.figure_seconds = max(steps)
 
     def cautions(self) -> list[str]:
-        return list(faults(self._pack, self._config.model_copy(update={"recording_rules": False}), self._api))
+        return list(faults(self._pack, self._unrecorded, self._api))
 
     def samples(self, of: Expr, rollup: Rollup, by: tuple[str, ...], period: Period, bucket: int, step: int) -> Grid:
         # Before Prometheus 3 a range holds both its ends, so a sample on the edge would count in two buckets.

@@ -21,7 +21,7 @@ _GROWTH = 4
 class SlicedArchive:
     """A slice is as long as the replies for those before it allow."""
 
-    def __init__(self, backend: Backend, period: Period, advance: Callable[[int], None] = lambda seconds: None) -> None:
+    def __init__(self, backend: Backend, period: Period, advance: Callable[[int], None]) -> None:
         self.backend, self.spacings, self._advance = backend, Spacings(backend), advance
         step = backend.scrape_seconds
         self.period = Period(period.start // step * step, period.end // step * step)

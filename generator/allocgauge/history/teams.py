@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from allocgauge.alerting.routes import with_descendants
+from allocgauge.alerting.routes import claims
 from allocgauge.config.model import Config
 from allocgauge.expr.wildcards import covers
 from allocgauge.model.dimensions import TEAM
@@ -11,15 +11,14 @@ from allocgauge.model.pack import Pack
 
 def team_finder(pack: Pack, config: Config, lower_case: bool) -> Callable[[Mapping[str, str]], str]:
     """Datadog keeps names in lower case."""
-    claims = [
-        (dimension.name, pattern.lower() if lower_case else pattern, name)
-        for dimension in pack.dimensions
-        for name, team in config.teams.items()
-        for pattern in with_descendants(dimension, team.match.names.get(dimension.name, ()))
+    owned = [
+        (team, dim, pattern.lower() if lower_case else pattern)
+        for team, dim, patterns in claims(pack, config, [one.name for one in pack.dimensions])
+        for pattern in patterns
     ]
 
     def team_of(subject: Mapping[str, str]) -> str:
-        owners = (name for dim, pattern, name in claims if subject.get(dim) and covers(pattern, subject[dim]))
+        owners = (team for team, dim, pattern in owned if subject.get(dim) and covers(pattern, subject[dim]))
         return next(owners, subject.get(TEAM, ""))
 
     return team_of

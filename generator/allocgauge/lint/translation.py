@@ -44,7 +44,9 @@ class Translation:
         for one in intent.filters:
             if one.label not in intent.implied:
                 self._filter(one)
-        self.notes = [f"The query is built on {signal.id}."] * bool(signal.id) + [intent.note] * bool(intent.note)
+        self.notes = [f"The query is built on {signal.id}."] if signal.id else []
+        if intent.note:
+            self.notes.append(intent.note)
         if self._lost:
             self.notes.append(f"Not carried over: {', '.join(self._lost)}.")
 

@@ -90,7 +90,8 @@ def lines(checkups: Sequence[Checkup]) -> Iterator[str]:
             yield checkup.title
             width = max(len(verdict.subject) for verdict in verdicts)
             yield from (printable(f"  {one.state.value:10}{one.subject:{width}}  {one.detail}") for one in verdicts)
-            yield from filter(None, [checkup.remark and f"  {checkup.remark}"])
+            if checkup.remark:
+                yield f"  {checkup.remark}"
             yield ""
             states.update(one.state for one in verdicts if checkup.counts)
     tally = ", ".join(f"{states[state]} {state.value}" for state in State if states[state])

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from datadog_api_client.v1.api.metrics_api import MetricsApi
-from datadog_api_client.v1.api.monitors_api import MonitorsApi
 
 from allocgauge.documents import Json
 from allocgauge.errors import RemoteError
@@ -22,9 +21,8 @@ _NO_VALUE = "N/A"
 class DatadogApi:
     def __init__(self, ca_file: Path | None = None, at: float | None = None) -> None:
         self._datadog = Datadog(ca_file)
-        # They take and return plain JSON here, not the models that their annotations name.
+        # It takes and returns plain JSON here, not the models that its annotations name.
         self._metrics: Any = MetricsApi(self._datadog.client)
-        self._monitors: Any = MonitorsApi(self._datadog.client)
         self.at = at or time.time() - _LAG_SECONDS
         self._answers: dict[str, list[tuple[Labels, float]]] = {}
 
@@ -53,14 +51,7 @@ class DatadogApi:
             return [(_tags(one["tag_set"]), one["pointlist"]) for one in found]
 
     def objection(self, monitor: Json) -> str | None:
-        """Why Datadog would not accept the monitor."""
-        try:
-            self._monitors.validate_monitor(monitor)
-        except Refused as error:
-            if error.status != 400:
-                raise
-            return error.reason
-        return None
+        return self._datadog.objection(monitor)
 
     def _series(self, text: str, during: tuple[int, int] | None = None) -> list[Json]:
         try:

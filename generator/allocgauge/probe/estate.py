@@ -100,11 +100,9 @@ def telling_labels(source: Source, others: Sequence[Labels]) -> list[str]:
     """Those whose values on the source's targets no other target has, the one with fewest values first."""
     own = source.targets
     # A label that holds one of the pack's dimensions has other values on other series.
-    labels = label_names([*own, *others]).difference(str(value) for value in source.settings.values())
-    telling = (
-        one for one in labels if all(one in labels for labels in own) or not any(one in labels for labels in own)
-    )
-    found = [one for one in telling if values(own, one).isdisjoint(values(others, one))]
+    names = label_names([*own, *others]).difference(str(value) for value in source.settings.values())
+    on_all_or_none = (one for one in names if sum(one in labels for labels in own) in (0, len(own)))
+    found = [one for one in on_all_or_none if values(own, one).isdisjoint(values(others, one))]
     return sorted(found, key=lambda one: (len(values(own, one)), "" in values(own, one), one != "job", one))
 
 

@@ -34,13 +34,10 @@ class InPrometheus:
         each = [self._look_at(pack, defaults, source, sources) for source in sources[:MAX_SOURCES]]
         if len(present := [one for one in each if one.present]) < 2:
             return next(iter(present), each[0])
-        first, entries = (
-            present[0],
-            [one.settings | ({"kind": _typed(one.kind)} if one.kind else {}) for one in present],
-        )
+        entries = [one.settings | ({"kind": _typed(one.kind)} if one.kind else {}) for one in present]
         shared = {
             key: value
-            for key, value in first.settings.items()
+            for key, value in present[0].settings.items()
             if key.endswith("_label") and all(one.settings.get(key) == value for one in present)
         }
         entries = [{key: value for key, value in entry.items() if key not in shared} for entry in entries]

@@ -1,13 +1,11 @@
 """A report as text, JSON and CSV."""
 
-import csv
-import io
 import json
 from collections.abc import Iterator, Sequence
 
 from allocgauge.documents import Json
 from allocgauge.probe.report import Report, Row
-from allocgauge.probe.text import csv_cell, printable, rounded
+from allocgauge.probe.text import csv_text, printable, rounded
 
 _WIDEST_NAME = 40  # a longer one is not cut; it only moves the rest of its own line
 
@@ -45,11 +43,7 @@ def as_csv(report: Report) -> str:
         {"signal": row.signal.id, **{dim: row.subject.get(dim, "") for dim in dims}, **_figures(row)}
         for row in report.rows
     ]
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(records[0])
-    writer.writerows(map(csv_cell, record.values()) for record in records)
-    return text.getvalue()
+    return csv_text(records)
 
 
 def _figures(row: Row) -> Json:

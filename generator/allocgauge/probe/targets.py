@@ -25,7 +25,7 @@ from allocgauge.probe.text import listing
 class Account:
     verdicts: list[Verdict] = field(default_factory=list)
     findings: list[Cause] = field(default_factory=list)  # about targets that no source reads
-    # By the key of a source that reads some targets wrongly, and by their cluster.
+    # By a source's key: what it reads wrongly, and in which sighting.
     misread: dict[str, list[tuple[Cause, Sighting]]] = field(default_factory=lambda: defaultdict(list))
 
 
@@ -118,9 +118,7 @@ class Accountant:
         dialect = source.unrecorded
         for dim, serving in sighting.labels.items():
             if serving and (spelling := dialect.spelling(dim)) and carriers(spelling)[0] not in serving:
-                key = next(
-                    key for key in (f"{dim}_label", f"names.labels.{dim}") if key in sighting.settings or "." in key
-                )
+                key = f"{dim}_label" if f"{dim}_label" in sighting.settings else f"names.labels.{dim}"
                 says = f"The {dim} is in the label {next(iter(serving))}, not in {carriers(spelling)[0]}."
                 value = _text(sighting.settings.get(key) or next(iter(serving)))
                 yield Cause(f"{dim}-label", State.FAULT, says, f"Set {source.key}.{key}: {value}.")

@@ -1,6 +1,8 @@
 """Names and numbers from a server, made fit to show."""
 
-from collections.abc import Iterable
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
 _NAMES_SHOWN = 6
@@ -24,7 +26,16 @@ def listing(names: Iterable[str]) -> str:
     return ", ".join(names[:_NAMES_SHOWN]) + more
 
 
-def csv_cell(value: object) -> object:
+def csv_text(records: Sequence[Mapping[str, object]]) -> str:
+    """With a column for each key that any record has."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, dict.fromkeys(key for record in records for key in record), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({key: _csv_cell(value) for key, value in record.items()} for record in records)
+    return text.getvalue()
+
+
+def _csv_cell(value: object) -> object:
     """A spreadsheet would run text that starts like a formula."""
     if not isinstance(value, str):
         return value

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from datadog_api_client import ApiClient, Configuration
+from datadog_api_client.v1.api.monitors_api import MonitorsApi
 
+from allocgauge.documents import Json
 from allocgauge.errors import UsageError
-from allocgauge.remote.http import Advice, Server, secret
+from allocgauge.remote.http import Advice, Refused, Server, secret
 
 ADVICE = Advice(
     url="check DD_SITE, or DD_HOST if it is set",
@@ -31,6 +33,17 @@ class Datadog:
         settings: Callable[..., Configuration] = Configuration
         self.client = ApiClient(settings(host="", api_key=keys, preload_content=False, check_input_type=False))
         self.client.rest_client = _Transport(self.server)
+
+    def objection(self, monitor: Json) -> str | None:
+        """Why Datadog would not accept the monitor."""
+        monitors: Any = MonitorsApi(self.client)
+        try:
+            monitors.validate_monitor(monitor)
+        except Refused as error:
+            if error.status != 400:
+                raise
+            return error.reason
+        return None
 
 
 class _Transport:

@@ -73,7 +73,12 @@ def _group(board: Board, widgets: Widgets) -> tuple[Json, int]:
 def _wrapped(row: list[Json]) -> list[list[Json]]:
     """One panel can become several tables, and a table needs room for its names."""
     columns = max((len(one["requests"][0]["formulas"]) for one in row if one["type"] == "query_table"), default=0)
-    most = len(row) if not columns else 1 if columns > _MOST_COLUMNS else 3 if len(row) == 3 and columns == 1 else 2
+    if columns > _MOST_COLUMNS:
+        most = 1
+    elif columns == 0 or (columns == 1 and len(row) == 3):
+        most = len(row)
+    else:
+        most = 2
     return [row[start : start + most] for start in range(0, len(row), most)]
 
 

@@ -28,7 +28,7 @@ _UNITS = {
     Unit.EVENTS: "event",
 }
 _PALETTES = {Role.USED: "blue", Role.RESERVED: "purple", Role.DEMANDED: "orange", Role.LIMIT: "red", Role.USUAL: "gray"}
-_LEAST_FAULT = 0.25  # a failure can count as a half
+_LEAST_FAULT = 0.25  # rows below it are hidden; some formulas count one failure as 0.5
 _PEAKS = "A peak is the highest of Datadog's rolled-up points, so over a long time range it misses short spikes."
 
 
@@ -54,7 +54,7 @@ class Widgets:
     colouring: Colouring
 
     def of(self, panel: Panel) -> list[Json]:
-        """None if the source lacks what the panel is about, and several if a table has several orders."""
+        """Empty if the source lacks what the panel is about, and several if a table has several orders."""
         if isinstance(panel, Note):
             is_moot = panel.about and isinstance(self.queries.variant(panel.about), Unavailable)
             return [] if is_moot else [note(f"### {panel.title}\n\n{panel.markdown}")]
@@ -91,10 +91,8 @@ class Widgets:
         own, where = ((), ()) if isinstance(panel, Stat) else (panel.by, panel.where)
         if own and dims.isdisjoint(own) and not set(own) <= figure.signal.defaults.keys():
             return []
-        by: tuple[str, ...] = (
-            () if isinstance(panel, Stat) else ("cluster", *own, *(variant.needs if isinstance(panel, Chart) else ()))
-        )
-        by = tuple(dim for dim in by if dim in dims)
+        needed = variant.needs if isinstance(panel, Chart) else ()
+        by = () if isinstance(panel, Stat) else tuple(dim for dim in ("cluster", *own, *needed) if dim in dims)
         chosen = [Chosen(dim) for dim in self.variables if dim in dims]
         try:
             query = self.queries.query(figure.signal, by, (*where, *chosen))
@@ -122,10 +120,9 @@ class Widgets:
             if first.counts_faults:
                 formulas = [replace(one, term=term("cutoff_min", one.term, _LEAST_FAULT)) for one in formulas]
             # A column has one formula, while a chart's legend lists any number of them.
-            usual, special = ([one for one in formulas if bool(one.case) == named] for named in (False, True))
-            if usual:
+            if usual := [one for one in formulas if not one.case]:
                 yield self._table(f"{title} (top {self.config.top})" if panel.top_by else title, usual)
-            if special:
+            if special := [one for one in formulas if one.case]:
                 yield self._chart(panel, f"{title}: listed apart", special)
 
     def _table(self, title: str, formulas: list[_Formula]) -> Json:
@@ -186,15 +183,15 @@ class Widgets:
 
 
 def _request(formulas: list[_Formula], scalar: bool) -> Json:
-    queries: dict[tuple[str, str], Json] = {}
+    queries: dict[tuple[str, str], dict[str, str]] = {}
 
     def name_of(text: str, figure: Figure) -> str:
         # Each query is reduced before the formula runs, so only `last` keeps the operands at one moment.
         aggregator = "sum" if text.endswith(".as_count()") else "last" if figure.at == "latest" else "max"
         query = {"data_source": "metrics", "name": f"query{len(queries) + 1}", "query": text}
-        return str(
-            queries.setdefault((text, aggregator), query | ({"aggregator": aggregator} if scalar else {}))["name"]
-        )
+        if scalar:
+            query["aggregator"] = aggregator
+        return queries.setdefault((text, aggregator), query)["name"]
 
     written = []
     for one in formulas:

@@ -5,17 +5,12 @@ from collections.abc import Iterable
 from allocgauge.dialects.numbers import number
 from allocgauge.expr import Unit
 from allocgauge.model.boards import Figure
-from allocgauge.model.signals import Signal
 
 _OVER_RANGE = {
     "latest": "",
     "highest": "the highest in the time range of ",
     "lowest": "the lowest in the time range of ",
 }
-
-
-def describe(signals: Iterable[Signal]) -> str:
-    return "\n\n".join(describe_figures(Figure(signal, signal.title) for signal in signals))
 
 
 def describe_figures(figures: Iterable[Figure]) -> list[str]:

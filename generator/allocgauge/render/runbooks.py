@@ -6,9 +6,10 @@ from collections.abc import Collection, Mapping
 from allocgauge.config.model import Config
 from allocgauge.documents import Document
 from allocgauge.model.alerts import Alert
+from allocgauge.model.boards import Figure
 from allocgauge.model.pack import Pack
 from allocgauge.render.links import board_url
-from allocgauge.render.prose import describe, numbered
+from allocgauge.render.prose import describe_figures, numbered
 
 
 def runbook(pack: Pack, config: Config, alert: Alert, backends: Mapping[str, Collection[str]]) -> Document:
@@ -18,6 +19,7 @@ def runbook(pack: Pack, config: Config, alert: Alert, backends: Mapping[str, Col
     title = f"{pack.title} / {board.title}"
     dashboard = f"[{title}]({url})" if config.links.grafana else f"{title} (`{url}`)"
     dims = [one.name for one in pack.dimensions_of(alert)]
+    [figure] = describe_figures([Figure(alert.signal, alert.signal.title)])
     text = f"""\
 # {alert.name}
 
@@ -35,7 +37,7 @@ Dashboard: {dashboard}.
 
 ## The figure
 
-{describe([alert.signal])}
+{figure}
 
 ## Tuning
 

@@ -10,7 +10,6 @@ from datadog_api_client.v1.api.monitors_api import MonitorsApi
 
 from allocgauge.documents import Json
 from allocgauge.remote.datadog import Datadog
-from allocgauge.remote.http import Refused
 from allocgauge.sync import losses, marker
 from allocgauge.sync.planner import Action, Change, Live, Plan, Policy
 from allocgauge.sync.store import Store, paged
@@ -91,6 +90,7 @@ class Monitors(Store):
 
     def __init__(self, datadog: Datadog, owner: str, monitors: Mapping[str, Json]) -> None:
         self.server, self._app_url, self._owner = datadog.server, datadog.app_url, owner
+        self._datadog = datadog
         self._api: Any = MonitorsApi(datadog.client)
         self.wanted = {
             key: {**monitor, "tags": [*monitor.get("tags", []), marker.OWNER_TAG + owner, marker.KEY_TAG + key]}
@@ -125,14 +125,9 @@ class Monitors(Store):
         }
 
     def objection(self, change: Change) -> str | None:
-        try:
-            if change.action is not Action.DELETE:
-                self._api.validate_monitor(change.body)
-        except Refused as refusal:
-            if refusal.status != 400:
-                raise
-            return f"Datadog rejects it ({refusal.reason}); correct it, or disable its alert in the config"
-        return None
+        if change.action is Action.DELETE or (reason := self._datadog.objection(change.body)) is None:
+            return None
+        return f"Datadog rejects it ({reason}); correct it, or disable its alert in the config"
 
     def settings_dropped(self, change: Change, policy: Policy) -> list[str]:
         return losses.settings_dropped(change, policy.override_dims)

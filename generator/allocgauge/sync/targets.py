@@ -24,7 +24,7 @@ class Targets:
         self._grafana = None if grafana_url is None else grafana.connect(grafana_url, ca_file)
         self._datadog = Datadog(ca_file) if use_datadog else None
 
-    def survey(self, *, prune: bool, adopt: bool, keep_settings: bool = False) -> Run:
+    def survey(self, *, prune: bool, adopt: bool, keep_settings: bool) -> Run:
         for server, name, kinds in (
             (self._grafana, "Grafana", [Kind.GRAFANA_DASHBOARD]),
             (self._datadog, "Datadog", [Kind.DATADOG_DASHBOARD, Kind.DATADOG_MONITOR]),

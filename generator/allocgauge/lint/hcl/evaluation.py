@@ -54,7 +54,7 @@ class Evaluation:
     def __init__(self, file: File, neighbours: Iterable[File] = ()) -> None:
         self._file = self._reading = file
         self._defined = {key: (one, value) for one in (*neighbours, file) for key, value in one.definitions()}
-        self._line = 1  # of the file itself, where it last was
+        self._line = 1  # the last one visited in this file; a value from a neighbour is reported there
         self._values = 0
 
     def document(self) -> Object:
@@ -92,7 +92,7 @@ class Evaluation:
             yield labels[0] if dynamic else kind, block
 
     def _elements(self, tree: Syntax, names: Names) -> list[tuple[object, object]]:
-        """None if they are not known. What depends on them is then read once, with its values left open."""
+        """Empty if they are not known. What depends on them is then read once, with its values left open."""
         collection = self._value(tree, names)
         if isinstance(collection, list):
             return [(each if isinstance(each, str) else at, each) for at, each in enumerate(collection)]

@@ -179,7 +179,7 @@ class _Reader:
                 check_regex(value)
             if label == "__name__" and not name and (op == "=" or (op == "=~" and value.isidentifier())):
                 name = value
-            elif not matcher.value:  # only a stand-in is not among the hidden strings
+            elif not matcher.value:  # every real string is hidden, so an empty one is ours, for a variable
                 filters.append(Filter("", ANY_MATCHERS, label, label))
             else:
                 filters.append(Filter(label, op, value, self.restored(f"{matcher.name}{op}{matcher.value}")))

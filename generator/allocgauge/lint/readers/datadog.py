@@ -85,16 +85,13 @@ def _queries(widget: Object) -> list[Query]:
 def _widget(widget: Object, defined: set[str]) -> Iterator[Item]:
     yield from _queries(widget)
     place = _place(widget)
+    all_known = not any(isinstance(name, Computed) for name in defined)
     for request in _requests(widget):
         names = (each.get("name") for each in objects(request, "queries"))
         yield from structure.duplicates("query name", ((name, line_of(name), place) for name in names))
         for text in (string(request, "q"), *map(_metric_query, objects(request, "queries"))):
-            for name in sorted(_names(text) - defined) if all(map(_is_literal, defined)) else ():
+            for name in sorted(_names(text) - defined) if all_known else ():
                 yield Flaw(structure.UNDEFINED_VARIABLE, line_of(text), place, f"${name} is not defined")
-
-
-def _is_literal(name: str) -> bool:
-    return not isinstance(name, Computed)
 
 
 def _request(request: Object, widget: Object) -> Iterator[Query]:

@@ -94,10 +94,9 @@ def _kind(datasource: object) -> str:
 def _variable_query(variable: Object) -> Iterator[Query]:
     text = string(variable, "query") or string(variable, "query", "query")
     if found := _VARIABLE_QUERY.fullmatch(text.strip()):
-        tree = tree_of({"expr": found[1] or found[2]}, variable.get("datasource"))
         # Only the labels of the result are shown, so its values cannot mislead.
-        yield Query(text=text, line=line_of(text), place=_variable_place(variable), language="prometheus",
-                    tree=Aggregate("group", tree))  # fmt: skip
+        tree = Aggregate("group", tree_of({"expr": found[1] or found[2]}, variable.get("datasource")))
+        yield Query(text=text, line=line_of(text), place=_variable_place(variable), language="prometheus", tree=tree)
 
 
 def _house_rules(board: Object, panels: list[Object], variables: list[Object]) -> Iterator[Flaw]:

@@ -19,7 +19,7 @@ from allocgauge.render.grafana.stats import stat
 from allocgauge.render.grafana.tables import table
 from allocgauge.render.grafana.variables import variables
 from allocgauge.render.grafana.view import View
-from allocgauge.render.links import board_uid, titled
+from allocgauge.render.links import board_uid, runbook_url, titled
 from allocgauge.render.prose import describe_figures
 
 _GRID_WIDTH = 24
@@ -108,7 +108,7 @@ def _description(view: View, panel: Stat | Chart | Table) -> str:
     if ignored := [dim.capitalize() for dim in view.variables if dim not in view.followed(panel)]:
         paragraphs.append(f"It does not follow your choice of {' or '.join(ignored)}.")
     if not view.config.links.runbooks:
-        paragraphs += [f"Runbook: `runbooks/{alert.name}.md`." for alert in view.colouring.alerts(panel.figures)]
+        paragraphs += [f"Runbook: `{runbook_url(view.config, one)}`." for one in view.colouring.alerts(panel.figures)]
     return "\n\n".join(paragraphs)
 
 

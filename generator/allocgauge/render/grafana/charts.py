@@ -41,14 +41,13 @@ def chart(view: View, panel: Chart, common: Json) -> core.TimeSeries:
         "color": {"mode": "palette-classic-by-name" if _is_cut(panel) else "palette-classic"},
         "thresholds": fields.thresholds(levels, "transparent"),
     }
+    by_role = not labels and len({one.role for one in panel.figures}) == len(panel.figures)
     legend = {"showLegend": True, "sortBy": "Max", "sortDesc": True}
     return core.TimeSeries(
         title=panel.title + (f" (top {view.config.top})" if _is_cut(panel) else ""),
         targets=targets,
         transformations=list(_shortened_ids(view, labels)),
-        overrides=list(
-            _lines(panel, by_role=not labels and len({one.role for one in panel.figures}) == len(panel.figures))
-        ),
+        overrides=list(_lines(panel, by_role)),
         legendDisplayMode="table",
         legendPlacement="right",
         legendCalcs=["max"],
@@ -71,13 +70,14 @@ def top_lines(
     figure = queries.tree(signal, ("cluster", *by), where)
     if not queries.works_facts_out:
         return by_own_peaks(queries.dialect, figure, top)
-    # Facts are long to work out, but have estimates. A queue is ranked once, whichever resource is dominant.
+    # The exact query is too long to repeat, so a shorter estimate ranks the lines. It has only the signal's usual
+    # dimensions, so that a queue is ranked once, whichever resource is dominant.
     estimate = queries.tree(signal, ("cluster", *(dim for dim in by if dim in signal.per)), where)
     return by_estimate(queries.dialect, figure, estimate, top)
 
 
 def _is_cut(panel: Chart) -> bool:
-    """Where figures have different roles, each is read against the others, and none may be left out."""
+    """Whether it shows only the top lines. Figures of different roles are read against each other, so all stay."""
     return bool(panel.by) and len({one.role for one in panel.figures}) == 1
 
 

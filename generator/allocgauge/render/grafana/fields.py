@@ -22,7 +22,7 @@ _UNITS = {
     Unit.SECONDS: "s",
 }
 _WHOLE = (Unit.COUNT, Unit.EVENTS, Unit.VCORES)
-_JUST_ABOVE_0 = 1e-9  # a step holds from its value on
+_JUST_ABOVE_0 = 1e-9  # a step includes its own value, and a count of 0 is no fault
 # A peak is looked for at this many moments, or at every scrape if those are fewer.
 _MOST_STEPS = 1440
 
@@ -37,14 +37,18 @@ def thresholds(levels: Levels, healthy: str, unknown: str | None = None) -> Json
     marked = [
         (level, colour) for level, colour in ((levels.warning, "orange"), (levels.critical, "red")) if level is not None
     ]
+    above: list[tuple[float, str]] = []
     if levels.below:
-        starts, colours = (
-            [0, *(level for level, _ in reversed(marked))],
-            [*(one for _, one in reversed(marked)), healthy],
-        )
-        above = list(zip(starts, colours, strict=True))
+        # Each colour ends at its level, so it starts at the level before.
+        start: float = 0
+        for level, colour in reversed(marked):
+            above.append((start, colour))
+            start = level
+        above.append((start, healthy))
     else:
-        above = [*([(0, healthy)] if unknown else []), *((level or _JUST_ABOVE_0, one) for level, one in marked)]
+        if unknown:
+            above.append((0, healthy))
+        above += [(level or _JUST_ABOVE_0, colour) for level, colour in marked]
     return {"mode": "absolute", "steps": steps(unknown or healthy, *above)}
 
 

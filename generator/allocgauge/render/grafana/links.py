@@ -22,7 +22,7 @@ def panel_link(link: Json) -> Json:
     return {"type": "link", "icon": "", "tooltip": "", "tags": [], **unused, **link}
 
 
-def board_link(view: View, key: str, row: Mapping[str, str] = {}) -> Json:
+def board_link(view: View, key: str, row: Mapping[str, str]) -> Json:
     """With the row's own values, then whatever else the viewer has chosen, and the time range."""
     board = view.pack.board(key)
     variables = view.variables_of(board)

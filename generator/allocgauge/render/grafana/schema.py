@@ -1,7 +1,6 @@
 """grafanalib writes for a much older Grafana. This pass leaves only what today's schema has."""
 
 import json
-from typing import Any
 
 from grafanalib import core
 from grafanalib._gen import DashboardEncoder
@@ -56,6 +55,6 @@ def _without_nulls(node: Json) -> Json:
     return node if is_step else {key: value for key, value in node.items() if value is not None}
 
 
-def _drop(node: dict[str, Any], kind: str) -> None:
+def _drop(node: Json, kind: str) -> None:
     for key in _OBSOLETE[kind]:
         node.pop(key, None)

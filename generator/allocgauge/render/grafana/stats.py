@@ -23,7 +23,7 @@ def stat(view: View, panel: Stat, common: Json) -> core.Stat:
         "thresholds": fields.thresholds(
             view.colouring.levels(figure), "green" if figure.counts_faults else "text", unknown="text"
         ),
-        "links": [panel_link(board_link(view, panel.opens))] if panel.opens else [],
+        "links": [panel_link(board_link(view, panel.opens, row={}))] if panel.opens else [],
     }
     return core.Stat(
         title=panel.title,

@@ -12,7 +12,7 @@ from allocgauge.model.boards import FAULT, Figure, Role, Table, Teams
 from allocgauge.model.dimensions import TEAM
 from allocgauge.render.grafana import fields
 from allocgauge.render.grafana.links import cell_links
-from allocgauge.render.grafana.teams import by_team
+from allocgauge.render.grafana.teams import OWNER, by_team
 from allocgauge.render.grafana.view import View
 
 _ROW = "row"  # a hidden label
@@ -25,15 +25,15 @@ def table(view: View, panel: Table, common: Json) -> core.Table:
     queries = [view.dialect.compile(column) for column in columns]
     if isinstance(panel, Teams):
         queries = [by_team(view.pack, view.config, query, labels) for query in queries]
-        labels = {dim: label for dim, label in labels.items() if dim == "cluster"} | {TEAM: "owner"}
+        labels = {dim: label for dim, label in labels.items() if dim == "cluster"} | {TEAM: OWNER}
     elif len(columns) > 1 and any(_may_be_empty(view, dim) for dim in labels):
         # A query in whose result a label is always empty lacks that column, and the merge would copy its values into
         # the rows of every other value. A label that holds all the others is always there to tell them apart.
         queries = [f'label_join({query}, "{_ROW}", "/", {", ".join(map(quote, labels.values()))})' for query in queries]
     # Grafana numbers the value columns only where there are several.
-    values = [f"Value #{letter}" for letter in ascii_uppercase[: len(columns)]] if columns[1:] else ["Value"]
+    values = [f"Value #{letter}" for letter in ascii_uppercase[: len(columns)]] if len(columns) > 1 else ["Value"]
     order = {name: index for index, name in enumerate([*labels.values(), *values])}
-    first, *others = panel.figures
+    first = panel.figures[0]
     defaults = {
         "noValue": panel.empty,
         "custom": {"displayMode": None, "minWidth": _NARROWEST, "cellOptions": {"type": "auto"}},
@@ -50,7 +50,7 @@ def table(view: View, panel: Table, common: Json) -> core.Table:
             *(fields.override("byName", label, _names(view, panel, dim, labels)) for dim, label in labels.items()),
             *(
                 fields.override("byName", name, _values(view, figure, figure is first))
-                for name, figure in zip(values, (first, *others), strict=True)
+                for name, figure in zip(values, panel.figures, strict=True)
             ),
         ],
         sortBy=[core.TableSortByField(displayName=first.name, desc=not view.colouring.levels(first).below)],
@@ -115,11 +115,10 @@ def _values(view: View, figure: Figure, orders_rows: bool) -> Json:
             **({"max": 100} if is_percent else {"fieldMinMax": True}),
         }
     characters = max(map(len, (figure.name, "1000.0 MiB", *figure.words.values())))
+    is_fault = levels == FAULT
     return column | {
-        "thresholds": fields.thresholds(levels, "transparent" if levels == FAULT else "text"),
-        "custom.cellOptions": {"type": "color-background", "mode": "basic"}
-        if levels == FAULT
-        else {"type": "color-text"},
+        "thresholds": fields.thresholds(levels, "transparent" if is_fault else "text"),
+        "custom.cellOptions": {"type": "color-background", "mode": "basic"} if is_fault else {"type": "color-text"},
         "custom.width": characters * _CHARACTER + _PADDING + _SORT_ARROW * orders_rows,
         "mappings": _worded({str(value): word for value, word in figure.words.items()}),
     }

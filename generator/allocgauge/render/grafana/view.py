@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from allocgauge.alerting.routes import claims
 from allocgauge.config.model import Config
 from allocgauge.dialects.promql import PromQL
 from allocgauge.expr import Chosen, Expr, Filter, OverTime
@@ -12,7 +13,6 @@ from allocgauge.model.dimensions import TEAM
 from allocgauge.model.pack import Pack
 from allocgauge.queries.prometheus import PrometheusQueries
 from allocgauge.render.colouring import Colouring
-from allocgauge.render.grafana.teams import claims
 from allocgauge.render.grafana.variables import values_from
 
 
