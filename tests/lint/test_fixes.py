@@ -111,3 +111,10 @@ def test_the_stock_checks_correction_says_that_it_is_approximate(findings):
     (finding,) = findings(monitor("max:yarn.queue.used_capacity{*} by {queue_name}", name="Queue vcores"))
     assert "yarn.queue.resources_used.vcores" in finding.fix.query
     assert any(note.startswith("Approximate: ") for note in finding.fix.notes)
+
+
+@pytest.mark.parametrize("interval", ["15s", "1m", "2m"])
+def test_events_are_counted_over_the_querys_own_window_at_any_scrape_interval(interval, findings):
+    wrong = grafana(panel("sum(increase(nomad_client_allocs_oom_killed[10m]))"))
+    [finding] = findings(wrong, config=configured(scrape_interval=interval))
+    assert "[10m:30s]" in finding.fix.query

@@ -38,7 +38,7 @@ def _recent_events(counter: Metric, minutes: int) -> Expr:
 
 
 def events_within(counter: Metric, minutes: int) -> Total:
-    return Total(_events(counter, minutes))
+    return Total(_recent_events(counter, minutes))
 
 
 def last_seen(counter: Expr, minutes: int) -> Expr:
