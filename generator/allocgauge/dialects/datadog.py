@@ -29,6 +29,7 @@ from allocgauge.expr import (
     Unit,
     Where,
     conjunction,
+    operands,
     units,
 )
 from allocgauge.expr.switches import AnyOf, Cases, Holds
@@ -191,7 +192,7 @@ class Datadog:
             return self.source.names.get(node, "") is None
         if isinstance(node, Restrict):
             return self._cannot_occur(node.left)
-        parts = [part for part in vars(node).values() if isinstance(part, Expr)]
+        parts = operands(node)
         return bool(parts) and all(map(self._cannot_occur, parts))
 
     def _query(self, metric: Metric, how: _RollUp, filters: tuple[Filter, ...]) -> str:

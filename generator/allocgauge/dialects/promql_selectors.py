@@ -108,10 +108,8 @@ class Selectors:
         copies: tuple[tuple[str, str], ...] = ()
         if series.steps:
             [(dim, path)] = ((dim, one) for dim, one in self.source.labels.items() if isinstance(one, Dotted))
-            respelt, copies = (
-                {dim: replace(path, parts=series.steps)},
-                tuple(zip(path.parts, series.steps, strict=False)),
-            )
+            respelt = {dim: replace(path, parts=series.steps)}
+            copies = tuple(zip(path.parts, series.steps, strict=False))
         ways = [[matcher(*one) for one in fixed]]
         for one in filters:
             if spelling := respelt.get(one.dim) or self.spelling(one.dim):

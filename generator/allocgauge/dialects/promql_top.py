@@ -43,7 +43,7 @@ def by_estimate(dialect: PromQL, figure: Expr, estimate: Expr, top: int) -> str:
     ranking = replace(dialect, peaks_over="$__range").compile(Top(top, estimate))
     own = {one.name: getattr(dialect, one.name) for one in fields(PromQL)}
     narrowing = _Narrowing(**own, plain=dialect, ranking=Text(ranking), ranked=estimate.dims)
-    # That is cheaper, but repeats the ranking in each sum.
+    # Narrowing each sum is cheaper to run, but repeats the ranking in each, which can make the query too long.
     if len(dialect.members) == 1 and len(early := narrowing.compile(figure)) <= _LONGEST_QUERY:
         return early
     return narrowing.among_top(Text(f"({dialect.compile(figure)})")).text

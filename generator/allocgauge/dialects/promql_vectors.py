@@ -28,9 +28,8 @@ class Vector:
     text: Text
     labels: Mapping[str, tuple[str, ...]]  # by dimension
     family: str = REDUCED
-    selectors: tuple[
-        Selector, ...
-    ] = ()  # where the vector is just their union, so that a range can be appended to each
+    # Set where the vector is just their union, so that a range can be appended to each.
+    selectors: tuple[Selector, ...] = ()
     scalar: bool = False
     unaggregated: "Vector | None" = None  # serves as well where only the presence of its series matters
 

@@ -47,7 +47,7 @@ class Pack:
     collectors: Callable[[Any], Mapping[str, object]] = lambda config: {}
     # Loads what `export` runs. Its libraries would slow down every other command.
     exporter: Callable[[], Scrape] | None = None
-    history: Callable[[], "Historian"] | None = None  # likewise, for `advise` and `usage`
+    history: Callable[[], "Historian"] | None = None  # loads what `advise` and `usage` run, for the same reason
     # What a valid config says that will not work as its author expects, each with its key.
     warnings: Callable[[Any], Iterable[tuple[Location, str]]] = lambda config: ()
     # What someone who asks for a signal may not expect, given its grouping and all the dimensions that they name.

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from math import nan
+from math import isnan, nan
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Ledger:
 
 
 def known_sum(*values: float) -> float:
-    known = [one for one in values if one == one]
+    known = [one for one in values if not isnan(one)]
     return sum(known) if known else nan
 
 

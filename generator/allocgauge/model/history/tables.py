@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from allocgauge.model.history.grid import Values
 
@@ -37,11 +37,11 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Row]
     notes: Sequence[str] = ()
-    charts: Sequence[Chart] = field(default=())
+    charts: Sequence[Chart] = ()
 
 
 def figure(value: float | None, places: int = 3) -> float | None:
-    """For a record."""
+    """For a record. Adding 0.0 turns -0.0 into 0.0."""
     return None if value is None or not math.isfinite(value) else round(float(value), places) + 0.0
 
 

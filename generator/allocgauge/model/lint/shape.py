@@ -134,11 +134,11 @@ def children(node: Node) -> tuple[Node, ...]:
     return ()
 
 
-def walk(node: Node) -> Iterator[Node]:
+def walk(node: Node, below: Callable[[Node], tuple[Node, ...]] = children) -> Iterator[Node]:
     pending = [node]
     while pending:
         yield (node := pending.pop())
-        pending.extend(reversed(children(node)))
+        pending.extend(reversed(below(node)))
 
 
 def series_in(node: Node) -> list[Series]:
@@ -186,10 +186,7 @@ def operands(node: Node) -> tuple[Node, ...]:
 
 def valued(node: Node) -> Iterator[Node]:
     """Like `walk`, less the guards."""
-    pending = [node]
-    while pending:
-        yield (node := pending.pop())
-        pending.extend(reversed(operands(node)))
+    return walk(node, operands)
 
 
 def may_have(node: Node, label: str) -> bool:

@@ -8,9 +8,12 @@ from allocgauge.packs.nomad import node_signals as nodes
 from allocgauge.packs.nomad import task_signals as tasks
 
 RSS_RELEASES = "On cgroup v2, upgrade to Nomad 1.8.13, 1.9.9 or 1.10.1."
+KEEP = "Let through every name in collectors/nomad/keep.yaml (for Alloy, keep.alloy)."
 TELEMETRY = "In the telemetry block of every client,"
 # As counted in the lab's recordings.
 SERIES_OF_A_TASK, SERIES_OF_A_NODE = 16, 40
+FOR_EACH_TASK = Adds(SERIES_OF_A_TASK, "task, and there is one or more in each allocation", m.NODE_ALLOCATIONS)
+FOR_EACH_NODE = Adds(SERIES_OF_A_NODE, "node of two cores", m.NODE_CPU_ALLOCATED * 0 + 1)
 
 TASK_GAUGES = (m.CPU_TICKS, m.CPU_ALLOCATED, m.CPU_TOTAL_PERCENT, m.THROTTLED_TIME, m.MEMORY_ALLOCATED)
 NODE_GAUGES = (m.NODE_CPU_ALLOCATED, m.NODE_CPU_FREE, m.NODE_MEMORY_ALLOCATED, m.NODE_MEMORY_FREE, m.NODE_ALLOCATIONS)
@@ -69,9 +72,9 @@ ABSENCES = (
         "host-metrics",
         State.OFF,
         "Nodes' reservations arrive, but not their CPU use, memory use or memory_max. Before 1.6, Nomad lacks some.",
-        "Let through every name in collectors/nomad/keep.yaml (for Alloy, keep.alloy).",
+        KEEP,
         affects=(m.CORE_BUSY, m.HOST_MEMORY, m.NODE_MEMORY_MAX),
-        adds=Adds(5, "node of two cores", m.NODE_CPU_ALLOCATED * 0 + 1),
+        adds=FOR_EACH_NODE._replace(each=5),
     ),
     Cause("no-jobs", State.QUIET, "No job is running.", unseen=(BUSY_NODES,), affects=(m.QUEUED,)),
     Cause(

@@ -8,7 +8,7 @@ from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad import node_signals as nodes
 from allocgauge.packs.nomad import task_signals as tasks
 
-_TASK = ("namespace", "job", "group", "task")
+_GROUP = (*tasks.JOB, "group")
 _WHERE = ("alloc", "node")
 _JOB_STATUS = "`nomad job status -namespace={namespace} '{job}'`"
 _ALLOC_STATUS = "`nomad alloc status -namespace={namespace} -stats {alloc}`"
@@ -51,7 +51,7 @@ def _pool_full(name: str, title: str, resource: nodes.Resource, signal: Signal) 
 _RESTARTING = Alert(
     name="NomadTaskRestarting",
     signal=events.CRASH_LOOP,
-    by=_TASK,
+    by=tasks.TASK,
     op=">=",
     critical=2,  # by default a service's allocation fails, and is replaced, before a third
     minutes=5,
@@ -67,7 +67,7 @@ ALERTS = (
     Alert(
         name="NomadCpuOverReservation",
         signal=tasks.CPU_OF_RESERVATION,
-        by=("namespace", "job", "group"),
+        by=_GROUP,
         warning=120,
         critical=200,
         minutes=15,
@@ -89,7 +89,7 @@ ALERTS = (
     Alert(
         name="NomadMemoryNearLimit",
         signal=tasks.MEMORY_OF_LIMIT,
-        by=(*_TASK, *_WHERE),
+        by=(*tasks.TASK, *_WHERE),
         warning=90,
         critical=95,
         minutes=5,
@@ -115,7 +115,7 @@ ALERTS = (
     Alert(
         name="NomadTaskOomKilled",
         signal=events.OOM_KILLS,
-        by=_TASK,
+        by=tasks.TASK,
         minutes=1,
         severity="warning",
         summary="A Nomad task was killed for lack of memory",
@@ -131,7 +131,7 @@ ALERTS = (
     Alert(
         name="NomadAllocationsFailing",
         signal=events.FAILED_ALLOCATIONS,
-        by=_TASK,
+        by=tasks.TASK,
         op=">=",
         critical=3,  # by default a batch job is given up after its second
         minutes=5,
@@ -145,7 +145,7 @@ ALERTS = (
     Alert(
         name="NomadAllocationsQueued",
         signal=tasks.QUEUED,
-        by=("namespace", "job", "group"),
+        by=_GROUP,
         minutes=15,
         summary="Nomad cannot place a job's allocations",
         impact="The job runs with fewer allocations than it asks for, or none.",

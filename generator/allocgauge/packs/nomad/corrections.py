@@ -15,7 +15,7 @@ from allocgauge.packs.nomad import event_signals as events
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad import node_signals as nodes
 from allocgauge.packs.nomad import task_signals as tasks
-from allocgauge.packs.nomad.known_names import EVENTS, LEVELS, NODES, WITH_CACHE
+from allocgauge.packs.nomad.known_names import EVENTS, LEVELS, NODES, WITH_CACHE, job_label_in
 
 _OF_TASKS = {
     **dict.fromkeys(("percent", "percent / reserved", "ticks / reserved"), tasks.CPU_OF_RESERVATION),
@@ -57,7 +57,7 @@ def without_cache(query: Query, series: Series) -> Node | None:
 
 
 def by_namespace_too(query: Query, series: Series) -> Node:
-    return edits.grouped_by_too("namespace", "exported_job" if "exported_job" in query.text else "job", query.tree)
+    return edits.grouped_by_too("namespace", job_label_in(query), query.tree)
 
 
 def per_second(query: Query, series: Series) -> Node | None:

@@ -1,26 +1,25 @@
 """What to detect in Nomad's telemetry, and what can be wrong with it."""
 
 from allocgauge.expr import Earlier, OverTime
-from allocgauge.model.diagnosis import Adds, Cause, Choice, DatadogChoice, Diagnosis, Feed, State, Together
+from allocgauge.model.diagnosis import Cause, Choice, DatadogChoice, Diagnosis, Feed, State, Together
 from allocgauge.packs.nomad import discovery
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad.absences import (
     ABSENCES,
     BUSY_NODES,
     FEEDS,
+    FOR_EACH_NODE,
+    FOR_EACH_TASK,
+    KEEP,
     NODE_GAUGES,
     OF_TASKS,
     RSS_RELEASES,
-    SERIES_OF_A_NODE,
-    SERIES_OF_A_TASK,
     TASK_GAUGES,
     TELEMETRY,
 )
 from allocgauge.packs.nomad.comparisons import COMPARISONS
 
 _RECENT_SCRAPES = 60
-_NODE = ("cluster", "node")
-_KEEP = "Let through every name in collectors/nomad/keep.yaml (for Alloy, keep.alloy)."
 
 _ENDINGS = tuple(OverTime("count", counter, 2 * _RECENT_SCRAPES) for counter in (m.COMPLETE, m.FAILED))
 # A task that waits to be restarted has not ended, though its gauges freeze and expire just the same.
@@ -29,26 +28,26 @@ _GONE = (
     OverTime("count", m.CPU_TICKS, _RECENT_SCRAPES)
     .unless(m.CPU_TICKS)
     .unless(_RESTARTED, on=("alloc",))
-    .only(m.CPU_TICKS, on=_NODE)
+    .only(m.CPU_TICKS, on=m.ONE_NODE)
 )
 # A task's first reading is 0. So these have run for long enough that their node has counted them too.
 _SETTLED = (m.CPU_TICKS > 0) | m.CPU_TICKS.only(Earlier(m.CPU_TICKS, 1))
 _EXPORTED = (
-    _SETTLED.unless(_RESTARTED, on=("alloc",)).reduce("count", ("cluster", "node", "alloc")).reduce("count", _NODE)
+    _SETTLED.unless(_RESTARTED, on=("alloc",)).reduce("count", (*m.ONE_NODE, "alloc")).reduce("count", m.ONE_NODE)
 )
-_FROZEN = m.NODE_ALLOCATIONS.reduce("max", _NODE) < _EXPORTED
-_NODES_OF_ONE_NAME = m.NODE_CPU_ALLOCATED.reduce("count", (*_NODE, "node_id")).reduce("count", _NODE) > 1
+_FROZEN = m.NODE_ALLOCATIONS.reduce("max", m.ONE_NODE) < _EXPORTED
+_NODES_OF_ONE_NAME = m.NODE_CPU_ALLOCATED.reduce("count", (*m.ONE_NODE, "node_id")).reduce("count", m.ONE_NODE) > 1
 
 _FAULTS = (
     Cause(
         "allocation-metrics",
         State.FAULT,
         "Nodes run allocations, but no task's metrics arrive.",
-        f"{TELEMETRY} set publish_allocation_metrics = true. If it is set, a keep-list drops them. {_KEEP}",
+        f"{TELEMETRY} set publish_allocation_metrics = true. If it is set, a keep-list drops them. {KEEP}",
         seen=(BUSY_NODES,),
         unseen=OF_TASKS,
         affects=(*OF_TASKS, m.OOM_KILLED, m.RESTART),
-        adds=Adds(SERIES_OF_A_TASK, "task, and there is one or more in each allocation", m.NODE_ALLOCATIONS),
+        adds=FOR_EACH_TASK,
     ),
     Cause(
         "unmeasured-nodes",
@@ -58,34 +57,32 @@ _FAULTS = (
         "--by node` finds.",
         seen=(BUSY_NODES.only(Earlier(m.NODE_ALLOCATIONS, 1) > 0).unless(m.CPU_TICKS), m.CPU_TICKS),
         affects=OF_TASKS,
-        adds=Adds(
-            SERIES_OF_A_TASK, "task, and there is one or more in each allocation", BUSY_NODES.unless(m.CPU_TICKS)
-        ),
+        adds=FOR_EACH_TASK._replace(among=BUSY_NODES.unless(m.CPU_TICKS)),
     ),
     Cause(
         "node-metrics",
         State.FAULT,
         "No node's uptime arrives. Without it, a node counts twice for a minute after each change of its status.",
-        f"{TELEMETRY} set publish_node_metrics = true. If it is set, a keep-list drops it. {_KEEP}",
+        f"{TELEMETRY} set publish_node_metrics = true. If it is set, a keep-list drops it. {KEEP}",
         seen=(m.NODE_CPU_ALLOCATED,),
         unseen=(m.UPTIME,),
         affects=(m.UPTIME,),
-        adds=Adds(SERIES_OF_A_NODE, "node of two cores", m.NODE_CPU_ALLOCATED * 0 + 1),
+        adds=FOR_EACH_NODE,
     ),
     Cause(
         "node-label",
         State.FAULT,
         "Several nodes count as one, because the label in node_label is missing or is the same on them.",
         "Set node_label to a label that differs on each node. Nomad sends `host` unless disable_hostname is on.",
-        seen=(m.NODE_CPU_ALLOCATED.where(node="").reduce("count", _NODE) | _NODES_OF_ONE_NAME,),
+        seen=(m.NODE_CPU_ALLOCATED.where(node="").reduce("count", m.ONE_NODE) | _NODES_OF_ONE_NAME,),
     ),
     Cause(
         "dead-tasks",
         State.FAULT,
         "Tasks have ended, but nomad_client_allocs_complete and _failed never arrive. Without them, a dead task's "
         "frozen gauges count for another minute, as after every deployment.",
-        _KEEP,
-        seen=(_FROZEN | _GONE.reduce("count", _NODE),),
+        KEEP,
+        seen=(_FROZEN | _GONE.reduce("count", m.ONE_NODE),),
         unseen=_ENDINGS,
         affects=(m.COMPLETE,),
     ),
@@ -93,7 +90,7 @@ _FAULTS = (
         "task-memory",
         State.FAULT,
         "Busy tasks' CPU arrives, but neither nomad_client_allocs_memory_rss nor _usage.",
-        _KEEP,
+        KEEP,
         seen=(m.CPU_TICKS > 0,),
         unseen=(m.RSS, m.USAGE),
         affects=(m.RSS, m.USAGE),
@@ -102,7 +99,7 @@ _FAULTS = (
         "no-rss",
         State.NOTE,
         "No task reports its rss or its cache, so memory figures use `usage`, which includes the page cache.",
-        f"{RSS_RELEASES} Otherwise a keep-list drops it. {_KEEP}",
+        f"{RSS_RELEASES} Otherwise a keep-list drops it. {KEEP}",
         seen=(m.USAGE,),
         unseen=(m.RSS > 0, m.CACHE),
     ),

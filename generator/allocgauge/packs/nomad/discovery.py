@@ -8,13 +8,14 @@ from allocgauge.expr import Unit
 from allocgauge.model import discovery
 from allocgauge.model.discovery import Catalogue, Doubt, Labels, Sighting, Spelt, Survey, label_names, values
 from allocgauge.packs.nomad import metrics as m
-from allocgauge.packs.nomad.prometheus import LABELS
+from allocgauge.packs.nomad.metrics import LABELS
 
 _OWN_STEM = "nomad_"
 _OF_NOMAD = "(?i).*(nomad|client_?((un)?alloc|host|uptime)|job_?summary|blocked_?evals).*"
 _COUNTERS = tuple(metric.name for metric in m.METRICS if metric.unit == Unit.EVENTS)
 _GAUGES = tuple(metric.name for metric in m.METRICS if metric.unit != Unit.EVENTS)
-# Those exist only after an event, so these show the suffix meanwhile. OpenTelemetry drops a `total` inside a name.
+# The pack's counters exist only after an event, so these show the suffix until then.
+# OpenTelemetry drops a `total` inside a name.
 _OTHER_COUNTERS = ("client.allocs.running", "client.allocs.cpu.total_ticks_count", "client.allocs.cpu.ticks_count")
 _ANY_AGENT = "runtime.num_goroutines"
 _OF_SERVERS = ("nomad.heartbeat.active", "raft.applied_index", "memberlist.gossip_count", "serf.queue.Event_count")

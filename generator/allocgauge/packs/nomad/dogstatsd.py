@@ -18,9 +18,9 @@ _RSS_ONLY = (
     "Exact if every task reports rss. One that does not (exec2; cgroup v2 before 1.8.13, 1.9.9, 1.10.1) counts as idle."
 )
 _NO_BLOCKED = Unavailable("Nomad sends blocked demand only while there is some, and a sum with no data is no data.")
-# Never 0, so nodes can be counted by it. The pack's own UPTIME has no name here, which drops the guards that read it.
-_UPTIME = replace(m.UPTIME, measured_in=Unit.COUNT)
-_FAILURES = replace(m.FAILED)  # likewise
+# The pack's UPTIME and FAILED have no name here, which drops the guards that read them. These copies have one.
+_UPTIME = replace(m.UPTIME, measured_in=Unit.COUNT)  # never 0, so nodes can be counted by it
+_FAILURES = replace(m.FAILED)
 
 
 def _of_memory_max(scope: Scope) -> Expr:

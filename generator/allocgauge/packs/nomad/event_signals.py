@@ -19,16 +19,15 @@ _THREE_BACK_OFFS_MINUTES = 200
 
 _STEP = timedelta(seconds=30)  # short enough to see each counter's last value, whatever the scrape interval
 _LONGEST_GAP = timedelta(minutes=30)  # after a longer gap in the scrapes, a counter is taken for a new one
-_NODE = ("cluster", "node")
 
 
 def _events(counter: Metric, window: Span) -> Expr:
     """Adds up the counter's growth. Uptime tells a counter that has expired from one whose node was not scraped."""
-    expired = (OverTime("last", counter, timedelta(minutes=5)) * 0).only(m.UPTIME, on=_NODE)
+    expired = (OverTime("last", counter, timedelta(minutes=5)) * 0).only(m.UPTIME, on=m.ONE_NODE)
     # Multiplying drops the metric's name, or one task would have two series that differ only by it.
     before = OverTime("last", counter * 1 | expired, _LONGEST_GAP, offset=_STEP, step=_STEP)
     # Where scrapes are closer together than the steps, it can expire and return between two of those.
-    returned = OverTime("count", counter, _STEP) < OverTime("count", m.UPTIME, _STEP).reduce("max", _NODE)
+    returned = OverTime("count", counter, _STEP) < OverTime("count", m.UPTIME, _STEP).reduce("max", m.ONE_NODE)
     growth = (counter - before.unless(returned) >= 0) | counter * 1
     return InEachReplica(OverTime("sum", growth, window, step=_STEP)) > 0
 

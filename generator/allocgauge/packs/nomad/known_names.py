@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from allocgauge.model.lint import patterns
 from allocgauge.model.lint.checks import Gauge, Gauges, Intent, Query, Settings
 from allocgauge.model.lint.shape import Series
+from allocgauge.packs.nomad.metrics import LABELS
 
 # With use_node_name, the node's name stands between "nomad" and "client".
 _CLIENT = r"nomad\w*client"
@@ -63,15 +64,7 @@ _ALL = LEVELS | RUNNING_TOTALS | EVENTS
 # A title that owns up to the cache, or the id of the signal that does.
 WITH_CACHE = r"cache|\.usage\.of reservation"
 _IN_A_POLICY = "Check the policy's `source`, and paste the query as a heredoc; `autoscale:` writes a whole policy."
-_DIMENSIONS = {
-    **{dim: dim for dim in ("namespace", "task", "datacenter", "node_id")},
-    "task_group": "group",
-    "alloc_id": "alloc",
-    "node_pool": "pool",
-    "node_class": "class",
-    "node_status": "status",
-    "node_scheduling_eligibility": "eligibility",
-}
+_DIMENSIONS = {label: dim for dim, label in LABELS.items() if dim != "parent"}  # no signal has that dimension
 
 
 def intent(query: Query, series: Series, usual: Settings) -> Intent:
@@ -95,6 +88,10 @@ def intent(query: Query, series: Series, usual: Settings) -> Intent:
         described_by=("node", "datacenter", "pool", "class") if of_nodes else ("namespace", "job", "group", "node"),
         note=_IN_A_POLICY if query.scales else "",
     )
+
+
+def job_label_in(query: Query) -> str:
+    return "exported_job" if "exported_job" in query.text else "job"
 
 
 def job_label(queries: Sequence[Query]) -> Settings:

@@ -7,6 +7,22 @@ from allocgauge.expr import Metric, Unit
 TASK_KIND = frozenset({"cluster", "namespace", "team", "job", "group", "task"})
 TASK = TASK_KIND | {"alloc", "node"}
 NODE = frozenset({"cluster", "datacenter", "pool", "class", "node", "node_id"})
+ONE_NODE = ("cluster", "node")  # these tell one node from the next
+
+# By dimension, the label that Nomad sends. The config names those for the job, the node and the team.
+LABELS = {
+    "namespace": "namespace",
+    "group": "task_group",
+    "task": "task",
+    "alloc": "alloc_id",
+    "parent": "parent_id",
+    "node_id": "node_id",
+    "datacenter": "datacenter",
+    "pool": "node_pool",
+    "class": "node_class",
+    "status": "node_status",
+    "eligibility": "node_scheduling_eligibility",
+}
 
 
 def _task(name: str, unit: Unit) -> Metric:

@@ -16,6 +16,7 @@ from allocgauge.packs.nomad.known_names import (
     WITH_CACHE,
     intent,
     job_label,
+    job_label_in,
 )
 
 _HOST_TOTAL = NODES.playing("host total")
@@ -40,7 +41,7 @@ def _mean_of_ratios(query: Query) -> Iterator[Series]:
 def _merged_namespaces(query: Query) -> Iterator[Series]:
     for series, above in patterns.aggregations(query.tree):
         if TASKS.of(series) and above and not (series.selects("namespace", "alloc_id") or series.may_select_anything):
-            job = "exported_job" if "exported_job" in query.text else "job"
+            job = job_label_in(query)
             if all(each.keeps(job) for each in above) and not all(
                 each.keeps("namespace") or each.keeps("alloc_id") for each in above
             ):

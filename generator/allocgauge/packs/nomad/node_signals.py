@@ -120,7 +120,7 @@ NODES = Signal(
     reading="With no data, nothing else here can be trusted.",
 )
 
-_MEASURED = m.CPU_TICKS.reduce("count", ["cluster", "node"]).only(m.CPU_ALLOCATED)
+_MEASURED = m.CPU_TICKS.reduce("count", m.ONE_NODE).only(m.CPU_ALLOCATED)
 
 UNMEASURED_NODES = Signal(
     id="nomad.telemetry.unmeasured_nodes",

@@ -2,22 +2,8 @@
 
 from allocgauge.expr import Metric, Unit
 from allocgauge.model.prometheus import Folded, Label, PrometheusSource, Series, Spelling
-from allocgauge.packs.nomad.metrics import METRICS
+from allocgauge.packs.nomad.metrics import LABELS, METRICS
 from allocgauge.packs.nomad.settings import NomadConfig, NomadNames
-
-LABELS = {
-    "namespace": "namespace",
-    "group": "task_group",
-    "task": "task",
-    "alloc": "alloc_id",
-    "parent": "parent_id",
-    "node_id": "node_id",
-    "datacenter": "datacenter",
-    "pool": "node_pool",
-    "class": "node_class",
-    "status": "node_status",
-    "eligibility": "node_scheduling_eligibility",
-}
 
 
 def _series(metric: Metric, names: NomadNames) -> Series:

@@ -9,24 +9,12 @@ from allocgauge.model.settings.fields import Amount, Count, LabelName, Name, Nam
 from allocgauge.model.settings.names import MetricNames
 from allocgauge.model.settings.pack import MAX_SOURCES, DatadogSettings, PackConfig, PackSettings, PrometheusSettings
 from allocgauge.model.settings.section import InvalidKey, Section
-from allocgauge.packs.nomad.metrics import METRICS
+from allocgauge.packs.nomad.metrics import LABELS, METRICS
 
 
 class NomadNames(MetricNames):
     keys = tuple(metric.name for metric in METRICS)
-    dims = (
-        "namespace",
-        "group",
-        "task",
-        "alloc",
-        "parent",
-        "node_id",
-        "datacenter",
-        "pool",
-        "class",
-        "status",
-        "eligibility",
-    )
+    dims = tuple(LABELS)
 
 
 class NomadSource(PrometheusSettings):

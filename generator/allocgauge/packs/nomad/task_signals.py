@@ -31,7 +31,7 @@ THROTTLED = live(OverTime("rate", m.THROTTLED_TIME, RATE_SCRAPES).only(m.THROTTL
 
 
 # Task metrics name neither pool nor datacenter. A node that has moved is in two for a minute, and the newer one counts.
-_PLACE = Top(1, m.UPTIME, per=frozenset({"cluster", "node"})).reduce("count", ("cluster", "node", "pool", "datacenter"))
+_PLACE = Top(1, m.UPTIME, per=frozenset(m.ONE_NODE)).reduce("count", (*m.ONE_NODE, "pool", "datacenter"))
 
 
 def _located(formula: Ratio | Total | Computed) -> Located:

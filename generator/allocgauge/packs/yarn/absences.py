@@ -30,7 +30,7 @@ _CONTAINER_SEEN = nodemanagers.latest(m.CONTAINER_CPU.limit)
 _RUNNING = (*nodes.OF_ALLOCATION.values(), *nodes.PEAK.values(), nodes.UNUSED_AT_PEAK, trust.SENTINEL_READINGS)
 _WAITING = (queues.WAITING_OF_GUARANTEE, queues.WAITING_OF_MAXIMUM, queues.WAITING_USED_UP, clusters.PARTITION_WAITING)
 _BY_LIMIT = (waiting.APPLICATIONS, waiting.CONTAINERS)
-NEED_A_GUARANTEE = (*queues.OF_GUARANTEE.values(), *queues.GUARANTEE.values(), queues.DOMINANT)
+_NEED_A_GUARANTEE = (*queues.OF_GUARANTEE.values(), *queues.GUARANTEE.values(), queues.DOMINANT)
 _PARTITIONS = (*clusters.PARTITION_ALLOCATED.values(), *clusters.PARTITION_DEMANDED.values())
 _IN_VCORES = tuple(
     table[facts.VCORES]
@@ -133,7 +133,7 @@ ABSENCES = (
         "No Guaranteed or MaxCapacity gauge arrives. Hadoop has them from 2.10 and 3.2.1; some exporters do not.",
         USE_REST,
         unseen=(MEMORY.guaranteed, _FAIR),
-        affects=(*NEED_A_GUARANTEE, *queues.OF_MAXIMUM.values(), *_PARTITIONS, trust.DRIFTED_QUEUES),
+        affects=(*_NEED_A_GUARANTEE, *queues.OF_MAXIMUM.values(), *_PARTITIONS, trust.DRIFTED_QUEUES),
         adds=FOR_EACH_QUEUE,
     ),
     Cause(
@@ -166,7 +166,7 @@ ABSENCES = (
         State.WITHHELD,
         "The queue's guarantee is 0, or it is used up and YARN's gauges no longer show it.",
         f"Load the recording rules, which remember it, or give it in yarn.guarantees. {OR_REST}",
-        affects=NEED_A_GUARANTEE,
+        affects=_NEED_A_GUARANTEE,
     ),
     Cause(
         "overshot",

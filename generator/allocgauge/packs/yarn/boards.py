@@ -2,83 +2,39 @@
 
 from dataclasses import replace
 
-from allocgauge.expr import Total
-from allocgauge.model.boards import (
-    FAULT,
-    SYMPTOM,
-    Board,
-    Chart,
-    Figure,
-    Levels,
-    Note,
-    Role,
-    Section,
-    Stat,
-    Table,
-    Teams,
-)
+from allocgauge.model.boards import SYMPTOM, Board, Chart, Figure, Levels, Note, Section, Stat, Table, Teams
 from allocgauge.model.signals import Signal
-from allocgauge.packs.yarn import facts
-from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, VCORES
-from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust, waiting
+from allocgauge.packs.yarn import figures as f
+from allocgauge.packs.yarn.facts import RESOURCES
+from allocgauge.packs.yarn.signals import nodes, queues, trust, waiting
 from allocgauge.packs.yarn.signals.nodes import ONE_CONTAINER
 from allocgauge.packs.yarn.signals.queues import QUEUE
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.rest import metrics as rest
 
 _EVERY_QUEUE = (m.MEMORY.default.available, rest.USED_UP)
-_NAMES = {one: one.name.capitalize() for one in RESOURCES}
 _NO_MANAGER = "No active ResourceManager reports this. The Trust board says why."
-_NOTHING_WAITS = "No queue reported work that waits."
 _NO_NODES = "No node reports for this choice and time."
 _NO_CONTAINERS = "No running container reports. By default none does: see this panel's description."
-
-_STARVED = Figure(queues.WAITING_OF_GUARANTEE, "Of guarantee")
-_DRIFTED = Figure(trust.DRIFTED_QUEUES, "Totals", FAULT, words={1: "Drifted"})
-_APPLICATIONS = Figure(waiting.APPLICATIONS, "Applications", SYMPTOM)
-_CONTAINERS = Figure(waiting.CONTAINERS, "Containers", SYMPTOM)
-_NEAR_LIMIT = Levels(warning=90)
+_NOT_CHECKED = "Not checked"
 
 
 def _needing_action(containers: Figure, opens: str | None) -> tuple[Stat, ...]:
     while_active = trust.ACTIVE_RESOURCEMANAGERS
     return (
-        Stat("Starved queues", _STARVED, each=QUEUE, zero_while=while_active, opens=opens),
-        Stat("Apps waiting", _APPLICATIONS, zero_while=while_active, opens=opens),
+        Stat("Starved queues", f.STARVED, each=QUEUE, zero_while=while_active, opens=opens),
+        Stat("Apps waiting", f.APPLICATIONS, zero_while=while_active, opens=opens),
         Stat("Containers waiting", containers, zero_while=while_active, opens=opens),
     )
 
 
-_WAITING = (
-    Table(
-        "Queues with work waiting",
-        (
-            _STARVED,
-            Figure(
-                queues.PENDING_CONTAINERS,
-                "Containers pending",
-                SYMPTOM,
-                in_promql=Total(facts.PENDING_CONTAINERS.only(facts.LEAVES)),
-            ),
-        ),
-        QUEUE,
-        top_by=0,
-        opens=("queue",),
-        empty=_NOTHING_WAITS,
-    ),
-    Table(
-        "Why work waits",
-        (_CONTAINERS, _APPLICATIONS),
-        waiting.BY_LIMIT,
-        top_by=0,
-        opens=("queue",),
-        empty=_NOTHING_WAITS,
-    ),
+_WAITING = tuple(
+    Table(title, figures, by, top_by=0, opens=("queue",), empty="No queue reported work that waits.")
+    for title, figures, by in (
+        ("Queues with work waiting", (f.STARVED, f.PENDING_IN_LEAVES), QUEUE),
+        ("Why work waits", (f.CONTAINERS, f.APPLICATIONS), waiting.BY_LIMIT),
+    )
 )
-_USED_BY_LEAVES = {
-    one: Figure(queues.USED[one], f"{_NAMES[one]} used", in_promql=Total(one.of(facts.USED).only(facts.LEAVES)))
-    for one in RESOURCES
-}
 
 CLUSTER = Board(
     key="cluster",
@@ -88,43 +44,19 @@ CLUSTER = Board(
     values_from=_EVERY_QUEUE,
     rows=(
         (
-            *_needing_action(Figure(clusters.PENDING_CONTAINERS, "Containers", SYMPTOM), "queue"),
-            *(
-                Stat(
-                    f"{_NAMES[one]} allocated", Figure(clusters.ALLOCATED[one], _NAMES[one], _NEAR_LIMIT), opens="nodes"
-                )
-                for one in RESOURCES
-            ),
-            Stat("Drifted totals", _DRIFTED, opens="trust", empty="Not checked"),
+            *_needing_action(f.PENDING_IN_CLUSTER, "queue"),
+            *(Stat(f"{one.title} allocated", f.ALLOCATED[one], opens="nodes") for one in RESOURCES),
+            Stat("Drifted totals", f.DRIFTED, opens="trust", empty=_NOT_CHECKED),
         ),
         _WAITING,
-        tuple(
-            Chart(
-                f"{_NAMES[one]} allocated",
-                (
-                    Figure(clusters.ALLOCATED[one], "Allocated"),
-                    Figure(clusters.DEMANDED[one], "With pending", role=Role.DEMANDED),
-                    Figure(clusters.ROOT_FIGURE[one], "YARN's own figure", role=Role.USUAL),
-                ),
-                empty=_NO_MANAGER,
-            )
-            for one in RESOURCES
-        ),
+        tuple(Chart(f"{one.title} allocated", f.OF_CLUSTER[one], empty=_NO_MANAGER) for one in RESOURCES),
     ),
     sections=(
         Section(
             "Partitions",
             (
                 tuple(
-                    Chart(
-                        f"{_NAMES[one]} of each partition",
-                        (
-                            Figure(clusters.PARTITION_ALLOCATED[one], "allocated"),
-                            Figure(clusters.PARTITION_DEMANDED[one], "with pending", role=Role.DEMANDED),
-                        ),
-                        ("partition",),
-                        empty=_NO_MANAGER,
-                    )
+                    Chart(f"{one.title} of each partition", f.OF_PARTITION[one], ("partition",), empty=_NO_MANAGER)
                     for one in RESOURCES
                 ),
             ),
@@ -133,19 +65,10 @@ CLUSTER = Board(
             "Teams and users",
             (
                 (
-                    Teams(
-                        "Use by team",
-                        (_USED_BY_LEAVES[MEMORY], _USED_BY_LEAVES[VCORES]),
-                        QUEUE,
-                        top_by=0,
-                        empty=_NO_MANAGER,
-                    ),
+                    Teams("Use by team", (f.MEMORY_OF_LEAVES, f.VCORES_OF_LEAVES), QUEUE, top_by=0, empty=_NO_MANAGER),
                     Table(
                         "Use by user",
-                        (
-                            Figure(waiting.USER_USED[MEMORY], "Memory used"),
-                            Figure(waiting.USER_USED[VCORES], "Vcores used"),
-                        ),
+                        f.USED_BY_USERS,
                         ("user", "queue"),
                         opens=("queue",),
                         empty="No user holds anything, or the ResourceManager publishes no user metrics.",
@@ -165,15 +88,6 @@ divided by its own guarantee. Above 100% a queue borrows, which is normal.
 A dash is a figure that the telemetry does not hold, and never a zero. Vcores have none under the default calculator. \
 A used-up guarantee in a labelled partition, or an absolute one, needs the recording rules."""
 
-_OF_GUARANTEE = (
-    *(Figure(queues.OF_GUARANTEE[one], f"{_NAMES[one]}, of guarantee") for one in (MEMORY, VCORES)),
-    Figure(queues.USED_CAPACITY, "YARN's own figure", role=Role.USUAL),
-    Figure(queues.USED_UP, "Guarantee", words={0: "Has room", 1: "Used up"}),
-)
-_USED_BY_PARENTS = replace(
-    queues.USED[MEMORY], id="yarn.parent.memory.used", formula=Total(MEMORY.of(facts.USED).unless(facts.LEAVES))
-)
-
 
 def _each_queue(title: str, signal: Signal, levels: Levels | None = None, empty: str = _NO_MANAGER) -> Chart:
     return Chart(title, (Figure(signal, title, levels),), QUEUE, empty=empty)
@@ -186,12 +100,12 @@ QUEUES = Board(
     variables=("queue",),
     values_from=_EVERY_QUEUE,
     rows=(
-        _needing_action(_CONTAINERS, None),
+        _needing_action(f.CONTAINERS, None),
         _WAITING,
         (
             Table(
                 "Largest queues",
-                (_USED_BY_LEAVES[MEMORY], *_OF_GUARANTEE),
+                (f.MEMORY_OF_LEAVES, *f.OF_GUARANTEE),
                 QUEUE,
                 opens=("queue",),
                 empty="No leaf queue reports for this choice. Parent queues are further down.",
@@ -218,11 +132,11 @@ QUEUES = Board(
         Section(
             "Limits",
             (
-                tuple(_each_queue(one.title, one, _NEAR_LIMIT) for one in queues.OF_MAXIMUM.values()),
+                tuple(_each_queue(one.title, one, f.NEAR_LIMIT) for one in queues.OF_MAXIMUM.values()),
                 (
                     Table(
                         "Nearest to their ApplicationMaster limit",
-                        (Figure(queues.AM_OF_LIMIT, "Of limit", _NEAR_LIMIT),),
+                        (Figure(queues.AM_OF_LIMIT, "Of limit", f.NEAR_LIMIT),),
                         (*QUEUE, "resource"),
                         opens=("queue",),
                         empty="No leaf queue reports this limit.",
@@ -243,7 +157,7 @@ QUEUES = Board(
                 (
                     Table(
                         "Largest parent queues",
-                        (Figure(_USED_BY_PARENTS, "Memory used"), *_OF_GUARANTEE),
+                        (f.MEMORY_OF_PARENTS, *f.OF_GUARANTEE),
                         QUEUE,
                         opens=("queue",),
                         empty="No parent queue reports for this choice.",
@@ -257,10 +171,9 @@ QUEUES = Board(
 )
 
 
-_MEANS = Figure(nodes.OF_ALLOCATION[VCORES], "CPU now"), Figure(nodes.OF_ALLOCATION[MEMORY], "Memory now", _NEAR_LIMIT)
-_PEAKS = Figure(nodes.PEAK[VCORES], "CPU peak"), Figure(nodes.PEAK[MEMORY], "Memory peak", _NEAR_LIMIT)
-_CONTAINER = (*ONE_CONTAINER, "node")
-_NODE_CPU = Figure(nodes.NODE_CPU, "CPU used", Levels(warning=120))
+def _containers(title: str, *figures: Figure, top_by: int = 1, empty: str = _NO_CONTAINERS) -> Table:
+    return Table(title, figures, (*ONE_CONTAINER, "node"), top_by=top_by, opens=("nodes",), empty=empty)
+
 
 NODES = Board(
     key="nodes",
@@ -270,45 +183,30 @@ NODES = Board(
     values_from=(m.VCORES.node_allocated, m.CONTAINER_CPU.limit, rest.NODE_CAPACITY),
     rows=(
         (
-            Stat("CPU used, of allocation", _NODE_CPU),
-            *(Stat(f"{_NAMES[one]} allocated", nodes.NODE_ALLOCATED[one]) for one in RESOURCES),
+            Stat("CPU used, of allocation", f.NODE_CPU),
+            *(Stat(f"{one.title} allocated", nodes.NODE_ALLOCATED[one]) for one in RESOURCES),
         ),
         (
-            Table("Busiest, of their allocation", (_NODE_CPU,), ("node",), opens=("nodes",), empty=_NO_NODES),
-            Table(
-                "Most allocated",
-                tuple(Figure(nodes.NODE_ALLOCATED[one], _NAMES[one]) for one in RESOURCES),
-                ("node",),
-                top_by=2,
-                opens=("nodes",),
-                empty=_NO_NODES,
-            ),
+            Table("Busiest, of their allocation", (f.NODE_CPU,), ("node",), opens=("nodes",), empty=_NO_NODES),
+            Table("Most allocated", f.NODE_ALLOCATED, ("node",), top_by=2, opens=("nodes",), empty=_NO_NODES),
         ),
-        (Chart("CPU of each node, of allocation", (_NODE_CPU,), ("node",), empty=_NO_NODES),),
+        (Chart("CPU of each node, of allocation", (f.NODE_CPU,), ("node",), empty=_NO_NODES),),
     ),
     sections=(
         Section(
             "Containers",
             (
                 (
-                    Table(
+                    _containers(
                         "Busiest containers, of their allocation",
-                        (*_MEANS, *_PEAKS),
-                        _CONTAINER,
+                        f.CPU_NOW,
+                        f.MEMORY_NOW,
+                        f.CPU_PEAK,
+                        f.MEMORY_PEAK,
                         top_by=2,
-                        opens=("nodes",),
-                        empty=_NO_CONTAINERS,
                     ),
                 ),
-                (
-                    Table(
-                        "Most wasteful containers",
-                        (Figure(nodes.UNUSED_AT_PEAK, "Unused at peak"), *reversed(_PEAKS)),
-                        _CONTAINER,
-                        opens=("nodes",),
-                        empty=_NO_CONTAINERS,
-                    ),
-                ),
+                (_containers("Most wasteful containers", f.UNUSED_AT_PEAK, f.MEMORY_PEAK, f.CPU_PEAK),),
             ),
         ),
         Section(
@@ -316,15 +214,11 @@ NODES = Board(
             (
                 tuple(
                     Chart(f"{name} of each application, of allocation", (mean,), ("application",), empty=_NO_CONTAINERS)
-                    for name, mean in zip(("CPU", "Memory"), _MEANS, strict=True)
+                    for name, mean in (("CPU", f.CPU_NOW), ("Memory", f.MEMORY_NOW))
                 ),
                 (
-                    Table(
-                        "Containers that have just ended",
-                        (Figure(nodes.ENDED[VCORES], "CPU"), Figure(nodes.ENDED[MEMORY], "Memory")),
-                        _CONTAINER,
-                        opens=("nodes",),
-                        empty="No container was seen to end lately.",
+                    _containers(
+                        "Containers that have just ended", *f.ENDED, empty="No container was seen to end lately."
                     ),
                 ),
             ),
@@ -333,15 +227,9 @@ NODES = Board(
     ),
 )
 
-_NEGATIVE = Figure(trust.NEGATIVE_TOTALS, "Totals", FAULT, words={1: "Negative"})
-_PHANTOM = Figure(trust.PHANTOM_PENDING, "Pending", FAULT, words={1: "Has no application"})
-_NEGATIVE_NODES = Figure(trust.NEGATIVE_NODES, "Totals", FAULT, words={1: "Negative"})
-_CONTRADICTED = Figure(trust.CONTRADICTED_KIND, "Telemetry", FAULT, words={1: "Contradicts it"})
-_NONE_SEEN = "None was reported."
-
 
 def _faults(figure: Figure, by: tuple[str, ...], *opens: str) -> Table:
-    return Table(figure.signal.title, (figure,), by, top_by=0, opens=opens, empty=_NONE_SEEN)
+    return Table(figure.signal.title, (figure,), by, top_by=0, opens=opens, empty="None was reported.")
 
 
 TRUST = Board(
@@ -353,20 +241,24 @@ TRUST = Board(
     rows=(
         (
             Stat("Active managers", trust.ACTIVE_RESOURCEMANAGERS),
-            Stat("Negative totals", _NEGATIVE, opens="queue"),
-            Stat("Drifted totals", _DRIFTED, opens="queue", empty="Not checked"),
-            Stat("False demand", _PHANTOM, opens="queue"),
-            Stat("Negative nodes", _NEGATIVE_NODES, opens="nodes"),
-            Stat("Config is wrong", _CONTRADICTED, empty="Not checked"),
+            Stat("Negative totals", f.NEGATIVE, opens="queue"),
+            Stat("Drifted totals", f.DRIFTED, opens="queue", empty=_NOT_CHECKED),
+            Stat("False demand", f.PHANTOM, opens="queue"),
+            Stat("Negative nodes", f.NEGATIVE_NODES, opens="nodes"),
+            Stat("Config is wrong", f.CONTRADICTED, empty=_NOT_CHECKED),
         ),
-        (_faults(_NEGATIVE, QUEUE, "queue"), _faults(_DRIFTED, ("queue",), "queue"), _faults(_PHANTOM, QUEUE, "queue")),
+        (
+            _faults(f.NEGATIVE, QUEUE, "queue"),
+            _faults(f.DRIFTED, ("queue",), "queue"),
+            _faults(f.PHANTOM, QUEUE, "queue"),
+        ),
         (
             Chart(
                 "Queues with a fault",
                 (
-                    replace(_NEGATIVE, name="Negative totals"),
-                    replace(_DRIFTED, name="Drifted totals"),
-                    replace(_PHANTOM, name="False demand"),
+                    replace(f.NEGATIVE, name="Negative totals"),
+                    replace(f.DRIFTED, name="Drifted totals"),
+                    replace(f.PHANTOM, name="False demand"),
                 ),
                 empty="No queue was reported to have one.",
             ),
@@ -382,17 +274,11 @@ TRUST = Board(
             "Why a figure is missing, or a little off",
             (
                 (
-                    _faults(Figure(trust.WITHHELD_QUEUES, "Guarantee", SYMPTOM, words={1: "Unknown"}), QUEUE, "queue"),
-                    _faults(_NEGATIVE_NODES, ("node",), "nodes"),
-                    _faults(_CONTRADICTED, ("declaration",)),
+                    _faults(f.WITHHELD, QUEUE, "queue"),
+                    _faults(f.NEGATIVE_NODES, ("node",), "nodes"),
+                    _faults(f.CONTRADICTED, ("declaration",)),
                 ),
-                (
-                    _faults(
-                        Figure(trust.SENTINEL_READINGS, "Mean CPU", SYMPTOM, words={1: "A little low"}),
-                        ONE_CONTAINER,
-                        "nodes",
-                    ),
-                ),
+                (_faults(f.SENTINEL, ONE_CONTAINER, "nodes"),),
             ),
         ),
     ),

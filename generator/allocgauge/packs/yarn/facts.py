@@ -19,6 +19,10 @@ class Resource:
     name: str
     unit: Unit
 
+    @property
+    def title(self) -> str:
+        return self.name.capitalize()
+
     def of(self, stacked: Expr) -> Expr:
         """This resource's part of an amount that is given for each."""
         return Picked(stacked, "resource", self.name, self.unit)
@@ -61,9 +65,8 @@ PENDING = _of_each_resource("pending", PARTITION_QUEUE)
 PENDING_CONTAINERS = Fact("pending containers", Unit.COUNT, PARTITION_QUEUE)
 AM_USED = _of_each_resource("used by ApplicationMasters", PARTITION_QUEUE)
 AM_LIMIT = _of_each_resource("limit for ApplicationMasters", PARTITION_QUEUE)
-RESOURCE_TYPES = Fact(
-    "resource types", Unit.NUMBER, frozenset({"resource"})
-)  # any positive value, for GPUs and the like
+# Any positive value, for each resource that there is, GPUs and the like included.
+RESOURCE_TYPES = Fact("resource types", Unit.NUMBER, frozenset({"resource"}))
 
 PENDING_APPLICATIONS = Fact("pending applications", Unit.COUNT, QUEUE)
 # Of leaf queues, and only where something waits. Both have the same series.

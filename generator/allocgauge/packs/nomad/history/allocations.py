@@ -13,7 +13,6 @@ from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad.task_signals import live
 
 MIB = 2**20
-NODE = ("cluster", "node")
 _ONE_RUN = ("cluster", "alloc", "task")
 _NAMED = 60  # allocations in one query, which some servers keep under 16 kB
 _MOST_QUERIES = 5  # for more allocations than they name, one query reads all
@@ -57,7 +56,7 @@ class Allocations:
         self.measurements, reports = (np.nan_to_num(one.rows(self.members)) for one in counts)
         reports = np.fmax(reports, self.measurements)
         metric = m.MEMORY_ALLOCATED if counts[1].subjects else m.CPU_TICKS
-        self.spacing = part.spacing(metric, Grid(Allocation._fields, self.members, reports), NODE)
+        self.spacing = part.spacing(metric, Grid(Allocation._fields, self.members, reports), m.ONE_NODE)
         # A dead task's gauges repeat their last value for as long as its `complete` or `failed` counter lasts.
         self.frozen = np.fmin(self.deaths(), reports)
         self.died = anywhere(self.frozen > 0)

@@ -16,7 +16,7 @@ from allocgauge.model.history.tables import Chart, Row, Table, figure, money, pe
 from allocgauge.model.history.timeline import Timeline
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad import node_signals as nodes
-from allocgauge.packs.nomad.history.allocations import NODE, Allocation, Allocations, Life, Task, extend
+from allocgauge.packs.nomad.history.allocations import Allocation, Allocations, Life, Task, extend
 
 DIMS = ("team", *Task._fields)
 _WHOLE = 0.99  # the share of its time for which an allocation without gaps has data
@@ -101,19 +101,19 @@ class _Sums:
 
     def _add_nodes(self, part: Slice) -> Grid:
         """Gives the seconds for which each node was scraped."""
-        counts = part.samples(m.NODE_CPU_ALLOCATED, "count", NODE)
+        counts = part.samples(m.NODE_CPU_ALLOCATED, "count", m.ONE_NODE)
         if not counts.subjects:
             return counts
         # For a minute after its status changes a node has two series, which the cap and the mean make up for.
-        seconds = np.minimum(counts.values * part.spacing(m.NODE_CPU_ALLOCATED, counts, NODE), part.bucket())
+        seconds = np.minimum(counts.values * part.spacing(m.NODE_CPU_ALLOCATED, counts, m.ONE_NODE), part.bucket())
         amounts = {
-            one.key(name): part.samples(metric, "sum", NODE).rows(counts.subjects) / one.node_per_unit
+            one.key(name): part.samples(metric, "sum", m.ONE_NODE).rows(counts.subjects) / one.node_per_unit
             for one in _RESOURCES
             for name, metric in (("held", one.of_nodes.allocated), ("unreserved", one.of_nodes.free))
         }
         hours = seconds / counts.values / HOUR
         self.clusters.add(counts.keys(["cluster"]), {key: sums * hours for key, sums in amounts.items()})
-        return Grid(NODE, counts.subjects, seconds)
+        return Grid(m.ONE_NODE, counts.subjects, seconds)
 
 
 def usage(question: Question) -> list[Table]:

@@ -15,7 +15,7 @@ from allocgauge.packs.yarn.discovery.attributes import NODE_ANCHOR, QUEUE_ANCHOR
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.names import JMX_STEPS, own_name
 
-_QUEUES, _PARTITIONS = "QueueMetrics", "PartitionQueueMetrics"
+_QUEUES = "QueueMetrics"
 _BEANS = {bean: {one.name for one in m.ALL if m.bean(one) == bean} for bean in map(m.bean, m.ALL)}
 
 
@@ -104,16 +104,16 @@ class ResourceManagers:
             "names.fall_through": bool(rest) or None,
             "names.missing": None if self._exporter else lacking or None,
         }
+        # Root counts most, then an exporter's own names, then nodes. Each gauge adds 1.
+        merit = 1000 * bool(self._roots) + 100 * bool(self._exporter) + 10 * bool(nodes)
+        merit += len(self._beside(self._anchor))
         return Sighting(
             settings=settings | found,
             targets=[*targets, *nodes],
             labels=self._serving(targets, nodes),
             doubts=doubts,
             is_whole=True,
-            merit=len(self._beside(self._anchor))
-            + 100 * bool(self._exporter)
-            + 10 * bool(nodes)
-            + 1000 * bool(self._roots),
+            merit=merit,
         )
 
     def _on_these_targets(self, attribute: str) -> Iterator[tuple[Attribute, list[Labels]]]:
@@ -181,11 +181,8 @@ class ResourceManagers:
         usual = {one.attribute for one in attributes if one.suffix == first.suffix}
         for one in attributes:
             if one.label:
-                key, name = (
-                    (one.pattern, one.name)
-                    if one.pattern.replace("*", one.value) == one.attribute
-                    else (one.attribute, one.name)
-                )
+                key = one.pattern if one.pattern.replace("*", one.value) == one.attribute else one.attribute
+                name = one.name
                 matchers = [f'{one.label}="{"*" if "*" in key else one.value}"', *fixed]
             elif (
                 not first.label and one.name == first.stem + SPELLINGS[spelling or "same"](one.attribute) + first.suffix
@@ -231,18 +228,19 @@ class ResourceManagers:
             "rm": ("instance",),
             "node": ("instance",),
         }
-        settings: dict[str, object] = {
-            f"names.labels.{dim}": None
-            if steps == usual.get(dim, (dim,))
-            else steps[0]
-            if len(steps) == 1
-            else [*steps]
+        settings = {
+            f"names.labels.{dim}": _label_setting(found[0], usual.get(dim, (dim,)))
             for dim, found in options.items()
-            for steps in found
             if len(found) == 1
         }
         several = {dim: found for dim, found in options.items() if len(found) > 1}
         return settings, [Doubt(f"names.labels.{dim}", tuple(map(", ".join, found))) for dim, found in several.items()]
+
+
+def _label_setting(steps: tuple[str, ...], usual: tuple[str, ...]) -> object:
+    if steps == usual:
+        return None
+    return steps[0] if len(steps) == 1 else [*steps]
 
 
 def _spelling(families: dict[str, list[Attribute]]) -> str | None:

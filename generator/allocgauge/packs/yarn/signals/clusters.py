@@ -16,7 +16,7 @@ def _of_cluster(
 ) -> Signal:
     return Signal(
         id=f"yarn.cluster.{one.name}.{name}",
-        title=f"{one.name.capitalize()} {name}, of cluster",
+        title=f"{one.title} {name}, of cluster",
         formula=Ratio(one.of(amount), one.of(facts.CLUSTER_SIZE)),
         definition=f"{one.name} {words} / {one.name} of all nodes, labelled or not",
         reading=reading,
@@ -27,7 +27,7 @@ def _of_cluster(
 def _of_partition(one: Resource, name: str, amount: Expr, words: str, reading: str) -> Signal:
     return Signal(
         id=f"yarn.partition.{one.name}.{name}",
-        title=f"{one.name.capitalize()} {name}, of partition",
+        title=f"{one.title} {name}, of partition",
         formula=ratio(one.of(amount), one.of(facts.PARTITION_SIZE)),
         definition=f"{one.name} {words} / {one.name} of the nodes with one label",
         reading=reading,

@@ -37,7 +37,7 @@ NODE_CPU = Signal(
 NODE_ALLOCATED = {
     one: Signal(
         id=f"yarn.node.{one.name}.allocated",
-        title=f"{one.name.capitalize()} allocated, of node",
+        title=f"{one.title} allocated, of node",
         formula=Ratio.together(one.of(facts.NODE_ALLOCATED), one.of(facts.NODE_SIZE)),
         definition=f"{one.name} allocated to a node's containers / {one.name} that it offers",
         reading="A NodeManager rounds allocated memory up to a whole GiB.",

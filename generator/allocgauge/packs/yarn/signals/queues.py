@@ -91,7 +91,7 @@ def _for_each(
     return {
         one: _signal(
             f"{one.name}.{name}",
-            title.format(one.name.capitalize()),
+            title.format(one.title),
             formula(one),
             definition.replace("{}", one.name),
             reading,

@@ -36,7 +36,7 @@ CONTAINERS = Signal(
 USER_USED = {
     one: Signal(
         id=f"yarn.user.{one.name}.used",
-        title=f"{one.name.capitalize()} used by user",
+        title=f"{one.title} used by user",
         formula=Total(one.of(facts.USER_USED)),
         definition=f"{one.name} that a user's applications hold in leaf queues",
         reading="One user can fill a queue, unless its user limits prevent that.",

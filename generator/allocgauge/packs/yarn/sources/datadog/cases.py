@@ -9,6 +9,7 @@ from allocgauge.packs.yarn.settings import Guarantee
 
 # The Agent runs a check every 15 s, at a different moment on each host. This bridges one missed run.
 FILL = ".fill(last, 30)"
+BELOW_ROOT = Match("queue", ("root",), negate=True)
 
 
 @dataclass(frozen=True)

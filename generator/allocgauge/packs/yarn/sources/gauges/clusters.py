@@ -93,9 +93,8 @@ def _cluster_allocated() -> Expr:
     adds_up = Call("abs", MEMORY.capability - at_root(sizes).reduce("sum", RM)) < m.USUAL_MINIMUM_ALLOCATION
     measured = if_possible(GUARANTEED_GAUGES, where_scheduled(each_resource(all_but_what_is_left)).only(adds_up))
     current = (measured | _ALLOCATED_IN_ALL.only(_CAPABILITY)).only(ACTIVE).reduce("sum", facts.CLUSTER_SIZE.dims)
-    return (
-        current | each_resource(lambda one: _without_capability(one, one.default.allocated, one.node_allocated))
-    ) >= 0
+    old = each_resource(lambda one: _without_capability(one, one.default.allocated, one.node_allocated))
+    return (current | old) >= 0
 
 
 PARTITION_SIZE = recorded("partition:yarn_{}:size", "The {} of each partition's nodes", _partition_size())

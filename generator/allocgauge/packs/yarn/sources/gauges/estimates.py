@@ -24,7 +24,7 @@ SIZE = of_totals(lambda totals: totals.allocated + totals.available)  # for root
 
 _GAUGES = default_partition(each_resource(lambda one: one.guaranteed > 1))  # 1 is the default calculator's
 _WHILE_AVAILABLE = of_totals(lambda totals: totals.allocated + (totals.available > 0))
-_OLD = as_resource(MEMORY, default_partition(MEMORY.default.available + 1))  # one with none left comes top
+_OLD = as_resource(MEMORY, default_partition(MEMORY.default.available + 1))  # a full queue ranks first
 _RELATIVE = Union(if_possible(GUARANTEED_GAUGES, _GAUGES) | if_possible(OLD_RELEASE, _OLD), labelled(_WHILE_AVAILABLE))
 _CAPACITY = Switch(ABSOLUTE, yes=_WHILE_AVAILABLE | _GAUGES.where(queue="root"), no=_RELATIVE, unknown=_RELATIVE)
 GUARANTEED = given_guarantees.GUARANTEED | fair.GUARANTEED | ruled_out_by(fair.FAIR, _CAPACITY)

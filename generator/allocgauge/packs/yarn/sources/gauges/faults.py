@@ -18,6 +18,7 @@ def _negative(*totals: Totals) -> Expr:
 _NEGATIVE = every_partition(
     _negative(VCORES.default, MEMORY.default), _negative(VCORES.partitioned, MEMORY.partitioned)
 )
+_PHANTOM = (demand.CONTAINERS_TOTAL > 0).only(demand.IDLE)
 _CHECKABLE = if_possible(GUARANTEED_GAUGES, MEMORY.guaranteed)
 
 FACTS = {
@@ -27,7 +28,5 @@ FACTS = {
     facts.NEGATIVE_NODES: one_or_zero(either(*(one.node_allocated < 0 for one in m.RESOURCES)), VCORES.node_allocated),
     # Past 100%, root's size in memory may be known only roughly.
     facts.DRIFTED: one_or_zero(DRIFTED, _CHECKABLE).only(ACTIVE).unless(at_root(m.USED_FRACTION) > 1),
-    facts.PHANTOM_PENDING: one_or_zero((demand.CONTAINERS_TOTAL > 0).only(demand.IDLE), demand.CONTAINERS_TOTAL).only(
-        ACTIVE
-    ),
+    facts.PHANTOM_PENDING: one_or_zero(_PHANTOM, demand.CONTAINERS_TOTAL).only(ACTIVE),
 }

@@ -2,7 +2,6 @@
 
 from allocgauge.packs.yarn.settings import YarnConfig
 from allocgauge.packs.yarn.sources.gauges import metrics as m
-from allocgauge.packs.yarn.sources.gauges.metrics import bean
 from allocgauge.packs.yarn.sources.gauges.names import daemon
 
 # What follows a bean's name. A user's bean has one more key, and a partition's total has no queue.
@@ -18,8 +17,8 @@ _KEYS = {
 def config(exporter: str) -> dict[str, object]:
     attributes: dict[tuple[str, str, str], dict[str, None]] = {}
     for metric in m.ALL:
-        keys = _KEYS.get(bean(metric), "") + ", user=[^,]+" * ("user" in metric.dims)
-        attributes.setdefault((daemon(metric), bean(metric), keys), {})[metric.name] = None
+        keys = _KEYS.get(m.bean(metric), "") + ", user=[^,]+" * ("user" in metric.dims)
+        attributes.setdefault((daemon(metric), m.bean(metric), keys), {})[metric.name] = None
     beans = dict.fromkeys(f"Hadoop:service={service},name={name}*,*" for service, name, _ in attributes)
     return {
         "lowercaseOutputName": exporter == "jmx-lowercase",

@@ -46,6 +46,6 @@ def source(config: YarnConfig) -> PrometheusSource:
         given=given_guarantees.amounts(config.yarn),
         facts=_FACTS | {facts.CONTRADICTED: kinds.contradicted(settings.declarations)},
         declared=kinds.traits(settings.declared),
-        # The key `capacities` is older than `kind`, and has always come with this record.
+        # No signal needs this record then, but it is a released name, which users' own queries may read.
         records=(absolute_capacities.SEEN,) if settings.capacities == "absolute" else (),
     )

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from allocgauge.expr import Computed, Expr, Fact, Match, Metric, Picked, Ratio, Total, Unit, units
+from allocgauge.expr import Computed, Expr, Fact, Metric, Picked, Ratio, Total, Unit, units
 from allocgauge.model.datadog import DatadogSource, Tag, cluster_tag
 from allocgauge.model.signals import Exact, Variant
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, Resource
 from allocgauge.packs.yarn.settings import YarnSettings
 from allocgauge.packs.yarn.signals import clusters, queues
-from allocgauge.packs.yarn.sources.datadog.cases import FILL, Case
+from allocgauge.packs.yarn.sources.datadog.cases import BELOW_ROOT, FILL, Case
 from allocgauge.packs.yarn.sources.datadog.readings import Key, Reading, summed, variants
 from allocgauge.packs.yarn.sources.rest import metrics as m
 from allocgauge.packs.yarn.sources.rest.deployment import address_to_scrape
@@ -19,7 +19,6 @@ _NAMESPACE = "allocgauge"
 _MOST_SERIES = 1_000_000  # the Agent's own cap, 2,000, would drop series in silence
 # Each is a custom metric, so only what a query reads is collected.
 COLLECTED = (*dict.fromkeys(METRICS.values()), m.DOMINANT_USED, m.DOMINANT_GUARANTEED)
-_SHARE = ("queue", "partition")
 
 
 def _of_resource(gauge: Metric, one: Resource) -> Reading:
@@ -41,7 +40,7 @@ def _plain(formula: Ratio | Total, *needs: str, gaps: str = "") -> Exact:
 
 
 def _while(waiting: Expr, variant: Exact) -> Exact:
-    """Only a monitor reads these. Datadog has no filter by another series, so they multiply by 0 or 1."""
+    """Datadog cannot filter by another series, so the figure is multiplied by whether work waits."""
     figure = variant.formula
     return replace(
         variant, formula=Computed(figure.dims, lambda scope: figure.build(scope).only(scope.roll_up(waiting) > 0))
@@ -49,9 +48,8 @@ def _while(waiting: Expr, variant: Exact) -> Exact:
 
 
 _EACH_RESOURCE = "Datadog cannot take the largest of several groups, so each resource has a figure."
-_DOMINANT = _plain(Ratio.together(m.DOMINANT_USED, m.DOMINANT_GUARANTEED), *_SHARE)
+_DOMINANT = _plain(Ratio.together(m.DOMINANT_USED, m.DOMINANT_GUARANTEED), *queues.QUEUE)
 _USED_UP = _plain(Total(m.USED_UP, "max"))
-_BELOW_ROOT = Match("queue", ("root",), negate=True)
 _OWN_FORMULAS: dict[str, Variant] = {
     queues.DOMINANT.id: _DOMINANT,
     queues.USED_UP.id: _USED_UP,
@@ -63,9 +61,7 @@ _OWN_FORMULAS: dict[str, Variant] = {
     queues.WAITING_USED_UP.id: _while(m.WAITING_CONTAINERS, _USED_UP),
     queues.WAITING_OF_MAXIMUM.id: _while(
         m.PENDING,
-        _plain(
-            Ratio.together(m.USED.where(_BELOW_ROOT), m.MAXIMUM.where(_BELOW_ROOT)), "resource", gaps=_EACH_RESOURCE
-        ),
+        _plain(Ratio.together(m.USED.where(BELOW_ROOT), m.MAXIMUM.where(BELOW_ROOT)), "resource", gaps=_EACH_RESOURCE),
     ),
     clusters.PARTITION_WAITING.id: _while(
         m.PARTITION_PENDING,

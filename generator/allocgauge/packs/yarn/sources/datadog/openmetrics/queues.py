@@ -9,7 +9,7 @@ from allocgauge.expr.switches import Amount, AnyOf, Cases, Holds, choose
 from allocgauge.model.signals import Approximate, Exact, Variant
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.settings import Guarantee
-from allocgauge.packs.yarn.sources.datadog.cases import Case, by_partition, figure, whole, whole_cluster
+from allocgauge.packs.yarn.sources.datadog.cases import BELOW_ROOT, Case, by_partition, figure, whole, whole_cluster
 from allocgauge.packs.yarn.sources.datadog.openmetrics import collected as m
 from allocgauge.packs.yarn.sources.datadog.openmetrics.collected import MEMORY, VCORES, Resource
 from allocgauge.packs.yarn.sources.datadog.openmetrics.root_queue import Root
@@ -21,7 +21,6 @@ UNGUARDED = "It is not withheld while totals have drifted."
 _ABSOLUTE = "Absolute capacities pass for percentages, and mislead, if root's children's shares add up to exactly 1."
 _USED_UP = f"So is a used-up guarantee that is absolute or labelled, unless in `yarn.guarantees`. {_ABSOLUTE}"
 _ROUNDED = "High by less than one minimum allocation in the maximum, which YARN's gauge rounds down."
-_BELOW_ROOT = Match("queue", ("root",), negate=True)
 _DEFAULT_PARTITION = Match("partition", ("",))
 
 
@@ -136,7 +135,7 @@ def fullness(queue: Queue) -> Expr:
 
 
 def _starved(scope: Scope) -> Expr:
-    capacity = Queue(Case(scope).within(_BELOW_ROOT))
+    capacity = Queue(Case(scope).within(BELOW_ROOT))
     fair = Queue(capacity.case.within(_DEFAULT_PARTITION))
     # Under the Fair Scheduler, no queue below root reports any room.
     return Cases(
@@ -148,7 +147,7 @@ def _starved(scope: Scope) -> Expr:
 
 
 def _at_maximum(scope: Scope) -> Expr:
-    queue = Queue(Case(scope).within(_BELOW_ROOT).within(_DEFAULT_PARTITION))
+    queue = Queue(Case(scope).within(BELOW_ROOT).within(_DEFAULT_PARTITION))
     limit = queue.sum(VCORES.maximum)
     memory = queue.held(MEMORY) / (queue.sum(MEMORY.maximum) > 0)
     larger = Extreme("max", memory, _vcores_or_nothing(queue.held(VCORES), limit, limit > 1))
@@ -199,7 +198,7 @@ def own_formulas(guarantees: Sequence[Guarantee]) -> dict[str, Variant]:
         return Computed(m.QUEUE, lambda scope: figure(by_partition(scope, given), lambda case: build(Queue(case))))
 
     def used_up_while_waiting(queue: Queue) -> Expr:
-        below_root = Queue(queue.case.within(_BELOW_ROOT))
+        below_root = Queue(queue.case.within(BELOW_ROOT))
         return _used_up(below_root).only(below_root.waits)
 
     with_parents = f"A parent counts along with its leaves. {UNGUARDED}"
