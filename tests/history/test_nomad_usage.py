@@ -73,7 +73,7 @@ def test_a_gap_is_told_and_neither_filled_nor_read_as_idle(stored, answer):
     found = answer("usage", *stored([run("web", gaps=[(130 * MINUTE, 280 * MINUTE)])], 10 * HOUR))
     [row] = found["nomad"]
     assert (hours(row), row["coverage_percent"], row["cpu_efficiency_percent"]) == ((7500, 750, 7.5, 3.75), 75, 10)
-    assert "75% of the period. The gaps, up to 2.5 hours" in found["notes"][0]
+    assert any("75% of the period. The gaps, up to 2.5 hours" in note for note in found["notes"])
 
 
 def test_a_reservation_without_a_reading_of_use_is_not_unused(prometheus, jobs):
@@ -96,6 +96,14 @@ def test_teams_come_from_the_config_and_then_from_the_label(stored, answer):
     config = "yarn: {enabled: false}\nteams: {payments: {match: {namespace: Pay-*, job: [api, db]}}}"
     rows = answer("usage", *stored(runs, HOUR), "--by", "team", config=config)["nomad"]
     assert {row["team"]: row["cpu_reserved_mhz_hours"] for row in rows} == {"payments": 2000, "shop": 1000, "": 1000}
+    rows = answer(
+        "usage",
+        *stored(runs, HOUR),
+        "--by",
+        "team",
+        config="yarn: {enabled: false}\nteams: {all: {match: {team: '*'}}}",
+    )["nomad"]
+    assert [(row["team"], row["cpu_reserved_mhz_hours"]) for row in rows] == [("all", 4000)]
 
 
 def test_other_names_several_clusters_and_both_replicas(prometheus, answer):

@@ -170,7 +170,7 @@ def test_recording_rules_that_are_not_loaded(on, found, loaded):
     rules = recording_rules("nomad")
     finding = found("nomad", on(BURNER, rules=rules[:loaded]), recording_rules=True).get("recording-rules")
     named = [rule for rule in rules if finding and rule["record"] in finding.says]
-    assert named == ([] if loaded is None else rules[loaded:])
+    assert named == ([] if loaded is None else rules[loaded:][:6])  # a longer list ends in "and 1 more"
 
 
 def test_on_a_large_fleet_a_few_nodes_show_that_a_figure_has_data_and_a_rare_one_is_still_found(cli, on):

@@ -18,7 +18,7 @@ def team_finder(pack: Pack, config: Config, lower_case: bool) -> Callable[[Mappi
     ]
 
     def team_of(subject: Mapping[str, str]) -> str:
-        owners = (team for team, dim, pattern in owned if subject.get(dim) and covers(pattern, subject[dim]))
+        owners = (team for team, dim, pattern in owned if dim in subject and covers(pattern, subject[dim]))
         return next(owners, subject.get(TEAM, ""))
 
     return team_of

@@ -65,8 +65,9 @@ def from_yaml(source: Text) -> object:
     try:
         documents = yamlfile.parse(source.encode(errors="replace"), Path(), ignore_tags=True)
     except UsageError as error:
-        _, line, cause = str(error).split(":", 2)
-        raise Unreadable(source.part("", int(line) - 1).line, cause.strip()) from None
+        # An error about the whole text, such as its size, has no line.
+        line, cause = re.split(r"^\.(?::(\d+))?: ", str(error), maxsplit=1)[1:]
+        raise Unreadable(source.part("", int(line or 1) - 1).line, cause) from None
     return [located(document.data, document, ()) for document in documents]
 
 

@@ -4,6 +4,7 @@ from contextlib import contextmanager
 import pytest
 import yaml
 
+from allocgauge.packs.nomad import event_signals
 from tests.lab.nomad.agent import agent
 from tests.lab.nomad.cluster import cluster
 from tests.lab.nomad.jobs import WORK, hold, job, task
@@ -13,7 +14,7 @@ from tests.support.doctor import findings
 from tests.support.processes import wait_for
 from tests.support.prometheus import serve
 
-QUIET = ["nomad.task.oom_kills", "nomad.task.restarts", "nomad.telemetry.unmeasured_nodes"]
+QUIET = [*(signal.id for signal in event_signals.SIGNALS), "nomad.telemetry.unmeasured_nodes"]
 NOMAD_ONLY = "yarn: {enabled: false}"
 
 

@@ -11,7 +11,7 @@ from tests.support.doctor import findings, verdicts
 from tests.support.processes import wait_for
 from tests.support.prometheus import serve
 
-QUIET = [signal.id for signal in YARN.signals if ".waiting." in signal.id or ".ended." in signal.id]
+QUIET = [signal.id for signal in YARN.signals if {"waiting", "ended", "user"} & set(signal.id.split("."))]
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +53,6 @@ def test_a_cluster_with_default_settings_is_healthy_idle_and_busy(cli, lab_folde
         assert cli("init", "--prometheus", prometheus.url).code == 0
         doctor_until(cli, prometheus, "no finding", lambda seen: (seen.code, findings(seen)) == (0, {}))
         cluster.submit(App("root.a"))
-        advised = (0, {"container-metrics": "off"})
+        advised = (0, {"container-metrics": "off", "user-metrics": "off"})
         outcome = doctor_until(cli, prometheus, "advice", lambda seen: (seen.code, findings(seen)) == advised)
     assert verdicts(outcome)["yarn.queue.vcores.of_guarantee"] == "withheld"

@@ -165,7 +165,7 @@ def _filter(term: re.Match[str]) -> Filter:
     label, colon, value = tag.partition(":")
     if not colon:
         label, value = tag.lstrip("$"), tag
-        if label.startswith("hidden_"):
+        if re.fullmatch(r"hidden_[a-z]+_\d+_", label):
             return Filter("", ANY_MATCHERS, tag, tag)
     op = ("!~" if negated else "=~") if "*" in value else ("!=" if negated else "=")
     return Filter(label, op, value, term[0])
