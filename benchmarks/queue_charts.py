@@ -19,7 +19,7 @@ RELEASED_BOARD = "9e95694:dashboards/grafana/yarn-queue.json"
 _MOST_FOR_THE_RELEASE = 500  # queues; with many more, its charts time out
 _BY = ("queue", "partition")
 _NAIVE = "sum by (queue) (queue_metrics_allocated_{0}) / sum by (queue) (queue_metrics_guaranteed_{0})"
-_SUFFIXES = {"vcores": ["v_cores"], "memory": ["mb"], "dominant": ["v_cores", "mb"]}
+_SUFFIXES = {"vcores": "v_cores", "memory": "mb"}
 
 
 def run(scale):
@@ -36,25 +36,25 @@ def _config(labels=None, recorded=False):
 
 def _chart(name, config):
     pack, signal = find_signal(f"yarn.queue.{name}")
-    expr = top_lines(PrometheusQueries(pack, config), signal, (*_BY, "resource"), (Chosen("queue"),), config.top)
+    expr = top_lines(PrometheusQueries(pack, config), signal, _BY, (Chosen("queue"),), config.top)
     return workload.chart(name, expr)
 
 
 def _comparisons(labels, with_release):
-    """(what, our chart, the charts that it is divided by, the target)"""
+    """(what, our chart, the chart that it is divided by, the target)"""
     cluster = "with node labels" if labels else "no node labels"
-    for resource, suffixes in _SUFFIXES.items():
-        name, naive = f"{resource}.of_guarantee", [workload.chart("naive", _NAIVE.format(one)) for one in suffixes]
-        against = "of the naive ratio" + "s of both resources" * (len(naive) > 1)
+    against = "of the naive ratio"
+    for resource, suffix in _SUFFIXES.items():
+        name, naive = f"{resource}.of_guarantee", workload.chart("naive", _NAIVE.format(suffix))
         yield f"{resource}, declared, {cluster}: {against}", _chart(name, _config(labels)), naive, 10 if labels else 6
         if labels:
             yield f"{resource}, recorded: {against}", _chart(name, _config(labels, recorded=True)), naive, 1
     if labels and with_release:
         board = json.loads(subprocess.check_output(["git", "show", RELEASED_BOARD]))
         released = {panel["title"]: target["expr"] for panel, target in grafana.panel_queries(board)}
-        for name in ("dominant.of_guarantee", "vcores.of_maximum", "memory.of_maximum"):
+        for name in ("vcores.of_maximum", "memory.of_maximum"):
             theirs = workload.chart("released", released[find_signal(f"yarn.queue.{name}")[1].title])
-            yield f"`{name}`, nothing declared: of the release's", _chart(name, _config()), [theirs], 1 / 3
+            yield f"`{name}`, nothing declared: of the release's", _chart(name, _config()), theirs, 1 / 3
 
 
 def _on_cluster(size, labels):
@@ -63,6 +63,6 @@ def _on_cluster(size, labels):
         if labels:
             fleet.backfill(server, workload.records(_config(labels, recorded=True)))
         for what, ours, theirs, limit in _comparisons(labels, size <= _MOST_FOR_THE_RELEASE):
-            cost, *others = measure([(server, one) for one in (ours, *theirs)], rounds=9, patience=30)
+            cost, other = measure([(server, ours), (server, theirs)], rounds=9, patience=30)
             assert cost.series, f"{what}: the chart is empty"
-            yield Verdict(what, cost.seconds / sum(one.seconds for one in others), limit, samples=cost.samples)
+            yield Verdict(what, cost.seconds / other.seconds, limit, samples=cost.samples)

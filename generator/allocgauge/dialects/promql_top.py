@@ -38,11 +38,11 @@ def by_own_peaks(dialect: PromQL, figure: Expr, top: int) -> str:
     return f"({query}) and topk({top}, max_over_time(({query})[$__range:$__interval] @ end()))"
 
 
-def by_estimate(dialect: PromQL, figure: Expr, estimate: Expr, top: int) -> str:
-    """The ranking reads each series of the estimate once, at its peak, and the figure is worked out only once."""
-    ranking = replace(dialect, peaks_over="$__range").compile(Top(top, estimate))
+def by_estimate(dialect: PromQL, figure: Expr, top: int) -> str:
+    """The ranking reads each series of the estimates once, at its peak, and the figure is worked out only once."""
+    ranking = replace(dialect, peaks_over="$__range").compile(Top(top, figure))
     own = {one.name: getattr(dialect, one.name) for one in fields(PromQL)}
-    narrowing = _Narrowing(**own, plain=dialect, ranking=Text(ranking), ranked=estimate.dims)
+    narrowing = _Narrowing(**own, plain=dialect, ranking=Text(ranking), ranked=figure.dims)
     # Narrowing each sum is cheaper to run, but repeats the ranking in each, which can make the query too long.
     if len(dialect.members) == 1 and len(early := narrowing.compile(figure)) <= _LONGEST_QUERY:
         return early

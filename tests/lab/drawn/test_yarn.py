@@ -18,7 +18,11 @@ COLUMNS = {
     "Memory, of guarantee": "memory.of_guarantee",
     "Vcores, of guarantee": "vcores.of_guarantee",
 }
-CHARTS = {"Vcores, of maximum": "vcores.of_maximum", "Memory, of maximum": "memory.of_maximum"}
+CHARTS = {
+    f"{one}, of {limit}": f"{one.lower()}.of_{limit}"
+    for one in ("Vcores", "Memory")
+    for limit in ("guarantee", "maximum")
+}
 
 
 def rest(capture, name):
@@ -54,6 +58,18 @@ def test_the_figures_of_queues_and_of_the_cluster(replayed, name, exporter, reco
         for legend, line in queues.lines(title).items():
             place = legend.replace(" (default)", "").split()
             assert moment.truth[Figure(f"yarn.queue.{signal}", *place)].admits(line["last"]["value"]), legend
+    for title, column, signal in (
+        ("Dominant resource", "Of guarantee", "dominant.of_guarantee"),
+        ("Nearest to their ApplicationMaster limit", "Of limit", "am.of_limit"),
+    ):
+        largest = {}
+        for (queue, partition, _), value in queues.column(title, column, "Queue", "Partition", "Resource").items():
+            place = queue, partition.replace("(default)", "")
+            largest[place] = max(value, largest.get(place, 0))
+        assert bool(largest) == any(figure.signal.endswith(signal) for figure in moment.truth)
+        assert all(
+            moment.truth[Figure(f"yarn.queue.{signal}", *place)].admits(value) for place, value in largest.items()
+        )
     for resource in "Vcores", "Memory":
         allocated, demanded = (
             moment.truth[Figure(f"yarn.cluster.{resource.lower()}.{one}")] for one in ("allocated", "demanded")

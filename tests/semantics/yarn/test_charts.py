@@ -64,7 +64,7 @@ FORMS = {"undeclared": (False, False), "declared": (True, False), "recorded": (T
 )
 def test_with_room_for_all_every_figure_has_its_line(prometheus, capture, exporter, form):
     found = list(lines(prometheus, capture, exporter, *FORMS[form], top=100))
-    assert sum(bool(own) for _, _, own in found) >= 2
+    assert any(own for _, _, own in found)
     for signal, drawn, own in found:
         assert drawn == own, signal
 
@@ -77,4 +77,4 @@ def test_the_lines_are_those_with_the_highest_figures(prometheus, exporter, form
         assert drawn.items() <= own.items(), signal
         assert sorted(drawn.values()) == sorted(own.values())[-2:], signal
         cut_down |= {signal} if len(own) > 2 else set()
-    assert "yarn.queue.dominant.of_guarantee" in cut_down
+    assert "yarn.queue.memory.of_guarantee" in cut_down

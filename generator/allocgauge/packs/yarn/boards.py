@@ -116,9 +116,14 @@ QUEUES = Board(
         Section(
             "Guarantees and demand",
             (
+                tuple(_each_queue(one.title, one) for one in queues.OF_GUARANTEE.values()),
                 (
-                    Chart(
-                        "Dominant resource, of guarantee", (queues.DOMINANT,), (*QUEUE, "resource"), empty=_NO_MANAGER
+                    Table(
+                        "Dominant resource",
+                        (Figure(queues.DOMINANT, "Of guarantee"),),
+                        (*QUEUE, "resource"),
+                        opens=("queue",),
+                        empty=_NO_MANAGER,
                     ),
                     _each_queue(
                         "Containers pending",

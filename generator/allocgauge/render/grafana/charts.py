@@ -70,10 +70,8 @@ def top_lines(
     figure = queries.tree(signal, ("cluster", *by), where)
     if not queries.works_facts_out:
         return by_own_peaks(queries.dialect, figure, top)
-    # The exact query is too long to repeat, so a shorter estimate ranks the lines. It has only the signal's usual
-    # dimensions, so that a queue is ranked once, whichever resource is dominant.
-    estimate = queries.tree(signal, ("cluster", *(dim for dim in by if dim in signal.per)), where)
-    return by_estimate(queries.dialect, figure, estimate, top)
+    # The exact query is too long to repeat, so the estimates of its facts rank the lines.
+    return by_estimate(queries.dialect, figure, top)
 
 
 def _is_cut(panel: Chart) -> bool:

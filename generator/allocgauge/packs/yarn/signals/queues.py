@@ -20,7 +20,6 @@ from allocgauge.expr import (
     Union,
     Unit,
     either,
-    ranked_by,
 )
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import facts
@@ -62,7 +61,7 @@ def _dominant(scope: Scope) -> Expr:
     each = replace(scope, by=scope.by | {"resource"}, where=tuple(one for one in scope.where if one not in of_resource))
     ratios = either(ratio(facts.USED, facts.GUARANTEED).build(each), each.roll_up(facts.SCHEDULED, "count") * math.inf)
     if "resource" not in scope.dims:
-        return ranked_by(larger_of_two(facts.USED, facts.GUARANTEED, scope), ratios.reduce("max", scope.by) < math.inf)
+        return ratios.reduce("max", scope.by) < math.inf
     named = Top(1, ratios - _HANDICAP, per=scope.by - {"resource"}).where(*of_resource)
     return (named if "resource" in scope.by else named.reduce("max", scope.by)) < math.inf
 
