@@ -114,7 +114,8 @@ def _values(view: View, figure: Figure, orders_rows: bool) -> Json:
             "min": 0,
             **({"max": 100} if is_percent else {"fieldMinMax": True}),
         }
-    characters = max(map(len, (figure.name, "1000.0 MiB", *figure.words.values())))
+    longest_value = "" if figure.counts_faults else "1000.0 MiB"
+    characters = max(map(len, (figure.name, longest_value, *figure.words.values())))
     is_fault = levels == FAULT
     return column | {
         "thresholds": fields.thresholds(levels, "transparent" if is_fault else "text"),
