@@ -35,12 +35,12 @@ def first_run(cli, prometheus, pack_name, quiet):
     doctor_until(cli, prometheus, "healthy verdict", lambda seen: seen.code == 0 and signals_in("ok", seen) >= expected)
 
     for board in pack.boards:
-        # A list of faults is rightly empty.
+        # A list of faults, or of waste, is rightly empty.
         leads = {panel.title: panel.figures[0] for panel in board.panels if panel.figures}
         dashboard = json.loads(Path(f"dashboards/grafana/{pack.name}-{board.key}.json").read_text())
         queries = {}
         for panel, target in panel_queries(dashboard):
             queries.setdefault(plain_title(panel), interpolate(target["expr"]))
         for title, query in queries.items():
-            if leads[title].signal.id in expected and not leads[title].counts_faults:
+            if leads[title].signal.id in expected and not leads[title].counts_faults and leads[title].at == "latest":
                 wait_for(f"data in {board.key}: {title}", lambda query=query: prometheus.query(query), every=2)

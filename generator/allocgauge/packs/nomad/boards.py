@@ -14,6 +14,7 @@ _ONE_TASK = (*JOB, "alloc", "task")
 _OF_TASK, _OF_ONE_TASK = "{namespace}/{job}/{group}/{task}", "{job}/{task} {alloc}"
 _NO_TASKS = "No live task reports for this choice and time."
 _NO_NODES = "No node reports for this choice and time."
+_NO_WASTE = "No job that reports has anything unused at its peak."
 _NO_EVENTS = "No kill, failure or restart was reported in this time range."
 _EVENTS = (f.KILLS, f.FAILURES, f.RESTARTS)
 
@@ -90,8 +91,8 @@ FLEET = Board(
                     Stat("Memory unused at each job's peak", f.MEMORY_WASTE[0], each=JOB, opens="job"),
                 ),
                 (
-                    Table("Most CPU wasted", f.CPU_WASTE, JOB, opens=("job",), empty=_NO_TASKS),
-                    Table("Most memory wasted", f.MEMORY_WASTE, JOB, opens=("job",), empty=_NO_TASKS),
+                    Table("Most CPU wasted", f.CPU_WASTE, JOB, opens=("job",), empty=_NO_WASTE),
+                    Table("Most memory wasted", f.MEMORY_WASTE, JOB, opens=("job",), empty=_NO_WASTE),
                 ),
             ),
         ),
