@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.probe.pipelines import dropping, half_renamed
+from tests.probe.pipelines import dropping
 from tests.support.doctor import findings, verdicts
 from tests.support.processes import free_port, running, tool, wait_for
 from tests.support.prometheus import Server
@@ -17,7 +17,7 @@ SCRAPES = {
     "jmx": [*nomad_scrape("burner", honor_labels=True, cluster="a"), *yarn_scrape("containers", "jmx", cluster="a")],
     "faults": [
         *dropping(".*_allocs_(complete|failed)", nomad_scrape("redeploy")),
-        *half_renamed(yarn_scrape("nested", "jmx-lowercase")),
+        *dropping("queue_metrics_reserved_mb", yarn_scrape("nested")),
     ],
 }
 
