@@ -61,11 +61,13 @@ class Moment:
         return [series for daemon, page in pages for series in scrape(page, job="yarn", instance=daemon, **labels)]
 
     def scrapes(self, exporter, count, **labels):
-        """This moment for `count` scrapes. The traffic counters alternate between their two readings."""
+        """This moment for `count` scrapes. The traffic counters grow at the pace between their two readings."""
         now = self.scrape(exporter, **labels)
         earlier = {frozenset(got.items()): value for got, value in self.scrape(f"earlier/{exporter}", **labels)}
-        before = [(got, earlier.get(frozenset(got.items()), value)) for got, value in now] if earlier else now
-        return [before if left % 2 else now for left in reversed(range(count))]
+        if not earlier:
+            return [now] * count
+        paced = [(got, value, value - earlier.get(frozenset(got.items()), value)) for got, value in now]
+        return [[(got, value + passed * pace) for got, value, pace in paced] for passed in range(count)]
 
 
 def kind_of(moments):
