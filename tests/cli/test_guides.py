@@ -54,7 +54,7 @@ def shows(output, line):
 
 @pytest.fixture
 def follow(cli, monkeypatch):
-    """Gives what each command printed."""
+    """Gives what each command printed. `instead` is a text of the guide, and what stands for it in this run."""
 
     def run(command, at):
         program, *arguments = shlex.split(os.path.expandvars(command), comments=True)
@@ -66,7 +66,7 @@ def follow(cli, monkeypatch):
         assert outcome.code == 0, f"{command}\n{outcome.out}{outcome.err}"
         return outcome.out
 
-    def steps(guide, section=None, at=None, **environment):
+    def steps(guide, section=None, at=None, instead=("", ""), **environment):
         for name, value in environment.items():
             monkeypatch.setenv(name, value)
         printed = []
@@ -75,7 +75,7 @@ def follow(cli, monkeypatch):
                 save(block)
             # tests/lab/tools has Alertmanager, and runs the guide's amtool.
             elif language in ("sh", "console") and not block.startswith("$ amtool"):
-                for command, shown in commands(block):
+                for command, shown in commands(block.replace(*instead)):
                     printed.append(run(command, at))
                     assert [line for line in shown if not shows(printed[-1], line)] == [], printed[-1]
         assert printed
@@ -117,6 +117,20 @@ def test_nomad(follow, replayed):
 
 def test_plain_hadoop(follow, replayed):
     follow("yarn", "Plain Hadoop", **replayed(yarn_scrape("over-guarantee", cluster="east")))
+
+
+def test_jmx_exporter_takes_the_same_commands(follow, replayed):
+    series = yarn_scrape("over-guarantee", "jmx", cluster="east")
+    follow("yarn", "Plain Hadoop", instead=("exporter builtin", "exporter jmx"), **replayed(series))
+    assert Path("collectors/yarn/jmx_exporter.yaml").exists()
+
+
+def test_a_deleted_dataproc_cluster_pages_no_one(follow, replayed):
+    alerts = Path("monitors/prometheus/yarn-alerts.yaml")
+    follow("yarn", "Plain Hadoop", **replayed(yarn_scrape("over-guarantee", cluster="east")))
+    assert "alert: YarnTelemetryMissing" in alerts.read_text(encoding="utf-8")
+    follow("yarn", "Dataproc")
+    assert "alert: YarnTelemetryMissing" not in alerts.read_text(encoding="utf-8")
 
 
 def test_emrs_rules_on_plain_hadoop(follow, replayed):
