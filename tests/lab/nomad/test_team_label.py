@@ -1,10 +1,9 @@
 """The guide's telemetry block, on a client of its own: a -dev agent makes labels of `meta` whatever its settings."""
 
-import json
-import re
-
 import pytest
 
+from allocgauge.lint.formats import from_hcl
+from allocgauge.lint.values import Text
 from tests.lab.nomad.agent import agent
 from tests.lab.nomad.cluster import scrape_config
 from tests.lab.nomad.jobs import IDLE, job, task
@@ -18,7 +17,8 @@ META = {"team": "payments", "owner": "ada"}
 
 def guides_telemetry():
     [block] = blocks("docs/guides/nomad.md", "hcl")
-    return {key: json.loads(value) for key, value in re.findall(r"^ +(\w+) += (.+)$", block, re.MULTILINE)}
+    [telemetry] = from_hcl(Text.at(block, line=1))["telemetry"]
+    return telemetry
 
 
 @pytest.mark.parametrize(
