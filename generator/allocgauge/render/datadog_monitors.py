@@ -16,7 +16,7 @@ from allocgauge.expr import Unit
 from allocgauge.model.datadog import DatadogSource, tag
 from allocgauge.model.names import slug
 from allocgauge.model.pack import Pack
-from allocgauge.model.settings.pack import DatadogSettings
+from allocgauge.model.settings.datadog import DatadogSettings
 from allocgauge.queries.datadog import DatadogQueries
 from allocgauge.render.datadog_message import literal, message
 from allocgauge.render.datadog_watched import Watched, watched

@@ -6,9 +6,10 @@ from pydantic import Field, model_validator
 
 from allocgauge.model.exporter import DEFAULT_ADDRESS
 from allocgauge.model.settings.advice import Advice, Percentile, Price
+from allocgauge.model.settings.datadog import DatadogSettings
 from allocgauge.model.settings.fields import Count, Name, matching, one_or_more
 from allocgauge.model.settings.names import MetricNames
-from allocgauge.model.settings.pack import MAX_SOURCES, DatadogSettings, PackConfig, PackSettings, PrometheusSettings
+from allocgauge.model.settings.pack import MAX_SOURCES, PackConfig, PackSettings, PrometheusSettings
 from allocgauge.model.settings.section import InvalidKey, Section
 from allocgauge.packs.yarn.sources.gauges.metrics import ALL, key_of
 

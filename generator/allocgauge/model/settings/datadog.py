@@ -1,0 +1,31 @@
+"""The settings that every pack has for Datadog."""
+
+from typing import Annotated
+
+from allocgauge.model.settings.fields import Names, TagFilters, TagKey, matching
+from allocgauge.model.settings.section import Section
+
+
+class DatadogSettings(Section):
+    enabled: bool = True
+    """Generate this pack for Datadog."""
+    selector: TagFilters = ()
+    """Tags added to every query, such as `env:prod` or `"!team:lab"`."""
+    cluster_label: TagKey | None = None
+    """The tag that tells clusters apart within one `env`. Monitors do not see series that lack it."""
+    group_by_env: bool = False
+    """Keep environments apart in monitors, which then do not see series without an `env` tag. A `selector` on `env`
+    also turns this on."""
+    expected_clusters: Names = ()
+    """Values of the cluster tag, or else of `env`, that must always report. Each gets a monitor for its silence."""
+    transient_clusters: bool = False
+    """Clusters come and go by design, as on EMR or Dataproc: alert on the silence of `expected_clusters` only."""
+    dashboard_id: (
+        Annotated[str, matching(r"[a-z0-9]+(-[a-z0-9]+)+", "a dashboard's id, such as abc-def-ghi")] | None
+    ) = None
+    """The id in the address that Datadog gave this pack's dashboard. With it, a row can narrow the dashboard."""
+
+    @property
+    def monitors_by_env(self) -> bool:
+        """Series that the selector picks by `env` all have the tag."""
+        return self.group_by_env or self.cluster_label == "env" or any(one.startswith("env:") for one in self.selector)
