@@ -4,20 +4,17 @@ import json
 import subprocess
 from tempfile import TemporaryDirectory
 
-from allocgauge.expr import Chosen
-from allocgauge.queries.prometheus import PrometheusQueries
-from allocgauge.render.grafana.charts import top_lines
+from allocgauge.documents import Kind
 from benchmarks import fleet, report, workload, yarn_fleet
 from benchmarks.meter import measure
 from benchmarks.report import Verdict
 from tests.support import grafana
-from tests.support.packs import configured, find_signal
+from tests.support.packs import configured, documents, find_signal
 from tests.support.prometheus import serve
 
 SIZES = (150, 2_000)
 RELEASED_BOARD = "9e95694:dashboards/grafana/yarn-queue.json"
 _MOST_FOR_THE_RELEASE = 500  # queues; with many more, its charts time out
-_BY = ("queue", "partition")
 _NAIVE = "sum by (queue) (queue_metrics_allocated_{0}) / sum by (queue) (queue_metrics_guaranteed_{0})"
 _SUFFIXES = {"vcores": "v_cores", "memory": "mb"}
 
@@ -35,8 +32,9 @@ def _config(labels=None, recorded=False):
 
 
 def _chart(name, config):
-    pack, signal = find_signal(f"yarn.queue.{name}")
-    expr = top_lines(PrometheusQueries(pack, config), signal, _BY, (Chosen("queue"),), config.top)
+    title = find_signal(f"yarn.queue.{name}")[1].title
+    board = documents(Kind.GRAFANA_DASHBOARD, config)["allocgauge-yarn-queue"].body
+    [expr] = (target["expr"] for panel, target in grafana.panel_queries(board) if grafana.plain_title(panel) == title)
     return workload.chart(name, expr)
 
 

@@ -10,7 +10,6 @@ from allocgauge.dialects.promql_selectors import Filters, Selectors
 from allocgauge.dialects.promql_text import ATOM, Text, aggregate, binary
 from allocgauge.dialects.promql_vectors import MIXED, REDUCED, Vector, extreme, join, joined
 from allocgauge.expr import (
-    RANKING,
     RECORDED,
     Aggregate,
     Arithmetic,
@@ -42,7 +41,6 @@ from allocgauge.expr import (
     Switch,
     Tagged,
     Top,
-    Trait,
     Where,
     conjunction,
     operands,
@@ -111,8 +109,7 @@ class PromQL(Selectors):
     def _opened(self, node: Fact | Switch) -> Expr | None:
         if isinstance(node, Fact):
             return self.source.facts.get(node)
-        own: dict[Trait, bool] = {RECORDED: self.recorded, RANKING: bool(self.peaks_over)}
-        return node.given(own.get(node.trait, self.source.declared.get(node.trait)))
+        return node.given(self.recorded if node.trait is RECORDED else self.source.declared.get(node.trait))
 
     def _lower(self, node: Expr, filters: Filters, summed_by: Dims | None = None) -> Vector | None:
         """None is a vector known to be empty. `summed_by` is all that an enclosing sum needs of this node."""

@@ -32,10 +32,7 @@ class Estate(PromQL):
 
     @cached_property
     def members(self) -> Sequence[PromQL]:
-        return [
-            replace(one, recorded=self.recorded, for_alerts=self.for_alerts, peaks_over=self.peaks_over)
-            for one in self.sources
-        ]
+        return [replace(one, recorded=self.recorded, for_alerts=self.for_alerts) for one in self.sources]
 
     def nodes(self, trees: Iterable[Expr], into_records: bool = True) -> list[Expr]:
         trees = list(trees)

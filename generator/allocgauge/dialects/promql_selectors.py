@@ -25,7 +25,6 @@ class Selectors:
     replica_label: str | None = None
     owner: str = ""  # of its records. The default installation's only source has none
     replicas_apart: bool = field(default=False, kw_only=True)  # each replica counts as a cluster of its own
-    peaks_over: str = field(default="", kw_only=True)  # a range: each series is read as its peak in that range
 
     def spelling(self, dim: str) -> Spelling | None:
         if dim == "cluster":
@@ -97,9 +96,6 @@ class Selectors:
         respelt: Mapping[str, Spelling],
     ) -> Vector:
         selectors = tuple(one for form in series.forms for one in self._selectors(form, fixed, filters, respelt))
-        if self.peaks_over:
-            peaks = (one.read("max_over_time(", f"[{self.peaks_over}] @ end())") for one in selectors)
-            return Vector(self._union(peaks), self._carriers(dims), family)
         return Vector(self._union(one.read() for one in selectors), self._carriers(dims), family, selectors)
 
     def _selectors(

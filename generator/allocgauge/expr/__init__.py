@@ -1,14 +1,12 @@
 """What a figure means, apart from any query language."""
 
 from allocgauge.expr.facts import (
-    RANKING,
     RECORDED,
     Fact,
     Switch,
     Trait,
     except_under,
     if_possible,
-    ranked_by,
     ruled_out_by,
     under,
 )
@@ -49,7 +47,6 @@ from allocgauge.expr.units import ExpressionError, Unit
 from allocgauge.expr.walk import operands, walk
 
 __all__ = [
-    "RANKING",
     "RECORDED",
     "Aggregate",
     "Arithmetic",
@@ -101,7 +98,6 @@ __all__ = [
     "if_possible",
     "operands",
     "percent",
-    "ranked_by",
     "ruled_out_by",
     "under",
     "unlocated",

@@ -17,9 +17,7 @@ class Trait:
     seen_in: Expr | None = None  # has a series for each cluster in which it holds
 
 
-# The dialect always knows these two.
-RECORDED = Trait()  # the query may read recording rules
-RANKING = Trait()  # the query only picks the lines of a chart, from the peaks of what it reads
+RECORDED = Trait()  # the query may read recording rules. The dialect always knows whether it does
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +56,3 @@ def if_possible(trait: Trait, figure: Expr) -> Expr:
 def ruled_out_by(trait: Trait, figure: Expr) -> Expr:
     """As `except_under`, with no check."""
     return Switch(trait, yes=None, no=figure, unknown=figure)
-
-
-def ranked_by(estimate: Expr, figure: Expr) -> Expr:
-    """The figure. A chart picks its lines by the estimate, and so need not hold the figure's query twice."""
-    return Switch(RANKING, yes=estimate, no=figure)

@@ -83,10 +83,19 @@ class _Grouped:
 
 
 @dataclass(frozen=True)
+class Lines:
+    """Some of a chart's lines: those for which the signal has a series."""
+
+    name: str
+    signal: Signal
+
+
+@dataclass(frozen=True)
 class Chart(_Grouped):
     """Its figures have one unit. With `by`, it draws the lines with the highest peaks."""
 
     legend: str = ""  # with a `{dimension}` for each part of a line's name. By default, all of `by`
+    unranked: Lines | None = None  # what it draws instead of the highest lines, if its query is too long to rank
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A chart picks its lines by an estimate. They must be the figure's own, and those with the highest peaks."""
+"""A chart draws the lines with the highest figures. If its query is too long for that, it draws every leaf queue."""
 
 import pytest
 
@@ -20,7 +20,7 @@ CHARTS = [
 
 
 def lines(prometheus, capture, exporter, declared, recorded, top):
-    """For each chart: (its signal, what the chart draws, the signal's own figures), by labels."""
+    """For each chart: (its signal, whether it ranks, what it draws, the signal's own figures), by labels."""
     keys = {"exporter": exporter, "kind": OF_CAPTURE.get(capture) if declared else None}
     backends = {"nomad": {"enabled": False}, "backends": {"datadog": False}}
     config = configured(top=top, recording_rules=recorded, yarn={"prometheus": keys}, **backends)
@@ -34,17 +34,24 @@ def lines(prometheus, capture, exporter, declared, recorded, top):
 
     for board, chart in CHARTS:
         drawn = grafana.panel_queries(boards[f"allocgauge-yarn-{board.key}"].body)
-        [target] = (
-            one for panel, one in drawn if (panel["type"], grafana.plain_title(panel)) == ("timeseries", chart.title)
+        [(title, target)] = (
+            (panel["title"], one)
+            for panel, one in drawn
+            if (panel["type"], grafana.plain_title(panel)) == ("timeseries", chart.title)
         )
         [figure] = chart.figures
-        assert "$__interval" not in target["expr"], "it holds its query a second time"
         own = {
             labels: value
             for labels, value in result(queries.query(figure.signal, chart.by)).items()
             if value or not figure.counts_faults
         }
-        yield figure.signal.id, result(grafana.interpolate(target["expr"])), own
+        yield figure.signal.id, "(top " in title, result(grafana.interpolate(target["expr"])), own
+
+
+def of_leaves(figures):
+    queues = {dict(labels)["queue"] for labels in figures}
+    parents = {queue.rpartition(".")[0] for queue in queues} | {"root"}
+    return {labels: value for labels, value in figures.items() if dict(labels)["queue"] not in parents}
 
 
 FORMS = {"undeclared": (False, False), "declared": (True, False), "recorded": (True, True)}
@@ -64,17 +71,22 @@ FORMS = {"undeclared": (False, False), "declared": (True, False), "recorded": (T
 )
 def test_with_room_for_all_every_figure_has_its_line(prometheus, capture, exporter, form):
     found = list(lines(prometheus, capture, exporter, *FORMS[form], top=100))
-    assert any(own for _, _, own in found)
-    for signal, drawn, own in found:
-        assert drawn == own, signal
+    assert any(own for *_, own in found)
+    for signal, ranks, drawn, own in found:
+        assert drawn == (own if ranks else of_leaves(own)), signal
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("exporter", ["builtin", "jmx"])
-def test_the_lines_are_those_with_the_highest_figures(prometheus, exporter, form):
+@pytest.mark.parametrize(
+    ("capture", "exporter", "top"), [("nested", "jmx", 2), ("reserved", "builtin", 2), ("absolute", "builtin", 1)]
+)
+def test_the_lines_are_those_with_the_highest_figures(prometheus, capture, exporter, top, form):
     cut_down = set()
-    for signal, drawn, own in lines(prometheus, "nested", exporter, *FORMS[form], top=2):
+    for signal, ranks, drawn, own in lines(prometheus, capture, exporter, *FORMS[form], top=top):
+        if not ranks:
+            assert drawn == of_leaves(own), signal
+            continue
         assert drawn.items() <= own.items(), signal
-        assert sorted(drawn.values()) == sorted(own.values())[-2:], signal
-        cut_down |= {signal} if len(own) > 2 else set()
-    assert "yarn.queue.memory.of_guarantee" in cut_down
+        assert sorted(drawn.values()) == sorted(own.values())[-top:], signal
+        cut_down |= {signal} if len(own) > top else set()
+    assert form == "undeclared" or "yarn.queue.vcores.of_guarantee" in cut_down

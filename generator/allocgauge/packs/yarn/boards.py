@@ -14,6 +14,7 @@ from allocgauge.packs.yarn.sources.rest import metrics as rest
 
 _EVERY_QUEUE = (m.MEMORY.default.available, rest.USED_UP)
 _NO_MANAGER = "No active ResourceManager reports this. The Trust board says why."
+_NO_SHARE = "No leaf queue has this figure, for this choice. The Trust board says why."
 _NO_NODES = "No node reports for this choice and time."
 _NO_CONTAINERS = "No running container reports. By default none does: see this panel's description."
 _NOT_CHECKED = "Not checked"
@@ -89,8 +90,8 @@ A dash is a figure that the telemetry does not hold, and never a zero. Vcores ha
 A used-up guarantee in a labelled partition, or an absolute one, needs the recording rules."""
 
 
-def _each_queue(title: str, signal: Signal, levels: Levels | None = None, empty: str = _NO_MANAGER) -> Chart:
-    return Chart(title, (Figure(signal, title, levels),), QUEUE, empty=empty)
+def _each_queue(title: str, signal: Signal, levels: Levels | None = None, empty: str = _NO_SHARE) -> Chart:
+    return Chart(title, (Figure(signal, title, levels),), QUEUE, empty=empty, unranked=f.LEAF_QUEUES)
 
 
 QUEUES = Board(

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from allocgauge.expr import Total
-from allocgauge.model.boards import FAULT, SYMPTOM, Figure, Levels, Role
+from allocgauge.model.boards import FAULT, SYMPTOM, Figure, Levels, Lines, Role
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, VCORES
 from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust, waiting
@@ -42,6 +42,9 @@ OF_PARTITION = {
 MEMORY_OF_LEAVES, VCORES_OF_LEAVES = (
     Figure(queues.USED[one], f"{one.title} used", in_promql=Total(one.of(facts.USED).only(facts.LEAVES)))
     for one in (MEMORY, VCORES)
+)
+LEAF_QUEUES = Lines(
+    "leaf queues", replace(waiting.PENDING_APPLICATIONS, id="yarn.queue.leaves", formula=Total(facts.LEAVES, "count"))
 )
 _USED_BY_PARENTS = replace(
     queues.USED[MEMORY], id="yarn.parent.memory.used", formula=Total(MEMORY.of(facts.USED).unless(facts.LEAVES))

@@ -6,15 +6,13 @@ from string import ascii_uppercase
 from grafanalib import core
 
 from allocgauge.dialects.promql_text import quote
-from allocgauge.dialects.promql_top import by_estimate, by_own_peaks
 from allocgauge.documents import Json
-from allocgauge.expr import Filter, Unit
+from allocgauge.expr import Unit
 from allocgauge.model.boards import Chart, Figure, Role
-from allocgauge.model.signals import Signal
-from allocgauge.queries.prometheus import PrometheusQueries
 from allocgauge.render.grafana import fields
 from allocgauge.render.grafana.view import View
 
+LONGEST_QUERY = 16 * 1024  # VictoriaMetrics' default limit
 _COLOURS = {
     Role.USED: "blue",
     Role.RESERVED: "purple",
@@ -28,7 +26,8 @@ _DASHES = {Role.RESERVED: [10, 6], Role.DEMANDED: [10, 6], Role.LIMIT: [4, 6], R
 def chart(view: View, panel: Chart, common: Json) -> core.TimeSeries:
     first = panel.figures[0]
     labels = view.labels(panel.by, view.tree(panel, first, ("cluster", *panel.by)))
-    targets = fields.targets([_query(view, panel, figure, labels) for figure in panel.figures])
+    queries, which_lines = _queries(view, panel, labels)
+    targets = fields.targets(queries)
     for target, figure in zip(targets, panel.figures, strict=True):
         target.legendFormat = _legend(view, panel, figure, labels)
     levels = view.colouring.levels(first)
@@ -44,7 +43,7 @@ def chart(view: View, panel: Chart, common: Json) -> core.TimeSeries:
     by_role = not labels and len({one.role for one in panel.figures}) == len(panel.figures)
     legend = {"showLegend": True, "sortBy": "Max", "sortDesc": True}
     return core.TimeSeries(
-        title=panel.title + (f" (top {view.config.top})" if _is_cut(panel) else ""),
+        title=panel.title + which_lines,
         targets=targets,
         transformations=list(_shortened_ids(view, labels)),
         overrides=list(_lines(panel, by_role)),
@@ -64,26 +63,31 @@ def chart(view: View, panel: Chart, common: Json) -> core.TimeSeries:
     )
 
 
-def top_lines(
-    queries: PrometheusQueries, signal: Signal, by: tuple[str, ...], where: tuple[Filter, ...], top: int
-) -> str:
-    figure = queries.tree(signal, ("cluster", *by), where)
-    if not queries.works_facts_out:
-        return by_own_peaks(queries.dialect, figure, top)
-    # The exact query is too long to repeat, so the estimates of its facts rank the lines.
-    return by_estimate(queries.dialect, figure, top)
-
-
 def _is_cut(panel: Chart) -> bool:
     """Whether it shows only the top lines. Figures of different roles are read against each other, so all stay."""
     return bool(panel.by) and len({one.role for one in panel.figures}) == 1
 
 
-def _query(view: View, panel: Chart, figure: Figure, labels: dict[str, str]) -> str:
-    if _is_cut(panel):
-        query = top_lines(view.queries, figure.signal, panel.by, view.filters(panel), view.config.top)
-        return f"({query}) > 0" if figure.counts_faults else query
-    query = view.dialect.compile(view.tree(panel, figure, ("cluster", *panel.by)))
+def _queries(view: View, panel: Chart, labels: dict[str, str]) -> tuple[list[str], str]:
+    """A query for each figure, and the words that tell the reader which lines they give."""
+    by = ("cluster", *panel.by)
+    trees = [view.tree(panel, figure, by) for figure in panel.figures]
+    if not _is_cut(panel):
+        return [_with_default_named(view, panel, view.dialect.compile(tree), labels) for tree in trees], ""
+    trees = [tree > 0 if figure.counts_faults else tree for tree, figure in zip(trees, panel.figures, strict=True)]
+    ranked = [_highest_lines(view.dialect.compile(tree), view.config.top) for tree in trees]
+    if not panel.unranked or all(len(query) <= LONGEST_QUERY for query in ranked):
+        return ranked, f" (top {view.config.top})"
+    lines = view.queries.tree(panel.unranked.signal, by, view.filters(panel))
+    return [view.dialect.compile(tree.only(lines)) for tree in trees], f" ({panel.unranked.name})"
+
+
+def _highest_lines(query: str, top: int) -> str:
+    """topk alone picks anew at each step, and so bounds nothing. This picks once, by the peaks of the whole range."""
+    return f"({query}) and topk({top}, max_over_time(({query})[$__range:$__interval] @ end()))"
+
+
+def _with_default_named(view: View, panel: Chart, query: str, labels: dict[str, str]) -> str:
     if len(panel.by) == 1 and (word := view.pack.dimension(panel.by[0]).drawn.words.get("")):
         label = labels[panel.by[0]]
         return f'label_replace({query}, "{label}", {quote(word)}, "{label}", "")'

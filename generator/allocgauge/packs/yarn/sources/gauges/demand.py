@@ -1,6 +1,6 @@
 """Work that waits. Pending is a running total, and can stay above zero in a queue that has no application."""
 
-from allocgauge.expr import Expr, Named, ranked_by
+from allocgauge.expr import Expr, Named
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.sources.gauges import capacity_scheduler
 from allocgauge.packs.yarn.sources.gauges import metrics as m
@@ -19,7 +19,7 @@ def _without_phantoms(total: Expr) -> Expr:
     """Root has applications while any queue does, so its leaves' phantoms are taken off it."""
     phantom = total.only(IDLE.only(capacity_scheduler.LEAVES)).reduce("sum", total.dims - {"queue"})
     real = total.only(IDLE) * 0 | total.where(queue="root") - phantom | total
-    return ranked_by(total, real.only(ACTIVE))
+    return real.only(ACTIVE)
 
 
 _ABOUT = "The {} that each queue's applications wait for"

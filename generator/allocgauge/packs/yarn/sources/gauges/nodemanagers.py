@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from allocgauge.expr import RECORDED, Expr, Named, OverTime, Switch, ranked_by
+from allocgauge.expr import RECORDED, Expr, Named, OverTime, Switch
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import CONTAINER, ENDED_SCRAPES
 from allocgauge.packs.yarn.sources.gauges import metrics as m
@@ -43,8 +43,8 @@ def _each(reading: Callable[[Usage], Expr]) -> Expr:
 
 def _measured(usage: Usage) -> tuple[Expr, Expr]:
     """The mean and the allocation. Both records have the same containers, so that their sums can be divided."""
-    mean = _per_container(usage, ranked_by(usage.mean, _mean(usage)))
-    limit = _per_container(usage, ranked_by(usage.limit, latest(usage.limit) > 0))
+    mean = _per_container(usage, _mean(usage))
+    limit = _per_container(usage, latest(usage.limit) > 0)
     name, unit = f"container:yarn_{usage.name}", f"in {usage.limit.unit.value}"
     used = Named(f"{name}:used", mean, f"The {usage.name} that each container uses, {unit}")
     allocated = Named(

@@ -1,16 +1,10 @@
 """A queue's use, guarantee and maximum. Each comes from the first kind of cluster whose formula has a figure."""
 
-from allocgauge.expr import Call, Expr, Named, Switch, Union, either, except_under, ranked_by, ruled_out_by, under
+from allocgauge.expr import Call, Expr, Named, Switch, Union, either, except_under, ruled_out_by, under
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.sources.gauges import capacity_scheduler as capacity
-from allocgauge.packs.yarn.sources.gauges import (
-    estimates,
-    given_guarantees,
-    old_releases,
-    relative_capacities,
-    remembered,
-)
 from allocgauge.packs.yarn.sources.gauges import fair_scheduler as fair
+from allocgauge.packs.yarn.sources.gauges import given_guarantees, old_releases, relative_capacities, remembered
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.absolute_capacities import ABSOLUTE, unless_absolute
 from allocgauge.packs.yarn.sources.gauges.default_calculator import DEFAULT_CALCULATOR, where_scheduled
@@ -63,16 +57,10 @@ def _am_limit() -> Expr:
     )
 
 
-def _exact(figure: Expr, estimate: Expr) -> Expr:
-    return ranked_by(estimate, figure.only(ACTIVE))
-
-
 _USED_UP = (
     either(capacity.GUARANTEE_USED_UP, fair.GUARANTEE_USED_UP).only(ACTIVE).reduce("count", facts.PARTITION_QUEUE)
 )
-_MAXIMUM = recorded(
-    "queue:yarn_{}:maximum", "The {} that each queue may use at most", _exact(_maximum(), estimates.MAXIMUM)
-)
+_MAXIMUM = recorded("queue:yarn_{}:maximum", "The {} that each queue may use at most", _maximum().only(ACTIVE))
 _CEILING = recorded(
     "queue:yarn_{}:ceiling",
     "Each queue's maximum of {} in the default partition, or more than that if capacities are absolute",
@@ -86,9 +74,9 @@ FACTS = {
     facts.QUEUES: EVERY_QUEUE.only(ACTIVE),
     facts.LEAVES: either(capacity.LEAVES, except_under(FAIR, m.ACTIVE_USERS > 0), fair.LEAVES),
     facts.SCHEDULED: _scheduled().only(WITH_NODES),
-    facts.USED: recorded("queue:yarn_{}:used", "The {} that each queue uses", _exact(_used(), estimates.USED)),
+    facts.USED: recorded("queue:yarn_{}:used", "The {} that each queue uses", _used().only(ACTIVE)),
     facts.GUARANTEED: recorded(
-        "queue:yarn_{}:guarantee", "The {} that each queue is guaranteed", _exact(_guaranteed(), estimates.GUARANTEED)
+        "queue:yarn_{}:guarantee", "The {} that each queue is guaranteed", _guaranteed().only(ACTIVE)
     ),
     facts.GUARANTEES_IN_DOUBT: either(EVERY_QUEUE.only(old_releases.GUARANTEES_IN_DOUBT), capacity.GUARANTEES_IN_DOUBT),
     facts.GUARANTEE_USED_UP: Named(

@@ -6,19 +6,7 @@ No gauge has the size of the next container or ApplicationMaster, so the mean si
 from collections.abc import Callable, Iterator
 from functools import reduce
 
-from allocgauge.expr import (
-    Expr,
-    Named,
-    Number,
-    OverTime,
-    Tagged,
-    Top,
-    Union,
-    either,
-    if_possible,
-    ranked_by,
-    ruled_out_by,
-)
+from allocgauge.expr import Expr, Named, Number, OverTime, Tagged, Top, Union, either, if_possible, ruled_out_by
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import QUEUE, Limit
 from allocgauge.packs.yarn.sources.gauges import metrics as m
@@ -82,7 +70,7 @@ _LIMIT = Named(
 _USERS = each_resource(lambda one: every_partition(one.user_allocated, one.user_allocated_in_partition))
 
 FACTS = {
-    facts.PENDING_APPLICATIONS: ranked_by(m.APPS_PENDING, m.APPS_PENDING.only(ACTIVE)),
+    facts.PENDING_APPLICATIONS: m.APPS_PENDING.only(ACTIVE),
     facts.WAITING_APPLICATIONS: _LIMIT + m.APPS_PENDING,
     facts.WAITING_CONTAINERS: _LIMIT + _CONTAINERS,
     facts.USER_USED: undrifted(_USERS > 0).only(facts.LEAVES).only(ACTIVE),
