@@ -68,8 +68,13 @@ def query(
     telemetry = PrometheusTelemetry(pack, config, PrometheusApi(prometheus, ca_file, moment(at)))
     dims = request.grouping(signal)
     if not (figures := telemetry.by_subject(text, dims)):
-        print("No data. Check the filters; allocgauge doctor says why a signal has none.", file=sys.stderr)
+        why = "" if request.recorded else telemetry.queries.why_empty
+        print(
+            f"No data. Check the filters; allocgauge doctor says why a signal has none. {why}".strip(), file=sys.stderr
+        )
         raise typer.Exit(1)
+    if "cluster" not in dims and any("cluster" in dict(subject) for subject in figures):
+        dims = ["cluster", *dims]
     print(*figure_lines(signal, dims, figures), sep="\n")
 
 

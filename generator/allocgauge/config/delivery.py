@@ -35,6 +35,13 @@ class Delivery(Section):
     """The title of the top-level Grafana folder for the dashboards. The default is `name`."""
     grafana_folder_uid: Annotated[str, matching(r"[A-Za-z0-9_-]{1,40}", "a Grafana uid")] | None = None
     """The uid of an existing folder, at any depth, to use instead."""
+    grafana_datasource_type: Annotated[str, matching(r"[a-z0-9][a-z0-9-]*", "a plugin's id, such as prometheus")] = (
+        "prometheus"
+    )
+    """The plugin whose data sources the dashboards offer. From Grafana 13, Amazon's managed Prometheus is
+    `grafana-amazonprometheus-datasource`, and Azure's is `grafana-azureprometheus-datasource`."""
+    grafana_datasource: Annotated[str, matching(r"[^$\[\]]{1,190}", "a data source's uid or name")] | None = None
+    """The uid or name of the data source on which the dashboards open. The default is the first of its type."""
     patch: File | None = None
     """A Jsonnet file that changes the generated documents, relative to this config."""
     forms: Annotated[tuple[Form, ...], one_or_more(Form)] = ()

@@ -6,10 +6,11 @@ from functools import cached_property, lru_cache, reduce
 
 from allocgauge.dialects import promql_labels as labels
 from allocgauge.dialects.numbers import number
-from allocgauge.dialects.promql_selectors import Filters, Selectors
+from allocgauge.dialects.promql_selectors import Filters, Guesses, Selectors
 from allocgauge.dialects.promql_text import ATOM, Text, aggregate, binary
 from allocgauge.dialects.promql_vectors import MIXED, REDUCED, Vector, extreme, join, joined
 from allocgauge.expr import (
+    CLUSTERS_GUESSED,
     RECORDED,
     Aggregate,
     Arithmetic,
@@ -26,6 +27,7 @@ from allocgauge.expr import (
     Fallback,
     Filter,
     Given,
+    InAnyCluster,
     InEachReplica,
     Joined,
     Keep,
@@ -41,6 +43,7 @@ from allocgauge.expr import (
     Switch,
     Tagged,
     Top,
+    Trait,
     Where,
     conjunction,
     operands,
@@ -51,7 +54,7 @@ from allocgauge.model.prometheus import Folded
 
 NOTHING = "vector(0) < 0"
 REMEMBERED_SCRAPES = 10  # what a rule remembers outlives a gap in its own evaluations of this length
-_CALLS = {"rate": "rate(", "delta": "delta(", "idelta": "idelta(", "median": "quantile_over_time(0.5, "}
+_CALLS = {name: f"{name}(" for name in ("rate", "irate", "delta", "idelta")} | {"median": "quantile_over_time(0.5, "}
 
 
 @dataclass(frozen=True)
@@ -63,8 +66,38 @@ class PromQL(Selectors):
     def compile(self, tree: Expr) -> str:
         if own := self.source.units.get(tree.unit):  # in a ratio, the source's unit cancels out
             tree /= units.factor(tree.unit, own)
-        vector = self._lower(tree, ())
-        return vector.text.text if vector else NOTHING
+        if not (vector := self._lower(tree, ())):
+            return NOTHING
+        several = self._several_clusters_or_replicas
+        return (binary(vector.text, "unless", several, "on ()") if several else vector.text).text
+
+    @property
+    def needs_one_of_each(self) -> bool:
+        """Whether its queries give nothing for several clusters or replicas, in place of grouping by the guesses."""
+        return bool(self.source.counts_clusters and any(self.guesses) and not self.recorded)
+
+    @property
+    def grouped(self) -> Guesses:
+        return Guesses() if self.needs_one_of_each else self.guesses
+
+    @cached_property
+    def _several_clusters_or_replicas(self) -> Text | None:
+        metric = self.source.counts_clusters
+        if not (self.needs_one_of_each and metric and (series := self.always_grouping._lower(metric, ()))):
+            return None
+        named = [*filter(None, [self.cluster_label])]
+        each = aggregate("count", [*named, *self.guesses.clusters, *self.guesses.replicas], series.text.text)
+        return binary(Text(aggregate("count", named, each)), ">", Text("1"))
+
+    @cached_property
+    def always_grouping(self) -> "PromQL":
+        """For where a query's length matters less than its result."""
+        return replace(self, source=replace(self.source, counts_clusters=None))
+
+    @cached_property
+    def adding_clusters(self) -> "PromQL":
+        """It keeps apart only the clusters that the config names. Replicas still count once."""
+        return replace(self.always_grouping, guesses=self.guesses._replace(clusters=()))
 
     def nodes(self, trees: Iterable[Expr], into_records: bool = True) -> list[Expr]:
         """All that the trees read under this source and config, each after what it reads itself."""
@@ -109,7 +142,8 @@ class PromQL(Selectors):
     def _opened(self, node: Fact | Switch) -> Expr | None:
         if isinstance(node, Fact):
             return self.source.facts.get(node)
-        return node.given(self.recorded if node.trait is RECORDED else self.source.declared.get(node.trait))
+        own: dict[Trait, bool] = {RECORDED: self.recorded, CLUSTERS_GUESSED: bool(self.grouped.clusters)}
+        return node.given(own.get(node.trait, self.source.declared.get(node.trait)))
 
     def _lower(self, node: Expr, filters: Filters, summed_by: Dims | None = None) -> Vector | None:
         """None is a vector known to be empty. `summed_by` is all that an enclosing sum needs of this node."""
@@ -142,10 +176,12 @@ class PromQL(Selectors):
                 return self._where(node, filters, summed_by)
             case Aggregate():
                 return self._aggregate(node, filters)
-            case Restrict(across=across) if across and not self.labels(across):
+            case Restrict(across=across) if across and not self._carriers(across):
                 return self._lower(node.left, filters, summed_by)
             case Arithmetic() | Keep() | Restrict() | Fallback():
-                return join(node, self._lower(node.left, filters), self._lower(node.right, filters))
+                return join(
+                    node, self._lower(node.left, filters), self._lower(node.right, filters), self.needs_one_of_each
+                )
             case Extreme(which, left, right):
                 return extreme(which, self._lower(left, filters), self._lower(right, filters))
             case Joined(of, place):
@@ -155,6 +191,9 @@ class PromQL(Selectors):
                 return inner and inner.without(dim)
             case InEachReplica(of):
                 return self._in_each_replica(of, filters) if self.replica_label else self._lower(of, filters)
+            case InAnyCluster(reducer, of):
+                inner = self._lower(of, filters)
+                return inner and inner.across(self.grouped.clusters, reducer)
             case Childless():
                 return self._childless(node, filters)
             case Tagged():
@@ -257,15 +296,26 @@ class PromQL(Selectors):
     def _aggregate(self, node: Aggregate, filters: Filters) -> Vector | None:
         if not (inner := self._lower(node.of, filters, node.by if node.reducer == "sum" else None)):
             return None
-        text, reducer = inner.text.text, node.reducer
         if not node.final:
-            return inner.aggregated(reducer, node.by)
-        spellings = {dim: spelling for dim in sorted(node.by) if (spelling := self.spelling(dim))}
+            return inner.aggregated(node.reducer, node.by)
+        if not (self.grouped.replicas and node.reducer in ("sum", "count") and "cluster" in inner.labels):
+            return self._rolled_up(inner, node.reducer, node.by).across(self.grouped.replicas, node.reducer)
+        # Each replica's series are added up apart. The largest sum is that of the replica which missed the least.
+        in_each_cluster = self._rolled_up(inner, node.reducer, node.by | {"cluster"}).across(
+            self.grouped.replicas, "max"
+        )
+        added_over = () if "cluster" in node.by else inner.labels["cluster"]
+        return in_each_cluster.across(added_over, "sum")
+
+    def _rolled_up(self, inner: Vector, reducer: str, by: Dims) -> Vector:
+        """Aggregated by the labels that people read."""
+        text = inner.text.text
+        spellings = {dim: spelling for dim in sorted(by - {"cluster"}) if (spelling := self.spelling(dim))}
         underived = [one for dim, one in spellings.items() if inner.labels.get(dim) == labels.carriers(one)]
-        if folded := [one for one in underived if isinstance(one, Folded) and one.apart_by not in node.by]:
+        if folded := [one for one in underived if isinstance(one, Folded) and one.apart_by not in by]:
             # Relabelling costs per series, so it comes after a first roll-up has thinned them out.
-            text = reduce(labels.keep_apart, folded, aggregate(reducer, inner.labels_of(node.by), text))
+            text = reduce(labels.keep_apart, folded, aggregate(reducer, inner.labels_of(by), text))
             reducer = "sum" if reducer == "count" else reducer
-        text = reduce(labels.derive, underived, text)
         names = {dim: (spelling.name,) for dim, spelling in spellings.items()}
-        return Vector(Text(aggregate(reducer, dict.fromkeys(name for (name,) in names.values()), text)), names)
+        result = Vector(Text(reduce(labels.derive, underived, text)), names | self._carriers(by & {"cluster"}))
+        return result.saying(aggregate(reducer, result.labels_of(by), result.text.text))

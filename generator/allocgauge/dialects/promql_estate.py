@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from allocgauge.dialects.promql import PromQL
-from allocgauge.dialects.promql_selectors import Filters
-from allocgauge.dialects.promql_text import Text, aggregate, any_of, copy_label, quote, union, with_label
+from allocgauge.dialects.promql_selectors import Filters, Guesses
+from allocgauge.dialects.promql_text import any_of, copy_label, quote, union, with_label
 from allocgauge.dialects.promql_vectors import MIXED, Vector
 from allocgauge.expr import Aggregate, Dims, Expr, Fact, Metric
 from allocgauge.model.prometheus import Label, PrometheusSource, Spelling
@@ -34,6 +34,10 @@ class Estate(PromQL):
     def members(self) -> Sequence[PromQL]:
         return [replace(one, recorded=self.recorded, for_alerts=self.for_alerts) for one in self.sources]
 
+    @cached_property
+    def adding_clusters(self) -> "Estate":
+        return replace(self, guesses=Guesses(), sources=tuple(source.adding_clusters for source in self.sources))
+
     def nodes(self, trees: Iterable[Expr], into_records: bool = True) -> list[Expr]:
         trees = list(trees)
         return [node for member in self.members for node in member.nodes(trees, into_records)]
@@ -50,6 +54,8 @@ class Estate(PromQL):
             return None
         texts = [self._respelt(vector.text.text, member, labels) for member, vector in found]
         by_dim = {dim: (label,) for dim, label in labels.items()}
+        if "cluster" in node.dims and self.guesses.clusters:
+            by_dim["cluster"] = self.guesses.clusters
         if not isinstance(node, Aggregate):
             return Vector(union(f"({text})" for text in texts), by_dim, MIXED)
         if len(found) == 1 and texts[0] == found[0][1].text.text:
@@ -57,7 +63,7 @@ class Estate(PromQL):
         # `or` would drop one of two sums that have the same labels.
         apart = union(with_label(text, "source", str(number)) for number, text in enumerate(texts, start=1))
         reducer = "sum" if node.reducer == "count" else node.reducer
-        return Vector(Text(aggregate(reducer, dict.fromkeys(labels.values()), apart.text)), by_dim)
+        return Vector(apart, by_dim).aggregated(reducer, by_dim)
 
     def _respelt(self, text: str, member: PromQL, labels: dict[str, str]) -> str:
         for dim, label in labels.items():

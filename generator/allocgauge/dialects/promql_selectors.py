@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from typing import NamedTuple
 
 from allocgauge.dialects import promql_labels as labels
 from allocgauge.dialects.numbers import duration, number
@@ -16,6 +17,13 @@ _MILLISECOND = timedelta(milliseconds=1)
 OWNER = "allocgauge"  # the label that keeps apart the records of two installations, or of two sources
 
 
+class Guesses(NamedTuple):
+    """The labels that may tell clusters apart, or replicas, where the config does not say which does."""
+
+    clusters: tuple[str, ...] = ()
+    replicas: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Selectors:
     source: PrometheusSource
@@ -25,6 +33,12 @@ class Selectors:
     replica_label: str | None = None
     owner: str = ""  # of its records. The default installation's only source has none
     replicas_apart: bool = field(default=False, kw_only=True)  # each replica counts as a cluster of its own
+    guesses: Guesses = field(default=Guesses(), kw_only=True)
+
+    @property
+    def grouped(self) -> Guesses:
+        """The guessed labels that every grouping keeps."""
+        return self.guesses
 
     def spelling(self, dim: str) -> Spelling | None:
         if dim == "cluster":
@@ -61,7 +75,8 @@ class Selectors:
         kept = latest(filters)
         for exclusion in without:
             kept = binary(kept, "unless", latest(exclusion))
-        return kept.within(ATOM)
+        replicas = ", ".join(self.grouped.replicas)
+        return f"max without ({replicas}) ({kept.text})" if replicas else kept.within(ATOM)
 
     def sole_selector(self, metric: Metric, filters: Filters) -> str | None:
         """The metric as one bare selector, if it can be had as that."""
@@ -76,7 +91,7 @@ class Selectors:
         names = self.labels(dims)
         respelt = {dim: Label(label) for dim, label in names.items() if not isinstance(self.spelling(dim), Label)}
         found = self._read(name, dims, filters, respelt)
-        return replace(found, labels={dim: (label,) for dim, label in names.items()})
+        return replace(found, labels={**found.labels, **{dim: (names[dim],) for dim in respelt}})
 
     def _read_record(self, name: str, dims: Dims, filters: Filters) -> Vector:
         respelt = {dim: Label(spelling.name) for dim, spelling in self._derived_in_records(dims).items()}
@@ -119,8 +134,10 @@ class Selectors:
 
     def _carriers(self, dims: Dims) -> dict[str, tuple[str, ...]]:
         found = {dim: labels.carriers(spelling) for dim in dims if (spelling := self.spelling(dim))}
-        if self.replicas_apart and self.replica_label:
-            found["cluster"] = (*found.get("cluster", ()), self.replica_label)
+        more = [*self.grouped.clusters, *self.grouped.replicas] if "cluster" in dims else []
+        more += [self.replica_label] if self.replicas_apart and self.replica_label else []
+        if more:
+            found["cluster"] = (*found.get("cluster", ()), *more)
         return found
 
     def _union(self, readings: Iterable[str]) -> Text:

@@ -1,6 +1,6 @@
 """PromQL text together with what is known of its result's labels, which decides how two of them must be matched."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -50,6 +50,18 @@ class Vector:
         family = self.family if reduced.labels == self.labels else MIXED
         return replace(reduced, unaggregated=Vector(self.text, reduced.labels, family))
 
+    def across(self, labels: Container[str], reducer: str) -> "Vector":
+        """Aggregated over those of its cluster's labels."""
+        kept = tuple(label for label in self.labels.get("cluster", ()) if label not in labels)
+        if kept == self.labels.get("cluster", ()):
+            return self
+        by_dim = {dim: own for dim, own in {**self.labels, "cluster": kept}.items() if own}
+        return Vector(Text(aggregate(reducer, replace(self, labels=by_dim).labels_of(by_dim), self.text.text)), by_dim)
+
+    def one_for_each(self, dims: Iterable[str]) -> Text:
+        """Its text, with at most one series for each value of the dimensions."""
+        return self.text if self.family == REDUCED else Text(aggregate("max", self.labels_of(dims), self.text.text))
+
     def tagged(self, dim: str, label: str, value: str) -> "Vector":
         labels = {**self.labels, dim: (label,)}
         text = Text(f"vector({self.text.text})") if self.scalar else self.text
@@ -83,12 +95,21 @@ def joined(vector: Vector | None, place: Vector | None) -> Vector | None:
     if not vector or not place:
         return None
     shared = vector.labels.keys() & place.labels.keys()
-    on, copied = (", ".join(place.labels_of(dims)) for dims in (shared, place.labels.keys() - shared))
-    text = binary(vector.text, "*", place.text, f"on ({on}) group_left ({copied})")
+    copied = ", ".join(place.labels_of(place.labels.keys() - shared))
+    text = binary(vector.text, "*", place.text, f"{_on(vector, place, shared)} group_left ({copied})")
     return Vector(text, {**place.labels, **vector.labels}, MIXED)
 
 
-def join(node: Arithmetic | Keep | Restrict | Fallback, left: Vector | None, right: Vector | None) -> Vector | None:
+def _on(left: Vector, right: Vector, dims: Iterable[str]) -> str:
+    """One side may have been aggregated over some of its cluster's labels."""
+    lost = set(left.labels_of(["cluster"])) - set(right.labels_of(["cluster"]))
+    return f"on ({', '.join(label for label in left.labels_of(dims) if label not in lost)})"
+
+
+def join(
+    node: Arithmetic | Keep | Restrict | Fallback, left: Vector | None, right: Vector | None, may_repeat: bool = False
+) -> Vector | None:
+    """With `may_repeat`, several series can agree on all dimensions, and that must not make the query fail."""
     op = "or" if isinstance(node, Fallback) else node.op
     if not left or not right:
         return left or right if op == "or" else left if op == "unless" else None
@@ -107,12 +128,15 @@ def join(node: Arithmetic | Keep | Restrict | Fallback, left: Vector | None, rig
         return alike if isinstance(node, Restrict) else replace(alike, labels={**right.labels, **left.labels})
 
     shared = left.labels.keys() & right.labels.keys() if on is None else on
-    matching = f"on ({', '.join(left.labels_of(shared))})"
+    matching = _on(left, right, shared)
     if op in ("and", "unless"):
         return left.saying(binary(left.text, op, right.text, matching))
     if op == "or":
         return replace(left.saying(binary(left.text, op, right.text, matching)), family=MIXED)
-    if len(left.labels) == len(right.labels):
-        return left.reduced_to(shared, binary(left.text, op, right.text, matching))
-    wide, side = (left, "left") if len(left.labels) > len(right.labels) else (right, "right")
-    return wide.saying(binary(left.text, op, right.text, f"{matching} group_{side} ()"))
+    left_text, right_text = (side.one_for_each(shared) if may_repeat else side.text for side in (left, right))
+    left_width, right_width = ((len(side.labels), len(side.labels_of(side.labels))) for side in (left, right))
+    if left_width == right_width:
+        return left.reduced_to(shared, binary(left_text, op, right_text, matching))
+    if left_width > right_width:
+        return left.saying(binary(left.text, op, right_text, f"{matching} group_left ()"))
+    return right.saying(binary(left_text, op, right.text, f"{matching} group_right ()"))

@@ -1,11 +1,13 @@
 """What a figure means, apart from any query language."""
 
 from allocgauge.expr.facts import (
+    CLUSTERS_GUESSED,
     RECORDED,
     Fact,
     Switch,
     Trait,
     except_under,
+    if_clusters_guessed,
     if_possible,
     ruled_out_by,
     under,
@@ -25,6 +27,7 @@ from allocgauge.expr.nodes import (
     Extreme,
     Fallback,
     Given,
+    InAnyCluster,
     InEachReplica,
     Joined,
     Keep,
@@ -47,6 +50,7 @@ from allocgauge.expr.units import ExpressionError, Unit
 from allocgauge.expr.walk import operands, walk
 
 __all__ = [
+    "CLUSTERS_GUESSED",
     "RECORDED",
     "Aggregate",
     "Arithmetic",
@@ -67,6 +71,7 @@ __all__ = [
     "Filter",
     "Formula",
     "Given",
+    "InAnyCluster",
     "InEachReplica",
     "Joined",
     "Keep",
@@ -95,6 +100,7 @@ __all__ = [
     "either",
     "equal",
     "except_under",
+    "if_clusters_guessed",
     "if_possible",
     "operands",
     "percent",

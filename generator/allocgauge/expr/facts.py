@@ -17,7 +17,9 @@ class Trait:
     seen_in: Expr | None = None  # has a series for each cluster in which it holds
 
 
-RECORDED = Trait()  # the query may read recording rules. The dialect always knows whether it does
+# The dialect always knows these two.
+RECORDED = Trait()  # the query may read recording rules
+CLUSTERS_GUESSED = Trait()  # the config names no cluster label, so the query keeps the usual ones apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,10 @@ def except_under(trait: Trait, figure: Expr) -> Expr:
 def if_possible(trait: Trait, figure: Expr) -> Expr:
     """As `under`, for a figure that needs no check, because only such clusters publish what it reads."""
     return Switch(trait, yes=figure, no=None, unknown=figure)
+
+
+def if_clusters_guessed(figure: Expr) -> Expr:
+    return Switch(CLUSTERS_GUESSED, yes=figure, no=None)
 
 
 def ruled_out_by(trait: Trait, figure: Expr) -> Expr:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from allocgauge.expr import units
+from allocgauge.expr.facts import if_clusters_guessed
 from allocgauge.expr.match import Exclusion, Filter, Match
-from allocgauge.expr.nodes import Aggregate, Dims, Excluding, Expr, Joined, Reducer, Restrict
+from allocgauge.expr.nodes import Aggregate, Dims, Excluding, Expr, InAnyCluster, Joined, Reducer, Restrict, Union
 from allocgauge.expr.units import Unit
 
 
@@ -97,7 +98,10 @@ class _Joining(Scope):
     place: Expr
 
     def roll_up(self, part: Expr, reducer: Reducer = "sum") -> Expr:
-        return super().roll_up(Joined(part, self.place), reducer)
+        # A series can have a guessed cluster label that its place lacks. Its place's name must then be unique.
+        anywhere = InAnyCluster("max", self.place)
+        unique = anywhere.only(anywhere.reduce("count", part.dims & self.place.dims).equals(1))
+        return super().roll_up(Union(Joined(part, self.place), if_clusters_guessed(Joined(part, unique))), reducer)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from allocgauge.expr.units import ExpressionError, Unit
 
 Dims = frozenset[str]
 Reducer = Literal["sum", "max", "min", "count"]
-TimeReducer = Literal["last", "avg", "median", "max", "min", "sum", "count", "rate", "delta", "idelta"]
+TimeReducer = Literal["last", "avg", "median", "max", "min", "sum", "count", "rate", "irate", "delta", "idelta"]
 
 
 class Expr:
@@ -149,11 +149,11 @@ class Convert(Expr):
 
 @dataclass(frozen=True, eq=False)
 class Call(Expr):
-    function: Literal["abs", "floor", "ceil", "round"]
+    function: Literal["abs", "floor", "ceil", "round", "timestamp"]
     of: Expr
 
     def infer(self) -> tuple[Unit, Dims]:
-        return self.of.unit, self.of.dims
+        return Unit.SECONDS if self.function == "timestamp" else self.of.unit, self.of.dims
 
 
 @dataclass(frozen=True, eq=False)
@@ -288,7 +288,7 @@ class OverTime(Expr):
     step: Span = 1
 
     def infer(self) -> tuple[Unit, Dims]:
-        if self.reducer == "rate":
+        if self.reducer in ("rate", "irate"):
             return units.per_second(self.of.unit), self.of.dims
         return Unit.COUNT if self.reducer == "count" else self.of.unit, self.of.dims
 
@@ -308,6 +308,20 @@ class Earlier(Expr):
 class InEachReplica(Expr):
     """The largest of what the replicas of an HA pair each make of `of`. For a part that reads meaning into gaps."""
 
+    of: Expr
+
+    def infer(self) -> tuple[Unit, Dims]:
+        return self.of.unit, self.of.dims
+
+
+@dataclass(frozen=True, eq=False)
+class InAnyCluster(Expr):
+    """`of` without the labels that are only guessed to name its cluster, so that it matches series that differ in them.
+
+    Not all metrics of one cluster need have the same. `reducer` picks among the series that become alike.
+    """
+
+    reducer: Literal["min", "max"]
     of: Expr
 
     def infer(self) -> tuple[Unit, Dims]:

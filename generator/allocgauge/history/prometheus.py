@@ -27,8 +27,8 @@ class PrometheusBackend(Backend):
     def __init__(self, pack: Pack, config: Config, api: PrometheusApi, period: Period) -> None:
         self._pack, self._unrecorded = pack, config.model_copy(update={"recording_rules": False})
         self._api, self._names = api, api.names_during(period.start, period.end)
-        self._inline = PrometheusQueries(pack, self._unrecorded)
-        self._recorded = PrometheusQueries(pack, config) if config.recording_rules else None
+        self._inline = PrometheusQueries(pack, self._unrecorded).adding_clusters()
+        self._recorded = PrometheusQueries(pack, config).adding_clusters() if config.recording_rules else None
         steps = (one for one in range(1, config.scrape_interval + 1) if FIVE_MINUTES % one == 0)
         self.scrape_seconds = self.figure_seconds = max(steps)
 
@@ -64,6 +64,8 @@ class PrometheusBackend(Backend):
     def _series(self, dialect: PromQL, tree: Expr, by: tuple[str, ...], ends: range) -> list[tuple[Subject, Any]]:
         if (promql := dialect.compile(tree)) == NOTHING or not (dialect.recorded or self._may_have(dialect, tree)):
             return []
+        if replicas := ", ".join(dialect.grouped.replicas):
+            promql = f"max without ({replicas}) ({promql})"
         spellings = [dialect.spelling(dim) for dim in by]
         empty = [one.for_empty if isinstance(one, Label) else "" for one in spellings]
 

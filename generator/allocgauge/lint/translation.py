@@ -10,6 +10,7 @@ from allocgauge.model.hidden import Hidden
 from allocgauge.model.lint.checks import Intent, Query
 from allocgauge.model.lint.shape import VARIABLE, Figure, Filter
 from allocgauge.model.pack import Pack
+from allocgauge.model.settings.pack import NONE
 from allocgauge.model.signals import Approximate
 from allocgauge.queries.datadog import DatadogQueries
 from allocgauge.queries.prometheus import PrometheusQueries
@@ -119,7 +120,10 @@ class Translation:
         # A config's selector may hold no variable. One that stands for whole matchers passes as a label.
         hidden = map(self._without_variables, self._selector)
         selector = ", ".join(f'{text}="{_WHOLE}"' if text.isidentifier() else text for text in hidden)
-        queries = PrometheusQueries(self._pack, self._respelt(changes | {"selector": selector}))
+        # A correction keeps apart what the original did, and no more.
+        settings = self._pack.settings(self._config).prometheus
+        unset = {key: NONE for key in ("cluster_label", "replica_label") if not getattr(settings, key)}
+        queries = PrometheusQueries(self._pack, self._respelt(unset | changes | {"selector": selector}))
         if gap := queries.dialect.source.lacking.get(self._signal.id):
             raise Untranslatable(gap.text)
         tree = queries.tree(self._signal, (*self._by, *self._within), self._where)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from allocgauge.expr import Fact, Formula, Metric
+from allocgauge.expr import Expr, Fact, Formula, Metric
 from allocgauge.model.signals import Signal
 
 Severity = Literal["critical", "warning", "info"]
@@ -52,5 +52,6 @@ class Alert:
     warning: float | None = None
     severity: Severity = "critical"  # at the critical threshold; the warning threshold is one step milder
     details: tuple[Detail, ...] = ()
+    except_for: Expr | None = None  # in Prometheus, it does not judge what has a series here
     heartbeat: Metric | Fact | None = None  # for `missing`: one metric that is there whenever the signal is
     implies: "Alert | None" = None  # an alert by the same dimensions that adds nothing while this one is critical

@@ -71,6 +71,10 @@ class Pack:
         settings: PackSettings = getattr(config, self.name)
         return settings
 
+    def is_mentioned(self, config: PackConfig) -> bool:
+        """Whether the config sets any key in this pack's section."""
+        return bool(self.settings(config).model_fields_set)
+
     def with_settings(self, config: _Config, backend: str, changes: Mapping[str, Any]) -> _Config:
         """Changes to this pack's section for one backend. They are not validated."""
         section = self.settings(config)

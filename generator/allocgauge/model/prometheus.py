@@ -78,6 +78,9 @@ class PrometheusSource:
     id: str = ""  # for the steps of an alert that suit only this source
     units: Mapping[Unit, Unit] = field(default_factory=dict)  # by the unit of a fact, the one that it really has here
     lacking: Mapping[str, Unavailable] = field(default_factory=dict)  # by id, the signals that it can never give
+    # For a source whose inline queries are too long to group by every usual label of a cluster or a replica.
+    # They count those by this metric instead, and give nothing if there are several.
+    counts_clusters: Metric | None = None
 
     @cached_property
     def works_facts_out(self) -> bool:

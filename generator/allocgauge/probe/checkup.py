@@ -65,10 +65,11 @@ def custom_metrics(pack: Pack, verdicts: Sequence[Verdict]) -> str:
 
 def excusing_absence(checkups: Sequence[Checkup], config: Config) -> list[Checkup]:
     """Few run every scheduler. One that the config does not mention may be missing, so long as another is there."""
+    mentioned = {pack.name for pack in config.packs if pack.is_mentioned(config)}
     any_present = any(one.section and not one.absent for one in checkups)
     return [
         replace(one, findings=[replace(finding, state=State.NOTE) for finding in one.findings])
-        if one.absent and any_present and one.section not in config.model_fields_set
+        if one.absent and any_present and one.section not in mentioned
         else one
         for one in checkups
     ]

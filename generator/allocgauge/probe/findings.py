@@ -84,7 +84,7 @@ def _parts(source: PrometheusTelemetry, account: Account) -> list[Part]:
         return [Part(source, [], blocking)]
     parts, of_source = [], [*_interval(source), *_records(source), *_stand_ins(source)]
     for telemetry in source.of_each_cluster():
-        label = source.settings.cluster_label
+        label = source.settings.named_cluster_label
         causes = [cause for cause, seen in misread if telemetry.cluster in (None, *values(seen.targets, label))]
         has_telemetry = survey.has_telemetry(telemetry)
         if not causes and (has_telemetry or not account.findings):
@@ -195,30 +195,46 @@ def _keep_list(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
 
 
 def _clusters(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
-    chosen, found = telemetry.settings.cluster_label, survey.cluster_label(telemetry)
+    chosen, found = telemetry.settings.named_cluster_label, survey.cluster_label(telemetry)
     series, key = survey.targets(telemetry), _key(telemetry, "cluster_label")
-    leaders = survey.most_leaders(telemetry, chosen)
+    guessed = survey.varying(telemetry, telemetry.queries.dialect.guesses.clusters)
+    leaders = survey.most_leaders(telemetry, chosen, *guessed)
     better = f"Set {key}: {found}." if found and found != chosen else ""
     if chosen and (bare := [telemetry.name_of_target(labels) for labels in series if chosen not in labels]):
         says = f"The config has cluster_label: {chosen}, but the series of {listing(bare)} have no such label."
         yield Cause("clusters", State.FAULT, says, better or f"Add it in the scrape config, or remove {key}.")
-    elif not chosen and len(clusters := values(series, found)) > 1:
+    elif not chosen and found not in guessed and len(clusters := values(series, found)) > 1:
         says = f"Several clusters are summed as one: {found} is {listing(map(repr, sorted(clusters)))}."
         yield Cause("clusters", State.FAULT, says, better)
     elif len(leaders) > 1:
         says = f"{listing(sorted(leaders))} each lead a cluster, and are summed as one. Or a failover is under way."
         yield Cause("clusters", State.FAULT, says, better or f"Give each cluster's targets a label, and set {key}.")
+    elif guessed:
+        boards = "dashboards show nothing, and " * telemetry.queries.dialect.needs_one_of_each
+        says = (
+            f"Targets differ in {listing(guessed)}, and the config does not name its clusters. "
+            f"Alerts judge them apart, but {boards}advise and usage add them up."
+        )
+        fix = f"Set {key} to a label that differs for each cluster, or to none if they are all one."
+        yield Cause("clusters", State.FAULT, says, better if found in guessed and len(guessed) == 1 else fix)
 
 
 def _replicas(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
-    settings = telemetry.settings
-    cluster_label = settings.cluster_label or survey.cluster_label(telemetry)
-    if differing := survey.copies(telemetry, cluster_label, settings.replica_label):
+    settings, dialect, key = telemetry.settings, telemetry.queries.dialect, _key(telemetry, "replica_label")
+    cluster_label = settings.named_cluster_label or survey.cluster_label(telemetry)
+    guessed = survey.varying(telemetry, dialect.guesses.replicas, cluster_label)
+    if differing := survey.copies(telemetry, cluster_label, settings.named_replica_label, *guessed):
         says = f"Targets arrive more than once, differing only in {listing(differing)}, so sums count them twice."
         fix = f"Scrape each target once, or pick one copy with {_key(telemetry, 'selector')}."
-        if (label := survey.replica_label(differing)) and not settings.replica_label:
-            fix = f"Set {_key(telemetry, 'replica_label')}: {label} (or cluster_label, if they are clusters)."
+        if (label := survey.replica_label(differing)) and not settings.named_replica_label:
+            fix = f"Set {key}: {label} (or cluster_label, if they are clusters)."
         yield Cause("replicas", State.FAULT, says, fix)
+    elif guessed and dialect.needs_one_of_each:
+        says = f"Targets differ in {listing(guessed)}. Alerts count each once, but dashboards show nothing."
+        yield Cause("replicas", State.FAULT, says, f"Set {key}: {guessed[0]}.")
+    elif guessed and not survey.has_whole_replicas(telemetry, guessed, cluster_label):
+        says = f"Targets are divided among the values of {listing(guessed)}, and sums count those of only one value."
+        yield Cause("replicas", State.FAULT, says, f"Set {key}: {guessed[0]}, which counts each target once.")
 
 
 def _interval(telemetry: PrometheusTelemetry) -> Iterator[Cause]:

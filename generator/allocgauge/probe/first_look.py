@@ -55,8 +55,7 @@ class InPrometheus:
             telling = estate.telling_labels(source, others)
             names = (one for one in telling if len(own := values(source.targets, one)) == 1 and "" not in own)
             cluster = cluster or next((one for one in names if not is_host_like(one)), None)
-        labels = {"cluster_label": cluster, "replica_label": survey.replica_label(survey.copies(telemetry, cluster))}
-        settings |= {key: label for key, label in labels.items() if label}
+        settings |= survey.label_settings(telemetry, cluster)
         if not (source.sightings or survey.has_telemetry(telemetry)):
             return Found(False, settings)
         telemetry = PrometheusTelemetry(pack, estate.under(pack, defaults, settings), self._api)

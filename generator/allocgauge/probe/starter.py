@@ -19,8 +19,8 @@ _SHORTEST_INTERVAL = 15
 _LONGEST_INTERVAL = 300
 # key -> (an example, its meaning)
 _LABELS = {
-    "cluster_label": ("cluster", "tells clusters apart"),
-    "replica_label": ("replica", "tells the replicas of an HA Prometheus pair apart"),
+    "cluster_label": ("cluster", "tells clusters apart; none if there is only one"),
+    "replica_label": ("replica", "tells the replicas of an HA Prometheus pair apart; none if queries see only one"),
     "selector": ('env="prod"', "added to every query"),
 }
 _TAGS = {

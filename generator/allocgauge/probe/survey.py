@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from statistics import median
@@ -10,11 +11,11 @@ from allocgauge.expr import Metric
 from allocgauge.model.diagnosis import Declaration
 from allocgauge.model.discovery import is_cluster_like, is_host_like, values
 from allocgauge.model.prometheus import Matcher
+from allocgauge.model.settings.pack import NONE, USUAL_CLUSTER_LABELS
 from allocgauge.probe.prometheus_api import Labels
 from allocgauge.probe.telemetry import PrometheusTelemetry
 from allocgauge.queries.records import records
 
-_ENVIRONMENT_LABELS = {"env", "environment"}  # two environments may well have targets of the same name
 _JOBS_TIMED = 5
 _TIMED_WINDOW = "20m"
 
@@ -74,12 +75,52 @@ def targets(telemetry: PrometheusTelemetry) -> list[Labels]:
     return [labels for metric in telemetry.diagnosis.targets for labels in telemetry.series(metric)]
 
 
-def most_leaders(telemetry: PrometheusTelemetry, cluster_label: str | None) -> set[str]:
-    """The instances that lead one value of the label. If there are several, it does not tell the clusters apart."""
+def most_leaders(telemetry: PrometheusTelemetry, *cluster_labels: str | None) -> set[str]:
+    """The instances that lead one value of the labels. If there are several, those do not tell the clusters apart."""
     leaders = defaultdict(set)
     for labels in telemetry.series(telemetry.diagnosis.leader):
-        leaders[labels.get(cluster_label or "")].add(telemetry.name_of_target(labels))
+        leaders[tuple(labels.get(label or "") for label in cluster_labels)].add(telemetry.name_of_target(labels))
     return max(leaders.values(), key=len, default=set())
+
+
+def varying(telemetry: PrometheusTelemetry, labels: Iterable[str], cluster_label: str | None = None) -> list[str]:
+    """Those of the labels in which the daemons of one kind differ, within one value of the cluster label."""
+    groups = _daemons_by_cluster(telemetry, cluster_label)
+    return [label for label in labels if any(len(values(daemons, label)) > 1 for daemons in groups)]
+
+
+def has_whole_replicas(
+    telemetry: PrometheusTelemetry, replica_labels: Sequence[str], cluster_label: str | None
+) -> bool:
+    """Whether some replica holds all the targets of its cluster. Among shards, none does."""
+    for daemons in _daemons_by_cluster(telemetry, cluster_label):
+        held = defaultdict(set)
+        for labels in daemons:
+            held[tuple(map(labels.get, replica_labels))].add(telemetry.name_of_target(labels))
+        if set().union(*held.values()) not in held.values():
+            return False
+    return True
+
+
+def _daemons_by_cluster(telemetry: PrometheusTelemetry, cluster_label: str | None) -> list[list[Labels]]:
+    groups = defaultdict(list)
+    for metric in telemetry.diagnosis.targets:
+        for labels in telemetry.series(metric):
+            groups[metric, labels.get(cluster_label or "")].append(labels)
+    return list(groups.values())
+
+
+def label_settings(telemetry: PrometheusTelemetry, cluster: str | None) -> dict[str, str]:
+    """`cluster_label` and `replica_label`. A key stays unset where the usual labels together do better than any one."""
+    guessed = varying(telemetry, telemetry.queries.dialect.guesses.clusters, cluster)
+    leaders = len(most_leaders(telemetry, cluster))
+    if not cluster:
+        found = {} if guessed or leaders > 1 else {"cluster_label": NONE}
+    else:
+        found = {} if len(most_leaders(telemetry, *USUAL_CLUSTER_LABELS)) < leaders else {"cluster_label": cluster}
+    differing = copies(telemetry, cluster, *guessed)
+    replica = replica_label(differing) if differing else NONE
+    return found | ({"replica_label": replica} if replica else {})
 
 
 def cluster_label(telemetry: PrometheusTelemetry) -> str | None:
@@ -88,7 +129,8 @@ def cluster_label(telemetry: PrometheusTelemetry) -> str | None:
     added = sorted(_added_labels(telemetry, series), key=lambda label: (len(label), label))
     named = [label for label in added if is_cluster_like(label)]
 
-    mere_copies = set(copies(telemetry)) - _ENVIRONMENT_LABELS
+    # Two environments or regions may well have targets of the same name.
+    mere_copies = set(copies(telemetry)).difference(USUAL_CLUSTER_LABELS)
 
     def divides(label: str) -> bool:
         """Unless its name says so, each of its values must have a leader of its own: racks and replicas do not."""

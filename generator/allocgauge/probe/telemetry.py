@@ -80,7 +80,7 @@ class PrometheusTelemetry(Telemetry):
         self.diagnosis = pack.diagnosis.of_source.get(self.queries.dialect.source.id, pack.diagnosis)
         self.cluster: str | None = None
         # Evidence is about what the exporters send, whatever has been recorded from it.
-        self.unrecorded = replace(self.queries.dialect, recorded=False)
+        self.unrecorded = replace(self.queries.dialect, recorded=False).adding_clusters
         # A report asks the same of every withheld row.
         self._subjects = cache(self._find_subjects)
         self._metrics_of = cache(self._find_metrics)
@@ -136,7 +136,7 @@ class PrometheusTelemetry(Telemetry):
 
     def holds(self, cause: Cause, subject: Subject = frozenset(), dims: Iterable[str] = ()) -> bool:
         def has_data(evidence: Expr) -> bool:
-            shared = evidence.dims & set(dims)
+            shared = evidence.dims & self.unrecorded.labels(dims).keys()
             return frozenset(pair for pair in subject if pair[0] in shared) in self._subjects(evidence, shared)
 
         # What must be missing comes first, since it is the cheaper to look for.
@@ -186,7 +186,7 @@ class PrometheusTelemetry(Telemetry):
 
     @cached_property
     def _each_replica(self) -> PromQL:
-        return replace(self.unrecorded, replica_label=None)
+        return replace(self.queries.dialect, recorded=False, replica_label=None).always_grouping
 
     def name_of_target(self, labels: Labels) -> str:
         own = (labels.get(one) for one in self.daemon_labels if one != "instance")
@@ -208,9 +208,12 @@ class PrometheusTelemetry(Telemetry):
         return self.by_subject(self.unrecorded.compile(Scope(dims).roll_up(evidence, "count")), dims)
 
     def by_subject(self, promql: str, dims: Iterable[str]) -> dict[Subject, float]:
-        names = self.unrecorded.labels(dims)
-        return {
-            frozenset((dim, labels[name]) for dim, name in names.items() if labels.get(name)): value
-            for labels, value in self._here(promql)
-            if math.isfinite(value)
-        }
+        """A cluster that the config does not name is called by the values of its labels."""
+        names, found = self.unrecorded.labels(dims), self._here(promql)
+
+        def subject(labels: Labels) -> Subject:
+            guessed = "/".join(filter(None, map(labels.get, self.queries.dialect.grouped.clusters)))
+            named = {"cluster": guessed} | {dim: labels.get(name, "") for dim, name in names.items()}
+            return frozenset((dim, value) for dim, value in named.items() if value)
+
+        return {subject(labels): value for labels, value in found if math.isfinite(value)}

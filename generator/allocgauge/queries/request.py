@@ -78,7 +78,7 @@ def answer(request: Request, config: Config, warn: Callable[[str], None]) -> str
         warn(f"note: {note}")
     if request.backend == "datadog":
         return _for_datadog(request, pack, signal, config, warn)
-    if "cluster" in request.dims and not pack.settings(config).prometheus.whole.cluster_label:
+    if "cluster" in request.dims and not pack.settings(config).prometheus.whole.named_cluster_label:
         raise UsageError(f"set {pack.name}.prometheus.cluster_label in the config to tell clusters apart")
     queries = PrometheusQueries(pack, config, request.recorded)
     if gap := queries.dialect.source.lacking.get(signal.id):

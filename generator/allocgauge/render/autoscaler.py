@@ -32,15 +32,23 @@ class _Plugin:
     settling: int  # how long a change of count takes to show fully in the query
     config: dict[str, str]
     config_note: str
-    notes: Callable[[Policy], Iterable[str]] = lambda policy: ()
+    notes: Callable[[Policy], Iterable[str]]
 
 
 def for_prometheus(policies: Sequence[Policy], queries: PrometheusQueries) -> Iterator[Document]:
     dialect = queries.dialect
 
     def query(signals: tuple[Signal, ...], where: tuple[Match, ...]) -> str:
-        figure = reduce(or_, (queries.tree(signal, (), where) for signal in signals))
-        return dialect.compile(OverTime("median", figure, SMOOTHED_SCRAPES))
+        guessed = dialect.grouped.clusters
+        figure = reduce(or_, (queries.tree(signal, ["cluster"] if guessed else [], where) for signal in signals))
+        smoothed = dialect.compile(OverTime("median", figure, SMOOTHED_SCRAPES))
+        # scalar() is NaN unless there is just one series, and the comparison drops that.
+        return f"vector(scalar({smoothed})) >= 0" if guessed else smoothed
+
+    def notes(policy: Policy) -> Iterator[str]:
+        if guessed := dialect.grouped.clusters:
+            yield f"The query gives nothing if what it reads differs in any of the labels {', '.join(guessed)}."
+            yield f"Then set {queries.section}.cluster_label in the config, to a label or to none."
 
     plugin = _Plugin(
         "prometheus",
@@ -50,6 +58,7 @@ def for_prometheus(policies: Sequence[Policy], queries: PrometheusQueries) -> It
         settling=(SMOOTHED_SCRAPES + 1) * dialect.scrape_seconds,
         config={"address": "http://127.0.0.1:9090"},
         config_note="Set the address of the Prometheus that scrapes the cluster.",
+        notes=notes,
     )
     return _documents(policies, plugin)
 

@@ -15,6 +15,7 @@ from allocgauge.render.links import board_url, runbook_url
 from allocgauge.render.prose import numbered, suffix
 
 OWN_URL = "{{ externalURL }}"
+_LOOK_UP = "range printf `"  # how each of a page's details starts
 _MEMBERS_NAMED = 3
 _BLANK = re.compile(r"(')?\{(\w+)\}(?(1)')")
 
@@ -31,6 +32,10 @@ class Page:
         }
         place = ", ".join(f"{dim} {{{{ {name} }}}}" for dim, name in shown.items())
         for_place = f" for {place}" if place else ""
+        for_place += "".join(
+            f"{{{{ with $labels.{label} }}}} in {label} {{{{ . }}}}{{{{ end }}}}"
+            for label in self._dialect.grouped.clusters
+        )
         details = "".join(map(self._detail, alert.details))
         self._after_finding = f"{for_place}. {alert.impact}{details}"
         steps = numbered(step.text for step in alert.steps if step.suits([PROMETHEUS, *queries.source_ids]))
@@ -57,9 +62,11 @@ class Page:
         ]
         picking = [dim for dim in about if dim not in narrowing]
         blanks = {dim: f"allocgauge_{dim}_of_the_alert" for dim in narrowing}
-        tree = detail.formula.build(Scope(frozenset((*picking, *detail.each)), equal(**blanks)))
+        guessed = self._dialect.grouped.clusters
+        apart = frozenset([*picking, "cluster"] if guessed else picking)
+        tree = detail.formula.build(Scope(apart.union(detail.each), equal(**blanks)))
         if detail.each:
-            tree = Top(_MEMBERS_NAMED, tree > 0, per=frozenset(picking))
+            tree = Top(_MEMBERS_NAMED, tree > 0, per=apart)
         if (query := self._dialect.compile(tree)) == NOTHING:
             return ""
         # A backquote can be only inside one of the query's strings, where it may be written as an escape.
@@ -69,9 +76,15 @@ class Page:
         own = {dim: f".Labels.{label}" for dim, label in self._dialect.labels(detail.each).items()}
         text = _filled(detail.text, self._names | own, value=_amount(tree.unit))
         arguments = "".join(f" {self._names[dim]}" for dim in narrowing)
-        blocks = [f"range printf `{query}`{arguments} | query"]
-        blocks += [f"if eq .Labels.{self._labels[dim]} {self._names[dim]}" for dim in picking]
+        blocks = [f"{_LOOK_UP}{query}`{arguments} | query"]
+        if labels := [*map(self._labels.__getitem__, picking), *guessed]:
+            blocks.append(f"if and {' '.join(f'(eq .Labels.{label} $labels.{label})' for label in labels)}")
         return "".join(f"\n{{{{- {block} }}}}" for block in blocks) + f"\n{text}" + "\n{{- end }}" * len(blocks)
+
+
+def without_details(description: str) -> str:
+    """For a ruler whose templates have no `query` function. The details come last."""
+    return description.partition(f"\n{{{{- {_LOOK_UP}")[0]
 
 
 def _named_in(nodes: Iterable[Expr]) -> set[str]:

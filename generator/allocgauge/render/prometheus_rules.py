@@ -15,12 +15,13 @@ from allocgauge.dialects.promql_labels import filter_afterwards
 from allocgauge.dialects.promql_layout import comment, explained
 from allocgauge.dialects.promql_text import ATOM, union, with_label
 from allocgauge.documents import GENERATED, Document, Json, Kind
-from allocgauge.expr import OverTime, Scope, Span
+from allocgauge.expr import Call, Expr, InAnyCluster, OverTime, Scope
 from allocgauge.model.alerts import Alert
 from allocgauge.model.pack import Pack
 from allocgauge.model.prometheus import Label
 from allocgauge.queries.prometheus import PrometheusQueries
 from allocgauge.queries.records import records
+from allocgauge.queries.scope import scope_of
 from allocgauge.render.prometheus_page import Page
 from allocgauge.render.prose import amount, suffix
 
@@ -28,6 +29,7 @@ from allocgauge.render.prose import amount, suffix
 BRIDGED_SCRAPES = 4
 # How long a cluster that has fallen silent is still missed while others report, unless the config expects it.
 MISSED_FOR = timedelta(days=1)
+_RELABELLING_STEP = timedelta(minutes=5)  # a new label is noticed within this time, before the alert fires
 # Without recording rules, an alert repeats its figure in each override, up to this many.
 SELF_CONTAINED_OVERRIDES = 10
 
@@ -76,9 +78,10 @@ class _AlertRules:
     def __init__(self, pack: Pack, config: Config, queries: PrometheusQueries, alert: Alert) -> None:
         self.queries, self.dialect, self.alert = queries, queries.dialect, alert
         self.by = ("cluster", *alert.by)
-        self.figure = queries.tree(alert.signal, self.by)
+        self.figure = self._figure(Selection())
         self.labels = self.dialect.labels(dim for dim in self.by if dim in self.figure.dims)
         self.settings = pack.settings(config).prometheus.whole
+        self.is_mentioned = pack.is_mentioned(config)
         self.record = f"alert:{alert.name}:figure"
         self.page = Page(pack, config, queries, alert)
 
@@ -107,8 +110,12 @@ class _AlertRules:
     def _latest(self, selection: Selection, shared: bool) -> str:
         if shared and self._only_picks_series(selection):
             return self.dialect.latest_recorded(self.record, selection.where, selection.without, BRIDGED_SCRAPES)
-        figure = self.queries.tree(self.alert.signal, self.by, selection.where, selection.without)
-        return self.dialect.compile(OverTime("last", figure, BRIDGED_SCRAPES))
+        return self.dialect.compile(OverTime("last", self._figure(selection), BRIDGED_SCRAPES))
+
+    def _figure(self, selection: Selection) -> Expr:
+        scope = scope_of(self.alert.signal, self.by, selection.where, selection.without)
+        figure, exempt = self.alert.signal.formula.build(scope), self.alert.except_for
+        return figure.unless(scope.roll_up(exempt, "max")) if exempt else figure
 
     def _only_picks_series(self, selection: Selection) -> bool:
         """A filter on any other dimension, or on one run of a job, changes what is summed."""
@@ -121,21 +128,26 @@ class _AlertRules:
         return silent
 
     def _silent_clusters(self) -> str | None:
-        def reporting(window: Span) -> str:
-            assert self.alert.heartbeat
-            heard = OverTime("last", self.alert.heartbeat, window)
-            return self.dialect.compile(Scope(frozenset({"cluster"})).roll_up(heard, "count"))
+        assert self.alert.heartbeat
+        heartbeat, settings = self.alert.heartbeat, self.settings
 
-        now, lately, settings = reporting(BRIDGED_SCRAPES), reporting(MISSED_FOR), self.settings
-        if not (label := settings.cluster_label):
+        def clusters(series: Expr) -> str:
+            return self.dialect.compile(Scope(frozenset({"cluster"})).roll_up(series, "count"))
+
+        now, lately = (clusters(OverTime("last", heartbeat, window)) for window in (BRIDGED_SCRAPES, MISSED_FOR))
+        label = settings.named_cluster_label
+        if not (label or self.dialect.grouped.clusters):
             return None if settings.transient_clusters else f"absent({now})"
-        awaited = [with_label("vector(1)", label, name) for name in settings.expected_clusters]
+        awaited = [with_label("vector(1)", label, name) for name in settings.expected_clusters] if label else []
         awaited += [] if settings.transient_clusters else [lately]
         if not awaited:
             return None
         silent = f"({' or '.join(awaited)}) unless {now}"
+        if not label:
+            silent += f" unless {clusters(_relabelled(heartbeat))}"
         # One more alert, with no cluster's name, only when there is no name left to give.
-        return silent if settings.expected_clusters else f"{silent} or absent({lately})"
+        # Few run every scheduler, so one that the config does not mention is no longer missed by then.
+        return f"{silent} or absent({lately})" if self.is_mentioned and not settings.expected_clusters else silent
 
     def _thresholds(self, instance: AlertInstance, latest: str) -> Iterator[Json]:
         op, unit = self.alert.op, self.figure.unit
@@ -159,6 +171,15 @@ class _AlertRules:
             "annotations": self.page.annotations(finding)
             | {name: _literal(text) for name, text in instance.annotations.items()},
         }
+
+
+def _relabelled(heartbeat: Expr) -> Expr:
+    """The series that ended before their target began to report under other cluster labels, as it still does."""
+    first, last = (
+        OverTime(reducer, Call("timestamp", heartbeat), MISSED_FOR, step=_RELABELLING_STEP)
+        for reducer in ("min", "max")
+    )
+    return last < InAnyCluster("max", first.only(heartbeat))
 
 
 def _literal(text: str) -> str:

@@ -1,8 +1,8 @@
 """The settings that every pack has. Packs add their own in subclasses."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import AfterValidator, model_validator
 
 from allocgauge.model.prometheus import Matcher
 from allocgauge.model.settings.datadog import DatadogSettings
@@ -13,16 +13,25 @@ from allocgauge.model.settings.selector import parse_selector
 MAX_SOURCES = 20
 Backend = Literal["prometheus", "datadog"]
 
+NONE = "none"  # as a label's name: there is only one cluster, or one replica
+# Until the config says otherwise, series that differ in these labels are of different clusters, or replicas.
+USUAL_CLUSTER_LABELS = ("cluster", "env", "environment", "region")
+USUAL_REPLICA_LABELS = ("replica", "prometheus_replica")
+
+_LabelOrNone = Annotated[LabelName, AfterValidator(lambda name: NONE if name.lower() == NONE else name)]
+
 
 class PrometheusSettings(Section):
     enabled: bool = True
     """Generate this pack for Prometheus and Grafana."""
     selector: Selector = ""
     """Label matchers added to every query, such as `env="prod"`."""
-    cluster_label: LabelName | None = None
-    """The label that tells clusters apart. Set it if one Prometheus sees several."""
-    replica_label: LabelName | None = None
-    """The label that tells the replicas of an HA Prometheus pair apart, if queries see both."""
+    cluster_label: _LabelOrNone | None = None
+    """The label that tells clusters apart, or `none` for one cluster. Unset, any of `cluster`, `env`, `environment` and
+    `region` does, and queries are longer."""
+    replica_label: _LabelOrNone | None = None
+    """The label that tells the replicas of an HA Prometheus pair apart, or `none` if queries see only one. Unset,
+    either of `replica` and `prometheus_replica` does."""
     expected_clusters: Names = ()
     """Values of `cluster_label` that must always report. The alert for any other silent cluster ends after a day."""
     transient_clusters: bool = False
@@ -30,11 +39,19 @@ class PrometheusSettings(Section):
 
     @model_validator(mode="after")
     def _clusters_have_a_label(self) -> Self:
-        if self.expected_clusters and not self.whole.cluster_label:
+        if self.expected_clusters and not self.whole.named_cluster_label:
             raise InvalidKey("needs a cluster_label to match it with", "expected_clusters")
         if not self.each_source:
             raise InvalidKey("every entry is turned off; turn the pack off instead", "sources")
         return self
+
+    @property
+    def named_cluster_label(self) -> str | None:
+        return None if self.cluster_label == NONE else self.cluster_label
+
+    @property
+    def named_replica_label(self) -> str | None:
+        return None if self.replica_label == NONE else self.replica_label
 
     @property
     def entries(self) -> tuple["PrometheusSettings", ...]:
@@ -59,7 +76,7 @@ class PrometheusSettings(Section):
             return self
         return self.model_copy(
             update={
-                "cluster_label": next(filter(None, (one.cluster_label for one in each)), None),
+                "cluster_label": next(filter(None, (one.named_cluster_label for one in each)), None),
                 "expected_clusters": tuple(dict.fromkeys(name for one in each for name in one.expected_clusters)),
                 "transient_clusters": any(one.transient_clusters for one in each),
             }

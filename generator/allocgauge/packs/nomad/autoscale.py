@@ -28,13 +28,14 @@ def policies(config: NomadConfig) -> list[Policy]:
     prometheus, datadog = config.nomad.prometheus.whole, config.nomad.datadog
     uses_prometheus = config.backends.prometheus and prometheus.enabled
     uses_datadog = config.backends.datadog and datadog.enabled
-    several_clusters = bool((uses_prometheus and prometheus.cluster_label) or (uses_datadog and datadog.cluster_label))
+    label = prometheus.named_cluster_label
+    several_clusters = bool((uses_prometheus and label) or (uses_datadog and datadog.cluster_label))
     found = {"fill-in": _fill_in(several_clusters)}
     for index, entry in enumerate(config.autoscale):
         if several_clusters and not entry.cluster:
             cause = "this key is required with a cluster_label, or the query would mix clusters"
             raise InvalidKey(cause, "autoscale", index, "cluster")
-        if entry.cluster and uses_prometheus and not prometheus.cluster_label:
+        if entry.cluster and uses_prometheus and not label:
             raise InvalidKey("set nomad.prometheus.cluster_label, which it matches", "autoscale", index, "cluster")
         policy = _policy(entry, ("autoscale", index))
         if found.setdefault(policy.name, policy) is not policy:

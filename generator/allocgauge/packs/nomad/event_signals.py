@@ -7,7 +7,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
-from allocgauge.expr import Earlier, Expr, InEachReplica, Metric, OverTime, Span, Total
+from allocgauge.expr import Earlier, Expr, InAnyCluster, InEachReplica, Metric, OverTime, Span, Total
 from allocgauge.model.signals import Signal
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad.task_signals import JOB
@@ -23,11 +23,14 @@ _LONGEST_GAP = timedelta(minutes=30)  # after a longer gap in the scrapes, a cou
 
 def _events(counter: Metric, window: Span) -> Expr:
     """Adds up the counter's growth. Uptime tells a counter that has expired from one whose node was not scraped."""
-    expired = (OverTime("last", counter, timedelta(minutes=5)) * 0).only(m.UPTIME, on=m.ONE_NODE)
+    # A job's `meta` can give a counter an `env` label that its node's uptime lacks.
+    scraped = InAnyCluster("max", m.UPTIME)
+    scrapes = InAnyCluster("min", OverTime("count", m.UPTIME, _STEP).reduce("max", m.ONE_NODE))
+    expired = (OverTime("last", counter, timedelta(minutes=5)) * 0).only(scraped, on=m.ONE_NODE)
     # Multiplying drops the metric's name, or one task would have two series that differ only by it.
     before = OverTime("last", counter * 1 | expired, _LONGEST_GAP, offset=_STEP, step=_STEP)
     # Where scrapes are closer together than the steps, it can expire and return between two of those.
-    returned = OverTime("count", counter, _STEP) < OverTime("count", m.UPTIME, _STEP).reduce("max", m.ONE_NODE)
+    returned = OverTime("count", counter, _STEP) < scrapes
     growth = (counter - before.unless(returned) >= 0) | counter * 1
     return InEachReplica(OverTime("sum", growth, window, step=_STEP)) > 0
 

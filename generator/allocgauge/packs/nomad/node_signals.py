@@ -2,7 +2,19 @@
 
 from dataclasses import dataclass
 
-from allocgauge.expr import Computed, Expr, Metric, Ratio, Scope, Top, Total, Unit, percent
+from allocgauge.expr import (
+    Computed,
+    Expr,
+    InAnyCluster,
+    Metric,
+    Ratio,
+    Scope,
+    Top,
+    Total,
+    Unit,
+    if_clusters_guessed,
+    percent,
+)
 from allocgauge.model.signals import Signal
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad.task_signals import mean
@@ -121,11 +133,13 @@ NODES = Signal(
 )
 
 _MEASURED = m.CPU_TICKS.reduce("count", m.ONE_NODE).only(m.CPU_ALLOCATED)
+# A job's `meta` can give its tasks an `env` label that their node lacks. Such tasks go by the node's name alone.
+_MEASURED_UNDER_OTHER_LABELS = if_clusters_guessed(InAnyCluster("max", _MEASURED.unless(m.NODE_ALLOCATIONS)))
 
 UNMEASURED_NODES = Signal(
     id="nomad.telemetry.unmeasured_nodes",
     title="Nodes without task metrics",
-    formula=Total((_current(m.NODE_ALLOCATIONS) > 0).unless(_MEASURED), "count"),
+    formula=Total((_current(m.NODE_ALLOCATIONS) > 0).unless(_MEASURED).unless(_MEASURED_UNDER_OTHER_LABELS), "count"),
     definition="nodes that run allocations, but from which no task's CPU use or reservation arrives",
     reading="Their tasks are missing from every figure. No data means that there is no such node.",
     per=("node",),

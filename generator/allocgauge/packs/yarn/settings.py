@@ -149,7 +149,7 @@ class YarnSettings(PackSettings):
     def _distinct_guarantees(self) -> Self:
         seen = set()
         for index, one in enumerate(self.guarantees):
-            if one.cluster and not (self.prometheus.whole.cluster_label or self.datadog.cluster_label):
+            if one.cluster and not (self.prometheus.whole.named_cluster_label or self.datadog.cluster_label):
                 raise InvalidKey("needs a cluster_label to match it with", "guarantees", index, "cluster")
             if (key := (one.cluster, one.queue, one.partition)) in seen:
                 raise InvalidKey(f"{one.queue!r} already has a guarantee there", "guarantees", index, "queue")

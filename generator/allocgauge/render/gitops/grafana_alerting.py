@@ -7,7 +7,7 @@ from allocgauge.config.model import Config
 from allocgauge.dialects.numbers import duration
 from allocgauge.documents import Document, Json
 from allocgauge.render.gitops.parts import rule_groups
-from allocgauge.render.prometheus_page import OWN_URL
+from allocgauge.render.prometheus_page import OWN_URL, without_details
 
 _TICK_SECONDS = 10  # Grafana refuses an interval that is no multiple of its scheduler's
 
@@ -25,8 +25,8 @@ def rule_file(documents: list[Document], config: Config) -> Iterator[Document]:
 
 
 def _rule(rule: Json) -> Json:
-    """In Grafana, the server's own address is not that of a Prometheus."""
+    """Grafana's templates have no `query` function, and its own address is not that of a Prometheus."""
     if "annotations" not in rule:
         return rule
-    texts = rule["annotations"].items()
-    return {**rule, "annotations": {name: str(text).replace(OWN_URL, '"$PROMETHEUS_URL"') for name, text in texts}}
+    texts = {name: without_details(str(text)) for name, text in rule["annotations"].items()}
+    return {**rule, "annotations": {name: text.replace(OWN_URL, '"$PROMETHEUS_URL"') for name, text in texts.items()}}

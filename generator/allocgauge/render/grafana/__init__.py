@@ -14,7 +14,7 @@ from allocgauge.queries.prometheus import PrometheusQueries
 from allocgauge.render.colouring import Colouring
 from allocgauge.render.grafana.charts import chart
 from allocgauge.render.grafana.links import runbook_links
-from allocgauge.render.grafana.schema import DATASOURCE, normalise
+from allocgauge.render.grafana.schema import normalise
 from allocgauge.render.grafana.stats import stat
 from allocgauge.render.grafana.tables import table
 from allocgauge.render.grafana.variables import variables
@@ -42,7 +42,7 @@ def dashboards(
             schemaVersion=39,
             timezone="browser",
             links=[core.DashboardLink(title=pack.title, type="dashboards", tags=[family], includeVars=True)],
-            templating=core.Templating(list(variables(board, queries.dialect, view.variables))),
+            templating=core.Templating(list(variables(board, queries.dialect, view.variables, config.delivery))),
             panels=_with_sections(view),
         )
         yield Document(
@@ -89,7 +89,11 @@ def _panel(view: View, panel: Panel, place: core.GridPos) -> core.Panel:
     common = {"id": _id(type(panel).__name__, panel.title), "gridPos": place}
     if isinstance(panel, Note):
         return core.Text(title=panel.title, content=panel.markdown, **common)
-    common |= {"dataSource": DATASOURCE, "description": _description(view, panel), "links": runbook_links(view, panel)}
+    common |= {
+        "dataSource": view.datasource,
+        "description": _description(view, panel),
+        "links": runbook_links(view, panel),
+    }
     match panel:
         case Stat():
             return stat(view, panel, common)
@@ -107,6 +111,7 @@ def _description(view: View, panel: Stat | Chart | Table) -> str:
         paragraphs.insert(0, f"{how}, for each {' and '.join(panel.each)}:")
     if ignored := [dim.capitalize() for dim in view.variables if dim not in view.followed(panel)]:
         paragraphs.append(f"It does not follow your choice of {' or '.join(ignored)}.")
+    paragraphs += filter(None, [view.queries.why_empty])
     if not view.config.links.runbooks:
         paragraphs += [f"Runbook: `{runbook_url(view.config, one)}`." for one in view.colouring.alerts(panel.figures)]
     return "\n\n".join(paragraphs)

@@ -27,7 +27,7 @@ def chart(view: View, panel: Chart, common: Json) -> core.TimeSeries:
     first = panel.figures[0]
     labels = view.labels(panel.by, view.tree(panel, first, ("cluster", *panel.by)))
     queries, which_lines = _queries(view, panel, labels)
-    targets = fields.targets(queries)
+    targets = fields.targets(view, queries)
     for target, figure in zip(targets, panel.figures, strict=True):
         target.legendFormat = _legend(view, panel, figure, labels)
     levels = view.colouring.levels(first)
@@ -35,7 +35,7 @@ def chart(view: View, panel: Chart, common: Json) -> core.TimeSeries:
     defaults = {
         **fields.number_format(first),
         "decimals": 0 if first.counts_faults else None,
-        "noValue": panel.empty,
+        "noValue": view.empty_text(panel),
         # By name, a job has one colour on every chart, though two can share one. A few lines are better kept apart.
         "color": {"mode": "palette-classic-by-name" if _is_cut(panel) else "palette-classic"},
         "thresholds": fields.thresholds(levels, "transparent"),
@@ -99,7 +99,8 @@ def _legend(view: View, panel: Chart, figure: Figure, labels: dict[str, str]) ->
     own = [dim for dim in panel.by if dim in values]
     between = " " if any(view.pack.dimension(dim).may_be_empty for dim in own) else "/"
     parts = [values.get("cluster"), panel.legend.format_map(values) or between.join(map(values.__getitem__, own))]
-    return " ".join(filter(None, [*parts, figure.name if len(panel.figures) > 1 or not own else ""]))
+    parts += [figure.name if len(panel.figures) > 1 or not own else "", view.guessed_legend]
+    return " ".join(filter(None, parts))
 
 
 def _shortened_ids(view: View, labels: dict[str, str]) -> Iterator[Json]:

@@ -8,7 +8,7 @@ from grafanalib import core
 from allocgauge.documents import Json
 from allocgauge.expr import Unit
 from allocgauge.model.boards import Chart, Figure, Levels, Stat, Table
-from allocgauge.render.grafana.schema import DATASOURCE, steps
+from allocgauge.render.grafana.schema import steps
 from allocgauge.render.grafana.view import View
 
 _UNITS = {
@@ -59,9 +59,9 @@ def override(matcher: str, name: str, properties: Json) -> Json:
     }
 
 
-def targets(queries: list[str], **options: Any) -> list[core.Target]:
+def targets(view: View, queries: list[str], **options: Any) -> list[core.Target]:
     return [
-        core.Target(refId=letter, expr=query, datasource=DATASOURCE, **options)
+        core.Target(refId=letter, expr=query, datasource=view.datasource, **options)
         for letter, query in zip(ascii_uppercase, queries, strict=False)
     ]
 

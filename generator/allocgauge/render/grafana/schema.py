@@ -7,8 +7,6 @@ from grafanalib._gen import DashboardEncoder
 
 from allocgauge.documents import Json
 
-DATASOURCE = {"type": "prometheus", "uid": "${datasource}"}
-
 _OBSOLETE = {
     "dashboard": ("__inputs", "hideControls", "rows", "sharedCrosshair", "style", "timepicker", "version"),
     "panel": ("color", "columns", "editable", "error", "fontSize", "mappings"),

@@ -25,12 +25,13 @@ def stat(view: View, panel: Stat, common: Json) -> core.Stat:
         ),
         "links": [panel_link(board_link(view, panel.opens, row={}))] if panel.opens else [],
     }
+    legend = view.guessed_legend if "cluster" in tree.dims else ""
     return core.Stat(
         title=panel.title,
-        targets=fields.targets([view.dialect.compile(tree)], instant=True),
+        targets=fields.targets(view, [view.dialect.compile(tree)], instant=True, legendFormat=legend),
         reduceCalc="lastNotNull",
         graphMode="none",
-        noValue=panel.empty,
+        noValue=f"{panel.empty}, or set {keys[0]}" if (keys := view.queries.keys_to_set) else panel.empty,
         extraJson={"fieldConfig": {"defaults": defaults}},
         **fields.stepping(view, panel),
         **common,
@@ -39,7 +40,9 @@ def stat(view: View, panel: Stat, common: Json) -> core.Stat:
 
 def _tree(view: View, panel: Stat) -> Expr:
     [figure] = panel.figures
-    tree = view.tree(panel, figure, ("cluster", *panel.each) if panel.each else ())
+    # With no variable to pick a cluster, one percentage of them all would hide a full one. So each has its own.
+    for_each_cluster = panel.each or (view.guessed_labels and figure.signal.unit == Unit.PERCENT)
+    tree = view.tree(panel, figure, ("cluster", *panel.each) if for_each_cluster else ())
     if panel.each:
         if (level := view.first_level(figure)) is None:
             total = (tree > 0).reduce("sum", ())

@@ -21,32 +21,37 @@ _CHARACTER, _PADDING, _SORT_ARROW, _NARROWEST = 7, 26, 16, 90  # pixels
 
 def table(view: View, panel: Table, common: Json) -> core.Table:
     columns = _columns(view, panel)
-    labels = view.labels(panel.by, columns[0])
+    labels, guessed = view.labels(panel.by, columns[0]), view.guessed_labels
     queries = [view.dialect.compile(column) for column in columns]
     if isinstance(panel, Teams):
-        queries = [by_team(view.pack, view.config, query, labels) for query in queries]
+        queries = [by_team(view.pack, view.config, query, labels, guessed) for query in queries]
         labels = {dim: label for dim, label in labels.items() if dim == "cluster"} | {TEAM: OWNER}
-    elif len(columns) > 1 and any(_may_be_empty(view, dim) for dim in labels):
+    elif len(columns) > 1 and (guessed or any(_may_be_empty(view, dim) for dim in labels)):
         # A query in whose result a label is always empty lacks that column, and the merge would copy its values into
         # the rows of every other value. A label that holds all the others is always there to tell them apart.
-        queries = [f'label_join({query}, "{_ROW}", "/", {", ".join(map(quote, labels.values()))})' for query in queries]
+        every_label = ", ".join(map(quote, (*guessed, *labels.values())))
+        queries = [f'label_join({query}, "{_ROW}", "/", {every_label})' for query in queries]
     # Grafana numbers the value columns only where there are several.
     values = [f"Value #{letter}" for letter in ascii_uppercase[: len(columns)]] if len(columns) > 1 else ["Value"]
-    order = {name: index for index, name in enumerate([*labels.values(), *values])}
+    order = {name: index for index, name in enumerate([*guessed, *labels.values(), *values])}
     first = panel.figures[0]
     defaults = {
-        "noValue": panel.empty,
+        "noValue": view.empty_text(panel),
         "custom": {"displayMode": None, "minWidth": _NARROWEST, "cellOptions": {"type": "auto"}},
     }
     return core.Table(
         title=_title(panel, view.config.top),
-        targets=fields.targets(queries, instant=True, format="table"),
+        targets=fields.targets(view, queries, instant=True, format="table"),
         unit="none",
         transformations=[
             {"id": "merge", "options": {}},
             {"id": "organize", "options": {"excludeByName": {"Time": True, _ROW: True}, "indexByName": order}},
         ],
         overrides=[
+            *(
+                fields.override("byName", label, {"displayName": label.capitalize(), "noValue": "-"})
+                for label in guessed
+            ),
             *(fields.override("byName", label, _names(view, panel, dim, labels)) for dim, label in labels.items()),
             *(
                 fields.override("byName", name, _values(view, figure, figure is first))

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from grafanalib import core
 
+from allocgauge.config.delivery import Delivery
 from allocgauge.dialects.promql import PromQL
 from allocgauge.documents import Json
 from allocgauge.expr import Chosen, Metric, Scope, either
 from allocgauge.model.boards import Board
 from allocgauge.model.prometheus import Folded, Label
-from allocgauge.render.grafana.schema import DATASOURCE
 
 
 def values_from(board: Board, dialect: PromQL, dim: str) -> list[Metric]:
@@ -20,14 +20,27 @@ def values_from(board: Board, dialect: PromQL, dim: str) -> list[Metric]:
     return [*dict.fromkeys(own[0] for own in each if own), *more]
 
 
-def variables(board: Board, dialect: PromQL, dims: tuple[str, ...]) -> Iterator[Json | core.Template]:
-    yield {"name": "datasource", "label": "Data source", "type": "datasource", "query": "prometheus"}
+def datasource_of(delivery: Delivery) -> Json:
+    return {"type": delivery.grafana_datasource_type, "uid": "${datasource}"}
+
+
+def variables(
+    board: Board, dialect: PromQL, dims: tuple[str, ...], delivery: Delivery
+) -> Iterator[Json | core.Template]:
+    default = delivery.grafana_datasource
+    yield {
+        "name": "datasource",
+        "label": "Data source",
+        "type": "datasource",
+        "query": delivery.grafana_datasource_type,
+        "current": default and {"text": default, "value": default},
+    }
     for index, dim in enumerate(dims):
         query, regex = _values(dialect, values_from(board, dialect, dim), dim, dims[:index])
         yield core.Template(
             name=dim,
             label=dim.capitalize(),
-            dataSource=DATASOURCE,
+            dataSource=datasource_of(delivery),
             query=query,
             regex=regex,
             # Only a multi-value variable has its values escaped for a regular expression.

@@ -7,13 +7,14 @@ from functools import cached_property
 from allocgauge.alerting.routes import claims
 from allocgauge.config.model import Config
 from allocgauge.dialects.promql import PromQL
+from allocgauge.documents import Json
 from allocgauge.expr import Chosen, Expr, Filter, OverTime
 from allocgauge.model.boards import Board, Chart, Figure, Panel, Stat, Table, Teams, without
 from allocgauge.model.dimensions import TEAM
 from allocgauge.model.pack import Pack
 from allocgauge.queries.prometheus import PrometheusQueries
 from allocgauge.render.colouring import Colouring
-from allocgauge.render.grafana.variables import values_from
+from allocgauge.render.grafana.variables import datasource_of, values_from
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,22 @@ class View:
     @property
     def dialect(self) -> PromQL:
         return self.queries.dialect
+
+    @property
+    def datasource(self) -> Json:
+        return datasource_of(self.config.delivery)
+
+    @property
+    def guessed_labels(self) -> tuple[str, ...]:
+        """Those that keep apart the clusters which the config does not name. A series need not have any of them."""
+        return self.dialect.grouped.clusters
+
+    @property
+    def guessed_legend(self) -> str:
+        return " ".join(f"{{{{{label}}}}}" for label in self.guessed_labels)
+
+    def empty_text(self, panel: Chart | Table) -> str:
+        return f"{panel.empty} {self.queries.why_empty.replace('is empty', 'is also empty')}".strip()
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -51,7 +68,7 @@ class View:
     def tree(self, panel: Stat | Chart | Table, figure: Figure, by: Iterable[str]) -> Expr:
         signal = replace(figure.signal, formula=figure.in_promql) if figure.in_promql else figure.signal
         now = self.queries.tree(signal, by, self.filters(panel))
-        if figure.at == "latest":
+        if figure.at == "latest" or figure.in_promql:
             return now
         return OverTime("max" if figure.at == "highest" else "min", now, "$__range", step="$__interval").only(now)
 

@@ -23,6 +23,6 @@ def amounts(settings: YarnSettings) -> dict[Given, list[tuple[dict[str, str], fl
         for resource, amount in ((VCORES, one.vcores), (MEMORY, one.memory_mb)):
             if amount and not one.cluster:
                 given[resource.given].append((where, amount))
-            elif amount and one.cluster and settings.prometheus.cluster_label:
+            elif amount and one.cluster and settings.prometheus.named_cluster_label:
                 given[resource.given_in_cluster].append((where | {"cluster": one.cluster}, amount))
     return given

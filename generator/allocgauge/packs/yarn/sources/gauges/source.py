@@ -41,6 +41,7 @@ def source(config: YarnConfig) -> PrometheusSource:
         id="gauges",
         names=naming.metrics,
         labels=naming.labels,
+        counts_clusters=ACTIVE_NODES,
         naming_labels=settings.names.naming_labels,
         stand_ins=_stand_ins(settings.names.missing),
         given=given_guarantees.amounts(config.yarn),

@@ -57,8 +57,8 @@ def _scrape_job(config: YarnConfig) -> str:
     settings = config.yarn.prometheus
     labels = {one.label: one.value for one in settings.matchers if one.op == "=" and one.value}
     job = labels.pop("job", "yarn-rest")
-    if settings.cluster_label:
-        labels.setdefault(settings.cluster_label, next(iter(settings.expected_clusters), "yarn"))
+    if label := settings.named_cluster_label:
+        labels.setdefault(label, next(iter(settings.expected_clusters), "yarn"))
     return f"""\
 # For prometheus.yml. List one exporter for each cluster, with that cluster's labels.
 scrape_configs:
