@@ -53,7 +53,7 @@ class Estate(PromQL):
         if not found:
             return None
         texts = [self._respelt(vector.text.text, member, labels) for member, vector in found]
-        by_dim = {dim: (label,) for dim, label in labels.items()}
+        by_dim: dict[str, tuple[str, ...]] = {dim: (label,) for dim, label in labels.items()}
         if "cluster" in node.dims and self.guesses.clusters:
             by_dim["cluster"] = self.guesses.clusters
         if not isinstance(node, Aggregate):

@@ -42,7 +42,8 @@ class Figure:
     role: Role = Role.USED
     # Over the board's time range. A stat or a table shows it only for what still exists.
     at: Literal["latest", "highest", "lowest"] = "latest"
-    in_promql: Formula | None = None  # in place of the signal's formula, where PromQL can say it more exactly
+    in_promql: Formula | None = None  # in place of the signal's formula and `at`, where PromQL can say it more exactly
+    means: str = ""  # the definition of `in_promql`, if it is not that of the signal
     words: Mapping[int, str] = field(default_factory=dict)  # for the values of a flag
 
     @property

@@ -22,6 +22,7 @@ _DEMANDED = (nodes.CPU_DEMANDED, nodes.MEMORY_DEMANDED)
 _POOLS = (nodes.POOL_CPU, nodes.POOL_MEMORY, *_DEMANDED)
 
 BUSY_NODES = m.NODE_ALLOCATIONS > 0
+WITH_CACHE_ONLY = (m.USAGE > 0).unless(tasks.MEMORY_READING)
 
 _NO_KILLS = Cause("no-oom-kills", State.QUIET, "No task was killed lately.", affects=(events.OOM_KILLS,))
 _NO_RESTARTS = Cause("no-restarts", State.QUIET, "No task was restarted lately.", affects=(m.RESTART,))
@@ -47,11 +48,26 @@ ABSENCES = (
     Cause("no-tasks", State.QUIET, "No task is running.", unseen=(tasks.live(m.CPU_ALLOCATED),), affects=OF_TASKS),
     _RAW_EXEC,
     Cause(
+        "only-with-cache",
+        State.WITHHELD,
+        "The tasks report their memory only with the page cache, which is not use.",
+        seen=(tasks.live(WITH_CACHE_ONLY),),
+        unseen=(tasks.live(tasks.MEMORY_READING),),
+        affects=(m.RSS,),
+    ),
+    Cause(
         "just-started",
         State.QUIET,
         "The tasks have only just started, and have no reading yet.",
         unseen=(tasks.live(tasks.MEMORY_READING),),
         affects=(m.RSS,),
+    ),
+    Cause(
+        "no-known-limit",
+        State.WITHHELD,
+        "The tasks have passed their reservations, and Nomad reports no limit, as with memory_max = -1.",
+        seen=(tasks.live(m.MEMORY_ALLOCATED.unless(m.MEMORY_MAX) < tasks.MEMORY_READING),),
+        affects=(tasks.MEMORY_OF_LIMIT,),
     ),
     Cause(
         "one-scrape",

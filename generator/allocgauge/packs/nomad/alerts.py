@@ -90,6 +90,7 @@ ALERTS = (
         name="NomadMemoryNearLimit",
         signal=tasks.MEMORY_OF_LIMIT,
         by=(*tasks.TASK, *_WHERE),
+        except_for=tasks.PASSED_ITS_RESERVATION,
         warning=90,
         critical=95,
         minutes=5,
@@ -104,8 +105,8 @@ ALERTS = (
             Step("Look at the dashboard. A steady climb suggests a leak, and a flat line a limit that is too low."),
             Step("Raise `resources.memory`, or `memory_max` for short peaks."),
             Step(
-                "If it reads above 100%, Nomad reports no limit (`memory_max = -1`, or before 1.6.1), and the task may "
-                "be healthy. Turn the alert off for it with an override.",
+                "With `memory_max = -1`, or before 1.6.1, Nomad reports no limit, and the reservation stands in until "
+                "the task passes it. Turn the alert off for such a task with an override.",
                 only=(PROMETHEUS,),
             ),
             Step("To buy time against a leak: `nomad alloc restart -namespace={namespace} {alloc} '{task}'`."),

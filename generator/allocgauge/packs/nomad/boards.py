@@ -13,8 +13,10 @@ from allocgauge.packs.nomad.task_signals import JOB, TASK
 _ONE_TASK = (*JOB, "alloc", "task")
 _OF_TASK, _OF_ONE_TASK = "{namespace}/{job}/{group}/{task}", "{job}/{task} {alloc}"
 _NO_TASKS = "No live task reports for this choice and time."
+_NO_MEMORY = "No live task reports its memory apart from the page cache, for this choice and time."
+_NO_LIMIT = "No live task has both a known limit, and memory that can be told from the page cache."
 _NO_NODES = "No node reports for this choice and time."
-_NO_WASTE = "No job that reports has anything unused at its peak."
+_NO_WASTE = "No job whose use is known has anything unused at its peak."
 _NO_EVENTS = "No kill, failure or restart was reported in this time range."
 _EVENTS = (f.KILLS, f.FAILURES, f.RESTARTS)
 
@@ -29,7 +31,9 @@ def _trouble(opens: str | None) -> tuple[Stat, ...]:
 
 
 def _of_reservation(opens: str | None) -> tuple[Stat, ...]:
-    return Stat("CPU, of reserved", f.CPU, opens=opens), Stat("Memory, of reserved", f.MEMORY, opens=opens)
+    return Stat("CPU, of reserved", f.CPU, opens=opens), Stat(
+        "Memory, of reserved", f.MEMORY, opens=opens, empty="No data, or no rss"
+    )
 
 
 _CPU_AMOUNTS = Chart("CPU", f.CPU_AMOUNTS, empty=_NO_TASKS)
@@ -58,7 +62,7 @@ FLEET = Board(
                 (replace(f.OF_LIMIT, name="Of limit"), replace(f.MEMORY, name="Of reservation")),
                 JOB,
                 opens=("allocation",),
-                empty=_NO_TASKS,
+                empty=_NO_LIMIT,
             ),
         ),
         (_CPU_AMOUNTS, _MEMORY_AMOUNTS),
@@ -75,11 +79,11 @@ FLEET = Board(
                         opens=("job",),
                         empty=_NO_TASKS,
                     ),
-                    Table("Most memory, of reservation", (f.MEMORY, f.USE[2]), JOB, opens=("job",), empty=_NO_TASKS),
+                    Table("Most memory, of reservation", (f.MEMORY, f.USE[2]), JOB, opens=("job",), empty=_NO_MEMORY),
                 ),
                 (
                     Chart("CPU used, of reservation", (f.CPU,), JOB, empty=_NO_TASKS),
-                    Chart("Memory used, of reservation", (f.MEMORY,), JOB, empty=_NO_TASKS),
+                    Chart("Memory used, of reservation", (f.MEMORY,), JOB, empty=_NO_MEMORY),
                 ),
             ),
         ),
@@ -129,7 +133,7 @@ JOB_BOARD = Board(
             ),
         ),
         (_CPU_AMOUNTS, Chart("CPU used, of reservation", (f.CPU,), TASK, legend=_OF_TASK, empty=_NO_TASKS)),
-        (_MEMORY_AMOUNTS, Chart("Memory used, of reservation", (f.MEMORY,), TASK, legend=_OF_TASK, empty=_NO_TASKS)),
+        (_MEMORY_AMOUNTS, Chart("Memory used, of reservation", (f.MEMORY,), TASK, legend=_OF_TASK, empty=_NO_MEMORY)),
     ),
     sections=(
         Section(
@@ -195,7 +199,7 @@ ALLOCATION = Board(
                 empty=_NO_TASKS,
             ),
         ),
-        (_MEMORY_AMOUNTS, _each_task("Memory used, of limit", f.OF_LIMIT)),
+        (_MEMORY_AMOUNTS, _each_task("Memory used, of limit", f.OF_LIMIT, _NO_LIMIT)),
         (_CPU_AMOUNTS, _each_task("CPU used, of reservation", f.CPU)),
     ),
     sections=(

@@ -4,6 +4,7 @@ from allocgauge.expr import Earlier, OverTime
 from allocgauge.model.diagnosis import Cause, Choice, DatadogChoice, Diagnosis, Feed, State, Together
 from allocgauge.packs.nomad import discovery
 from allocgauge.packs.nomad import metrics as m
+from allocgauge.packs.nomad import task_signals as tasks
 from allocgauge.packs.nomad.absences import (
     ABSENCES,
     BUSY_NODES,
@@ -16,6 +17,7 @@ from allocgauge.packs.nomad.absences import (
     RSS_RELEASES,
     TASK_GAUGES,
     TELEMETRY,
+    WITH_CACHE_ONLY,
 )
 from allocgauge.packs.nomad.comparisons import COMPARISONS
 
@@ -98,10 +100,9 @@ _FAULTS = (
     Cause(
         "no-rss",
         State.NOTE,
-        "No task reports its rss or its cache, so memory figures use `usage`, which includes the page cache.",
-        f"{RSS_RELEASES} Otherwise a keep-list drops it. {KEEP}",
-        seen=(m.USAGE,),
-        unseen=(m.RSS > 0, m.CACHE),
+        "Some tasks report their memory only with the page cache, so they have no figure for use and no memory alert.",
+        f"{RSS_RELEASES} The podman driver never reports rss apart. Otherwise a keep-list drops it. {KEEP}",
+        seen=(tasks.live(WITH_CACHE_ONLY),),
     ),
 )
 

@@ -7,6 +7,7 @@ from allocgauge.model.boards import FAULT, SYMPTOM, Figure, Levels, Role
 from allocgauge.model.signals import Signal
 from allocgauge.packs.nomad import event_signals as events
 from allocgauge.packs.nomad import metrics as m
+from allocgauge.packs.nomad import peaks
 from allocgauge.packs.nomad import task_signals as tasks
 
 
@@ -40,16 +41,19 @@ USE = (
     Figure(tasks.BYTES_USED, "Memory used"),
 )
 
+_PEAK = "the highest sample of the task in any allocation, in the time range"
+_UNUSED = f"each live allocation's reservation - {_PEAK}. A task that has used more counts as 0"
+_PEAK_USE = f"{_PEAK}, for each live allocation / what those reserve"
 # What is unused is lowest when the use is at its peak.
 CPU_WASTE, MEMORY_WASTE = (
     (
-        Figure(unused, "Unused", at="lowest"),
+        Figure(unused, "Unused", at="lowest", in_promql=peak.unused, means=_UNUSED),
         Figure(reserved, "Reserved"),
-        replace(share, name="Peak use", at="highest"),
+        replace(share, name="Peak use", at="highest", in_promql=peak.of_reservation, means=_PEAK_USE),
     )
-    for unused, reserved, share in (
-        (tasks.CPU_UNUSED, tasks.MHZ_RESERVED, CPU),
-        (tasks.MEMORY_UNUSED, tasks.BYTES_RESERVED, MEMORY),
+    for unused, reserved, share, peak in (
+        (tasks.CPU_UNUSED, tasks.MHZ_RESERVED, CPU, peaks.CPU),
+        (tasks.MEMORY_UNUSED, tasks.BYTES_RESERVED, MEMORY, peaks.MEMORY),
     )
 )
 
@@ -65,9 +69,12 @@ def _setting(key: str, gauge: Expr) -> Figure:
     return Figure(signal, key)
 
 
-CPU_SIZE = _setting("cpu", m.CPU_ALLOCATED), Figure(tasks.BUSIEST_MHZ, "CPU peak", at="highest")
+CPU_SIZE = (
+    _setting("cpu", m.CPU_ALLOCATED),
+    Figure(tasks.BUSIEST_MHZ, "CPU peak", at="highest", in_promql=peaks.CPU.of_task, means=_PEAK),
+)
 MEMORY_SIZE = (
     _setting("memory", m.MEMORY_ALLOCATED),
     _setting("memory_max", m.MEMORY_MAX),
-    Figure(tasks.BUSIEST_BYTES, "Memory peak", at="highest"),
+    Figure(tasks.BUSIEST_BYTES, "Memory peak", at="highest", in_promql=peaks.MEMORY.of_task, means=_PEAK),
 )

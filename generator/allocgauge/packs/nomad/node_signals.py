@@ -6,6 +6,7 @@ from allocgauge.expr import (
     Computed,
     Expr,
     InAnyCluster,
+    Match,
     Metric,
     Ratio,
     Scope,
@@ -28,7 +29,9 @@ def _current(gauge: Expr) -> Expr:
 
 
 def eligible(gauge: Expr) -> Expr:
-    return _current(gauge.where(status="ready", eligibility="eligible"))
+    """Old clients send neither label, and count as ready and eligible."""
+    not_ready = Match("status", ("initializing", "down", "disconnected"), negate=True)
+    return _current(gauge.where(not_ready).where_not(eligibility="ineligible"))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,9 @@
 """What tasks use, of what they reserve."""
 
-from allocgauge.expr import Computed, Expr, Located, Named, OverTime, Ratio, Top, Total, Unit
+import math
+from datetime import timedelta
+
+from allocgauge.expr import Call, Computed, Earlier, Expr, Located, Named, OverTime, Ratio, Scope, Top, Total, Unit
 from allocgauge.model.signals import Signal
 from allocgauge.packs.nomad import metrics as m
 
@@ -22,12 +25,45 @@ def _recorded(name: str, about: str, part: Expr) -> Expr:
 
 CPU_USED = _recorded("cpu_used_mhz", "MHz used", live(m.CPU_TICKS))
 CPU_RESERVED = _recorded("cpu_reserved_mhz", "MHz reserved", live(m.CPU_ALLOCATED))
-# exec2 has no rss, and on cgroup v2 older releases have no cache either. Usage includes the page cache.
-MEMORY_READING = (m.RSS > 0) | m.USAGE - m.CACHE | m.USAGE
+
+# The podman driver sends its usage as rss too, and no cache. Usage includes the page cache.
+RSS_IS_USAGE = m.USAGE.unless(m.CACHE).equals(m.RSS)
+# exec2 has no rss. On cgroup v2, older releases have none either, and send a cache of 0: those tasks have no reading.
+USAGE_LESS_CACHE = m.USAGE - (m.CACHE > 0)
+MEMORY_READING = (m.RSS > 0).unless(RSS_IS_USAGE) | USAGE_LESS_CACHE
+# A task that has passed its reservation and lives has a higher limit. With `memory_max = -1`, Nomad reports none.
+_WITH_KNOWN_LIMIT = MEMORY_READING <= (m.MEMORY_MAX * math.inf | m.MEMORY_ALLOCATED)
+_LIMIT = m.MEMORY_MAX | m.MEMORY_ALLOCATED
+PASSED_ITS_RESERVATION = OverTime("max", m.RSS, timedelta(hours=1)) > m.MEMORY_ALLOCATED.unless(m.MEMORY_MAX)
+
 MEMORY_USED = _recorded("memory_used_bytes", "Bytes of memory used", live(MEMORY_READING))
 MEMORY_RESERVED = _recorded("memory_reserved_bytes", "Bytes of memory reserved", live(m.MEMORY_ALLOCATED))
-MEMORY_LIMIT = _recorded("memory_limit_bytes", "The limit on memory in bytes", live(m.MEMORY_MAX | m.MEMORY_ALLOCATED))
-THROTTLED = live(OverTime("rate", m.THROTTLED_TIME, RATE_SCRAPES).only(m.THROTTLED_TIME))
+MEMORY_LIMIT = _recorded("memory_limit_bytes", "The limit on memory in bytes", live(_LIMIT))
+MEMORY_MEASURED = _recorded(
+    "memory_reserved_if_measured_bytes",
+    "Bytes of memory reserved where the use is known",
+    live(m.MEMORY_ALLOCATED.only(MEMORY_READING)),
+)
+_USED_IF_LIMITED = _recorded(
+    "memory_used_if_limited_bytes", "Bytes of memory used where the limit is known", live(_WITH_KNOWN_LIMIT)
+)
+_LIMIT_IF_MEASURED = _recorded(
+    "memory_limit_if_measured_bytes",
+    "The limit on memory in bytes, where both it and the use are known",
+    live(_LIMIT.only(_WITH_KNOWN_LIMIT)),
+)
+
+
+def _throttled() -> Expr:
+    """rate() would divide a young task's time by the whole window. The running total falls when a task restarts."""
+    total, before = m.THROTTLED_TIME, Earlier(m.THROTTLED_TIME, 1)
+    held_back = total - before >= 0
+    elapsed = (Call("timestamp", total) - Call("timestamp", before)).only(held_back)
+    in_window = OverTime("sum", held_back, RATE_SCRAPES) / (OverTime("sum", elapsed, RATE_SCRAPES) > 0)
+    return live((in_window | OverTime("irate", total, RATE_SCRAPES)).only(total))
+
+
+THROTTLED = _throttled()
 
 
 # Task metrics name neither pool nor datacenter. A node that has moved is in two for a minute, and the newer one counts.
@@ -45,6 +81,17 @@ def mean(gauge: Expr) -> Computed:
 def difference(larger: Expr, smaller: Expr) -> Computed:
     return Computed(larger.dims, lambda scope: scope.roll_up(larger) - scope.roll_up(smaller))
 
+
+def _of_measured(used: Expr, measured: Expr, of_all: Expr) -> Computed:
+    """A sum of several tasks must leave out those without a reading. One such task has no figure in any case."""
+
+    def build(scope: Scope) -> Expr:
+        return Ratio.together(used, of_all if {"alloc", "task"} <= scope.kept_apart else measured).build(scope)
+
+    return Computed(m.TASK, build)
+
+
+_NO_RSS = "A task that reports only its memory with cache is left out, as under podman, or on cgroup v2 before 1.10.1."
 
 TOTAL_PERCENT = Signal(
     id="nomad.usual.total_percent",
@@ -76,9 +123,9 @@ USAGE_OF_RESERVATION = Signal(
 MEMORY_OF_RESERVATION = Signal(
     id="nomad.memory.of_reservation",
     title="Memory used, of reservation",
-    formula=_located(Ratio.together(used=MEMORY_USED, of=MEMORY_RESERVED)),
+    formula=_located(_of_measured(MEMORY_USED, MEMORY_MEASURED, MEMORY_RESERVED)),
     definition="rss of live tasks (or else usage less cache) / memory that they reserve",
-    reading="Above 100%, tasks rely on `memory_max`, and the node holds more than the scheduler knows.",
+    reading=f"Above 100%, tasks rely on `memory_max`, and the node holds more than the scheduler knows. {_NO_RSS}",
     per=JOB,
     instead_of=USAGE_OF_RESERVATION,
 )
@@ -86,9 +133,9 @@ MEMORY_OF_RESERVATION = Signal(
 MEMORY_OF_LIMIT = Signal(
     id="nomad.memory.of_limit",
     title="Memory used, of limit",
-    formula=_located(Ratio.together(used=MEMORY_USED, of=MEMORY_LIMIT)),
+    formula=_located(_of_measured(_USED_IF_LIMITED, _LIMIT_IF_MEASURED, MEMORY_LIMIT)),
     definition="rss of live tasks (or else usage less cache) / their `memory_max`, or else their reservation",
-    reading="A task is killed at 100%.",
+    reading=f"A task is killed at 100%. {_NO_RSS} So is one past its reservation with no known limit.",
     per=JOB,
 )
 
@@ -104,7 +151,7 @@ CPU_UNUSED = Signal(
 MEMORY_UNUSED = Signal(
     id="nomad.memory.unused",
     title="Memory reserved but unused",
-    formula=_located(difference(MEMORY_RESERVED, MEMORY_USED)),
+    formula=_located(difference(MEMORY_MEASURED, MEMORY_USED)),
     definition="memory that live tasks reserve - memory that they use",
     reading="No other job can be placed on it. Size by the peak, not by this moment.",
     per=JOB,
@@ -123,7 +170,7 @@ BYTES_USED = _amount(
     "Memory used",
     MEMORY_USED,
     "rss of live tasks (or else usage less cache)",
-    "It is the latest sample.",
+    f"It is the latest sample. {_NO_RSS}",
 )
 BYTES_RESERVED = _amount("memory.reserved", "Memory reserved", MEMORY_RESERVED, "memory that live tasks reserve", _HELD)
 BYTES_LIMIT = _amount(
@@ -135,21 +182,21 @@ BYTES_LIMIT = _amount(
 )
 
 
-def _busiest(name: str, title: str, record: str, reading: Expr, definition: str) -> Signal:
-    most = Named(
-        f"task:nomad_{record}:max", live(reading).reduce("max", m.TASK_KIND), f"{title}, among each task's live ones"
-    )
+def _most(record: str, title: str, reading: Expr) -> Expr:
+    most = live(reading).reduce("max", m.TASK_KIND)
+    return Named(f"task:nomad_{record}:max", most, f"{title} of the busiest allocation, among each task's live ones")
+
+
+def _busiest(name: str, title: str, most: Expr, definition: str) -> Signal:
     return Signal(f"nomad.{name}", title, Total(most, "max"), definition, "Size the task by its peak.", per=TASK)
 
 
-BUSIEST_MHZ = _busiest(
-    "cpu.busiest", "CPU of the busiest allocation", "cpu_used_mhz", m.CPU_TICKS, "the most MHz that one live task uses"
-)
+MOST_MHZ, MOST_BYTES = _most("cpu_used_mhz", "CPU", m.CPU_TICKS), _most("memory_used_bytes", "Memory", MEMORY_READING)
+BUSIEST_MHZ = _busiest("cpu.busiest", "CPU of the busiest allocation", MOST_MHZ, "the most MHz that one live task uses")
 BUSIEST_BYTES = _busiest(
     "memory.busiest",
     "Memory of the busiest allocation",
-    "memory_used_bytes",
-    MEMORY_READING,
+    MOST_BYTES,
     "the largest rss of one live task (or else usage less cache)",
 )
 

@@ -2,13 +2,14 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from grafanalib import core
 
 from allocgauge.alerting.instances import AlertInstance
 from allocgauge.config.model import Config
 from allocgauge.documents import Document, Kind
-from allocgauge.model.boards import Chart, Note, Panel, Rows, Stat, Table
+from allocgauge.model.boards import Chart, Figure, Note, Panel, Rows, Stat, Table
 from allocgauge.model.pack import Pack
 from allocgauge.queries.prometheus import PrometheusQueries
 from allocgauge.render.colouring import Colouring
@@ -104,7 +105,7 @@ def _panel(view: View, panel: Panel, place: core.GridPos) -> core.Panel:
 
 
 def _description(view: View, panel: Stat | Chart | Table) -> str:
-    paragraphs = describe_figures(panel.figures)
+    paragraphs = describe_figures(map(_as_promql_gives_it, panel.figures))
     if isinstance(panel, Stat) and panel.each:
         limit = view.first_level(panel.figures[0])
         how = "Added up where it is above 0" if limit is None else f"The number that are past {limit:g}%"
@@ -115,6 +116,12 @@ def _description(view: View, panel: Stat | Chart | Table) -> str:
     if not view.config.links.runbooks:
         paragraphs += [f"Runbook: `{runbook_url(view.config, one)}`." for one in view.colouring.alerts(panel.figures)]
     return "\n\n".join(paragraphs)
+
+
+def _as_promql_gives_it(figure: Figure) -> Figure:
+    return (
+        replace(figure, signal=replace(figure.signal, definition=figure.means), at="latest") if figure.means else figure
+    )
 
 
 def _id(kind: str, title: str) -> int:

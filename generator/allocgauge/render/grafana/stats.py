@@ -48,7 +48,7 @@ def _tree(view: View, panel: Stat) -> Expr:
             total = (tree > 0).reduce("sum", ())
         else:
             total = (tree < level if view.colouring.levels(figure).below else tree > level).reduce("count", ())
-        latest = view.tree(panel, replace(figure, at="latest"), panel.each)
+        latest = view.queries.tree(figure.signal, panel.each, view.filters(panel))
         tree = total if panel.zero_while else either(total, latest.reduce("count", ()) * 0)
     if panel.zero_while:
         # A job that is down has no live task, so it is enough that its cluster reports.

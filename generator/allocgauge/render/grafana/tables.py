@@ -78,9 +78,7 @@ def _columns(view: View, panel: Table) -> list[Expr]:
         raise ExpressionError(f"the columns of {panel.title!r} do not have the same dimensions")
     if not panel.top_by:
         return [tree > 0 if figure.counts_faults else tree for tree, figure in zip(trees, panel.figures, strict=True)]
-    # Nothing is unused in a row whose use has passed its reservation.
-    first = trees[0] > 0 if panel.figures[0].at == "lowest" else trees[0]
-    rows = either(*(Top(view.config.top, tree) for tree in (first, *trees[1 : panel.top_by])))
+    rows = either(*(Top(view.config.top, tree) for tree in trees[: panel.top_by]))
     return [rows if index == 0 and panel.top_by == 1 else tree.only(rows) for index, tree in enumerate(trees)]
 
 

@@ -112,7 +112,7 @@ class Fleet:
 
     def _add_use(self, found: Allocations, runs: list[Run]) -> None:
         part, bucket = found.part, found.part.bucket(FIVE_MINUTES)
-        cpu, memory = found.read(m.CPU_TICKS, "avg", bucket), found.read(m.RSS, "max", bucket)
+        cpu, memory = found.read(m.CPU_TICKS, "avg", bucket), found.rss("max", bucket)
         without_rss = found.memory_without_rss(memory, "max", bucket)
         memory = np.where(np.isnan(without_rss), memory, without_rss)
         if found.died.any():

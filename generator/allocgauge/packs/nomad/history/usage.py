@@ -47,7 +47,7 @@ _RESOURCES = _CPU, _MEMORY
 
 def _of_tasks(found: Allocations, resource: _Resource) -> dict[str, Values]:
     """Unit-hours, for each allocation and hour. Use is set against the reservation only while it was measured."""
-    sums = found.read(resource.used, "sum")
+    sums = found.rss("sum") if resource is _MEMORY else found.read(resource.used, "sum")
     last = found.read(resource.used, "last", needed=found.died)
     used = np.fmax(sums - np.nan_to_num(last) * np.fmin(found.frozen, found.measurements), 0) * found.spacing
     used[np.isnan(sums)] = nan
