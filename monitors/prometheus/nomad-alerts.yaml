@@ -12,44 +12,48 @@ groups:
               100
             *
               (
-                  sum by (task_group, exported_job, namespace) (
-                    label_replace(
+                  max by (cluster, env, environment, region, task_group, exported_job, namespace) (
+                    sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace) (
                       label_replace(
-                        sum by (task_group, exported_job, parent_id, namespace) (
-                            nomad_client_allocs_cpu_total_ticks
-                          unless on (alloc_id, task)
-                            (nomad_client_allocs_complete or nomad_client_allocs_failed)
+                        label_replace(
+                          sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace) (
+                              nomad_client_allocs_cpu_total_ticks
+                            unless on (alloc_id, task)
+                              (nomad_client_allocs_complete or nomad_client_allocs_failed)
+                          ),
+                          "child",
+                          "$1",
+                          "exported_job",
+                          "(.*)"
                         ),
-                        "child",
-                        "$1",
                         "exported_job",
-                        "(.*)"
-                      ),
-                      "exported_job",
-                      "$1",
-                      "parent_id",
-                      "(.+)"
+                        "$1",
+                        "parent_id",
+                        "(.+)"
+                      )
                     )
                   )
                 /
                   (
-                      sum by (task_group, exported_job, namespace) (
-                        label_replace(
+                      max by (cluster, env, environment, region, task_group, exported_job, namespace) (
+                        sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace) (
                           label_replace(
-                            sum by (task_group, exported_job, parent_id, namespace) (
-                                nomad_client_allocs_cpu_allocated
-                              unless on (alloc_id, task)
-                                (nomad_client_allocs_complete or nomad_client_allocs_failed)
+                            label_replace(
+                              sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace) (
+                                  nomad_client_allocs_cpu_allocated
+                                unless on (alloc_id, task)
+                                  (nomad_client_allocs_complete or nomad_client_allocs_failed)
+                              ),
+                              "child",
+                              "$1",
+                              "exported_job",
+                              "(.*)"
                             ),
-                            "child",
-                            "$1",
                             "exported_job",
-                            "(.*)"
-                          ),
-                          "exported_job",
-                          "$1",
-                          "parent_id",
-                          "(.+)"
+                            "$1",
+                            "parent_id",
+                            "(.+)"
+                          )
                         )
                       )
                     >
@@ -66,15 +70,21 @@ groups:
     annotations:
       summary: A Nomad task group uses far more CPU than it reserves
       description: |-
-        CPU used, of reservation: {{ $value | printf "%.4g" }}% (> 200%) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}. It runs on spare CPU, so it will slow down when its nodes get busy.
-        {{- range printf `sum((nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q})))` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        CPU used, of reservation: {{ $value | printf "%.4g" }}% (> 200%) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. It runs on spare CPU, so it will slow down when its nodes get busy.
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}))))` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Used: {{ .Value | printf "%.0f" }} MHz.
         {{- end }}
-        {{- range printf `sum((nomad_client_allocs_cpu_allocated{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_allocated{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q})))` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_cpu_allocated{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_allocated{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}))))` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Reserved: {{ .Value | printf "%.0f" }} MHz.
         {{- end }}
-        {{- range printf `topk(3, sum by (alloc_id, instance) ((nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}))) > 0)` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        {{- end }}
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance) (sum by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance) ((nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q})))) > 0)` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         {{ .Value | printf "%.0f" }} MHz on node {{ .Labels.instance }}: `nomad alloc status -namespace={{ $labels.namespace }} -stats {{ .Labels.alloc_id }}`.
+        {{- end }}
         {{- end }}
       steps: |-
         1. On the dashboard, see whether one allocation is hot or all of them are.
@@ -90,44 +100,48 @@ groups:
               100
             *
               (
-                  sum by (task_group, exported_job, namespace) (
-                    label_replace(
+                  max by (cluster, env, environment, region, task_group, exported_job, namespace) (
+                    sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace) (
                       label_replace(
-                        sum by (task_group, exported_job, parent_id, namespace) (
-                            nomad_client_allocs_cpu_total_ticks
-                          unless on (alloc_id, task)
-                            (nomad_client_allocs_complete or nomad_client_allocs_failed)
+                        label_replace(
+                          sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace) (
+                              nomad_client_allocs_cpu_total_ticks
+                            unless on (alloc_id, task)
+                              (nomad_client_allocs_complete or nomad_client_allocs_failed)
+                          ),
+                          "child",
+                          "$1",
+                          "exported_job",
+                          "(.*)"
                         ),
-                        "child",
-                        "$1",
                         "exported_job",
-                        "(.*)"
-                      ),
-                      "exported_job",
-                      "$1",
-                      "parent_id",
-                      "(.+)"
+                        "$1",
+                        "parent_id",
+                        "(.+)"
+                      )
                     )
                   )
                 /
                   (
-                      sum by (task_group, exported_job, namespace) (
-                        label_replace(
+                      max by (cluster, env, environment, region, task_group, exported_job, namespace) (
+                        sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace) (
                           label_replace(
-                            sum by (task_group, exported_job, parent_id, namespace) (
-                                nomad_client_allocs_cpu_allocated
-                              unless on (alloc_id, task)
-                                (nomad_client_allocs_complete or nomad_client_allocs_failed)
+                            label_replace(
+                              sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace) (
+                                  nomad_client_allocs_cpu_allocated
+                                unless on (alloc_id, task)
+                                  (nomad_client_allocs_complete or nomad_client_allocs_failed)
+                              ),
+                              "child",
+                              "$1",
+                              "exported_job",
+                              "(.*)"
                             ),
-                            "child",
-                            "$1",
                             "exported_job",
-                            "(.*)"
-                          ),
-                          "exported_job",
-                          "$1",
-                          "parent_id",
-                          "(.+)"
+                            "$1",
+                            "parent_id",
+                            "(.+)"
+                          )
                         )
                       )
                     >
@@ -144,15 +158,21 @@ groups:
     annotations:
       summary: A Nomad task group uses far more CPU than it reserves
       description: |-
-        CPU used, of reservation: {{ $value | printf "%.4g" }}% (> 120%) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}. It runs on spare CPU, so it will slow down when its nodes get busy.
-        {{- range printf `sum((nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q})))` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        CPU used, of reservation: {{ $value | printf "%.4g" }}% (> 120%) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. It runs on spare CPU, so it will slow down when its nodes get busy.
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}))))` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Used: {{ .Value | printf "%.0f" }} MHz.
         {{- end }}
-        {{- range printf `sum((nomad_client_allocs_cpu_allocated{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_allocated{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q})))` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_cpu_allocated{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_allocated{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}))))` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Reserved: {{ .Value | printf "%.0f" }} MHz.
         {{- end }}
-        {{- range printf `topk(3, sum by (alloc_id, instance) ((nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}))) > 0)` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        {{- end }}
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance) (sum by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance) ((nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q})))) > 0)` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         {{ .Value | printf "%.0f" }} MHz on node {{ .Labels.instance }}: `nomad alloc status -namespace={{ $labels.namespace }} -stats {{ .Labels.alloc_id }}`.
+        {{- end }}
         {{- end }}
       steps: |-
         1. On the dashboard, see whether one allocation is hot or all of them are.
@@ -165,31 +185,23 @@ groups:
       # A Nomad task is close to its memory limit.
         last_over_time(
           (
-              100
-            *
-              (
-                  sum by (alloc_id, task_group, exported_job, namespace, instance, task) (
-                    label_replace(
-                        (
-                              nomad_client_allocs_memory_rss > 0
-                            or
-                              nomad_client_allocs_memory_usage - nomad_client_allocs_memory_cache
-                          or
-                            nomad_client_allocs_memory_usage
-                        )
-                      unless on (alloc_id, task)
-                        (nomad_client_allocs_complete or nomad_client_allocs_failed),
-                      "exported_job",
-                      "$1",
-                      "parent_id",
-                      "(.+)"
-                    )
-                  )
-                /
-                  (
-                      sum by (alloc_id, task_group, exported_job, namespace, instance, task) (
+                100
+              *
+                (
+                    max by (alloc_id, cluster, env, environment, region, task_group, exported_job, namespace, instance, task) (
+                      sum by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace, instance, task) (
                         label_replace(
-                            (nomad_client_allocs_memory_max_allocated or nomad_client_allocs_memory_allocated)
+                              (
+                                    nomad_client_allocs_memory_rss > 0
+                                  unless
+                                      (nomad_client_allocs_memory_usage unless nomad_client_allocs_memory_cache)
+                                    ==
+                                      nomad_client_allocs_memory_rss
+                                or
+                                  nomad_client_allocs_memory_usage - (nomad_client_allocs_memory_cache > 0)
+                              )
+                            <=
+                              (nomad_client_allocs_memory_max_allocated * Inf or nomad_client_allocs_memory_allocated)
                           unless on (alloc_id, task)
                             (nomad_client_allocs_complete or nomad_client_allocs_failed),
                           "exported_job",
@@ -198,9 +210,39 @@ groups:
                           "(.+)"
                         )
                       )
+                    )
+                  /
+                    (
+                        max by (alloc_id, cluster, env, environment, region, task_group, exported_job, namespace, instance, task) (
+                          sum by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace, instance, task) (
+                            label_replace(
+                                (nomad_client_allocs_memory_max_allocated or nomad_client_allocs_memory_allocated)
+                              unless on (alloc_id, task)
+                                (nomad_client_allocs_complete or nomad_client_allocs_failed),
+                              "exported_job",
+                              "$1",
+                              "parent_id",
+                              "(.+)"
+                            )
+                          )
+                        )
+                      >
+                        0
+                    )
+                )
+            unless
+              max by (alloc_id, cluster, env, environment, region, task_group, exported_job, namespace, instance, task) (
+                max by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace, instance, task) (
+                  label_replace(
+                      max_over_time(nomad_client_allocs_memory_rss[1h])
                     >
-                      0
+                      (nomad_client_allocs_memory_allocated unless nomad_client_allocs_memory_max_allocated),
+                    "exported_job",
+                    "$1",
+                    "parent_id",
+                    "(.+)"
                   )
+                )
               )
           )[2m:30s]
         )
@@ -212,18 +254,22 @@ groups:
     annotations:
       summary: A Nomad task is close to its memory limit
       description: |-
-        Memory used, of limit: {{ $value | printf "%.4g" }}% (> 95%) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}, alloc {{ $labels.alloc_id }}, node {{ $labels.instance }}. The kernel kills the task when it reaches the limit.
-        {{- range printf `sum((nomad_client_allocs_memory_rss{task=%[1]q,alloc_id=%[2]q} > 0 or nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q} - nomad_client_allocs_memory_cache{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q}))` $labels.task $labels.alloc_id | query }}
+        Memory used, of limit: {{ $value | printf "%.4g" }}% (> 95%) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}, alloc {{ $labels.alloc_id }}, node {{ $labels.instance }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. The kernel kills the task when it reaches the limit.
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_memory_rss{task=%[1]q,alloc_id=%[2]q} > 0 unless (nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q} unless nomad_client_allocs_memory_cache{task=%[1]q,alloc_id=%[2]q}) == nomad_client_allocs_memory_rss{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q} - (nomad_client_allocs_memory_cache{task=%[1]q,alloc_id=%[2]q} > 0)) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q})))` $labels.task $labels.alloc_id | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Used: {{ .Value | humanize1024 }}B.
         {{- end }}
-        {{- range printf `sum((nomad_client_allocs_memory_max_allocated{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_allocated{task=%[1]q,alloc_id=%[2]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q}))` $labels.task $labels.alloc_id | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_memory_max_allocated{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_allocated{task=%[1]q,alloc_id=%[2]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q})))` $labels.task $labels.alloc_id | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Limit: {{ .Value | humanize1024 }}B.
+        {{- end }}
         {{- end }}
       steps: |-
         1. See it now: `nomad alloc status -namespace={{ $labels.namespace }} -stats {{ $labels.alloc_id }}`.
         2. Look at the dashboard. A steady climb suggests a leak, and a flat line a limit that is too low.
         3. Raise `resources.memory`, or `memory_max` for short peaks.
-        4. If it reads above 100%, Nomad reports no limit (`memory_max = -1`, or before 1.6.1), and the task may be healthy. Turn the alert off for it with an override.
+        4. With `memory_max = -1`, or before 1.6.1, Nomad reports no limit, and the reservation stands in until the task passes it. Turn the alert off for such a task with an override.
         5. To buy time against a leak: `nomad alloc restart -namespace={{ $labels.namespace }} {{ $labels.alloc_id }} '{{ $labels.task | reReplaceAll `'` `'\''` }}'`.
       runbook_url: runbooks/NomadMemoryNearLimit.md
       dashboard_url: /d/allocgauge-nomad-allocation?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}&var-alloc={{ $labels.alloc_id | urlquery }}&var-node={{ $labels.instance | urlquery }}
@@ -232,31 +278,23 @@ groups:
       # A Nomad task is close to its memory limit.
         last_over_time(
           (
-              100
-            *
-              (
-                  sum by (alloc_id, task_group, exported_job, namespace, instance, task) (
-                    label_replace(
-                        (
-                              nomad_client_allocs_memory_rss > 0
-                            or
-                              nomad_client_allocs_memory_usage - nomad_client_allocs_memory_cache
-                          or
-                            nomad_client_allocs_memory_usage
-                        )
-                      unless on (alloc_id, task)
-                        (nomad_client_allocs_complete or nomad_client_allocs_failed),
-                      "exported_job",
-                      "$1",
-                      "parent_id",
-                      "(.+)"
-                    )
-                  )
-                /
-                  (
-                      sum by (alloc_id, task_group, exported_job, namespace, instance, task) (
+                100
+              *
+                (
+                    max by (alloc_id, cluster, env, environment, region, task_group, exported_job, namespace, instance, task) (
+                      sum by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace, instance, task) (
                         label_replace(
-                            (nomad_client_allocs_memory_max_allocated or nomad_client_allocs_memory_allocated)
+                              (
+                                    nomad_client_allocs_memory_rss > 0
+                                  unless
+                                      (nomad_client_allocs_memory_usage unless nomad_client_allocs_memory_cache)
+                                    ==
+                                      nomad_client_allocs_memory_rss
+                                or
+                                  nomad_client_allocs_memory_usage - (nomad_client_allocs_memory_cache > 0)
+                              )
+                            <=
+                              (nomad_client_allocs_memory_max_allocated * Inf or nomad_client_allocs_memory_allocated)
                           unless on (alloc_id, task)
                             (nomad_client_allocs_complete or nomad_client_allocs_failed),
                           "exported_job",
@@ -265,9 +303,39 @@ groups:
                           "(.+)"
                         )
                       )
+                    )
+                  /
+                    (
+                        max by (alloc_id, cluster, env, environment, region, task_group, exported_job, namespace, instance, task) (
+                          sum by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace, instance, task) (
+                            label_replace(
+                                (nomad_client_allocs_memory_max_allocated or nomad_client_allocs_memory_allocated)
+                              unless on (alloc_id, task)
+                                (nomad_client_allocs_complete or nomad_client_allocs_failed),
+                              "exported_job",
+                              "$1",
+                              "parent_id",
+                              "(.+)"
+                            )
+                          )
+                        )
+                      >
+                        0
+                    )
+                )
+            unless
+              max by (alloc_id, cluster, env, environment, region, task_group, exported_job, namespace, instance, task) (
+                max by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace, instance, task) (
+                  label_replace(
+                      max_over_time(nomad_client_allocs_memory_rss[1h])
                     >
-                      0
+                      (nomad_client_allocs_memory_allocated unless nomad_client_allocs_memory_max_allocated),
+                    "exported_job",
+                    "$1",
+                    "parent_id",
+                    "(.+)"
                   )
+                )
               )
           )[2m:30s]
         )
@@ -279,18 +347,22 @@ groups:
     annotations:
       summary: A Nomad task is close to its memory limit
       description: |-
-        Memory used, of limit: {{ $value | printf "%.4g" }}% (> 90%) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}, alloc {{ $labels.alloc_id }}, node {{ $labels.instance }}. The kernel kills the task when it reaches the limit.
-        {{- range printf `sum((nomad_client_allocs_memory_rss{task=%[1]q,alloc_id=%[2]q} > 0 or nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q} - nomad_client_allocs_memory_cache{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q}))` $labels.task $labels.alloc_id | query }}
+        Memory used, of limit: {{ $value | printf "%.4g" }}% (> 90%) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}, alloc {{ $labels.alloc_id }}, node {{ $labels.instance }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. The kernel kills the task when it reaches the limit.
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_memory_rss{task=%[1]q,alloc_id=%[2]q} > 0 unless (nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q} unless nomad_client_allocs_memory_cache{task=%[1]q,alloc_id=%[2]q}) == nomad_client_allocs_memory_rss{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q} - (nomad_client_allocs_memory_cache{task=%[1]q,alloc_id=%[2]q} > 0)) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q})))` $labels.task $labels.alloc_id | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Used: {{ .Value | humanize1024 }}B.
         {{- end }}
-        {{- range printf `sum((nomad_client_allocs_memory_max_allocated{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_allocated{task=%[1]q,alloc_id=%[2]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q}))` $labels.task $labels.alloc_id | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_memory_max_allocated{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_allocated{task=%[1]q,alloc_id=%[2]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q})))` $labels.task $labels.alloc_id | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Limit: {{ .Value | humanize1024 }}B.
+        {{- end }}
         {{- end }}
       steps: |-
         1. See it now: `nomad alloc status -namespace={{ $labels.namespace }} -stats {{ $labels.alloc_id }}`.
         2. Look at the dashboard. A steady climb suggests a leak, and a flat line a limit that is too low.
         3. Raise `resources.memory`, or `memory_max` for short peaks.
-        4. If it reads above 100%, Nomad reports no limit (`memory_max = -1`, or before 1.6.1), and the task may be healthy. Turn the alert off for it with an override.
+        4. With `memory_max = -1`, or before 1.6.1, Nomad reports no limit, and the reservation stands in until the task passes it. Turn the alert off for such a task with an override.
         5. To buy time against a leak: `nomad alloc restart -namespace={{ $labels.namespace }} {{ $labels.alloc_id }} '{{ $labels.task | reReplaceAll `'` `'\''` }}'`.
       runbook_url: runbooks/NomadMemoryNearLimit.md
       dashboard_url: /d/allocgauge-nomad-allocation?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}&var-alloc={{ $labels.alloc_id | urlquery }}&var-node={{ $labels.instance | urlquery }}
@@ -298,45 +370,55 @@ groups:
     expr: |
       # A Nomad task was killed for lack of memory.
         last_over_time(
-          sum by (task_group, exported_job, namespace, task) (
-            label_replace(
+          max by (cluster, env, environment, region, task_group, exported_job, namespace, task) (
+            sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace, task) (
               label_replace(
-                sum by (task_group, exported_job, parent_id, namespace, task) (
-                    sum_over_time(
-                      (
-                              nomad_client_allocs_oom_killed
-                            -
-                              (
-                                  last_over_time(
-                                    (
-                                        nomad_client_allocs_oom_killed * 1
-                                      or
-                                        last_over_time(nomad_client_allocs_oom_killed[5m]) * 0 and on (instance) nomad_client_uptime
-                                    )[30m:30s] offset 30s
-                                  )
-                                unless
-                                    count_over_time(nomad_client_allocs_oom_killed[30s])
-                                  < on (instance) group_left ()
-                                    max by (instance) (count_over_time(nomad_client_uptime[30s]))
-                              )
-                          >=
-                            0
-                        or
-                          nomad_client_allocs_oom_killed * 1
-                      )[15m:30s]
-                    )
-                  >
-                    0
+                label_replace(
+                  sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace, task) (
+                      sum_over_time(
+                        (
+                                nomad_client_allocs_oom_killed
+                              -
+                                (
+                                    last_over_time(
+                                      (
+                                          nomad_client_allocs_oom_killed * 1
+                                        or
+                                            last_over_time(nomad_client_allocs_oom_killed[5m]) * 0
+                                          and on (replica, prometheus_replica, instance)
+                                            max by (node_class, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (
+                                              nomad_client_uptime
+                                            )
+                                      )[30m:30s] offset 30s
+                                    )
+                                  unless
+                                      count_over_time(nomad_client_allocs_oom_killed[30s])
+                                    < on (replica, prometheus_replica, instance) group_left ()
+                                      min by (replica, prometheus_replica, instance) (
+                                        max by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                                          count_over_time(nomad_client_uptime[30s])
+                                        )
+                                      )
+                                )
+                            >=
+                              0
+                          or
+                            nomad_client_allocs_oom_killed * 1
+                        )[15m:30s]
+                      )
+                    >
+                      0
+                  ),
+                  "child",
+                  "$1",
+                  "exported_job",
+                  "(.*)"
                 ),
-                "child",
-                "$1",
                 "exported_job",
-                "(.*)"
-              ),
-              "exported_job",
-              "$1",
-              "parent_id",
-              "(.+)"
+                "$1",
+                "parent_id",
+                "(.+)"
+              )
             )
           )[2m:30s]
         )
@@ -348,9 +430,11 @@ groups:
     annotations:
       summary: A Nomad task was killed for lack of memory
       description: |-
-        Recent OOM kills: {{ $value | printf "%.4g" }} (> 0) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}. Its work in flight was lost, and it will happen again under the same load.
-        {{- range printf `topk(3, max by (alloc_id, instance) (last_over_time(nomad_client_allocs_oom_killed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q,task=%[4]q}[70m]) or last_over_time(nomad_client_allocs_oom_killed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q,task=%[4]q}[70m])) > 0)` $labels.namespace $labels.exported_job $labels.task_group $labels.task | query }}
+        Recent OOM kills: {{ $value | printf "%.4g" }} (> 0) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Its work in flight was lost, and it will happen again under the same load.
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance) (max by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance) (last_over_time(nomad_client_allocs_oom_killed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q,task=%[4]q}[70m]) or last_over_time(nomad_client_allocs_oom_killed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q,task=%[4]q}[70m]))) > 0)` $labels.namespace $labels.exported_job $labels.task_group $labels.task | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         On node {{ .Labels.instance }}: `nomad alloc status -namespace={{ $labels.namespace }} {{ .Labels.alloc_id }}`.
+        {{- end }}
         {{- end }}
       steps: |-
         1. Find the allocation, and look for the kill in its events: `nomad job status -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
@@ -361,10 +445,51 @@ groups:
     expr: |
       # A Nomad task keeps restarting.
         last_over_time(
-          max by (task_group, exported_job, namespace, task) (
-            label_replace(
+          max by (cluster, env, environment, region, task_group, exported_job, namespace, task) (
+            max by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace, task) (
               label_replace(
-                max by (task_group, exported_job, parent_id, namespace, task) (
+                label_replace(
+                  max by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace, task) (
+                          sum_over_time(
+                            (
+                                    nomad_client_allocs_restart
+                                  -
+                                    (
+                                        last_over_time(
+                                          (
+                                              nomad_client_allocs_restart * 1
+                                            or
+                                                last_over_time(nomad_client_allocs_restart[5m]) * 0
+                                              and on (replica, prometheus_replica, instance)
+                                                max by (node_class, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (
+                                                  nomad_client_uptime
+                                                )
+                                          )[30m:30s] offset 30s
+                                        )
+                                      unless
+                                          count_over_time(nomad_client_allocs_restart[30s])
+                                        < on (replica, prometheus_replica, instance) group_left ()
+                                          min by (replica, prometheus_replica, instance) (
+                                            max by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                                              count_over_time(nomad_client_uptime[30s])
+                                            )
+                                          )
+                                    )
+                                >=
+                                  0
+                              or
+                                nomad_client_allocs_restart * 1
+                            )[1h10m:30s]
+                          )
+                        >
+                          0
+                      and on (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace, task, team)
+                        (
+                            last_over_time(nomad_client_allocs_failed{parent_id=""}[1h10m])
+                          unless on (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace, task, team)
+                            (nomad_client_allocs_cpu_allocated and nomad_client_allocs_cpu_allocated offset 15m)
+                        )
+                    or
                         sum_over_time(
                           (
                                   nomad_client_allocs_restart
@@ -374,64 +499,41 @@ groups:
                                         (
                                             nomad_client_allocs_restart * 1
                                           or
-                                            last_over_time(nomad_client_allocs_restart[5m]) * 0 and on (instance) nomad_client_uptime
+                                              last_over_time(nomad_client_allocs_restart[5m]) * 0
+                                            and on (replica, prometheus_replica, instance)
+                                              max by (node_class, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (
+                                                nomad_client_uptime
+                                              )
                                         )[30m:30s] offset 30s
                                       )
                                     unless
                                         count_over_time(nomad_client_allocs_restart[30s])
-                                      < on (instance) group_left ()
-                                        max by (instance) (count_over_time(nomad_client_uptime[30s]))
+                                      < on (replica, prometheus_replica, instance) group_left ()
+                                        min by (replica, prometheus_replica, instance) (
+                                          max by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                                            count_over_time(nomad_client_uptime[30s])
+                                          )
+                                        )
                                   )
                               >=
                                 0
                             or
                               nomad_client_allocs_restart * 1
-                          )[1h10m:30s]
+                          )[15m:30s]
                         )
                       >
                         0
-                    and on (task_group, exported_job, parent_id, namespace, task, team)
-                      (
-                          last_over_time(nomad_client_allocs_failed{parent_id=""}[1h10m])
-                        unless on (task_group, exported_job, parent_id, namespace, task, team)
-                          (nomad_client_allocs_cpu_allocated and nomad_client_allocs_cpu_allocated offset 15m)
-                      )
-                  or
-                      sum_over_time(
-                        (
-                                nomad_client_allocs_restart
-                              -
-                                (
-                                    last_over_time(
-                                      (
-                                          nomad_client_allocs_restart * 1
-                                        or
-                                          last_over_time(nomad_client_allocs_restart[5m]) * 0 and on (instance) nomad_client_uptime
-                                      )[30m:30s] offset 30s
-                                    )
-                                  unless
-                                      count_over_time(nomad_client_allocs_restart[30s])
-                                    < on (instance) group_left ()
-                                      max by (instance) (count_over_time(nomad_client_uptime[30s]))
-                                )
-                            >=
-                              0
-                          or
-                            nomad_client_allocs_restart * 1
-                        )[15m:30s]
-                      )
-                    >
-                      0
+                  ),
+                  "child",
+                  "$1",
+                  "exported_job",
+                  "(.*)"
                 ),
-                "child",
-                "$1",
                 "exported_job",
-                "(.*)"
-              ),
-              "exported_job",
-              "$1",
-              "parent_id",
-              "(.+)"
+                "$1",
+                "parent_id",
+                "(.+)"
+              )
             )
           )[2m:30s]
         )
@@ -443,9 +545,11 @@ groups:
     annotations:
       summary: A Nomad task keeps restarting
       description: |-
-        Restarts of one allocation: {{ $value | printf "%.4g" }} (>= 2) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}. It is down between attempts, and its allocation fails when the restart policy runs out.
-        {{- range printf `topk(3, max by (alloc_id, instance) (last_over_time(nomad_client_allocs_restart{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q,task=%[4]q}[70m]) or last_over_time(nomad_client_allocs_restart{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q,task=%[4]q}[70m])) > 0)` $labels.namespace $labels.exported_job $labels.task_group $labels.task | query }}
+        Restarts of one allocation: {{ $value | printf "%.4g" }} (>= 2) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. It is down between attempts, and its allocation fails when the restart policy runs out.
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance) (max by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance) (last_over_time(nomad_client_allocs_restart{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q,task=%[4]q}[70m]) or last_over_time(nomad_client_allocs_restart{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q,task=%[4]q}[70m]))) > 0)` $labels.namespace $labels.exported_job $labels.task_group $labels.task | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         On node {{ .Labels.instance }}: `nomad alloc logs -namespace={{ $labels.namespace }} -stderr {{ .Labels.alloc_id }} '{{ $labels.task | reReplaceAll `'` `'\''` }}'`.
+        {{- end }}
         {{- end }}
       steps: |-
         1. List its allocations: `nomad job status -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
@@ -457,29 +561,31 @@ groups:
     expr: |
       # A Nomad task's allocations keep failing.
         last_over_time(
-          sum by (task_group, exported_job, namespace, task) (
-            label_replace(
+          max by (cluster, env, environment, region, task_group, exported_job, namespace, task) (
+            sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace, task) (
               label_replace(
-                count by (task_group, exported_job, parent_id, namespace, task) (
-                      last_over_time(nomad_client_allocs_failed[3h20m])
-                    and on (task_group, exported_job, parent_id, namespace, task, team)
-                      (
-                          last_over_time(nomad_client_allocs_failed{parent_id=""}[1h10m])
-                        unless on (task_group, exported_job, parent_id, namespace, task, team)
-                          (nomad_client_allocs_cpu_allocated and nomad_client_allocs_cpu_allocated offset 15m)
-                      )
-                  or
-                    last_over_time(nomad_client_allocs_failed[15m])
+                label_replace(
+                  count by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace, task) (
+                        last_over_time(nomad_client_allocs_failed[3h20m])
+                      and on (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace, task, team)
+                        (
+                            last_over_time(nomad_client_allocs_failed{parent_id=""}[1h10m])
+                          unless on (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace, task, team)
+                            (nomad_client_allocs_cpu_allocated and nomad_client_allocs_cpu_allocated offset 15m)
+                        )
+                    or
+                      last_over_time(nomad_client_allocs_failed[15m])
+                  ),
+                  "child",
+                  "$1",
+                  "exported_job",
+                  "(.*)"
                 ),
-                "child",
-                "$1",
                 "exported_job",
-                "(.*)"
-              ),
-              "exported_job",
-              "$1",
-              "parent_id",
-              "(.+)"
+                "$1",
+                "parent_id",
+                "(.+)"
+              )
             )
           )[2m:30s]
         )
@@ -491,9 +597,11 @@ groups:
     annotations:
       summary: A Nomad task's allocations keep failing
       description: |-
-        Failed allocations: {{ $value | printf "%.4g" }} (>= 3) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}. The job runs with fewer allocations than it asks for, or none. Nomad waits longer before each try.
-        {{- range printf `topk(3, max by (alloc_id, instance) (last_over_time(nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q,task=%[4]q}[70m]) or last_over_time(nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q,task=%[4]q}[70m])) > 0)` $labels.namespace $labels.exported_job $labels.task_group $labels.task | query }}
+        Failed allocations: {{ $value | printf "%.4g" }} (>= 3) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. The job runs with fewer allocations than it asks for, or none. Nomad waits longer before each try.
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance) (max by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance) (last_over_time(nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q,task=%[4]q}[70m]) or last_over_time(nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q,task=%[4]q}[70m]))) > 0)` $labels.namespace $labels.exported_job $labels.task_group $labels.task | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         On node {{ .Labels.instance }}: `nomad alloc logs -namespace={{ $labels.namespace }} -stderr {{ .Labels.alloc_id }} '{{ $labels.task | reReplaceAll `'` `'\''` }}'`.
+        {{- end }}
         {{- end }}
       steps: |-
         1. List its allocations: `nomad job status -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
@@ -505,21 +613,25 @@ groups:
     expr: |
       # Nomad cannot place a job's allocations.
         last_over_time(
-          sum by (task_group, exported_job, namespace) (
-            label_replace(
+          max by (cluster, env, environment, region, task_group, exported_job, namespace) (
+            sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace) (
               label_replace(
-                sum by (task_group, exported_job, parent_id, namespace) (
-                  max by (task_group, exported_job, parent_id, namespace) (nomad_nomad_job_summary_queued)
+                label_replace(
+                  sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace) (
+                    max by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace) (
+                      nomad_nomad_job_summary_queued
+                    )
+                  ),
+                  "child",
+                  "$1",
+                  "exported_job",
+                  "(.*)"
                 ),
-                "child",
-                "$1",
                 "exported_job",
-                "(.*)"
-              ),
-              "exported_job",
-              "$1",
-              "parent_id",
-              "(.+)"
+                "$1",
+                "parent_id",
+                "(.+)"
+              )
             )
           )[2m:30s]
         )
@@ -530,7 +642,7 @@ groups:
       severity: critical
     annotations:
       summary: Nomad cannot place a job's allocations
-      description: 'Allocations queued: {{ $value | printf "%.4g" }} (> 0) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}. The job runs with fewer allocations than it asks for, or none.'
+      description: 'Allocations queued: {{ $value | printf "%.4g" }} (> 0) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. The job runs with fewer allocations than it asks for, or none.'
       steps: |-
         1. Read the placement failure: `nomad job status -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
         2. If a resource is exhausted, add nodes or lower reservations.
@@ -545,27 +657,37 @@ groups:
               100
             *
               (
-                  sum by (node_pool) (
-                      nomad_client_allocated_cpu{node_scheduling_eligibility="eligible",node_status="ready"}
-                    unless
-                      (
-                          nomad_client_uptime
-                        unless
-                          topk by (node_class, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime)
-                      )
+                  max by (cluster, env, environment, region, node_pool) (
+                    sum by (cluster, env, environment, region, replica, prometheus_replica, node_pool) (
+                        nomad_client_allocated_cpu{node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"}
+                      unless
+                        (
+                            nomad_client_uptime
+                          unless
+                            topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (
+                              1,
+                              nomad_client_uptime
+                            )
+                        )
+                    )
                   )
                 /
                   (
-                      sum by (node_pool) (
-                            nomad_client_allocated_cpu{node_scheduling_eligibility="eligible",node_status="ready"}
-                          +
-                            nomad_client_unallocated_cpu{node_scheduling_eligibility="eligible",node_status="ready"}
-                        unless
-                          (
-                              nomad_client_uptime
-                            unless
-                              topk by (node_class, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime)
-                          )
+                      max by (cluster, env, environment, region, node_pool) (
+                        sum by (cluster, env, environment, region, replica, prometheus_replica, node_pool) (
+                              nomad_client_allocated_cpu{node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"}
+                            +
+                              nomad_client_unallocated_cpu{node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"}
+                          unless
+                            (
+                                nomad_client_uptime
+                              unless
+                                topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (
+                                  1,
+                                  nomad_client_uptime
+                                )
+                            )
+                        )
                       )
                     >
                       0
@@ -581,12 +703,16 @@ groups:
     annotations:
       summary: A Nomad node pool has reserved nearly all of its CPU
       description: |-
-        CPU reserved, of pool: {{ $value | printf "%.4g" }}% (> 97%) for pool {{ $labels.node_pool }}. Deployments, and the replacement of a failed node's work, may find no room.
-        {{- range printf `sum(nomad_client_allocated_cpu{node_pool=%[1]q,node_status="ready",node_scheduling_eligibility="eligible"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))` $labels.node_pool | query }}
+        CPU reserved, of pool: {{ $value | printf "%.4g" }}% (> 97%) for pool {{ $labels.node_pool }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Deployments, and the replacement of a failed node's work, may find no room.
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` $labels.node_pool | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Reserved: {{ .Value | printf "%.0f" }} MHz.
         {{- end }}
-        {{- range printf `sum(nomad_client_unallocated_cpu{node_pool=%[1]q,node_status="ready",node_scheduling_eligibility="eligible"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))` $labels.node_pool | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_unallocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` $labels.node_pool | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Free: {{ .Value | printf "%.0f" }} MHz.
+        {{- end }}
         {{- end }}
       steps: |-
         1. Look for nodes that are draining or ineligible: `nomad node status`. They do not count as capacity.
@@ -602,27 +728,37 @@ groups:
               100
             *
               (
-                  sum by (node_pool) (
-                      nomad_client_allocated_cpu{node_scheduling_eligibility="eligible",node_status="ready"}
-                    unless
-                      (
-                          nomad_client_uptime
-                        unless
-                          topk by (node_class, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime)
-                      )
+                  max by (cluster, env, environment, region, node_pool) (
+                    sum by (cluster, env, environment, region, replica, prometheus_replica, node_pool) (
+                        nomad_client_allocated_cpu{node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"}
+                      unless
+                        (
+                            nomad_client_uptime
+                          unless
+                            topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (
+                              1,
+                              nomad_client_uptime
+                            )
+                        )
+                    )
                   )
                 /
                   (
-                      sum by (node_pool) (
-                            nomad_client_allocated_cpu{node_scheduling_eligibility="eligible",node_status="ready"}
-                          +
-                            nomad_client_unallocated_cpu{node_scheduling_eligibility="eligible",node_status="ready"}
-                        unless
-                          (
-                              nomad_client_uptime
-                            unless
-                              topk by (node_class, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime)
-                          )
+                      max by (cluster, env, environment, region, node_pool) (
+                        sum by (cluster, env, environment, region, replica, prometheus_replica, node_pool) (
+                              nomad_client_allocated_cpu{node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"}
+                            +
+                              nomad_client_unallocated_cpu{node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"}
+                          unless
+                            (
+                                nomad_client_uptime
+                              unless
+                                topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (
+                                  1,
+                                  nomad_client_uptime
+                                )
+                            )
+                        )
                       )
                     >
                       0
@@ -638,12 +774,16 @@ groups:
     annotations:
       summary: A Nomad node pool has reserved nearly all of its CPU
       description: |-
-        CPU reserved, of pool: {{ $value | printf "%.4g" }}% (> 90%) for pool {{ $labels.node_pool }}. Deployments, and the replacement of a failed node's work, may find no room.
-        {{- range printf `sum(nomad_client_allocated_cpu{node_pool=%[1]q,node_status="ready",node_scheduling_eligibility="eligible"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))` $labels.node_pool | query }}
+        CPU reserved, of pool: {{ $value | printf "%.4g" }}% (> 90%) for pool {{ $labels.node_pool }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Deployments, and the replacement of a failed node's work, may find no room.
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` $labels.node_pool | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Reserved: {{ .Value | printf "%.0f" }} MHz.
         {{- end }}
-        {{- range printf `sum(nomad_client_unallocated_cpu{node_pool=%[1]q,node_status="ready",node_scheduling_eligibility="eligible"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))` $labels.node_pool | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_unallocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` $labels.node_pool | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Free: {{ .Value | printf "%.0f" }} MHz.
+        {{- end }}
         {{- end }}
       steps: |-
         1. Look for nodes that are draining or ineligible: `nomad node status`. They do not count as capacity.
@@ -659,27 +799,37 @@ groups:
               100
             *
               (
-                  sum by (node_pool) (
-                      nomad_client_allocated_memory{node_scheduling_eligibility="eligible",node_status="ready"}
-                    unless
-                      (
-                          nomad_client_uptime
-                        unless
-                          topk by (node_class, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime)
-                      )
+                  max by (cluster, env, environment, region, node_pool) (
+                    sum by (cluster, env, environment, region, replica, prometheus_replica, node_pool) (
+                        nomad_client_allocated_memory{node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"}
+                      unless
+                        (
+                            nomad_client_uptime
+                          unless
+                            topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (
+                              1,
+                              nomad_client_uptime
+                            )
+                        )
+                    )
                   )
                 /
                   (
-                      sum by (node_pool) (
-                            nomad_client_allocated_memory{node_scheduling_eligibility="eligible",node_status="ready"}
-                          +
-                            nomad_client_unallocated_memory{node_scheduling_eligibility="eligible",node_status="ready"}
-                        unless
-                          (
-                              nomad_client_uptime
-                            unless
-                              topk by (node_class, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime)
-                          )
+                      max by (cluster, env, environment, region, node_pool) (
+                        sum by (cluster, env, environment, region, replica, prometheus_replica, node_pool) (
+                              nomad_client_allocated_memory{node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"}
+                            +
+                              nomad_client_unallocated_memory{node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"}
+                          unless
+                            (
+                                nomad_client_uptime
+                              unless
+                                topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (
+                                  1,
+                                  nomad_client_uptime
+                                )
+                            )
+                        )
                       )
                     >
                       0
@@ -695,12 +845,16 @@ groups:
     annotations:
       summary: A Nomad node pool has reserved nearly all of its memory
       description: |-
-        Memory reserved, of pool: {{ $value | printf "%.4g" }}% (> 97%) for pool {{ $labels.node_pool }}. Deployments, and the replacement of a failed node's work, may find no room.
-        {{- range printf `sum(nomad_client_allocated_memory{node_pool=%[1]q,node_status="ready",node_scheduling_eligibility="eligible"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))` $labels.node_pool | query }}
+        Memory reserved, of pool: {{ $value | printf "%.4g" }}% (> 97%) for pool {{ $labels.node_pool }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Deployments, and the replacement of a failed node's work, may find no room.
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` $labels.node_pool | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Reserved: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
-        {{- range printf `sum(nomad_client_unallocated_memory{node_pool=%[1]q,node_status="ready",node_scheduling_eligibility="eligible"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))` $labels.node_pool | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_unallocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` $labels.node_pool | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Free: {{ .Value | printf "%.0f" }} MiB.
+        {{- end }}
         {{- end }}
       steps: |-
         1. Look for nodes that are draining or ineligible: `nomad node status`. They do not count as capacity.
@@ -716,27 +870,37 @@ groups:
               100
             *
               (
-                  sum by (node_pool) (
-                      nomad_client_allocated_memory{node_scheduling_eligibility="eligible",node_status="ready"}
-                    unless
-                      (
-                          nomad_client_uptime
-                        unless
-                          topk by (node_class, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime)
-                      )
+                  max by (cluster, env, environment, region, node_pool) (
+                    sum by (cluster, env, environment, region, replica, prometheus_replica, node_pool) (
+                        nomad_client_allocated_memory{node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"}
+                      unless
+                        (
+                            nomad_client_uptime
+                          unless
+                            topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (
+                              1,
+                              nomad_client_uptime
+                            )
+                        )
+                    )
                   )
                 /
                   (
-                      sum by (node_pool) (
-                            nomad_client_allocated_memory{node_scheduling_eligibility="eligible",node_status="ready"}
-                          +
-                            nomad_client_unallocated_memory{node_scheduling_eligibility="eligible",node_status="ready"}
-                        unless
-                          (
-                              nomad_client_uptime
-                            unless
-                              topk by (node_class, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime)
-                          )
+                      max by (cluster, env, environment, region, node_pool) (
+                        sum by (cluster, env, environment, region, replica, prometheus_replica, node_pool) (
+                              nomad_client_allocated_memory{node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"}
+                            +
+                              nomad_client_unallocated_memory{node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"}
+                          unless
+                            (
+                                nomad_client_uptime
+                              unless
+                                topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (
+                                  1,
+                                  nomad_client_uptime
+                                )
+                            )
+                        )
                       )
                     >
                       0
@@ -752,12 +916,16 @@ groups:
     annotations:
       summary: A Nomad node pool has reserved nearly all of its memory
       description: |-
-        Memory reserved, of pool: {{ $value | printf "%.4g" }}% (> 90%) for pool {{ $labels.node_pool }}. Deployments, and the replacement of a failed node's work, may find no room.
-        {{- range printf `sum(nomad_client_allocated_memory{node_pool=%[1]q,node_status="ready",node_scheduling_eligibility="eligible"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))` $labels.node_pool | query }}
+        Memory reserved, of pool: {{ $value | printf "%.4g" }}% (> 90%) for pool {{ $labels.node_pool }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Deployments, and the replacement of a failed node's work, may find no room.
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` $labels.node_pool | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Reserved: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
-        {{- range printf `sum(nomad_client_unallocated_memory{node_pool=%[1]q,node_status="ready",node_scheduling_eligibility="eligible"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))` $labels.node_pool | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_unallocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` $labels.node_pool | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Free: {{ .Value | printf "%.0f" }} MiB.
+        {{- end }}
         {{- end }}
       steps: |-
         1. Look for nodes that are draining or ineligible: `nomad node status`. They do not count as capacity.
@@ -768,13 +936,42 @@ groups:
   - alert: NomadTelemetryMissing
     expr: |
       # No Nomad client is reporting metrics.
-      absent(count(last_over_time(nomad_client_allocated_cpu[2m])))
+          (
+            max by (cluster, env, environment, region) (
+              count by (cluster, env, environment, region, replica, prometheus_replica) (
+                last_over_time(nomad_client_allocated_cpu[1d])
+              )
+            )
+          )
+        unless
+          max by (cluster, env, environment, region) (
+            count by (cluster, env, environment, region, replica, prometheus_replica) (
+              last_over_time(nomad_client_allocated_cpu[2m])
+            )
+          )
+      unless
+        max by (cluster, env, environment, region) (
+          count by (cluster, env, environment, region, replica, prometheus_replica) (
+              topk by (cluster, env, environment, region, replica, prometheus_replica) (
+                1,
+                max by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, node_scheduling_eligibility, instance, node_id, node_pool, node_status) (
+                  max_over_time(timestamp(nomad_client_allocated_cpu)[1d:5m])
+                )
+              )
+            < on (node_class, replica, prometheus_replica, datacenter, node_scheduling_eligibility, instance, node_id, node_pool, node_status) group_left ()
+              max by (node_class, replica, prometheus_replica, datacenter, node_scheduling_eligibility, instance, node_id, node_pool, node_status) (
+                min by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, node_scheduling_eligibility, instance, node_id, node_pool, node_status) (
+                  min_over_time(timestamp(nomad_client_allocated_cpu)[1d:5m])
+                )
+              )
+          )
+        )
     for: 10m
     labels:
       severity: critical
     annotations:
       summary: No Nomad client is reporting metrics
-      description: 'Nodes reporting: no data. No other Nomad alert can fire, and autoscaling has stopped.'
+      description: 'Nodes reporting: no data{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. No other Nomad alert can fire, and autoscaling has stopped.'
       steps: |-
         1. Run `allocgauge doctor --prometheus {{ externalURL }}`, which names the cause.
         2. Check that the clients are up: `nomad node status`.
@@ -786,24 +983,41 @@ groups:
     expr: |
       # Nomad nodes run allocations but report no task metrics.
         last_over_time(
-          count(
-                (
-                    nomad_client_allocations_running
-                  unless
+          max by (cluster, env, environment, region) (
+            count by (cluster, env, environment, region, replica, prometheus_replica) (
                     (
-                        nomad_client_uptime
+                        nomad_client_allocations_running
                       unless
-                        topk by (node_class, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime)
+                        (
+                            nomad_client_uptime
+                          unless
+                            topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (
+                              1,
+                              nomad_client_uptime
+                            )
+                        )
                     )
+                  >
+                    0
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                      count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                        nomad_client_allocs_cpu_total_ticks
+                      )
+                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                      nomad_client_allocs_cpu_allocated
+                  )
+              unless on (replica, prometheus_replica, instance)
+                max by (replica, prometheus_replica, instance) (
+                      count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                        nomad_client_allocs_cpu_total_ticks
+                      )
+                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                      nomad_client_allocs_cpu_allocated
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                    nomad_client_allocations_running
                 )
-              >
-                0
-            unless on (instance)
-              (
-                  count by (instance) (nomad_client_allocs_cpu_total_ticks)
-                and on (instance)
-                  nomad_client_allocs_cpu_allocated
-              )
+            )
           )[2m:30s]
         )
       >
@@ -814,9 +1028,11 @@ groups:
     annotations:
       summary: Nomad nodes run allocations but report no task metrics
       description: |-
-        Nodes without task metrics: {{ $value | printf "%.4g" }} (> 0). Their tasks are missing from every figure, alert and scaling decision.
-        {{- range printf `topk(3, count by (instance) ((nomad_client_allocations_running unless (nomad_client_uptime unless topk by (node_class, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime))) > 0 unless on (instance) (count by (instance) (nomad_client_allocs_cpu_total_ticks) and on (instance) nomad_client_allocs_cpu_allocated)) > 0)` | query }}
+        Nodes without task metrics: {{ $value | printf "%.4g" }} (> 0){{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Their tasks are missing from every figure, alert and scaling decision.
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (cluster, env, environment, region, instance) (count by (cluster, env, environment, region, replica, prometheus_replica, instance) ((nomad_client_allocations_running unless (nomad_client_uptime unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime))) > 0 unless on (cluster, env, environment, region, replica, prometheus_replica, instance) (count by (cluster, env, environment, region, replica, prometheus_replica, instance) (nomad_client_allocs_cpu_total_ticks) and on (cluster, env, environment, region, replica, prometheus_replica, instance) nomad_client_allocs_cpu_allocated) unless on (replica, prometheus_replica, instance) max by (replica, prometheus_replica, instance) (count by (cluster, env, environment, region, replica, prometheus_replica, instance) (nomad_client_allocs_cpu_total_ticks) and on (cluster, env, environment, region, replica, prometheus_replica, instance) nomad_client_allocs_cpu_allocated unless on (cluster, env, environment, region, replica, prometheus_replica, instance) nomad_client_allocations_running))) > 0)` | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         One is {{ .Labels.instance }}.
+        {{- end }}
         {{- end }}
       steps: |-
         1. Find the nodes on the dashboard.

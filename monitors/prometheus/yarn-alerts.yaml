@@ -7,13 +7,13 @@ groups:
   - record: alert:rm:yarn_default_partition_memory:size
     expr: |
       # The memory of the nodes without a label, in MB.
-      max by (instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, instance) (
               cluster_metrics_capability_mb
-            < on (instance)
+            < on (cluster, env, environment, region, replica, prometheus_replica, instance)
               queue_metrics_guaranteed_mb{queue="root",user=""} + 8192
-          unless on (instance)
+          unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
             partition_queue_metrics_available_mb{partition!="",queue="root",user=""}
-        or on (instance)
+        or on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
                     queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
                   +
@@ -29,12 +29,12 @@ groups:
   - record: alert:queue:yarn_totals:drifted
     expr: |
       # 1 for each queue whose Allocated + Reserved disagrees with its AbsoluteUsedCapacity.
-      count by (queue, instance) (
+      count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
           abs(
                 max without (side) (
                     label_replace(
                         (queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""})
-                      / on (instance) group_left ()
+                      / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                         (queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1),
                       "side",
                       "1",
@@ -43,7 +43,7 @@ groups:
                     )
                   or
                       (queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""})
-                    / on (instance) group_left ()
+                    / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                       alert:rm:yarn_default_partition_memory:size{allocgauge=""}
                 )
               /
@@ -57,9 +57,11 @@ groups:
   - record: alert:rm:yarn_available:sound
     expr: |
       # Each ResourceManager whose Available leaves out the room on labelled nodes.
-      max by (instance) (
-          count by (instance) (partition_queue_metrics_available_mb{queue="root",user=""})
-        or on (instance)
+      max by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+          count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+            partition_queue_metrics_available_mb{queue="root",user=""}
+          )
+        or on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
                 abs(
                         queue_metrics_available_mb{queue="root",user=""}
@@ -99,7 +101,7 @@ groups:
   - record: alert:queue:yarn_vcores:guarantee_seen
     expr: |
       # Each queue's guarantee of vcores, while it has room: Allocated + Reserved + Available.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
               (
                     queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""}
                   +
@@ -117,21 +119,21 @@ groups:
                         partition_queue_metrics_reserved_v_cores{partition!="",queue="root",user=""} == 0
                   )
               )
-            and on (instance)
+            and on (cluster, env, environment, region, replica, prometheus_replica, instance)
               alert:rm:yarn_available:sound{allocgauge=""}
-          unless on (queue, instance)
+          unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
             alert:queue:yarn_totals:drifted{allocgauge=""}
-        unless on (partition, queue, instance)
+        unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
           (
               partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
-            and on (queue, instance)
+            and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
               partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""} < 0
           )
       )
   - record: alert:queue:yarn_memory:guarantee_seen
     expr: |
       # Each queue's guarantee of memory, while it has room: Allocated + Reserved + Available.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
               (
                     queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""}
                   +
@@ -149,26 +151,26 @@ groups:
                         partition_queue_metrics_reserved_mb{partition!="",queue="root",user=""} == 0
                   )
               )
-            and on (instance)
+            and on (cluster, env, environment, region, replica, prometheus_replica, instance)
               alert:rm:yarn_available:sound{allocgauge=""}
-          unless on (queue, instance)
+          unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
             alert:queue:yarn_totals:drifted{allocgauge=""}
-        unless on (partition, queue, instance)
+        unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
           (
               partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
-            and on (queue, instance)
+            and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
               partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""} < 0
           )
       )
   - record: alert:partition:yarn_vcores:size
     expr: |
       # The vcores of each partition's nodes.
-      max by (partition, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (
               (
                       queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
-                    or on (partition, instance)
+                    or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                       queue_metrics_steady_fair_share_v_cores{queue="root",user=""}
-                  or on (partition, instance)
+                  or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                           (
                                     queue_metrics_allocated_v_cores{queue="root",user=""}
                                   +
@@ -194,35 +196,37 @@ groups:
                                     partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""} == 0
                                 )
                           )
-                        unless on (queue, instance)
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                           alert:queue:yarn_totals:drifted{allocgauge="",queue="root"}
-                      unless on (partition, queue, instance)
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                         (
                             partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""}
-                          and on (queue, instance)
+                          and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                             partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""} < 0
                         )
-                    and on (instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       alert:rm:yarn_available:sound{allocgauge=""}
-                or on (partition, instance)
+                or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                       partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""} * 0
-                    + on (instance) group_left ()
+                    + on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                       (
                           cluster_metrics_capability_virtual_cores
-                        - on (instance)
+                        - on (cluster, env, environment, region, replica, prometheus_replica, instance)
                           (queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1)
                       )
-                  and on (instance)
-                      count by (instance) (partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""})
+                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                      count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                        partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""}
+                      )
                     ==
                       1
               )
             >
               0
-          unless on (instance)
+          unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
             (
                   cluster_metrics_num_active_n_ms
-                unless on (instance)
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                   (
                       queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
                     or
@@ -232,13 +236,13 @@ groups:
                       >
                         1
                   )
-              unless on (instance)
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 queue_metrics_steady_fair_share_mb{queue="root",user=""}
             )
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -247,20 +251,24 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: alert:partition:yarn_memory:size
     expr: |
       # The memory of each partition's nodes.
-      max by (partition, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (
             (
                     alert:rm:yarn_default_partition_memory:size{allocgauge=""}
-                  or on (partition, instance)
+                  or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                     queue_metrics_steady_fair_share_mb{queue="root",user=""}
-                or on (partition, instance)
+                or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                         (
                                 queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
                               +
@@ -284,33 +292,37 @@ groups:
                                   partition_queue_metrics_available_mb{partition!="",queue="root",user=""} == 0
                               )
                         )
-                      unless on (queue, instance)
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                         alert:queue:yarn_totals:drifted{allocgauge="",queue="root"}
-                    unless on (partition, queue, instance)
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                       (
                           partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""}
-                        and on (queue, instance)
+                        and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                           partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""} < 0
                       )
-                  and on (instance)
+                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     alert:rm:yarn_available:sound{allocgauge=""}
-              or on (partition, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                     partition_queue_metrics_available_mb{partition!="",queue="root",user=""} * 0
-                  + on (instance) group_left ()
+                  + on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                     (
                         cluster_metrics_capability_mb
-                      - on (instance)
+                      - on (cluster, env, environment, region, replica, prometheus_replica, instance)
                         alert:rm:yarn_default_partition_memory:size{allocgauge=""}
                     )
-                and on (instance)
-                  count by (instance) (partition_queue_metrics_available_mb{partition!="",queue="root",user=""}) == 1
+                and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                    count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                      partition_queue_metrics_available_mb{partition!="",queue="root",user=""}
+                    )
+                  ==
+                    1
             )
           >
             0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -319,8 +331,12 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
@@ -328,18 +344,28 @@ groups:
     expr: |
       # Each ResourceManager whose gauges show capacities in resources, not in percentages or weights.
         (
-              abs((sum by (instance) (queue_metrics_guaranteed_capacity{queue=~"root[.][^.]+",user=""}) > 0) - 1)
+              abs(
+                  (
+                      sum by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                        queue_metrics_guaranteed_capacity{queue=~"root[.][^.]+",user=""}
+                      )
+                    >
+                      0
+                  )
+                -
+                  1
+              )
             >
               0.001
           or
-            count by (instance) (
+            count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
                 (
                       floor(
                           (queue_metrics_guaranteed_v_cores{user=""} - queue_metrics_available_v_cores{user=""})
                         /
                           (
                               (queue_metrics_absolute_used_capacity{user=""} + 0.001)
-                            * on (instance) group_left ()
+                            * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                               (queue_metrics_guaranteed_v_cores{queue="root",user=""} * 1.1)
                           )
                       )
@@ -351,7 +377,7 @@ groups:
                         /
                           (
                                 (queue_metrics_absolute_used_capacity{user=""} + 0.001)
-                              * on (instance) group_left ()
+                              * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                                 (queue_metrics_guaranteed_mb{queue="root",user=""} * 1.1)
                             +
                               8192
@@ -364,17 +390,17 @@ groups:
                 (queue_metrics_available_v_cores{user=""} > 0 or queue_metrics_available_mb{user=""} > 0)
             )
         )
-      unless on (instance)
+      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
         queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
   - record: alert:queue:yarn_vcores:used
     expr: |
       # The vcores that each queue uses.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             (
                     queue_metrics_allocated_v_cores{user=""}
-                  and on (instance)
+                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     queue_metrics_steady_fair_share_mb{queue="root",user=""}
-                or on (partition, queue, instance)
+                or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                       (
                           queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""}
                         or
@@ -382,41 +408,41 @@ groups:
                           +
                             partition_queue_metrics_reserved_v_cores{partition!="",queue!="",user=""}
                       )
-                    unless on (queue, instance)
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                       alert:queue:yarn_totals:drifted{allocgauge=""}
-                  unless on (partition, queue, instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                     (
                         partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
-                      and on (queue, instance)
+                      and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                         partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""} < 0
                     )
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                     (
                           queue_metrics_guaranteed_v_cores{user=""}
-                        unless on (queue, instance)
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                           (
                               queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                            and on (instance)
+                            and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                               alert:rm:yarn_capacities:absolute{allocgauge=""}
                           )
-                      unless on (instance)
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                         queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
                     )
-                  - on (partition, queue, instance)
+                  - on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                     (
                         queue_metrics_available_v_cores{user=""} > 0
                       or
                         partition_queue_metrics_available_v_cores{partition!="",queue!="",user=""} > 0
                     )
-                and on (instance)
+                and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                   partition_queue_metrics_available_mb{queue="root",user=""}
             )
           >=
             0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -425,20 +451,24 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: alert:queue:yarn_memory:used
     expr: |
       # The memory that each queue uses.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             (
                     queue_metrics_allocated_mb{user=""}
-                  and on (instance)
+                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     queue_metrics_steady_fair_share_mb{queue="root",user=""}
-                or on (partition, queue, instance)
+                or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                       (
                           queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""}
                         or
@@ -446,55 +476,55 @@ groups:
                           +
                             partition_queue_metrics_reserved_mb{partition!="",queue!="",user=""}
                       )
-                    unless on (queue, instance)
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                       alert:queue:yarn_totals:drifted{allocgauge=""}
-                  unless on (partition, queue, instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                     (
                         partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
-                      and on (queue, instance)
+                      and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                         partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""} < 0
                     )
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                 (
                       round(
                           queue_metrics_absolute_used_capacity{user=""}
-                        * on (instance) group_left ()
+                        * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                           alert:rm:yarn_default_partition_memory:size{allocgauge=""}
                       )
-                    and on (instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
-                  or on (partition, queue, instance)
+                  or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                         (
                               floor(
                                   queue_metrics_guaranteed_absolute_capacity{user=""}
-                                * on (instance) group_left ()
+                                * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                                   alert:rm:yarn_default_partition_memory:size{allocgauge=""}
                               )
-                            unless on (queue, instance)
+                            unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                               (
                                   queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                                and on (instance)
+                                and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                                   alert:rm:yarn_capacities:absolute{allocgauge=""}
                               )
-                          unless on (instance)
+                          unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                             queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
                         )
-                      - on (partition, queue, instance)
+                      - on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                         (
                             queue_metrics_available_mb{user=""} > 0
                           or
                             partition_queue_metrics_available_mb{partition!="",queue!="",user=""} > 0
                         )
-                    and on (instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       partition_queue_metrics_available_mb{queue="root",user=""}
                 )
             )
           >=
             0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -503,22 +533,26 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: alert:queue:yarn_vcores:one_each
     expr: |
       # Each leaf queue that counts every container as one vcore, as the default calculator does.
-      max by (queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
             queue_metrics_allocated_v_cores{user=""} / queue_metrics_allocated_containers{user=""} == 1
           and
             queue_metrics_am_resource_limit_v_cores{user=""} == 1
         unless
             abs(
                   (queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""})
-                / on (instance) group_left ()
+                / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                   (
                         queue_metrics_allocated_v_cores{queue="root",user=""}
                       +
@@ -535,25 +569,25 @@ groups:
   - record: alert:queue:yarn_vcores:guarantee
     expr: |
       # The vcores that each queue is guaranteed.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             (
                 queue_metrics_steady_fair_share_v_cores{user=""}
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                   (
                       alert:queue:yarn_vcores:guarantee_seen{allocgauge=""}
-                    or on (partition, queue, instance)
+                    or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                         queue_metrics_guaranteed_v_cores{user=""}
-                      unless on (queue, instance)
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                         (
                             queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                          and on (instance)
+                          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                             alert:rm:yarn_capacities:absolute{allocgauge=""}
                         )
                   )
-                unless on (instance)
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                   (
                         cluster_metrics_num_active_n_ms
-                      unless on (instance)
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                         (
                             queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
                           or
@@ -563,16 +597,16 @@ groups:
                             >
                               1
                         )
-                    unless on (instance)
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       queue_metrics_steady_fair_share_mb{queue="root",user=""}
                   )
             )
           >
             0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -581,31 +615,35 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: alert:queue:yarn_memory:guarantee
     expr: |
       # The memory that each queue is guaranteed.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             (
                 queue_metrics_steady_fair_share_mb{user=""}
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                 (
                     alert:queue:yarn_memory:guarantee_seen{allocgauge=""}
-                  or on (partition, queue, instance)
+                  or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                     (
                           floor(
                               queue_metrics_guaranteed_absolute_capacity{user=""}
-                            * on (instance) group_left ()
+                            * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                               alert:rm:yarn_default_partition_memory:size{allocgauge=""}
                           )
-                        unless on (queue, instance)
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                           (
                               queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                            and on (instance)
+                            and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                               alert:rm:yarn_capacities:absolute{allocgauge=""}
                           )
                       or
@@ -616,11 +654,11 @@ groups:
                               )
                             >
                               1024
-                          and on (queue, instance)
+                          and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                             (
                                   abs(
                                         (queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""})
-                                      / on (instance) group_left ()
+                                      / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                                         (
                                             queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
                                           +
@@ -631,20 +669,20 @@ groups:
                                   )
                                 <
                                   0.000001
-                              or on (queue, instance)
+                              or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                                 alert:queue:yarn_vcores:one_each{allocgauge=""}
                             )
-                        unless on (instance)
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                           queue_metrics_guaranteed_mb{queue="root",user=""}
                     )
                 )
             )
           >
             0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -653,39 +691,43 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: alert:queue:yarn_vcores:maximum
     expr: |
       # The vcores that each queue may use at most.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             (
                       queue_metrics_max_share_v_cores{user=""}
-                    < on (instance) group_left ()
+                    < on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                       queue_metrics_steady_fair_share_v_cores{queue="root",user=""}
                   or
                       queue_metrics_max_share_v_cores{user=""} * 0
-                    + on (instance) group_left ()
+                    + on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                       queue_metrics_steady_fair_share_v_cores{queue="root",user=""}
                 or
                       queue_metrics_max_capacity_v_cores{user=""}
-                    unless on (instance)
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
-                  unless on (queue, instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                     (
                         queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                      and on (instance)
+                      and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                         alert:rm:yarn_capacities:absolute{allocgauge=""}
                     )
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                   alert:queue:yarn_vcores:guarantee_seen{allocgauge="",partition!="",queue="root"}
-                unless on (instance)
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                   (
                         cluster_metrics_num_active_n_ms
-                      unless on (instance)
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                         (
                             queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
                           or
@@ -695,16 +737,16 @@ groups:
                             >
                               1
                         )
-                    unless on (instance)
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       queue_metrics_steady_fair_share_mb{queue="root",user=""}
                   )
             )
           >
             0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -713,44 +755,48 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: alert:queue:yarn_memory:maximum
     expr: |
       # The memory that each queue may use at most.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             (
                       queue_metrics_max_share_mb{user=""}
-                    < on (instance) group_left ()
+                    < on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                       queue_metrics_steady_fair_share_mb{queue="root",user=""}
                   or
                       queue_metrics_max_share_mb{user=""} * 0
-                    + on (instance) group_left ()
+                    + on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                       queue_metrics_steady_fair_share_mb{queue="root",user=""}
                 or
                     floor(
                         queue_metrics_max_absolute_capacity{user=""}
-                      * on (instance) group_left ()
+                      * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                         alert:rm:yarn_default_partition_memory:size{allocgauge=""}
                     )
-                  unless on (queue, instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                     (
                         queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                      and on (instance)
+                      and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                         alert:rm:yarn_capacities:absolute{allocgauge=""}
                     )
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                 alert:queue:yarn_memory:guarantee_seen{allocgauge="",partition!="",queue="root"}
             )
           >
             0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -759,15 +805,19 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: alert:queue:yarn_guarantee:used_up
     expr: |
       # 1 for each queue that has nothing left of its guarantee.
-      count by (partition, queue, instance) (
+      count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
           (
                           (
                               queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""}
@@ -778,7 +828,7 @@ groups:
                           )
                         >
                           0
-                      and on (partition, queue, instance)
+                      and on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                         (
                             (
                                 label_replace(
@@ -801,10 +851,10 @@ groups:
                                   ""
                                 )
                             )
-                          unless on (resource, instance)
+                          unless on (cluster, env, environment, region, replica, prometheus_replica, resource, instance)
                             label_replace(
                                   cluster_metrics_num_active_n_ms
-                                unless on (instance)
+                                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                                   (
                                       queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
                                     or
@@ -814,7 +864,7 @@ groups:
                                       >
                                         1
                                   )
-                              unless on (instance)
+                              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                                 queue_metrics_steady_fair_share_mb{queue="root",user=""},
                               "resource",
                               "vcores",
@@ -822,29 +872,29 @@ groups:
                               ""
                             )
                         )
-                    unless on (queue, instance)
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                       alert:queue:yarn_totals:drifted{allocgauge=""}
-                  unless on (partition, queue, instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                     (
                         partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
-                      and on (queue, instance)
+                      and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                         partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""} < 0
                     )
-                unless on (instance)
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                   queue_metrics_steady_fair_share_mb{queue="root",user=""}
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                 queue_metrics_used_capacity{user=""} >= 1
-            or on (partition, queue, instance)
+            or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
               (
                   queue_metrics_allocated_v_cores{user=""} >= (queue_metrics_steady_fair_share_v_cores{user=""} > 0)
                 or
                   queue_metrics_allocated_mb{user=""} >= (queue_metrics_steady_fair_share_mb{user=""} > 0)
               )
           )
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -853,27 +903,33 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: alert:queue:yarn_applications:none
     expr: |
       # Each queue with no application.
-      max by (queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
           queue_metrics_apps_running{user=""} + queue_metrics_apps_pending{user=""} == 0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           cluster_metrics_num_active_n_ms > 0
       )
   - record: alert:queue:yarn_am_memory:limit
     expr: |
       # Each leaf queue's limit on the memory of its ApplicationMasters, in MB.
-      max by (queue, instance) (queue_metrics_am_resource_limit_mb{user=""} > 0)
+      max by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
+        queue_metrics_am_resource_limit_mb{user=""} > 0
+      )
   - record: alert:queue:yarn_containers:pending
     expr: |
       # The containers that each queue's applications wait for.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
           (
                   (
                       (
@@ -881,42 +937,42 @@ groups:
                         or
                           partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
                       )
-                    and on (queue, instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                       alert:queue:yarn_applications:none{allocgauge=""}
                   )
                 *
                   0
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                   (
                       queue_metrics_pending_containers{queue="root",user=""}
                     or
                       partition_queue_metrics_pending_containers{partition!="",queue="root",user=""}
                   )
-                - on (partition, instance) group_left ()
-                  sum by (partition, instance) (
+                - on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
+                  sum by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (
                       (
                           queue_metrics_pending_containers{user=""}
                         or
                           partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
                       )
-                    and on (queue, instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                       (
                           alert:queue:yarn_applications:none{allocgauge=""}
                         and
                           alert:queue:yarn_am_memory:limit{allocgauge=""}
                       )
                   )
-            or on (partition, queue, instance)
+            or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
               (
                   queue_metrics_pending_containers{user=""}
                 or
                   partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
               )
           )
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -925,8 +981,12 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
@@ -934,24 +994,24 @@ groups:
     expr: |
       # Each queue's maximum of vcores in the default partition, or more than that if capacities are
       # absolute.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
           (
                   queue_metrics_max_share_v_cores{user=""}
-                < on (instance) group_left ()
+                < on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                   queue_metrics_steady_fair_share_v_cores{queue="root",user=""}
               or
                   queue_metrics_max_share_v_cores{user=""} * 0
-                + on (instance) group_left ()
+                + on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                   queue_metrics_steady_fair_share_v_cores{queue="root",user=""}
             or
                 queue_metrics_max_capacity_v_cores{user=""}
-              unless on (instance)
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
           )
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -960,8 +1020,12 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
@@ -969,26 +1033,26 @@ groups:
     expr: |
       # Each queue's maximum of memory in the default partition, or more than that if capacities are
       # absolute.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
           (
                   queue_metrics_max_share_mb{user=""}
-                < on (instance) group_left ()
+                < on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                   queue_metrics_steady_fair_share_mb{queue="root",user=""}
               or
                   queue_metrics_max_share_mb{user=""} * 0
-                + on (instance) group_left ()
+                + on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                   queue_metrics_steady_fair_share_mb{queue="root",user=""}
             or
               floor(
                   queue_metrics_max_absolute_capacity{user=""}
-                * on (instance) group_left ()
+                * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                   alert:rm:yarn_default_partition_memory:size{allocgauge=""}
               )
           )
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -997,8 +1061,12 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
@@ -1006,15 +1074,19 @@ groups:
     expr: |
       # 0 for each leaf queue in which work waits, with the limit that holds it as a label.
         (
-            topk by (queue, instance) (
+            topk by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
               1,
                     label_replace(
-                        count by (queue, instance) (
-                              count by (queue, instance) (min_over_time(queue_metrics_apps_pending{user=""}[5m]) > 0)
+                        count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
+                              count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
+                                min_over_time(queue_metrics_apps_pending{user=""}[5m]) > 0
+                              )
                             or
-                              count by (queue, instance) (min_over_time(queue_metrics_pending_containers{user=""}[5m]) > 0)
+                              count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
+                                min_over_time(queue_metrics_pending_containers{user=""}[5m]) > 0
+                              )
                           or
-                            count by (queue, instance) (
+                            count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
                               min_over_time(partition_queue_metrics_pending_containers{queue!="",user=""}[5m]) > 0
                             )
                         )
@@ -1027,7 +1099,7 @@ groups:
                     )
                   or
                     label_replace(
-                          count by (queue, instance) (
+                          count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
                               (
                                       (queue_metrics_used_am_resource_mb{user=""} or queue_metrics_am_resource_usage_mb{user=""})
                                     *
@@ -1046,7 +1118,7 @@ groups:
                                         >
                                           0
                                       )
-                                  and on (instance)
+                                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                                     (
                                         queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
                                       or
@@ -1071,7 +1143,7 @@ groups:
                     )
                 or
                   label_replace(
-                        count by (queue, instance) (
+                        count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
                                 queue_metrics_allocated_mb{user=""}
                               +
                                 queue_metrics_pending_mb{user=""} / queue_metrics_pending_containers{user=""}
@@ -1083,7 +1155,7 @@ groups:
                                   queue_metrics_pending_v_cores{user=""} / queue_metrics_pending_containers{user=""}
                               >
                                 (queue_metrics_max_capacity_v_cores{user=""} or queue_metrics_max_share_v_cores{user=""} > 0)
-                            and on (instance)
+                            and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                               (
                                   queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
                                 or
@@ -1105,29 +1177,29 @@ groups:
                   )
               or
                 label_replace(
-                      count by (queue, instance) (
+                      count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
                               queue_metrics_pending_mb{user=""} / queue_metrics_pending_containers{user=""}
-                            > on (instance) group_left ()
+                            > on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                               queue_metrics_available_mb{queue="root",user=""}
                           or
                                 partition_queue_metrics_pending_mb{partition!="",queue!="",user=""}
                               /
                                 partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
-                            > on (partition, instance) group_left ()
+                            > on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
                               partition_queue_metrics_available_mb{partition!="",queue="root",user=""}
-                        or on (partition, queue, instance)
+                        or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                             (
                                   queue_metrics_pending_v_cores{user=""} / queue_metrics_pending_containers{user=""}
-                                > on (instance) group_left ()
+                                > on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                                   queue_metrics_available_v_cores{queue="root",user=""}
                               or
                                     partition_queue_metrics_pending_v_cores{partition!="",queue!="",user=""}
                                   /
                                     partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
-                                > on (partition, instance) group_left ()
+                                > on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
                                   partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""}
                             )
-                          and on (instance)
+                          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                             (
                                 queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
                               or
@@ -1148,31 +1220,31 @@ groups:
                   ""
                 )
             )
-          and on (queue, instance)
+          and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
             (
                     (
-                          sum by (queue, instance) (
+                          sum by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
                               queue_metrics_pending_containers{user=""}
                             or
                               partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
                           )
                         >
                           0
-                      or on (queue, instance)
+                      or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                         queue_metrics_apps_pending{user=""} > 0
                     )
-                  unless on (queue, instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                     alert:queue:yarn_applications:none{allocgauge=""}
-                and on (queue, instance)
+                and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                   (
                         alert:queue:yarn_am_memory:limit{allocgauge=""}
-                      or on (queue, instance)
+                      or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                           queue_metrics_active_users{user=""} > 0
-                        unless on (instance)
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                           queue_metrics_steady_fair_share_mb{queue="root",user=""}
-                    or on (queue, instance)
+                    or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                         queue_metrics_steady_fair_share_mb{user=""}
-                      unless on (instance, queue)
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance, queue)
                         label_replace(
                           label_replace(queue_metrics_steady_fair_share_mb{user=""}, "child", "$1", "queue", "(.*)"),
                           "queue",
@@ -1181,10 +1253,10 @@ groups:
                           "(?s)(.+)[.].+"
                         )
                   )
-              and on (instance)
+              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
                     cluster_metrics_num_active_n_ms > 0
-                  unless on (instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     (
                           (
                               delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1193,8 +1265,12 @@ groups:
                           )
                         ==
                           0
-                      and on ()
-                        count(cluster_metrics_num_active_n_ms > 0) > 1
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          )
+                        >
+                          1
                     )
                 )
             )
@@ -1204,38 +1280,40 @@ groups:
   - record: alert:partition:yarn_vcores:allocated
     expr: |
       # The vcores allocated in each partition.
-      max by (partition, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (
             (
                     (
                         queue_metrics_allocated_v_cores{queue="root",user=""}
                       or
                         partition_queue_metrics_allocated_v_cores{partition!="",queue="root",user=""}
                     )
-                  unless on (queue, instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                     alert:queue:yarn_totals:drifted{allocgauge="",queue="root"}
-                unless on (partition, queue, instance)
+                unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                   (
                       partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""}
-                    and on (queue, instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                       partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""} < 0
                   )
-              or on (partition, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                   (
                       queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
-                    or on (partition, instance)
+                    or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                           partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""} * 0
-                        + on (instance) group_left ()
+                        + on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                           (
                               cluster_metrics_capability_virtual_cores
-                            - on (instance)
+                            - on (cluster, env, environment, region, replica, prometheus_replica, instance)
                               (queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1)
                           )
-                      and on (instance)
-                          count by (instance) (partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""})
+                      and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                            partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""}
+                          )
                         ==
                           1
                   )
-                - on (partition, instance)
+                - on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                   (
                           queue_metrics_available_v_cores{queue="root",user=""}
                         +
@@ -1260,10 +1338,10 @@ groups:
             )
           >=
             0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1272,44 +1350,52 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: alert:partition:yarn_memory:allocated
     expr: |
       # The memory allocated in each partition.
-      max by (partition, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (
             (
                     (
                         queue_metrics_allocated_mb{queue="root",user=""}
                       or
                         partition_queue_metrics_allocated_mb{partition!="",queue="root",user=""}
                     )
-                  unless on (queue, instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                     alert:queue:yarn_totals:drifted{allocgauge="",queue="root"}
-                unless on (partition, queue, instance)
+                unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                   (
                       partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""}
-                    and on (queue, instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                       partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""} < 0
                   )
-              or on (partition, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                   (
                       alert:rm:yarn_default_partition_memory:size{allocgauge=""}
-                    or on (partition, instance)
+                    or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                           partition_queue_metrics_available_mb{partition!="",queue="root",user=""} * 0
-                        + on (instance) group_left ()
+                        + on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                           (
                               cluster_metrics_capability_mb
-                            - on (instance)
+                            - on (cluster, env, environment, region, replica, prometheus_replica, instance)
                               alert:rm:yarn_default_partition_memory:size{allocgauge=""}
                           )
-                      and on (instance)
-                        count by (instance) (partition_queue_metrics_available_mb{partition!="",queue="root",user=""}) == 1
+                      and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                            partition_queue_metrics_available_mb{partition!="",queue="root",user=""}
+                          )
+                        ==
+                          1
                   )
-                - on (partition, instance)
+                - on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                   (
                         queue_metrics_available_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
                       unless
@@ -1332,10 +1418,10 @@ groups:
             )
           >=
             0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1344,8 +1430,12 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
@@ -1356,7 +1446,7 @@ groups:
         label_replace(
             0.001
           *
-            max by (containerresource, instance) (
+            max by (containerresource, cluster, env, environment, region, replica, prometheus_replica, instance) (
                     last_over_time({__name__=~"container_resource_.+_milli_vcore_usage_avg_milli_vcores"}[2m30s]) >= 0
                   unless
                     last_over_time({__name__=~"container_resource_.+_milli_vcore_usage_i_num_usage"}[2m30s]) == 0
@@ -1384,10 +1474,10 @@ groups:
       # The allocation of each container that is measured, in vcores.
       label_replace(
         label_replace(
-            max by (containerresource, instance) (
+            max by (containerresource, cluster, env, environment, region, replica, prometheus_replica, instance) (
               last_over_time({__name__=~"container_resource_.+_v_core_limit"}[2m30s]) > 0
             )
-          and on (containerresource, instance)
+          and on (containerresource, cluster, env, environment, region, replica, prometheus_replica, instance)
             alert:container:yarn_cpu:used{allocgauge=""},
           "application",
           "application_$2",
@@ -1403,63 +1493,69 @@ groups:
     expr: |
       # Of guarantee, while work waits: the dominant resource of its guarantee, for leaf queues with
       # containers pending.
-          max by (partition, queue) (
+          max by (cluster, env, environment, region, partition, queue) (
                 100
               *
                 (
-                    sum by (partition, queue, resource) (
-                        label_replace(alert:queue:yarn_vcores:used{allocgauge=""}, "resource", "vcores", "", "")
-                      or
-                        label_replace(alert:queue:yarn_memory:used{allocgauge=""}, "resource", "memory", "", "")
+                    max by (cluster, env, environment, region, partition, queue, resource) (
+                      sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, resource) (
+                          label_replace(alert:queue:yarn_vcores:used{allocgauge=""}, "resource", "vcores", "", "")
+                        or
+                          label_replace(alert:queue:yarn_memory:used{allocgauge=""}, "resource", "memory", "", "")
+                      )
                     )
                   /
                     (
-                        sum by (partition, queue, resource) (
-                            label_replace(alert:queue:yarn_vcores:guarantee{allocgauge=""}, "resource", "vcores", "", "")
-                          or
-                            label_replace(alert:queue:yarn_memory:guarantee{allocgauge=""}, "resource", "memory", "", "")
+                        max by (cluster, env, environment, region, partition, queue, resource) (
+                          sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, resource) (
+                              label_replace(alert:queue:yarn_vcores:guarantee{allocgauge=""}, "resource", "vcores", "", "")
+                            or
+                              label_replace(alert:queue:yarn_memory:guarantee{allocgauge=""}, "resource", "memory", "", "")
+                          )
                         )
                       >
                         0
                     )
                 )
             or
-                count by (partition, queue, resource) (
-                    (
-                        label_replace(
-                                (
-                                    queue_metrics_available_mb{user=""}
-                                  or
-                                    partition_queue_metrics_available_mb{partition!="",queue!="",user=""}
-                                )
-                              unless on (instance)
-                                queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
-                            unless on (queue, instance)
-                              queue_metrics_steady_fair_share_v_cores{user=""} == 0
-                          unless on (queue, instance)
-                            (
-                                alert:queue:yarn_vcores:one_each{allocgauge=""}
-                              unless on (instance)
-                                queue_metrics_guaranteed_mb{queue="root",user=""}
-                            ),
-                          "resource",
-                          "vcores",
-                          "",
-                          ""
-                        )
-                      or
-                        label_replace(
-                            queue_metrics_available_mb{user=""}
-                          or
-                            partition_queue_metrics_available_mb{partition!="",queue!="",user=""},
-                          "resource",
-                          "memory",
-                          "",
-                          ""
-                        )
-                    )
-                  and on (instance)
-                    cluster_metrics_num_active_n_ms > 0
+                max by (cluster, env, environment, region, partition, queue, resource) (
+                  count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, resource) (
+                      (
+                          label_replace(
+                                  (
+                                      queue_metrics_available_mb{user=""}
+                                    or
+                                      partition_queue_metrics_available_mb{partition!="",queue!="",user=""}
+                                  )
+                                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                  queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
+                              unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                                queue_metrics_steady_fair_share_v_cores{user=""} == 0
+                            unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                              (
+                                  alert:queue:yarn_vcores:one_each{allocgauge=""}
+                                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                  queue_metrics_guaranteed_mb{queue="root",user=""}
+                              ),
+                            "resource",
+                            "vcores",
+                            "",
+                            ""
+                          )
+                        or
+                          label_replace(
+                              queue_metrics_available_mb{user=""}
+                            or
+                              partition_queue_metrics_available_mb{partition!="",queue!="",user=""},
+                            "resource",
+                            "memory",
+                            "",
+                            ""
+                          )
+                      )
+                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                      cluster_metrics_num_active_n_ms > 0
+                  )
                 )
               *
                 Inf
@@ -1467,52 +1563,68 @@ groups:
         <
           Inf
       and
-        sum by (partition, queue) (
-            alert:queue:yarn_containers:pending{allocgauge="",queue!="root"} > 0
-          and on (queue, instance)
-            (
-                  alert:queue:yarn_am_memory:limit{allocgauge=""}
-                or on (queue, instance)
-                    queue_metrics_active_users{user=""} > 0
-                  unless on (instance)
-                    queue_metrics_steady_fair_share_mb{queue="root",user=""}
-              or on (queue, instance)
-                  queue_metrics_steady_fair_share_mb{user=""}
-                unless on (instance, queue)
-                  label_replace(
-                    label_replace(queue_metrics_steady_fair_share_mb{user=""}, "child", "$1", "queue", "(.*)"),
-                    "queue",
-                    "$1",
-                    "queue",
-                    "(?s)(.+)[.].+"
-                  )
-            )
+        max by (cluster, env, environment, region, partition, queue) (
+          sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue) (
+              alert:queue:yarn_containers:pending{allocgauge="",queue!="root"} > 0
+            and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+              (
+                    alert:queue:yarn_am_memory:limit{allocgauge=""}
+                  or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                      queue_metrics_active_users{user=""} > 0
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                      queue_metrics_steady_fair_share_mb{queue="root",user=""}
+                or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                    queue_metrics_steady_fair_share_mb{user=""}
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance, queue)
+                    label_replace(
+                      label_replace(queue_metrics_steady_fair_share_mb{user=""}, "child", "$1", "queue", "(.*)"),
+                      "queue",
+                      "$1",
+                      "queue",
+                      "(?s)(.+)[.].+"
+                    )
+              )
+          )
         )
   - alert: YarnQueueStarved
     expr: |
       # A YARN queue has work waiting, and is well below its guarantee.
-      last_over_time(alert:YarnQueueStarved:figure{allocgauge=""}[2m]) < 50
+        max without (replica, prometheus_replica) (
+          last_over_time(alert:YarnQueueStarved:figure{allocgauge=""}[2m])
+        )
+      <
+        50
     for: 15m
     labels:
       severity: critical
     annotations:
       summary: A YARN queue has work waiting, and is well below its guarantee
       description: |-
-        Of guarantee, while work waits: {{ $value | printf "%.4g" }}% (< 50%) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}. Its applications wait for capacity that the queue is guaranteed.
-        {{- range printf `sum(alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        Of guarantee, while work waits: {{ $value | printf "%.4g" }}% (< 50%) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Its applications wait for capacity that the queue is guaranteed.
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Containers pending: {{ .Value | printf "%.0f" }}.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         In use: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         In use: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_vcores:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Guaranteed: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_memory:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Guaranteed: {{ .Value | printf "%.0f" }} MiB.
+        {{- end }}
         {{- end }}
       steps: |-
         1. Look for queues far above their guarantee. Unless preemption is on, they keep what they borrowed.
@@ -1524,28 +1636,42 @@ groups:
   - alert: YarnQueueStarved
     expr: |
       # A YARN queue has work waiting, and is well below its guarantee.
-      last_over_time(alert:YarnQueueStarved:figure{allocgauge=""}[2m]) < 80
+        max without (replica, prometheus_replica) (
+          last_over_time(alert:YarnQueueStarved:figure{allocgauge=""}[2m])
+        )
+      <
+        80
     for: 15m
     labels:
       severity: warning
     annotations:
       summary: A YARN queue has work waiting, and is well below its guarantee
       description: |-
-        Of guarantee, while work waits: {{ $value | printf "%.4g" }}% (< 80%) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}. Its applications wait for capacity that the queue is guaranteed.
-        {{- range printf `sum(alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        Of guarantee, while work waits: {{ $value | printf "%.4g" }}% (< 80%) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Its applications wait for capacity that the queue is guaranteed.
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Containers pending: {{ .Value | printf "%.0f" }}.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         In use: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         In use: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_vcores:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Guaranteed: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_memory:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Guaranteed: {{ .Value | printf "%.0f" }} MiB.
+        {{- end }}
         {{- end }}
       steps: |-
         1. Look for queues far above their guarantee. Unless preemption is on, they keep what they borrowed.
@@ -1563,9 +1689,21 @@ groups:
                 100
               *
                 (
-                    sum by (partition, queue) (alert:queue:yarn_vcores:used{allocgauge=""})
+                    max by (cluster, env, environment, region, partition, queue) (
+                      sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue) (
+                        alert:queue:yarn_vcores:used{allocgauge=""}
+                      )
+                    )
                   /
-                    (sum by (partition, queue) (alert:queue:yarn_vcores:ceiling{allocgauge=""}) > 0)
+                    (
+                        max by (cluster, env, environment, region, partition, queue) (
+                          sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue) (
+                            alert:queue:yarn_vcores:ceiling{allocgauge=""}
+                          )
+                        )
+                      >
+                        0
+                    )
                 ),
               "side",
               "1",
@@ -1576,42 +1714,70 @@ groups:
               100
             *
               (
-                  sum by (partition, queue) (alert:queue:yarn_memory:used{allocgauge=""})
+                  max by (cluster, env, environment, region, partition, queue) (
+                    sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue) (
+                      alert:queue:yarn_memory:used{allocgauge=""}
+                    )
+                  )
                 /
-                  (sum by (partition, queue) (alert:queue:yarn_memory:ceiling{allocgauge=""}) > 0)
+                  (
+                      max by (cluster, env, environment, region, partition, queue) (
+                        sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue) (
+                          alert:queue:yarn_memory:ceiling{allocgauge=""}
+                        )
+                      )
+                    >
+                      0
+                  )
               )
         )
       and
-        sum by (partition, queue) (
-            alert:queue:yarn_containers:pending{allocgauge=""} > 0
-          unless
-            alert:queue:yarn_containers:pending{allocgauge="",queue="root"} > 0
+        max by (cluster, env, environment, region, partition, queue) (
+          sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue) (
+              alert:queue:yarn_containers:pending{allocgauge=""} > 0
+            unless
+              alert:queue:yarn_containers:pending{allocgauge="",queue="root"} > 0
+          )
         )
   - alert: YarnQueueAtMaximum
     expr: |
       # A YARN queue is at its maximum, with work waiting.
-      last_over_time(alert:YarnQueueAtMaximum:figure{allocgauge=""}[2m]) >= 95
+        max without (replica, prometheus_replica) (
+          last_over_time(alert:YarnQueueAtMaximum:figure{allocgauge=""}[2m])
+        )
+      >=
+        95
     for: 30m
     labels:
       severity: warning
     annotations:
       summary: A YARN queue is at its maximum, with work waiting
       description: |-
-        Of maximum, while work waits: {{ $value | printf "%.4g" }}% (>= 95%) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}. Its applications wait even if the cluster is idle.
-        {{- range printf `sum(alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        Of maximum, while work waits: {{ $value | printf "%.4g" }}% (>= 95%) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Its applications wait even if the cluster is idle.
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Containers pending: {{ .Value | printf "%.0f" }}.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         In use: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         In use: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_vcores:maximum{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:maximum{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Maximum: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_memory:maximum{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:maximum{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Maximum: {{ .Value | printf "%.0f" }} MiB.
+        {{- end }}
         {{- end }}
       steps: |-
         1. On the dashboard, see which resource is at the maximum.
@@ -1624,56 +1790,72 @@ groups:
     expr: |
       # Guarantee used up, while work waits: 1 for leaf queues that have used up their guarantee and have
       # containers pending.
-      max by (partition, queue) (
-          alert:queue:yarn_guarantee:used_up{allocgauge=""}
-        and
-          (
-              alert:queue:yarn_containers:pending{allocgauge="",queue!="root"} > 0
-            and on (queue, instance)
-              (
-                    alert:queue:yarn_am_memory:limit{allocgauge=""}
-                  or on (queue, instance)
-                      queue_metrics_active_users{user=""} > 0
-                    unless on (instance)
-                      queue_metrics_steady_fair_share_mb{queue="root",user=""}
-                or on (queue, instance)
-                    queue_metrics_steady_fair_share_mb{user=""}
-                  unless on (instance, queue)
-                    label_replace(
-                      label_replace(queue_metrics_steady_fair_share_mb{user=""}, "child", "$1", "queue", "(.*)"),
-                      "queue",
-                      "$1",
-                      "queue",
-                      "(?s)(.+)[.].+"
-                    )
-              )
-          )
+      max by (cluster, env, environment, region, partition, queue) (
+        max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue) (
+            alert:queue:yarn_guarantee:used_up{allocgauge=""}
+          and
+            (
+                alert:queue:yarn_containers:pending{allocgauge="",queue!="root"} > 0
+              and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                (
+                      alert:queue:yarn_am_memory:limit{allocgauge=""}
+                    or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                        queue_metrics_active_users{user=""} > 0
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                        queue_metrics_steady_fair_share_mb{queue="root",user=""}
+                  or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                      queue_metrics_steady_fair_share_mb{user=""}
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance, queue)
+                      label_replace(
+                        label_replace(queue_metrics_steady_fair_share_mb{user=""}, "child", "$1", "queue", "(.*)"),
+                        "queue",
+                        "$1",
+                        "queue",
+                        "(?s)(.+)[.].+"
+                      )
+                )
+            )
+        )
       )
   - alert: YarnQueueGuaranteeUsedUp
     expr: |
       # A YARN queue has used up its guarantee, and still has work waiting.
-      last_over_time(alert:YarnQueueGuaranteeUsedUp:figure{allocgauge=""}[2m]) > 0
+        max without (replica, prometheus_replica) (
+          last_over_time(alert:YarnQueueGuaranteeUsedUp:figure{allocgauge=""}[2m])
+        )
+      >
+        0
     for: 1h
     labels:
       severity: info
     annotations:
       summary: A YARN queue has used up its guarantee, and still has work waiting
       description: |-
-        Guarantee used up, while work waits: {{ $value | printf "%.4g" }} (> 0) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}. That work runs only when other queues leave room.
-        {{- range printf `sum(alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        Guarantee used up, while work waits: {{ $value | printf "%.4g" }} (> 0) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. That work runs only when other queues leave room.
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Containers pending: {{ .Value | printf "%.0f" }}.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         In use: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         In use: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_vcores:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Guaranteed: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:queue:yarn_memory:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q})` $labels.queue $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Guaranteed: {{ .Value | printf "%.0f" }} MiB.
+        {{- end }}
         {{- end }}
       steps: |-
         1. Nothing is broken. If the work has a deadline, give the queue a larger guarantee.
@@ -1685,21 +1867,27 @@ groups:
     expr: |
       # Applications waiting: a leaf queue's applications that have not started, by the limit that holds
       # them.
-      sum by (limit, queue) (
-          alert:queue:yarn_waiting:limit{allocgauge=""}
-        + on (queue, instance) group_left ()
-          queue_metrics_apps_pending{user=""}
+      max by (cluster, env, environment, region, limit, queue) (
+        sum by (cluster, env, environment, region, replica, prometheus_replica, limit, queue) (
+            alert:queue:yarn_waiting:limit{allocgauge=""}
+          + on (cluster, env, environment, region, replica, prometheus_replica, queue, instance) group_left ()
+            queue_metrics_apps_pending{user=""}
+        )
       )
   - alert: YarnApplicationsWaiting
     expr: |
       # YARN applications are stuck in ACCEPTED.
-      last_over_time(alert:YarnApplicationsWaiting:figure{allocgauge=""}[2m]) > 0
+        max without (replica, prometheus_replica) (
+          last_over_time(alert:YarnApplicationsWaiting:figure{allocgauge=""}[2m])
+        )
+      >
+        0
     for: 15m
     labels:
       severity: warning
     annotations:
       summary: YARN applications are stuck in ACCEPTED
-      description: 'Applications waiting: {{ $value | printf "%.4g" }} (> 0) for queue {{ $labels.queue }}, limit {{ $labels.limit }}. They cannot start until there is room under the limit that this alert names.'
+      description: 'Applications waiting: {{ $value | printf "%.4g" }} (> 0) for queue {{ $labels.queue }}, limit {{ $labels.limit }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. They cannot start until there is room under the limit that this alert names.'
       steps: |-
         1. List them: `yarn application -list -appStates ACCEPTED`. Then see your limit below.
         2. `am_share`: ApplicationMasters have used up their part of the queue. Raise `maximum-am-resource-percent`, or the Fair Scheduler's `maxAMShare`.
@@ -1721,9 +1909,21 @@ groups:
                 100
               *
                 (
-                    sum by (partition) (alert:partition:yarn_vcores:allocated{allocgauge=""})
+                    max by (cluster, env, environment, region, partition) (
+                      sum by (cluster, env, environment, region, replica, prometheus_replica, partition) (
+                        alert:partition:yarn_vcores:allocated{allocgauge=""}
+                      )
+                    )
                   /
-                    (sum by (partition) (alert:partition:yarn_vcores:size{allocgauge=""}) > 0)
+                    (
+                        max by (cluster, env, environment, region, partition) (
+                          sum by (cluster, env, environment, region, replica, prometheus_replica, partition) (
+                            alert:partition:yarn_vcores:size{allocgauge=""}
+                          )
+                        )
+                      >
+                        0
+                    )
                 ),
               "side",
               "1",
@@ -1734,40 +1934,70 @@ groups:
               100
             *
               (
-                  sum by (partition) (alert:partition:yarn_memory:allocated{allocgauge=""})
+                  max by (cluster, env, environment, region, partition) (
+                    sum by (cluster, env, environment, region, replica, prometheus_replica, partition) (
+                      alert:partition:yarn_memory:allocated{allocgauge=""}
+                    )
+                  )
                 /
-                  (sum by (partition) (alert:partition:yarn_memory:size{allocgauge=""}) > 0)
+                  (
+                      max by (cluster, env, environment, region, partition) (
+                        sum by (cluster, env, environment, region, replica, prometheus_replica, partition) (
+                          alert:partition:yarn_memory:size{allocgauge=""}
+                        )
+                      )
+                    >
+                      0
+                  )
               )
         )
       and
-        sum by (partition) (
-          max by (partition, instance) (alert:queue:yarn_containers:pending{allocgauge="",queue="root"} > 0)
+        max by (cluster, env, environment, region, partition) (
+          sum by (cluster, env, environment, region, replica, prometheus_replica, partition) (
+            max by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (
+              alert:queue:yarn_containers:pending{allocgauge="",queue="root"} > 0
+            )
+          )
         )
   - alert: YarnPartitionFull
     expr: |
       # A YARN partition is full, with work waiting.
-      last_over_time(alert:YarnPartitionFull:figure{allocgauge=""}[2m]) >= 95
+        max without (replica, prometheus_replica) (
+          last_over_time(alert:YarnPartitionFull:figure{allocgauge=""}[2m])
+        )
+      >=
+        95
     for: 30m
     labels:
       severity: warning
     annotations:
       summary: A YARN partition is full, with work waiting
       description: |-
-        Partition allocated, while work waits: {{ $value | printf "%.4g" }}% (>= 95%) for partition {{ or $labels.partition "(default)" }}. Every queue in it waits for containers to end.
-        {{- range printf `sum(alert:queue:yarn_containers:pending{allocgauge="",partition=%[1]q,queue="root"})` $labels.partition | query }}
+        Partition allocated, while work waits: {{ $value | printf "%.4g" }}% (>= 95%) for partition {{ or $labels.partition "(default)" }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Every queue in it waits for containers to end.
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_containers:pending{allocgauge="",partition=%[1]q,queue="root"}))` $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Containers pending: {{ .Value | printf "%.0f" }}.
         {{- end }}
-        {{- range printf `sum(alert:partition:yarn_vcores:allocated{allocgauge="",partition=%[1]q})` $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:partition:yarn_vcores:allocated{allocgauge="",partition=%[1]q}))` $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Allocated: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:partition:yarn_memory:allocated{allocgauge="",partition=%[1]q})` $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:partition:yarn_memory:allocated{allocgauge="",partition=%[1]q}))` $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Allocated: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
-        {{- range printf `sum(alert:partition:yarn_vcores:size{allocgauge="",partition=%[1]q})` $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:partition:yarn_vcores:size{allocgauge="",partition=%[1]q}))` $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Size: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
-        {{- range printf `sum(alert:partition:yarn_memory:size{allocgauge="",partition=%[1]q})` $labels.partition | query }}
+        {{- end }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:partition:yarn_memory:size{allocgauge="",partition=%[1]q}))` $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Size: {{ .Value | printf "%.0f" }} MiB.
+        {{- end }}
         {{- end }}
       steps: |-
         1. Look for lost or unhealthy nodes: `yarn node -list -all`.
@@ -1781,24 +2011,28 @@ groups:
         100
       *
         (
-            sum by (application) (
-              label_replace(
-                alert:container:yarn_cpu:used{allocgauge=""} and alert:container:yarn_cpu:allocated{allocgauge=""},
-                "application",
-                "application_$2",
-                "containerresource",
-                "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+"
+            max by (application, cluster, env, environment, region) (
+              sum by (application, cluster, env, environment, region, replica, prometheus_replica) (
+                label_replace(
+                  alert:container:yarn_cpu:used{allocgauge=""} and alert:container:yarn_cpu:allocated{allocgauge=""},
+                  "application",
+                  "application_$2",
+                  "containerresource",
+                  "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+"
+                )
               )
             )
           /
             (
-                sum by (application) (
-                  label_replace(
-                    alert:container:yarn_cpu:allocated{allocgauge=""} and alert:container:yarn_cpu:used{allocgauge=""},
-                    "application",
-                    "application_$2",
-                    "containerresource",
-                    "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+"
+                max by (application, cluster, env, environment, region) (
+                  sum by (application, cluster, env, environment, region, replica, prometheus_replica) (
+                    label_replace(
+                      alert:container:yarn_cpu:allocated{allocgauge=""} and alert:container:yarn_cpu:used{allocgauge=""},
+                      "application",
+                      "application_$2",
+                      "containerresource",
+                      "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+"
+                    )
                   )
                 )
               >
@@ -1808,21 +2042,25 @@ groups:
   - alert: YarnContainerOverAllocation
     expr: |
       # A YARN application's containers use far more CPU than they were allocated.
-      last_over_time(alert:YarnContainerOverAllocation:figure{allocgauge=""}[2m]) > 300
+        max without (replica, prometheus_replica) (
+          last_over_time(alert:YarnContainerOverAllocation:figure{allocgauge=""}[2m])
+        )
+      >
+        300
     for: 15m
     labels:
       severity: warning
     annotations:
       summary: A YARN application's containers use far more CPU than they were allocated
       description: |-
-        CPU used, of allocation: {{ $value | printf "%.4g" }}% (> 300%) for application {{ $labels.application }}. They slow down the other containers on their nodes.
-        {{- range printf `sum by (application) (label_replace(alert:container:yarn_cpu:allocated{allocgauge=""}, "application", "application_$2", "containerresource", "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+"))` | query }}
-        {{- if eq .Labels.application $labels.application }}
+        CPU used, of allocation: {{ $value | printf "%.4g" }}% (> 300%) for application {{ $labels.application }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. They slow down the other containers on their nodes.
+        {{- range printf `max by (application, cluster, env, environment, region) (sum by (application, cluster, env, environment, region, replica, prometheus_replica) (label_replace(alert:container:yarn_cpu:allocated{allocgauge=""}, "application", "application_$2", "containerresource", "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+")))` | query }}
+        {{- if and (eq .Labels.application $labels.application) (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Allocated: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
         {{- end }}
-        {{- range printf `topk by (application) (3, sum by (application, instance) (label_replace(alert:container:yarn_cpu:used{allocgauge=""}, "application", "application_$2", "containerresource", "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+")) > 0)` | query }}
-        {{- if eq .Labels.application $labels.application }}
+        {{- range printf `topk by (application, cluster, env, environment, region) (3, max by (application, cluster, env, environment, region, instance) (sum by (application, cluster, env, environment, region, replica, prometheus_replica, instance) (label_replace(alert:container:yarn_cpu:used{allocgauge=""}, "application", "application_$2", "containerresource", "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+"))) > 0)` | query }}
+        {{- if and (eq .Labels.application $labels.application) (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         It uses {{ .Value | printf "%.6g" }} vcores on node {{ .Labels.instance }}.
         {{- end }}
         {{- end }}
@@ -1835,21 +2073,25 @@ groups:
   - alert: YarnContainerOverAllocation
     expr: |
       # A YARN application's containers use far more CPU than they were allocated.
-      last_over_time(alert:YarnContainerOverAllocation:figure{allocgauge=""}[2m]) > 200
+        max without (replica, prometheus_replica) (
+          last_over_time(alert:YarnContainerOverAllocation:figure{allocgauge=""}[2m])
+        )
+      >
+        200
     for: 15m
     labels:
       severity: info
     annotations:
       summary: A YARN application's containers use far more CPU than they were allocated
       description: |-
-        CPU used, of allocation: {{ $value | printf "%.4g" }}% (> 200%) for application {{ $labels.application }}. They slow down the other containers on their nodes.
-        {{- range printf `sum by (application) (label_replace(alert:container:yarn_cpu:allocated{allocgauge=""}, "application", "application_$2", "containerresource", "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+"))` | query }}
-        {{- if eq .Labels.application $labels.application }}
+        CPU used, of allocation: {{ $value | printf "%.4g" }}% (> 200%) for application {{ $labels.application }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. They slow down the other containers on their nodes.
+        {{- range printf `max by (application, cluster, env, environment, region) (sum by (application, cluster, env, environment, region, replica, prometheus_replica) (label_replace(alert:container:yarn_cpu:allocated{allocgauge=""}, "application", "application_$2", "containerresource", "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+")))` | query }}
+        {{- if and (eq .Labels.application $labels.application) (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Allocated: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
         {{- end }}
-        {{- range printf `topk by (application) (3, sum by (application, instance) (label_replace(alert:container:yarn_cpu:used{allocgauge=""}, "application", "application_$2", "containerresource", "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+")) > 0)` | query }}
-        {{- if eq .Labels.application $labels.application }}
+        {{- range printf `topk by (application, cluster, env, environment, region) (3, max by (application, cluster, env, environment, region, instance) (sum by (application, cluster, env, environment, region, replica, prometheus_replica, instance) (label_replace(alert:container:yarn_cpu:used{allocgauge=""}, "application", "application_$2", "containerresource", "container_(e[0-9]+_)?([0-9]+_[0-9]+)_.+"))) > 0)` | query }}
+        {{- if and (eq .Labels.application $labels.application) (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         It uses {{ .Value | printf "%.6g" }} vcores on node {{ .Labels.instance }}.
         {{- end }}
         {{- end }}
@@ -1863,72 +2105,84 @@ groups:
     expr: |
       # Queues with a negative total: queues, parents included, whose allocated, reserved or pending total
       # is below 0 in some partition.
-      sum(
-          (
-              count by (partition, queue, instance) (
-                          queue_metrics_allocated_v_cores{user=""} < 0 or queue_metrics_reserved_v_cores{user=""} < 0
-                        or
-                          queue_metrics_pending_v_cores{user=""} < 0
-                      or
-                        queue_metrics_allocated_mb{user=""} < 0
-                    or
-                      queue_metrics_reserved_mb{user=""} < 0
-                  or
-                    queue_metrics_pending_mb{user=""} < 0
-                or
-                  (
-                              partition_queue_metrics_allocated_v_cores{partition!="",queue!="",user=""} < 0
-                            or
-                              partition_queue_metrics_reserved_v_cores{partition!="",queue!="",user=""} < 0
+      max by (cluster, env, environment, region) (
+        sum by (cluster, env, environment, region, replica, prometheus_replica) (
+            (
+                count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
+                            queue_metrics_allocated_v_cores{user=""} < 0 or queue_metrics_reserved_v_cores{user=""} < 0
                           or
-                            partition_queue_metrics_pending_v_cores{partition!="",queue!="",user=""} < 0
+                            queue_metrics_pending_v_cores{user=""} < 0
                         or
-                          partition_queue_metrics_allocated_mb{partition!="",queue!="",user=""} < 0
+                          queue_metrics_allocated_mb{user=""} < 0
                       or
-                        partition_queue_metrics_reserved_mb{partition!="",queue!="",user=""} < 0
+                        queue_metrics_reserved_mb{user=""} < 0
                     or
-                      partition_queue_metrics_pending_mb{partition!="",queue!="",user=""} < 0
-                  )
-              )
-            or on (partition, queue, instance)
-                (
-                    queue_metrics_pending_containers{user=""}
+                      queue_metrics_pending_mb{user=""} < 0
                   or
-                    partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
-                )
-              *
-                0
-          )
-        and on (instance)
-          (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
-              (
                     (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                partition_queue_metrics_allocated_v_cores{partition!="",queue!="",user=""} < 0
+                              or
+                                partition_queue_metrics_reserved_v_cores{partition!="",queue!="",user=""} < 0
+                            or
+                              partition_queue_metrics_pending_v_cores{partition!="",queue!="",user=""} < 0
+                          or
+                            partition_queue_metrics_allocated_mb{partition!="",queue!="",user=""} < 0
+                        or
+                          partition_queue_metrics_reserved_mb{partition!="",queue!="",user=""} < 0
                       or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        partition_queue_metrics_pending_mb{partition!="",queue!="",user=""} < 0
                     )
-                  ==
-                    0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
-              )
-          )
+                )
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                  (
+                      queue_metrics_pending_containers{user=""}
+                    or
+                      partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+                  )
+                *
+                  0
+            )
+          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+            (
+                cluster_metrics_num_active_n_ms > 0
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                      (
+                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                        or
+                          idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                      )
+                    ==
+                      0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms > 0
+                      )
+                    >
+                      1
+                )
+            )
+        )
       )
   - alert: YarnNegativeTotals
     expr: |
       # YARN reports a negative total.
-      last_over_time(alert:YarnNegativeTotals:figure{allocgauge=""}[2m]) > 0
+        max without (replica, prometheus_replica) (
+          last_over_time(alert:YarnNegativeTotals:figure{allocgauge=""}[2m])
+        )
+      >
+        0
     for: 30m
     labels:
       severity: warning
     annotations:
       summary: YARN reports a negative total
       description: |-
-        Queues with a negative total: {{ $value | printf "%.4g" }} (> 0). Anything that reads YARN's totals directly, such as a cloud autoscaler, gets wrong figures.
-        {{- range printf `topk(3, sum by (queue) ((count by (partition, queue, instance) (queue_metrics_allocated_v_cores{user=""} < 0 or queue_metrics_reserved_v_cores{user=""} < 0 or queue_metrics_pending_v_cores{user=""} < 0 or queue_metrics_allocated_mb{user=""} < 0 or queue_metrics_reserved_mb{user=""} < 0 or queue_metrics_pending_mb{user=""} < 0 or (partition_queue_metrics_allocated_v_cores{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_reserved_v_cores{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_pending_v_cores{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_allocated_mb{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_reserved_mb{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_pending_mb{user="",queue!="",partition!=""} < 0)) or on (partition, queue, instance) (queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) * 0) and on (instance) (cluster_metrics_num_active_n_ms > 0 unless on (instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on () count(cluster_metrics_num_active_n_ms > 0) > 1))) > 0)` | query }}
+        Queues with a negative total: {{ $value | printf "%.4g" }} (> 0){{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Anything that reads YARN's totals directly, such as a cloud autoscaler, gets wrong figures.
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (cluster, env, environment, region, queue) (sum by (cluster, env, environment, region, replica, prometheus_replica, queue) ((count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (queue_metrics_allocated_v_cores{user=""} < 0 or queue_metrics_reserved_v_cores{user=""} < 0 or queue_metrics_pending_v_cores{user=""} < 0 or queue_metrics_allocated_mb{user=""} < 0 or queue_metrics_reserved_mb{user=""} < 0 or queue_metrics_pending_mb{user=""} < 0 or (partition_queue_metrics_allocated_v_cores{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_reserved_v_cores{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_pending_v_cores{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_allocated_mb{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_reserved_mb{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_pending_mb{user="",queue!="",partition!=""} < 0)) or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) * 0) and on (cluster, env, environment, region, replica, prometheus_replica, instance) (cluster_metrics_num_active_n_ms > 0 unless on (cluster, env, environment, region, replica, prometheus_replica, instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on (cluster, env, environment, region, replica, prometheus_replica) count by (cluster, env, environment, region, replica, prometheus_replica) (cluster_metrics_num_active_n_ms > 0) > 1)))) > 0)` | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         One is {{ .Labels.queue }}.
+        {{- end }}
         {{- end }}
       steps: |-
         1. Find the affected queues on the dashboard.
@@ -1941,44 +2195,58 @@ groups:
     expr: |
       # Queues with drifted totals: queues, parents included, whose Allocated + Reserved disagrees with the
       # scheduler's own share for them.
-      sum(
-            (
-                count by (queue, instance) (alert:queue:yarn_totals:drifted{allocgauge=""})
-              or on (queue, instance)
-                queue_metrics_guaranteed_mb{user=""} * 0
-            )
-          and on (instance)
-            (
-                cluster_metrics_num_active_n_ms > 0
-              unless on (instance)
-                (
-                      (
-                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                        or
-                          idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                      )
-                    ==
-                      0
-                  and on ()
-                    count(cluster_metrics_num_active_n_ms > 0) > 1
-                )
-            )
-        unless on (instance)
-          queue_metrics_absolute_used_capacity{queue="root",user=""} > 1
+      max by (cluster, env, environment, region) (
+        sum by (cluster, env, environment, region, replica, prometheus_replica) (
+              (
+                  count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
+                    alert:queue:yarn_totals:drifted{allocgauge=""}
+                  )
+                or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                  queue_metrics_guaranteed_mb{user=""} * 0
+              )
+            and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+              (
+                  cluster_metrics_num_active_n_ms > 0
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                          cluster_metrics_num_active_n_ms > 0
+                        )
+                      >
+                        1
+                  )
+              )
+          unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+            queue_metrics_absolute_used_capacity{queue="root",user=""} > 1
+        )
       )
   - alert: YarnTotalsDrifted
     expr: |
       # YARN's queue totals disagree with its scheduler.
-      last_over_time(alert:YarnTotalsDrifted:figure{allocgauge=""}[2m]) > 0
+        max without (replica, prometheus_replica) (
+          last_over_time(alert:YarnTotalsDrifted:figure{allocgauge=""}[2m])
+        )
+      >
+        0
     for: 30m
     labels:
       severity: warning
     annotations:
       summary: YARN's queue totals disagree with its scheduler
       description: |-
-        Queues with drifted totals: {{ $value | printf "%.4g" }} (> 0). The totals look plausible but are wrong. Until they are reset, some queue figures are withheld.
-        {{- range printf `topk(3, sum by (queue) ((count by (queue, instance) (alert:queue:yarn_totals:drifted{allocgauge=""}) or on (queue, instance) queue_metrics_guaranteed_mb{user=""} * 0) and on (instance) (cluster_metrics_num_active_n_ms > 0 unless on (instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on () count(cluster_metrics_num_active_n_ms > 0) > 1)) unless on (instance) queue_metrics_absolute_used_capacity{user="",queue="root"} > 1) > 0)` | query }}
+        Queues with drifted totals: {{ $value | printf "%.4g" }} (> 0){{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. The totals look plausible but are wrong. Until they are reset, some queue figures are withheld.
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (cluster, env, environment, region, queue) (sum by (cluster, env, environment, region, replica, prometheus_replica, queue) ((count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (alert:queue:yarn_totals:drifted{allocgauge=""}) or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance) queue_metrics_guaranteed_mb{user=""} * 0) and on (cluster, env, environment, region, replica, prometheus_replica, instance) (cluster_metrics_num_active_n_ms > 0 unless on (cluster, env, environment, region, replica, prometheus_replica, instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on (cluster, env, environment, region, replica, prometheus_replica) count by (cluster, env, environment, region, replica, prometheus_replica) (cluster_metrics_num_active_n_ms > 0) > 1)) unless on (cluster, env, environment, region, replica, prometheus_replica, instance) queue_metrics_absolute_used_capacity{user="",queue="root"} > 1)) > 0)` | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         One is {{ .Labels.queue }}.
+        {{- end }}
         {{- end }}
       steps: |-
         1. Find the affected queues on the dashboard.
@@ -1990,58 +2258,70 @@ groups:
   - record: alert:YarnPhantomPending:figure
     expr: |
       # Queues with false demand: queues that have containers pending and no application.
-      sum(
-          (
-              count by (partition, queue, instance) (
-                    (
-                        queue_metrics_pending_containers{user=""}
-                      or
-                        partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
-                    )
-                  >
-                    0
-                and on (queue, instance)
-                  alert:queue:yarn_applications:none{allocgauge=""}
-              )
-            or on (partition, queue, instance)
-                (
-                    queue_metrics_pending_containers{user=""}
-                  or
-                    partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+      max by (cluster, env, environment, region) (
+        sum by (cluster, env, environment, region, replica, prometheus_replica) (
+            (
+                count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
+                      (
+                          queue_metrics_pending_containers{user=""}
+                        or
+                          partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+                      )
+                    >
+                      0
+                  and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                    alert:queue:yarn_applications:none{allocgauge=""}
                 )
-              *
-                0
-          )
-        and on (instance)
-          (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
-              )
-          )
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                  (
+                      queue_metrics_pending_containers{user=""}
+                    or
+                      partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+                  )
+                *
+                  0
+            )
+          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+            (
+                cluster_metrics_num_active_n_ms > 0
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                      (
+                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                        or
+                          idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                      )
+                    ==
+                      0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms > 0
+                      )
+                    >
+                      1
+                )
+            )
+        )
       )
   - alert: YarnPhantomPending
     expr: |
       # YARN reports pending work in a queue with no application.
-      last_over_time(alert:YarnPhantomPending:figure{allocgauge=""}[2m]) > 0
+        max without (replica, prometheus_replica) (
+          last_over_time(alert:YarnPhantomPending:figure{allocgauge=""}[2m])
+        )
+      >
+        0
     for: 30m
     labels:
       severity: warning
     annotations:
       summary: YARN reports pending work in a queue with no application
       description: |-
-        Queues with false demand: {{ $value | printf "%.4g" }} (> 0). An autoscaler that reads YARN's pending total will never scale in.
-        {{- range printf `topk(3, sum by (queue) ((count by (partition, queue, instance) ((queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) > 0 and on (queue, instance) alert:queue:yarn_applications:none{allocgauge=""}) or on (partition, queue, instance) (queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) * 0) and on (instance) (cluster_metrics_num_active_n_ms > 0 unless on (instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on () count(cluster_metrics_num_active_n_ms > 0) > 1))) > 0)` | query }}
+        Queues with false demand: {{ $value | printf "%.4g" }} (> 0){{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. An autoscaler that reads YARN's pending total will never scale in.
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (cluster, env, environment, region, queue) (sum by (cluster, env, environment, region, replica, prometheus_replica, queue) ((count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) ((queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) > 0 and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance) alert:queue:yarn_applications:none{allocgauge=""}) or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) * 0) and on (cluster, env, environment, region, replica, prometheus_replica, instance) (cluster_metrics_num_active_n_ms > 0 unless on (cluster, env, environment, region, replica, prometheus_replica, instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on (cluster, env, environment, region, replica, prometheus_replica) count by (cluster, env, environment, region, replica, prometheus_replica) (cluster_metrics_num_active_n_ms > 0) > 1)))) > 0)` | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         One is {{ .Labels.queue }}.
+        {{- end }}
         {{- end }}
       steps: |-
         1. Find the affected queues on the dashboard.
@@ -2054,10 +2334,33 @@ groups:
     expr: |
       # Config keys that the cluster contradicts: keys of `yarn.prometheus.kind` that the telemetry shows to
       # be untrue.
-      sum(
-            count by (instance) (
+      max by (cluster, env, environment, region) (
+        sum by (cluster, env, environment, region, replica, prometheus_replica) (
+              count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                  cluster_metrics_num_active_n_ms > 0
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                          cluster_metrics_num_active_n_ms > 0
+                        )
+                      >
+                        1
+                  )
+              )
+            *
+              0
+          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+            (
                 cluster_metrics_num_active_n_ms > 0
-              unless on (instance)
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
                       (
                           delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -2066,42 +2369,35 @@ groups:
                       )
                     ==
                       0
-                  and on ()
-                    count(cluster_metrics_num_active_n_ms > 0) > 1
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms > 0
+                      )
+                    >
+                      1
                 )
             )
-          *
-            0
-        and on (instance)
-          (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
-              )
-          )
+        )
       )
   - alert: YarnKindContradicted
     expr: |
       # A YARN cluster is not of the kind that allocgauge's config declares.
-      last_over_time(alert:YarnKindContradicted:figure{allocgauge=""}[2m]) > 0
+        max without (replica, prometheus_replica) (
+          last_over_time(alert:YarnKindContradicted:figure{allocgauge=""}[2m])
+        )
+      >
+        0
     for: 15m
     labels:
       severity: warning
     annotations:
       summary: A YARN cluster is not of the kind that allocgauge's config declares
       description: |-
-        Config keys that the cluster contradicts: {{ $value | printf "%.4g" }} (> 0). Its figures and alerts can be wrong or missing.
-        {{- range printf `topk(3, sum by (declaration) (count by (instance) (cluster_metrics_num_active_n_ms > 0 unless on (instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on () count(cluster_metrics_num_active_n_ms > 0) > 1)) * 0 and on (instance) (cluster_metrics_num_active_n_ms > 0 unless on (instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on () count(cluster_metrics_num_active_n_ms > 0) > 1))) > 0)` | query }}
+        Config keys that the cluster contradicts: {{ $value | printf "%.4g" }} (> 0){{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Its figures and alerts can be wrong or missing.
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (cluster, env, environment, region, declaration) (sum by (cluster, env, environment, region, replica, prometheus_replica, declaration) (count by (cluster, env, environment, region, replica, prometheus_replica, instance) (cluster_metrics_num_active_n_ms > 0 unless on (cluster, env, environment, region, replica, prometheus_replica, instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on (cluster, env, environment, region, replica, prometheus_replica) count by (cluster, env, environment, region, replica, prometheus_replica) (cluster_metrics_num_active_n_ms > 0) > 1)) * 0 and on (cluster, env, environment, region, replica, prometheus_replica, instance) (cluster_metrics_num_active_n_ms > 0 unless on (cluster, env, environment, region, replica, prometheus_replica, instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on (cluster, env, environment, region, replica, prometheus_replica) count by (cluster, env, environment, region, replica, prometheus_replica) (cluster_metrics_num_active_n_ms > 0) > 1)))) > 0)` | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         The config says {{ .Labels.declaration }}.
+        {{- end }}
         {{- end }}
       steps: |-
         1. Run `allocgauge doctor --prometheus {{ externalURL }}`, which says what the cluster is now.
@@ -2111,35 +2407,45 @@ groups:
   - record: alert:YarnNoActiveResourceManager:figure
     expr: |
       # Active ResourceManagers: ResourceManagers that report at least one active node.
-      sum(
-          count by (instance) (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
-              )
-          )
-        or on (instance)
-          cluster_metrics_num_active_n_ms * 0
+      max by (cluster, env, environment, region) (
+        sum by (cluster, env, environment, region, replica, prometheus_replica) (
+            count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                cluster_metrics_num_active_n_ms > 0
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                      (
+                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                        or
+                          idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                      )
+                    ==
+                      0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms > 0
+                      )
+                    >
+                      1
+                )
+            )
+          or on (cluster, env, environment, region, replica, prometheus_replica, instance)
+            cluster_metrics_num_active_n_ms * 0
+        )
       )
   - alert: YarnNoActiveResourceManager
     expr: |
       # No YARN ResourceManager is active with any node.
-      last_over_time(alert:YarnNoActiveResourceManager:figure{allocgauge=""}[2m]) < 1
+        max without (replica, prometheus_replica) (
+          last_over_time(alert:YarnNoActiveResourceManager:figure{allocgauge=""}[2m])
+        )
+      <
+        1
     for: 5m
     labels:
       severity: critical
     annotations:
       summary: No YARN ResourceManager is active with any node
-      description: 'Active ResourceManagers: {{ $value | printf "%.4g" }} (< 1). No application can start, and no queue alert can fire.'
+      description: 'Active ResourceManagers: {{ $value | printf "%.4g" }} (< 1){{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. No application can start, and no queue alert can fire.'
       steps: |-
         1. With HA, ask each ResourceManager for its state: `yarn rmadmin -getAllServiceState`. If all are on standby, check ZooKeeper.
         2. Check that the active ResourceManager has nodes: `yarn node -list -all`.
@@ -2151,13 +2457,42 @@ groups:
   - alert: YarnTelemetryMissing
     expr: |
       # No YARN ResourceManager is reporting metrics.
-      absent(count(last_over_time(cluster_metrics_num_active_n_ms[2m])))
+          (
+            max by (cluster, env, environment, region) (
+              count by (cluster, env, environment, region, replica, prometheus_replica) (
+                last_over_time(cluster_metrics_num_active_n_ms[1d])
+              )
+            )
+          )
+        unless
+          max by (cluster, env, environment, region) (
+            count by (cluster, env, environment, region, replica, prometheus_replica) (
+              last_over_time(cluster_metrics_num_active_n_ms[2m])
+            )
+          )
+      unless
+        max by (cluster, env, environment, region) (
+          count by (cluster, env, environment, region, replica, prometheus_replica) (
+              topk by (cluster, env, environment, region, replica, prometheus_replica) (
+                1,
+                max by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                  max_over_time(timestamp(cluster_metrics_num_active_n_ms)[1d:5m])
+                )
+              )
+            < on (replica, prometheus_replica, instance) group_left ()
+              max by (replica, prometheus_replica, instance) (
+                min by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                  min_over_time(timestamp(cluster_metrics_num_active_n_ms)[1d:5m])
+                )
+              )
+          )
+        )
     for: 10m
     labels:
       severity: critical
     annotations:
       summary: No YARN ResourceManager is reporting metrics
-      description: 'Active ResourceManagers: no data. No queue or cluster alert can fire.'
+      description: 'Active ResourceManagers: no data{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. No queue or cluster alert can fire.'
       steps: |-
         1. Run `allocgauge doctor --prometheus {{ externalURL }}`, which names the cause.
         2. Check that a ResourceManager answers: `yarn node -list -all`.

@@ -7,123 +7,240 @@ groups:
   - record: task:nomad_cpu_used_mhz:sum
     expr: |
       # MHz used, summed over each task's live allocations.
-      sum by (task_group, exported_job, namespace, task, team) (
-        label_replace(
+      max by (cluster, env, environment, region, task_group, exported_job, namespace, task, team) (
+        sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace, task, team) (
           label_replace(
-            sum by (task_group, exported_job, parent_id, namespace, task, team) (
-                nomad_client_allocs_cpu_total_ticks
-              unless on (alloc_id, task)
-                (nomad_client_allocs_complete or nomad_client_allocs_failed)
+            label_replace(
+              sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace, task, team) (
+                  nomad_client_allocs_cpu_total_ticks
+                unless on (alloc_id, task)
+                  (nomad_client_allocs_complete or nomad_client_allocs_failed)
+              ),
+              "child",
+              "$1",
+              "exported_job",
+              "(.*)"
             ),
-            "child",
-            "$1",
             "exported_job",
-            "(.*)"
-          ),
-          "exported_job",
-          "$1",
-          "parent_id",
-          "(.+)"
+            "$1",
+            "parent_id",
+            "(.+)"
+          )
         )
       )
   - record: task:nomad_cpu_reserved_mhz:sum
     expr: |
       # MHz reserved, summed over each task's live allocations.
-      sum by (task_group, exported_job, namespace, task, team) (
-        label_replace(
+      max by (cluster, env, environment, region, task_group, exported_job, namespace, task, team) (
+        sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace, task, team) (
           label_replace(
-            sum by (task_group, exported_job, parent_id, namespace, task, team) (
-                nomad_client_allocs_cpu_allocated
-              unless on (alloc_id, task)
-                (nomad_client_allocs_complete or nomad_client_allocs_failed)
+            label_replace(
+              sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace, task, team) (
+                  nomad_client_allocs_cpu_allocated
+                unless on (alloc_id, task)
+                  (nomad_client_allocs_complete or nomad_client_allocs_failed)
+              ),
+              "child",
+              "$1",
+              "exported_job",
+              "(.*)"
             ),
-            "child",
-            "$1",
             "exported_job",
-            "(.*)"
-          ),
-          "exported_job",
-          "$1",
-          "parent_id",
-          "(.+)"
+            "$1",
+            "parent_id",
+            "(.+)"
+          )
         )
       )
   - record: task:nomad_memory_used_bytes:sum
     expr: |
       # Bytes of memory used, summed over each task's live allocations.
-      sum by (task_group, exported_job, namespace, task, team) (
-        label_replace(
+      max by (cluster, env, environment, region, task_group, exported_job, namespace, task, team) (
+        sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace, task, team) (
           label_replace(
-            sum by (task_group, exported_job, parent_id, namespace, task, team) (
-                (
-                      nomad_client_allocs_memory_rss > 0
+            label_replace(
+              sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace, task, team) (
+                  (
+                        nomad_client_allocs_memory_rss > 0
+                      unless
+                          (nomad_client_allocs_memory_usage unless nomad_client_allocs_memory_cache)
+                        ==
+                          nomad_client_allocs_memory_rss
                     or
-                      nomad_client_allocs_memory_usage - nomad_client_allocs_memory_cache
-                  or
-                    nomad_client_allocs_memory_usage
-                )
-              unless on (alloc_id, task)
-                (nomad_client_allocs_complete or nomad_client_allocs_failed)
+                      nomad_client_allocs_memory_usage - (nomad_client_allocs_memory_cache > 0)
+                  )
+                unless on (alloc_id, task)
+                  (nomad_client_allocs_complete or nomad_client_allocs_failed)
+              ),
+              "child",
+              "$1",
+              "exported_job",
+              "(.*)"
             ),
-            "child",
-            "$1",
             "exported_job",
-            "(.*)"
-          ),
-          "exported_job",
-          "$1",
-          "parent_id",
-          "(.+)"
+            "$1",
+            "parent_id",
+            "(.+)"
+          )
+        )
+      )
+  - record: task:nomad_memory_reserved_if_measured_bytes:sum
+    expr: |
+      # Bytes of memory reserved where the use is known, summed over each task's live allocations.
+      max by (cluster, env, environment, region, task_group, exported_job, namespace, task, team) (
+        sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace, task, team) (
+          label_replace(
+            label_replace(
+              sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace, task, team) (
+                    nomad_client_allocs_memory_allocated
+                  and
+                    (
+                          nomad_client_allocs_memory_rss > 0
+                        unless
+                            (nomad_client_allocs_memory_usage unless nomad_client_allocs_memory_cache)
+                          ==
+                            nomad_client_allocs_memory_rss
+                      or
+                        nomad_client_allocs_memory_usage - (nomad_client_allocs_memory_cache > 0)
+                    )
+                unless on (alloc_id, task)
+                  (nomad_client_allocs_complete or nomad_client_allocs_failed)
+              ),
+              "child",
+              "$1",
+              "exported_job",
+              "(.*)"
+            ),
+            "exported_job",
+            "$1",
+            "parent_id",
+            "(.+)"
+          )
+        )
+      )
+  - record: task:nomad_memory_used_if_limited_bytes:sum
+    expr: |
+      # Bytes of memory used where the limit is known, summed over each task's live allocations.
+      max by (cluster, env, environment, region, task_group, exported_job, namespace, task, team) (
+        sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace, task, team) (
+          label_replace(
+            label_replace(
+              sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace, task, team) (
+                    (
+                          nomad_client_allocs_memory_rss > 0
+                        unless
+                            (nomad_client_allocs_memory_usage unless nomad_client_allocs_memory_cache)
+                          ==
+                            nomad_client_allocs_memory_rss
+                      or
+                        nomad_client_allocs_memory_usage - (nomad_client_allocs_memory_cache > 0)
+                    )
+                  <=
+                    (nomad_client_allocs_memory_max_allocated * Inf or nomad_client_allocs_memory_allocated)
+                unless on (alloc_id, task)
+                  (nomad_client_allocs_complete or nomad_client_allocs_failed)
+              ),
+              "child",
+              "$1",
+              "exported_job",
+              "(.*)"
+            ),
+            "exported_job",
+            "$1",
+            "parent_id",
+            "(.+)"
+          )
+        )
+      )
+  - record: task:nomad_memory_limit_if_measured_bytes:sum
+    expr: |
+      # The limit on memory in bytes, where both it and the use are known, summed over each task's live
+      # allocations.
+      max by (cluster, env, environment, region, task_group, exported_job, namespace, task, team) (
+        sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace, task, team) (
+          label_replace(
+            label_replace(
+              sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace, task, team) (
+                    (nomad_client_allocs_memory_max_allocated or nomad_client_allocs_memory_allocated)
+                  and
+                      (
+                            nomad_client_allocs_memory_rss > 0
+                          unless
+                              (nomad_client_allocs_memory_usage unless nomad_client_allocs_memory_cache)
+                            ==
+                              nomad_client_allocs_memory_rss
+                        or
+                          nomad_client_allocs_memory_usage - (nomad_client_allocs_memory_cache > 0)
+                      )
+                    <=
+                      (nomad_client_allocs_memory_max_allocated * Inf or nomad_client_allocs_memory_allocated)
+                unless on (alloc_id, task)
+                  (nomad_client_allocs_complete or nomad_client_allocs_failed)
+              ),
+              "child",
+              "$1",
+              "exported_job",
+              "(.*)"
+            ),
+            "exported_job",
+            "$1",
+            "parent_id",
+            "(.+)"
+          )
         )
       )
   - record: task:nomad_memory_reserved_bytes:sum
     expr: |
       # Bytes of memory reserved, summed over each task's live allocations.
-      sum by (task_group, exported_job, namespace, task, team) (
-        label_replace(
+      max by (cluster, env, environment, region, task_group, exported_job, namespace, task, team) (
+        sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace, task, team) (
           label_replace(
-            sum by (task_group, exported_job, parent_id, namespace, task, team) (
-                nomad_client_allocs_memory_allocated
-              unless on (alloc_id, task)
-                (nomad_client_allocs_complete or nomad_client_allocs_failed)
+            label_replace(
+              sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace, task, team) (
+                  nomad_client_allocs_memory_allocated
+                unless on (alloc_id, task)
+                  (nomad_client_allocs_complete or nomad_client_allocs_failed)
+              ),
+              "child",
+              "$1",
+              "exported_job",
+              "(.*)"
             ),
-            "child",
-            "$1",
             "exported_job",
-            "(.*)"
-          ),
-          "exported_job",
-          "$1",
-          "parent_id",
-          "(.+)"
+            "$1",
+            "parent_id",
+            "(.+)"
+          )
         )
       )
   - record: task:nomad_memory_limit_bytes:sum
     expr: |
       # The limit on memory in bytes, summed over each task's live allocations.
-      sum by (task_group, exported_job, namespace, task, team) (
-        label_replace(
+      max by (cluster, env, environment, region, task_group, exported_job, namespace, task, team) (
+        sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, namespace, task, team) (
           label_replace(
-            sum by (task_group, exported_job, parent_id, namespace, task, team) (
-                (nomad_client_allocs_memory_max_allocated or nomad_client_allocs_memory_allocated)
-              unless on (alloc_id, task)
-                (nomad_client_allocs_complete or nomad_client_allocs_failed)
+            label_replace(
+              sum by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace, task, team) (
+                  (nomad_client_allocs_memory_max_allocated or nomad_client_allocs_memory_allocated)
+                unless on (alloc_id, task)
+                  (nomad_client_allocs_complete or nomad_client_allocs_failed)
+              ),
+              "child",
+              "$1",
+              "exported_job",
+              "(.*)"
             ),
-            "child",
-            "$1",
             "exported_job",
-            "(.*)"
-          ),
-          "exported_job",
-          "$1",
-          "parent_id",
-          "(.+)"
+            "$1",
+            "parent_id",
+            "(.+)"
+          )
         )
       )
   - record: task:nomad_cpu_used_mhz:max
     expr: |
       # CPU of the busiest allocation, among each task's live ones.
-      max by (task_group, exported_job, parent_id, namespace, task, team) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace, task, team) (
           nomad_client_allocs_cpu_total_ticks
         unless on (alloc_id, task)
           (nomad_client_allocs_complete or nomad_client_allocs_failed)
@@ -131,13 +248,15 @@ groups:
   - record: task:nomad_memory_used_bytes:max
     expr: |
       # Memory of the busiest allocation, among each task's live ones.
-      max by (task_group, exported_job, parent_id, namespace, task, team) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace, task, team) (
           (
                 nomad_client_allocs_memory_rss > 0
-              or
-                nomad_client_allocs_memory_usage - nomad_client_allocs_memory_cache
+              unless
+                  (nomad_client_allocs_memory_usage unless nomad_client_allocs_memory_cache)
+                ==
+                  nomad_client_allocs_memory_rss
             or
-              nomad_client_allocs_memory_usage
+              nomad_client_allocs_memory_usage - (nomad_client_allocs_memory_cache > 0)
           )
         unless on (alloc_id, task)
           (nomad_client_allocs_complete or nomad_client_allocs_failed)

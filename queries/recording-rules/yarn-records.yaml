@@ -7,13 +7,13 @@ groups:
   - record: rm:yarn_default_partition_memory:size
     expr: |
       # The memory of the nodes without a label, in MB.
-      max by (instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, instance) (
               cluster_metrics_capability_mb
-            < on (instance)
+            < on (cluster, env, environment, region, replica, prometheus_replica, instance)
               queue_metrics_guaranteed_mb{queue="root",user=""} + 8192
-          unless on (instance)
+          unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
             partition_queue_metrics_available_mb{partition!="",queue="root",user=""}
-        or on (instance)
+        or on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
                     queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
                   +
@@ -29,12 +29,12 @@ groups:
   - record: queue:yarn_totals:drifted
     expr: |
       # 1 for each queue whose Allocated + Reserved disagrees with its AbsoluteUsedCapacity.
-      count by (queue, instance) (
+      count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
           abs(
                 max without (side) (
                     label_replace(
                         (queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""})
-                      / on (instance) group_left ()
+                      / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                         (queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1),
                       "side",
                       "1",
@@ -43,7 +43,7 @@ groups:
                     )
                   or
                       (queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""})
-                    / on (instance) group_left ()
+                    / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                       rm:yarn_default_partition_memory:size{allocgauge=""}
                 )
               /
@@ -57,9 +57,11 @@ groups:
   - record: rm:yarn_available:sound
     expr: |
       # Each ResourceManager whose Available leaves out the room on labelled nodes.
-      max by (instance) (
-          count by (instance) (partition_queue_metrics_available_mb{queue="root",user=""})
-        or on (instance)
+      max by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+          count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+            partition_queue_metrics_available_mb{queue="root",user=""}
+          )
+        or on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
                 abs(
                         queue_metrics_available_mb{queue="root",user=""}
@@ -99,7 +101,7 @@ groups:
   - record: queue:yarn_vcores:guarantee_seen
     expr: |
       # Each queue's guarantee of vcores, while it has room: Allocated + Reserved + Available.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
               (
                     queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""}
                   +
@@ -117,21 +119,21 @@ groups:
                         partition_queue_metrics_reserved_v_cores{partition!="",queue="root",user=""} == 0
                   )
               )
-            and on (instance)
+            and on (cluster, env, environment, region, replica, prometheus_replica, instance)
               rm:yarn_available:sound{allocgauge=""}
-          unless on (queue, instance)
+          unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
             queue:yarn_totals:drifted{allocgauge=""}
-        unless on (partition, queue, instance)
+        unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
           (
               partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
-            and on (queue, instance)
+            and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
               partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""} < 0
           )
       )
   - record: queue:yarn_memory:guarantee_seen
     expr: |
       # Each queue's guarantee of memory, while it has room: Allocated + Reserved + Available.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
               (
                     queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""}
                   +
@@ -149,38 +151,38 @@ groups:
                         partition_queue_metrics_reserved_mb{partition!="",queue="root",user=""} == 0
                   )
               )
-            and on (instance)
+            and on (cluster, env, environment, region, replica, prometheus_replica, instance)
               rm:yarn_available:sound{allocgauge=""}
-          unless on (queue, instance)
+          unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
             queue:yarn_totals:drifted{allocgauge=""}
-        unless on (partition, queue, instance)
+        unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
           (
               partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
-            and on (queue, instance)
+            and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
               partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""} < 0
           )
       )
   - record: queue:yarn_vcores:guarantee_last_seen
     expr: |
       # The guarantee, when each queue's guarantee of vcores was last seen.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             queue:yarn_vcores:guarantee_seen{allocgauge=""}
-          and on (instance)
+          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
             partition_queue_metrics_available_mb{queue="root",user=""}
         or
             last_over_time(queue:yarn_vcores:guarantee_last_seen{allocgauge=""}[5m])
-          and on (instance)
+          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
   - record: partition:yarn_vcores:size
     expr: |
       # The vcores of each partition's nodes.
-      max by (partition, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (
               (
                       queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
-                    or on (partition, instance)
+                    or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                       queue_metrics_steady_fair_share_v_cores{queue="root",user=""}
-                  or on (partition, instance)
+                  or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                           (
                                     queue_metrics_allocated_v_cores{queue="root",user=""}
                                   +
@@ -206,35 +208,37 @@ groups:
                                     partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""} == 0
                                 )
                           )
-                        unless on (queue, instance)
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                           queue:yarn_totals:drifted{allocgauge="",queue="root"}
-                      unless on (partition, queue, instance)
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                         (
                             partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""}
-                          and on (queue, instance)
+                          and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                             partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""} < 0
                         )
-                    and on (instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       rm:yarn_available:sound{allocgauge=""}
-                or on (partition, instance)
+                or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                       partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""} * 0
-                    + on (instance) group_left ()
+                    + on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                       (
                           cluster_metrics_capability_virtual_cores
-                        - on (instance)
+                        - on (cluster, env, environment, region, replica, prometheus_replica, instance)
                           (queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1)
                       )
-                  and on (instance)
-                      count by (instance) (partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""})
+                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                      count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                        partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""}
+                      )
                     ==
                       1
               )
             >
               0
-          unless on (instance)
+          unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
             (
                   cluster_metrics_num_active_n_ms
-                unless on (instance)
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                   (
                       queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
                     or
@@ -244,13 +248,13 @@ groups:
                       >
                         1
                   )
-              unless on (instance)
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 queue_metrics_steady_fair_share_mb{queue="root",user=""}
             )
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -259,20 +263,24 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: partition:yarn_memory:size
     expr: |
       # The memory of each partition's nodes.
-      max by (partition, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (
             (
                     rm:yarn_default_partition_memory:size{allocgauge=""}
-                  or on (partition, instance)
+                  or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                     queue_metrics_steady_fair_share_mb{queue="root",user=""}
-                or on (partition, instance)
+                or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                         (
                                 queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
                               +
@@ -296,29 +304,37 @@ groups:
                                   partition_queue_metrics_available_mb{partition!="",queue="root",user=""} == 0
                               )
                         )
-                      unless on (queue, instance)
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                         queue:yarn_totals:drifted{allocgauge="",queue="root"}
-                    unless on (partition, queue, instance)
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                       (
                           partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""}
-                        and on (queue, instance)
+                        and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                           partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""} < 0
                       )
-                  and on (instance)
+                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     rm:yarn_available:sound{allocgauge=""}
-              or on (partition, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                     partition_queue_metrics_available_mb{partition!="",queue="root",user=""} * 0
-                  + on (instance) group_left ()
-                    (cluster_metrics_capability_mb - on (instance) rm:yarn_default_partition_memory:size{allocgauge=""})
-                and on (instance)
-                  count by (instance) (partition_queue_metrics_available_mb{partition!="",queue="root",user=""}) == 1
+                  + on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                    (
+                        cluster_metrics_capability_mb
+                      - on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                        rm:yarn_default_partition_memory:size{allocgauge=""}
+                    )
+                and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                    count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                      partition_queue_metrics_available_mb{partition!="",queue="root",user=""}
+                    )
+                  ==
+                    1
             )
           >
             0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -327,228 +343,248 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: queue:yarn_vcores:size_last_seen
     expr: |
       # The partition's size, when each queue's guarantee of vcores was last seen.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             partition:yarn_vcores:size{allocgauge=""}
-          * on (partition, instance) group_right ()
-            count by (partition, queue, instance) (
+          * on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_right ()
+            count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
                 queue:yarn_vcores:guarantee_seen{allocgauge=""}
-              and on (instance)
+              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 partition_queue_metrics_available_mb{queue="root",user=""}
             )
-        or on (partition, queue, instance)
+        or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
             last_over_time(queue:yarn_vcores:size_last_seen{allocgauge=""}[5m])
-          and on (instance)
+          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
   - record: queue:yarn_vcores:refreshes_last_seen
     expr: |
       # The count of `yarn rmadmin -refreshQueues`, when each queue's guarantee of vcores was last seen.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             (
-                max by (instance) (rpcdetailed_refresh_queues_num_ops)
-              or on (instance)
+                max by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                  rpcdetailed_refresh_queues_num_ops
+                )
+              or on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 cluster_metrics_num_active_n_ms * 0
             )
-          * on (instance) group_right ()
-            count by (partition, queue, instance) (
+          * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_right ()
+            count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
                 queue:yarn_vcores:guarantee_seen{allocgauge=""}
-              and on (instance)
+              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 partition_queue_metrics_available_mb{queue="root",user=""}
             )
-        or on (partition, queue, instance)
+        or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
             last_over_time(queue:yarn_vcores:refreshes_last_seen{allocgauge=""}[5m])
-          and on (instance)
+          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
   - record: queue:yarn_vcores:all_guarantees_last_seen
     expr: |
       # The sum of the partition's guarantees, when each queue's guarantee of vcores was last seen.
-      max by (partition, queue, instance) (
-            sum by (partition, instance) (queue:yarn_vcores:guarantee_last_seen{allocgauge=""})
-          * on (partition, instance) group_right ()
-            count by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
+            sum by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (
+              queue:yarn_vcores:guarantee_last_seen{allocgauge=""}
+            )
+          * on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_right ()
+            count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
                 queue:yarn_vcores:guarantee_seen{allocgauge=""}
-              and on (instance)
+              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 partition_queue_metrics_available_mb{queue="root",user=""}
             )
-        or on (partition, queue, instance)
+        or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
             last_over_time(queue:yarn_vcores:all_guarantees_last_seen{allocgauge=""}[5m])
-          and on (instance)
+          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
   - record: queue:yarn_vcores:fraction_last_seen
     expr: |
       # The queue's fraction of the partition, when each queue's guarantee of vcores was last seen.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             queue_metrics_guaranteed_absolute_capacity{user=""}
-          * on (partition, queue, instance)
-            count by (partition, queue, instance) (
+          * on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+            count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
                 queue:yarn_vcores:guarantee_seen{allocgauge=""}
-              and on (instance)
+              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 partition_queue_metrics_available_mb{queue="root",user=""}
             )
-        or on (partition, queue, instance)
+        or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
             last_over_time(queue:yarn_vcores:fraction_last_seen{allocgauge=""}[5m])
-          and on (instance)
+          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
   - record: queue:yarn_vcores:guarantee_unchanged
     expr: |
       # Each queue's guarantee of vcores as last seen, unless it may have changed since.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
                 queue:yarn_vcores:guarantee_last_seen{allocgauge=""}
               and
                   queue:yarn_vcores:size_last_seen{allocgauge=""}
-                == on (partition, instance) group_left ()
+                == on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
                   partition:yarn_vcores:size{allocgauge=""}
             and
                 queue:yarn_vcores:refreshes_last_seen{allocgauge=""}
-              == on (instance) group_left ()
+              == on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                 (
-                    max by (instance) (rpcdetailed_refresh_queues_num_ops)
-                  or on (instance)
+                    max by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                      rpcdetailed_refresh_queues_num_ops
+                    )
+                  or on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     cluster_metrics_num_active_n_ms * 0
                 )
           and
               queue:yarn_vcores:all_guarantees_last_seen{allocgauge=""}
-            == on (partition, instance) group_left ()
-              sum by (partition, instance) (queue:yarn_vcores:guarantee_last_seen{allocgauge=""})
-        unless on (partition, queue, instance)
+            == on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
+              sum by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (
+                queue:yarn_vcores:guarantee_last_seen{allocgauge=""}
+              )
+        unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
           (
               queue_metrics_guaranteed_absolute_capacity{user=""}
-            unless on (partition, queue, instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                 queue:yarn_vcores:fraction_last_seen{allocgauge=""}
-              == on (partition, queue, instance)
+              == on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                 queue_metrics_guaranteed_absolute_capacity{user=""}
           )
       )
   - record: queue:yarn_memory:guarantee_last_seen
     expr: |
       # The guarantee, when each queue's guarantee of memory was last seen.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             queue:yarn_memory:guarantee_seen{allocgauge=""}
-          and on (instance)
+          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
             partition_queue_metrics_available_mb{queue="root",user=""}
         or
             last_over_time(queue:yarn_memory:guarantee_last_seen{allocgauge=""}[5m])
-          and on (instance)
+          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
   - record: queue:yarn_memory:size_last_seen
     expr: |
       # The partition's size, when each queue's guarantee of memory was last seen.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             partition:yarn_memory:size{allocgauge=""}
-          * on (partition, instance) group_right ()
-            count by (partition, queue, instance) (
+          * on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_right ()
+            count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
                 queue:yarn_memory:guarantee_seen{allocgauge=""}
-              and on (instance)
+              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 partition_queue_metrics_available_mb{queue="root",user=""}
             )
-        or on (partition, queue, instance)
+        or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
             last_over_time(queue:yarn_memory:size_last_seen{allocgauge=""}[5m])
-          and on (instance)
+          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
   - record: queue:yarn_memory:refreshes_last_seen
     expr: |
       # The count of `yarn rmadmin -refreshQueues`, when each queue's guarantee of memory was last seen.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             (
-                max by (instance) (rpcdetailed_refresh_queues_num_ops)
-              or on (instance)
+                max by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                  rpcdetailed_refresh_queues_num_ops
+                )
+              or on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 cluster_metrics_num_active_n_ms * 0
             )
-          * on (instance) group_right ()
-            count by (partition, queue, instance) (
+          * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_right ()
+            count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
                 queue:yarn_memory:guarantee_seen{allocgauge=""}
-              and on (instance)
+              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 partition_queue_metrics_available_mb{queue="root",user=""}
             )
-        or on (partition, queue, instance)
+        or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
             last_over_time(queue:yarn_memory:refreshes_last_seen{allocgauge=""}[5m])
-          and on (instance)
+          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
   - record: queue:yarn_memory:all_guarantees_last_seen
     expr: |
       # The sum of the partition's guarantees, when each queue's guarantee of memory was last seen.
-      max by (partition, queue, instance) (
-            sum by (partition, instance) (queue:yarn_memory:guarantee_last_seen{allocgauge=""})
-          * on (partition, instance) group_right ()
-            count by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
+            sum by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (
+              queue:yarn_memory:guarantee_last_seen{allocgauge=""}
+            )
+          * on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_right ()
+            count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
                 queue:yarn_memory:guarantee_seen{allocgauge=""}
-              and on (instance)
+              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 partition_queue_metrics_available_mb{queue="root",user=""}
             )
-        or on (partition, queue, instance)
+        or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
             last_over_time(queue:yarn_memory:all_guarantees_last_seen{allocgauge=""}[5m])
-          and on (instance)
+          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
   - record: queue:yarn_memory:fraction_last_seen
     expr: |
       # The queue's fraction of the partition, when each queue's guarantee of memory was last seen.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             queue_metrics_guaranteed_absolute_capacity{user=""}
-          * on (partition, queue, instance)
-            count by (partition, queue, instance) (
+          * on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+            count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
                 queue:yarn_memory:guarantee_seen{allocgauge=""}
-              and on (instance)
+              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 partition_queue_metrics_available_mb{queue="root",user=""}
             )
-        or on (partition, queue, instance)
+        or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
             last_over_time(queue:yarn_memory:fraction_last_seen{allocgauge=""}[5m])
-          and on (instance)
+          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
             max_over_time(cluster_metrics_num_active_n_ms[5m]) > 0
       )
   - record: queue:yarn_memory:guarantee_unchanged
     expr: |
       # Each queue's guarantee of memory as last seen, unless it may have changed since.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
                 queue:yarn_memory:guarantee_last_seen{allocgauge=""}
               and
                   queue:yarn_memory:size_last_seen{allocgauge=""}
-                == on (partition, instance) group_left ()
+                == on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
                   partition:yarn_memory:size{allocgauge=""}
             and
                 queue:yarn_memory:refreshes_last_seen{allocgauge=""}
-              == on (instance) group_left ()
+              == on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                 (
-                    max by (instance) (rpcdetailed_refresh_queues_num_ops)
-                  or on (instance)
+                    max by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                      rpcdetailed_refresh_queues_num_ops
+                    )
+                  or on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     cluster_metrics_num_active_n_ms * 0
                 )
           and
               queue:yarn_memory:all_guarantees_last_seen{allocgauge=""}
-            == on (partition, instance) group_left ()
-              sum by (partition, instance) (queue:yarn_memory:guarantee_last_seen{allocgauge=""})
-        unless on (partition, queue, instance)
+            == on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
+              sum by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (
+                queue:yarn_memory:guarantee_last_seen{allocgauge=""}
+              )
+        unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
           (
               queue_metrics_guaranteed_absolute_capacity{user=""}
-            unless on (partition, queue, instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                 queue:yarn_memory:fraction_last_seen{allocgauge=""}
-              == on (partition, queue, instance)
+              == on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                 queue_metrics_guaranteed_absolute_capacity{user=""}
           )
       )
   - record: queue:yarn_guarantee:shrunk
     expr: |
       # Each queue that is out of room below its remembered guarantee, which must therefore have shrunk.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             (
                   queue_metrics_available_v_cores{user=""} > 0
                 or
                   partition_queue_metrics_available_v_cores{partition!="",queue!="",user=""} > 0
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                   (
                       queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""}
                     or
@@ -556,15 +592,15 @@ groups:
                       +
                         partition_queue_metrics_reserved_v_cores{partition!="",queue!="",user=""}
                   )
-                < on (partition, queue, instance)
+                < on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                   queue:yarn_vcores:guarantee_unchanged{allocgauge=""}
             )
-          and on (partition, queue, instance)
+          and on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
             (
                   queue_metrics_available_mb{user=""} > 0
                 or
                   partition_queue_metrics_available_mb{partition!="",queue!="",user=""} > 0
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                   (
                       queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""}
                     or
@@ -572,17 +608,17 @@ groups:
                       +
                         partition_queue_metrics_reserved_mb{partition!="",queue!="",user=""}
                   )
-                < on (partition, queue, instance)
+                < on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                   queue:yarn_memory:guarantee_unchanged{allocgauge=""}
             )
-        unless on (partition, queue, instance)
+        unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
           (
               (
                   queue_metrics_available_v_cores{user=""} > 0
                 or
                   partition_queue_metrics_available_v_cores{partition!="",queue!="",user=""} > 0
               )
-            and on (partition, queue, instance)
+            and on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
               (
                   queue_metrics_available_mb{user=""} > 0
                 or
@@ -594,18 +630,28 @@ groups:
     expr: |
       # Each ResourceManager whose gauges show capacities in resources, not in percentages or weights.
         (
-              abs((sum by (instance) (queue_metrics_guaranteed_capacity{queue=~"root[.][^.]+",user=""}) > 0) - 1)
+              abs(
+                  (
+                      sum by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                        queue_metrics_guaranteed_capacity{queue=~"root[.][^.]+",user=""}
+                      )
+                    >
+                      0
+                  )
+                -
+                  1
+              )
             >
               0.001
           or
-            count by (instance) (
+            count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
                 (
                       floor(
                           (queue_metrics_guaranteed_v_cores{user=""} - queue_metrics_available_v_cores{user=""})
                         /
                           (
                               (queue_metrics_absolute_used_capacity{user=""} + 0.001)
-                            * on (instance) group_left ()
+                            * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                               (queue_metrics_guaranteed_v_cores{queue="root",user=""} * 1.1)
                           )
                       )
@@ -617,7 +663,7 @@ groups:
                         /
                           (
                                 (queue_metrics_absolute_used_capacity{user=""} + 0.001)
-                              * on (instance) group_left ()
+                              * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                                 (queue_metrics_guaranteed_mb{queue="root",user=""} * 1.1)
                             +
                               8192
@@ -630,17 +676,17 @@ groups:
                 (queue_metrics_available_v_cores{user=""} > 0 or queue_metrics_available_mb{user=""} > 0)
             )
         )
-      unless on (instance)
+      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
         queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
   - record: queue:yarn_vcores:used
     expr: |
       # The vcores that each queue uses.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             (
                     queue_metrics_allocated_v_cores{user=""}
-                  and on (instance)
+                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     queue_metrics_steady_fair_share_mb{queue="root",user=""}
-                or on (partition, queue, instance)
+                or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                       (
                           queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""}
                         or
@@ -648,45 +694,45 @@ groups:
                           +
                             partition_queue_metrics_reserved_v_cores{partition!="",queue!="",user=""}
                       )
-                    unless on (queue, instance)
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                       queue:yarn_totals:drifted{allocgauge=""}
-                  unless on (partition, queue, instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                     (
                         partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
-                      and on (queue, instance)
+                      and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                         partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""} < 0
                     )
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                     (
                           queue:yarn_vcores:guarantee_unchanged{allocgauge=""}
                         unless
                           queue:yarn_guarantee:shrunk{allocgauge=""}
-                      or on (partition, queue, instance)
+                      or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                             queue_metrics_guaranteed_v_cores{user=""}
-                          unless on (queue, instance)
+                          unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                             (
                                 queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                              and on (instance)
+                              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                                 rm:yarn_capacities:absolute{allocgauge=""}
                             )
-                        unless on (instance)
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                           queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
                     )
-                  - on (partition, queue, instance)
+                  - on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                     (
                         queue_metrics_available_v_cores{user=""} > 0
                       or
                         partition_queue_metrics_available_v_cores{partition!="",queue!="",user=""} > 0
                     )
-                and on (instance)
+                and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                   partition_queue_metrics_available_mb{queue="root",user=""}
             )
           >=
             0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -695,20 +741,24 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: queue:yarn_memory:used
     expr: |
       # The memory that each queue uses.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             (
                     queue_metrics_allocated_mb{user=""}
-                  and on (instance)
+                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     queue_metrics_steady_fair_share_mb{queue="root",user=""}
-                or on (partition, queue, instance)
+                or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                       (
                           queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""}
                         or
@@ -716,59 +766,59 @@ groups:
                           +
                             partition_queue_metrics_reserved_mb{partition!="",queue!="",user=""}
                       )
-                    unless on (queue, instance)
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                       queue:yarn_totals:drifted{allocgauge=""}
-                  unless on (partition, queue, instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                     (
                         partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
-                      and on (queue, instance)
+                      and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                         partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""} < 0
                     )
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                 (
                       round(
                           queue_metrics_absolute_used_capacity{user=""}
-                        * on (instance) group_left ()
+                        * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                           rm:yarn_default_partition_memory:size{allocgauge=""}
                       )
-                    and on (instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
-                  or on (partition, queue, instance)
+                  or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                         (
                               queue:yarn_memory:guarantee_unchanged{allocgauge=""}
                             unless
                               queue:yarn_guarantee:shrunk{allocgauge=""}
-                          or on (partition, queue, instance)
+                          or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                                 floor(
                                     queue_metrics_guaranteed_absolute_capacity{user=""}
-                                  * on (instance) group_left ()
+                                  * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                                     rm:yarn_default_partition_memory:size{allocgauge=""}
                                 )
-                              unless on (queue, instance)
+                              unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                                 (
                                     queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                                  and on (instance)
+                                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                                     rm:yarn_capacities:absolute{allocgauge=""}
                                 )
-                            unless on (instance)
+                            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                               queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
                         )
-                      - on (partition, queue, instance)
+                      - on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                         (
                             queue_metrics_available_mb{user=""} > 0
                           or
                             partition_queue_metrics_available_mb{partition!="",queue!="",user=""} > 0
                         )
-                    and on (instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       partition_queue_metrics_available_mb{queue="root",user=""}
                 )
             )
           >=
             0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -777,22 +827,26 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: queue:yarn_vcores:one_each
     expr: |
       # Each leaf queue that counts every container as one vcore, as the default calculator does.
-      max by (queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
             queue_metrics_allocated_v_cores{user=""} / queue_metrics_allocated_containers{user=""} == 1
           and
             queue_metrics_am_resource_limit_v_cores{user=""} == 1
         unless
             abs(
                   (queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""})
-                / on (instance) group_left ()
+                / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                   (
                         queue_metrics_allocated_v_cores{queue="root",user=""}
                       +
@@ -809,29 +863,29 @@ groups:
   - record: queue:yarn_vcores:guarantee
     expr: |
       # The vcores that each queue is guaranteed.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             (
                 queue_metrics_steady_fair_share_v_cores{user=""}
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                   (
                         queue:yarn_vcores:guarantee_seen{allocgauge=""}
                       or
                           queue:yarn_vcores:guarantee_unchanged{allocgauge=""}
                         unless
                           queue:yarn_guarantee:shrunk{allocgauge=""}
-                    or on (partition, queue, instance)
+                    or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                         queue_metrics_guaranteed_v_cores{user=""}
-                      unless on (queue, instance)
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                         (
                             queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                          and on (instance)
+                          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                             rm:yarn_capacities:absolute{allocgauge=""}
                         )
                   )
-                unless on (instance)
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                   (
                         cluster_metrics_num_active_n_ms
-                      unless on (instance)
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                         (
                             queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
                           or
@@ -841,16 +895,16 @@ groups:
                             >
                               1
                         )
-                    unless on (instance)
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       queue_metrics_steady_fair_share_mb{queue="root",user=""}
                   )
             )
           >
             0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -859,35 +913,39 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: queue:yarn_memory:guarantee
     expr: |
       # The memory that each queue is guaranteed.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             (
                 queue_metrics_steady_fair_share_mb{user=""}
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                 (
                       queue:yarn_memory:guarantee_seen{allocgauge=""}
                     or
                         queue:yarn_memory:guarantee_unchanged{allocgauge=""}
                       unless
                         queue:yarn_guarantee:shrunk{allocgauge=""}
-                  or on (partition, queue, instance)
+                  or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                     (
                           floor(
                               queue_metrics_guaranteed_absolute_capacity{user=""}
-                            * on (instance) group_left ()
+                            * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                               rm:yarn_default_partition_memory:size{allocgauge=""}
                           )
-                        unless on (queue, instance)
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                           (
                               queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                            and on (instance)
+                            and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                               rm:yarn_capacities:absolute{allocgauge=""}
                           )
                       or
@@ -898,11 +956,11 @@ groups:
                               )
                             >
                               1024
-                          and on (queue, instance)
+                          and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                             (
                                   abs(
                                         (queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""})
-                                      / on (instance) group_left ()
+                                      / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                                         (
                                             queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
                                           +
@@ -913,20 +971,20 @@ groups:
                                   )
                                 <
                                   0.000001
-                              or on (queue, instance)
+                              or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                                 queue:yarn_vcores:one_each{allocgauge=""}
                             )
-                        unless on (instance)
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                           queue_metrics_guaranteed_mb{queue="root",user=""}
                     )
                 )
             )
           >
             0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -935,39 +993,43 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: queue:yarn_vcores:maximum
     expr: |
       # The vcores that each queue may use at most.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             (
                       queue_metrics_max_share_v_cores{user=""}
-                    < on (instance) group_left ()
+                    < on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                       queue_metrics_steady_fair_share_v_cores{queue="root",user=""}
                   or
                       queue_metrics_max_share_v_cores{user=""} * 0
-                    + on (instance) group_left ()
+                    + on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                       queue_metrics_steady_fair_share_v_cores{queue="root",user=""}
                 or
                       queue_metrics_max_capacity_v_cores{user=""}
-                    unless on (instance)
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
-                  unless on (queue, instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                     (
                         queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                      and on (instance)
+                      and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                         rm:yarn_capacities:absolute{allocgauge=""}
                     )
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                   queue:yarn_vcores:guarantee_seen{allocgauge="",partition!="",queue="root"}
-                unless on (instance)
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                   (
                         cluster_metrics_num_active_n_ms
-                      unless on (instance)
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                         (
                             queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
                           or
@@ -977,16 +1039,16 @@ groups:
                             >
                               1
                         )
-                    unless on (instance)
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       queue_metrics_steady_fair_share_mb{queue="root",user=""}
                   )
             )
           >
             0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -995,44 +1057,48 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: queue:yarn_memory:maximum
     expr: |
       # The memory that each queue may use at most.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             (
                       queue_metrics_max_share_mb{user=""}
-                    < on (instance) group_left ()
+                    < on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                       queue_metrics_steady_fair_share_mb{queue="root",user=""}
                   or
                       queue_metrics_max_share_mb{user=""} * 0
-                    + on (instance) group_left ()
+                    + on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                       queue_metrics_steady_fair_share_mb{queue="root",user=""}
                 or
                     floor(
                         queue_metrics_max_absolute_capacity{user=""}
-                      * on (instance) group_left ()
+                      * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                         rm:yarn_default_partition_memory:size{allocgauge=""}
                     )
-                  unless on (queue, instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                     (
                         queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                      and on (instance)
+                      and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                         rm:yarn_capacities:absolute{allocgauge=""}
                     )
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                 queue:yarn_memory:guarantee_seen{allocgauge="",partition!="",queue="root"}
             )
           >
             0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1041,15 +1107,19 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: queue:yarn_guarantee:used_up
     expr: |
       # 1 for each queue that has nothing left of its guarantee.
-      count by (partition, queue, instance) (
+      count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
           (
                           (
                               queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""}
@@ -1060,7 +1130,7 @@ groups:
                           )
                         >
                           0
-                      and on (partition, queue, instance)
+                      and on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                         (
                             (
                                 label_replace(
@@ -1083,10 +1153,10 @@ groups:
                                   ""
                                 )
                             )
-                          unless on (resource, instance)
+                          unless on (cluster, env, environment, region, replica, prometheus_replica, resource, instance)
                             label_replace(
                                   cluster_metrics_num_active_n_ms
-                                unless on (instance)
+                                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                                   (
                                       queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
                                     or
@@ -1096,7 +1166,7 @@ groups:
                                       >
                                         1
                                   )
-                              unless on (instance)
+                              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                                 queue_metrics_steady_fair_share_mb{queue="root",user=""},
                               "resource",
                               "vcores",
@@ -1104,29 +1174,29 @@ groups:
                               ""
                             )
                         )
-                    unless on (queue, instance)
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                       queue:yarn_totals:drifted{allocgauge=""}
-                  unless on (partition, queue, instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                     (
                         partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
-                      and on (queue, instance)
+                      and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                         partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""} < 0
                     )
-                unless on (instance)
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                   queue_metrics_steady_fair_share_mb{queue="root",user=""}
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                 queue_metrics_used_capacity{user=""} >= 1
-            or on (partition, queue, instance)
+            or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
               (
                   queue_metrics_allocated_v_cores{user=""} >= (queue_metrics_steady_fair_share_v_cores{user=""} > 0)
                 or
                   queue_metrics_allocated_mb{user=""} >= (queue_metrics_steady_fair_share_mb{user=""} > 0)
               )
           )
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1135,27 +1205,33 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: queue:yarn_applications:none
     expr: |
       # Each queue with no application.
-      max by (queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
           queue_metrics_apps_running{user=""} + queue_metrics_apps_pending{user=""} == 0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           cluster_metrics_num_active_n_ms > 0
       )
   - record: queue:yarn_am_memory:limit
     expr: |
       # Each leaf queue's limit on the memory of its ApplicationMasters, in MB.
-      max by (queue, instance) (queue_metrics_am_resource_limit_mb{user=""} > 0)
+      max by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
+        queue_metrics_am_resource_limit_mb{user=""} > 0
+      )
   - record: queue:yarn_vcores:pending
     expr: |
       # The vcores that each queue's applications wait for.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
           (
                   (
                       (
@@ -1163,38 +1239,38 @@ groups:
                         or
                           partition_queue_metrics_pending_v_cores{partition!="",queue!="",user=""}
                       )
-                    and on (queue, instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                       queue:yarn_applications:none{allocgauge=""}
                   )
                 *
                   0
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                   (
                       queue_metrics_pending_v_cores{queue="root",user=""}
                     or
                       partition_queue_metrics_pending_v_cores{partition!="",queue="root",user=""}
                   )
-                - on (partition, instance) group_left ()
-                  sum by (partition, instance) (
+                - on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
+                  sum by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (
                       (
                           queue_metrics_pending_v_cores{user=""}
                         or
                           partition_queue_metrics_pending_v_cores{partition!="",queue!="",user=""}
                       )
-                    and on (queue, instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                       (queue:yarn_applications:none{allocgauge=""} and queue:yarn_am_memory:limit{allocgauge=""})
                   )
-            or on (partition, queue, instance)
+            or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
               (
                   queue_metrics_pending_v_cores{user=""}
                 or
                   partition_queue_metrics_pending_v_cores{partition!="",queue!="",user=""}
               )
           )
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1203,15 +1279,19 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: queue:yarn_memory:pending
     expr: |
       # The memory that each queue's applications wait for.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
           (
                   (
                       (
@@ -1219,38 +1299,38 @@ groups:
                         or
                           partition_queue_metrics_pending_mb{partition!="",queue!="",user=""}
                       )
-                    and on (queue, instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                       queue:yarn_applications:none{allocgauge=""}
                   )
                 *
                   0
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                   (
                       queue_metrics_pending_mb{queue="root",user=""}
                     or
                       partition_queue_metrics_pending_mb{partition!="",queue="root",user=""}
                   )
-                - on (partition, instance) group_left ()
-                  sum by (partition, instance) (
+                - on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
+                  sum by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (
                       (
                           queue_metrics_pending_mb{user=""}
                         or
                           partition_queue_metrics_pending_mb{partition!="",queue!="",user=""}
                       )
-                    and on (queue, instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                       (queue:yarn_applications:none{allocgauge=""} and queue:yarn_am_memory:limit{allocgauge=""})
                   )
-            or on (partition, queue, instance)
+            or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
               (
                   queue_metrics_pending_mb{user=""}
                 or
                   partition_queue_metrics_pending_mb{partition!="",queue!="",user=""}
               )
           )
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1259,15 +1339,19 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: queue:yarn_containers:pending
     expr: |
       # The containers that each queue's applications wait for.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
           (
                   (
                       (
@@ -1275,38 +1359,38 @@ groups:
                         or
                           partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
                       )
-                    and on (queue, instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                       queue:yarn_applications:none{allocgauge=""}
                   )
                 *
                   0
-              or on (partition, queue, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                   (
                       queue_metrics_pending_containers{queue="root",user=""}
                     or
                       partition_queue_metrics_pending_containers{partition!="",queue="root",user=""}
                   )
-                - on (partition, instance) group_left ()
-                  sum by (partition, instance) (
+                - on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
+                  sum by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (
                       (
                           queue_metrics_pending_containers{user=""}
                         or
                           partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
                       )
-                    and on (queue, instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                       (queue:yarn_applications:none{allocgauge=""} and queue:yarn_am_memory:limit{allocgauge=""})
                   )
-            or on (partition, queue, instance)
+            or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
               (
                   queue_metrics_pending_containers{user=""}
                 or
                   partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
               )
           )
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1315,8 +1399,12 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
@@ -1324,24 +1412,24 @@ groups:
     expr: |
       # Each queue's maximum of vcores in the default partition, or more than that if capacities are
       # absolute.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
           (
                   queue_metrics_max_share_v_cores{user=""}
-                < on (instance) group_left ()
+                < on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                   queue_metrics_steady_fair_share_v_cores{queue="root",user=""}
               or
                   queue_metrics_max_share_v_cores{user=""} * 0
-                + on (instance) group_left ()
+                + on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                   queue_metrics_steady_fair_share_v_cores{queue="root",user=""}
             or
                 queue_metrics_max_capacity_v_cores{user=""}
-              unless on (instance)
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
           )
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1350,8 +1438,12 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
@@ -1359,26 +1451,26 @@ groups:
     expr: |
       # Each queue's maximum of memory in the default partition, or more than that if capacities are
       # absolute.
-      max by (partition, queue, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
           (
                   queue_metrics_max_share_mb{user=""}
-                < on (instance) group_left ()
+                < on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                   queue_metrics_steady_fair_share_mb{queue="root",user=""}
               or
                   queue_metrics_max_share_mb{user=""} * 0
-                + on (instance) group_left ()
+                + on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                   queue_metrics_steady_fair_share_mb{queue="root",user=""}
             or
               floor(
                   queue_metrics_max_absolute_capacity{user=""}
-                * on (instance) group_left ()
+                * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                   rm:yarn_default_partition_memory:size{allocgauge=""}
               )
           )
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1387,8 +1479,12 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
@@ -1396,15 +1492,19 @@ groups:
     expr: |
       # 0 for each leaf queue in which work waits, with the limit that holds it as a label.
         (
-            topk by (queue, instance) (
+            topk by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
               1,
                     label_replace(
-                        count by (queue, instance) (
-                              count by (queue, instance) (min_over_time(queue_metrics_apps_pending{user=""}[5m]) > 0)
+                        count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
+                              count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
+                                min_over_time(queue_metrics_apps_pending{user=""}[5m]) > 0
+                              )
                             or
-                              count by (queue, instance) (min_over_time(queue_metrics_pending_containers{user=""}[5m]) > 0)
+                              count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
+                                min_over_time(queue_metrics_pending_containers{user=""}[5m]) > 0
+                              )
                           or
-                            count by (queue, instance) (
+                            count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
                               min_over_time(partition_queue_metrics_pending_containers{queue!="",user=""}[5m]) > 0
                             )
                         )
@@ -1417,7 +1517,7 @@ groups:
                     )
                   or
                     label_replace(
-                          count by (queue, instance) (
+                          count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
                               (
                                       (queue_metrics_used_am_resource_mb{user=""} or queue_metrics_am_resource_usage_mb{user=""})
                                     *
@@ -1436,7 +1536,7 @@ groups:
                                         >
                                           0
                                       )
-                                  and on (instance)
+                                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                                     (
                                         queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
                                       or
@@ -1461,7 +1561,7 @@ groups:
                     )
                 or
                   label_replace(
-                        count by (queue, instance) (
+                        count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
                                 queue_metrics_allocated_mb{user=""}
                               +
                                 queue_metrics_pending_mb{user=""} / queue_metrics_pending_containers{user=""}
@@ -1473,7 +1573,7 @@ groups:
                                   queue_metrics_pending_v_cores{user=""} / queue_metrics_pending_containers{user=""}
                               >
                                 (queue_metrics_max_capacity_v_cores{user=""} or queue_metrics_max_share_v_cores{user=""} > 0)
-                            and on (instance)
+                            and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                               (
                                   queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
                                 or
@@ -1495,29 +1595,29 @@ groups:
                   )
               or
                 label_replace(
-                      count by (queue, instance) (
+                      count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
                               queue_metrics_pending_mb{user=""} / queue_metrics_pending_containers{user=""}
-                            > on (instance) group_left ()
+                            > on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                               queue_metrics_available_mb{queue="root",user=""}
                           or
                                 partition_queue_metrics_pending_mb{partition!="",queue!="",user=""}
                               /
                                 partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
-                            > on (partition, instance) group_left ()
+                            > on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
                               partition_queue_metrics_available_mb{partition!="",queue="root",user=""}
-                        or on (partition, queue, instance)
+                        or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                             (
                                   queue_metrics_pending_v_cores{user=""} / queue_metrics_pending_containers{user=""}
-                                > on (instance) group_left ()
+                                > on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                                   queue_metrics_available_v_cores{queue="root",user=""}
                               or
                                     partition_queue_metrics_pending_v_cores{partition!="",queue!="",user=""}
                                   /
                                     partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
-                                > on (partition, instance) group_left ()
+                                > on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
                                   partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""}
                             )
-                          and on (instance)
+                          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                             (
                                 queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
                               or
@@ -1538,31 +1638,31 @@ groups:
                   ""
                 )
             )
-          and on (queue, instance)
+          and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
             (
                     (
-                          sum by (queue, instance) (
+                          sum by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
                               queue_metrics_pending_containers{user=""}
                             or
                               partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
                           )
                         >
                           0
-                      or on (queue, instance)
+                      or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                         queue_metrics_apps_pending{user=""} > 0
                     )
-                  unless on (queue, instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                     queue:yarn_applications:none{allocgauge=""}
-                and on (queue, instance)
+                and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                   (
                         queue:yarn_am_memory:limit{allocgauge=""}
-                      or on (queue, instance)
+                      or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                           queue_metrics_active_users{user=""} > 0
-                        unless on (instance)
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                           queue_metrics_steady_fair_share_mb{queue="root",user=""}
-                    or on (queue, instance)
+                    or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                         queue_metrics_steady_fair_share_mb{user=""}
-                      unless on (instance, queue)
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance, queue)
                         label_replace(
                           label_replace(queue_metrics_steady_fair_share_mb{user=""}, "child", "$1", "queue", "(.*)"),
                           "queue",
@@ -1571,10 +1671,10 @@ groups:
                           "(?s)(.+)[.].+"
                         )
                   )
-              and on (instance)
+              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
                     cluster_metrics_num_active_n_ms > 0
-                  unless on (instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     (
                           (
                               delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1583,8 +1683,12 @@ groups:
                           )
                         ==
                           0
-                      and on ()
-                        count(cluster_metrics_num_active_n_ms > 0) > 1
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          )
+                        >
+                          1
                     )
                 )
             )
@@ -1595,25 +1699,25 @@ groups:
     expr: |
       # The vcores allocated on all nodes.
         (
-            sum(
+            sum by (cluster, env, environment, region, replica, prometheus_replica) (
                 (
                             cluster_metrics_capability_virtual_cores
-                          - on (instance)
-                            sum by (instance) (
+                          - on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                            sum by (cluster, env, environment, region, replica, prometheus_replica, instance) (
                                 partition_queue_metrics_available_v_cores{queue="root",user=""}
                               +
                                 partition_queue_metrics_reserved_v_cores{queue="root",user=""}
                             )
-                        unless on (instance)
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                           (
                               partition_queue_metrics_reserved_v_cores{queue="root",user=""} > 0
                             and
                               partition_queue_metrics_available_v_cores{queue="root",user=""} == 0
                           )
-                      unless on (instance)
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                         (
                               cluster_metrics_num_active_n_ms
-                            unless on (instance)
+                            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                               (
                                   queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
                                 or
@@ -1623,14 +1727,14 @@ groups:
                                   >
                                     1
                               )
-                          unless on (instance)
+                          unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                             queue_metrics_steady_fair_share_mb{queue="root",user=""}
                         )
                     and
                         abs(
                             cluster_metrics_capability_mb
-                          - on (instance)
-                            sum by (instance) (
+                          - on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                            sum by (cluster, env, environment, region, replica, prometheus_replica, instance) (
                                 queue_metrics_guaranteed_mb{queue="root",user=""}
                               or
                                     partition_queue_metrics_allocated_mb{partition!="",queue="root",user=""}
@@ -1643,18 +1747,18 @@ groups:
                       <
                         1024
                   or
-                      sum by (instance) (
+                      sum by (cluster, env, environment, region, replica, prometheus_replica, instance) (
                           queue_metrics_allocated_v_cores{queue="root",user=""}
                         or
                           partition_queue_metrics_allocated_v_cores{partition!="",queue="root",user=""}
                       )
-                    and on (instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       cluster_metrics_capability_virtual_cores
                 )
-              and on (instance)
+              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
                     cluster_metrics_num_active_n_ms > 0
-                  unless on (instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     (
                           (
                               delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1663,20 +1767,28 @@ groups:
                           )
                         ==
                           0
-                      and on ()
-                        count(cluster_metrics_num_active_n_ms > 0) > 1
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          )
+                        >
+                          1
                     )
                 )
             )
           or
             (
-                  sum(node_manager_metrics_allocated_v_cores)
+                  sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                    node_manager_metrics_allocated_v_cores
+                  )
                 and
-                    count(node_manager_metrics_allocated_v_cores >= 0)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      node_manager_metrics_allocated_v_cores >= 0
+                    )
                   >=
-                    sum(
+                    sum by (cluster, env, environment, region, replica, prometheus_replica) (
                         cluster_metrics_num_active_n_ms > 0
-                      unless on (instance)
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                         (
                               (
                                   delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1685,29 +1797,39 @@ groups:
                               )
                             ==
                               0
-                          and on ()
-                            count(cluster_metrics_num_active_n_ms > 0) > 1
+                          and on (cluster, env, environment, region, replica, prometheus_replica)
+                              count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                cluster_metrics_num_active_n_ms > 0
+                              )
+                            >
+                              1
                         )
                     )
               or
-                sum(
+                sum by (cluster, env, environment, region, replica, prometheus_replica) (
                       queue_metrics_allocated_v_cores{queue="root",user=""}
-                    and on (instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       (
                                 queue_metrics_allocated_v_cores{queue="root",user=""}
                               +
                                 queue_metrics_reserved_v_cores{queue="root",user=""}
                             +
                               queue_metrics_available_v_cores{queue="root",user=""}
-                          == on () group_left ()
-                            sum(node_manager_metrics_allocated_v_cores) + sum(node_manager_metrics_available_v_cores)
-                        and on ()
+                          == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
+                              sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                                node_manager_metrics_allocated_v_cores
+                              )
+                            +
+                              sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                                node_manager_metrics_available_v_cores
+                              )
+                        and on (cluster, env, environment, region, replica, prometheus_replica)
                           node_manager_metrics_allocated_v_cores < 0
                       )
-                  and on (instance)
+                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     (
                         cluster_metrics_num_active_n_ms > 0
-                      unless on (instance)
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                         (
                               (
                                   delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1716,8 +1838,12 @@ groups:
                               )
                             ==
                               0
-                          and on ()
-                            count(cluster_metrics_num_active_n_ms > 0) > 1
+                          and on (cluster, env, environment, region, replica, prometheus_replica)
+                              count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                cluster_metrics_num_active_n_ms > 0
+                              )
+                            >
+                              1
                         )
                     )
                 )
@@ -1729,16 +1855,16 @@ groups:
     expr: |
       # The memory allocated on all nodes.
         (
-            sum(
+            sum by (cluster, env, environment, region, replica, prometheus_replica) (
                 (
                           cluster_metrics_capability_mb
-                        - on (instance)
-                          sum by (instance) (
+                        - on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          sum by (cluster, env, environment, region, replica, prometheus_replica, instance) (
                               partition_queue_metrics_available_mb{queue="root",user=""}
                             +
                               partition_queue_metrics_reserved_mb{queue="root",user=""}
                           )
-                      unless on (instance)
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                         (
                             partition_queue_metrics_reserved_mb{queue="root",user=""} > 0
                           and
@@ -1747,8 +1873,8 @@ groups:
                     and
                         abs(
                             cluster_metrics_capability_mb
-                          - on (instance)
-                            sum by (instance) (
+                          - on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                            sum by (cluster, env, environment, region, replica, prometheus_replica, instance) (
                                 queue_metrics_guaranteed_mb{queue="root",user=""}
                               or
                                     partition_queue_metrics_allocated_mb{partition!="",queue="root",user=""}
@@ -1761,18 +1887,18 @@ groups:
                       <
                         1024
                   or
-                      sum by (instance) (
+                      sum by (cluster, env, environment, region, replica, prometheus_replica, instance) (
                           queue_metrics_allocated_mb{queue="root",user=""}
                         or
                           partition_queue_metrics_allocated_mb{partition!="",queue="root",user=""}
                       )
-                    and on (instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       cluster_metrics_capability_mb
                 )
-              and on (instance)
+              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
                     cluster_metrics_num_active_n_ms > 0
-                  unless on (instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     (
                           (
                               delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1781,36 +1907,50 @@ groups:
                           )
                         ==
                           0
-                      and on ()
-                        count(cluster_metrics_num_active_n_ms > 0) > 1
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          )
+                        >
+                          1
                     )
                 )
             )
           or
             (
-                  sum(
+                  sum by (cluster, env, environment, region, replica, prometheus_replica) (
                       queue_metrics_allocated_mb{queue="root",user=""}
-                    and on (instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       (
                             queue_metrics_allocated_v_cores{queue="root",user=""}
-                          == on () group_left ()
-                            sum(node_manager_metrics_allocated_v_cores)
-                        and on (instance)
+                          == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
+                            sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                              node_manager_metrics_allocated_v_cores
+                            )
+                        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                               queue_metrics_available_v_cores{queue="root",user=""}
                             +
                               queue_metrics_reserved_v_cores{queue="root",user=""}
-                          == on () group_left ()
-                            sum(node_manager_metrics_available_v_cores)
+                          == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
+                            sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                              node_manager_metrics_available_v_cores
+                            )
                       )
                   )
                 or
-                    1024 * sum(node_manager_metrics_allocated_gb)
+                      1024
+                    *
+                      sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                        node_manager_metrics_allocated_gb
+                      )
                   and
-                      count(node_manager_metrics_allocated_gb >= 0)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        node_manager_metrics_allocated_gb >= 0
+                      )
                     >=
-                      sum(
+                      sum by (cluster, env, environment, region, replica, prometheus_replica) (
                           cluster_metrics_num_active_n_ms > 0
-                        unless on (instance)
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                           (
                                 (
                                     delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1819,29 +1959,39 @@ groups:
                                 )
                               ==
                                 0
-                            and on ()
-                              count(cluster_metrics_num_active_n_ms > 0) > 1
+                            and on (cluster, env, environment, region, replica, prometheus_replica)
+                                count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                  cluster_metrics_num_active_n_ms > 0
+                                )
+                              >
+                                1
                           )
                       )
               or
-                sum(
+                sum by (cluster, env, environment, region, replica, prometheus_replica) (
                       queue_metrics_allocated_mb{queue="root",user=""}
-                    and on (instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       (
                                 queue_metrics_allocated_v_cores{queue="root",user=""}
                               +
                                 queue_metrics_reserved_v_cores{queue="root",user=""}
                             +
                               queue_metrics_available_v_cores{queue="root",user=""}
-                          == on () group_left ()
-                            sum(node_manager_metrics_allocated_v_cores) + sum(node_manager_metrics_available_v_cores)
-                        and on ()
+                          == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
+                              sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                                node_manager_metrics_allocated_v_cores
+                              )
+                            +
+                              sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                                node_manager_metrics_available_v_cores
+                              )
+                        and on (cluster, env, environment, region, replica, prometheus_replica)
                           node_manager_metrics_allocated_gb < 0
                       )
-                  and on (instance)
+                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     (
                         cluster_metrics_num_active_n_ms > 0
-                      unless on (instance)
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                         (
                               (
                                   delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1850,8 +2000,12 @@ groups:
                               )
                             ==
                               0
-                          and on ()
-                            count(cluster_metrics_num_active_n_ms > 0) > 1
+                          and on (cluster, env, environment, region, replica, prometheus_replica)
+                              count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                cluster_metrics_num_active_n_ms > 0
+                              )
+                            >
+                              1
                         )
                     )
                 )
@@ -1862,12 +2016,12 @@ groups:
   - record: cluster:yarn_vcores:size
     expr: |
       # The vcores of all nodes.
-        sum(
+        sum by (cluster, env, environment, region, replica, prometheus_replica) (
             cluster_metrics_capability_virtual_cores
           and
             (
                 cluster_metrics_num_active_n_ms > 0
-              unless on (instance)
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
                       (
                           delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1876,20 +2030,28 @@ groups:
                       )
                     ==
                       0
-                  and on ()
-                    count(cluster_metrics_num_active_n_ms > 0) > 1
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms > 0
+                      )
+                    >
+                      1
                 )
             )
         )
       or
         (
-              sum(node_manager_metrics_allocated_v_cores + node_manager_metrics_available_v_cores)
+              sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                node_manager_metrics_allocated_v_cores + node_manager_metrics_available_v_cores
+              )
             and
-                count(node_manager_metrics_allocated_v_cores >= 0)
+                count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  node_manager_metrics_allocated_v_cores >= 0
+                )
               >=
-                sum(
+                sum by (cluster, env, environment, region, replica, prometheus_replica) (
                     cluster_metrics_num_active_n_ms > 0
-                  unless on (instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     (
                           (
                               delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1898,33 +2060,43 @@ groups:
                           )
                         ==
                           0
-                      and on ()
-                        count(cluster_metrics_num_active_n_ms > 0) > 1
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          )
+                        >
+                          1
                     )
                 )
           or
-            sum(
+            sum by (cluster, env, environment, region, replica, prometheus_replica) (
                       queue_metrics_allocated_v_cores{queue="root",user=""}
                     +
                       queue_metrics_reserved_v_cores{queue="root",user=""}
                   +
                     queue_metrics_available_v_cores{queue="root",user=""}
-                and on (instance)
+                and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                   (
                             queue_metrics_allocated_v_cores{queue="root",user=""}
                           +
                             queue_metrics_reserved_v_cores{queue="root",user=""}
                         +
                           queue_metrics_available_v_cores{queue="root",user=""}
-                      == on () group_left ()
-                        sum(node_manager_metrics_allocated_v_cores) + sum(node_manager_metrics_available_v_cores)
-                    and on ()
+                      == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
+                          sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                            node_manager_metrics_allocated_v_cores
+                          )
+                        +
+                          sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                            node_manager_metrics_available_v_cores
+                          )
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
                       node_manager_metrics_allocated_v_cores < 0
                   )
-              and on (instance)
+              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
                     cluster_metrics_num_active_n_ms > 0
-                  unless on (instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     (
                           (
                               delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1933,8 +2105,12 @@ groups:
                           )
                         ==
                           0
-                      and on ()
-                        count(cluster_metrics_num_active_n_ms > 0) > 1
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          )
+                        >
+                          1
                     )
                 )
             )
@@ -1942,12 +2118,12 @@ groups:
   - record: cluster:yarn_memory:size
     expr: |
       # The memory of all nodes.
-        sum(
+        sum by (cluster, env, environment, region, replica, prometheus_replica) (
             cluster_metrics_capability_mb
           and
             (
                 cluster_metrics_num_active_n_ms > 0
-              unless on (instance)
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
                       (
                           delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1956,38 +2132,52 @@ groups:
                       )
                     ==
                       0
-                  and on ()
-                    count(cluster_metrics_num_active_n_ms > 0) > 1
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms > 0
+                      )
+                    >
+                      1
                 )
             )
         )
       or
         (
-              sum(
+              sum by (cluster, env, environment, region, replica, prometheus_replica) (
                     queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
                   +
                     queue_metrics_available_mb{queue="root",user=""}
-                and on (instance)
+                and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                   (
                         queue_metrics_allocated_v_cores{queue="root",user=""}
-                      == on () group_left ()
-                        sum(node_manager_metrics_allocated_v_cores)
-                    and on (instance)
+                      == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
+                        sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                          node_manager_metrics_allocated_v_cores
+                        )
+                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                           queue_metrics_available_v_cores{queue="root",user=""}
                         +
                           queue_metrics_reserved_v_cores{queue="root",user=""}
-                      == on () group_left ()
-                        sum(node_manager_metrics_available_v_cores)
+                      == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
+                        sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                          node_manager_metrics_available_v_cores
+                        )
                   )
               )
             or
-                1024 * sum(node_manager_metrics_allocated_gb + node_manager_metrics_available_gb)
+                  1024
+                *
+                  sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                    node_manager_metrics_allocated_gb + node_manager_metrics_available_gb
+                  )
               and
-                  count(node_manager_metrics_allocated_gb >= 0)
+                  count by (cluster, env, environment, region, replica, prometheus_replica) (
+                    node_manager_metrics_allocated_gb >= 0
+                  )
                 >=
-                  sum(
+                  sum by (cluster, env, environment, region, replica, prometheus_replica) (
                       cluster_metrics_num_active_n_ms > 0
-                    unless on (instance)
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       (
                             (
                                 delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -1996,31 +2186,41 @@ groups:
                             )
                           ==
                             0
-                        and on ()
-                          count(cluster_metrics_num_active_n_ms > 0) > 1
+                        and on (cluster, env, environment, region, replica, prometheus_replica)
+                            count by (cluster, env, environment, region, replica, prometheus_replica) (
+                              cluster_metrics_num_active_n_ms > 0
+                            )
+                          >
+                            1
                       )
                   )
           or
-            sum(
+            sum by (cluster, env, environment, region, replica, prometheus_replica) (
                     queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
                   +
                     queue_metrics_available_mb{queue="root",user=""}
-                and on (instance)
+                and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                   (
                             queue_metrics_allocated_v_cores{queue="root",user=""}
                           +
                             queue_metrics_reserved_v_cores{queue="root",user=""}
                         +
                           queue_metrics_available_v_cores{queue="root",user=""}
-                      == on () group_left ()
-                        sum(node_manager_metrics_allocated_v_cores) + sum(node_manager_metrics_available_v_cores)
-                    and on ()
+                      == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
+                          sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                            node_manager_metrics_allocated_v_cores
+                          )
+                        +
+                          sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                            node_manager_metrics_available_v_cores
+                          )
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
                       node_manager_metrics_allocated_gb < 0
                   )
-              and on (instance)
+              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
                     cluster_metrics_num_active_n_ms > 0
-                  unless on (instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     (
                           (
                               delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -2029,8 +2229,12 @@ groups:
                           )
                         ==
                           0
-                      and on ()
-                        count(cluster_metrics_num_active_n_ms > 0) > 1
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          )
+                        >
+                          1
                     )
                 )
             )
@@ -2038,38 +2242,40 @@ groups:
   - record: partition:yarn_vcores:allocated
     expr: |
       # The vcores allocated in each partition.
-      max by (partition, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (
             (
                     (
                         queue_metrics_allocated_v_cores{queue="root",user=""}
                       or
                         partition_queue_metrics_allocated_v_cores{partition!="",queue="root",user=""}
                     )
-                  unless on (queue, instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                     queue:yarn_totals:drifted{allocgauge="",queue="root"}
-                unless on (partition, queue, instance)
+                unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                   (
                       partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""}
-                    and on (queue, instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                       partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""} < 0
                   )
-              or on (partition, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                   (
                       queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
-                    or on (partition, instance)
+                    or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                           partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""} * 0
-                        + on (instance) group_left ()
+                        + on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
                           (
                               cluster_metrics_capability_virtual_cores
-                            - on (instance)
+                            - on (cluster, env, environment, region, replica, prometheus_replica, instance)
                               (queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1)
                           )
-                      and on (instance)
-                          count by (instance) (partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""})
+                      and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                            partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""}
+                          )
                         ==
                           1
                   )
-                - on (partition, instance)
+                - on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                   (
                           queue_metrics_available_v_cores{queue="root",user=""}
                         +
@@ -2094,10 +2300,10 @@ groups:
             )
           >=
             0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -2106,40 +2312,52 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
   - record: partition:yarn_memory:allocated
     expr: |
       # The memory allocated in each partition.
-      max by (partition, instance) (
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (
             (
                     (
                         queue_metrics_allocated_mb{queue="root",user=""}
                       or
                         partition_queue_metrics_allocated_mb{partition!="",queue="root",user=""}
                     )
-                  unless on (queue, instance)
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                     queue:yarn_totals:drifted{allocgauge="",queue="root"}
-                unless on (partition, queue, instance)
+                unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                   (
                       partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""}
-                    and on (queue, instance)
+                    and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                       partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""} < 0
                   )
-              or on (partition, instance)
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                   (
                       rm:yarn_default_partition_memory:size{allocgauge=""}
-                    or on (partition, instance)
+                    or on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                           partition_queue_metrics_available_mb{partition!="",queue="root",user=""} * 0
-                        + on (instance) group_left ()
-                          (cluster_metrics_capability_mb - on (instance) rm:yarn_default_partition_memory:size{allocgauge=""})
-                      and on (instance)
-                        count by (instance) (partition_queue_metrics_available_mb{partition!="",queue="root",user=""}) == 1
+                        + on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                          (
+                              cluster_metrics_capability_mb
+                            - on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                              rm:yarn_default_partition_memory:size{allocgauge=""}
+                          )
+                      and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                            partition_queue_metrics_available_mb{partition!="",queue="root",user=""}
+                          )
+                        ==
+                          1
                   )
-                - on (partition, instance)
+                - on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
                   (
                         queue_metrics_available_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
                       unless
@@ -2162,10 +2380,10 @@ groups:
             )
           >=
             0
-        and on (instance)
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
               cluster_metrics_num_active_n_ms > 0
-            unless on (instance)
+            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
                     (
                         delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
@@ -2174,8 +2392,12 @@ groups:
                     )
                   ==
                     0
-                and on ()
-                  count(cluster_metrics_num_active_n_ms > 0) > 1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      cluster_metrics_num_active_n_ms > 0
+                    )
+                  >
+                    1
               )
           )
       )
@@ -2186,7 +2408,7 @@ groups:
         label_replace(
             0.001
           *
-            max by (containerresource, instance) (
+            max by (containerresource, cluster, env, environment, region, replica, prometheus_replica, instance) (
                     last_over_time({__name__=~"container_resource_.+_milli_vcore_usage_avg_milli_vcores"}[2m30s]) >= 0
                   unless
                     last_over_time({__name__=~"container_resource_.+_milli_vcore_usage_i_num_usage"}[2m30s]) == 0
@@ -2214,7 +2436,7 @@ groups:
       # The memory that each container uses, in MiB.
       label_replace(
         label_replace(
-          max by (containerresource, instance) (
+          max by (containerresource, cluster, env, environment, region, replica, prometheus_replica, instance) (
                   last_over_time({__name__=~"container_resource_.+_p_mem_usage_m_bs_avg_m_bs"}[2m30s]) >= 0
                 unless
                   last_over_time({__name__=~"container_resource_.+_p_mem_usage_m_bs_i_num_usage"}[2m30s]) == 0
@@ -2242,10 +2464,10 @@ groups:
       # The allocation of each container that is measured, in vcores.
       label_replace(
         label_replace(
-            max by (containerresource, instance) (
+            max by (containerresource, cluster, env, environment, region, replica, prometheus_replica, instance) (
               last_over_time({__name__=~"container_resource_.+_v_core_limit"}[2m30s]) > 0
             )
-          and on (containerresource, instance)
+          and on (containerresource, cluster, env, environment, region, replica, prometheus_replica, instance)
             container:yarn_cpu:used{allocgauge=""},
           "application",
           "application_$2",
@@ -2262,10 +2484,10 @@ groups:
       # The allocation of each container that is measured, in MiB.
       label_replace(
         label_replace(
-            max by (containerresource, instance) (
+            max by (containerresource, cluster, env, environment, region, replica, prometheus_replica, instance) (
               last_over_time({__name__=~"container_resource_.+_p_mem_limit_m_bs"}[2m30s]) > 0
             )
-          and on (containerresource, instance)
+          and on (containerresource, cluster, env, environment, region, replica, prometheus_replica, instance)
             container:yarn_memory:used{allocgauge=""},
           "application",
           "application_$2",

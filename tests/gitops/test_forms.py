@@ -1,6 +1,7 @@
 import json
 import re
 import subprocess
+import re
 from pathlib import Path
 
 import _jsonnet
@@ -128,9 +129,11 @@ def test_grafanas_import_gets_every_rule_at_an_interval_that_it_accepts(cli, scr
     assert [(group["name"], group["interval"]) for group in groups] == [
         (f"prod-nomad-{kind}", evaluated) for kind in ("records", "alerts")
     ]
-    assert rules_of(groups) == [
-        rule.replace("{{ externalURL }}", r"\"$PROMETHEUS_URL\"") for rule in plain_rules(files)
-    ]
+    plain = [rule.replace("{{ externalURL }}", r"\"$PROMETHEUS_URL\"") for rule in plain_rules(files)]
+    assert any("| query" in rule for rule in plain)
+    # Grafana's templates have no `query` function. All else on a page stays.
+    assert rules_of(groups) == [re.sub(r"\\n\{\{- range printf .*\{\{- end \}\}", "", rule) for rule in plain]
+    assert not any("| query" in rule for rule in rules_of(groups))
     promtool_accepts(groups)
 
 

@@ -29,7 +29,7 @@ _rules_by_config = {}
 
 
 def _all_rules(config):
-    if (key := repr(config)) not in _rules_by_config:
+    if (key := repr(config.model_dump(exclude_unset=True))) not in _rules_by_config:
         found = documents(Kind.PROMETHEUS_RULES, changed(config, backends=Backends(datadog=False)))
         records_first = sorted(found.values(), key=lambda document: document.key.endswith("-alerts"))
         _rules_by_config[key] = [rule for document in records_first for rule in rules_in(document)]

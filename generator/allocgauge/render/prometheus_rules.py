@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import chain, groupby
 from pathlib import PurePosixPath
+from typing import Literal
 
 from allocgauge.alerting.instances import MILDER, AlertInstance
 from allocgauge.alerting.selections import Selection
@@ -15,7 +16,7 @@ from allocgauge.dialects.promql_labels import filter_afterwards
 from allocgauge.dialects.promql_layout import comment, explained
 from allocgauge.dialects.promql_text import ATOM, union, with_label
 from allocgauge.documents import GENERATED, Document, Json, Kind
-from allocgauge.expr import Call, Expr, InAnyCluster, OverTime, Scope
+from allocgauge.expr import Call, Expr, InAnyCluster, OverTime, Scope, Top
 from allocgauge.model.alerts import Alert
 from allocgauge.model.pack import Pack
 from allocgauge.model.prometheus import Label
@@ -174,12 +175,13 @@ class _AlertRules:
 
 
 def _relabelled(heartbeat: Expr) -> Expr:
-    """The series that ended before their target began to report under other cluster labels, as it still does."""
-    first, last = (
-        OverTime(reducer, Call("timestamp", heartbeat), MISSED_FOR, step=_RELABELLING_STEP)
-        for reducer in ("min", "max")
-    )
-    return last < InAnyCluster("max", first.only(heartbeat))
+    """Each cluster whose last target to report began, after that, to report under other cluster labels."""
+
+    def sample_time(reducer: Literal["min", "max"]) -> Expr:
+        times = OverTime(reducer, Call("timestamp", heartbeat), MISSED_FOR, step=_RELABELLING_STEP)
+        return times.reduce(reducer, heartbeat.dims)
+
+    return Top(1, sample_time("max"), per=frozenset({"cluster"})) < InAnyCluster("max", sample_time("min"))
 
 
 def _literal(text: str) -> str:

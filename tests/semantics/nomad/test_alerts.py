@@ -8,6 +8,7 @@ from allocgauge.documents import Kind
 from allocgauge.packs.nomad.alerts import ALERTS
 from tests.support import alerts
 from tests.support.nomad import labelled, node, queued, task, without_yarn
+from tests.support.nomad_api import MIB
 from tests.support.packs import DEFAULTS, configured, documents, rules_in
 
 
@@ -153,4 +154,27 @@ def test_a_keep_list_that_drops_reservations_is_reported():
 def test_a_node_name_in_the_gauges_names_is_reported():
     """As with both disable_hostname and use_node_name."""
     renamed = [(own | {"__name__": own["__name__"].replace("_", "_node_a_", 1)}, value) for own, value in node()]
-    assert_firing("NomadTelemetryMissing", lasting(12, renamed), {11 * 60: [{"severity": "critical"}]})
+    config = configured(nomad={"enabled": True})
+    assert_firing("NomadTelemetryMissing", lasting(12, renamed), {11 * 60: [{"severity": "critical"}]}, config=config)
+
+
+def test_memory_that_includes_the_page_cache_pages_no_one():
+    podman, old_cgroup_v2 = task(rss=98, memory_usage=98 * MIB), task(name="b", rss=0, memory_usage=98 * MIB)
+    scrapes = lasting(7, podman + old_cgroup_v2 + task(name="full", rss=98))
+    expected = [{"task": "full", "severity": severity} for severity in ("critical", "warning")]
+    assert_firing("NomadMemoryNearLimit", scrapes, {360: expected})
+
+
+def test_a_task_that_has_lived_past_its_reservation_does_not_page_just_below_it_either():
+    def tasks(mib):
+        return task(rss=mib) + task(name="limited", rss=2 * min(mib, 98), memory_max_allocated=200 * MIB)
+
+    expected = [{"task": "limited", "severity": severity} for severity in ("critical", "warning")]
+    assert_firing(
+        "NomadMemoryNearLimit", lasting(7, tasks(150)) + lasting(10, tasks(98)), {360: expected, 960: expected}
+    )
+
+
+def test_a_full_pool_of_old_clients_that_send_no_status_pages():
+    old = node(cpu=9800, node_status="", node_scheduling_eligibility="")
+    assert_firing("NomadPoolCpuFull", lasting(17, old), {960: [{"severity": "critical"}, {"severity": "warning"}]})

@@ -119,7 +119,7 @@ def test_a_parent_job_selects_its_runs(prometheus):
     ("fixture", "of_reservation", "of_limit"),
     [
         ("made-up-docker-rss", 100 * (192 + 48) / (256 + 128), 100 * (192 + 48) / (512 + 128)),
-        ("made-up-docker-no-rss", 100 * (320 + 64) / (256 + 128), 100 * (320 + 64) / (512 + 128)),
+        ("made-up-docker-no-rss", None, None),
     ],
 )
 def test_docker_on_cgroup_v2(prometheus, fixture, of_reservation, of_limit):
@@ -127,11 +127,12 @@ def test_docker_on_cgroup_v2(prometheus, fixture, of_reservation, of_limit):
     assert replay.value(promql(CPU)) == 100 * (1500 + 100) / (500 + 300)
     assert replay.value(promql(MEMORY)) == approx(of_reservation)
     assert replay.value(promql("nomad.memory.of_limit")) == approx(of_limit)
+    assert replay.value(promql("nomad.memory.usage.of_reservation")) == approx(100 * (320 + 64) / (256 + 128))
 
 
-def test_each_docker_task_falls_back_to_usage_on_its_own(prometheus):
+def test_a_docker_task_without_rss_leaves_both_sides(prometheus):
     replay = prometheus.replay([recorded_scrape("made-up-docker-rss") + recorded_scrape("made-up-docker-no-rss")[1:]])
     assert (
         replay.value("100 * sum(nomad_client_allocs_memory_rss) / sum(nomad_client_allocs_memory_allocated)") == 31.25
     )
-    assert replay.value(promql(MEMORY)) == approx(100 * (192 + 48 + 320 + 64) / (2 * (256 + 128)))
+    assert replay.value(promql(MEMORY)) == approx(100 * (192 + 48) / (256 + 128))

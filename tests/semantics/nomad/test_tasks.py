@@ -5,7 +5,7 @@ from pytest import approx
 
 from tests.support.nomad import PLAIN_CPU, labelled, node, queued, recorded_scrape, task
 from tests.support.nomad_api import MIB
-from tests.support.packs import configured, promql
+from tests.support.packs import configured, promql, recording_rules
 
 CPU, MEMORY, LIMIT = "nomad.cpu.of_reservation", "nomad.memory.of_reservation", "nomad.memory.of_limit"
 PLAIN = PLAIN_CPU.format("")
@@ -54,12 +54,34 @@ def test_without_reservations_there_is_no_figure(prometheus):
     assert [replay.value(promql(signal)) for signal in (CPU, MEMORY, LIMIT, "nomad.cpu.unused")] == [None] * 4
 
 
-def test_memory_is_rss_or_else_usage(prometheus):
-    raw_exec, cached = task("raw", "a1", rss=30), task("cached", "a2", rss=10, memory_usage=90 * MIB)
-    replay = prometheus.replay([raw_exec + cached + task("zero-rss", "a3", rss=0, memory_usage=50 * MIB)])
+DRIVERS = [
+    *task("raw", "a1", rss=30),
+    *task("cached", "a2", rss=10, memory_usage=90 * MIB),
+    *task("no-cache-yet", "a3", rss=20, memory_usage=20 * MIB, memory_cache=0),
+    *task("exec2", "a4", rss=0, memory_usage=70 * MIB, memory_cache=30 * MIB),
+    *task("old-cgroup-v2", "a5", rss=0, memory_usage=98 * MIB, memory_cache=0),
+    *task("podman", "a6", rss=99, memory_usage=99 * MIB),
+]
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+def test_memory_is_never_a_reading_that_includes_the_cache(prometheus, recorded):
+    replay = prometheus.replay([DRIVERS], rules=recording_rules("nomad") if recorded else ())
     usage = replay.by(promql("nomad.memory.usage.of_reservation", by=["job"]), "exported_job")
-    assert usage == {"cached": 90, "zero-rss": 50}
-    assert replay.by(promql(MEMORY, by=["job"]), "exported_job") == {"raw": 30, "cached": 10, "zero-rss": 50}
+    assert usage == {"cached": 90, "no-cache-yet": 20, "exec2": 70, "old-cgroup-v2": 98, "podman": 99}
+    for signal in (MEMORY, LIMIT):
+        by_job = replay.by(promql(signal, by=["job"], recorded=recorded), "exported_job")
+        assert by_job == {"raw": 30, "cached": 10, "no-cache-yet": 20, "exec2": 40}
+        assert replay.value(promql(signal, recorded=recorded)) == (30 + 10 + 20 + 40) / 4
+    assert replay.value(promql("nomad.memory.unused", recorded=recorded)) == 300 * MIB
+
+
+def test_a_task_past_its_reservation_has_no_share_of_a_limit_that_nomad_does_not_report(prometheus):
+    unlimited, over_its_maximum = task(rss=150), task(name="b", rss=210, memory_max_allocated=200 * MIB)
+    replay = prometheus.replay([unlimited + over_its_maximum + task(name="c", rss=30)])
+    assert replay.by(promql(LIMIT, by=["alloc", "task"]), "task") == {"b": 105, "c": 30}
+    assert replay.value(promql(LIMIT)) == 100 * (210 + 30) / (200 + 100)
+    assert replay.value(promql(MEMORY, task="app")) == 150
 
 
 def test_each_task_brings_its_own_limit(prometheus):
@@ -124,6 +146,14 @@ class TestAtEitherScrapeInterval:
         scrapes = [task(cpu_throttled_time=(3600 + step * interval) * 0.25e9) for step in range(30)]
         scrapes[-3] = []
         assert prometheus.replay(scrapes, interval).value(promql("nomad.cpu.throttled")) == approx(25)
+
+    def test_a_young_task_is_judged_by_the_time_that_it_ran(self, prometheus, interval):
+        def throttled(second):
+            return (second // 30 * 24 + min(second % 30, 24)) * 1e9
+
+        scrapes = [task(cpu_throttled_time=throttled(second)) for second in range(0, 361, interval)]
+        replay = prometheus.replay(scrapes, interval)
+        assert [replay.value(promql("nomad.cpu.throttled"), at) for at in (60, 120, 360)] == approx([80, 80, 80])
 
     def test_a_restarted_task_throttles_from_zero_again(self, prometheus, interval):
         scrapes = [task(cpu_throttled_time=(step % 27 + 1) * interval * 0.25e9) for step in range(30)]

@@ -5,7 +5,7 @@ A peak is the highest raw sample of the task in any allocation. So it outlasts a
 
 from dataclasses import dataclass, replace
 
-from allocgauge.expr import RECORDED, Computed, Expr, OverTime, Scope, Switch, percent
+from allocgauge.expr import RECORDED, Computed, Expr, Extreme, OverTime, Scope, Switch, percent
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad import task_signals as tasks
 
@@ -16,7 +16,8 @@ def _highest(gauge: Expr) -> Expr:
 
 # For a driver without rss. Each step reads all of its own samples, so this can be a little high, but is never low.
 _AT_MOST_IN_STEP = OverTime("max", m.USAGE, "$__interval") - OverTime("min", m.CACHE, "$__interval")
-_WITHOUT_RSS = OverTime("max", _AT_MOST_IN_STEP, "$__range", step="$__interval").only(_highest(m.CACHE) > 0)
+_UP_TO_THE_LAST_STEP = OverTime("max", _AT_MOST_IN_STEP, "$__range", step="$__interval")
+_WITHOUT_RSS = Extreme("max", _UP_TO_THE_LAST_STEP, _AT_MOST_IN_STEP).only(_highest(m.CACHE) > 0)
 
 
 @dataclass(frozen=True)
