@@ -40,10 +40,12 @@ def nomad_incidents():
     return [scrape(page, job="nomad", instance="node-a:4646") for page in pages]
 
 
-def two_clusters():
+def two_clusters(label="site"):
     """Unlike the long recording, these have every metric."""
-    east = [nomad_scrape(name, site="east") for name in ("steady", "redeploy", "steady")]
-    west = [nomad_scrape(name, site="west") for name in ("lab-throttled", "lab-oom-and-restarts", "lab-blocked-work")]
+    east = [nomad_scrape(name, **{label: "east"}) for name in ("steady", "redeploy", "steady")]
+    west = [
+        nomad_scrape(name, **{label: "west"}) for name in ("lab-throttled", "lab-oom-and-restarts", "lab-blocked-work")
+    ]
     return [one + other for one, other in zip(east, west, strict=True) for _ in range(20)]
 
 
@@ -61,6 +63,10 @@ SCENES = {
     "incidents": Scene(("nomad",), nomad_incidents, for_docs="nomad-fleet"),
     "one-job": Scene(("nomad",), nomad_incidents, chosen={"job": ["hot"]}, for_docs="nomad-job"),
     "two-clusters": Scene(("nomad",), two_clusters, {"nomad": {"prometheus": {"cluster_label": "site"}}}),
+    "unnamed-clusters": Scene(("nomad",), lambda: two_clusters("env")),
+    "two-replicas": Scene(
+        ("yarn",), lambda: [yarn_scrape("labels", replica="a") + yarn_scrape("labels", replica="b")] * 9
+    ),
     "busy": Scene(
         ("yarn",),
         yarn_moments("random-04", "idle light heavy eased light heavy"),

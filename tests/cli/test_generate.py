@@ -1,3 +1,5 @@
+import json
+import re
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,16 @@ def tree(root):
 
 def write(root, **files):
     return Folder(root, {f"out/{name}": text for name, text in files.items()}).write()
+
+
+def test_the_dashboards_offer_the_type_of_data_source_in_the_config_and_open_on_its_default(cli):
+    amazon = "grafana-amazonprometheus-datasource"
+    config = f"{NOMAD_ONLY}delivery: {{grafana_datasource_type: {amazon}, grafana_datasource: amp-prod}}"
+    assert cli("generate", config=config).code == 0
+    text = Path(FLEET).read_text()
+    variable = json.loads(text)["templating"]["list"][0]
+    assert (variable["query"], variable["current"]["value"]) == (amazon, "amp-prod")
+    assert set(re.findall(r'"datasource": \{\s*"type": "(.*)"', text)) == {amazon}
 
 
 def test_a_second_run_writes_nothing_and_check_agrees(cli):

@@ -5,7 +5,7 @@ import pytest
 from tests.support.datadog.syntax import expand
 from tests.support.datadog.yarn import openmetrics
 from tests.support.grafana import interpolate
-from tests.support.nomad import task
+from tests.support.nomad import node, task
 from tests.support.packs import PACKS
 from tests.support.scrapes import nomad_scrape, yarn_scrape
 
@@ -154,6 +154,23 @@ def test_it_runs_the_query_and_shows_the_result(cli, prometheus):
 def test_a_query_by_queue_says_that_it_leaves_out_labelled_nodes(cli, options, config, noted):
     code, _, err = cli("query", "yarn.queue.memory.used", *options, config=config)
     assert (code, err.startswith("note: this reads only the default partition")) == (0, noted)
+
+
+def test_a_result_names_clusters_only_if_there_are_several(cli, prometheus):
+    def result(scrape):
+        at = prometheus.replay([scrape]).end
+        return cli("query", "nomad.pool.cpu.reserved", "--prometheus", prometheus.url, "--at", at).out.split("\n")[:-1]
+
+    prod, staging = node(cpu=9900, env="prod", region="eu"), node(cpu=1000, env="staging")
+    assert result(prod) == ["99%"]
+    assert [line.split() for line in result(prod + staging)[1:]] == [["prod/eu", "99%"], ["staging", "10%"]]
+
+
+def test_an_empty_result_for_yarns_gauges_names_the_setting(cli, prometheus):
+    at = prometheus.replay([yarn_scrape("fair", env="a") + yarn_scrape("fair", env="b")]).end
+    outcome = cli("query", "yarn.cluster.vcores.allocated", "--prometheus", prometheus.url, "--at", at)
+    assert (outcome.code, outcome.out) == (1, "")
+    assert "set cluster_label and replica_label in yarn.prometheus" in outcome.err
 
 
 def test_what_that_note_is_about(cli, prometheus):

@@ -1,7 +1,6 @@
 import json
 import re
 import subprocess
-import re
 from pathlib import Path
 
 import _jsonnet

@@ -45,6 +45,25 @@ def test_efficiency_is_a_ratio_of_sums_where_a_mean_of_the_ratio_misleads(promet
     assert jobs("usage", *options)["web"]["cpu_efficiency_percent"] == 80
 
 
+def test_two_replicas_with_a_usual_label_are_billed_once(prometheus, jobs):
+    runs = [run("web", tags={"prometheus_replica": replica}) for replica in "ab"]
+    assert hours(jobs("usage", *into_prometheus(prometheus, runs, 10 * HOUR))["web"]) == (10_000, 1000, 10, 5)
+
+
+def test_memory_that_includes_the_page_cache_is_no_use(prometheus, jobs):
+    runs = [
+        run("podman", more={"memory.usage": 512}),
+        run("old-cgroup-v2", more={"memory.rss": None, "memory.usage": 512, "memory.cache": 0}),
+        run("without-cache", more={"memory.usage": 600}),
+    ]
+    found = jobs("usage", *into_prometheus(prometheus, runs, 2 * HOUR))
+    assert {job: hours(row)[2:] for job, row in found.items()} == {
+        "podman": (2, None),
+        "old-cgroup-v2": (2, None),
+        "without-cache": (2, 1),
+    }
+
+
 def test_short_runs_count_for_as_long_as_they_lived(stored, jobs):
     """Prometheus has each for another minute, at its last and highest value."""
     runs = [

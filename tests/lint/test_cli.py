@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.lint.documents import PERCENT, grafana, panel, rules, write
+from tests.support.packs import ONE_CLUSTER
 
 BOARD = grafana(panel(PERCENT, title="CPU"))
 ALIAS_BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
@@ -24,7 +25,8 @@ def test_a_finding_has_an_id_a_place_a_consequence_and_a_query_to_paste(cli, tmp
     text = write(tmp_path / "board.json", BOARD).read_text()
     outcome = cli("lint", "board.json")
     line = text[: text.index("total_percent")].count("\n") + 1
-    corrected = cli("query", "nomad.cpu.of_reservation", "--where", "job=web").out
+    one_cluster = str({"nomad": {"prometheus": ONE_CLUSTER}})
+    corrected = cli("query", "nomad.cpu.of_reservation", "--where", "job=web", config=one_cluster).out
     assert outcome.code == 1
     assert outcome.out.startswith(f'board.json:{line}: nomad-total-percent: panel "CPU"\n')
     assert "Effect:  It is a percentage of one core" in outcome.out

@@ -49,8 +49,12 @@ MADE_UP = {
     "unequal tasks": lambda: [task(used=1900, reserved=1000) + task(name="proxy", used=5, reserved=50)] * 3,
     "equal nodes": lambda: [sized("a", 1000, 200) + sized("b", 1000, 600)],
     "unequal nodes": lambda: [sized("a", 1000, 900) + sized("b", 9000, 900)],
-    "an ineligible node": lambda: [sized("a", 1000, 900) + sized("b", 1000, 0, node_scheduling_eligibility="no")],
-    "no cache": lambda: [task(rss=10, memory_usage=10 * MIB, memory_max_allocated=200 * MIB) + host(cache=0)],
+    "an ineligible node": lambda: [
+        sized("a", 1000, 900) + sized("b", 1000, 0, node_scheduling_eligibility="ineligible")
+    ],
+    "no cache": lambda: [
+        task(rss=10, memory_usage=10 * MIB, memory_cache=0, memory_max_allocated=200 * MIB) + host(cache=0)
+    ],
     "cache": lambda: [task(rss=10, memory_usage=90 * MIB, memory_max_allocated=200 * MIB) + host(cache=65)],
     "one node": lambda: [task(rss=250) + node(memory=1000)],
     "never throttled": lambda: [task(cpu_throttled_time=0)] * 21,

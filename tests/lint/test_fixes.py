@@ -3,7 +3,7 @@
 import pytest
 
 from tests.lint.documents import datadog, grafana, jobspec, monitor, panel, widget
-from tests.support.packs import configured
+from tests.support.packs import ONE_CLUSTER, configured
 from tests.support.scrapes import nomad_scrape, yarn_scrape
 
 
@@ -58,7 +58,7 @@ def test_what_does_not_translate_is_named(findings):
 
 @pytest.mark.parametrize("label", ["exported_job", "job"])
 def test_a_policy_is_corrected_for_its_own_group(label, findings, cli):
-    settings = {"nomad": {"prometheus": {"job_label": label}}}
+    settings = {"nomad": {"prometheus": {"job_label": label, **ONE_CLUSTER}}}
     (finding,) = findings(jobspec("avg_cpu"), "web.nomad", configured(**settings))
     where = ["--where", "job=web", "--where", "group=front", "--where", "namespace=shop"]
     assert f"{finding.fix.query}\n" == cli("query", "nomad.cpu.of_reservation", *where, config=str(settings)).out

@@ -7,7 +7,9 @@ from allocgauge.packs.nomad import absences
 from tests.probe.pipelines import dropping, keeping, renaming
 from tests.support.doctor import findings, signals_in, verdicts
 from tests.support.packs import recording_rules
+from tests.support.processes import FIXTURES
 from tests.support.scrapes import nomad_scrape
+from tests.support.scrapes import scrape as scraped
 
 NOMAD_ONLY = "yarn: {enabled: false}"
 BURNER = nomad_scrape("burner")
@@ -105,6 +107,24 @@ FAULTS = [
     ("clusters", BURNER + nomad_scrape("steady", instance="other:4646"), {}, "node-a:4646, other:4646"),
     ("clusters", nomad_scrape("burner", cluster="a"), {"cluster_label": "site"}, "cluster_label: cluster"),
     ("replicas", nomad_scrape("burner", prom="a") + nomad_scrape("burner", prom="b"), {}, "replica_label: prom"),
+    (
+        "clusters",
+        nomad_scrape("burner", env="a") + nomad_scrape("steady", env="b"),
+        {"cluster_label": "none"},
+        "summed as one",
+    ),
+    (
+        "replicas",
+        nomad_scrape("burner", replica="a") + nomad_scrape("burner", replica="b"),
+        {"replica_label": "none"},
+        "replica_label: replica",
+    ),
+    (
+        "replicas",
+        nomad_scrape("burner", replica="shard-0") + node("b", nomad_scrape("burner", replica="shard-1")),
+        {},
+        "count those of only one value",
+    ),
     ("replicas", BURNER + nomad_scrape("burner", job="again"), {}, "Scrape each target once"),
 ]
 
@@ -116,13 +136,23 @@ def test_each_fault_is_the_only_finding(on, found, name, scrape, settings, words
     assert words in f"{finding.says} {finding.fix}"
 
 
+IN_TWO_ENVIRONMENTS = nomad_scrape("burner", env="a") + node("b", nomad_scrape("burner", env="b"))
+
+
+def test_nodes_of_one_leader_in_two_environments_are_a_note(on, found):
+    [finding] = found("nomad", on(IN_TWO_ENVIRONMENTS)).values()
+    assert (finding.id, finding.state) == ("clusters", State.NOTE)
+    assert "or to none" in finding.fix
+
+
 NEAR_MISSES = {
     "honor_labels, as configured": (nomad_scrape("burner", True), {"job_label": "job"}),
     "two nodes, one leader": (BURNER + node("b"), {}),
     "nodes of one cluster in two environments": (
-        nomad_scrape("burner", env="a") + node("b", nomad_scrape("burner", env="b")),
-        {},
+        IN_TWO_ENVIRONMENTS,
+        {"cluster_label": "none"},
     ),
+    "replicas with a usual label": (nomad_scrape("burner", replica="a") + nomad_scrape("burner", replica="b"), {}),
     "no host label": (renaming(".+", "", BURNER, "host"), {}),
     "one cluster with a label": (nomad_scrape("burner", cluster="a"), {}),
     "no task has ended": (dropping(ENDINGS, BURNER), {}),
@@ -151,6 +181,14 @@ def test_a_keep_list_that_let_dead_tasks_in_is_noticed_after_they_have_gone(on, 
     later = [(labels, value) for labels, value in dropping(ENDINGS, ended) if labels.get("alloc_id") not in dead]
     assert list(found("nomad", on(dropping(ENDINGS, ended), later, later))) == ["dead-tasks"]
     assert found("nomad", on(ended, later, later)) == {}
+
+
+def test_memory_that_is_only_known_with_its_cache_is_withheld_and_says_so(cli, on):
+    page = (FIXTURES / "telemetry/rss-is-usage/page0.prom").read_text()
+    outcome = cli("doctor", *on(scraped(page, job="nomad", instance="a:4646")), config="yarn: {enabled: false}")
+    assert findings(outcome)["no-rss"] == "note"
+    assert re.search(r"withheld +nomad.memory.of_limit +The tasks report their memory only with the page", outcome.out)
+    assert verdicts(outcome)["nomad.memory.usage.of_reservation"] == "ok"
 
 
 def test_memory_without_rss_or_cache_is_a_note(on, found):

@@ -3,11 +3,15 @@ import re
 import pytest
 
 from allocgauge.api import load_config
+from allocgauge.build import build
+from allocgauge.documents import Kind
 from tests.probe.pipelines import keeping, renaming
 from tests.semantics.yarn.kinds import OF_CAPTURE
 from tests.support.doctor import findings
 from tests.support.packs import DEFAULTS, recording_rules
 from tests.support.scrapes import nomad_scrape, yarn_scrape
+
+WITH_PROMQL = Kind.GRAFANA_DASHBOARD, Kind.PROMETHEUS_RULES
 
 
 @pytest.fixture
@@ -25,7 +29,7 @@ def test_finds_the_job_label_and_turns_the_other_system_off(init, honor_labels, 
     config = init(nomad_scrape("burner", honor_labels))
     assert (config.nomad.enabled, config.yarn.enabled) == (True, False)
     assert config.nomad.prometheus.job_label == job_label
-    assert (config.nomad.prometheus.cluster_label, config.nomad.prometheus.replica_label) == (None, None)
+    assert (config.nomad.prometheus.cluster_label, config.nomad.prometheus.replica_label) == ("none", "none")
 
 
 def test_finds_the_job_label_on_the_server_while_no_task_runs(init):
@@ -38,7 +42,7 @@ def test_finds_the_exporter(init, exporter):
     config = init(yarn_scrape("ha", exporter))
     assert (config.nomad.enabled, config.yarn.enabled) == (False, True)
     assert config.yarn.prometheus.exporter == exporter
-    assert (config.yarn.prometheus.cluster_label, config.yarn.prometheus.replica_label) == (None, None)
+    assert (config.yarn.prometheus.cluster_label, config.yarn.prometheus.replica_label) == ("none", "none")
 
 
 @pytest.mark.parametrize("name", OF_CAPTURE)
@@ -81,7 +85,7 @@ def test_finds_each_systems_cluster_and_replica_labels(init):
         "cluster",
         "prometheus_replica",
     )
-    assert (config.yarn.prometheus.cluster_label, config.yarn.prometheus.replica_label) == ("hadoop_cluster", None)
+    assert (config.yarn.prometheus.cluster_label, config.yarn.prometheus.replica_label) == ("hadoop_cluster", "none")
 
 
 def test_a_label_of_any_name_is_the_cluster_if_it_gives_each_leader_its_own_targets(init):
@@ -89,9 +93,27 @@ def test_a_label_of_any_name_is_the_cluster_if_it_gives_each_leader_its_own_targ
     assert init([*yarn_scrape("fair", job="yarn-a"), *second]).yarn.prometheus.cluster_label == "job"
 
 
+def test_clusters_that_no_single_label_tells_apart_are_left_to_the_usual_labels(init):
+    places = ("prod", "eu"), ("prod", "us"), ("staging", "eu")
+    scrape = [
+        series
+        for env, region in places
+        for series in nomad_scrape("burner", env=env, region=region, instance=f"{env}-{region}")
+    ]
+    found = init(scrape).nomad.prometheus
+    assert (found.cluster_label, found.replica_label) == (None, "none")
+
+
+def test_what_it_writes_for_one_cluster_leaves_the_usual_labels_out_of_every_query(init):
+    config = init(nomad_scrape("burner", env="prod") + yarn_scrape("ha", env="prod"))
+    texts = [document.text() for document in build(config) if document.kind in WITH_PROMQL]
+    assert len(texts) > 10
+    assert not any("prometheus_replica" in text or "environment" in text for text in texts)
+
+
 def test_a_label_that_divides_one_cluster_is_not(init):
     by_role = [(labels | {"job": labels["instance"][:2]}, value) for labels, value in yarn_scrape("ha")]
-    assert init(by_role).yarn.prometheus.cluster_label is None
+    assert init(by_role).yarn.prometheus.cluster_label == "none"
 
 
 @pytest.mark.parametrize(("interval", "written"), [(1, 15), (60, 60), (120, 120)])
@@ -109,7 +131,8 @@ def test_without_usable_telemetry_it_says_why_and_writes_nothing(cli, on, tmp_pa
 
 def test_without_a_server_it_writes_the_defaults_and_every_commented_key_is_real(cli, tmp_path):
     assert cli("init").code == 0
-    assert load_config() == DEFAULTS
+    assert load_config().model_dump() == DEFAULTS.model_dump()
+    assert not any(pack.is_mentioned(load_config()) for pack in DEFAULTS.packs)
     path = tmp_path / "allocgauge.yaml"
     path.write_text(re.sub(r"(?m)^( *)# (\w+: )", r"\1\2", path.read_text()))
     assert load_config().yarn.prometheus.selector == 'env="prod"'

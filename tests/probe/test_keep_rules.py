@@ -56,7 +56,7 @@ def scraping(tmp_path_factory):
 def test_every_series_that_is_read_gets_through_and_most_others_do_not(scraping, source):
     def read(job):
         pack, config = config_for(source, selector=f'job="{job}"')
-        dialect = PrometheusQueries(pack, config).dialect
+        dialect = PrometheusQueries(pack, config).dialect.always_grouping
         # Looking back bridges a scrape that a busy machine lets time out.
         selectors = [dialect.compile(metric) for metric, series in dialect.source.names.items() if series]
         return [len(scraping.query(f"last_over_time({selector}[5m])")) for selector in selectors]

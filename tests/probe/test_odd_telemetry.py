@@ -57,7 +57,7 @@ def test_doctor_names_the_node_label_for_a_config_that_merges_the_nodes(cli, on)
 @pytest.mark.parametrize("label", ["host", "box"])
 def test_yarn_agents_that_scrape_localhost_are_not_taken_for_replicas(after_init, label):
     figure, doctor = after_init(on_localhost(yarn_scrape("ha", "jmx"), label))
-    assert load_config().yarn.prometheus.replica_label is None
+    assert load_config().yarn.prometheus.replica_label == "none"
     assert figure("yarn.node.vcores.allocated", "node").keys() == {("nm1",), ("nm2",)}
     assert figure("yarn.queue.vcores.of_guarantee", "queue")["root.a",] == pytest.approx(220)
     assert doctor().code == 0

@@ -8,6 +8,7 @@ import pytest
 
 from scripts import demo
 from tests.probe.pipelines import keeping
+from tests.support.nomad import node
 from tests.support.nomad_api import AS_FLOAT32, JOB, ApiView
 from tests.support.packs import PACKS
 from tests.support.scrapes import nomad_scrape, yarn_scrape
@@ -73,6 +74,13 @@ def test_headline_cases_with_their_arithmetic(cli, on, source, capture):
             assert "allocgauge doctor" not in row["note"]
         elif row["of"]:
             assert 100 * row["used"] / row["of"] == pytest.approx(row["right"])
+
+
+def test_clusters_that_the_config_does_not_name_have_rows_of_their_own(cli, on):
+    options = on(node(cpu=9900, env="prod") + node(cpu=1000, env="staging"))
+    rows = json.loads(cli("report", *options, "--format", "json", config="yarn: {enabled: false}").out)["rows"]
+    cpu = {row["subject"]["cluster"]: row["right"] for row in rows if row["signal"] == "nomad.node.cpu.reserved"}
+    assert cpu == {"prod": 99, "staging": 10}
 
 
 def test_a_withheld_figure_comes_with_its_own_reason(cli, on):

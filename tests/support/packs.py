@@ -13,6 +13,7 @@ def configured(**settings):
 
 
 DEFAULTS = configured()
+ONE_CLUSTER = {"cluster_label": "none", "replica_label": "none"}  # as `init` writes it for most sites
 PACKS = DEFAULTS.packs
 find_signal = DEFAULTS.find_signal
 

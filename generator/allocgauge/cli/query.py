@@ -73,7 +73,7 @@ def query(
             f"No data. Check the filters; allocgauge doctor says why a signal has none. {why}".strip(), file=sys.stderr
         )
         raise typer.Exit(1)
-    if "cluster" not in dims and any("cluster" in dict(subject) for subject in figures):
+    if "cluster" not in dims and len({dict(subject).get("cluster") for subject in figures}) > 1:
         dims = ["cluster", *dims]
     print(*figure_lines(signal, dims, figures), sep="\n")
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from allocgauge.dialects.promql import PromQL
 from allocgauge.dialects.promql_selectors import Filters, Guesses
-from allocgauge.dialects.promql_text import any_of, copy_label, quote, union, with_label
+from allocgauge.dialects.promql_text import aggregate, any_of, copy_label, quote, union, with_label
 from allocgauge.dialects.promql_vectors import MIXED, Vector
 from allocgauge.expr import Aggregate, Dims, Expr, Fact, Metric
 from allocgauge.model.prometheus import Label, PrometheusSource, Spelling
@@ -63,7 +63,8 @@ class Estate(PromQL):
         # `or` would drop one of two sums that have the same labels.
         apart = union(with_label(text, "source", str(number)) for number, text in enumerate(texts, start=1))
         reducer = "sum" if node.reducer == "count" else node.reducer
-        return Vector(apart, by_dim).aggregated(reducer, by_dim)
+        whole = Vector(apart, by_dim)
+        return whole.saying(aggregate(reducer, whole.labels_of(by_dim), apart.text))
 
     def _respelt(self, text: str, member: PromQL, labels: dict[str, str]) -> str:
         for dim, label in labels.items():

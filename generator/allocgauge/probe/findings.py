@@ -80,9 +80,10 @@ def _parts(source: PrometheusTelemetry, account: Account) -> list[Part]:
     """A fault cuts short the checks that rest on it, so that its effects are not reported as faults of their own."""
     misread = account.misread[source.key]
     labels = [cause for cause, _ in misread if cause.id != "names"]
-    if blocking := [*_selector(source)] or ([] if labels else [*_clusters(source), *_replicas(source)]):
-        return [Part(source, [], blocking)]
-    parts, of_source = [], [*_interval(source), *_records(source), *_stand_ins(source)]
+    about_labels = [*_selector(source)] or ([] if labels else [*_clusters(source), *_replicas(source)])
+    if any(cause.state == State.FAULT for cause in about_labels):
+        return [Part(source, [], about_labels)]
+    parts, of_source = [], [*about_labels, *_interval(source), *_records(source), *_stand_ins(source)]
     for telemetry in source.of_each_cluster():
         label = source.settings.named_cluster_label
         causes = [cause for cause, seen in misread if telemetry.cluster in (None, *values(seen.targets, label))]
@@ -210,13 +211,15 @@ def _clusters(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
         says = f"{listing(sorted(leaders))} each lead a cluster, and are summed as one. Or a failover is under way."
         yield Cause("clusters", State.FAULT, says, better or f"Give each cluster's targets a label, and set {key}.")
     elif guessed:
-        boards = "dashboards show nothing, and " * telemetry.queries.dialect.needs_one_of_each
+        are_clusters, boards_are_empty = found in guessed, telemetry.queries.dialect.needs_one_of_each
+        empty = "dashboards show" if boards_are_empty else "an Autoscaler policy that reads several gives"
         says = (
             f"Targets differ in {listing(guessed)}, and the config does not name its clusters. "
-            f"Alerts judge them apart, but {boards}advise and usage add them up."
+            f"Alerts judge them apart, but {empty} nothing, and advise and usage add them up."
         )
         fix = f"Set {key} to a label that differs for each cluster, or to none if they are all one."
-        yield Cause("clusters", State.FAULT, says, better if found in guessed and len(guessed) == 1 else fix)
+        state = State.FAULT if are_clusters or boards_are_empty else State.NOTE
+        yield Cause("clusters", state, says, better if are_clusters and len(guessed) == 1 else fix)
 
 
 def _replicas(telemetry: PrometheusTelemetry) -> Iterator[Cause]:

@@ -136,7 +136,7 @@ class PrometheusTelemetry(Telemetry):
 
     def holds(self, cause: Cause, subject: Subject = frozenset(), dims: Iterable[str] = ()) -> bool:
         def has_data(evidence: Expr) -> bool:
-            shared = evidence.dims & self.unrecorded.labels(dims).keys()
+            shared = evidence.dims.intersection(self.unrecorded.labels(dims))
             return frozenset(pair for pair in subject if pair[0] in shared) in self._subjects(evidence, shared)
 
         # What must be missing comes first, since it is the cheaper to look for.

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from tests.support import nomad_timelines
-from tests.support.nomad import blocked, node, queued, recorded_scrape, task
+from tests.support.nomad import blocked, labelled, node, queued, recorded_scrape, task
 from tests.support.nomad_api import AS_FLOAT32, JOB, MIB, ApiView
 from tests.support.scrapes import scrape
 
@@ -117,6 +117,20 @@ def test_waste_goes_by_the_peak_and_is_not_cancelled_by_over_use(replayed, recor
     ]
     assert fleet.column("Most CPU wasted", "Peak use", "Job") == {"idle": 10, "nightly": 95}
     assert fleet.stat("CPU unused at each job's peak")["text"] == "1.1 GHz"
+
+
+def test_clusters_that_the_config_does_not_name_are_shown_apart_and_replicas_once(replayed):
+    prod = labelled(node(cpu=9900) + task(used=1000, restart=1), env="prod", region="eu")
+    unlabelled = node(cpu=1000) + task(alloc="a2") + queued(3)
+    both = [series for replica in "ab" for series in labelled(prod + unlabelled, replica=replica)]
+    board = replayed("nomad", [both] * 3)
+    nodes, fleet = board("nodes"), board("fleet")
+    assert sorted(stat["value"] for stat in nodes.panel("stat", "CPU reserved")["stats"]) == [10, 99]
+    assert nodes.lines("CPU of each whole pool")["default reserved prod eu"]["last"]["value"] == 99
+    assert nodes.column("Most reserved", "CPU", "Env", "Region") == {("prod", "eu"): 99, ("-", "-"): 10}
+    assert fleet.column("Jobs in trouble", "Restarts", "Env") == {"prod": 1}
+    assert fleet.column("Jobs in trouble", "Not placed", "Env") == {"-": 3}
+    assert fleet.stat("Not placed")["value"] == 3
 
 
 def test_the_worst_row_of_each_resource_is_shown_and_the_cut_is_announced(replayed):

@@ -27,10 +27,10 @@ CPU_USED = _recorded("cpu_used_mhz", "MHz used", live(m.CPU_TICKS))
 CPU_RESERVED = _recorded("cpu_reserved_mhz", "MHz reserved", live(m.CPU_ALLOCATED))
 
 # The podman driver sends its usage as rss too, and no cache. Usage includes the page cache.
-RSS_IS_USAGE = m.USAGE.unless(m.CACHE).equals(m.RSS)
+_RSS_IS_USAGE = m.USAGE.unless(m.CACHE).equals(m.RSS)
 # exec2 has no rss. On cgroup v2, older releases have none either, and send a cache of 0: those tasks have no reading.
-USAGE_LESS_CACHE = m.USAGE - (m.CACHE > 0)
-MEMORY_READING = (m.RSS > 0).unless(RSS_IS_USAGE) | USAGE_LESS_CACHE
+_USAGE_LESS_CACHE = m.USAGE - (m.CACHE > 0)
+MEMORY_READING = (m.RSS > 0).unless(_RSS_IS_USAGE) | _USAGE_LESS_CACHE
 # A task that has passed its reservation and lives has a higher limit. With `memory_max = -1`, Nomad reports none.
 _WITH_KNOWN_LIMIT = MEMORY_READING <= (m.MEMORY_MAX * math.inf | m.MEMORY_ALLOCATED)
 _LIMIT = m.MEMORY_MAX | m.MEMORY_ALLOCATED

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +11,13 @@ from allocgauge.expr import Expr, Match
 from allocgauge.model.history.archive import HOUR, Rollup, Slice
 from allocgauge.model.history.grid import Grid, Truths, Values, anywhere
 from allocgauge.packs.nomad import metrics as m
-from allocgauge.packs.nomad.task_signals import USAGE_LESS_CACHE, live
+from allocgauge.packs.nomad.task_signals import live
 
 MIB = 2**20
 _ONE_RUN = ("cluster", "alloc", "task")
 _NAMED = 60  # allocations in one query, which some servers keep under 16 kB
 _MOST_QUERIES = 5  # for more allocations than they name, one query reads all
-_MEMORY_WITHOUT_RSS = live(USAGE_LESS_CACHE)
+_MEMORY_WITHOUT_RSS = live(m.USAGE - m.CACHE)
 
 
 class Task(NamedTuple):
@@ -84,16 +85,20 @@ class Allocations:
         """The samples in which a member was already dead."""
         return np.fmax(self.events(m.COMPLETE, "count", bucket), self.events(m.FAILED, "count", bucket))
 
+    @cached_property
+    def _cache(self) -> Values:
+        return self.read(m.CACHE, "max")
+
     def rss(self, rollup: Rollup, bucket: int = HOUR) -> Values:
         """Without the members whose driver sends its usage as rss, and no cache, as podman does."""
         rss = self.read(m.RSS, rollup, bucket)
-        suspect = anywhere(rss > 0) & ~anywhere(self.read(m.CACHE, "count") > 0)
+        suspect = anywhere(rss > 0) & ~anywhere(self._cache >= 0)
         differs = (rss > 0) & (rss != self.read(m.USAGE, rollup, bucket, suspect))
         return np.where((suspect & ~anywhere(differs))[:, None], np.nan, rss)
 
     def memory_without_rss(self, rss: Values, rollup: Rollup, bucket: int = HOUR) -> Values:
-        """For the members whose driver reports no rss, in bytes."""
-        lacking = ~anywhere(rss > 0)
+        """For the members whose driver reports no rss, in bytes. A cache that is always 0 was not measured."""
+        lacking = ~anywhere(rss > 0) & anywhere(self._cache > 0)
         return np.where(lacking[:, None], self.read(_MEMORY_WITHOUT_RSS, rollup, bucket, lacking), np.nan)
 
 
