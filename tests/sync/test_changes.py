@@ -31,7 +31,7 @@ def test_defaults_that_no_recording_shows_are_not_drift(world):
     group = world.live_datadog_board("one")["widgets"][0]["definition"]
     group["show_title"] = True
     group["widgets"][0]["definition"]["requests"][0]["conditional_formats"].reverse()
-    world.live_monitor("one")["options"] |= {"avalanche_window": 20, "renotify_interval": 0, "timeout_h": None}
+    world.live_monitor("one")["options"] |= {"made_up_window": 20, "renotify_interval": 0, "timeout_h": None}
     world.live_monitor("one")["tags"].sort()
     assert world.push() == SETTLED
 
@@ -118,6 +118,14 @@ def test_mutes_and_access_limits_survive_an_update(world):
     assert list(run.push())[-1] == "0 created, 2 updated, 0 deleted, 5 unchanged."
     assert world.live_monitor("one")["options"]["silenced"] == {"job:a": None, "job:b": 1_900_000_000}
     assert world.live_datadog_board("one")["restricted_roles"] == ["sre"]
+
+
+def test_a_new_monitor_is_there_before_another_is_narrowed_or_deleted(world):
+    world.push()
+    world.monitors = {"one": monitor("One", limit=95), "three": monitor("Three")}
+    world.datadog.requests.clear()
+    world.push(prune=True)
+    assert [request.method for request in world.datadog.writes] == ["POST", "PUT", "DELETE"]
 
 
 def test_one_invalid_monitor_stops_the_push_before_any_write(world):

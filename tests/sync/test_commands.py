@@ -23,7 +23,7 @@ FOLDERS = ("dashboards/grafana/", "dashboards/datadog/", "monitors/datadog/")
 
 
 @pytest.fixture(autouse=True)
-def one_pack(tmp_path):
+def one_pack(tmp_path, built_once):
     (tmp_path / "allocgauge.yaml").write_text(ONE_PACK)
 
 
@@ -79,7 +79,9 @@ def test_the_patch_is_pushed_and_a_disabled_alert_is_pruned(cli, world):
     assert world.live_datadog_board("nomad")["title"] == "Patched"
     assert cli("plan", "--datadog").code == 0
     assert cli("plan", "--datadog", "--prune").code == 1
-    assert "0 created, 0 updated, 1 deleted" in cli("push", "--datadog", "--prune").out
+    disabled = [id for id, live in world.datadog.monitors.items() if "key:nomadtaskrestarting" in str(live["tags"])]
+    assert f"0 created, 0 updated, {len(disabled)} deleted" in cli("push", "--datadog", "--prune").out
+    assert not world.datadog.monitors.keys() & disabled
     assert not world.grafana.requests
 
 

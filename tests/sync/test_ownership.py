@@ -1,6 +1,7 @@
 import pytest
 
 from allocgauge.errors import RemoteError
+from allocgauge.sync.marker import Origin
 from tests.sync.world import grafana_board, monitor
 
 
@@ -8,10 +9,16 @@ def test_the_markers_stored_form(world):
     """Users' accounts hold these. A release that writes others must still read them."""
     world.push()
     board = world.grafana.dashboards["prod-one"]["dashboard"]
-    assert board["tags"] == ["demo", "allocgauge-owner:prod"]
-    assert board["description"] == "About it.\n\nManaged by allocgauge as prod/prod-one (473d8e39)"
-    assert world.live_datadog_board("one")["description"] == "About it.\n\nManaged by allocgauge as prod/one (9d34bfef)"
-    assert world.live_monitor("one")["tags"] == ["team:b", "team:a", "allocgauge-owner:prod", "allocgauge-key:one"]
+    assert board["tags"] == ["demo", "allocgauge-owner:prod", "allocgauge-origin:config"]
+    assert board["description"] == "About it.\n\nManaged by allocgauge as prod/prod-one (473d8e39), origin: config"
+    line = "Managed by allocgauge as prod/one (9d34bfef), origin: config"
+    assert world.live_datadog_board("one")["description"] == f"About it.\n\n{line}"
+    tags = ["team:b", "team:a", "allocgauge-owner:prod", "allocgauge-origin:config", "allocgauge-key:one"]
+    assert world.live_monitor("one")["tags"] == tags
+
+    world.push(origin=Origin.DEFAULTS)
+    assert "allocgauge-origin:defaults" in world.live_monitor("one")["tags"]
+    assert world.live_datadog_board("one")["description"].endswith("(9d34bfef), origin: defaults")
 
 
 def test_what_is_no_longer_generated_goes_only_with_prune(world):

@@ -5,6 +5,7 @@ from copy import deepcopy
 
 from allocgauge.remote.datadog import Datadog
 from allocgauge.sync import datadog, grafana
+from allocgauge.sync.marker import Installation, Origin
 from allocgauge.sync.planner import Policy
 from allocgauge.sync.run import Run
 from tests.support.fake_datadog import FakeDatadog
@@ -47,14 +48,15 @@ class World:
         self.datadog.add_monitor(monitor("One", message="A stranger's."))
         self._strangers = self.snapshot()
 
-    def run(self, owner="prod", folder="Capacity", folder_uid=None, **policy):
+    def run(self, owner="prod", folder="Capacity", folder_uid=None, origin=Origin.CONFIG, **policy):
         server, account = grafana.connect(self.grafana.url, None), Datadog()
         place = grafana.Folder(server, owner, folder, folder_uid)
+        installation = Installation(owner, origin)
         stores = [
             place,
-            grafana.Dashboards(server, owner, self.grafana_boards, place.uid),
-            datadog.Dashboards(account, owner, self.datadog_boards),
-            datadog.Monitors(account, owner, self.monitors),
+            grafana.Dashboards(server, installation, self.grafana_boards, place.uid),
+            datadog.Dashboards(account, installation, self.datadog_boards),
+            datadog.Monitors(account, installation, self.monitors),
         ]
         return Run(stores, Policy(owner, **policy))
 

@@ -18,7 +18,7 @@ Grafana = Annotated[
 Prune = Annotated[bool, typer.Option("--prune", help="Delete what this installation pushed and no longer generates.")]
 Adopt = Annotated[bool, typer.Option("--adopt", help="Take over copies of the generated files that were imported.")]
 Defaults = Annotated[
-    bool, typer.Option("--defaults", help="With no config file, go ahead even if that drops handles or overrides.")
+    bool, typer.Option("--defaults", help="With no config file, replace what was pushed from one with the defaults.")
 ]
 
 
@@ -66,6 +66,7 @@ def _survey(
     adopt: bool,
     defaults: bool,
 ) -> tuple["Targets", "Run"]:
+    from allocgauge.sync.marker import Origin
     from allocgauge.sync.targets import Targets
 
     path = locate(config_file, warn)
@@ -73,7 +74,8 @@ def _survey(
         raise UsageError(f"--defaults is for when there is no config file, and there is {path}")
     config = load(path)
     targets = Targets(config, grafana, datadog, ca_file)
-    run = targets.survey(prune=prune, adopt=adopt, keep_settings=not (path or defaults))
+    origin = Origin.CONFIG if path else Origin.DEFAULTS
+    run = targets.survey(origin, prune=prune, adopt=adopt, protect_settings=not (path or defaults))
     source = path.absolute() if path else f"the defaults, since {Path.cwd()} has no allocgauge.yaml"
     print(f"Config: {source}. Installation name: {config.name}.", file=sys.stderr)
     return targets, run

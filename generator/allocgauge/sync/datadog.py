@@ -1,5 +1,6 @@
 """Datadog's dashboards and monitors. The server picks their ids, so only the marker says which is which."""
 
+import json
 import re
 from collections.abc import Collection, Mapping
 from operator import itemgetter
@@ -10,15 +11,16 @@ from datadog_api_client.v1.api.monitors_api import MonitorsApi
 
 from allocgauge.documents import Json
 from allocgauge.remote.datadog import Datadog
-from allocgauge.sync import losses, marker
-from allocgauge.sync.planner import Action, Change, Live, Plan, Policy
+from allocgauge.sync import marker
+from allocgauge.sync.marker import Installation
+from allocgauge.sync.planner import Action, Change, Live
 from allocgauge.sync.store import Store, paged
 
 MONITOR_PAGE, DASHBOARD_PAGE, PAGE_OVERLAP = 1000, 100, 10
 # An update replaces these with the rest, though people set them and the config does not.
 ACCESS = ("restricted_roles", "notify_list")
 BOOKKEEPING = ("id", "url", "author_handle", "author_name", "created_at", "modified_at", "is_read_only", *ACCESS)
-SERVER_SET = ("silenced", "new_host_delay", "locked", "groupby_simple_monitor")
+SERVER_SET = ("silenced", "new_host_delay", "locked", "groupby_simple_monitor", "avalanche_window")
 THRESHOLDS = ("critical", "critical_recovery", "warning", "warning_recovery")
 # Options that are drift even when only the server has them, each with the value that means "not set".
 OPTIONS: Json = {
@@ -46,17 +48,18 @@ class Dashboards(Store):
     noun = "Datadog dashboard"
     server_picks_ids = True
 
-    def __init__(self, datadog: Datadog, owner: str, boards: Mapping[str, Json]) -> None:
-        self.server, self._app_url, self._owner = datadog.server, datadog.app_url, owner
+    def __init__(self, datadog: Datadog, installation: Installation, boards: Mapping[str, Json]) -> None:
+        self.server, self._app_url, self._owner = datadog.server, datadog.app_url, installation.name
         self._api: Any = DashboardsApi(datadog.client)
-        self.wanted = {key: marker.signed(board, marker.Marker(owner, key)) for key, board in boards.items()}
+        self.wanted = {key: marker.signed(board, installation, key) for key, board in boards.items()}
 
     def find(self, keys: Collection[str]) -> list[Live]:
         imports = {_likeness(self.wanted[key], "title", "description"): key for key in keys}
         found = []
         for summary in paged(self._page, DASHBOARD_PAGE, "id"):
-            unmarked = (None, imports.get(_likeness(summary, "title", "description")))
-            owner, key = marker.in_description(summary.get("description")) or unmarked
+            line = marker.in_description(summary)
+            owner = line.owner if line else None
+            key = line.key if line else imports.get(_likeness(summary, "title", "description"))
             if key and owner in (None, self._owner):
                 board = self._api.get_dashboard(summary["id"])
                 found.append(Live(key, board["id"], self._link(board), board, owner))
@@ -88,12 +91,12 @@ class Monitors(Store):
     noun = "Datadog monitor"
     server_picks_ids = True
 
-    def __init__(self, datadog: Datadog, owner: str, monitors: Mapping[str, Json]) -> None:
-        self.server, self._app_url, self._owner = datadog.server, datadog.app_url, owner
+    def __init__(self, datadog: Datadog, installation: Installation, monitors: Mapping[str, Json]) -> None:
+        self.server, self._app_url, self._owner = datadog.server, datadog.app_url, installation.name
         self._datadog = datadog
         self._api: Any = MonitorsApi(datadog.client)
         self.wanted = {
-            key: {**monitor, "tags": [*monitor.get("tags", []), marker.OWNER_TAG + owner, marker.KEY_TAG + key]}
+            key: {**monitor, "tags": [*monitor.get("tags", []), *installation.tags, marker.KEY_TAG + key]}
             for key, monitor in monitors.items()
         }
         self._fields = {name for monitor in monitors.values() for name in monitor}
@@ -124,25 +127,15 @@ class Monitors(Store):
             "options": options,
         }
 
+    def content(self, body: Json) -> Json:
+        # Datadog returns a threshold of 90 as 90.0, which has another digest.
+        content: Json = json.loads(json.dumps(super().content(body)), parse_int=float)
+        return content
+
     def objection(self, change: Change) -> str | None:
         if change.action is Action.DELETE or (reason := self._datadog.objection(change.body)) is None:
             return None
         return f"Datadog rejects it ({reason}); correct it, or disable its alert in the config"
-
-    def settings_dropped(self, change: Change, policy: Policy) -> list[str]:
-        return losses.settings_dropped(change, policy.override_dims)
-
-    def warnings(self, plan: Plan) -> list[str]:
-        merging = [change for change in plan.changes if losses.merges_environments(change)]
-        if not merging:
-            return []
-        packs = dict.fromkeys(marker.tag_value(change.body["tags"], "integration:") or "PACK" for change in merging)
-        settings = " and ".join(f"{pack}.datadog.group_by_env: true" for pack in packs)
-        return [
-            f"{len(merging)} of the live Datadog monitors would no longer group by env, so equal names in two "
-            f"environments would be added up. If all your Agents have an env tag, set {settings}. "
-            "allocgauge doctor --datadog says whether you need it."
-        ]
 
     def save(self, body: Json, live: Live | None) -> str:
         if not live:
@@ -166,6 +159,8 @@ class Monitors(Store):
             )
             if key and owner in (None, self._owner):
                 found.append(Live(key, monitor["id"], self._link(monitor), monitor, owner))
+            elif owner and owner != self._owner:
+                self.other_installations |= {owner}
         return found
 
     def _link(self, monitor: Json) -> str:

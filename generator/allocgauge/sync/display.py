@@ -38,7 +38,8 @@ def summary(plans: Collection[Plan], tense: str) -> str:
 def _only_the_digest(difference: Difference) -> bool:
     if difference.path != "description":
         return False
-    return marker.LINE.sub(r"\1/\2", difference.live or "") == marker.LINE.sub(r"\1/\2", difference.wanted)
+    live, wanted = (marker.LINE.sub(r"\1/\2 \4", text or "") for text in (difference.live, difference.wanted))
+    return live == wanted
 
 
 def _trimmed(old: Any, new: Any) -> Sequence[Any]:

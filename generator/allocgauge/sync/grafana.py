@@ -8,6 +8,7 @@ from allocgauge.documents import Json
 from allocgauge.errors import RemoteError
 from allocgauge.remote.http import Advice, Refused, Server, secret
 from allocgauge.sync import marker
+from allocgauge.sync.marker import Installation
 from allocgauge.sync.planner import Live
 from allocgauge.sync.store import Store, paged, unless_missing
 
@@ -34,6 +35,7 @@ class Folder(Store):
     """Created if it is missing, and never changed or deleted: other dashboards may live in it."""
 
     noun = "Grafana folder"
+    is_marked = False
 
     def __init__(self, server: Server, owner: str, title: str, uid: str | None) -> None:
         self.server, self._owner = server, owner
@@ -72,12 +74,12 @@ class Dashboards(Store):
 
     noun = "Grafana dashboard"
 
-    def __init__(self, server: Server, owner: str, boards: Mapping[str, Json], folder_uid: str) -> None:
-        self.server, self._owner = server, owner
+    def __init__(self, server: Server, installation: Installation, boards: Mapping[str, Json], folder_uid: str) -> None:
+        self.server, self._owner, self._folder_uid = server, installation.name, folder_uid
         self.wanted = {}
         for uid, board in boards.items():
-            tags = [*board.get("tags", []), marker.OWNER_TAG + owner]
-            signed = marker.signed(board, marker.Marker(owner, uid))
+            tags = [*board.get("tags", []), *installation.tags]
+            signed = marker.signed(board, installation, uid)
             self.wanted[uid] = {**signed, "uid": uid, "tags": tags, "folderUid": folder_uid}
 
     def find(self, keys: Collection[str]) -> list[Live]:
@@ -89,7 +91,8 @@ class Dashboards(Store):
                 continue
             board, meta = saved["dashboard"], saved["meta"]
             # "Save as" copies the marker to a new uid.
-            if uid in keys or marker.in_description(board.get("description")) == (self._owner, uid):
+            line = marker.in_description(board)
+            if uid in keys or (line and (line.owner, line.key) == (self._owner, uid)):
                 body = {**board, "folderUid": meta.get("folderUid")}
                 owner = marker.tag_value(board.get("tags"), marker.OWNER_TAG)
                 found.append(Live(uid, uid, self._link(uid), body, owner, meta.get("provisioned", False)))
@@ -97,6 +100,14 @@ class Dashboards(Store):
 
     def comparable(self, body: Json) -> Json:
         return _without(body, "id", "version")
+
+    def content(self, body: Json) -> Json:
+        return _without(super().content(body), "folderUid")
+
+    def fingerprint(self, body: Json) -> str | None:
+        # A config may choose the folder, which the marker's digest leaves out.
+        is_elsewhere = marker.in_description(body) and body["folderUid"] != self._folder_uid
+        return None if is_elsewhere else super().fingerprint(body)
 
     def save(self, body: Json, live: Live | None) -> str:
         board = _without(body, "id", "version", "folderUid")

@@ -42,14 +42,14 @@ class Policy:
     owner: str
     prune: bool = False
     adopt: bool = False
-    keep_settings: bool = False  # what is wanted is only the defaults, for want of a config file
-    override_dims: frozenset[str] = frozenset()  # in an override's key, one of these follows the alert's name
+    protect_settings: bool = False  # what is wanted is only the defaults, for want of a config file
 
 
 @dataclass
 class Plan:
     changes: list[Change] = field(default_factory=list)
     unchanged: int = 0
+    owned: list[Live] = field(default_factory=list)  # all that has the installation's marker, less the copies
     notes: list[str] = field(default_factory=list)
     obstacles: list[str] = field(default_factory=list)  # any one stops the whole push
 
@@ -59,7 +59,7 @@ def plan(wanted: Mapping[str, Json], found: Iterable[Live], comparable: Callable
     holders = defaultdict(list)
     for live in sorted(found, key=lambda live: live.owner != policy.owner):
         holders[live.key].append(live)
-    result = Plan()
+    result = Plan(owned=[live for live, *_ in holders.values() if live.owner == policy.owner])
 
     for key, body in wanted.items():
         if key not in holders:
@@ -86,6 +86,8 @@ def plan(wanted: Mapping[str, Json], found: Iterable[Live], comparable: Callable
             result.obstacles.append(f"{key}: {live.url} {obstacle}")
         else:
             result.changes.append(Change(Action.DELETE, key, live.body, live))
+    # An update or a deletion can hand series over to a new monitor, which must be there first.
+    result.changes.sort(key=lambda change: change.action is not Action.CREATE)
     return result
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from allocgauge.errors import RemoteError, UsageError
-from allocgauge.sync import display
+from allocgauge.sync import display, protection
 from allocgauge.sync.planner import Policy
 from allocgauge.sync.store import Store
 
@@ -15,22 +15,19 @@ class Run:
         self._plans = {store: store.plan(policy) for store in stores}
         self.changes = [(store, change) for store, plan in self._plans.items() for change in plan.changes]
         self.notes = [f"Note: {store.noun} {note}" for store, plan in self._plans.items() for note in plan.notes]
-        self.warnings = [f"Warning: {one}" for store, plan in self._plans.items() for one in store.warnings(plan)]
 
     def show(self) -> Iterator[str]:
         for store, change in self.changes:
             yield from display.change_lines(store.noun, change)
         yield from self.notes
-        yield from self.warnings
-        self._stop_at_losses()
+        self._stop_at_settings()
         self._stop_at_obstacles()
         yield display.summary(self._plans.values(), "to {}")
 
     def push(self) -> Iterator[str]:
         """Makes each change, then yields its line."""
-        self._stop_at_losses()
+        self._stop_at_settings()
         self._stop_at_obstacles()
-        yield from self.warnings
         try:
             for number, (store, change) in enumerate(self.changes, start=1):
                 link = store.apply(change, self._policy)
@@ -49,16 +46,12 @@ class Run:
             for copy in store.remove_late_copies(self._policy):
                 yield f"removed a second {store.noun} {copy.key}, made by a request that had seemed to fail"
 
-    def _stop_at_losses(self) -> None:
-        if not self._policy.keep_settings:
-            return
-        lines = [
-            f"{store.noun} {change.key}: to {change.action} it would drop {', '.join(dropped)}"
-            for store, change in self.changes
-            if (dropped := store.settings_dropped(change, self._policy))
-        ]
-        if lines:
-            advice = "There is no config file here. Name yours with -c FILE, or pass --defaults to drop these."
+    def _stop_at_settings(self) -> None:
+        if self._policy.protect_settings and (lines := protection.threats(self._plans)):
+            advice = (
+                "There is no config file here. Name yours with -c FILE. If you never had one, or want the defaults "
+                "in its place, pass --defaults; later pushes will not need it."
+            )
             raise UsageError("\n".join([*lines, advice, "Nothing was changed."]))
 
     def _stop_at_obstacles(self) -> None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from allocgauge.documents import Json
 from allocgauge.remote.http import ATTEMPTS, Refused, Server, Unclear, back_off
+from allocgauge.sync import marker
 from allocgauge.sync.diff import differences
 from allocgauge.sync.planner import Action, Change, Live, Plan, Policy, plan
 
@@ -27,6 +28,8 @@ class Store(ABC):
     server: Server
     wanted: dict[str, Json]  # by key, with our marker
     server_picks_ids = False  # and so takes the same create twice
+    is_marked = True
+    other_installations: frozenset[str] = frozenset()  # those that `find` saw, and that ours would duplicate
     _resent: tuple[_Resent, ...] = ()
 
     @abstractmethod
@@ -44,16 +47,18 @@ class Store(ABC):
         """The body less what the server decides, in one spelling."""
         return body
 
+    def content(self, body: Json) -> Json:
+        """What a pushed resource has in common with an import of the same file."""
+        return self.comparable(marker.unmarked(body))
+
+    def fingerprint(self, body: Json) -> str | None:
+        """Stands for what was pushed. A dashboard's marker still tells that after an edit in the UI."""
+        line = marker.in_description(body)
+        return line.digest if line else marker.digest(self.content(body))
+
     def objection(self, change: Change) -> str | None:
         """Why the server would refuse this change, if it can say in advance."""
         return None
-
-    def settings_dropped(self, change: Change, policy: Policy) -> list[str]:
-        """What only a config or a person can have put into the live resource, and the change would remove."""
-        return []
-
-    def warnings(self, plan: Plan) -> list[str]:
-        return []
 
     def plan(self, policy: Policy) -> Plan:
         with self.server.expecting_its_api():

@@ -11,6 +11,7 @@ from allocgauge.remote.datadog import Datadog
 from allocgauge.render.gitops import grafana_alerting, mimir
 from allocgauge.render.gitops.parts import folder_title, of_kind
 from allocgauge.sync import datadog, grafana
+from allocgauge.sync.marker import Installation, Origin
 from allocgauge.sync.planner import Policy
 from allocgauge.sync.run import Run
 from allocgauge.sync.store import Store
@@ -24,7 +25,7 @@ class Targets:
         self._grafana = None if grafana_url is None else grafana.connect(grafana_url, ca_file)
         self._datadog = Datadog(ca_file) if use_datadog else None
 
-    def survey(self, *, prune: bool, adopt: bool, keep_settings: bool) -> Run:
+    def survey(self, origin: Origin, *, prune: bool, adopt: bool, protect_settings: bool) -> Run:
         for server, name, kinds in (
             (self._grafana, "Grafana", [Kind.GRAFANA_DASHBOARD]),
             (self._datadog, "Datadog", [Kind.DATADOG_DASHBOARD, Kind.DATADOG_MONITOR]),
@@ -32,8 +33,7 @@ class Targets:
             if prune and server and not of_kind(self._documents, *kinds):
                 cause = f"the config generates nothing for {name}, so all of {self._config.name!r} there would go"
                 raise UsageError(f"--prune refused: {cause}; check the config, or delete them by hand")
-        dims = frozenset({"cluster", *(one.name for pack in self._config.packs for one in pack.dimensions)})
-        return Run(list(self._stores()), Policy(self._config.name, prune, adopt, keep_settings, dims))
+        return Run(list(self._stores(origin)), Policy(self._config.name, prune, adopt, protect_settings))
 
     def about_rules(self) -> str | None:
         if not (self._grafana and of_kind(self._documents, Kind.PROMETHEUS_RULES)):
@@ -51,16 +51,17 @@ class Targets:
             f"  {grafana_alerting.path(config)} in Grafana, under Alerting, Alert rules."
         )
 
-    def _stores(self) -> Iterator[Store]:
-        config, owner = self._config, self._config.name
+    def _stores(self, origin: Origin) -> Iterator[Store]:
+        config, installation = self._config, Installation(self._config.name, origin)
         if self._grafana:
-            folder = grafana.Folder(self._grafana, owner, folder_title(config), config.delivery.grafana_folder_uid)
+            title, uid = folder_title(config), config.delivery.grafana_folder_uid
+            folder = grafana.Folder(self._grafana, config.name, title, uid)
             if boards := self._bodies(Kind.GRAFANA_DASHBOARD):
                 yield folder
-            yield grafana.Dashboards(self._grafana, owner, boards, folder.uid)
+            yield grafana.Dashboards(self._grafana, installation, boards, folder.uid)
         if self._datadog:
-            yield datadog.Dashboards(self._datadog, owner, self._bodies(Kind.DATADOG_DASHBOARD))
-            yield datadog.Monitors(self._datadog, owner, self._bodies(Kind.DATADOG_MONITOR))
+            yield datadog.Dashboards(self._datadog, installation, self._bodies(Kind.DATADOG_DASHBOARD))
+            yield datadog.Monitors(self._datadog, installation, self._bodies(Kind.DATADOG_MONITOR))
 
     def _bodies(self, kind: Kind) -> dict[str, Json]:
         return {document.key: document.body for document in of_kind(self._documents, kind)}
