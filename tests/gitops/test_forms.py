@@ -87,6 +87,13 @@ def test_a_large_object_asks_for_a_server_side_apply_and_one_too_large_is_refuse
     assert "the ConfigMap big takes 1024 KiB" in err
 
 
+def test_no_datadog_form_sends_an_access_list_unasked(cli):
+    files = generate(cli, ["terraform", "datadog-operator"])
+    module = files.pop("deploy/terraform/datadog/main.tf")
+    assert re.search(r'variable "restricted_roles" \{[^}]*default += null', module)
+    assert [path for path, text in files.items() if "restricted_roles" in text] == []
+
+
 def test_the_provisioning_file_keeps_dollars_from_grafanas_expansion(cli):
     files = generate(cli, ["provisioning"], {"grafana_folder": "US$ ${HOME}"}, name="prod")
     provider = {

@@ -23,8 +23,11 @@ def errors(status, text):
 
 
 class FakeDatadog(FakeServer):
-    def __init__(self, **options):
+    def __init__(self, adds_access_list=True, **options):
+        """A dashboard sent with no `restricted_roles` comes back with an empty list in the API client's recordings,
+        and with none in the Terraform provider's (datadog/tests/cassettes)."""
         super().__init__(**options)
+        self._access = {"restricted_roles": []} if adds_access_list else {}
         self.monitors, self.dashboards = {}, {}
         self.environment = {"DD_HOST": self.url, "DD_API_KEY": API_KEY, "DD_APP_KEY": APP_KEY}
         self._serial = count(1000)
@@ -75,7 +78,7 @@ class FakeDatadog(FakeServer):
         return monitor
 
     def _save_dashboard(self, body, id, created):
-        blank = {"description": None, "template_variables": None, "notify_list": None, "restricted_roles": []}
+        blank = {"description": None, "template_variables": None, "notify_list": None, **self._access}
         state = {"id": id, "url": f"/dashboard/{id}/slug", "created_at": created, "modified_at": self._now()}
         board = {**blank, "is_read_only": False, **deepcopy(body), **state, "author_handle": "sre@example.com"}
         for top in board["widgets"]:

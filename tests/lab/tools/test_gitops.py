@@ -114,7 +114,7 @@ def as_the_provider_compares(node):
     kept = {key: value for key, value in node.items() if key not in COMPUTED}
     if kept.get("restricted_roles") is None:
         kept.pop("restricted_roles", None)
-    else:
+    if not kept.get("is_read_only"):
         kept.pop("is_read_only", None)
     return {key: as_the_provider_compares(value) for key, value in kept.items()}
 
@@ -124,16 +124,19 @@ def test_the_datadog_module_sends_every_document_as_datadog_will_return_it(cli, 
     tofu("fmt", "-check", "-diff", "-recursive")
     sent = sent_by_the_datadog_module(tofu)
     assert sent.keys() == files.keys()
-    with FakeDatadog() as datadog:
+    with FakeDatadog(adds_access_list=False) as datadog:
         for path, document in sent.items():
             add = datadog.add_monitor if path.startswith("monitors") else datadog.add_dashboard
             assert as_the_provider_compares(add(document)) == as_the_provider_compares(document)
             plain = json.loads(files[path])
-            assert as_the_provider_compares(add(plain)) != as_the_provider_compares(plain)
+            assert "restricted_roles" not in document
+            if path.startswith("monitors"):
+                assert as_the_provider_compares(add(plain)) != as_the_provider_compares(plain)
             assert all(one.unasked for one in differences(document, plain))
 
 
-def test_the_datadog_module_takes_an_access_list(cli, tofu):
+@pytest.mark.parametrize("roles", [["sre"], []])
+def test_the_datadog_module_takes_an_access_list(cli, tofu, roles):
     generate(cli, ["terraform"])
-    sent = sent_by_the_datadog_module(tofu, '-var=restricted_roles=["sre"]')
-    assert sent["dashboards/datadog/nomad.json"]["restricted_roles"] == ["sre"]
+    sent = sent_by_the_datadog_module(tofu, f"-var=restricted_roles={json.dumps(roles)}")
+    assert sent["dashboards/datadog/nomad.json"]["restricted_roles"] == roles

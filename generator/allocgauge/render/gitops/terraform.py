@@ -46,17 +46,17 @@ resource "{type}" "this" {{
 _FILE = 'file("${path.module}/../../../${each.key}")'
 _ROLES = """\
 variable "restricted_roles" {
-  description = "The ids of the roles that may edit the dashboards. This replaces any list that was set in the UI."
+  description = "The ids of the roles that may edit the dashboards. If this is null, no access list is sent."
   type        = list(string)
-  default     = []
+  default     = null
 }
 """
-# The provider compares the whole of Datadog's reply, so whatever Datadog would add must be sent.
 _DATADOG_DASHBOARD = f"""\
 jsonencode(merge(
-    {{ restricted_roles = var.restricted_roles }},
+    var.restricted_roles == null ? {{}} : {{ restricted_roles = var.restricted_roles }},
     jsondecode({_FILE}),
   ))"""
+# The provider compares the whole of Datadog's reply, so whatever Datadog would add must be sent.
 _DATADOG_MONITOR = f"""\
 jsonencode([
     for monitor in [jsondecode({_FILE})] :
@@ -78,7 +78,8 @@ def modules(documents: list[Document], config: Config) -> Iterator[Document]:
     if boards or monitors:
         yield _module(
             "datadog",
-            _PROVIDER.format(name="datadog", source="DataDog/datadog", version="3.30"),
+            # Before 4.3, the provider takes fields about a monitor's access for drift, and rewrites it at every apply.
+            _PROVIDER.format(name="datadog", source="DataDog/datadog", version="4.3"),
             _ROLES,
             _resources("datadog_dashboard_json", "dashboard", _DATADOG_DASHBOARD, boards),
             _resources("datadog_monitor_json", "monitor", _DATADOG_MONITOR, monitors),
