@@ -17,7 +17,7 @@ nomad: {prometheus: {selector: 'env="prod"'}}
 yarn: {enabled: false}
 delivery: {grafana_folder: Capacity}
 alerts:
-  NomadPoolCpuFull: {thresholds: {critical: 97}}
+  NomadPoolCpuFull: {thresholds: {critical: 99}}
   JobIdle: {signal: nomad.memory.of_reservation, by: [namespace, job], when: below, thresholds: {critical: 10}}
 """
 

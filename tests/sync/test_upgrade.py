@@ -113,7 +113,7 @@ def test_an_edited_dashboard_a_clone_or_an_option_that_datadog_added_needs_none(
 
 
 def test_an_upgrade_that_is_cut_short_is_finished_by_the_next(cli, world):
-    install(world, "0.2.0-defaults")
+    install(world, "0.1.0-defaults")
     last = f"/api/v1/monitor/{max(world.datadog.monitors)}"
     world.intercept(lambda request, answer: Reply(403, {}) if request.path == last else answer())
     assert cli("push", "--datadog").code == 3

@@ -50,7 +50,7 @@ class Run:
         if self._policy.protect_settings and (lines := protection.threats(self._plans)):
             advice = (
                 "There is no config file here. Name yours with -c FILE. If you never had one, or want the defaults "
-                "in its place, pass --defaults; later pushes will not need it."
+                "in its place, pass --defaults once."
             )
             raise UsageError("\n".join([*lines, advice, "Nothing was changed."]))
 
