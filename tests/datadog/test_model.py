@@ -204,6 +204,18 @@ def test_a_rolling_median_passes_over_a_lone_point():
     assert graph(account(m=[1, 1, 1, 1, 99, 1, 5, 5]), "median_5(sum:m{*})") == [1, 1, 1, 1, 1, 1, 1, 5]
 
 
+def test_top_ranks_a_graphs_lines_and_limit_does_not():
+    made = account(m__job_a=[9, 1], m__job_b=[2, 2], m__job_c=[3, 3])
+    assert made.by("top(sum:m{*} by {job}, 2, 'max', 'desc')", "job") == {"a": 1, "c": 3}
+    formulas = [{"formula": "q", "limit": {"count": 1, "order": "desc"}}]
+    request = {"queries": [{"name": "q", "query": "sum:m{*} by {job}"}], "formulas": formulas}
+    assert len(made.widget({}, request | {"response_format": "timeseries"})[0]) == 3
+
+
+def test_count_not_null_counts_the_groups_at_each_time():
+    assert graph(account(m__env_a=[0, 1], m__env_b=[None, 5]), "count_not_null(sum:m{*} by {env})") == [1, 2]
+
+
 def test_monitor_states():
     made = account(step=120, m=[95, 88, 82, 70])
     options = {"thresholds": {"critical": 90, "critical_recovery": 85, "warning": 80}, "on_missing_data": "default"}

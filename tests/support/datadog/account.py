@@ -146,7 +146,10 @@ class Account:
         return {"status": "ok", "res_type": "time_series", "query": text, "series": series}
 
     def widget(self, dashboard, request, at=None, seconds=3600, **chosen):
-        """For each formula of a widget's request, [(tags, its last value)]. `chosen` sets template variables."""
+        """For each formula of a widget's request, [(tags, its last value)]. `chosen` sets template variables.
+
+        A formula's `limit` has no effect on a timeseries. [api/latest/metrics, FormulaLimit]
+        """
         at = at or self.end
         queries = {}
         for entry in request["queries"]:
@@ -155,7 +158,7 @@ class Account:
         for tree in (parse(formula["formula"])[0] for formula in request["formulas"]):
             if request["response_format"] == "timeseries":
                 table = self._graph(tree, queries, at - seconds, at).reduced("last", at)
-            elif functions(tree) & {"moving_rollup", "per_second"}:
+            elif functions(tree) & {"moving_rollup", "per_second", "top"}:
                 raise Invalid("a scalar widget reduces each query before its formula, so that has no time to work on")
             else:
                 tables = {}

@@ -2,6 +2,7 @@
 
 import ast
 import operator
+from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
@@ -74,6 +75,19 @@ def _rolling_median(points, span):
     return {at: median(values[max(0, index + 1 - span) : index + 1]) for index, at in enumerate(points)}
 
 
+def _top(table, count, aggregator, order):
+    """The groups that rank first over the whole time range. [dashboards/functions/rank]"""
+    reduce = REDUCERS["avg" if aggregator == "mean" else aggregator]
+    ranked = sorted(table.groups, key=lambda group: reduce([*table.groups[group].values()]), reverse=order == "desc")
+    return Table(table.by, {group: table.groups[group] for group in ranked[:count]})
+
+
+def _count_not_null(table):
+    """At each time, the number of groups that have a value. [dashboards/functions/count]"""
+    counts = Counter(at for points in table.groups.values() for at in points)
+    return Table(frozenset(), {frozenset(): dict(sorted(counts.items()))} if counts else {})
+
+
 def _call(name, arguments, times):
     match name, *arguments:
         case ("abs", Table() as table) | (
@@ -94,6 +108,10 @@ def _call(name, arguments, times):
             return table.each(lambda _, points: _rolling_median(points, 5))
         case "moving_rollup", Table(), int(), "avg" | "sum" | "min" | "max" | "count":
             return _moving_rollup(*arguments)
+        case "top", Table(), int(), "max" | "mean" | "min" | "sum" | "last", "asc" | "desc":
+            return _top(*arguments)
+        case "count_not_null", Table() as table:
+            return _count_not_null(table)
     raise Invalid(f"no function {name}() with these arguments")
 
 

@@ -26,6 +26,9 @@ def _check(monitor):
         raise Invalid("new_group_delay is only for a monitor with groups")
     if not set(options.get("notify_by", ())) <= keys:  # [api/latest/monitors]
         raise Invalid("notify_by must be a subset of the grouping")
+    # As Datadog's validator answered in github.com/DataDog/terraform-provider-datadog/issues/2815.
+    if "default_zero(" in monitor["query"] and options["on_missing_data"] != "default":
+        raise Invalid("with default_zero(), the only valid on_missing_data is default")
 
 
 def monitor_states(account, monitor, now, before):
@@ -50,8 +53,16 @@ def monitor_states(account, monitor, now, before):
     states = [(tags, state(value, earlier.pop(frozenset(tags.items()), "OK"))) for tags, value in values]
     # Only what has once had data can miss it, and a silent group is dropped. A monitor without groups has none to drop.
     silent = [(dict(tags), was) for tags, was in earlier.items()]
+
+    def without_data(tags, was):
+        """The default keeps the last status, until the timeout. [monitors/configuration, "No data", "Auto resolve"]"""
+        hours = options.get("timeout_h")
+        if hours and not account.has_reported(query, tags, at - hours * 3600, at):
+            return "OK"
+        return WHEN_MISSING.get(options["on_missing_data"], was)
+
     return states + [
-        (tags, WHEN_MISSING.get(options["on_missing_data"], was))
+        (tags, without_data(tags, was))
         for tags, was in silent
         if not tags or account.has_reported(query, tags, at - GROUP_RETENTION, at)
     ]
