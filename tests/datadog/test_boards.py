@@ -7,7 +7,7 @@ import pytest
 from tests.support.datadog import keyed
 from tests.support.datadog.pack import dashboard, shown, widgets
 from tests.support.datadog.yarn import OPENMETRICS, openmetrics
-from tests.support.history import HOUR, Run, daily, into_datadog
+from tests.support.history import DAY, HOUR, Run, daily, into_datadog
 from tests.support.packs import DEFAULTS, configured
 
 REST = configured(yarn={"datadog": {"source": "rest"}})
@@ -51,6 +51,25 @@ def test_waste_goes_by_the_peak():
     table = shown(account, dashboard("nomad"), ("Fleet", "query_table", "Most CPU wasted (top 20)"))
     assert keyed(table["Unused"], "job") == {"nightly": 50, "idle": 900}
     assert keyed(table["Peak use"], "job") == {"nightly": 95, "idle": 10}
+
+
+def test_waste_outlasts_a_rolling_update_and_sees_a_short_peak_in_a_week():
+    """Two allocations of 1,000 MHz are replaced by two others, which start before the old ones end."""
+    update = DAY - 1800
+    old = [
+        Run("api", tags={"alloc_id": f"old{n}"}, cpu=daily(100, 700, 600, 180 * n), end=update + 60, every=60)
+        for n in (0, 1)
+    ]
+    new = [Run("api", tags={"alloc_id": f"new{n}"}, start=update, every=60) for n in (0, 1)]
+    for length in (DAY - 60, DAY + 2 * HOUR):
+        table = shown(
+            into_datadog([*old, *new, Run("other")], length),
+            dashboard("nomad"),
+            ("Fleet", "query_table", "Most CPU wasted (top 20)"),
+            seconds=7 * DAY,
+        )
+        assert keyed(table["Unused"], "job")["api"] == pytest.approx(2 * (1000 - 700), rel=0.02)
+        assert keyed(table["Peak use"], "job")["api"] == 70
 
 
 def test_a_row_links_to_its_other_views_to_nomad_and_to_the_runbook():

@@ -16,6 +16,7 @@ from tests.support.processes import FIXTURES
 RECORDINGS = sorted(path.parent.name for path in FIXTURES.glob("nomad/*/dogstatsd.txt"))
 CPU, MEMORY, LIMIT = (f"nomad.{name}" for name in ("cpu.of_reservation", "memory.of_reservation", "memory.of_limit"))
 MONITORS = monitors("nomad")
+UNUSED = "nomad.cpu.unused"
 
 
 def datagrams(name):
@@ -40,7 +41,7 @@ def at_the_scrape(name):
     return Account().dogstatsd("\n".join(lines), at=START), missed
 
 
-def run(account, seconds, start=0, env="prod", job="web", alloc="a1", every=10, **gauges):
+def run(account, seconds, start=0, env="", job="web", alloc="a1", every=10, **gauges):
     """A made-up task. `cpu__allocated=500` is its cpu.allocated."""
     tags = ["namespace:default", f"job:{job}", "task_group:main", f"alloc_id:{alloc}", "task:app", "host:n1"]
     for at in range(START + start, START + start + seconds + 1, every):
@@ -134,17 +135,47 @@ def test_an_ended_task_leaves_the_sum_at_once():
     assert account.value(datadog(CPU).replace(".fill(null)", "")) == 160
 
 
-def test_weighting_keeps_short_tasks_in_proportion_when_zoomed_out():
-    account = run(Account(), 290, **cpu(100))
-    for index in range(10):
-        run(account, 20, start=30 * index, alloc=f"batch{index}", **cpu(500))
+def with_a_node(account, seconds):
+    for at in range(START, START + seconds + 1, 10):
+        account.submit("nomad.client.uptime", ["host:n1"], at, 1000)
+    return account
 
-    def over_a_day(policy):
-        query = datadog(CPU, configured(nomad={"datadog": {"short_lived": policy}}))
-        [(_, [(_, value)])] = account.timeseries(query, account.end - 86400, account.end)
-        return value
 
-    assert (over_a_day("weighted"), over_a_day("no-fill")) == approx((60, 92.7), abs=0.1)
+def one_after_another(seconds):
+    """Tasks of 30 s, each of which uses all of its 500 MHz."""
+    account = with_a_node(Account(), seconds)
+    for start in range(0, seconds, 30):
+        run(account, 20, start=start, job="batch", alloc=f"batch{start}", **cpu(500), memory__allocated=64)
+    return account
+
+
+@pytest.mark.parametrize("policy", ["no-fill", "weighted"])
+@pytest.mark.parametrize(
+    ("signal", "where", "right"),
+    [
+        (CPU, {}, 60),
+        ("nomad.cpu.reserved", {}, 1000),
+        ("nomad.cpu.reserved", {"job": "batch"}, 500),
+        ("nomad.cpu.used", {}, 600),
+        (UNUSED, {}, 400),
+    ],
+)
+def test_short_tasks_count_for_as_long_as_they_lived_when_zoomed_out(policy, signal, where, right):
+    account = run(one_after_another(290), 290, **cpu(100))
+    query = datadog(signal, configured(nomad={"datadog": {"short_lived": policy}}), **where)
+    assert account.timeseries(query, account.end - 86400, account.end) == [({}, [(START, approx(right))])]
+
+
+def test_so_they_do_in_a_cluster_that_runs_nothing_else():
+    account = one_after_another(290)
+    for signal, right in (("nomad.tasks.running", 1), ("nomad.memory.reserved", 64)):
+        assert account.timeseries(datadog(signal), account.end - 86400, account.end) == [({}, [(START, right)])]
+
+
+def test_a_table_does_not_divide_an_ended_jobs_last_bucket_by_the_present_one():
+    account = with_a_node(run(Account(), 290, **cpu(100)), 600)
+    table = shown(account, dashboard("nomad"), ("Fleet", "query_table", "Use by namespace"), seconds=86400)
+    assert table["CPU reserved"] == [({"namespace": "default"}, 500)]
 
 
 def test_bridging_joins_nodes_that_report_at_different_times():
@@ -167,20 +198,102 @@ def test_the_autoscalers_query_gives_one_series():
     assert account.api_query(hcl_setting(policy, "query"), account.end + 300, account.end + 600)["series"] == []
 
 
-def test_environments_stay_apart_on_a_dashboard_and_in_monitors_on_request():
+def test_the_autoscaler_gets_no_value_for_a_job_in_two_environments():
+    def values(account, **settings):
+        entry = {"job": "web", "group": "main", "cpu": 80, "max": 4}
+        [policy] = autoscaler_files(
+            configured(autoscale=[entry], nomad={"datadog": settings}), "datadog/policies"
+        ).values()
+        return [value for _, value in account.query(hcl_setting(policy, "query"))]
+
+    account = run(run(Account(), 600, env="prod", **cpu(1500)), 600, env="test", job="other", **cpu(100))
+    assert values(account) == [300]
+    run(account, 600, env="test", **cpu(100))
+    assert (values(account), values(account, group_by_env=True), values(account, selector="env:prod")) == (
+        [],
+        [],
+        [300],
+    )
+
+
+def test_environments_stay_apart_on_a_dashboard():
     account = Account()
     for env, used in (("prod", 1500), ("test", 100), ("", 700)):
         run(account, 1200, env=env, **cpu(used))
-    chart = ("Fleet", "timeseries", "CPU used, of reservation")
-    [lines] = shown(account, dashboard("nomad"), chart).values()
-    assert keyed(lines, "env") == {"prod": 300, "test": 20, "": 140}
-    [lines] = shown(account, dashboard("nomad"), chart, env="test").values()
-    assert keyed(lines, "env") == {"test": 20}
-    # Together they use 2300 of 1500 MHz.
-    assert firing(account, MONITORS["NomadCpuOverReservation"], "job") == {"web": "Warn"}
-    for settings in ({"group_by_env": True}, {"selector": "env:*"}, {"cluster_label": "env"}):
-        monitor = monitors("nomad", configured(nomad={"datadog": settings}))["NomadCpuOverReservation"]
-        assert firing(account, monitor, "env") == {"prod": "Alert"}
+    for widget in (("timeseries", "CPU used, of reservation"), ("toplist", "CPU, of reserved")):
+        [lines] = shown(account, dashboard("nomad"), ("Fleet", *widget)).values()
+        assert keyed(lines, "env") == {"prod": 300, "test": 20, "": 140}
+        [lines] = shown(account, dashboard("nomad"), ("Fleet", *widget), env="test").values()
+        assert keyed(lines, "env") == {"test": 20}
+    board = dashboard("nomad", configured(nomad={"datadog": {"selector": "env:prod"}}))
+    assert shown(account, board, ("Fleet", "query_value", "CPU, of reserved")) == {"CPU used": [({}, 300)]}
+
+
+def test_a_chart_draws_only_the_highest_lines():
+    account = Account()
+    for number in range(1, 9):
+        run(account, 60, job=f"job{number}", alloc=f"a{number}", **cpu(100 * number))
+    run(account, 0, start=20, job="job1", alloc="a1", **cpu(5000))
+    board = dashboard("nomad", configured(top=5))
+    [lines] = shown(account, board, ("Fleet", "timeseries", "CPU used, of reservation")).values()
+    assert keyed(lines, "job").keys() == {"job1", "job5", "job6", "job7", "job8"}
+
+
+def in_runs(sends, minutes):
+    """A periodic job, with a run in each of these minutes. `sends` gets the run's tags and its start."""
+    account = Account()
+    for minute in minutes:
+        run_of = ["parent_id:report", f"job:report/periodic-{minute}", f"alloc_id:a{minute}"]
+        sends(account, [*run_of, "task_group:main", "task:app", "namespace:default"], START + int(minute * 60))
+    return account
+
+
+def counting(metric, count):
+    return lambda account, tags, at: account.submit(f"nomad.client.allocs.{metric}", tags, at, count, count=True)
+
+
+def lasting(seconds, gauges):
+    def send(account, tags, start):
+        for at in range(start, start + seconds, 10):
+            for metric, value in gauges.items():
+                account.submit(f"nomad.{metric}", tags, at, value)
+
+    return send
+
+
+def pages(account, alert, found=MONITORS):
+    of_alert = {name: monitor for name, monitor in found.items() if name.startswith(alert)}
+    return [
+        (name, tags.get("parent_id"))
+        for name, monitor in of_alert.items()
+        for tags in notifications(monitor, account.status(monitor, START + 3600))
+    ]
+
+
+ALL_HOUR = [2.5 * number for number in range(24)]
+HOT = {"client.allocs.cpu.total_ticks": 1500, "client.allocs.cpu.allocated": 500}
+
+
+@pytest.mark.parametrize(
+    ("alert", "sends", "near_miss"),
+    [
+        ("NomadAllocationsFailing", counting("failed", 2), [10, 30, 50, 55]),
+        ("NomadTaskOomKilled", counting("oom_killed", 1), [30]),
+        ("NomadTaskRestarting", counting("restart", 2), [30]),
+        ("NomadCpuOverReservation", lasting(150, HOT), [55, 57.5]),
+        ("NomadAllocationsQueued", lasting(1800, {"nomad.job_summary.queued": 1}), [55]),
+    ],
+)
+def test_the_runs_of_a_periodic_job_page_once_under_its_name(alert, sends, near_miss):
+    assert pages(in_runs(sends, ALL_HOUR), alert) == [(f"{alert}-batch-runs", "report")]
+    assert pages(in_runs(sends, near_miss), alert) == []
+
+
+def test_an_override_of_a_job_takes_its_runs():
+    overrides = [{"job": "report", "severity": "info"}]
+    found = monitors("nomad", configured(alerts={"NomadAllocationsFailing": {"overrides": overrides}}))
+    told = pages(in_runs(counting("failed", 2), ALL_HOUR), "NomadAllocationsFailing", found)
+    assert told == [("NomadAllocationsFailing-job-report-batch-runs", "report")]
 
 
 def test_one_absurd_reading_does_not_reach_the_autoscaler():
@@ -251,6 +364,19 @@ def test_the_memory_monitors_cover_tasks_with_and_without_memory_max(rss, limit,
     account = run(Account(), 600, **gauges)
     both = ("", "-of-reservation")
     assert [one for one in both if firing(account, MONITORS[f"NomadMemoryNearLimit{one}"], "job")] == fires
+
+
+@pytest.mark.parametrize(
+    ("settings", "severity", "priority"), [({}, "warning", 3), ({"memory_oversubscription": False}, "critical", 2)]
+)
+def test_a_task_near_its_reservation_is_critical_only_if_that_is_known_to_be_its_limit(settings, severity, priority):
+    found = monitors("nomad", configured(nomad=settings))
+    monitor = found["NomadMemoryNearLimit-of-reservation"]
+    account = run(Account(), 600, memory__rss=96, memory__allocated=100, memory__max_allocated=400)
+    assert firing(account, monitor, "job") == {"web": "Alert"}
+    assert (monitor["priority"], f"severity:{severity}" in monitor["tags"]) == (priority, True)
+    assert ("cannot tell whether the reservation is the task's limit" in monitor["message"]) == (not settings)
+    assert found["NomadMemoryNearLimit"]["priority"] == 2
 
 
 def test_passing_through_the_reservation_fires_nothing():

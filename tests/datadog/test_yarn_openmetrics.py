@@ -21,6 +21,7 @@ from tests.support.datadog.yarn import (
     openmetrics,
     recorded,
     sent_by,
+    unusual,
 )
 from tests.support.packs import configured, promql
 from tests.support.processes import FIXTURES
@@ -29,7 +30,7 @@ from tests.support.yarn_verdicts import SIGNALS, figure_of
 
 VCORES, MEMORY, DOMINANT = (f"yarn.queue.{one}.of_guarantee" for one in ("vcores", "memory", "dominant"))
 CONTAINER_CPU = "yarn.container.cpu.of_allocation"
-WITH_PROM = [name for name in CAPTURES if name != "phantom-pending"]  # its release has no /prom
+WITH_PROM = [name for name in CAPTURES if name not in ("phantom-pending", *unusual())]  # the first has no /prom
 QUERIES = DatadogQueries(YARN, OPENMETRICS)
 EXACT = [one for one in YARN.signals if isinstance(QUERIES.variant(one), Exact) and "container" not in one.per]
 MONITORS = monitors("yarn", configured(yarn={"datadog": {"source": "openmetrics"}}, alerts=QUICK))
@@ -110,6 +111,8 @@ def verdicts():
     queries = {signal: datadog(signal, OPENMETRICS, dims) for signal, dims in SIGNALS.items()}
     found = []
     for name, moment in recorded().items():
+        if name in unusual():
+            continue
         account = openmetrics(name, seconds=0)
         ours = {
             figure_of(signal, tags): value for signal, text in queries.items() for tags, value in account.query(text)
@@ -227,5 +230,5 @@ def test_the_counts_of_custom_metrics_that_the_docs_give():
     assert (of_manager["queue:root.a"], of_manager["queue:root"], of_manager[""]) == (21, 21, 3)
     assert of_manager["partition:gpu,queue:root.a"] == 9
     assert not [tags for tags in of_nested if "user" in tags or tags.startswith("partition")]
-    assert list(counts((CONTAINERS / "nm1.txt").read_text()).values()) == [5]
+    assert list(counts(sent_by(recorded()["containers"])["nm1"]).values()) == [6]
     assert set(counts(JMX).values()) == {8}

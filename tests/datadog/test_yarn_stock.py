@@ -1,13 +1,17 @@
 """YARN's figures from the stock check's real output."""
 
 import re
+from collections import Counter
 
 import pytest
 from pytest import approx
 
+from allocgauge.packs.yarn.sources.datadog.stock_check.metrics import NAMES
+from tests.support import yarn_recordings
 from tests.support.datadog import START, keyed
 from tests.support.datadog.pack import dashboard, datadog, firing, monitors, shown, widgets
-from tests.support.datadog.yarn import CAPTURES, LONG_ENOUGH, QUICK, capture, from_agents, stock
+from tests.support.datadog.stock_check import sent_for
+from tests.support.datadog.yarn import LONG_ENOUGH, QUICK, capture, from_agents, stock
 from tests.support.packs import configured, promql
 from tests.support.processes import FIXTURES
 from tests.support.scrapes import yarn_scrape
@@ -16,8 +20,7 @@ VCORES, MEMORY, DOMINANT = (f"yarn.queue.{one}.of_guarantee" for one in ("vcores
 KEYS = ("queue_name", "sub_queue_name")
 LARGEST = ("Queues", "query_table", "Largest queues (top 20)")
 MONITORS = monitors("yarn", configured(alerts=QUICK))
-# Where the stated conditions of the bounds hold. `nested` has its own test.
-PROPORTIONAL = ["over-guarantee", "ha", "reserved", "labels", "labels-idle", "containers", "memory-only"]
+REAL = sorted(path.parent.name for path in FIXTURES.glob("yarn/*/datadog-agent-check.txt"))
 GIVEN = configured(
     alerts=QUICK,
     yarn={"guarantees": [{"queue": "root.a", "vcores": 10, "memory_mb": 51200}, {"queue": "root.x.y.z", "vcores": 1}]},
@@ -36,20 +39,23 @@ def edited(name, changes, **options):
 @pytest.mark.parametrize(
     ("name", "signal", "where", "shows"),
     [
-        ("over-guarantee", VCORES, {"queue": "root.a"}, 206.3),
-        ("over-guarantee", VCORES, {"queue": "a"}, 206.3),
+        ("over-guarantee", VCORES, {"queue": "root.a"}, None),
         ("over-guarantee", MEMORY, {"queue": "root.a"}, 28.1),
-        ("over-guarantee", DOMINANT, {"queue": "root.a"}, 206.3),
+        ("over-guarantee", MEMORY, {"queue": "a"}, 28.1),
+        ("over-guarantee", DOMINANT, {"queue": "root.a"}, None),
+        ("over-guarantee", "yarn.queue.vcores.of_maximum", {"queue": "root.a"}, 68.75),
+        ("absolute", VCORES, {"queue": "root.b"}, None),
+        ("absolute", MEMORY, {"queue": "root.b"}, None),
+        ("memory-only", VCORES, {}, None),
+        ("memory-only", DOMINANT, {"queue": "root.b"}, 125),
         ("reserved", MEMORY, {"queue": "root.a"}, 56.25),
         ("reserved", MEMORY, {}, 90.6),
-        ("labels", VCORES, {"queue": "root.b"}, 200),
+        ("labels", MEMORY, {"queue": "root.b"}, 50),
         ("labels", "yarn.cluster.vcores.allocated", {}, 62.5),
         ("negative-hidden", "yarn.cluster.vcores.allocated", {}, 31.25),
-        ("negative-hidden", DOMINANT, {"queue": "root.a"}, 62.5),
-        ("phantom-pending", DOMINANT, {"queue": "root.a"}, 125),
         ("phantom-pending", MEMORY, {"queue": "root.a"}, None),  # this release's total takes in labelled nodes
-        ("nested", VCORES, {"queue": "root.sci"}, 200),
-        ("nested", VCORES, {"queue": "root.eng.adhoc"}, 25),
+        ("nested", MEMORY, {"queue": "root.sci"}, 25),
+        ("nested", MEMORY, {"queue": "root.eng.adhoc"}, 6.25),
         ("fair", VCORES, {"queue": "root.a"}, None),
     ],
 )
@@ -64,28 +70,95 @@ def test_a_drifted_total_withholds_the_figure_that_it_would_spoil():
     assert account.value(f"10000 * {used} / ({share} * sum:yarn.metrics.total_virtual_cores{{*}})") == approx(
         71.4, 0.01
     )
-    assert account.value(datadog(VCORES, queue="root.a")) is None
+    assert account.value(datadog(MEMORY, queue="root.a")) is None
 
 
-@pytest.mark.parametrize("name", PROPORTIONAL)
-def test_each_queue_figure_is_within_its_bound(name):
-    account, truth = stock(name, ["rm1", "rm2"]), capture(name).truth
-    figures = {it: right for it, right in truth.items() if it.queue.count(".") == 1 and not it.partition}
-    signals = ("of_guarantee", "of_maximum", "used", "guarantee", "of_limit")
-    checked = {it: right for it, right in figures.items() if it.signal.endswith(signals)}
-    assert len(checked) > 8
-    for it, right in checked.items():
-        ours = account.value(datadog(it.signal, queue=it.queue))
-        if it.signal == "yarn.queue.vcores.guarantee":
-            assert -0.001 < ours - right.value < 1, it
-        elif ".of_" in it.signal and it.signal.split(".")[2] in ("vcores", "dominant"):
-            vcores = truth.get(it._replace(signal=it.signal.replace("dominant", "vcores")), right).of
-            assert right.value * (1 - 1 / vcores) - 0.1 <= ours <= right.value + 0.1, it
-        else:
-            assert right.admits(ours), it
+@pytest.mark.parametrize("name", REAL)
+def test_the_model_of_the_check_sends_what_the_real_one_did(name):
+    real = (FIXTURES / "yarn" / name / "datadog-agent-check.txt").read_text().splitlines()
+    modelled = from_agents({"rm1": sent_for(capture(name))}, seconds=0).metrics
+    sent = from_agents({"rm1": "\n".join(real)}, seconds=0).metrics
+    assert modelled.keys() >= sent.keys() & set(NAMES.values())
+    if name != "nested":  # its file is sorted, which changes the namesake that is kept
+        assert modelled == {metric: sent[metric] for metric in modelled}
 
 
-@pytest.mark.parametrize("name", CAPTURES)
+def lab_moments():
+    """[(name, Moment, {its tag: the queue's path})] of every recording of the Capacity Scheduler."""
+    moments = {name: capture(name) for name in REAL}
+    moments |= {f"{name}/{it.name}": it for name in yarn_recordings.recorded() for it in yarn_recordings.load(name)}
+    for name, moment in moments.items():
+        queues = (it.queue.split(".") for it in moment.truth)
+        paths = {(KEYS[len(path) - 2], path[-1].lower()): ".".join(path) for path in queues if len(path) in (2, 3)}
+        if "<allocations>" not in moment.conf:
+            yield name, moment, paths
+
+
+def by_path(result, paths):
+    return {paths[pair]: value for tags, value in result for pair in tags.items() if pair[0] in KEYS}
+
+
+def test_no_share_of_a_recorded_cluster_is_over_two_percent_off():
+    amounts = ("of_guarantee", "of_maximum", "used", "guarantee")
+    signals = [DOMINANT, *(f"yarn.queue.{resource}.{name}" for resource in ("vcores", "memory") for name in amounts)]
+    queries = {signal: (datadog(signal, by=["queue"]), datadog(signal)) for signal in signals}
+    right, wrong = Counter(), set()
+    for name, moment, paths in lab_moments():
+        account = from_agents({"rm1": sent_for(moment)}, seconds=0)
+        for signal, (of_queues, of_root) in queries.items():
+            for path, ours in (by_path(account.query(of_queues), paths) | {"root": account.value(of_root)}).items():
+                truth = moment.truth.get((signal, path, ""))
+                if truth and ours == approx(truth.value, rel=0.02, abs=0.1):
+                    right[signal] += 1
+                elif ours is not None:
+                    wrong.add((name, signal.rpartition(".")[2]))
+    # That release counts labelled nodes in its total, which shows only once something runs.
+    assert wrong == {("3.1.1-dominant/idle", "guarantee")}
+    assert min(right[signal] for signal in signals) > 70
+    assert right[MEMORY] > 450
+
+
+def test_no_recorded_queue_that_has_used_up_its_guarantee_pages_as_starved_and_a_starved_one_does():
+    outcomes = Counter()
+    for _, moment, paths in lab_moments():
+        waiting = re.sub(r"num_pending_applications:\d+", "num_pending_applications:1", sent_for(moment))
+        account = from_agents({"rm1": waiting}, seconds=0)
+        for level in ("", "-sub-queues"):
+            for path, value in by_path(account.monitor(MONITORS[f"YarnQueueStarved{level}"]["query"]), paths).items():
+                share = moment.truth[DOMINANT, path, ""].value
+                can_tell = "[memory=" not in moment.conf or share == 0
+                if share >= 100 or (share < 79 and can_tell):
+                    outcomes[share < 79, value < 80] += 1
+    assert outcomes.keys() == {(True, True), (False, False)}
+
+
+def test_only_the_recorded_clusters_that_have_drifted_say_so():
+    query, drifted = datadog("yarn.trust.drifted_queues"), set()
+    for name, moment, _ in lab_moments():
+        totals = moment.rest("metrics")["clusterMetrics"]
+        held = moment.truth["yarn.queue.memory.used", "root", ""].value
+        ours = from_agents({"rm1": sent_for(moment)}, seconds=0).value(query)
+        assert ours == (totals["allocatedMB"] + totals["reservedMB"] != held), name
+        drifted.add(ours)
+    assert drifted == {0, 1}
+
+
+@pytest.mark.parametrize(("vcores", "share"), [(155, approx(100 * 11 / 51, rel=0.02)), (150, None)])
+def test_the_share_of_vcores_is_shown_from_a_guarantee_of_51(vcores, share):
+    larger = {"metrics.total_virtual_cores": vcores, "queue.absolute_used_capacity": 100 * 3072 / 32768}
+    assert edited("over-guarantee", larger).value(datadog(VCORES, queue="root.a")) == share
+
+
+@pytest.mark.parametrize("settings", [{}, {"group_by_env": True}])
+def test_no_monitor_is_longer_than_1300_characters(settings):
+    lengths = {
+        name: len(monitor["query"])
+        for name, monitor in monitors("yarn", configured(yarn={"datadog": settings})).items()
+    }
+    assert {name: length for name, length in lengths.items() if length > 1300} == {}
+
+
+@pytest.mark.parametrize("name", REAL)
 def test_cluster_figures_agree_with_prometheus(prometheus, name):
     replay = prometheus.replay([yarn_scrape(name, "jmx")] * 2)
     config = configured(yarn={"prometheus": {"exporter": "jmx"}})
@@ -153,24 +226,22 @@ def test_a_deeper_queue_is_refused_and_its_override_makes_no_monitor(cli):
 
 def test_clusters_of_different_sizes_never_lend_each_other_a_total():
     account = stock("nested", account=stock("over-guarantee", env="prod"), env="test")
-    assert account.query(datadog(VCORES, by=["cluster", "queue"])) == []
-    assert account.by(datadog(DOMINANT, by=["cluster"], queue="a"), "env") == approx({"prod": 206.3}, abs=0.1)
-    board = dashboard("yarn")
-    rows = shown(account, board, LARGEST, env="prod")["Vcores, of guarantee"]
-    assert keyed(rows, "queue_name")["a"] == approx(206.3, abs=0.1)
+    assert account.query(datadog(MEMORY, by=["cluster", "queue"])) == []
+    rows = shown(account, dashboard("yarn"), LARGEST, env="prod")["Memory, of guarantee"]
+    assert keyed(rows, "queue_name")["a"] == approx(28.1, abs=0.1)
 
 
-def test_absolute_capacities_mislead_until_the_guarantee_is_given(cli):
+def test_absolute_capacities_have_no_share_until_the_guarantee_is_given(cli):
     account = stock("absolute", ["rm1", "rm2"])
     arguments = ("query", VCORES, "--backend", "datadog", "--where", "queue=root.a")
     _, out, err = cli(*arguments)
-    assert (account.value(out), "absolute capacities" in err) == (approx(20), True)
+    assert (account.value(out), "absolute capacities" in err) == (None, True)
     _, out, err = cli(*arguments, config="yarn: {guarantees: [{queue: root.a, vcores: 10}]}")
     assert (account.value(out), err) == (100, "")
-    assert account.by(datadog(DOMINANT, GIVEN, ["queue"]), "queue_name") == approx({"a": 100, "b": 33.3}, abs=0.1)
+    assert account.by(datadog(DOMINANT, GIVEN, ["queue"]), "queue_name") == {"a": 100}
 
 
-def test_a_given_guarantee_makes_220_of_206():
+def test_a_given_guarantee_makes_220():
     config = configured(yarn={"guarantees": [{"queue": "root.a", "vcores": 5}]})
     assert stock("over-guarantee").value(datadog(VCORES, config, queue="root.a")) == approx(220)
 
@@ -180,12 +251,12 @@ def test_a_guarantee_for_one_cluster_leaves_the_others_alone():
     config = configured(yarn={"guarantees": given, "datadog": {"cluster_label": "site"}})
     account = stock("over-guarantee", account=stock("over-guarantee", site="east"), site="west")
     figures = account.by(datadog(VCORES, config, ["cluster"], queue="root.a"), "site")
-    assert figures == approx({"east": 220, "west": 206.3}, abs=0.1)
+    assert figures == approx({"east": 220})
 
 
 def test_a_given_guarantee_reaches_the_board():
     account, board = stock("absolute"), dashboard("yarn", GIVEN)
-    assert list(keyed(shown(account, board, LARGEST)["Vcores, of guarantee"], "queue_name")) == ["b"]
+    assert list(keyed(shown(account, board, LARGEST)["Vcores, of guarantee"], "queue_name")) == []
     [apart] = [key for key in widgets(board) if key[2] == "Largest queues: listed apart"]
     lines = {alias: value for alias, [(_, value)] in shown(account, board, apart).items()}
     assert (lines["Vcores, of guarantee (root.a)"], lines["Memory, of guarantee (root.a)"]) == (100, 4)
@@ -199,14 +270,29 @@ def test_a_given_guarantee_reaches_the_monitors():
             name.partition("-")[0] for name in found if "YarnQ" in name and firing(account, found[name], *KEYS)
         )
 
-    assert fired(MONITORS) == ["YarnQueueStarved"]
+    assert fired(MONITORS) == []
     assert fired(monitors("yarn", GIVEN)) == ["YarnQueueGuaranteeUsedUp"]
 
 
-def test_a_moment_of_waiting_is_not_starvation():
-    account = stock("absolute", seconds=LONG_ENOUGH)
-    edited("absolute", {"queue.num_pending_applications": 1}, account=account, start=START + 150, seconds=30)
-    assert firing(account, MONITORS["YarnQueueStarved"], *KEYS) == {}
+@pytest.mark.parametrize(("seconds", "fired"), [(30, {}), (LONG_ENOUGH, {("a", ""): "Warn"})])
+def test_a_moment_of_waiting_is_not_starvation(seconds, fired):
+    account = stock("memory-only", seconds=LONG_ENOUGH)
+    start = START + 150 * (seconds < LONG_ENOUGH)
+    edited("memory-only", {"queue.num_pending_applications": 1}, account=account, start=start, seconds=seconds)
+    assert firing(account, MONITORS["YarnQueueStarved"], *KEYS) == fired
+
+
+# A queue with 1.9 vcores, which YARN rounds down to the one that it holds.
+ONE_OF_ONE = {
+    "queue.resources_used.vcores": 1,
+    "metrics.total_virtual_cores": 5.7,
+    "queue.num_pending_applications": 1,
+    "queue.used_capacity": 52.6,
+    "queue.absolute_used_capacity": 17.5,
+    "queue.absolute_max_capacity": 33.33,
+    "queue.am_resource_limit.vcores": 2,
+    "metrics.allocated_virtual_cores": 1,
+}
 
 
 @pytest.mark.parametrize(
@@ -214,6 +300,7 @@ def test_a_moment_of_waiting_is_not_starvation():
     [
         ("over-guarantee", {}, []),
         ("labels", {}, []),
+        ("over-guarantee", ONE_OF_ONE, ["YarnQueueAtMaximum", "YarnQueueGuaranteeUsedUp"]),
         ("negative-idle", {}, ["YarnNegativeTotals", "YarnTotalsDrifted"]),
         ("negative-hidden", {}, ["YarnTotalsDrifted"]),
         ("labels", {"metrics.containers_pending": 3}, ["YarnPartitionFull"]),
@@ -239,8 +326,14 @@ def test_the_trust_widget_shows_totals_that_disagree_with_the_nodes(name, gap):
     assert value == approx(gap, abs=0.1)
 
 
-def test_the_widget_says_how_far_off_it_can_be():
-    assert "less than one part in" in widgets(dashboard("yarn"))[LARGEST]["description"]
+def test_where_a_share_is_withheld_the_table_has_the_amount_and_the_way_to_the_figure():
+    board = dashboard("yarn")
+    table = shown(stock("over-guarantee"), board, LARGEST)
+    assert (table["Vcores, of guarantee"], keyed(table["Vcores used"], "queue_name")["a"]) == ([], 11)
+    assert re.search("below 51 vcores.*`yarn.guarantees`", widgets(board)[LARGEST]["description"])
+    waiting = edited("absolute", {"queue.num_pending_applications": 1})
+    table = shown(waiting, board, ("Queues", "query_table", "Queues with work waiting"))
+    assert (table["Of guarantee"], keyed(table["Vcores used"], "queue_name")) == ([], {"a": 10})
 
 
 def test_application_masters_are_held_to_their_limit_in_vcores_unless_only_memory_is_scheduled():

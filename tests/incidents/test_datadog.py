@@ -1,6 +1,7 @@
 """Each incident and its near miss in the model of Datadog, on Agents with and without an `env` tag."""
 
 import re
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -34,7 +35,9 @@ def monitors_of(source, by_env=False):
 
 @pytest.mark.parametrize("source", PACK_OF)
 def test_every_monitor_has_an_incident(source):
-    assert {case.values[0].monitor for case in CASES if case.values[1] == source} == monitors_of(source).keys()
+    # Those of batch runs have theirs in tests/datadog/test_nomad.py.
+    names = {name for name in monitors_of(source) if not name.endswith("-batch-runs")}
+    assert {case.values[0].monitor for case in CASES if case.values[1] == source} == names
 
 
 def watch(account, incident, source, by_env, until):
@@ -73,30 +76,33 @@ def assert_pages_once(told, incident, source, **agent_tags):
 @pytest.mark.parametrize("agent_tags", [{}, {"env": "prod"}], ids=["no env", "env"])
 @pytest.mark.parametrize(("incident", "source"), CASES)
 def test_the_default_monitor_pages_once_and_not_for_the_near_miss(incident, source, agent_tags):
+    incident = replace(incident, monitor=incident.monitor + "-by-env" * bool(agent_tags))
+
     def account_of(telemetry, minutes):
         account = Account()
         # A monitor's bucket size is not documented, so the two runs take different ones.
         account.monitor_bucket = 60 if agent_tags else 0
-        if not grouping(monitors_of(source)[incident.monitor]):
+        if not grouping(monitors_of(source, None)[incident.monitor]):
             # Only a new group is made to wait. A monitor without any needs earlier, calm points in its window.
             incident.near_miss.send(account, 2, START - 135, **agent_tags)
         return telemetry.send(account, minutes, **agent_tags)
 
     minutes = 20 if source == DOGSTATSD else incident.minutes
     account, near_miss = account_of(incident.happens, incident.minutes), account_of(incident.near_miss, minutes)
-    assert_pages_once(watch(account, incident, source, False, incident.minutes), incident, source)
-    assert not any(watch(near_miss, incident, source, False, minutes).values())
+    assert_pages_once(watch(account, incident, source, None, incident.minutes), incident, source, **agent_tags)
+    assert not any(watch(near_miss, incident, source, None, minutes).values())
 
 
 @pytest.mark.parametrize(("incident", "source"), CASES)
-def test_by_env_only_the_environment_with_the_incident_pages(incident, source):
+def test_by_default_only_the_environment_with_the_incident_pages(incident, source):
+    incident = replace(incident, monitor=f"{incident.monitor}-by-env")
     account = incident.happens.send(Account(), incident.minutes, env="prod")
     incident.near_miss.send(account, incident.minutes, env="test")
-    told = watch(account, incident, source, True, incident.minutes)
+    told = watch(account, incident, source, None, incident.minutes)
     assert_pages_once(told, incident, source, env="prod")
 
     tags = next(tags for name, tags, _ in told[incident.minutes] if name == incident.monitor)
-    page = message(monitors_of(source, True)[incident.monitor], tags)
+    page = message(monitors_of(source, None)[incident.monitor], tags)
     assert "{" not in page
     assert all(f"{key} {value}" in page for key, value in tags.items())
     assert all("-namespace=shop" in one for one in re.findall(r"`nomad (?:alloc|job) .*?`", page))

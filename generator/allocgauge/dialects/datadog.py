@@ -32,7 +32,7 @@ from allocgauge.expr import (
     operands,
     units,
 )
-from allocgauge.expr.switches import AnyOf, Cases, Holds
+from allocgauge.expr.switches import Amount, AnyOf, Cases, Holds, Neutral
 from allocgauge.model.datadog import DatadogSource
 
 # cutoff_min and cutoff_max keep their bound, so a strict comparison moves it by the smallest difference that counts.
@@ -119,6 +119,8 @@ class Datadog:
                 return self._lower(of)
             case Convert(of, target):
                 return term("*", units.factor(of.unit, target), self._lower(of))
+            case Arithmetic("/", of, Number(1)) | Arithmetic("*", Amount(1), of):  # only the unit changes
+                return self._lower(of)
             case Arithmetic(op, left, right):
                 return term(op, self._lower(left), self._lower(right))
             case Call("abs", of):
@@ -134,6 +136,8 @@ class Datadog:
                 return term("*", self._lower(left), term("cutoff_min", self._holds(condition), 0.5))
             case Holds(condition):
                 return self._holds(condition)
+            case Extreme(which, left, Neutral()) if self.neutral is not None:
+                return self._lower(Extreme(which, left, Number(self.neutral)))
             case Extreme(which, left, Number(bound)):
                 return term("clamp_min" if which == "max" else "clamp_max", self._lower(left), bound)
             case Extreme(which, left, right):
@@ -175,7 +179,7 @@ class Datadog:
                 return self._roll_up(of, how, (*filters, Match(dim, (value,))))
             case Named(_, of):
                 return self._roll_up(of, how, filters)
-            case OverTime("min" | "max" as reducer, of):
+            case OverTime("min" | "max" | "sum" | "count" as reducer, of):
                 return self._roll_up(of, replace(how, time=reducer), filters)
             case Restrict("unless", left, right) if self._cannot_occur(right):
                 return self._roll_up(left, how, filters)
@@ -203,6 +207,9 @@ class Datadog:
             raise NothingMatches("the filters contradict each other")
         clauses = [Clause([one.removeprefix("!")], one.startswith("!")) for one in self.selector]
         clauses += [clause for one in wanted for clause in self._clauses(one)]
+        lacking = {tag.removesuffix(":*") for tags, negated in clauses if negated for tag in tags if tag.endswith(":*")}
+        if any(not negated and {tag.partition(":")[0] for tag in tags} <= lacking for tags, negated in clauses):
+            raise NothingMatches("the filters ask for a tag, and for the lack of it")
         by = ",".join(self.keys(sorted(how.by)))
         exclusions = [one for exclusion in how.without for one in self._exclusions(exclusion, wanted)]
         query = f"{how.space}:{name}{{{scope(clauses, exclusions)}}}" + (f" by {{{by}}}" if by else "")

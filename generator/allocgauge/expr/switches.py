@@ -19,6 +19,14 @@ class Amount(Number):
 
 
 @dataclass(frozen=True, eq=False)
+class Neutral(Expr):
+    """In a monitor, a percentage on the safe side of its thresholds."""
+
+    def infer(self) -> tuple[Unit, Dims]:
+        return Unit.PERCENT, frozenset()
+
+
+@dataclass(frozen=True, eq=False)
 class Holds(Expr):
     """1 or 0."""
 

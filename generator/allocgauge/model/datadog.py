@@ -4,11 +4,14 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from allocgauge.expr import Metric
+from allocgauge.expr import Formula, Metric
 from allocgauge.expr.wildcards import ANY
 from allocgauge.model.boards import Board
-from allocgauge.model.signals import Approximate, Unavailable, Variant
+from allocgauge.model.diagnosis import Cause
+from allocgauge.model.settings.datadog import DatadogSettings
+from allocgauge.model.signals import Approximate, Exact, Signal, Unavailable, Variant
 
+BY_ENV = "by env"  # in the name of the monitor, of a pair, that groups by env
 _TAG_LENGTH = 200
 
 
@@ -25,6 +28,17 @@ class Subset:
 
     keys: tuple[str, ...]
     name: str = ""  # none if it is all the series
+    selector: tuple[str, ...] = ()  # tag filters that pick the series, if their keys do not
+    event_minutes: int = 0  # the window of a monitor that counts, in place of the source's
+
+
+@dataclass(frozen=True)
+class Watch:
+    """A formula for monitors. They cannot join a group to a wider one, and must stay short."""
+
+    variant: Exact | Approximate
+    name: str = ""
+    doubt: str = ""  # why it can fire while all is well, which makes it a warning at most
 
 
 @dataclass(frozen=True)
@@ -35,6 +49,7 @@ class Tag:
     monitored: tuple[Subset, ...] = ()  # if some series lack one of `keys`, which would hide them from a monitor
     doubt: Callable[[str], str] = lambda name: ""  # why its tags do not pick exactly what a name or pattern does
     for_empty: str = ""  # the value that stands for the empty one, if that is not the lack of the tag
+    finer: str = ""  # an alert by this dimension needs no monitor for each subset
 
     def tags_for(self, name: str, wildcards: bool = False) -> list[str]:
         """A series must have one of them. There are none for a name that the source cannot pick."""
@@ -58,16 +73,24 @@ class DatadogSource:
     fill: str = ""  # the modifier that sets how long a series outlives its last point
     weighted: bool = False  # scale each series of a sum by the share of a bucket for which it lived
     sparse: Mapping[Metric, str] = field(default_factory=dict)  # these send no point in place of 0; each has its fill
-    # By signal id: a name and a formula for the members that its variant leaves out, which get a second monitor.
-    remainders: Mapping[str, tuple[str, Approximate]] = field(default_factory=dict)
+    watches: Mapping[str, tuple[Watch, ...]] = field(default_factory=dict)  # by signal id, in place of its variant
+    # By signal id: the formula for a table that shows it at its highest or lowest in the time range.
+    at_peak: Mapping[str, Exact | Approximate] = field(default_factory=dict)
+    amounts: Mapping[str, tuple[Signal, ...]] = field(default_factory=dict)  # by signal id: known where it is withheld
+    # What `doctor` looks for: the dimension to name, and a formula that has data where the cause holds.
+    symptoms: Mapping[Cause, tuple[str, Formula]] = field(default_factory=dict)
     event_minutes: Mapping[str, int] = field(default_factory=dict)  # by signal id: the window of a monitor that counts
     boards: tuple[Board, ...] = ()  # shown after the pack's own
     agent_configs: Mapping[str, object] = field(default_factory=dict)  # by output path, as data to write as YAML
 
 
-def cluster_tag(key: str | None, monitors_by_env: bool) -> Tag:
+def cluster_tag(settings: DatadogSettings, usual_key: str = "") -> Tag:
     """A dashboard always keeps environments apart, and lists series without `env` as N/A. A monitor cannot."""
-    monitored = dict.fromkeys(filter(None, ("env" if monitors_by_env else None, key)))
-    return Tag(
-        tuple(dict.fromkeys(("env", key or "env"))), lambda value: {key or "env": value}, (Subset(tuple(monitored)),)
-    )
+    key = settings.cluster_label or usual_key or "env"
+    with_env = tuple(dict.fromkeys(("env", key)))
+    monitored = {
+        True: (Subset(with_env),),
+        False: (Subset(with_env[1:]),),
+        None: (Subset(with_env[1:], selector=("!env:*",)), Subset(with_env, BY_ENV, ("env:*",))),
+    }
+    return Tag(with_env, lambda value: {key: value}, monitored[settings.monitors_by_env])

@@ -8,13 +8,16 @@ from typing import NamedTuple
 from allocgauge.dialects.datadog_text import MONITOR_QUERY
 from allocgauge.documents import Document, Kind
 from allocgauge.model.alerts import Alert
+from allocgauge.model.datadog import BY_ENV
 from allocgauge.model.diagnosis import Cause, State
+from allocgauge.model.names import slug
 from allocgauge.model.pack import Pack
 from allocgauge.probe.checkup import Checkup, Verdict
 from allocgauge.probe.datadog_api import DatadogApi
 from allocgauge.probe.prometheus_api import QueryFailed
 from allocgauge.probe.text import listing
 
+_BY_ENV = f"-{slug(*BY_ENV.split())}"
 _GROUPING = re.compile(r" by \{([^{}]*)\}")
 
 
@@ -37,9 +40,9 @@ def examine_monitors(
                 found[name] = _groups(figure, api)
             except QueryFailed as error:
                 verdicts.append(Verdict(name, State.FAULT, str(error)))
-        any_judged = any(groups.judged for groups in found.values())
+        judging = {name.removesuffix(_BY_ENV) for name, groups in found.items() if groups.judged}
         for name, groups in found.items():
-            verdicts.append(_verdict(name, alert, groups, any_judged, of_signal.get(alert.signal.id)))
+            verdicts.append(_verdict(name, alert, groups, judging, of_signal.get(alert.signal.id)))
             lacking += groups.lacking
     findings = []
     if lacking:
@@ -49,7 +52,8 @@ def examine_monitors(
     return Checkup(f"{pack.title} monitors", verdicts, findings)
 
 
-def _verdict(name: str, alert: Alert, groups: _Groups, any_judged: bool, of_signal: Verdict | None) -> Verdict:
+def _verdict(name: str, alert: Alert, groups: _Groups, judging: set[str], of_signal: Verdict | None) -> Verdict:
+    """A monitor and its twin are one in `judging`, which has the alert's monitors that judge some group."""
     judges = f"judges {groups.judged} group{'s' * (groups.judged != 1)}"
     if groups.unseen:
         return Verdict(name, State.FAULT, f"{judges}, and cannot see {groups.unseen}; see missing-tags")
@@ -57,9 +61,9 @@ def _verdict(name: str, alert: Alert, groups: _Groups, any_judged: bool, of_sign
         return Verdict(name, State.OK, judges)
     if not of_signal:
         return Verdict(name, State.OFF, f"{judges}; no telemetry arrives")
-    if alert.op == "missing" and name != alert.name:
+    if alert.op == "missing" and name.removesuffix(_BY_ENV) not in {alert.name, *judging}:
         return Verdict(name, State.FAULT, f"{judges}; this expected cluster does not report, so check its name")
-    if any_judged:
+    if judging:
         return Verdict(name, State.QUIET, f"{judges}; the alert's other monitors have them all")
     if of_signal.state == State.OK:
         return Verdict(name, State.FAULT, f"{judges}, although {alert.signal.id} has data")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 from statistics import median
 
-from allocgauge.expr import Metric, Unit
+from allocgauge.expr import Metric, Scope, Unit
 from allocgauge.model.diagnosis import Cause, State
 from allocgauge.probe.datadog_telemetry import DatadogTelemetry
 from allocgauge.probe.prometheus_api import Labels
@@ -30,6 +30,12 @@ def always_has(telemetry: DatadogTelemetry, key: str) -> bool:
     return bool(found) and all(key in tags for of_gauge in found for tags in of_gauge)
 
 
+def group_by_env(telemetry: DatadogTelemetry) -> bool | None:
+    """None if only some series have the tag, since each monitor then needs its twin."""
+    tagged = {"env" in tags for of_gauge in places(telemetry) for tags in of_gauge}
+    return tagged.pop() if len(tagged) == 1 else None
+
+
 def cluster_label(telemetry: DatadogTelemetry) -> str | None:
     """None too if the source has a tag of its own for clusters."""
     if telemetry.queries.dialect.keys(["cluster"]) != ["env"]:
@@ -49,11 +55,9 @@ def is_sparse(telemetry: DatadogTelemetry) -> bool:
 
 def findings(telemetry: DatadogTelemetry) -> Iterator[Cause]:
     section = f"{telemetry.pack.name}.datadog"
-    [monitored] = telemetry.queries.source.tags["cluster"].monitored
+    *_, monitored = telemetry.queries.source.tags["cluster"].monitored
     if merged := _merged(telemetry, "env", monitored.keys):
-        fix = f"Set {section}.group_by_env: true, or pick one with {section}.selector."
-        if not always_has(telemetry, "env"):
-            fix = f"Give every Agent an env tag. Then: {fix}"
+        fix = f"Take out {section}.group_by_env: false, or pick one with {section}.selector."
         yield Cause("environments", State.FAULT, f"Monitors would add up these environments: {listing(merged)}.", fix)
     if (key := cluster_label(telemetry)) and (merged := _merged(telemetry, key, monitored.keys)):
         says = f"Monitors would add up these clusters: {listing(merged)}."
@@ -61,6 +65,10 @@ def findings(telemetry: DatadogTelemetry) -> Iterator[Cause]:
     if (remedy := telemetry.diagnosis.if_sparse) and is_sparse(telemetry):
         says = f"Points arrive more than {_FLUSH_SECONDS} s apart, so a sum misses some series at each moment."
         yield Cause("sparse-points", State.FAULT, says, f"Set {section}.{remedy.key}: {remedy.options[0]}.")
+    for cause, (dim, formula) in telemetry.queries.source.symptoms.items():
+        if found := telemetry.read(formula.build(Scope(frozenset({dim})))):
+            names = listing(sorted(name for subject in found for _, name in subject))
+            yield replace(cause, says=f"{cause.says} Seen in {dim} {names}.")
 
 
 def _merged(telemetry: DatadogTelemetry, key: str, grouping: tuple[str, ...]) -> list[str]:

@@ -12,7 +12,9 @@ from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Approximate, Signal, Unavailable
 from allocgauge.probe.datadog_api import DatadogApi
 from allocgauge.probe.telemetry import Subject, Telemetry, metrics_in
+from allocgauge.probe.text import rounded
 from allocgauge.queries.datadog import DatadogQueries
+from allocgauge.render.prose import suffix
 
 GUARDED = "Its metrics arrive, but none passes the formula's guards, as when there is nothing to divide by."
 
@@ -50,6 +52,14 @@ class DatadogTelemetry(Telemetry):
         return figures
 
     def why_absent(self, signal: Signal, subject: Subject, dims: Iterable[str]) -> str:
+        known = [
+            f"{amount.title}: {rounded(value)}{suffix(amount.unit)}."
+            for amount in self.queries.source.amounts.get(signal.id, ())
+            if (tree := self.tree(amount, dims)) and (value := self.read(tree).get(subject)) is not None
+        ]
+        variant = self.queries.variant(signal)
+        if known and isinstance(variant, Approximate):
+            return " ".join([*known, variant.bound])
         return f"{GUARDED} {self.caveat(signal)}".strip()
 
     def caveat(self, signal: Signal) -> str:

@@ -1,10 +1,11 @@
 """Signals as queries, for one pack on Datadog, as the config has it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from allocgauge.config.model import Config
 from allocgauge.dialects.datadog import Datadog, DatadogQuery, Unsupported
-from allocgauge.expr import Exclusion, Expr, Filter, Match, Scope, equal, unlocated
+from allocgauge.dialects.datadog_text import term
+from allocgauge.expr import Aggregate, Exclusion, Expr, Filter, Match, Scope, equal, unlocated, walk
 from allocgauge.expr.wildcards import ANY
 from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Exact, Signal, Unavailable, Variant
@@ -16,7 +17,8 @@ class DatadogQueries:
         if not pack.datadog:
             raise Unsupported(f"The {pack.title} pack has no source for Datadog.")
         self.source = pack.datadog(config)
-        self.dialect = Datadog(self.source, pack.settings(config).datadog.selector)
+        self._settings = pack.settings(config).datadog
+        self.dialect = Datadog(self.source, self._settings.selector)
 
     def variant(self, signal: Signal) -> Variant:
         return self.source.variants.get(signal.id) or self.source.otherwise or Exact(unlocated(signal.formula))
@@ -45,6 +47,21 @@ class DatadogQueries:
 
     def query(self, signal: Signal, by: Iterable[str] = (), where: Iterable[Filter] = ()) -> DatadogQuery:
         return self.dialect.compile(self.tree(signal, by, where))
+
+    def may_mix_environments(self, where: Iterable[Filter]) -> bool:
+        cluster_is_env = self.source.tags["cluster"].keys == ("env",)
+        return not (self._settings.has_one_env or (cluster_is_env and any(match.dim == "cluster" for match in where)))
+
+    def of_one_environment(self, signal: Signal, where: Sequence[Filter]) -> str:
+        """One series, or none while the filters pick series of several environments."""
+        [figure] = self.query(signal, (), where).cases.values()
+        if self.may_mix_environments(where):
+            *_, last_sum = (
+                node for node in walk([self.tree(signal, ("cluster",), where)]) if isinstance(node, Aggregate)
+            )
+            [of_each] = self.dialect.compile(last_sum).cases.values()
+            figure = term("*", figure, term("cutoff_max", term("count_not_null", of_each), 1))
+        return figure.print(str)
 
     def spelt(self, signal: Signal, dim: str, name: str) -> list[str]:
         """The tags for a name or pattern from the config. None match if this source cannot pick the signal by it."""

@@ -15,7 +15,7 @@ from allocgauge.render.datadog_widgets import Widgets, note
 from allocgauge.render.links import titled
 
 _COLUMNS = 12
-_HEIGHTS = {"query_value": 2, "note": 2}
+_HEIGHTS = {"query_value": 2, "toplist": 2, "note": 2}
 _USUAL_HEIGHT = 4
 _MOST_COLUMNS = 4  # of a table that shares its row
 _USUAL_CAVEAT = "Some figures are approximate: a widget's description says how far off each can be."

@@ -80,8 +80,8 @@ def _monitor(pack: Pack, config: Config, source: DatadogSource, instance: AlertI
     # The window's mildest point must cross the threshold, as with `for` in Prometheus.
     window = f"{'max' if op == '<' else 'min'}(last_{minutes}m)"
     thresholds = {"critical": critical} | ({} if instance.warning is None else {"warning": instance.warning})
-    if figure.counts_events:
-        window = f"sum(last_{max(minutes, source.event_minutes.get(alert.signal.id, 0))}m)"
+    if figure.event_minutes is not None:
+        window = f"sum(last_{max(minutes, figure.event_minutes)}m)"
         # Events that recur ever more slowly keep it triggered, until a whole window has none.
         thresholds |= {f"{level}_recovery": _NO_EVENT for level, at in thresholds.items() if at > _NO_EVENT}
     elif alert.signal.unit == Unit.PERCENT:
@@ -90,11 +90,11 @@ def _monitor(pack: Pack, config: Config, source: DatadogSource, instance: AlertI
     for_groups: Json = {}
     if figure.keys:
         # A new group's window holds only its first points, so it waits until it has lived for a whole one.
-        for_groups["new_group_delay"] = 0 if figure.counts_events or alert.op == "missing" else minutes * 60
+        waits = figure.event_minutes is None and alert.op != "missing"
+        for_groups["new_group_delay"] = minutes * 60 if waits else 0
     if (notified := [key for keys in figure.notified.values() for key in keys]) != figure.keys:
         for_groups["notify_by"] = list(dict.fromkeys(notified))
-    # Datadog allows only its default beside default_zero, whose zeros resolve the group just as well.
-    finished = "default" if "default_zero(" in figure.query else "resolve"
+    severity = "warning" if figure.doubt and instance.severity == "critical" else instance.severity
     qualifiers = "".join(f" [{one}]" for one in (*instance.qualifiers, figure.case) if one)
     return {
         "name": titled(
@@ -106,18 +106,27 @@ def _monitor(pack: Pack, config: Config, source: DatadogSource, instance: AlertI
         "tags": [
             "source:allocgauge",
             f"integration:{pack.name}",
-            f"severity:{instance.severity}",
+            f"severity:{severity}",
             *(tag(name, value) for name, value in instance.labels.items()),
         ],
-        "priority": _PRIORITIES[instance.severity],
+        "priority": _PRIORITIES[severity],
         "options": {
             "thresholds": thresholds,
             "evaluation_delay": _DELAY_SECONDS,
             **for_groups,
             "require_full_window": False,
-            # A group that stops reporting has finished. One monitor watches for silence instead.
-            "on_missing_data": "show_and_notify_no_data" if alert.op == "missing" else finished,
+            **_when_data_ends(instance, figure),
             "include_tags": True,
             "notify_audit": False,
         },
     }
+
+
+def _when_data_ends(instance: AlertInstance, figure: Watched) -> Json:
+    """A group that stops reporting has finished. One monitor watches for silence instead."""
+    if instance.alert.op == "missing":
+        return {"on_missing_data": "show_and_notify_no_data"}
+    if "default_zero(" in figure.query:
+        # Datadog then allows only its default, which keeps the last status. An hour is the shortest timeout.
+        return {"on_missing_data": "default", "timeout_h": 1}
+    return {"on_missing_data": "resolve"}

@@ -8,11 +8,12 @@ from allocgauge.config.model import Config
 from allocgauge.dialects.datadog import Unsupported
 from allocgauge.dialects.datadog_text import Term, term
 from allocgauge.documents import Json
-from allocgauge.expr import Chosen, Unit
+from allocgauge.expr import Chosen, Unit, walk
+from allocgauge.expr.switches import Holds
 from allocgauge.model.boards import Chart, Figure, Note, Panel, Role, Stat, Table, Teams, without
 from allocgauge.model.dimensions import TEAM
 from allocgauge.model.pack import Pack
-from allocgauge.model.signals import Approximate, Unavailable
+from allocgauge.model.signals import Approximate, Unavailable, Variant
 from allocgauge.queries.datadog import DatadogQueries
 from allocgauge.render.colouring import Colouring
 from allocgauge.render.datadog_links import custom_links
@@ -30,6 +31,7 @@ _UNITS = {
 _PALETTES = {Role.USED: "blue", Role.RESERVED: "purple", Role.DEMANDED: "orange", Role.LIMIT: "red", Role.USUAL: "gray"}
 _LEAST_FAULT = 0.25  # rows below it are hidden; some formulas count one failure as 0.5
 _PEAKS = "A peak is the highest of Datadog's rolled-up points, so over a long time range it misses short spikes."
+_HIGHEST_SAMPLE = ".rollup(max)"
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,10 @@ class _Formula:
     case: str
     term: Term
     bound: str  # how far off it can be
+
+    @property
+    def reads_highest_sample(self) -> bool:
+        return _HIGHEST_SAMPLE in self.term.print(str)
 
 
 def note(markdown: str, colour: str = "gray") -> Json:
@@ -77,25 +83,52 @@ class Widgets:
             return None
         if isinstance(panel, Teams):
             panel = replace(panel, by=(TEAM,))
+        if isinstance(panel, Table):
+            panel = self._completed(panel)
         shown = without(panel, {one.signal.id for one in panel.figures if not self._formulas(panel, [one])})
         assert not isinstance(shown, Note)
         return shown
+
+    def _completed(self, table: Table) -> Table:
+        """With the amounts of which a share may be withheld, and with rows as fine as its peaks need."""
+        source, figures = self.queries.source, table.figures
+        titles = {figure.signal.title for figure in figures}
+        amounts = dict.fromkeys(amount for figure in figures for amount in source.amounts.get(figure.signal.id, ()))
+        peaks = filter(None, (source.at_peak.get(figure.signal.id) for figure in figures if figure.at != "latest"))
+        return replace(
+            table,
+            shows=(*figures, *(amount for amount in amounts if amount.title not in titles)),
+            by=tuple(dict.fromkeys((*table.by, *(dim for peak in peaks for dim in peak.needs)))),
+        )
+
+    def _variant(self, panel: Stat | Chart | Table, figure: Figure) -> Variant:
+        at_peak = isinstance(panel, Table) and figure.at != "latest" and self.queries.source.at_peak
+        return (at_peak or {}).get(figure.signal.id) or self.queries.variant(figure.signal)
+
+    def _grouping_of_stat(self, figure: Figure) -> tuple[str, ...]:
+        """One number serves for a sum. A percentage of two environments would hide the one that is full."""
+        settings, tree = self.pack.settings(self.config).datadog, self.queries.tree(figure.signal)
+        adds_up = figure.signal.unit != Unit.PERCENT and not any(isinstance(node, Holds) for node in walk([tree]))
+        is_one_cluster = settings.has_one_env and self.queries.dialect.keys(["cluster"]) == ["env"]
+        return () if adds_up or is_one_cluster else ("cluster",)
 
     def _formulas(self, panel: Stat | Chart | Table, figures: Sequence[Figure]) -> list[_Formula]:
         return [formula for figure in figures for formula in self._cases(panel, figure)]
 
     def _cases(self, panel: Stat | Chart | Table, figure: Figure) -> list[_Formula]:
-        if isinstance(variant := self.queries.variant(figure.signal), Unavailable):
+        if isinstance(variant := self._variant(panel, figure), Unavailable):
             return []
         dims = variant.formula.dims
         own, where = ((), ()) if isinstance(panel, Stat) else (panel.by, panel.where)
         if own and dims.isdisjoint(own) and not set(own) <= figure.signal.defaults.keys():
             return []
         needed = variant.needs if isinstance(panel, Chart) else ()
-        by = () if isinstance(panel, Stat) else tuple(dim for dim in ("cluster", *own, *needed) if dim in dims)
         chosen = [Chosen(dim) for dim in self.variables if dim in dims]
         try:
-            query = self.queries.query(figure.signal, by, (*where, *chosen))
+            wanted = self._grouping_of_stat(figure) if isinstance(panel, Stat) else ("cluster", *own, *needed)
+            by = tuple(dim for dim in wanted if dim in dims)
+            tree = self.queries.tree(figure.signal, by, (*where, *chosen), variant=variant)
+            query = self.queries.dialect.compile(tree)
         except Unsupported:
             return []
         bound = variant.bound if isinstance(variant, Approximate) else ""
@@ -106,6 +139,8 @@ class Widgets:
     def _stat(self, panel: Stat) -> Json:
         [figure], formulas = panel.figures, self._formulas(panel, panel.figures)[:1]
         request = _request(formulas, scalar=True) | self._colours(figure)
+        if formulas[0].by:
+            return self._widget("toplist", panel.title, formulas, request | self._sorted(figure))
         precision = 0 if figure.signal.unit in (Unit.COUNT, Unit.EVENTS) else 1
         return self._widget("query_value", panel.title, formulas, request) | {"precision": precision}
 
@@ -127,19 +162,23 @@ class Widgets:
 
     def _table(self, title: str, formulas: list[_Formula]) -> Json:
         request, first = _request(formulas, scalar=True), formulas[0].figure
-        order = "asc" if self.colouring.levels(first).below else "desc"
-        request["sort"] = {"count": self.config.top, "order_by": [{"type": "formula", "index": 0, "order": order}]}
+        request |= self._sorted(first)
         for column, formula in zip(request["formulas"], formulas, strict=True):
             column |= self._colours(formula.figure)
         request["formulas"][0]["cell_display_mode"] = "number" if first.words else "bar"
         return self._widget("query_table", title, formulas, request)
+
+    def _sorted(self, first: Figure) -> Json:
+        order = "asc" if self.colouring.levels(first).below else "desc"
+        return {"sort": {"count": self.config.top, "order_by": [{"type": "formula", "index": 0, "order": order}]}}
 
     def _chart(self, panel: Chart | Table, title: str, formulas: list[_Formula]) -> Json:
         first = formulas[0].figure
         request = _request(formulas, scalar=False)
         request["display_type"] = "bars" if first.signal.unit == Unit.EVENTS else "line"
         for line, formula in zip(request["formulas"], formulas, strict=True):
-            line["limit"] = {"count": self.config.top, "order": "desc"}
+            # A formula's `limit` acts only on tables and lists.
+            line["formula"] = f"top({line['formula']}, {self.config.top}, 'max', 'desc')"
             if not panel.by:
                 line["style"] = {"palette": _PALETTES[formula.figure.role]}
         levels = self.colouring.levels(first)
@@ -158,7 +197,7 @@ class Widgets:
     def _widget(self, kind: str, title: str, formulas: list[_Formula], request: Json) -> Json:
         figures = {one.figure.name: one.figure for one in formulas}.values()
         bounds = dict.fromkeys(f"**{one.figure.name}** can be off. {one.bound}" for one in formulas if one.bound)
-        peaks = [_PEAKS] if any(one.at != "latest" for one in figures) else []
+        peaks = [_PEAKS] if any(one.figure.at != "latest" and not one.reads_highest_sample for one in formulas) else []
         keys = {dim: key for dim in formulas[0].by for key in self.queries.dialect.keys([dim])}
         links = list(custom_links(self.pack, self.config, keys, self.variables, self.colouring.alerts(figures)))
         return {
@@ -185,9 +224,10 @@ class Widgets:
 def _request(formulas: list[_Formula], scalar: bool) -> Json:
     queries: dict[tuple[str, str], dict[str, str]] = {}
 
-    def name_of(text: str, figure: Figure) -> str:
+    def name_of(text: str, formula: _Formula) -> str:
         # Each query is reduced before the formula runs, so only `last` keeps the operands at one moment.
-        aggregator = "sum" if text.endswith(".as_count()") else "last" if figure.at == "latest" else "max"
+        is_peak = formula.figure.at != "latest" and (_HIGHEST_SAMPLE in text or not formula.reads_highest_sample)
+        aggregator = "sum" if text.endswith(".as_count()") else "max" if is_peak else "last"
         query = {"data_source": "metrics", "name": f"query{len(queries) + 1}", "query": text}
         if scalar:
             query["aggregator"] = aggregator
@@ -196,7 +236,7 @@ def _request(formulas: list[_Formula], scalar: bool) -> Json:
     written = []
     for one in formulas:
         formula: Json = {
-            "formula": one.term.print(partial(name_of, figure=one.figure)),
+            "formula": one.term.print(partial(name_of, formula=one)),
             "alias": one.figure.name + (f" ({one.case})" if one.case else ""),
         }
         if unit := _UNITS.get(one.figure.signal.unit):

@@ -10,7 +10,7 @@ from tests.lab.datadog.collectors import jmx_flags, jmxfetch, openmetrics_check
 from tests.lab.yarn.cluster import get, yarn_cluster
 from tests.lab.yarn.plan import App, Node, Plan, Queue
 from tests.support import yarn_recordings
-from tests.support.datadog.yarn import CAPTURES, CONTAINERS, RECORDING, capture
+from tests.support.datadog.yarn import CAPTURES, CONTAINERS, RECORDING, capture, unusual
 from tests.support.fake_http import FakeServer, Reply
 from tests.support.processes import free_port
 
@@ -64,7 +64,7 @@ def from_live_cluster(folder):
 
 
 if __name__ == "__main__":
-    moments = {name: capture(name) for name in CAPTURES}
+    moments = {name: capture(name) for name in CAPTURES} | unusual()
     moments |= {f"{name}/{one.name}": one for name in yarn_recordings.recorded() for one in yarn_recordings.load(name)}
     CONTAINERS.mkdir(parents=True, exist_ok=True)
     RECORDING.write_bytes(lzma.compress(json.dumps(from_pages(moments), indent=0).encode()))

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from allocgauge.packs.yarn.pack import YARN
 from tests.support.datadog import START, Account
+from tests.support.datadog.stock_check import sent_for
 from tests.support.packs import configured
 from tests.support.processes import FIXTURES
 from tests.support.yarn_exporter import as_the_agent_sends
-from tests.support.yarn_recordings import Moment
+from tests.support.yarn_recordings import Moment, load
 
 RECORDING = FIXTURES / "yarn-datadog/openmetrics.json.xz"
 CONTAINERS = FIXTURES / "yarn-datadog/containers"
@@ -26,6 +27,11 @@ def capture(name):
     folder = FIXTURES / "yarn" / name
     files = [path for path in sorted(folder.glob("*/*")) if path.name != "yarn-site.xml"]
     return Moment(name, {path.relative_to(folder).as_posix(): path.read_text() for path in files})
+
+
+def unusual():
+    """{name: Moment} of real clusters with a GPU container, with opportunistic ones, and with every node draining."""
+    return {moment.name: moment for moment in load("unusual", RECORDING.parent)}
 
 
 @cache
@@ -51,7 +57,8 @@ def openmetrics(name, **options):
 
 
 def stock(name, agents=("rm1",), **options):
-    text = (FIXTURES / "yarn" / name / "datadog-agent-check.txt").read_text()
+    real = FIXTURES / "yarn" / name / "datadog-agent-check.txt"
+    text = real.read_text() if real.exists() else sent_for(unusual().get(name) or capture(name))
     return from_agents(dict.fromkeys(agents, text), **options)
 
 

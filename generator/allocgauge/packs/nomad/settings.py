@@ -41,9 +41,8 @@ class NomadDatadog(DatadogSettings):
     team_label: TagKey = "team"
     """The tag on task metrics that `team` matches, in an override or a team."""
     short_lived: Literal["no-fill", "weighted", "bridged"] = "no-fill"
-    """How tasks that come and go count in sums. `no-fill` counts them while they report. `weighted` counts them, on
-    dashboards, by their share of each bucket. `bridged` keeps them for 90 s more, which a `collection_interval` of 10
-    to 90 s needs."""
+    """How tasks that come and go count in sums. `no-fill` counts each sample that they send. `weighted` leaves that to
+    Datadog's `weighted()`. `bridged` keeps them for 90 s more, which a `collection_interval` of 10 to 90 s needs."""
 
 
 class NomadAdvice(Advice):
@@ -63,6 +62,9 @@ class NomadPrices(Section):
 
 
 class NomadSettings(PackSettings):
+    memory_oversubscription: bool = True
+    """Whether a task may have a `memory_max`. `false` says that every task's limit is its reservation, so that
+    Datadog's monitor of that is critical, and not only a warning."""
     prometheus: NomadPrometheus = NomadPrometheus()
     datadog: NomadDatadog = NomadDatadog()
     advice: NomadAdvice = NomadAdvice()

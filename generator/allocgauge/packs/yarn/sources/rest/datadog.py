@@ -87,7 +87,7 @@ def source(settings: YarnSettings) -> DatadogSource:
         tags={
             **{dim: Tag((dim,)) for dim in ("queue", "resource", "limit", "user")},
             "partition": Tag(("partition",), for_empty=m.DEFAULT_PARTITION),
-            "cluster": cluster_tag(settings.datadog.cluster_label, settings.datadog.monitors_by_env),
+            "cluster": cluster_tag(settings.datadog),
             "node": Tag((m.NODE_LABEL,)),
         },
         variants={**variants(_READINGS), **_OWN_FORMULAS, **LACKING},

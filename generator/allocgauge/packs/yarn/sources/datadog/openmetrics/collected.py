@@ -78,6 +78,10 @@ APPS_RUNNING = _queue("apps.running", Unit.COUNT, "apps_running")
 APPS_PENDING = _queue("apps.pending", Unit.COUNT, "apps_pending")
 PENDING_CONTAINERS = _total("containers.pending", Unit.COUNT, "pending_containers")
 ACTIVE_NODES = _collect("cluster.active_nodes", Unit.COUNT, CLUSTER, "cluster_metrics_num_active_n_ms")
+# A NodeManager counts these as allocated, and no queue does.
+NODE_OPPORTUNISTIC = _collect(
+    "node.vcores.opportunistic", Unit.VCORES, NODE, "node_manager_metrics_allocated_opportunistic_v_cores"
+)
 NODE_CPU = _collect("node.cpu.used", Unit.VCORES, NODE, "node_manager_metrics_container_cpu_utilization")
 
 

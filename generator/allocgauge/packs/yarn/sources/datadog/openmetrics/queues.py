@@ -1,10 +1,10 @@
 """A queue's facts from our Agent configs, and the signals that Datadog cannot build from them as PromQL does."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
-from allocgauge.expr import Computed, Expr, Extreme, Fact, Match, Metric, Number, OverTime, Scope, Unit
+from allocgauge.expr import Computed, Expr, Extreme, Fact, Match, Metric, Number, OverTime, Restrict, Scope, Unit
 from allocgauge.expr.switches import Amount, AnyOf, Cases, Holds, choose
 from allocgauge.model.signals import Approximate, Exact, Variant
 from allocgauge.packs.yarn import facts
@@ -21,6 +21,8 @@ UNGUARDED = "It is not withheld while totals have drifted."
 _ABSOLUTE = "Absolute capacities pass for percentages, and mislead, if root's children's shares add up to exactly 1."
 _USED_UP = f"So is a used-up guarantee that is absolute or labelled, unless in `yarn.guarantees`. {_ABSOLUTE}"
 _ROUNDED = "High by less than one minimum allocation in the maximum, which YARN's gauge rounds down."
+_FAIR = "fair scheduler"
+_FLOAT32 = 0.001
 _DEFAULT_PARTITION = Match("partition", ("",))
 
 
@@ -42,6 +44,11 @@ class Queue:
     @property
     def is_fair(self) -> Expr:
         return self.share > 1
+
+    @property
+    def used_capacity(self) -> Expr:
+        """Only the Capacity Scheduler has it, and only for the default partition."""
+        return self.case.scope.roll_up(m.USED_CAPACITY, "max").to(Unit.PERCENT)
 
     @property
     def waits(self) -> Expr:
@@ -97,6 +104,24 @@ def _vcores_or_nothing(used: Expr, of: Expr, scheduled: Expr) -> Expr:
 
 
 def _dominant(queue: Queue) -> Expr:
+    """YARN's own share is never above the dominant one, unless a resource that is not collected leads, such as GPUs."""
+    of_two = _larger_share(queue)
+    if queue.case.labelled or queue.case.guarantee:
+        return of_two
+    if queue.case.name == _FAIR:
+        return of_two.only(queue.is_fair)
+    assert isinstance(of_two, Restrict)
+    return of_two.only(queue.used_capacity <= of_two.left * (1 + _FLOAT32) + _FLOAT32)
+
+
+def _by_partition_and_scheduler(scope: Scope, guarantees: Sequence[Guarantee]) -> Iterator[Case]:
+    for case in by_partition(scope, guarantees):
+        yield case
+        if not case.name:
+            yield replace(case, name=_FAIR)
+
+
+def _larger_share(queue: Queue) -> Expr:
     condition = queue.root.sound
     if given := queue.case.given(Unit.VCORES):
         vcores = queue.used(VCORES) / given
@@ -135,13 +160,20 @@ def fullness(queue: Queue) -> Expr:
 
 
 def _starved(scope: Scope) -> Expr:
-    capacity = Queue(Case(scope).within(BELOW_ROOT))
-    fair = Queue(capacity.case.within(_DEFAULT_PARTITION))
-    # Under the Fair Scheduler, no queue below root reports any room.
+    below_root = Case(scope).within(BELOW_ROOT)
+    usual = Queue(below_root.within(_DEFAULT_PARTITION))
+    labelled = Queue(below_root.within(replace(_DEFAULT_PARTITION, negate=True)))
+
+    def has_room_and_waits(queue: Queue) -> Expr:
+        # Under the Fair Scheduler, no queue below root reports any room.
+        return queue.waits.only(queue.sum(MEMORY.available) > 0)
+
     return Cases(
         {
-            "": fullness(capacity).only(capacity.waits.only(capacity.sum(MEMORY.available) > 0)),
-            "fair scheduler": _of_steady_share(fair).to(Unit.PERCENT).only(fair.waits.only(fair.is_fair)),
+            # YARN's own share is the larger one only where a resource such as GPUs leads.
+            "": Extreme("max", fullness(usual), usual.used_capacity).only(has_room_and_waits(usual)),
+            "labelled partitions": fullness(labelled).only(has_room_and_waits(labelled)),
+            _FAIR: _of_steady_share(usual).to(Unit.PERCENT).only(usual.waits.only(usual.is_fair)),
         }
     )
 
@@ -194,8 +226,8 @@ def readings(guarantees: Sequence[Guarantee]) -> dict[Key, Reading]:
 
 
 def own_formulas(guarantees: Sequence[Guarantee]) -> dict[str, Variant]:
-    def cased(build: Callable[[Queue], Expr], given: Sequence[Guarantee] = ()) -> Computed:
-        return Computed(m.QUEUE, lambda scope: figure(by_partition(scope, given), lambda case: build(Queue(case))))
+    def cased(build: Callable[[Queue], Expr], cases: Callable[[Scope], Iterator[Case]] = by_partition) -> Computed:
+        return Computed(m.QUEUE, lambda scope: figure(cases(scope), lambda case: build(Queue(case))))
 
     def used_up_while_waiting(queue: Queue) -> Expr:
         below_root = Queue(queue.case.within(BELOW_ROOT))
@@ -203,7 +235,10 @@ def own_formulas(guarantees: Sequence[Guarantee]) -> dict[str, Variant]:
 
     with_parents = f"A parent counts along with its leaves. {UNGUARDED}"
     return {
-        "yarn.queue.dominant.of_guarantee": Exact(cased(_dominant, guarantees), gaps=f"{DRIFT} {_USED_UP}"),
+        "yarn.queue.dominant.of_guarantee": Exact(
+            cased(_dominant, partial(_by_partition_and_scheduler, guarantees=guarantees)),
+            gaps=f"{DRIFT} {_USED_UP} Withheld where another resource, such as GPUs, leads in the default partition.",
+        ),
         "yarn.queue.guarantee_used_up": Approximate(cased(_used_up), UNGUARDED),
         "yarn.queue.waiting.of_guarantee": Approximate(
             Computed(m.QUEUE, _starved), f"Exact below 100%. {with_parents}"

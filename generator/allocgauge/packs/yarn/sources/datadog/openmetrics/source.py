@@ -72,8 +72,9 @@ def _vcores_of_nodes(scope: Scope) -> Expr:
 
 
 def _active(scope: Scope) -> Expr:
+    """A node that drains is not active, but is still in the cluster's size. A standby has none."""
     total, most = scope.roll_up(m.ACTIVE_NODES), scope.roll_up(m.ACTIVE_NODES, "max")
-    return Holds(most > 0) + Holds(total > most)
+    return Holds(AnyOf(most > 0, scope.roll_up(MEMORY.capability, "max") > 0)) + Holds(total > most)
 
 
 def _measured(usage: Usage, scope: Scope) -> Expr:
@@ -123,7 +124,8 @@ _READINGS: dict[Key, Reading] = {
     facts.PENDING_APPLICATIONS: replace(summed(m.APPS_PENDING), dims=CLUSTER | {"queue"}),
     facts.NODE_CPU_USED: summed(m.NODE_CPU),
     facts.VCORES_ON_NO_NODE: by_scope(
-        lambda scope: _at_root(VCORES.allocated, scope) - scope.roll_up(VCORES.node_allocated), CLUSTER
+        lambda scope: _at_root(VCORES.allocated, scope) - scope.roll_up(VCORES.node_allocated - m.NODE_OPPORTUNISTIC),
+        CLUSTER,
     ),
     facts.VCORES_OF_NODES: by_scope(_vcores_of_nodes, CLUSTER),
     facts.ACTIVE: by_scope(
@@ -179,7 +181,7 @@ def source(settings: YarnSettings) -> DatadogSource:
                 ("partition",),
                 monitored=(Subset((), "default partition"), Subset(("partition",), "labelled partitions")),
             ),
-            "cluster": cluster_tag(settings.datadog.cluster_label, settings.datadog.monitors_by_env),
+            "cluster": cluster_tag(settings.datadog),
             "node": Tag(("host",)),
         },
         variants=variants(_READINGS | queues.readings(settings.guarantees))

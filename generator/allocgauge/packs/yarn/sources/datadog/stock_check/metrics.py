@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from allocgauge.expr import Dims, Metric, Unit
+from allocgauge.expr import Dims, Match, Metric, Unit
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import CLUSTER, NODE
 
@@ -51,6 +51,7 @@ APPS_RUNNING = _metric("metrics.apps_running", Unit.COUNT)
 APPS_PENDING = _metric("metrics.apps_pending", Unit.COUNT)
 ALL_CONTAINERS = _metric("metrics.containers_allocated", Unit.COUNT)
 PENDING_CONTAINERS = _metric("metrics.containers_pending", Unit.COUNT)
+ROOT_SHARE = _metric("queue.root.capacity", Unit.PERCENT)  # 100 from each Agent of each cluster
 ROOT_USED_SHARE = _metric("queue.root.used_capacity", Unit.PERCENT)
 
 # Shares of the default partition. The used share is that of the queue's larger resource.
@@ -58,6 +59,11 @@ GUARANTEED_SHARE = _metric("queue.absolute_capacity", Unit.PERCENT, QUEUE)
 MAX_SHARE = _metric("queue.absolute_max_capacity", Unit.PERCENT, QUEUE)
 USED_SHARE = _metric("queue.absolute_used_capacity", Unit.PERCENT, QUEUE)
 USED_CAPACITY = _metric("queue.used_capacity", Unit.PERCENT, QUEUE)
+
+# Root's children, which alone have the tag queue_name, add up to the whole.
+_TOP_LEVEL, _HAS_THE_TAG = CLUSTER | {"top_level"}, Match("top_level", ("",), negate=True)
+TOP_LEVEL_SHARE = _metric("queue.absolute_capacity", Unit.PERCENT, _TOP_LEVEL).where(_HAS_THE_TAG)
+TOP_LEVEL_MEMORY = _metric("queue.resources_used.memory", Unit.MIB, _TOP_LEVEL).where(_HAS_THE_TAG)
 
 # Of leaf queues only.
 CONTAINERS = _metric("queue.num_containers", Unit.COUNT, QUEUE)

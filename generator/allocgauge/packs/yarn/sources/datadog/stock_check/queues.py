@@ -1,46 +1,36 @@
 """Queue figures from the stock check. It has a queue's use, but its limits only as shares of the cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from dataclasses import replace
+from functools import partial, reduce
 
-from allocgauge.expr import (
-    Computed,
-    Expr,
-    Extreme,
-    Fact,
-    Metric,
-    Number,
-    OverTime,
-    Ratio,
-    Scope,
-    Unit,
-    conjunction,
-    equal,
-    percent,
-)
-from allocgauge.expr.switches import AnyOf, Holds, near
-from allocgauge.model.signals import Approximate, Variant
+from allocgauge.expr import Computed, Expr, Extreme, Fact, Metric, Number, Ratio, Scope, Unit, conjunction, equal
+from allocgauge.expr.switches import AnyOf, Holds
+from allocgauge.model.signals import Approximate, Signal, Variant
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.settings import Guarantee
+from allocgauge.packs.yarn.signals import queues as signals
 from allocgauge.packs.yarn.sources.datadog.cases import Case, by_guarantee, figure, whole_cluster
 from allocgauge.packs.yarn.sources.datadog.readings import Key, Reading, am_limit, am_used, by_scope, for_each
+from allocgauge.packs.yarn.sources.datadog.stock_check import conditions
 from allocgauge.packs.yarn.sources.datadog.stock_check import metrics as m
+from allocgauge.packs.yarn.sources.datadog.stock_check.conditions import LEAST_VCORES, fails, leads
 from allocgauge.packs.yarn.sources.datadog.stock_check.metrics import MEMORY, VCORES, Resource
 
-_FLOAT32_POINTS = 0.001
-# Root's use and its share come from two requests, between which containers start and end.
-_ROOT_POINTS = 1
-
-_PROPORTIONAL = "Wrong, without bound, for absolute capacities."
-_GIVE_IT = "Exact for a queue in `yarn.guarantees`."
-_LIMITS = f"{_PROPORTIONAL} Withheld while totals have drifted, or clusters of different sizes are selected."
-_WAITING = "It sees only applications that wait to start, not running ones that want more."
-_ROUNDING = "Low by less than one part in the queue's limit in vcores, which YARN rounds down: 206 for 220 at 5."
+GIVE_IT = "For the exact figure, list the queue in `yarn.guarantees`, or set `yarn.datadog.source: rest`."
+WAITING = "It sees only applications that wait to start, not running ones that want more."
+_EXPORT_IT = "For the exact figure, set `yarn.datadog.source: rest`."
+_IN_DOUBT = (
+    "Withheld where root's children do not add up to 100%, as with absolute capacities. Withheld while totals have "
+    "drifted, another resource such as GPUs leads, or clusters of different sizes are selected."
+)
+_SMALL = f"below {LEAST_VCORES} vcores, which YARN's rounding can move by over 2%"
+_DOMINANT = f"Within 2%. Withheld where vcores count, and their limit is {_SMALL}. {_IN_DOUBT}"
 _LARGEST = "Over several clusters an amount is the largest, not the sum."
 _AM_GAPS = "A limit of one vcore is passed over unless some container has several."
 _BOUNDS = {
-    VCORES: "A limit in vcores is high by less than 1, which YARN rounds off, so a share of it is low by less than one "
-    "part in that limit: 206 for 220 at 5. Meaningless under the default calculator.",
+    VCORES: f"Within 2%. Withheld for a limit {_SMALL}. Withheld under the default calculator, which ignores vcores, "
+    "and where nothing shows that another is in use.",
     MEMORY: "Exact for percent and weight capacities.",
 }
 
@@ -60,42 +50,28 @@ def _used(resource: Resource, case: Case) -> Expr:
     if not _is_root(case.scope):
         return _once(resource.queue_used, case)
     used = _once(resource.allocated, case) + _once(resource.reserved, case)
-    return used if case.given(resource.unit) else used.only(totals_hold(case.scope))
+    return used if case.given(resource.unit) else used.only(fails(conditions.totals_have_drifted(case.scope)))
 
 
-def totals_hold(scope: Scope) -> Expr:
-    """Root's used share does not drift, so with sound totals it is the share of one resource or the other."""
-
-    def agrees(one: Resource) -> Expr:
-        share = Ratio.together(one.allocated + one.reserved, one.total).build(scope)
-        return near(share, scope.roll_up(m.ROOT_USED_SHARE, "max"), _ROOT_POINTS)
-
-    return AnyOf(agrees(MEMORY), agrees(VCORES))
-
-
-def _size(resource: Resource, scope: Scope) -> Expr:
-    return whole_cluster(scope).roll_up(resource.total, "max")
-
-
-def _size_holds(resource: Resource, scope: Scope) -> Expr:
+def _shares_hold(resource: Resource, scope: Scope) -> Expr:
     """The size drifts with the totals, and may be another cluster's. The queue's own used share shows either."""
-
-    def peak(metric: Metric) -> Expr:
-        # Unlike means, the peaks over a rollup bucket still agree when the larger resource changes within it.
-        return scope.roll_up(OverTime("max", metric, 1), "max")
-
-    def agrees(one: Resource) -> Expr:
-        return near(percent(peak(one.queue_used), _size(one, scope)), peak(m.USED_SHARE), _FLOAT32_POINTS)
-
-    one_size = whole_cluster(scope).roll_up(resource.total, "min") >= _size(resource, scope)
-    return AnyOf(agrees(MEMORY), agrees(VCORES)).only(one_size)
+    size_holds = AnyOf(leads(MEMORY, scope), leads(VCORES, scope)).only(conditions.has_one_size(resource, scope))
+    return size_holds.only(conditions.siblings_add_up(scope))
 
 
 def _limit(resource: Resource, share: Metric, case: Case) -> Expr:
-    if _is_root(case.scope):
-        return _once(resource.total, case).only(totals_hold(case.scope))
+    scope = case.scope
+    if _is_root(scope):
+        limit = _once(resource.total, case).only(conditions.totals_hold(scope))
+        return limit.only(conditions.schedules_vcores(scope)) if resource is VCORES else limit
     of_cluster = _once(share, case) if case.in_ratio else _once(share, case) > 0
-    return (of_cluster.to(Unit.FRACTION) * _size(resource, case.scope)).only(_size_holds(resource, case.scope))
+    limit = (of_cluster.to(Unit.FRACTION) * conditions.size(resource, scope)).only(_shares_hold(resource, scope))
+    if not case.in_ratio:
+        # An idle queue's share agrees with any size.
+        limit = limit.only(AnyOf(scope.roll_up(m.USED_SHARE, "max") > 0, conditions.totals_hold(whole_cluster(scope))))
+    if resource is VCORES:
+        limit = limit.only(conditions.schedules_vcores(scope)).only(conditions.rounding_is_slight(share, scope))
+    return limit
 
 
 def _guaranteed(resource: Resource, case: Case) -> Expr:
@@ -104,16 +80,51 @@ def _guaranteed(resource: Resource, case: Case) -> Expr:
     return _limit(resource, m.GUARANTEED_SHARE, case)
 
 
+def given_shares(case: Case) -> dict[Resource, Expr]:
+    """Of the guarantees that the config gives."""
+    given = {resource: case.given(resource.unit) for resource in (VCORES, MEMORY)}
+    return {resource: (_used(resource, case) / of).to(Unit.PERCENT) for resource, of in given.items() if of}
+
+
+def _larger_share(share: Metric, scope: Scope) -> Expr:
+    """YARN's own, where its rounding of vcores hardly moves that."""
+    is_idle = scope.roll_up(m.USED_SHARE, "max") <= 0
+    only_memory_counts = fails(conditions.schedules_vcores(scope)).only(leads(MEMORY, scope))
+    is_close = AnyOf(conditions.rounding_is_slight(share, scope), AnyOf(is_idle, only_memory_counts))
+    return Ratio.together(m.USED_SHARE, share).build(scope).only(_shares_hold(VCORES, scope).only(is_close))
+
+
 def _dominant(case: Case) -> Expr:
-    if case.guarantee:
-        return Extreme("max", *(_used(one, case) / _guaranteed(one, case) for one in (VCORES, MEMORY))).to(Unit.PERCENT)
-    if _is_root(case.scope):
-        return case.scope.roll_up(m.ROOT_USED_SHARE, "max")
-    return Ratio.together(m.USED_SHARE, m.GUARANTEED_SHARE).build(case.scope)
+    scope, given = case.scope, given_shares(case)
+    if not given:
+        return _used_capacity(scope) if _is_root(scope) else _larger_share(m.GUARANTEED_SHARE, scope)
+    if VCORES in given:
+        memory = (_used(MEMORY, case) / _guaranteed(MEMORY, case)).to(Unit.PERCENT)
+        return Extreme("max", given[VCORES], memory)
+    # Only memory's guarantee is given. Where vcores count as well, YARN's own share stands for them.
+    scheduled = conditions.schedules_vcores(scope)
+    larger = Extreme("max", given[MEMORY], _used_capacity(scope) * Holds(scheduled))
+    if _is_root(scope):
+        return larger
+    is_close = conditions.rounding_is_slight(m.GUARANTEED_SHARE, scope).only(conditions.siblings_add_up(scope))
+    return larger.only(AnyOf(fails(scheduled), is_close))
 
 
 def _used_up(case: Case) -> Expr:
-    return Holds(_dominant(case) >= 100 - _FLOAT32_POINTS if case.guarantee else _used_capacity(case.scope) >= 100)
+    """YARN's shares are never too high, so a 1 is right even with absolute capacities."""
+    scope, given = case.scope, given_shares(case)
+    signs = [share >= 100 - conditions.FLOAT32_POINTS for share in given.values()]
+    if len(given) < 2:
+        signs.append(_used_capacity(scope) >= 100)
+    if len(given) == 2 or _is_root(scope):
+        return Holds(reduce(AnyOf, signs))
+    if VCORES not in given:
+        limit = conditions.unrounded_vcores(m.GUARANTEED_SHARE, scope)
+        signs.append(conditions.room_for_a_vcore(limit, Holds(conditions.schedules_vcores(scope)), scope) < 0)
+    used_up = reduce(AnyOf, signs)
+    return Holds(used_up).only(
+        AnyOf(used_up, conditions.siblings_add_up(scope).only(conditions.has_one_size(VCORES, scope)))
+    )
 
 
 def _used_capacity(scope: Scope) -> Expr:
@@ -121,16 +132,41 @@ def _used_capacity(scope: Scope) -> Expr:
 
 
 def _am_used(resource: Resource, case: Case) -> Expr:
-    """The check does not name the calculator. The default one gives every limit and every container one vcore."""
-    scope, cluster = case.scope, whole_cluster(case.scope)
-    several = cluster.roll_up(VCORES.allocated) / Extreme("max", cluster.roll_up(m.ALL_CONTAINERS), Number(1)) > 1
-    return am_used(scope.roll_up(resource.am_used), AnyOf(scope.roll_up(VCORES.am_limit, "max") > 1, several))
+    scheduled = AnyOf(conditions.has_larger_limit(case.scope), conditions.has_larger_containers(case.scope))
+    return am_used(case.scope.roll_up(resource.am_used), scheduled)
 
 
-def _waits(scope: Scope) -> Expr:
-    """An application is held back by the limit on ApplicationMasters, or has no container yet."""
+def waiting_work(scope: Scope) -> Expr:
+    """Above 0 if an application is held back by the limit on ApplicationMasters, or has no container yet.
+
+    One that has only opportunistic containers has none in its queue, but then none need be pending either.
+    """
     held, active, containers = (scope.roll_up(one) for one in (m.HELD_APPS, m.ACTIVE_APPS, m.CONTAINERS))
-    return AnyOf(held > 0, active > containers)
+    pending = whole_cluster(scope).roll_up(m.PENDING_CONTAINERS, "max")
+    return held + Extreme("max", active - containers, Number(0)) * pending
+
+
+def waits(scope: Scope) -> Expr:
+    return waiting_work(scope) > 0
+
+
+def _used_while_waiting(resource: Resource, scope: Scope) -> Expr:
+    return scope.roll_up(resource.queue_used, "max").only(waits(scope))
+
+
+_WHILE_WAITING = tuple(
+    replace(used, id=f"{used.id}.waiting", formula=Computed(m.QUEUE, partial(_used_while_waiting, resource)))
+    for used, resource in ((signals.USED[facts.MEMORY], MEMORY), (signals.USED[facts.VCORES], VCORES))
+)
+AMOUNTS: dict[str, tuple[Signal, ...]] = {
+    **{
+        share[resource].id: (signals.USED[resource],)
+        for share in (signals.OF_GUARANTEE, signals.OF_MAXIMUM)
+        for resource in facts.RESOURCES
+    },
+    signals.DOMINANT.id: tuple(signals.USED.values()),
+    signals.WAITING_OF_GUARANTEE.id: _WHILE_WAITING,
+}
 
 
 def readings(guarantees: Sequence[Guarantee]) -> dict[Key, Reading]:
@@ -138,13 +174,13 @@ def readings(guarantees: Sequence[Guarantee]) -> dict[Key, Reading]:
         return by_guarantee(Case(scope), guarantees)
 
     def of_resource(one: Resource) -> dict[Fact, Reading]:
-        bound = f"{_BOUNDS[one]} {_LIMITS}"
+        bound = f"{_BOUNDS[one]} {_IN_DOUBT}"
         return {
             facts.USED: Reading(partial(_used, one), m.QUEUE, gaps=_LARGEST),
             facts.GUARANTEED: Reading(
-                partial(_guaranteed, one), m.QUEUE, f"{bound} {_GIVE_IT}", cases=cases, exact_given=[one.unit]
+                partial(_guaranteed, one), m.QUEUE, f"{bound} {GIVE_IT}", cases=cases, exact_given=[one.unit]
             ),
-            facts.MAXIMUM: Reading(partial(_limit, one, m.MAX_SHARE), m.QUEUE, bound),
+            facts.MAXIMUM: Reading(partial(_limit, one, m.MAX_SHARE), m.QUEUE, f"{bound} {_EXPORT_IT}"),
             facts.AM_USED: Reading(partial(_am_used, one), m.QUEUE, gaps=_AM_GAPS),
             facts.AM_LIMIT: by_scope(lambda scope: am_limit(scope.roll_up(one.am_limit)), m.QUEUE),
         }
@@ -157,20 +193,23 @@ def own_formulas(guarantees: Sequence[Guarantee]) -> dict[str, Variant]:
         return Computed(m.QUEUE, lambda scope: figure(by_guarantee(Case(scope), guarantees), build, exact_given))
 
     def waiting(build: Callable[[Case], Expr]) -> Computed:
-        return cased(lambda case: build(case).only(_waits(case.scope)))
+        return cased(lambda case: build(case).only(waits(case.scope)))
 
     def of_maximum(scope: Scope) -> Expr:
-        return Ratio.together(m.USED_SHARE, m.MAX_SHARE).build(scope).only(_waits(scope))
+        return _larger_share(m.MAX_SHARE, scope).only(waits(scope))
 
-    used_up = f"{_PROPORTIONAL} {_GIVE_IT}"
+    dominant = f"{_DOMINANT} {GIVE_IT}"
+    used_up = (
+        "A 0 is withheld where root's children do not add up to 100%, or clusters of different sizes are selected. "
+        + GIVE_IT
+    )
     return {
-        "yarn.queue.dominant.of_guarantee": Approximate(
-            cased(_dominant, Unit.VCORES, Unit.MIB), f"{_ROUNDING} {used_up}"
+        signals.DOMINANT.id: Approximate(cased(_dominant, Unit.VCORES, Unit.MIB), dominant),
+        signals.USED_UP.id: Approximate(cased(_used_up, Unit.VCORES, Unit.MIB), used_up),
+        signals.WAITING_OF_GUARANTEE.id: Approximate(waiting(_dominant), f"{WAITING} {dominant}"),
+        signals.WAITING_USED_UP.id: Approximate(waiting(_used_up), f"{WAITING} {used_up}"),
+        signals.WAITING_OF_MAXIMUM.id: Approximate(
+            Computed(m.QUEUE, of_maximum), f"{WAITING} {_DOMINANT} {_EXPORT_IT}"
         ),
-        "yarn.queue.guarantee_used_up": Approximate(cased(_used_up, Unit.VCORES, Unit.MIB), used_up),
-        "yarn.queue.waiting.of_guarantee": Approximate(waiting(_dominant), f"{_WAITING} {_ROUNDING} {used_up}"),
-        "yarn.queue.waiting.guarantee_used_up": Approximate(waiting(_used_up), f"{_WAITING} {used_up}"),
-        "yarn.queue.waiting.of_maximum": Approximate(
-            Computed(m.QUEUE, of_maximum), f"{_WAITING} {_ROUNDING} {_PROPORTIONAL}"
-        ),
+        **{amount.id: Approximate(amount.formula, WAITING) for amount in _WHILE_WAITING},
     }

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from itertools import permutations, starmap
 
-from allocgauge.expr import Computed, Expr, Fact, Scope, percent
-from allocgauge.expr.switches import AnyOf, Holds, near
+from allocgauge.expr import Computed, Expr, Fact, Scope
+from allocgauge.expr.switches import AnyOf, Holds
 from allocgauge.expr.wildcards import ANY, is_pattern
 from allocgauge.model.datadog import DatadogSource, Subset, Tag, cluster_tag, tag
 from allocgauge.model.signals import Approximate, Unavailable, Variant
@@ -23,8 +23,8 @@ from allocgauge.packs.yarn.sources.datadog.readings import (
     summed,
     variants,
 )
+from allocgauge.packs.yarn.sources.datadog.stock_check import conditions, monitors, queues
 from allocgauge.packs.yarn.sources.datadog.stock_check import metrics as m
-from allocgauge.packs.yarn.sources.datadog.stock_check import queues
 from allocgauge.packs.yarn.sources.datadog.stock_check.metrics import MEMORY, VCORES, Resource
 
 _QUEUE_KEYS = ("queue_name", "sub_queue_name")
@@ -85,20 +85,19 @@ def _gap(scope: Scope) -> Expr:
     return scope.roll_up(VCORES.total) - scope.roll_up(_VCORES_OF_NODES)
 
 
-def _drifted(scope: Scope) -> Expr:
-    """Labelled nodes open a gap too, but leave root's share as it should be."""
-    no_gap = near(percent(_gap(scope), scope.roll_up(_VCORES_OF_NODES)), 0, 0.001)
-    return Holds(Holds(AnyOf(no_gap, queues.totals_hold(scope))) < 1)
+def _active(scope: Scope) -> Expr:
+    """A node that drains is not active, but holds containers."""
+    return Holds(AnyOf(_once(m.ACTIVE_NODES, scope) > 0, _once(m.ALL_CONTAINERS, scope) > 0))
 
 
 def _of_resource(one: Resource) -> dict[Fact, Reading]:
-    within_a_point = "Within 1 point: withheld once totals drift further."
+    within_a_point = "Within 1 point: withheld once totals drift further, or another resource such as GPUs leads."
     return {
         **dict.fromkeys((facts.CLUSTER_SIZE, facts.NODE_SIZE), summed(one.node_used + one.node_available)),
         **dict.fromkeys((facts.CLUSTER_ALLOCATED, facts.NODE_ALLOCATED), summed(one.node_used)),
         **dict.fromkeys((facts.PARTITION_ALLOCATED, facts.ROOT_ALLOCATED), summed(one.allocated)),
         facts.PARTITION_SIZE: by_scope(
-            lambda scope: scope.roll_up(one.total).only(queues.totals_hold(scope)), CLUSTER, within_a_point
+            lambda scope: scope.roll_up(one.total).only(conditions.totals_hold(scope)), CLUSTER, within_a_point
         ),
         facts.ROOT_AVAILABLE: summed(one.available),
     }
@@ -108,7 +107,11 @@ _READINGS: dict[Key, Reading] = {
     **for_each(_of_resource, VCORES, MEMORY),
     facts.CLUSTER_PENDING_CONTAINERS: by_scope(_pending, CLUSTER, ANY_APPLICATION),
     facts.NEGATIVE_TOTALS: by_scope(_negative, CLUSTER, _WHOLE_CLUSTER),
-    facts.DRIFTED: by_scope(_drifted, CLUSTER, f"{_WHOLE_CLUSTER} Drift of less than 1% of the cluster is missed."),
+    facts.DRIFTED: by_scope(
+        lambda scope: Holds(conditions.totals_have_drifted(scope)),
+        CLUSTER,
+        f"{_WHOLE_CLUSTER} Drift of less than 1% of the cluster is missed.",
+    ),
     facts.PHANTOM_PENDING: by_scope(
         _phantom, CLUSTER, f"{_WHOLE_CLUSTER} It shows only while the cluster has no application."
     ),
@@ -117,7 +120,7 @@ _READINGS: dict[Key, Reading] = {
     ),
     facts.VCORES_OF_NODES: summed(_VCORES_OF_NODES),
     facts.ACTIVE: by_scope(
-        lambda scope: Holds(_once(m.ACTIVE_NODES, scope) > 0),
+        _active,
         CLUSTER,
         "At most 1. While all are on standby the check fails, which shows as missing telemetry.",
     ),
@@ -159,8 +162,9 @@ def source(settings: YarnSettings) -> DatadogSource:
         title="the stock yarn check",
         names=m.NAMES,
         tags={
-            "cluster": cluster_tag(settings.datadog.cluster_label or "yarn_cluster", settings.datadog.monitors_by_env),
+            "cluster": cluster_tag(settings.datadog, "yarn_cluster"),
             "queue": Tag(_QUEUE_KEYS, _queue_tags, _LEVELS, _queue_doubt),
+            "top_level": Tag(("queue_name",)),
             "node": Tag(("node_id",)),
         },
         variants=variants(_READINGS | queues.readings(guarantees)) | queues.own_formulas(guarantees) | _OTHERS,
@@ -168,8 +172,10 @@ def source(settings: YarnSettings) -> DatadogSource:
         caveats={
             "cluster": "Pending and partition figures are approximate: before you add nodes, check in YARN's UI that "
             "an application really waits.",
-            "queue": "Shares are approximate: vcores read a little low in small queues, and with absolute capacities "
-            "they are wrong until you list the queue in `yarn.guarantees`.",
+            "queue": "Shares are approximate, and left blank where they could be over 2% off: vcores in a queue of "
+            f"under {conditions.LEAST_VCORES} or under the default calculator, and both where root's children do not "
+            "add up to 100%, as with absolute capacities. So are those of a queue that GPUs lead, and of clusters that "
+            f"differ in size: select one. The amounts are exact. {queues.GIVE_IT}",
             "trust": "These counts are approximate: 1 means that the default partition has the fault, in any number "
             "of queues.",
         },
@@ -178,4 +184,6 @@ def source(settings: YarnSettings) -> DatadogSource:
             "short name. Of two grandchildren with one name, only one is seen."
         ),
         fill=FILL,
+        watches=monitors.watches(guarantees),
+        amounts=queues.AMOUNTS,
     )

@@ -1,0 +1,101 @@
+"""When the stock check's totals and shares can be believed. It names neither the calculator nor the capacity mode."""
+
+from allocgauge.expr import Call, Expr, Extreme, Metric, Number, OverTime, Ratio, Scope, Unit, percent
+from allocgauge.expr.switches import Amount, AnyOf, Holds, near
+from allocgauge.packs.yarn.sources.datadog.cases import whole_cluster
+from allocgauge.packs.yarn.sources.datadog.stock_check import metrics as m
+from allocgauge.packs.yarn.sources.datadog.stock_check.metrics import MEMORY, VCORES, Resource
+
+FLOAT32_POINTS = 0.001
+# YARN rounds a limit down by less than one vcore, which is at most 2% of what is left of this.
+LEAST_VCORES = 51
+SIBLINGS_TOLERANCE = 0.001
+# The cluster's totals and the queues' figures come from two requests, between which containers start and end.
+_ROOT_POINTS = 1
+_VCORE_SLACK = 0.001  # for a share that is a 32-bit float
+
+
+def fails(condition: Expr) -> Expr:
+    return Holds(condition) < 1
+
+
+def size(resource: Resource, scope: Scope) -> Expr:
+    return whole_cluster(scope).roll_up(resource.total, "max")
+
+
+def has_one_size(resource: Resource, scope: Scope) -> Expr:
+    return whole_cluster(scope).roll_up(resource.total, "min") >= size(resource, scope)
+
+
+def totals_hold(scope: Scope) -> Expr:
+    """Root's used share does not drift, so with sound totals it is the share of one resource or the other."""
+
+    def agrees(resource: Resource) -> Expr:
+        share = Ratio.together(resource.allocated + resource.reserved, resource.total).build(scope)
+        return near(share, scope.roll_up(m.ROOT_USED_SHARE, "max"), _ROOT_POINTS)
+
+    return AnyOf(agrees(MEMORY), agrees(VCORES))
+
+
+def totals_have_drifted(scope: Scope) -> Expr:
+    """They are below what the queues hold, or above root's largest share.
+
+    Neither GPUs, nor labelled nodes, nor queues that the check leaves out can cause either.
+    """
+
+    def is_high(resource: Resource) -> Expr:
+        share = (scope.roll_up(resource.allocated) / scope.roll_up(resource.total)).to(Unit.PERCENT)
+        return share - scope.roll_up(m.ROOT_USED_SHARE, "max") > _ROOT_POINTS
+
+    missed = scope.roll_up(m.TOP_LEVEL_MEMORY) - scope.roll_up(MEMORY.allocated + MEMORY.reserved)
+    is_low = missed / scope.roll_up(MEMORY.total) > _ROOT_POINTS / 100
+    return AnyOf(is_low, AnyOf(is_high(MEMORY), is_high(VCORES).only(has_larger_containers(scope))))
+
+
+def leads(resource: Resource, scope: Scope) -> Expr:
+    """The queue's used share is its share of this resource. So the cluster's size has not drifted, unless that is 0."""
+
+    def peak(metric: Metric) -> Expr:
+        # Unlike means, the peaks over a rollup bucket still agree when the larger resource changes within it.
+        return scope.roll_up(OverTime("max", metric, 1), "max")
+
+    return near(percent(peak(resource.queue_used), size(resource, scope)), peak(m.USED_SHARE), FLOAT32_POINTS)
+
+
+def siblings_off_by(scope: Scope) -> Expr:
+    """An absolute queue reports the larger of its two shares, so root's children then add up to more than root."""
+    cluster = whole_cluster(scope)
+    return Call("abs", cluster.roll_up(m.TOP_LEVEL_SHARE) / cluster.roll_up(m.ROOT_SHARE) - 1)
+
+
+def siblings_add_up(scope: Scope) -> Expr:
+    return siblings_off_by(scope) <= SIBLINGS_TOLERANCE
+
+
+def has_larger_containers(scope: Scope) -> Expr:
+    """The default calculator books every container as one vcore."""
+    cluster = whole_cluster(scope)
+    return cluster.roll_up(VCORES.allocated) > Amount(1, Unit.VCORES) * cluster.roll_up(m.ALL_CONTAINERS)
+
+
+def has_larger_limit(scope: Scope) -> Expr:
+    """The default calculator makes every leaf queue's limit on ApplicationMasters one vcore."""
+    return scope.roll_up(VCORES.am_limit, "max") > 1
+
+
+def schedules_vcores(scope: Scope) -> Expr:
+    return AnyOf(has_larger_limit(whole_cluster(scope)), has_larger_containers(scope))
+
+
+def unrounded_vcores(share: Metric, scope: Scope) -> Expr:
+    return scope.roll_up(share, "max").to(Unit.FRACTION) * size(VCORES, scope)
+
+
+def rounding_is_slight(share: Metric, scope: Scope) -> Expr:
+    return AnyOf(unrounded_vcores(share, scope) >= LEAST_VCORES, scope.roll_up(share, "max") >= 100)
+
+
+def room_for_a_vcore(limit: Expr, scheduled: Expr, scope: Scope) -> Expr:
+    """Below 0 once the queue holds the last whole vcore of an unrounded limit. `scheduled` is 1 or 0."""
+    held = scope.roll_up(VCORES.queue_used, "max") * scheduled
+    return Extreme("max", limit - Amount(1 - _VCORE_SLACK, Unit.VCORES), Number(_VCORE_SLACK)) - held

@@ -1,0 +1,84 @@
+"""What the monitors of queues read from the stock check.
+
+A monitor cannot give each queue its own cluster's size. So these go by YARN's own shares, which are exact for memory,
+and a little low where vcores lead. The largest cluster's size serves only to show that no whole vcore is left.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+from allocgauge.expr import Computed, Expr, Extreme, Metric, Number, Ratio, Scope, Unit
+from allocgauge.expr.switches import Amount, AnyOf, Holds, Neutral
+from allocgauge.model.datadog import Watch
+from allocgauge.model.signals import Approximate
+from allocgauge.packs.yarn.settings import Guarantee
+from allocgauge.packs.yarn.signals.queues import WAITING_OF_GUARANTEE, WAITING_OF_MAXIMUM, WAITING_USED_UP
+from allocgauge.packs.yarn.sources.datadog.cases import Case, by_guarantee, figure
+from allocgauge.packs.yarn.sources.datadog.stock_check import conditions
+from allocgauge.packs.yarn.sources.datadog.stock_check import metrics as m
+from allocgauge.packs.yarn.sources.datadog.stock_check.metrics import MEMORY, VCORES
+from allocgauge.packs.yarn.sources.datadog.stock_check.queues import GIVE_IT, WAITING, given_shares, waiting_work, waits
+
+_STEEP = 1e9
+_LEAST = "It is the share of memory, or the least that the share of vcores can be if that is more."
+
+
+def _room_for_a_vcore(share: Expr, scope: Scope) -> Expr:
+    # This is 0 under the default calculator, which makes the limit on ApplicationMasters one vcore.
+    scheduled = Extreme("min", scope.roll_up(VCORES.am_limit, "max") / Amount(1, Unit.VCORES) - 1, Number(1))
+    return conditions.room_for_a_vcore(share.to(Unit.FRACTION) * conditions.size(VCORES, scope), scheduled, scope)
+
+
+def _out_of_vcores(share: Metric, scope: Scope) -> Expr:
+    return _room_for_a_vcore(scope.roll_up(share, "max"), scope) < 0
+
+
+def _starved(case: Case) -> Expr:
+    scope, given = case.scope, given_shares(case)
+    if len(given) == 2:
+        return Extreme("max", given[MEMORY], given[VCORES]).only(waits(scope))
+    least, starves = scope.roll_up(m.USED_CAPACITY, "max"), waiting_work(scope)
+    if given:
+        least = Extreme("max", least, *given.values())
+    else:
+        # A queue with no guarantee has no figure.
+        room = _room_for_a_vcore(scope.roll_up(m.GUARANTEED_SHARE, "max") > 0, scope)
+        starves = starves * Extreme("max", room, Number(0))
+    # With absolute capacities, the true share can be any number of times as high. Only 0 stays what it is.
+    in_doubt = Extreme("max", conditions.siblings_off_by(scope) - conditions.SIBLINGS_TOLERANCE, Number(0))
+    return Extreme("min", least * (Number(_STEEP) * in_doubt + 1), Neutral()).only(starves > 0)
+
+
+def _used_up(case: Case) -> Expr:
+    scope, given = case.scope, given_shares(case)
+    signs = [share >= 100 - conditions.FLOAT32_POINTS for share in given.values()]
+    if len(given) < 2:
+        signs.append(scope.roll_up(m.USED_CAPACITY, "max") >= 100)
+    if not given:
+        signs.append(_out_of_vcores(m.GUARANTEED_SHARE, scope))
+    return Holds(reduce(AnyOf, signs)).only(waits(scope))
+
+
+def _at_maximum(scope: Scope) -> Expr:
+    least = Ratio.together(m.USED_SHARE, m.MAX_SHARE).build(scope)
+    if_out = Amount(100, Unit.PERCENT) * Holds(_out_of_vcores(m.MAX_SHARE, scope))
+    return Extreme("min", least + if_out, Number(100)).only(waits(scope))
+
+
+def watches(guarantees: Sequence[Guarantee]) -> dict[str, tuple[Watch, ...]]:
+    def cased(build: Callable[[Case], Expr]) -> Computed:
+        return Computed(m.QUEUE, lambda scope: figure(by_guarantee(Case(scope), guarantees), build))
+
+    absolute = "With absolute capacities it can miss a full queue."
+    variants = {
+        WAITING_OF_GUARANTEE: Approximate(
+            cased(_starved),
+            f"{WAITING} {_LEAST} While root's children do not add up to 100% in every cluster, as with absolute "
+            f"capacities, it fires only for a queue that holds nothing. {GIVE_IT}",
+        ),
+        WAITING_USED_UP: Approximate(cased(_used_up), f"{WAITING} {absolute} {GIVE_IT}"),
+        WAITING_OF_MAXIMUM: Approximate(
+            Computed(m.QUEUE, _at_maximum), f"{WAITING} {_LEAST} It stops at 100. {absolute}"
+        ),
+    }
+    return {signal.id: (Watch(variant),) for signal, variant in variants.items()}
