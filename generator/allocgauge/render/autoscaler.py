@@ -59,12 +59,15 @@ def for_datadog(policies: Sequence[Policy], queries: DatadogQueries) -> Iterator
         return next(one for one in signals if not isinstance(queries.variant(one), Unavailable))
 
     def query(signals: tuple[Signal, ...], where: tuple[Match, ...]) -> str:
-        figure = queries.query(best(signals), (), where).inline
+        figure = queries.of_one_environment(best(signals), where)
         return f"moving_rollup(median_5({figure}), {DATADOG_SMOOTHING_SECONDS}, 'avg')"
 
     def notes(policy: Policy) -> Iterator[str]:
-        if policy.fill_in:
-            yield "If the same names occur in several environments, add `AND env:NAME` inside each pair of braces."
+        if queries.may_mix_environments(policy.where):
+            yield (
+                "While these names occur in several environments, the query gives no value and the count stays. "
+                "Then set nomad.datadog.selector to env:NAME."
+            )
         calls = len(policy.checks) * 3600 // DATADOG_INTERVAL_SECONDS
         yield f"Makes {calls} calls an hour to the query API. query_window_offset allows for ingestion lag."
         for check in policy.checks:
