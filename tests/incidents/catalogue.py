@@ -154,8 +154,8 @@ YARN = [
     ),
     held(
         "YarnQueueStarved-sub-queues",
-        StockCheck("nested", made_up=waits(ETL, absolute_used_capacity=5)),
-        StockCheck("nested", made_up=waits(ETL, absolute_used_capacity=45)),
+        StockCheck("nested", made_up=waits(ETL, used_capacity=10)),
+        StockCheck("nested", made_up=waits(ETL, used_capacity=90)),
         15,
         (),
         queue="root.sci.etl",

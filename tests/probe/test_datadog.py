@@ -104,6 +104,12 @@ def test_report_on_the_stock_check_gives_the_bound_with_the_figure(ask):
         r"Memory, of guarantee +prod/lab / a +3072 of 1092\d(\.\d)? MiB = 28.1%; YARN shows 206.3%", text
     ), text
     assert "Approximate: " in text
+    rows = json.loads(ask("report", stock("over-guarantee"), "--format", "json", config=YARN_ONLY).out)["rows"]
+    [vcores] = [
+        row for row in rows if row["signal"] == "yarn.queue.vcores.of_guarantee" and row["subject"].get("queue") == "a"
+    ]
+    assert vcores["right"] is None
+    assert re.match(r"Vcores used: 11 vcores\. .*below 51 vcores.*`yarn.guarantees`", vcores["note"])
 
 
 def test_both_commands_on_our_agent_configs(ask):
@@ -140,7 +146,9 @@ def test_doctor_counts_each_monitors_groups(cli, ask):
     assert judged.keys() == {file.stem for file in Path("monitors/datadog").iterdir()}
     sent = (FIXTURES / "nomad/steady/dogstatsd.txt").read_text()
     groups = set(re.findall(r"cpu\.allocated:.*#job:([^,]+),.*task_group:([^,]+),.*namespace:([^,]+)", sent))
-    assert judged["NomadCpuOverReservation"] == ("ok", len(groups))
+    jobs = {(job.partition("/")[0], *rest) for job, *rest in groups}
+    of_jobs, of_runs = (judged[f"NomadCpuOverReservation{name}"] for name in ("", "-batch-runs"))
+    assert (of_jobs[0], of_runs[0], of_jobs[1] + of_runs[1]) == ("ok", "ok", len(jobs))
     assert (judged["NomadPoolCpuFull"], judged["NomadPoolCpuFull-nodes-without-a-pool"]) == (("ok", 1), ("quiet", 0))
     assert judged["NomadTaskOomKilled"] == ("quiet", 0)
 
@@ -157,11 +165,16 @@ def test_doctor_faults_on_a_monitor_that_sees_only_some_of_it(ask):
     assert (outcome.code, monitors_in(outcome)["NomadPoolCpuFull"]) == (1, ("FAULT", 1))
 
 
+def nomad_without_runs():
+    lines = (FIXTURES / "nomad/steady/dogstatsd.txt").read_text().splitlines()
+    return Account().dogstatsd("\n".join(line for line in lines if "parent_id" not in line))
+
+
 def test_doctor_faults_on_a_monitor_that_a_patch_has_blinded(ask):
     Path("p.jsonnet").write_text(
-        "{ datadogMonitors+: { nomadallocationsqueued+: { query: std.strReplace(super.query, '*', 'job:nil') } } }"
+        "{ datadogMonitors+: { nomadallocationsqueued+: { query: std.strReplace(super.query, '!env', 'x') } } }"
     )
-    outcome = ask("doctor", in_environments(a={}), config=NOMAD_ONLY + "delivery: {patch: p.jsonnet}")
+    outcome = ask("doctor", nomad_without_runs(), config=NOMAD_ONLY + "delivery: {patch: p.jsonnet}")
     assert (outcome.code, monitors_in(outcome)["NomadAllocationsQueued"]) == (1, ("FAULT", 0))
 
 
@@ -173,12 +186,34 @@ def test_doctor_faults_on_an_expected_cluster_that_datadog_could_never_miss(ask)
 
 
 def test_doctor_faults_when_environments_or_clusters_would_merge(ask):
-    outcome = ask("doctor", TWO_ENVIRONMENTS)
+    outcome = ask("doctor", TWO_ENVIRONMENTS, config=NOMAD_ONLY + "nomad: {datadog: {group_by_env: false}}")
     assert (outcome.code, findings(outcome)) == (1, {"environments": "FAULT"})
     assert "prod, test" in outcome.out
-    assert "nomad.datadog.group_by_env: true" in outcome.out
-    sites = in_environments(a={"env": "prod", "cluster": "a"}, b={"env": "test", "cluster": "b"})
-    assert findings(ask("doctor", sites)) == {"environments": "FAULT", "clusters": "FAULT"}
+    assert "Take out nomad.datadog.group_by_env: false" in outcome.out
+    sites = in_environments(a={"env": "prod", "cluster": "a"}, b={"env": "prod", "cluster": "b"})
+    assert findings(ask("doctor", sites, config=NOMAD_ONLY)) == {"clusters": "FAULT"}
+
+
+@pytest.mark.parametrize(
+    ("account", "states"),
+    [
+        (lambda: TWO_ENVIRONMENTS, [("quiet", 0), ("ok", 2)]),
+        (lambda: in_environments(a={}), [("ok", 1), ("quiet", 0)]),
+    ],
+)
+def test_the_half_of_a_pair_that_judges_nothing_is_no_fault(ask, account, states):
+    outcome = ask("doctor", account(), config=NOMAD_ONLY)
+    assert (outcome.code, findings(outcome)) == (0, {}), outcome.out
+    for alert in ("NomadPoolCpuFull", "NomadTelemetryMissing"):
+        assert [monitors_in(outcome)[alert + half] for half in ("", "-by-env")] == states
+
+
+def test_doctor_names_the_jobs_whose_rss_takes_in_the_page_cache(ask):
+    account = nomad("burner")
+    for metric in ("rss", "usage"):
+        account.submit(f"nomad.client.allocs.memory.{metric}", ["job:podman-db", "env:prod"], account.end, 1000)
+    outcome = ask("doctor", account, config=NOMAD_ONLY)
+    assert (findings(outcome), "job podman-db." in outcome.out) == ({"rss-is-usage": "note"}, True)
 
 
 @pytest.mark.parametrize("setting", ["group_by_env: true", "selector: 'env:prod'", "cluster_label: site"])
@@ -214,7 +249,10 @@ def test_init_writes_a_config_that_doctor_passes(ask, account, pack, settings):
     assert outcome.out.endswith("then allocgauge doctor --datadog\n")
     config = load_config()
     assert [one.name for one in PACKS if one.uses_datadog(config)] == [pack]
-    assert getattr(config, pack).datadog == changed(getattr(DEFAULTS, pack).datadog, **settings)
+    assert getattr(config, pack).datadog == changed(
+        getattr(DEFAULTS, pack).datadog, **{"group_by_env": False} | settings
+    )
+    assert f"group_by_env {'true' if 'group_by_env' in settings else 'false'}" in outcome.out
     assert ask("doctor", account(), config=None).code == 0
 
 
@@ -222,10 +260,9 @@ def test_doctor_faults_on_sparse_points_that_nothing_bridges(ask):
     assert findings(ask("doctor", every_minute())) == {"sparse-points": "FAULT"}
 
 
-def test_init_does_not_hide_agents_without_env_and_says_what_merges(ask):
+def test_init_keeps_the_pairs_if_only_some_agents_have_an_env(ask):
     outcome = ask("init", in_environments(a={}, b={"env": "prod"}), config=None)
-    assert (outcome.code, load_config().nomad.datadog.group_by_env) == (0, False)
-    assert "Give every Agent an env tag" in outcome.err
+    assert (outcome.code, outcome.err, load_config().nomad.datadog.group_by_env) == (0, "", None)
 
 
 def test_init_writes_nothing_for_an_empty_account(ask, tmp_path):

@@ -93,8 +93,8 @@ class InDatadog:
             telemetry = DatadogTelemetry(pack, pack.with_settings(defaults, self.section, settings), self._api)
             if not datadog_survey.places(telemetry):
                 continue
-            if datadog_survey.always_has(telemetry, "env"):
-                settings["group_by_env"] = True
+            if (by_env := datadog_survey.group_by_env(telemetry)) is not None:
+                settings["group_by_env"] = by_env
             if cluster := datadog_survey.cluster_label(telemetry):
                 settings["cluster_label"] = cluster
             if diagnosis.if_sparse and datadog_survey.is_sparse(telemetry):

@@ -24,7 +24,7 @@ _LABELS = {
     "selector": ('env="prod"', "added to every query"),
 }
 _TAGS = {
-    "group_by_env": ("true", "monitors keep environments apart; every Agent needs an env tag"),
+    "group_by_env": ("true", "whether every Agent has an env tag; unset, each monitor gets a twin"),
     "cluster_label": ("cluster", "tells clusters apart; every Agent needs this tag"),
     "selector": ("env:prod", "added to every query"),
 }
@@ -45,7 +45,8 @@ class Found:
             return "not found, and turned off"
         plain = {key: value for key, value in self.settings.items() if isinstance(value, str | bool)}
         details = [
-            f"{key} {str(value).lower() if value is True else value}" for key, value in (plain | self.kind).items()
+            f"{key} {str(value).lower() if isinstance(value, bool) else value}"
+            for key, value in (plain | self.kind).items()
         ]
         details += [f"scraped every {duration(self.interval)}"] if self.interval else []
         rest = {key: value for key, value in self.settings.items() if key not in plain}
