@@ -49,7 +49,9 @@ def _used_capacity(query: Query) -> list[Series]:
     # As a share of the whole partition it is sound: that of whichever resource leads.
     sound = all("absolute" in each.name.lower() or "root" in each.name for each in found)
     declared = (sound or query.says("used ?capacity")) and not any(map(query.says, RESOURCE_WORDS.values()))
-    return [] if declared or patterns.beside_a_ratio(AMOUNTS, query) else found
+    # Datadog's stock check has root's capacity only to tell absolute capacities by, under which the figure is far off.
+    guarded = any(isinstance(node, Series) and node.name == "yarn.queue.root.capacity" for node in walk(query.tree))
+    return [] if declared or guarded or patterns.beside_a_ratio(AMOUNTS, query) else found
 
 
 def _available_as_headroom(query: Query) -> Iterator[Series]:
