@@ -48,6 +48,7 @@ _GRAMMAR = r"""
     %ignore /\s+/
 """
 _STEEP = 10_000
+_COUNTS_SAMPLES = re.compile(r"\.rollup\(\s*count\b")
 # A dashboard's own variables are part of the grammar.
 _TEMPLATE = re.compile(r"\$\{[^{}]*\}|\{\{[^{}]*\}\}|\[\[[^\[\]]*\]\]")
 _LIST = re.compile(r"(?<![^\s(),])([^\s(),]++)\s++(NOT\s++)?IN\s*+\(([^()]*)\)", re.IGNORECASE)
@@ -145,7 +146,9 @@ def _metric(head: str, *suffixes: str, restored: Callable[[str], str]) -> Node:
     by = [tag for suffix in suffixes if suffix.startswith("by") for tag in re.findall(r"[^\s{},]+", suffix[2:])]
     filters = (replace(each, value=restored(each.value), text=restored(each.text)) for each in _filters(scope))
     series = Series(restored(name), tuple(filters), restored("".join(each for each in suffixes if each[0] == ".")))
-    return Aggregate(restored(op) or "avg", series, tuple(map(restored, by)))
+    aggregate = Aggregate(restored(op) or "avg", series, tuple(map(restored, by)))
+    # A count of samples passes on none of the metric's values, and so not its unit either.
+    return Call("switch", (aggregate,)) if _COUNTS_SAMPLES.search(series.suffix) else aggregate
 
 
 def _filters(scope: str) -> tuple[Filter, ...]:

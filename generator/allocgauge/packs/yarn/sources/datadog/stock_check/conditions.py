@@ -75,7 +75,7 @@ def siblings_add_up(scope: Scope) -> Expr:
 def has_larger_containers(scope: Scope) -> Expr:
     """The default calculator books every container as one vcore."""
     cluster = whole_cluster(scope)
-    return cluster.roll_up(VCORES.allocated) > Amount(1, Unit.VCORES) * cluster.roll_up(m.ALL_CONTAINERS)
+    return cluster.roll_up(VCORES.allocated) / Extreme("max", cluster.roll_up(m.ALL_CONTAINERS), Number(1)) > 1
 
 
 def has_larger_limit(scope: Scope) -> Expr:
