@@ -66,7 +66,7 @@ def for_datadog(policies: Sequence[Policy], queries: DatadogQueries) -> Iterator
         if queries.may_mix_environments(policy.where):
             yield (
                 "While these names occur in several environments, the query gives no value and the count stays. "
-                "Then set nomad.datadog.selector to env:NAME."
+                "Then add env:NAME to the config's datadog.selector."
             )
         calls = len(policy.checks) * 3600 // DATADOG_INTERVAL_SECONDS
         yield f"Makes {calls} calls an hour to the query API. query_window_offset allows for ingestion lag."
