@@ -79,6 +79,12 @@ def test_doctor_passes_on_the_stock_check_and_excuses_the_other_system(ask, capt
     assert "yarn.datadog.source: rest" in outcome.out
 
 
+@pytest.mark.parametrize(("capture", "noted"), [("absolute", True), ("nested", False)])
+def test_doctor_names_a_cluster_whose_shares_do_not_add_up(ask, capture, noted):
+    outcome = ask("doctor", stock(capture), config=YARN_ONLY)
+    assert (outcome.code, "shares-do-not-add-up" in findings(outcome)) == (0, noted), outcome.out
+
+
 def test_doctor_names_the_agent_config_when_the_source_is_another(ask):
     outcome = ask("doctor", stock("ha"), config=OPENMETRICS)
     assert (outcome.code, findings(outcome)) == (1, {"no-telemetry": "FAULT"})

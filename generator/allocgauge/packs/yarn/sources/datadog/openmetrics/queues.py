@@ -48,7 +48,7 @@ class Queue:
     @property
     def used_capacity(self) -> Expr:
         """Only the Capacity Scheduler has it, and only for the default partition."""
-        return self.case.scope.roll_up(m.USED_CAPACITY, "max").to(Unit.PERCENT)
+        return self.case.scope.roll_up(m.USED_CAPACITY, "max")
 
     @property
     def waits(self) -> Expr:
@@ -111,7 +111,7 @@ def _dominant(queue: Queue) -> Expr:
     if queue.case.name == _FAIR:
         return of_two.only(queue.is_fair)
     assert isinstance(of_two, Restrict)
-    return of_two.only(queue.used_capacity <= of_two.left * (1 + _FLOAT32) + _FLOAT32)
+    return of_two.only(queue.used_capacity.to(Unit.PERCENT) <= of_two.left * (1 + _FLOAT32) + _FLOAT32)
 
 
 def _by_partition_and_scheduler(scope: Scope, guarantees: Sequence[Guarantee]) -> Iterator[Case]:
@@ -152,11 +152,13 @@ def _of_steady_share(queue: Queue) -> Expr:
     return Extreme("max", memory, _vcores_or_nothing(queue.sum(VCORES.allocated), steady_vcores, steady_vcores > 0))
 
 
-def fullness(queue: Queue) -> Expr:
+def fullness(queue: Queue, at_least: Expr | None = None) -> Expr:
     """The larger of use / (use + room). It stops at 100, but needs nothing that only some partitions have."""
     memory, vcores = ((queue.held(one), queue.held(one) + queue.sum(one.available)) for one in (MEMORY, VCORES))
-    larger = Extreme("max", memory[0] / (memory[1] > 0), _vcores_or_nothing(*vcores, queue.root.schedules_vcores))
-    return larger.to(Unit.PERCENT)
+    # A monitor repeats both sides of a maximum, so the shortest two meet first.
+    share = memory[0] / (memory[1] > 0)
+    share = Extreme("max", share, at_least) if at_least else share
+    return Extreme("max", share, _vcores_or_nothing(*vcores, queue.root.schedules_vcores)).to(Unit.PERCENT)
 
 
 def _starved(scope: Scope) -> Expr:
@@ -171,7 +173,7 @@ def _starved(scope: Scope) -> Expr:
     return Cases(
         {
             # YARN's own share is the larger one only where a resource such as GPUs leads.
-            "": Extreme("max", fullness(usual), usual.used_capacity).only(has_room_and_waits(usual)),
+            "": fullness(usual, usual.used_capacity).only(has_room_and_waits(usual)),
             "labelled partitions": fullness(labelled).only(has_room_and_waits(labelled)),
             _FAIR: _of_steady_share(usual).to(Unit.PERCENT).only(usual.waits.only(usual.is_fair)),
         }
@@ -219,9 +221,7 @@ def readings(guarantees: Sequence[Guarantee]) -> dict[Key, Reading]:
     return {
         **for_each(of_resource, VCORES, MEMORY),
         facts.PENDING_CONTAINERS: of_queue(lambda queue: queue.sum(m.PENDING_CONTAINERS) >= 0, PHANTOM),
-        facts.USED_CAPACITY: of_queue(
-            lambda queue: queue.case.scope.roll_up(m.USED_CAPACITY, "max").only(queue.root.is_one)
-        ),
+        facts.USED_CAPACITY: of_queue(lambda queue: queue.used_capacity.only(queue.root.is_one)),
     }
 
 

@@ -7,6 +7,7 @@ from allocgauge.expr import Computed, Expr, Fact, Scope
 from allocgauge.expr.switches import AnyOf, Holds
 from allocgauge.expr.wildcards import ANY, is_pattern
 from allocgauge.model.datadog import DatadogSource, Subset, Tag, cluster_tag, tag
+from allocgauge.model.diagnosis import Cause, State
 from allocgauge.model.signals import Approximate, Unavailable, Variant
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import CLUSTER
@@ -31,6 +32,19 @@ _QUEUE_KEYS = ("queue_name", "sub_queue_name")
 _LEVELS = (Subset(("queue_name",), "top-level queues"), Subset(("sub_queue_name",), "sub queues"))
 _VCORES_OF_NODES = VCORES.node_used + VCORES.node_available
 _WHOLE_CLUSTER = "1 if the default partition has the fault, however many queues share it."
+
+
+_SHARES_DO_NOT_ADD_UP = Cause(
+    "shares-do-not-add-up",
+    State.NOTE,
+    "Root's children do not add up to 100%, as with absolute capacities. Their shares are withheld, and "
+    "YarnQueueStarved fires only for a queue that holds nothing, in every cluster that the same monitor watches.",
+    f"{queues.GIVE_IT} To keep other clusters apart, give YarnQueueStarved an override for this one.",
+)
+
+
+def _siblings_off_by(scope: Scope) -> Expr:
+    return conditions.siblings_off_by(scope) > conditions.SIBLINGS_TOLERANCE
 
 
 def _queue_tags(queue: str) -> dict[str, str]:
@@ -186,4 +200,5 @@ def source(settings: YarnSettings) -> DatadogSource:
         fill=FILL,
         watches=monitors.watches(guarantees),
         amounts=queues.AMOUNTS,
+        symptoms={_SHARES_DO_NOT_ADD_UP: ("cluster", Computed(CLUSTER, _siblings_off_by))},
     )
