@@ -6,10 +6,10 @@ import tempfile
 from tests.lab.yarn.cluster import yarn_cluster
 from tests.lab.yarn.random_clusters import RANDOM
 from tests.lab.yarn.recorder import at_rest
-from tests.lab.yarn.scenarios import BY_RELEASE, EVENTS
-from tests.support.yarn_recordings import save
+from tests.lab.yarn.scenarios import BY_RELEASE, EVENTS, GPU_EVENTS
+from tests.support.yarn_recordings import RECORDINGS, WITH_GPUS, save
 
-SCENARIOS = EVENTS | RANDOM | BY_RELEASE
+SCENARIOS = EVENTS | RANDOM | BY_RELEASE | GPU_EVENTS
 
 
 def run(scenario, folder):
@@ -21,4 +21,4 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or SCENARIOS:
         print(name, flush=True)
         with tempfile.TemporaryDirectory() as folder:
-            save(name, run(SCENARIOS[name], folder))
+            save(name, run(SCENARIOS[name], folder), WITH_GPUS if name in GPU_EVENTS else RECORDINGS)

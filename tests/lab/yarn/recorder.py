@@ -9,7 +9,7 @@ from tests.support.yarn_recordings import EXPORTERS, Moment
 
 # Both match a sample in lower case and without underscores, which is the same under every exporter.
 BOOKED = re.compile(
-    r"\w*((allocated|available|pending|reserved)(mb|gb|vcores|containers)|capacity|capability|guaranteed|share"
+    r"\w*((allocated|available|pending|reserved)(mb|gb|vcores|containers|resource)|capacity|capability|guaranteed|share"
     r"|amresource|apps(pending|running)|activeapplications|num\w+nms|containersrunning|refreshqueuesnumops)\w*\{"
 )
 MEASURED = re.compile(r"\w*(cpuutilization|containerusedmemgb)\{|(?!.*(percentile|histogram)).*containerresource")

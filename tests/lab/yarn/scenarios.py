@@ -76,6 +76,22 @@ def _label_moves(cluster):
     yield "too-high"
 
 
+def _gpus(cluster):
+    """root.ml is guaranteed 4 of its partition's 8 GPUs, and holds few vcores and little memory throughout."""
+    label = next(iter(cluster.plan.labels), "")
+    one_gpu = App("root.ml", label=label, gpus=1)
+    yield "idle"
+    holding(cluster, replace(one_gpu, containers=3), App("root.etl", 2, 2, 2048))
+    yield "light"
+    holding(cluster, one_gpu)
+    yield "used-up"
+    holding(cluster, replace(one_gpu, containers=2))
+    yield "overdrawn"
+    holding(cluster, replace(one_gpu, containers=2))
+    cluster.submit(one_gpu)
+    yield "waiting"
+
+
 def _release_load(cluster):
     yield "idle"
     labelled = [App("root.a", 1, 2, 3072, label) for label in cluster.plan.labels]
@@ -104,4 +120,28 @@ BY_RELEASE = {
     f"{release}-{kind}": Scenario(replace(plan, release=release), _release_load)
     for release in RELEASES
     for kind, plan in KINDS.items()
+}
+
+_GPUS = Plan(
+    (Queue("ml", {"": 50}), Queue("etl", {"": 50})),
+    (Node(32, 65536),),
+    settings={"yarn.resource-types": "yarn.io/gpu", "yarn.nodemanager.resource-type.yarn.io/gpu": 8},
+)
+_IN_RESOURCES = {"ml": "[memory=20480,vcores=10,yarn.io/gpu=4]", "etl": "[memory=16384,vcores=16,yarn.io/gpu=4]"}
+GPU_EVENTS = {
+    "gpus-relative": Scenario(_GPUS, _gpus),
+    # Each queue's largest share is half, so that the fractions add up as percentages do.
+    "gpus-absolute": Scenario(
+        replace(_GPUS, queues=tuple(Queue(name, {"": size}) for name, size in _IN_RESOURCES.items())), _gpus
+    ),
+    "gpus-labelled": Scenario(
+        replace(
+            _GPUS,
+            queues=tuple(Queue(name, {"": 50, "gpu": 50}) for name in ("ml", "etl")),
+            nodes=(Node(32, 65536), Node(32, 65536, "gpu")),
+            labels={"gpu": True},
+        ),
+        _gpus,
+    ),
+    "gpus-fair": Scenario(replace(_GPUS, queues=(Queue("ml", {"": 1}), Queue("etl", {"": 1})), fair=True), _gpus),
 }
