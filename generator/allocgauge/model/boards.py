@@ -84,7 +84,7 @@ class _Grouped:
 
 @dataclass(frozen=True)
 class Lines:
-    """Some of a chart's lines: those for which the signal has a series."""
+    """Some of a chart's lines or a table's rows: those for which the signal has a series."""
 
     name: str
     signal: Signal
@@ -105,6 +105,7 @@ class Table(_Grouped):
     # It lists the top rows by each of this many figures. With 0 it lists all, but no row in which nothing is wrong.
     top_by: int = 1
     opens: tuple[str, ...] = ()  # the keys of the boards that a row links to
+    unranked: Lines | None = None  # what it lists instead of the top rows, if a query is too long to rank
 
     @property
     def leading(self) -> tuple[Figure, ...]:

@@ -1,6 +1,7 @@
 """Tables. Each column is one query, and Grafana's merge joins them on their labels."""
 
 import re
+from dataclasses import replace
 from string import ascii_uppercase
 
 from grafanalib import core
@@ -11,6 +12,7 @@ from allocgauge.expr import Expr, ExpressionError, Top, Unit, either
 from allocgauge.model.boards import FAULT, Figure, Role, Table, Teams
 from allocgauge.model.dimensions import TEAM
 from allocgauge.render.grafana import fields
+from allocgauge.render.grafana.charts import LONGEST_QUERY
 from allocgauge.render.grafana.links import cell_links
 from allocgauge.render.grafana.teams import OWNER, by_team
 from allocgauge.render.grafana.view import View
@@ -20,7 +22,11 @@ _CHARACTER, _PADDING, _SORT_ARROW, _NARROWEST = 7, 26, 16, 90  # pixels
 
 
 def table(view: View, panel: Table, common: Json) -> core.Table:
-    columns = _columns(view, panel)
+    columns, title = _columns(view, panel), _title(panel, view.config.top)
+    if panel.unranked and any(len(view.dialect.compile(column)) > LONGEST_QUERY for column in columns):
+        rows = view.queries.tree(panel.unranked.signal, ("cluster", *panel.by), view.filters(panel))
+        columns = [column.only(rows) for column in _columns(view, replace(panel, top_by=0))]
+        title = f"{panel.title} ({panel.unranked.name})"
     labels = view.labels(panel.by, columns[0])
     queries = [view.dialect.compile(column) for column in columns]
     if isinstance(panel, Teams):
@@ -39,7 +45,7 @@ def table(view: View, panel: Table, common: Json) -> core.Table:
         "custom": {"displayMode": None, "minWidth": _NARROWEST, "cellOptions": {"type": "auto"}},
     }
     return core.Table(
-        title=_title(panel, view.config.top),
+        title=title,
         targets=fields.targets(queries, instant=True, format="table"),
         unit="none",
         transformations=[
