@@ -101,6 +101,7 @@ class Comparison:
     signal: Signal
     by: tuple[str, ...]
     usual: tuple[Usual, ...]
+    only_beside_usual: bool = False  # it has no row for a subject that has no usual figure
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -87,8 +87,10 @@ def _rows(source: Telemetry, comparison: Comparison) -> Iterator[Row]:
     signal, by = comparison.signal, ("cluster", *comparison.by)
     if not (tree := source.tree(signal, by)):
         return
-    right, parts = source.read(tree), _parts(source, tree)
     usuals = {usual: _read_usual(source, signal, usual, by) for usual in comparison.usual}
+    if comparison.only_beside_usual and not any(usuals.values()):
+        return
+    right, parts = source.read(tree), _parts(source, tree)
     standing = [values for usual, values in usuals.items() if usual.always]
     for subject in set(right).union(*standing):
         value, values = right.get(subject), dict(subject)
@@ -101,7 +103,7 @@ def _rows(source: Telemetry, comparison: Comparison) -> Iterator[Row]:
             for usual, found in usuals.items()
             if subject in found and (usual.always or (value is None or abs(found[subject] - value) >= NOTICEABLE))
         ]
-        yield from beside or ([alone] if standing or not usuals else [])
+        yield from beside or ([alone] if (standing or not usuals) and not comparison.only_beside_usual else [])
 
 
 def _read_usual(source: Telemetry, signal: Signal, usual: Usual, by: Sequence[str]) -> dict[Subject, float]:
