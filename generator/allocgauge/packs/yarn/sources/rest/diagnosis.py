@@ -38,7 +38,7 @@ CAUSES = (
     Cause(
         "no-nodes",
         State.FAULT,
-        "A cluster has no running node.",
+        "A cluster has no running or draining node.",
         "Start a NodeManager.",
         seen=(m.ACTIVE.equals(0).only(m.UP > 0),),
     ),

@@ -66,10 +66,12 @@ CLUSTER_PENDING_CONTAINERS = _gauge("cluster_pending_containers", (), "Container
 CLUSTER_NODES = _gauge("cluster_nodes", ("state",), "Nodes in each state.")
 
 NODE_CAPACITY = _resources("node_capacity", ("node",), "What a node offers.")
-NODE_ALLOCATED = _resources("node_allocated", ("node",), "What is allocated on a node.")
+NODE_ALLOCATED = _resources(
+    "node_allocated", ("node",), "What is allocated on a node, opportunistic containers included."
+)
 NODE_CPU_USED = _gauge("node_busy_vcores", ("node",), "The CPU that a node's containers use.", Unit.VCORES)
 
-ACTIVE = _gauge("cluster_active", (), "1 if an active ResourceManager was read, and has a running node.")
+ACTIVE = _gauge("cluster_active", (), "1 if an active ResourceManager was read, and has a running or draining node.")
 UP = _gauge("exporter_up", (), "1 if this scrape read an active ResourceManager. If not, the page has no figures.")
 FAILURE = _gauge("exporter_failure", ("reason",), "1 for each reason why none was read.")
 READ_FROM = _gauge("exporter_source_info", ("resourcemanager",), "The ResourceManager that was read.")

@@ -77,6 +77,7 @@ class Node(NamedTuple):
     state: str
     allocated: Amounts
     available: Amounts
+    opportunistic: Amounts  # held besides, and unknown to the scheduler
     busy_vcores: float | None
 
 

@@ -110,7 +110,7 @@ def _add_nodes(page: Page, nodes: Sequence[Node], root: Queue) -> None:
         by_partition.setdefault(node.partition, []).append(node)
         if node.state in _HOLDING_CONTAINERS:
             page.add_amounts(m.NODE_CAPACITY, total([node.allocated, node.available]), node.id)
-            page.add_amounts(m.NODE_ALLOCATED, node.allocated, node.id)
+            page.add_amounts(m.NODE_ALLOCATED, total([node.allocated, node.opportunistic]), node.id)
             page.add(m.NODE_CPU_USED, node.busy_vcores, node.id)
     for partition, members in by_partition.items():
         name, share = _named(partition), root.shares.get(partition)
@@ -119,7 +119,7 @@ def _add_nodes(page: Page, nodes: Sequence[Node], root: Queue) -> None:
     _add_sums(page, nodes, (m.CLUSTER_CAPACITY, m.CLUSTER_ALLOCATED, m.CLUSTER_NODES))
     page.add_amounts(m.CLUSTER_PENDING, total_if_known([one.pending for one in root.shares.values()]))
     page.add(m.CLUSTER_PENDING_CONTAINERS, count_if_known([one.pending_containers for one in root.shares.values()]))
-    page.add(m.ACTIVE, any(node.state == "running" for node in nodes))
+    page.add(m.ACTIVE, any(node.state in _HOLDING_CONTAINERS for node in nodes))
 
 
 def _add_sums(page: Page, nodes: Sequence[Node], gauges: tuple[m.Gauge, m.Gauge, m.Gauge], *labels: str) -> None:

@@ -138,6 +138,8 @@ class Node(_Reply):
     node_labels: tuple[str, ...] = ()
     used_resource: Resource = msgspec.field(default_factory=Resource)
     available_resource: Resource = msgspec.field(default_factory=Resource)
+    used_virtual_cores_opport: Long = 0
+    used_memory_opport_gb: Long = msgspec.field(name="usedMemoryOpportGB", default=0)
     resource_utilization: Utilization | None = None
 
 

@@ -8,6 +8,7 @@ import msgspec
 from allocgauge.errors import NoReply, Reason
 from allocgauge.model.exporter import Endpoint
 from allocgauge.packs.yarn.sources.rest.exporter import applications, capacity_scheduler, fair_scheduler, replies
+from allocgauge.packs.yarn.sources.rest.exporter.amounts import MEMORY, VCORES
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import Cluster, Node
 
 _API = "/ws/v1/cluster"
@@ -16,6 +17,7 @@ _ROOT_BEAN = "/jmx?qry=Hadoop:service=ResourceManager,name=QueueMetrics,q0=root"
 _STANDBY_SAYS = (b"This is standby RM", b"Can not find any active RM", b"There is no active RM")
 # A reply that the figures can do without may take this much of the time that is left.
 _OPTIONAL_SHARE = 0.6
+_MB_IN_GB = 1024
 _Reply = TypeVar("_Reply")
 
 
@@ -78,5 +80,6 @@ def _node(reply: replies.Node, with_labels: bool) -> Node:
         state=reply.state.lower(),
         allocated=reply.used_resource.amounts,
         available=reply.available_resource.amounts,
+        opportunistic={MEMORY: reply.used_memory_opport_gb * _MB_IN_GB, VCORES: reply.used_virtual_cores_opport},
         busy_vcores=busy if busy >= 0 else None,
     )
