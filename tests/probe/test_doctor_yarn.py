@@ -9,6 +9,7 @@ from tests.support.datadog.yarn import capture as replies
 from tests.support.doctor import findings, signals_in, verdicts
 from tests.support.packs import configured, recording_rules
 from tests.support.scrapes import yarn_scrape
+from tests.support.yarn_recordings import NODE_STATES, WITH_GPUS, load
 
 HA = yarn_scrape("ha")
 FAULT, NOTE = State.FAULT, State.NOTE
@@ -152,3 +153,22 @@ def test_records_that_have_nothing_to_record_are_not_missed(on, found):
     assert list(found("yarn", on(HA), recording_rules=True)) == ["recording-rules"]
     rules = recording_rules("yarn", configured(recording_rules=True))
     assert found("yarn", on(HA, HA, rules=rules), recording_rules=True) == {}
+
+
+def test_a_queue_that_gpus_lead_is_named_as_that_and_not_as_drift(on, found):
+    light = load("gpus-relative", WITH_GPUS)[1].scrape("builtin")
+    unrecorded = [series for series in HA if series[0]["__name__"] == "queue_metrics_active_users"]
+    assert found("yarn", on(dropping(".*_gpu", light) + unrecorded), {}).keys() == {"other-resources"}
+
+
+def test_a_cluster_whose_nodes_all_drain_is_no_fault(doctor):
+    [draining] = load("all-decommissioning", NODE_STATES)
+    outcome = doctor(draining.scrape("builtin"))
+    assert (outcome.code, findings(outcome)["draining"]) == (0, "note")
+
+
+def test_the_report_says_why_such_a_queue_has_no_dominant_share(cli, on):
+    light = load("gpus-relative", WITH_GPUS)[1].scrape("builtin")
+    report = cli("report", *on(light), config="nomad: {enabled: false}").out
+    assert "GPUs, or another resource" in report
+    assert [line for line in report.splitlines() if "Dominant" in line and "root.etl" in line] == []

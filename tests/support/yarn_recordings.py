@@ -18,6 +18,7 @@ from tests.support.yarn_rest import truth
 RECORDINGS = FIXTURES / "yarn-lab"
 WAITING = FIXTURES / "yarn-waiting"  # these hold REST's replies whole, the applications included
 WITH_GPUS = FIXTURES / "yarn-gpus"
+NODE_STATES = FIXTURES / "yarn-nodes"
 EXPORTERS = ["builtin", "jmx", "jmx-lowercase"]
 
 

@@ -9,12 +9,12 @@ from tests.support.yarn_recordings import EXPORTERS, Moment
 
 # Both match a sample in lower case and without underscores, which is the same under every exporter.
 BOOKED = re.compile(
-    r"\w*((allocated|available|pending|reserved)(mb|gb|vcores|containers|resource)|capacity|capability|guaranteed|share"
+    r"\w*((allocated(opportunistic)?|available|pending|reserved)(mb|gb|vcores|containers|resource)|capacity|capability|guaranteed|share"
     r"|amresource|apps(pending|running)|activeapplications|num\w+nms|containersrunning|refreshqueuesnumops)\w*\{"
 )
 MEASURED = re.compile(r"\w*(cpuutilization|containerusedmemgb)\{|(?!.*(percentile|histogram)).*containerresource")
 PULSE = re.compile(r"rpcreceivedbytes\{")
-UNREAD = re.compile(r"jvm|capacityscheduler|\w*(unmanaged|opportunistic|(?<!refreshqueues)numops|avgtime)")
+UNREAD = re.compile(r"jvm|capacityscheduler|\w*(unmanaged|(?<!refreshqueues)numops|avgtime)")
 # REST fields that are bulky, or that change while the cluster is at rest.
 DROPPED = re.compile(r"resourceInformations|queueAcls|users|VectorInfo|(?i:health$|utiliz)|lastHealth|Event|PerSecond")
 

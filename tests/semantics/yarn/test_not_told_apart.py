@@ -1,21 +1,6 @@
 """Made-up cases that docs/explanation/yarn.md lists as beyond the telemetry. `-k not_told_apart` finds more."""
 
-from tests.semantics.yarn.telemetry import Figures, about, as_old_release, changed, jmx
-from tests.support.scrapes import yarn_scrape
-
-
-def test_both_resourcemanagers_count_just_after_a_failover_under_prom(prometheus):
-    page = [(labels, value) for labels, value in yarn_scrape("ha") if labels["instance"] == "rm1"]
-
-    def serving(instance, received):
-        heartbeats = ({"__name__": "rpc_received_bytes", "servername": "ResourceTrackerService"}, received)
-        return [(labels | {"instance": instance}, value) for labels, value in (*page, heartbeats)]
-
-    before = [serving("rm1", step) for step in range(4)]
-    after = [serving("rm1", 4) + serving("rm2", step) for step in range(4)]
-    figures = Figures.of(prometheus, before + after, "builtin", with_rules=False)
-    assert [figures.one("queue.vcores.used", at, queue="root.a") for at in (45, 75, 105)] == [11, 22, 11]
-    assert figures.one("queue.vcores.of_guarantee", 75, queue="root.a") == about(220)
+from tests.semantics.yarn.telemetry import about, as_old_release, changed, jmx
 
 
 def test_a_drifted_default_partition_that_is_no_multiple_of_the_minimum_allocation(replay):

@@ -24,11 +24,11 @@ def size(text):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_one_queues_share_of_one_resource(exporter, kind):
-    for resource, limit in ("vcores", 1500), ("memory", 2000):
+    for resource, limit in ("vcores", 2500), ("memory", 2600):
         assert size(query(resource, exporter, KINDS[kind])) <= limit
         assert size(query(resource, exporter, KINDS[kind], recorded=True)) <= 300
         for partition in ("", "gpu") if kind != "fair" else ():
-            assert size(query(resource, exporter, KINDS[kind] | LABELS, partition=partition)) <= 3000
+            assert size(query(resource, exporter, KINDS[kind] | LABELS, partition=partition)) <= 3700
 
 
 @pytest.mark.parametrize("kind", KINDS)

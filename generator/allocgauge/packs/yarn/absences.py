@@ -10,17 +10,19 @@ from allocgauge.packs.yarn.sources.gauges import (
     drift,
     fair_scheduler,
     nodemanagers,
+    other_resources,
 )
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES
-from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE
+from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE, FAILING_OVER, NODE_COUNT
 from allocgauge.packs.yarn.sources.gauges.shapes import at_root
 
 _PERIOD = "On each NodeManager, set yarn.nodemanager.container-metrics.period-ms to 100."
 _REST = "run allocgauge export, scrape it, and set yarn.prometheus.exporter: rest."
 USE_REST, OR_REST = f"The REST API has it: {_REST}", f"Or read the REST API: {_REST}"
+OTHER_RESOURCE_LEADS = "GPUs, or another resource besides vcores and memory, may be what a queue runs out of first."
 # With the keep-list, or with the generated rules for jmx_exporter.
-FOR_EACH_NODE = Adds(sum(one.dims == facts.NODE for one in m.ALL), "node, with the keep-list", ACTIVE)
+FOR_EACH_NODE = Adds(sum(one.dims == facts.NODE for one in m.ALL), "node, with the keep-list", NODE_COUNT)
 _FOR_EACH_CONTAINER = Adds(
     sum("container" in one.dims for one in m.ALL), "container, with the keep-list", at_root(m.CONTAINERS).only(ACTIVE)
 )
@@ -52,6 +54,14 @@ _FAIR_LACKS_IT = Cause(
 )
 
 ABSENCES = (
+    Cause(
+        "failover",
+        State.WITHHELD,
+        "Two ResourceManagers seem active, as they do for a few scrapes after a failover.",
+        "If that lasts, they are of two clusters: set yarn.prometheus.cluster_label.",
+        seen=(FAILING_OVER,),
+        affects=(*queues.SIGNALS, *waiting.SIGNALS, *clusters.SIGNALS),
+    ),
     Cause(
         "nodemanagers",
         State.OFF,
@@ -117,6 +127,15 @@ ABSENCES = (
         "Set yarn.scheduler.capacity.user-metrics.enable to true. With the keep-list, that adds about 23 series for "
         f"each user in each queue and its parents. {OR_REST}",
         affects=tuple(waiting.USER_USED.values()),
+    ),
+    Cause(
+        "other-resource",
+        State.WITHHELD,
+        OTHER_RESOURCE_LEADS,
+        USE_REST,
+        seen=(other_resources.MAY_LEAD,),
+        affects=(queues.DOMINANT, queues.WAITING_OF_GUARANTEE),
+        adds=FOR_EACH_QUEUE,
     ),
     Cause("no-limit-met", State.QUIET, "No queue or partition with this figure has work waiting.", affects=_WAITING),
     Cause(

@@ -240,7 +240,7 @@ ALERTS = (
             Step(f"Check that the active ResourceManager has nodes: {_NODE_LIST}."),
             Step("Check that the active ResourceManager's metrics are collected.", only=("gauges", "openmetrics")),
             Step("Read the log of `allocgauge export`, which says how each ResourceManager answered.", only=_EXPORTER),
-            Step("After a failover and back, Hadoop's `/prom` stays frozen on both. Restart each.", only=_GAUGES),
+            Step("Hadoop's `/prom` stays frozen on each that has once stood down. Restart those.", only=_GAUGES),
             Step("If the cluster scales to zero nodes by design, turn this alert off."),
         ),
         board="trust",

@@ -87,7 +87,12 @@ resources. So 11 vcores of 5 can read 206%, and a queue that is out of vcores ca
 divided by its own guarantee. Above 100% a queue borrows, which is normal.
 
 A dash is a figure that the telemetry does not hold, and never a zero. Vcores have none under the default calculator. \
-A used-up guarantee in a labelled partition, or an absolute one, needs the recording rules."""
+A used-up guarantee in a labelled partition, or an absolute one, needs the recording rules. A queue in which GPUs may \
+lead has no dominant share."""
+
+
+def _faults(figure: Figure, by: tuple[str, ...], *opens: str) -> Table:
+    return Table(figure.signal.title, (figure,), by, top_by=0, opens=opens, empty="None was reported.")
 
 
 def _each_queue(title: str, signal: Signal, levels: Levels | None = None, empty: str = _NO_SHARE) -> Chart:
@@ -110,6 +115,7 @@ QUEUES = Board(
                 QUEUE,
                 opens=("queue",),
                 empty="No leaf queue reports for this choice. Parent queues are further down.",
+                unranked=f.LEAF_QUEUES,
             ),
         ),
     ),
@@ -124,8 +130,9 @@ QUEUES = Board(
                         (Figure(queues.DOMINANT, "Of guarantee"),),
                         (*QUEUE, "resource"),
                         opens=("queue",),
-                        empty=_NO_MANAGER,
+                        empty=_NO_SHARE,
                     ),
+                    _faults(f.OTHER_RESOURCE, QUEUE, "queue"),
                     _each_queue(
                         "Containers pending",
                         queues.PENDING_CONTAINERS,
@@ -167,6 +174,7 @@ QUEUES = Board(
                         QUEUE,
                         opens=("queue",),
                         empty="No parent queue reports for this choice.",
+                        unranked=f.PARENT_QUEUES,
                     ),
                 ),
                 (Note("Why YARN's figure differs", _WHY_THEY_DIFFER, about=queues.USED_CAPACITY),),
@@ -234,10 +242,6 @@ NODES = Board(
 )
 
 
-def _faults(figure: Figure, by: tuple[str, ...], *opens: str) -> Table:
-    return Table(figure.signal.title, (figure,), by, top_by=0, opens=opens, empty="None was reported.")
-
-
 TRUST = Board(
     key="trust",
     title="Trust",
@@ -284,7 +288,7 @@ TRUST = Board(
                     _faults(f.NEGATIVE_NODES, ("node",), "nodes"),
                     _faults(f.CONTRADICTED, ("declaration",)),
                 ),
-                (_faults(f.SENTINEL, ONE_CONTAINER, "nodes"),),
+                (_faults(f.OTHER_RESOURCE, QUEUE, "queue"), _faults(f.SENTINEL, ONE_CONTAINER, "nodes")),
             ),
         ),
     ),

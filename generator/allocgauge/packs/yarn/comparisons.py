@@ -1,6 +1,6 @@
 """The usual figures that `report` sets beside YARN's right ones."""
 
-from allocgauge.expr import Computed, Expr, Ratio, Scope, Total
+from allocgauge.expr import Computed, Expr, Ratio, Scope, Total, Unit
 from allocgauge.model.diagnosis import Comparison, Usual
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.signals import clusters, nodes, queues
@@ -48,8 +48,12 @@ def _core_percent(scope: Scope) -> Expr:
 
 _PENDING_AT_ROOT = Total(at_root(m.PENDING_CONTAINERS).only(ACTIVE))
 
+# Where GPUs lead, YARN's own figure is about them, and the report says why it has none to set beside it.
+_LED_BY_ANOTHER = Total(facts.USED_CAPACITY.to(Unit.PERCENT).only(facts.OTHER_RESOURCE_LEADS > 0), "max")
+
 COMPARISONS = (
     *map(_of_guarantee, facts.RESOURCES, m.RESOURCES),
+    Comparison(queues.DOMINANT, queues.QUEUE, (Usual("YARN shows", _LED_BY_ANOTHER),), only_beside_usual=True),
     *map(_of_maximum, facts.RESOURCES, m.RESOURCES),
     *(Comparison(clusters.ALLOCATED[one], (), (Usual("the root queue shows"),)) for one in facts.RESOURCES),
     Comparison(clusters.PENDING_CONTAINERS, (), (Usual("the root queue shows", _PENDING_AT_ROOT, always=False),)),

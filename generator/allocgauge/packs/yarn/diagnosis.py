@@ -6,7 +6,15 @@ from allocgauge.expr import Expr, Metric, Scope, either
 from allocgauge.model.diagnosis import Cause, Choice, DatadogChoice, Diagnosis, State, Together
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import discovery, facts
-from allocgauge.packs.yarn.absences import ABSENCES, FEEDS, FOR_EACH_NODE, FOR_EACH_QUEUE, OR_REST, USE_REST
+from allocgauge.packs.yarn.absences import (
+    ABSENCES,
+    FEEDS,
+    FOR_EACH_NODE,
+    FOR_EACH_QUEUE,
+    OR_REST,
+    OTHER_RESOURCE_LEADS,
+    USE_REST,
+)
 from allocgauge.packs.yarn.comparisons import COMPARISONS
 from allocgauge.packs.yarn.signals import trust
 from allocgauge.packs.yarn.sources.datadog import custom_metrics
@@ -14,7 +22,7 @@ from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.drift import DRIFTED
 from allocgauge.packs.yarn.sources.gauges.kinds import DECLARATIONS
 from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, RESOURCES, VCORES
-from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE
+from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE, FROZEN, NODE_COUNT, SEEM_ACTIVE
 from allocgauge.packs.yarn.sources.gauges.shapes import at_root
 from allocgauge.packs.yarn.sources.rest import diagnosis as rest
 from allocgauge.packs.yarn.sources.rest import metrics as exported
@@ -75,9 +83,9 @@ _FINDINGS = (
     Cause(
         "no-active-resourcemanager",
         State.FAULT,
-        "A cluster has no ResourceManager with an active node. A standby publishes only zeros, which are left out.",
+        "A cluster has no active ResourceManager with a node. A standby's zeros, and a frozen /prom, are left out.",
         "Scrape both ResourceManagers of an HA pair. If you already do, check that NodeManagers are running.",
-        seen=(m.ACTIVE_NODES.reduce("count", facts.CLUSTER).unless(ACTIVE),),
+        seen=(m.ACTIVE_NODES.reduce("count", facts.CLUSTER).unless(SEEM_ACTIVE),),
         affects=(m.ACTIVE_NODES,),
     ),
     Cause(
@@ -85,17 +93,15 @@ _FINDINGS = (
         State.NOTE,
         "A ResourceManager's /prom has been frozen since a failover, so it is left out.",
         "Restart that ResourceManager while it is on standby, or scrape jmx_exporter, which does not freeze.",
-        seen=((m.ACTIVE_NODES > 0).unless(ACTIVE),),
+        seen=(FROZEN,),
     ),
     Cause(
         "unscraped-nodes",
         State.NOTE,
         "Fewer NodeManagers report than are active, so figures of nodes and containers leave some out.",
         "Scrape every NodeManager, through the same exporter.",
-        seen=(VCORES.node_allocated.reduce("count", facts.CLUSTER) < ACTIVE.reduce("sum", facts.CLUSTER),),
-        adds=FOR_EACH_NODE._replace(
-            among=ACTIVE.reduce("sum", facts.CLUSTER) - VCORES.node_allocated.reduce("count", facts.CLUSTER)
-        ),
+        seen=(VCORES.node_allocated.reduce("count", facts.CLUSTER) < NODE_COUNT,),
+        adds=FOR_EACH_NODE._replace(among=NODE_COUNT - VCORES.node_allocated.reduce("count", facts.CLUSTER)),
     ),
     Cause(
         "drift",
@@ -103,6 +109,21 @@ _FINDINGS = (
         "YARN's running totals have drifted. The figures are repaired where they can be, and withheld elsewhere.",
         f"{trust.RESTART} {OR_REST}",
         seen=(_any(trust.NEGATIVE_TOTALS) | _any(trust.DRIFTED_QUEUES),),
+    ),
+    Cause(
+        "draining",
+        State.NOTE,
+        "Every node is draining, so no container can start, and the cluster is only as large as what still runs.",
+        "If that is not meant, take nodes off the exclude list, and run `yarn rmadmin -refreshNodes`.",
+        seen=(m.ACTIVE_NODES.equals(0).only(SEEM_ACTIVE),),
+    ),
+    Cause(
+        "other-resources",
+        State.NOTE,
+        f"{OTHER_RESOURCE_LEADS} Those queues have no dominant share, and are not judged to be starved.",
+        USE_REST,
+        seen=(_any(trust.OTHER_RESOURCE),),
+        adds=FOR_EACH_QUEUE,
     ),
     Cause(
         "am-vcores",
@@ -157,7 +178,7 @@ _OF_REST = Diagnosis(
 DIAGNOSIS = Diagnosis(
     setup=_OUR_EXPORTER,
     targets=(m.ACTIVE_NODES, VCORES.node_allocated),
-    leader=ACTIVE,
+    leader=SEEM_ACTIVE,
     own_labels=("clustermetrics", "context", "name"),
     choices=(
         Choice(

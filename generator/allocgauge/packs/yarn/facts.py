@@ -56,6 +56,10 @@ LEAVES = Fact("leaves", Unit.COUNT, QUEUE)  # the same, for those without childr
 SCHEDULED = _of_each_resource("scheduled", PARTITION_QUEUE)  # the same, for each resource that limits the queue
 USED = _of_each_resource("used", PARTITION_QUEUE)
 GUARANTEED = _of_each_resource("guaranteed", PARTITION_QUEUE)
+# The two sides of the dominant share. A source that has only vcores and memory leaves the use out where another
+# resource may lead, and need not vouch for the guarantee there.
+USED_IF_DOMINANT = _of_each_resource("used, for the dominant share", PARTITION_QUEUE)
+GUARANTEED_IF_DOMINANT = _of_each_resource("guaranteed, for the dominant share", PARTITION_QUEUE)
 # Where the use is 0 or withheld, a source may give a guarantee that it cannot vouch for: no ratio is then wrong.
 GUARANTEES_IN_DOUBT = Fact("guarantees in doubt", Unit.COUNT, PARTITION_QUEUE)
 GUARANTEE_USED_UP = Fact("guarantee used up", Unit.COUNT, PARTITION_QUEUE)  # 1 where it is
@@ -63,6 +67,8 @@ MAXIMUM = _of_each_resource("maximum", PARTITION_QUEUE)
 CEILING = _of_each_resource("ceiling", PARTITION_QUEUE)  # the maximum, or where that is unknown, an amount above it
 PENDING = _of_each_resource("pending", PARTITION_QUEUE)
 PENDING_CONTAINERS = Fact("pending containers", Unit.COUNT, PARTITION_QUEUE)
+# Any value, for each leaf queue with containers pending. Unlike their count, it need not be withheld in a failover.
+WAITING_LEAVES = Fact("waiting leaves", Unit.COUNT, PARTITION_QUEUE)
 AM_USED = _of_each_resource("used by ApplicationMasters", PARTITION_QUEUE)
 AM_LIMIT = _of_each_resource("limit for ApplicationMasters", PARTITION_QUEUE)
 # Any positive value, for each resource that there is, GPUs and the like included.
@@ -105,6 +111,7 @@ ACTIVE = Fact("active", Unit.COUNT, RM)
 NEGATIVE_TOTALS = Fact("negative totals", Unit.COUNT, PARTITION_QUEUE)
 NEGATIVE_NODES = Fact("negative nodes", Unit.COUNT, NODE)
 DRIFTED = Fact("drifted", Unit.COUNT, QUEUE)
+OTHER_RESOURCE_LEADS = Fact("other resource leads", Unit.COUNT, PARTITION_QUEUE)
 PHANTOM_PENDING = Fact("phantom pending", Unit.COUNT, PARTITION_QUEUE)
 SENTINEL_READING = Fact("sentinel reading", Unit.COUNT, CONTAINER)
 CONTRADICTED = Fact("contradicted", Unit.COUNT, RM | {"declaration"})

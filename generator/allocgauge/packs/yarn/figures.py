@@ -46,6 +46,10 @@ MEMORY_OF_LEAVES, VCORES_OF_LEAVES = (
 LEAF_QUEUES = Lines(
     "leaf queues", replace(waiting.PENDING_APPLICATIONS, id="yarn.queue.leaves", formula=Total(facts.LEAVES, "count"))
 )
+PARENT_QUEUES = Lines(
+    "all of them",
+    replace(waiting.PENDING_APPLICATIONS, id="yarn.queue.parents", formula=Total(facts.QUEUES.unless(facts.LEAVES))),
+)
 _USED_BY_PARENTS = replace(
     queues.USED[MEMORY], id="yarn.parent.memory.used", formula=Total(MEMORY.of(facts.USED).unless(facts.LEAVES))
 )
@@ -72,4 +76,5 @@ PHANTOM = Figure(trust.PHANTOM_PENDING, "Pending", FAULT, words={1: "Has no appl
 NEGATIVE_NODES = Figure(trust.NEGATIVE_NODES, "Totals", FAULT, words={1: "Negative"})
 CONTRADICTED = Figure(trust.CONTRADICTED_KIND, "Telemetry", FAULT, words={1: "Contradicts it"})
 WITHHELD = Figure(trust.WITHHELD_QUEUES, "Guarantee", SYMPTOM, words={1: "Unknown"})
+OTHER_RESOURCE = Figure(trust.OTHER_RESOURCE, "Dominant share", SYMPTOM, words={1: "Withheld"})
 SENTINEL = Figure(trust.SENTINEL_READINGS, "Mean CPU", SYMPTOM, words={1: "A little low"})

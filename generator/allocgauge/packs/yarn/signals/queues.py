@@ -28,7 +28,7 @@ from allocgauge.packs.yarn.facts import MEMORY, PARTITION_QUEUE, RESOURCES, VCOR
 QUEUE = ("queue", "partition")
 WAITING = facts.PENDING_CONTAINERS > 0
 # A parent's work waits for reasons that lie in its leaves.
-_WAITING_LEAVES = WAITING.where_not(queue="root").only(facts.LEAVES)
+WAITING_LEAVES = WAITING.where_not(queue="root").only(facts.LEAVES)
 _DIMS = PARTITION_QUEUE - {"rm"}
 # A tie goes to memory, so that the name of the dominant resource does not flicker.
 _HANDICAP = (
@@ -59,7 +59,8 @@ def _dominant(scope: Scope) -> Expr:
     """A resource that is scheduled and has no ratio counts as infinite, which withholds the result."""
     of_resource = tuple(one for one in scope.where if one.dim == "resource")
     each = replace(scope, by=scope.by | {"resource"}, where=tuple(one for one in scope.where if one not in of_resource))
-    ratios = either(ratio(facts.USED, facts.GUARANTEED).build(each), each.roll_up(facts.SCHEDULED, "count") * math.inf)
+    known = ratio(facts.USED_IF_DOMINANT, facts.GUARANTEED_IF_DOMINANT).build(each)
+    ratios = either(known, each.roll_up(facts.SCHEDULED, "count") * math.inf)
     if "resource" not in scope.dims:
         return ratios.reduce("max", scope.by) < math.inf
     named = Top(1, ratios - _HANDICAP, per=scope.by - {"resource"}).where(*of_resource)
@@ -120,7 +121,8 @@ DOMINANT = _signal(
     "Dominant resource, of guarantee",
     Computed(_DIMS | {"resource"}, _dominant),
     "the largest of the scheduled resources, each of its guarantee",
-    "The resource that the queue runs out of first; group by `resource` to name it. Memory, where vcores do not count.",
+    "The resource that the queue runs out of first; group by `resource` to name it. Memory, where vcores do not count. "
+    "YARN's gauges give none for a queue in which GPUs or another resource may lead; the exporter does.",
     USED_CAPACITY,
 )
 OF_MAXIMUM = _for_each(
@@ -175,7 +177,7 @@ AM_OF_LIMIT = _signal(
 WAITING_OF_GUARANTEE = _signal(
     "waiting.of_guarantee",
     "Of guarantee, while work waits",
-    _while(_WAITING_LEAVES, _dominant),
+    _while(facts.WAITING_LEAVES, _dominant),
     "the dominant resource of its guarantee, for leaf queues with containers pending",
     "Well below 100%, the queue is not getting what it was promised.",
 )
@@ -189,7 +191,7 @@ WAITING_OF_MAXIMUM = _signal(
 WAITING_USED_UP = _signal(
     "waiting.guarantee_used_up",
     "Guarantee used up, while work waits",
-    Total(facts.GUARANTEE_USED_UP.only(_WAITING_LEAVES), "max"),
+    Total(facts.GUARANTEE_USED_UP.only(WAITING_LEAVES), "max"),
     "1 for leaf queues that have used up their guarantee and have containers pending",
     "The work runs only when others leave room to borrow.",
 )

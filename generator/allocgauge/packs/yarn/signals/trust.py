@@ -7,7 +7,8 @@ from allocgauge.packs.yarn.signals.nodes import ONE_CONTAINER
 from allocgauge.packs.yarn.signals.queues import QUEUE
 
 RESTART = "Only a restart or failover of the ResourceManager resets its totals."
-_UNKNOWN_GUARANTEE = facts.SCHEDULED.unless(facts.GUARANTEED)
+# For a guarantee that is used up, this fact has the same series as GUARANTEED, and a shorter query.
+_UNKNOWN_GUARANTEE = facts.SCHEDULED.unless(facts.GUARANTEED_IF_DOMINANT)
 
 NEGATIVE_TOTALS = Signal(
     id="yarn.trust.negative_totals",
@@ -45,7 +46,8 @@ NODES_GAP = Signal(
     id="yarn.trust.nodes_gap",
     title="Vcores allocated, but on no node",
     formula=Ratio(facts.VCORES_ON_NO_NODE, facts.VCORES_OF_NODES),
-    definition="(root's allocated vcores in all partitions - the NodeManagers') / vcores of all nodes",
+    definition="(root's allocated vcores in all partitions - the NodeManagers', opportunistic ones aside) / "
+    "vcores of all nodes",
     reading="It is a little above 0 while containers start. If it stays so, YARN has lost count, or an old "
     "release has labelled nodes.",
 )
@@ -55,6 +57,14 @@ WITHHELD_QUEUES = Signal(
     formula=Total(either(facts.GUARANTEE_USED_UP.only(_UNKNOWN_GUARANTEE), facts.QUEUES * 0)),
     definition="queues that have used up a guarantee which no current series holds, or which is 0",
     reading="Their percentage is withheld. Load the recording rules, or give the guarantee in `yarn.guarantees`.",
+    per=QUEUE,
+)
+OTHER_RESOURCE = Signal(
+    id="yarn.trust.other_resource",
+    title="Queues that GPUs or the like may lead",
+    formula=Total(facts.OTHER_RESOURCE_LEADS),
+    definition="queues whose dominant resource may be one besides vcores and memory, such as GPUs",
+    reading="Their dominant share is withheld, and they are not judged to be starved. The exporter has every resource.",
     per=QUEUE,
 )
 SENTINEL_READINGS = Signal(
@@ -69,8 +79,9 @@ ACTIVE_RESOURCEMANAGERS = Signal(
     id="yarn.trust.active_resourcemanagers",
     title="Active ResourceManagers",
     formula=Total(facts.ACTIVE),
-    definition="ResourceManagers that report at least one active node",
-    reading="At 0, figures are withheld. Above 1, clusters are being summed: set `cluster_label`.",
+    definition="ResourceManagers that report at least one active or draining node",
+    reading="At 0, figures are withheld. So they are at 2 for a few scrapes after a failover. If it stays above 1, "
+    "several clusters report: set `cluster_label`.",
 )
 CONTRADICTED_KIND = Signal(
     id="yarn.trust.contradicted_kind",
@@ -87,6 +98,7 @@ SIGNALS = (
     PHANTOM_PENDING,
     NODES_GAP,
     WITHHELD_QUEUES,
+    OTHER_RESOURCE,
     SENTINEL_READINGS,
     ACTIVE_RESOURCEMANAGERS,
     CONTRADICTED_KIND,

@@ -8,7 +8,6 @@ from allocgauge.expr import Call, Expr, Keep, Named, Number, Switch, Trait, eith
 from allocgauge.packs.yarn.facts import RM
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.default_calculator import DEFAULT_CALCULATOR
-from allocgauge.packs.yarn.sources.gauges.drift import DRIFTED
 from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, Resource
 from allocgauge.packs.yarn.sources.gauges.shapes import at_root
 
@@ -27,13 +26,13 @@ def _impossible_use(resource: Resource, rounding: int) -> Expr:
 
 
 # The fractions of root's children add up to 1 with percentages, and to 0 with weights. Absolute ones seldom do either.
-_ODD_FRACTIONS = Call("abs", (m.TOP_LEVEL_FRACTION.reduce("sum", RM) > 0) - 1) > 1e-3
+ODD_FRACTIONS = Call("abs", (m.TOP_LEVEL_FRACTION.reduce("sum", RM) > 0) - 1) > 1e-3
 _WITH_ROOM = either(VCORES.default.available > 0, MEMORY.default.available > 0)
 _ODD_GAUGES = either(_impossible_use(VCORES, 0), _impossible_use(MEMORY, m.LARGEST_MINIMUM_ALLOCATION)).only(_WITH_ROOM)
 # It reads every queue, even for one queue's figure. Under the default calculator, the fraction is always memory's.
 SEEN = Named(
     "rm:yarn_capacities:absolute",
-    except_under(DEFAULT_CALCULATOR, either(_ODD_FRACTIONS, _ODD_GAUGES.reduce("count", RM))),
+    except_under(DEFAULT_CALCULATOR, either(ODD_FRACTIONS, _ODD_GAUGES.reduce("count", RM))),
     "Each ResourceManager whose gauges show capacities in resources, not in percentages or weights",
 )
 ABSOLUTE = Trait(SEEN)
@@ -45,9 +44,8 @@ def _off_its_gauge(resource: Resource, rounding: int) -> Expr:
     return _outside_0_to_1(excess / rounding)
 
 
-# Proof, where SEEN is a strong hint: what a queue holds and has left does not add up to its gauge.
-_OFF = either(_off_its_gauge(VCORES, 1), _off_its_gauge(MEMORY, m.LARGEST_MINIMUM_ALLOCATION))
-WRONG_GAUGE = _OFF.unless(DRIFTED).reduce("count", RM).only(at_root(VCORES.guaranteed) > 1)
+# What a queue holds and has left does not add up to its gauge. Unless it has drifted, that is proof; SEEN is a hint.
+OFF_ITS_GAUGE = either(_off_its_gauge(VCORES, 1), _off_its_gauge(MEMORY, m.LARGEST_MINIMUM_ALLOCATION))
 
 
 def unless_absolute(limits: Expr) -> Expr:

@@ -46,14 +46,20 @@ def _if_capacity(figure: Expr) -> Expr:
     return ruled_out_by(FAIR, figure)
 
 
-USED = _if_capacity(undrifted(of_totals(lambda totals: totals.held)))
+HELD = _if_capacity(of_totals(lambda totals: totals.held))
 AVAILABLE = _if_capacity(of_totals(lambda totals: totals.available > 0))
 _UNCHECKED = _if_capacity(where_gauges_fail(under(AVAILABLE_IS_SOUND, each_resource(_used_and_left))))
+
+
+def guarantee_unless_repaired(repaired: Expr) -> Expr:
+    return if_repaired(_UNCHECKED.unless(repaired), otherwise=_UNCHECKED)
+
+
 GUARANTEE_SEEN = recorded(
     "queue:yarn_{}:guarantee_seen",
     "Each queue's guarantee of {}, while it has room: Allocated + Reserved + Available",
     # Where a drifted use is withheld, so is its ratio, and a query need not hold the check a second time.
-    Switch(RECORDED, yes=undrifted(_UNCHECKED), no=if_repaired(_UNCHECKED.unless(DRIFTED), otherwise=_UNCHECKED)),
+    Switch(RECORDED, yes=undrifted(_UNCHECKED), no=guarantee_unless_repaired(DRIFTED)),
 )
 _DRIFTED = EVERY_QUEUE.unless(undrifted(EVERY_QUEUE))
 GUARANTEES_IN_DOUBT = ruled_out_by(RECORDED, if_repaired(labelled(_DRIFTED), otherwise=where_gauges_fail(_DRIFTED)))

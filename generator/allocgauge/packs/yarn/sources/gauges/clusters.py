@@ -11,7 +11,7 @@ from allocgauge.packs.yarn.sources.gauges.drift import undrifted
 from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, Resource, Totals
 from allocgauge.packs.yarn.sources.gauges.node_labels import DEFAULT_SIZE, GUARANTEED_GAUGES, size_of_only_label
 from allocgauge.packs.yarn.sources.gauges.old_releases import AVAILABLE_IS_SOUND, OLD_RELEASE
-from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE
+from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE, NODE_COUNT
 from allocgauge.packs.yarn.sources.gauges.shapes import (
     ALLOCATED,
     at_root,
@@ -53,23 +53,28 @@ def _partition_allocated() -> Expr:
 
 def _of_nodes(resource: Resource, gauge: Expr) -> Expr:
     """The NodeManagers' sum, unless one of them is not scraped or has itself drifted below zero."""
-    complete = (resource.node_allocated >= 0).reduce("count", CLUSTER) >= ACTIVE.reduce("sum", CLUSTER)
+    complete = (resource.node_allocated >= 0).reduce("count", CLUSTER) >= NODE_COUNT
     return gauge.reduce("sum", CLUSTER).to(resource.unit).only(complete)
+
+
+def _scheduled_on_node(resource: Resource) -> Expr:
+    """A NodeManager also counts opportunistic containers, which take nothing from what the scheduler can give."""
+    return (resource.node_allocated - resource.node_opportunistic) | resource.node_allocated
 
 
 def _without_capability(resource: Resource, of_root: Expr, of_node: Expr) -> Expr:
     """Nodes round their memory to GiB, so root's is better, if root's vcores show that it covers them all."""
     figure = _of_nodes(resource, of_node)
-    allocated, available = (one.reduce("sum", CLUSTER) for one in (VCORES.node_allocated, VCORES.node_available))
+    allocated = _scheduled_on_node(VCORES).reduce("sum", CLUSTER)
+    size = (VCORES.node_allocated + VCORES.node_available).reduce("sum", CLUSTER)
     root = VCORES.default
+    as_large = at_root(root.held + root.available).equals(size)
     if resource is MEMORY:
-        covers_all = (
-            at_root(root.allocated).equals(allocated).only(at_root(root.available + root.reserved).equals(available))
-        )
-        figure = at_root(of_root).only(covers_all).reduce("sum", CLUSTER) | figure
+        covers_all = at_root(root.allocated).equals(allocated).only(as_large)
+        figure = at_root(of_root).only(covers_all).only(ACTIVE).reduce("sum", CLUSTER) | figure
     # A node whose totals have drifted still has the right size. If root has the size of them all, it has not drifted.
-    as_large = at_root(root.held + root.available).equals(allocated + available).only(resource.node_allocated < 0)
-    return if_possible(OLD_RELEASE, figure | at_root(of_root).only(as_large).only(ACTIVE).reduce("sum", CLUSTER))
+    undrifted_root = at_root(of_root).only(as_large.only(resource.node_allocated < 0))
+    return if_possible(OLD_RELEASE, figure | undrifted_root.only(ACTIVE).reduce("sum", CLUSTER))
 
 
 def _cluster_size() -> Expr:
@@ -93,7 +98,7 @@ def _cluster_allocated() -> Expr:
     adds_up = Call("abs", MEMORY.capability - at_root(sizes).reduce("sum", RM)) < m.USUAL_MINIMUM_ALLOCATION
     measured = if_possible(GUARANTEED_GAUGES, where_scheduled(each_resource(all_but_what_is_left)).only(adds_up))
     current = (measured | _ALLOCATED_IN_ALL.only(_CAPABILITY)).only(ACTIVE).reduce("sum", facts.CLUSTER_SIZE.dims)
-    old = each_resource(lambda one: _without_capability(one, one.default.allocated, one.node_allocated))
+    old = each_resource(lambda one: _without_capability(one, one.default.allocated, _scheduled_on_node(one)))
     return (current | old) >= 0
 
 
@@ -111,6 +116,6 @@ FACTS = {
     ),
     facts.ROOT_ALLOCATED: each_resource(lambda one: at_root(one.default.allocated)),
     facts.ROOT_AVAILABLE: each_resource(lambda one: at_root(one.default.available)),
-    facts.VCORES_ON_NO_NODE: _VCORES_IN_TOTALS - _of_nodes(VCORES, VCORES.node_allocated),
+    facts.VCORES_ON_NO_NODE: _VCORES_IN_TOTALS - _of_nodes(VCORES, _scheduled_on_node(VCORES)),
     facts.VCORES_OF_NODES: _of_nodes(VCORES, VCORES.node_allocated + VCORES.node_available),
 }

@@ -10,8 +10,9 @@ from allocgauge.packs.yarn.sources.gauges import absolute_capacities as absolute
 from allocgauge.packs.yarn.sources.gauges import capacity_scheduler as capacity
 from allocgauge.packs.yarn.sources.gauges import default_calculator, node_labels, old_releases, relative_capacities
 from allocgauge.packs.yarn.sources.gauges import fair_scheduler as fair
-from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES
-from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE
+from allocgauge.packs.yarn.sources.gauges.drift import DRIFTED
+from allocgauge.packs.yarn.sources.gauges.metrics import ACTIVE_NODES, MEMORY, VCORES
+from allocgauge.packs.yarn.sources.gauges.resourcemanagers import SEEM_ACTIVE
 from allocgauge.packs.yarn.sources.gauges.shapes import LABELS_PUBLISHED, at_root
 
 
@@ -37,7 +38,8 @@ def traits(kind: ClusterKind) -> dict[Trait, bool]:
 
 _DOMINANT = default_calculator.SEVERAL_VCORES.only(capacity.SEEN)
 _DEFAULT = either(default_calculator.SEEN, old_releases.DEFAULT_CALCULATOR_SEEN.only(old_releases.SEEN))
-_RELATIVE = (at_root(VCORES.guaranteed) > 1).unless(absolute.SEEN).unless(absolute.WRONG_GAUGE)
+_WRONG_GAUGE = absolute.OFF_ITS_GAUGE.unless(DRIFTED).reduce("count", RM).only(at_root(VCORES.guaranteed) > 1)
+_RELATIVE = (at_root(VCORES.guaranteed) > 1).unless(absolute.SEEN).unless(_WRONG_GAUGE)
 _CURRENT_CAPACITY = capacity.SEEN.only(MEMORY.capability)
 # An old release shows labels only by the room that they add to root's Available.
 _HIDDEN_LABELS = capacity.SEEN.only(old_releases.SEEN).unless(old_releases.ROOT_ADDS_UP)
@@ -60,7 +62,7 @@ DECLARATIONS = (
         "capacities",
         "relative for percentages and weights; absolute if any queue's is in resources",
         shown_by={"relative": _RELATIVE, "absolute": absolute.SEEN},
-        refuted_by={"relative": absolute.WRONG_GAUGE},
+        refuted_by={"relative": _WRONG_GAUGE},
     ),
     Declaration(
         "node_labels",
@@ -72,7 +74,7 @@ DECLARATIONS = (
         "release",
         "current from Hadoop 3.3.1 on; old if it has no Guaranteed gauges, as 3.1",
         shown_by={"current": MEMORY.capability, "old": old_releases.SEEN},
-        refuted_by={"current": ACTIVE.unless(MEMORY.capability), "old": ACTIVE.unless(old_releases.SEEN)},
+        refuted_by={"current": SEEM_ACTIVE.unless(MEMORY.capability), "old": SEEM_ACTIVE.unless(old_releases.SEEN)},
     ),
 )
 
@@ -83,4 +85,6 @@ def contradicted(declared: Mapping[str, str]) -> Expr:
         for one in DECLARATIONS
         if (value := declared.get(one.key, "")) in one.refuted_by
     ]
-    return either(Tagged(ACTIVE.reduce("count", RM) * 0, "declaration", ""), *found).only(ACTIVE)
+    none = Tagged(ACTIVE_NODES.reduce("count", RM) * 0, "declaration", "")
+    # A cluster that has drained to its last vcore looks as if it had the default calculator.
+    return either(none, *(refuted.only(ACTIVE_NODES > 0) for refuted in found)).only(SEEM_ACTIVE)

@@ -69,6 +69,7 @@ class Resource(facts.Resource):
     capability: Metric
     node_allocated: Metric
     node_available: Metric
+    node_opportunistic: Metric  # the part of `node_allocated` that no queue counts
     given: Given  # guarantees from the config
     given_in_cluster: Given
 
@@ -96,6 +97,7 @@ def _resource(name: str, unit: Unit, suffix: str, cluster_suffix: str, node_suff
         capability=_metric("ClusterMetrics", f"Capability{cluster_suffix}", unit),
         node_allocated=_metric("NodeManagerMetrics", f"Allocated{node_suffix}", node_unit),
         node_available=_metric("NodeManagerMetrics", f"Available{node_suffix}", node_unit),
+        node_opportunistic=_metric("NodeManagerMetrics", f"AllocatedOpportunistic{node_suffix}", node_unit),
         given=Given(name, unit, PARTITION_QUEUE - RM),
         given_in_cluster=Given(name, unit, PARTITION_QUEUE - {"rm"}),
     )
@@ -110,6 +112,7 @@ USUAL_MINIMUM_ALLOCATION = 1024
 LARGEST_MINIMUM_ALLOCATION = 8192
 
 ACTIVE_NODES = _metric("ClusterMetrics", "NumActiveNMs")
+DRAINING_NODES = _metric("ClusterMetrics", "NumDecommissioningNMs")
 
 REFRESHES = _metric("RpcDetailedActivity", "RefreshQueuesNumOps")  # absent until the first `yarn rmadmin`
 # Not in ALL: only /prom needs it.
@@ -126,6 +129,9 @@ CONTAINERS = _metric("QueueMetrics", "AllocatedContainers")
 PENDING_CONTAINERS = _metric("QueueMetrics", "PendingContainers")
 PARTITION_CONTAINERS = _metric("PartitionQueueMetrics", "AllocatedContainers")
 PARTITION_PENDING_CONTAINERS = _metric("PartitionQueueMetrics", "PendingContainers")
+GPUS = _metric("QueueMetrics", "AllocatedResource_yarn_io_gpu")
+AVAILABLE_GPUS = _metric("QueueMetrics", "AvailableResource_yarn_io_gpu")
+PARTITION_GPUS = _metric("PartitionQueueMetrics", "AllocatedResource_yarn_io_gpu")
 APPS_RUNNING = _metric("QueueMetrics", "AppsRunning")
 APPS_PENDING = _metric("QueueMetrics", "AppsPending")
 ACTIVE_USERS = _metric("QueueMetrics", "ActiveUsers")

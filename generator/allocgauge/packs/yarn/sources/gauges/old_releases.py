@@ -3,7 +3,7 @@
 They add the room on labelled nodes to Available, so a guarantee cannot always be read from it.
 """
 
-from allocgauge.expr import Call, Expr, Named, Switch, Trait, either, if_possible, ruled_out_by
+from allocgauge.expr import RECORDED, Call, Expr, Named, Number, Switch, Trait, either, if_possible, ruled_out_by, under
 from allocgauge.packs.yarn.facts import RM
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.default_calculator import DEFAULT_CALCULATOR
@@ -34,7 +34,7 @@ def _is_larger_share(resource: Resource) -> Expr:
 
 def _root_adds_up(resource: Resource) -> Expr:
     totals = resource.default
-    share_left = totals.available / (totals.held + totals.available)
+    share_left = Number(1) / (totals.held / totals.available + 1)
     return Call("abs", share_left + m.USED_FRACTION - 1) < _FLOAT32_ERROR
 
 
@@ -75,3 +75,14 @@ def _guaranteed_memory() -> Expr:
 
 
 GUARANTEED = as_resource(MEMORY, default_partition(_guaranteed_memory()))
+
+# AbsoluteUsedCapacity is above a queue's share of both vcores and memory.
+_ABOVE_BOTH = (_over_used_fraction(VCORES) < -_FLOAT32_ERROR).only(_over_used_fraction(MEMORY) < -_FLOAT32_ERROR)
+_OTHER_RESOURCE = ruled_out_by(DEFAULT_CALCULATOR, under(AVAILABLE_IS_SOUND, _ABOVE_BOTH))
+# An inline query for any release has no room for this.
+OTHER_RESOURCE_LEADS = Switch(
+    OLD_RELEASE,
+    yes=_OTHER_RESOURCE,
+    no=None,
+    unknown=Switch(RECORDED, yes=_OTHER_RESOURCE.unless(_GUARANTEED_GAUGE), no=None),
+)

@@ -1,22 +1,44 @@
 """A queue's use, guarantee and maximum. Each comes from the first kind of cluster whose formula has a figure."""
 
-from allocgauge.expr import Call, Expr, Named, Switch, Union, either, except_under, ruled_out_by, under
+from allocgauge.expr import (
+    RECORDED,
+    Call,
+    Expr,
+    Fact,
+    Keep,
+    Named,
+    Switch,
+    Union,
+    either,
+    except_under,
+    ruled_out_by,
+    under,
+)
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.sources.gauges import capacity_scheduler as capacity
 from allocgauge.packs.yarn.sources.gauges import fair_scheduler as fair
-from allocgauge.packs.yarn.sources.gauges import given_guarantees, old_releases, relative_capacities, remembered
+from allocgauge.packs.yarn.sources.gauges import (
+    given_guarantees,
+    old_releases,
+    other_resources,
+    relative_capacities,
+    remembered,
+)
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.absolute_capacities import ABSOLUTE, unless_absolute
 from allocgauge.packs.yarn.sources.gauges.default_calculator import DEFAULT_CALCULATOR, where_scheduled
+from allocgauge.packs.yarn.sources.gauges.drift import DRIFTED_UNDER_A_LABEL, QUEUE_ADDS_UP, UNEXPLAINED, undrifted
 from allocgauge.packs.yarn.sources.gauges.fair_scheduler import FAIR
-from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY
+from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES
 from allocgauge.packs.yarn.sources.gauges.node_labels import DEFAULT_SIZE
-from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE, WITH_NODES
+from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE, UNFROZEN, WITH_NODES
 from allocgauge.packs.yarn.sources.gauges.shapes import (
     EVERY_QUEUE,
     as_resource,
+    at_root,
     both,
     default_partition,
+    each_resource,
     labelled,
     recorded,
 )
@@ -24,19 +46,45 @@ from allocgauge.packs.yarn.sources.gauges.shapes import (
 _FROM_GAUGES = unless_absolute(relative_capacities.GUARANTEED)
 
 
-def _used() -> Expr:
+def _all_but_available(published: Expr) -> Expr:
+    known = (given_guarantees.GUARANTEED | remembered.GUARANTEED) - capacity.AVAILABLE
+    available = default_partition(each_resource(lambda resource: resource.default.available > 0))
+    return old_releases.with_partition_metrics(known | published - available)
+
+
+def _repaired() -> Expr:
     """Where the totals have drifted, two figures that cannot drift may still give the use."""
     memory = under(DEFAULT_CALCULATOR, Call("round", m.USED_FRACTION * DEFAULT_SIZE[MEMORY]))
-    guarantee = given_guarantees.GUARANTEED | remembered.GUARANTEED | except_under(DEFAULT_CALCULATOR, _FROM_GAUGES)
-    all_but_available = old_releases.with_partition_metrics(guarantee - capacity.AVAILABLE)
-    repaired = as_resource(MEMORY, default_partition(memory)) | all_but_available
-    return (fair.USED | capacity.USED | capacity.if_repaired(repaired, otherwise=None)) >= 0
+    from_available = _all_but_available(except_under(DEFAULT_CALCULATOR, _FROM_GAUGES))
+    return capacity.if_repaired(as_resource(MEMORY, default_partition(memory)) | from_available, otherwise=None)
 
 
-def _guaranteed() -> Expr:
+def _used(by_capacity_scheduler: Expr) -> Expr:
+    return (fair.USED | by_capacity_scheduler) >= 0
+
+
+def _guaranteed(seen: Expr) -> Expr:
     published = Union(_FROM_GAUGES, ruled_out_by(FAIR, old_releases.GUARANTEED))
-    found = capacity.GUARANTEE_SEEN | remembered.GUARANTEED | published
-    return (given_guarantees.GUARANTEED | fair.GUARANTEED | where_scheduled(found)) > 0
+    found = seen | remembered.GUARANTEED | published
+    guaranteed = (given_guarantees.GUARANTEED | fair.GUARANTEED | where_scheduled(found)) > 0
+    return guaranteed.only(Switch(RECORDED, yes=ACTIVE, no=UNFROZEN))
+
+
+def _for_dominant_share() -> dict[Fact, Expr]:
+    """Inline, it is shorter not to tell drift from another resource: neither is read, and only drift is repaired."""
+    root_is_off = at_root(Keep("!=", VCORES.default.held + VCORES.default.available, VCORES.guaranteed))
+    explained = capacity.HELD.unless(UNEXPLAINED).unless(DRIFTED_UNDER_A_LABEL)
+    repaired = _all_but_available(_FROM_GAUGES).only(root_is_off).unless(QUEUE_ADDS_UP)
+    used = _used(explained | capacity.if_repaired(repaired, otherwise=None))
+    guaranteed = _guaranteed(capacity.guarantee_unless_repaired(default_partition(root_is_off)))
+    return {
+        facts.USED_IF_DOMINANT: Switch(
+            RECORDED,
+            yes=facts.USED.unless(other_resources.MAY_LEAD),
+            no=used.unless(other_resources.OTHERWISE_SEEN).only(ACTIVE),
+        ),
+        facts.GUARANTEED_IF_DOMINANT: Switch(RECORDED, yes=facts.GUARANTEED, no=guaranteed),
+    }
 
 
 def _maximum() -> Expr:
@@ -74,11 +122,18 @@ FACTS = {
     facts.QUEUES: EVERY_QUEUE.only(ACTIVE),
     facts.LEAVES: either(capacity.LEAVES, except_under(FAIR, m.ACTIVE_USERS > 0), fair.LEAVES),
     facts.SCHEDULED: _scheduled().only(WITH_NODES),
-    facts.USED: recorded("queue:yarn_{}:used", "The {} that each queue uses", _used().only(ACTIVE)),
-    facts.GUARANTEED: recorded(
-        "queue:yarn_{}:guarantee", "The {} that each queue is guaranteed", _guaranteed().only(ACTIVE)
+    facts.USED: recorded(
+        "queue:yarn_{}:used", "The {} that each queue uses", _used(undrifted(capacity.HELD) | _repaired()).only(ACTIVE)
     ),
-    facts.GUARANTEES_IN_DOUBT: either(EVERY_QUEUE.only(old_releases.GUARANTEES_IN_DOUBT), capacity.GUARANTEES_IN_DOUBT),
+    facts.GUARANTEED: recorded(
+        "queue:yarn_{}:guarantee", "The {} that each queue is guaranteed", _guaranteed(capacity.GUARANTEE_SEEN)
+    ),
+    **_for_dominant_share(),
+    facts.GUARANTEES_IN_DOUBT: either(
+        EVERY_QUEUE.only(old_releases.GUARANTEES_IN_DOUBT),
+        capacity.GUARANTEES_IN_DOUBT,
+        ruled_out_by(RECORDED, EVERY_QUEUE.unless(ACTIVE)),
+    ),
     facts.GUARANTEE_USED_UP: Named(
         "queue:yarn_guarantee:used_up", _USED_UP, "1 for each queue that has nothing left of its guarantee"
     ),

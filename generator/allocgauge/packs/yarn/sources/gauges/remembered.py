@@ -3,6 +3,7 @@
 from allocgauge.expr import Expr, Named, OverTime, Remembered
 from allocgauge.packs.yarn.facts import PARTITION, PARTITION_QUEUE, RM
 from allocgauge.packs.yarn.sources.gauges import metrics as m
+from allocgauge.packs.yarn.sources.gauges import other_resources
 from allocgauge.packs.yarn.sources.gauges.capacity_scheduler import AVAILABLE, GUARANTEE_SEEN, where_gauges_fail
 from allocgauge.packs.yarn.sources.gauges.clusters import PARTITION_SIZE
 from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, Resource
@@ -41,9 +42,11 @@ def _unchanged(resource: Resource) -> Expr:
 _UNCHANGED = each_resource(_unchanged)
 _SHOULD_HAVE_ROOM = AVAILABLE | (of_totals(lambda totals: totals.held) < _UNCHANGED)
 _HAS_ROOM = VCORES.of(AVAILABLE).only(MEMORY.of(AVAILABLE))
+_OUT_OF_ROOM_EARLY = VCORES.of(_SHOULD_HAVE_ROOM).only(MEMORY.of(_SHOULD_HAVE_ROOM)).unless(_HAS_ROOM)
+# A queue that is overdrawn in GPUs has no room either.
 _SHRUNK = Named(
     "queue:yarn_guarantee:shrunk",
-    where_gauges_fail(VCORES.of(_SHOULD_HAVE_ROOM).only(MEMORY.of(_SHOULD_HAVE_ROOM)).unless(_HAS_ROOM)),
+    where_gauges_fail(_OUT_OF_ROOM_EARLY.unless(other_resources.MAY_LEAD)),
     "Each queue that is out of room below its remembered guarantee, which must therefore have shrunk",
 )
 GUARANTEED = _UNCHANGED.unless(_SHRUNK)

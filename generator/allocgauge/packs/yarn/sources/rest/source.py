@@ -12,6 +12,8 @@ METRICS: dict[Fact, Metric] = {
     facts.LEAVES: m.AM_USED,
     facts.USED: m.USED,
     facts.GUARANTEED: m.GUARANTEED,
+    facts.USED_IF_DOMINANT: m.USED,
+    facts.GUARANTEED_IF_DOMINANT: m.GUARANTEED,
     facts.GUARANTEE_USED_UP: m.USED_UP,
     facts.MAXIMUM: m.MAXIMUM,
     facts.CEILING: m.MAXIMUM,
@@ -36,7 +38,11 @@ METRICS: dict[Fact, Metric] = {
     facts.RESOURCEMANAGERS: m.ACTIVE,
     facts.ACTIVE: m.ACTIVE,
 }
-_FACTS: dict[Fact, Expr] = {**METRICS, facts.RESOURCE_TYPES: m.CLUSTER_CAPACITY.reduce("count", ["resource"])}
+_FACTS: dict[Fact, Expr] = {
+    **METRICS,
+    facts.RESOURCE_TYPES: m.CLUSTER_CAPACITY.reduce("count", ["resource"]),
+    facts.WAITING_LEAVES: queues.WAITING_LEAVES,
+}
 
 _OF_CONTAINERS = (*nodes.OF_ALLOCATION.values(), *nodes.PEAK.values(), *nodes.ENDED.values(), nodes.UNUSED_AT_PEAK)
 _USUAL_FIGURES = (queues.USED_CAPACITY, *clusters.ROOT_FIGURE.values())
