@@ -26,25 +26,154 @@ groups:
               queue_metrics_guaranteed_mb{queue="root",user=""}
           )
       )
+  - record: alert:rm:yarn_capacities:absolute
+    expr: |
+      # Each ResourceManager whose gauges show capacities in resources, not in percentages or weights.
+        (
+              abs(
+                  (
+                      sum by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                        queue_metrics_guaranteed_capacity{queue=~"root[.][^.]+",user=""}
+                      )
+                    >
+                      0
+                  )
+                -
+                  1
+              )
+            >
+              0.001
+          or
+            count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                (
+                      floor(
+                          (queue_metrics_guaranteed_v_cores{user=""} - queue_metrics_available_v_cores{user=""})
+                        /
+                          (
+                              (queue_metrics_absolute_used_capacity{user=""} + 0.001)
+                            * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                              (queue_metrics_guaranteed_v_cores{queue="root",user=""} * 1.1)
+                          )
+                      )
+                    !=
+                      0
+                  or
+                      floor(
+                          (queue_metrics_guaranteed_mb{user=""} - queue_metrics_available_mb{user=""} + 8192)
+                        /
+                          (
+                                (queue_metrics_absolute_used_capacity{user=""} + 0.001)
+                              * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                (queue_metrics_guaranteed_mb{queue="root",user=""} * 1.1)
+                            +
+                              8192
+                          )
+                      )
+                    !=
+                      0
+                )
+              and
+                (queue_metrics_available_v_cores{user=""} > 0 or queue_metrics_available_mb{user=""} > 0)
+            )
+        )
+      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+        queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
   - record: alert:queue:yarn_totals:drifted
     expr: |
-      # 1 for each queue whose Allocated + Reserved disagrees with its AbsoluteUsedCapacity.
+      # 1 for each queue whose Allocated + Reserved disagrees with its AbsoluteUsedCapacity, other resources
+      # aside.
       count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
           abs(
                 max without (side) (
                     label_replace(
-                        (queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""})
-                      / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
-                        (queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1),
+                      max without (side) (
+                          label_replace(
+                              (queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""})
+                            / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                              (queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1),
+                            "side",
+                            "1",
+                            "",
+                            ""
+                          )
+                        or
+                            (queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""})
+                          / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                            alert:rm:yarn_default_partition_memory:size{allocgauge=""}
+                      ),
                       "side",
                       "1",
                       "",
                       ""
                     )
                   or
-                      (queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""})
-                    / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
-                      alert:rm:yarn_default_partition_memory:size{allocgauge=""}
+                    (
+                          queue_metrics_absolute_used_capacity{user=""}
+                        and
+                          (
+                                  queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""}
+                                +
+                                  (queue_metrics_available_v_cores{user=""} > 0)
+                              ==
+                                queue_metrics_guaranteed_v_cores{user=""}
+                            and
+                                  queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""}
+                                +
+                                  queue_metrics_available_mb{user=""}
+                              >=
+                                queue_metrics_guaranteed_mb{user=""}
+                          )
+                      or
+                            queue_metrics_absolute_used_capacity{user=""}
+                          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                            (
+                                        queue_metrics_allocated_v_cores{queue="root",user=""}
+                                      +
+                                        queue_metrics_reserved_v_cores{queue="root",user=""}
+                                    +
+                                      queue_metrics_available_v_cores{queue="root",user=""}
+                                  ==
+                                    queue_metrics_guaranteed_v_cores{queue="root",user=""}
+                                and
+                                      queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
+                                    +
+                                      queue_metrics_available_mb{queue="root",user=""}
+                                  >=
+                                    queue_metrics_guaranteed_mb{queue="root",user=""}
+                              or
+                                queue_metrics_absolute_used_capacity{queue="root",user=""} > 1
+                            )
+                        unless
+                          (
+                              (
+                                    abs(
+                                            (queue_metrics_guaranteed_v_cores{user=""} - (queue_metrics_available_v_cores{user=""} > 0))
+                                          / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                            queue_metrics_guaranteed_v_cores{queue="root",user=""}
+                                        /
+                                          queue_metrics_absolute_used_capacity{user=""}
+                                      -
+                                        1
+                                    )
+                                  <
+                                    0.0001
+                                or
+                                    abs(
+                                            (queue_metrics_guaranteed_mb{user=""} - (queue_metrics_available_mb{user=""} > 0))
+                                          / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                            queue_metrics_guaranteed_mb{queue="root",user=""}
+                                        /
+                                          queue_metrics_absolute_used_capacity{user=""}
+                                      -
+                                        1
+                                    )
+                                  <
+                                    0.0001
+                              )
+                            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                              alert:rm:yarn_capacities:absolute{allocgauge=""}
+                          )
+                    )
                 )
               /
                 queue_metrics_absolute_used_capacity{user=""}
@@ -64,12 +193,14 @@ groups:
         or on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
                 abs(
-                        queue_metrics_available_mb{queue="root",user=""}
+                        1
                       /
                         (
-                            queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
+                              (queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""})
+                            /
+                              queue_metrics_available_mb{queue="root",user=""}
                           +
-                            queue_metrics_available_mb{queue="root",user=""}
+                            1
                         )
                     +
                       queue_metrics_absolute_used_capacity{queue="root",user=""}
@@ -80,14 +211,18 @@ groups:
                 0.000001
             or
                 abs(
-                        queue_metrics_available_v_cores{queue="root",user=""}
+                        1
                       /
                         (
-                              queue_metrics_allocated_v_cores{queue="root",user=""}
-                            +
-                              queue_metrics_reserved_v_cores{queue="root",user=""}
+                              (
+                                  queue_metrics_allocated_v_cores{queue="root",user=""}
+                                +
+                                  queue_metrics_reserved_v_cores{queue="root",user=""}
+                              )
+                            /
+                              queue_metrics_available_v_cores{queue="root",user=""}
                           +
-                            queue_metrics_available_v_cores{queue="root",user=""}
+                            1
                         )
                     +
                       queue_metrics_absolute_used_capacity{queue="root",user=""}
@@ -241,22 +376,68 @@ groups:
             )
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -321,185 +502,175 @@ groups:
             0
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
-  - record: alert:rm:yarn_capacities:absolute
+  - record: alert:queue:yarn_other_resource:leads
     expr: |
-      # Each ResourceManager whose gauges show capacities in resources, not in percentages or weights.
-        (
+      # 1 for each queue whose dominant resource may be GPUs, or another besides vcores and memory.
+      count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
               abs(
-                  (
-                      sum by (cluster, env, environment, region, replica, prometheus_replica, instance) (
-                        queue_metrics_guaranteed_capacity{queue=~"root[.][^.]+",user=""}
-                      )
-                    >
-                      0
-                  )
+                    max without (side) (
+                        label_replace(
+                            (queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""})
+                          / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                            (queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1),
+                          "side",
+                          "1",
+                          "",
+                          ""
+                        )
+                      or
+                          (queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""})
+                        / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                          alert:rm:yarn_default_partition_memory:size{allocgauge=""}
+                    )
+                  /
+                    queue_metrics_absolute_used_capacity{user=""}
                 -
                   1
               )
             >
-              0.001
-          or
-            count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+              0.0001
+          unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+            alert:queue:yarn_totals:drifted{allocgauge=""}
+        or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+          (
                 (
-                      floor(
-                          (queue_metrics_guaranteed_v_cores{user=""} - queue_metrics_available_v_cores{user=""})
-                        /
-                          (
-                              (queue_metrics_absolute_used_capacity{user=""} + 0.001)
-                            * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
-                              (queue_metrics_guaranteed_v_cores{queue="root",user=""} * 1.1)
-                          )
+                      queue_metrics_allocated_resource_yarn_io_gpu{user=""}
+                    unless
+                      (
+                          queue_metrics_absolute_used_capacity{user=""}
+                        and
+                          queue_metrics_available_resource_yarn_io_gpu{user=""} > 0
                       )
-                    !=
-                      0
                   or
-                      floor(
-                          (queue_metrics_guaranteed_mb{user=""} - queue_metrics_available_mb{user=""} + 8192)
-                        /
-                          (
-                                (queue_metrics_absolute_used_capacity{user=""} + 0.001)
-                              * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
-                                (queue_metrics_guaranteed_mb{queue="root",user=""} * 1.1)
-                            +
-                              8192
-                          )
-                      )
-                    !=
-                      0
+                    partition_queue_metrics_allocated_resource_yarn_io_gpu{partition!="",queue!="",user=""}
                 )
-              and
-                (queue_metrics_available_v_cores{user=""} > 0 or queue_metrics_available_mb{user=""} > 0)
-            )
-        )
-      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-        queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
+              >
+                0
+            or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                          (queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""})
+                        / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                          (
+                                queue_metrics_allocated_v_cores{queue="root",user=""}
+                              +
+                                queue_metrics_reserved_v_cores{queue="root",user=""}
+                            +
+                              queue_metrics_available_v_cores{queue="root",user=""}
+                          )
+                      -
+                        queue_metrics_absolute_used_capacity{user=""}
+                    <
+                      -0.000001
+                  and
+                          (queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""})
+                        / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                          (
+                              queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
+                            +
+                              queue_metrics_available_mb{queue="root",user=""}
+                          )
+                      -
+                        queue_metrics_absolute_used_capacity{user=""}
+                    <
+                      -0.000001
+                and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  alert:rm:yarn_available:sound{allocgauge=""}
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                queue_metrics_guaranteed_mb{queue="root",user=""}
+          )
+      )
   - record: alert:queue:yarn_vcores:used
     expr: |
       # The vcores that each queue uses.
       max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             (
-                    queue_metrics_allocated_v_cores{user=""}
-                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                    queue_metrics_steady_fair_share_mb{queue="root",user=""}
-                or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                      (
-                          queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""}
-                        or
-                            partition_queue_metrics_allocated_v_cores{partition!="",queue!="",user=""}
-                          +
-                            partition_queue_metrics_reserved_v_cores{partition!="",queue!="",user=""}
-                      )
-                    unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                      alert:queue:yarn_totals:drifted{allocgauge=""}
-                  unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                    (
-                        partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
-                      and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                        partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""} < 0
-                    )
-              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                    (
-                          queue_metrics_guaranteed_v_cores{user=""}
-                        unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                          (
-                              queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                            and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                              alert:rm:yarn_capacities:absolute{allocgauge=""}
-                          )
-                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                        queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
-                    )
-                  - on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                    (
-                        queue_metrics_available_v_cores{user=""} > 0
-                      or
-                        partition_queue_metrics_available_v_cores{partition!="",queue!="",user=""} > 0
-                    )
+                  queue_metrics_allocated_v_cores{user=""}
                 and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                  partition_queue_metrics_available_mb{queue="root",user=""}
-            )
-          >=
-            0
-        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-          (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
-                      cluster_metrics_num_active_n_ms > 0
-                    )
-                  >
-                    1
-              )
-          )
-      )
-  - record: alert:queue:yarn_memory:used
-    expr: |
-      # The memory that each queue uses.
-      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
-            (
-                    queue_metrics_allocated_mb{user=""}
-                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                    queue_metrics_steady_fair_share_mb{queue="root",user=""}
-                or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                      (
-                          queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""}
-                        or
-                            partition_queue_metrics_allocated_mb{partition!="",queue!="",user=""}
-                          +
-                            partition_queue_metrics_reserved_mb{partition!="",queue!="",user=""}
-                      )
-                    unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                      alert:queue:yarn_totals:drifted{allocgauge=""}
-                  unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                    (
-                        partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
-                      and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                        partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""} < 0
-                    )
+                  queue_metrics_steady_fair_share_mb{queue="root",user=""}
               or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                 (
-                      round(
-                          queue_metrics_absolute_used_capacity{user=""}
-                        * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
-                          alert:rm:yarn_default_partition_memory:size{allocgauge=""}
+                        (
+                            queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""}
+                          or
+                              partition_queue_metrics_allocated_v_cores{partition!="",queue!="",user=""}
+                            +
+                              partition_queue_metrics_reserved_v_cores{partition!="",queue!="",user=""}
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                        alert:queue:yarn_totals:drifted{allocgauge=""}
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                      (
+                          partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
+                        and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                          partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""} < 0
                       )
-                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                      queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
                   or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                         (
-                              floor(
-                                  queue_metrics_guaranteed_absolute_capacity{user=""}
-                                * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
-                                  alert:rm:yarn_default_partition_memory:size{allocgauge=""}
-                              )
+                              queue_metrics_guaranteed_v_cores{user=""}
                             unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
                               (
                                   queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
@@ -509,12 +680,8 @@ groups:
                           unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                             queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
                         )
-                      - on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                        (
-                            queue_metrics_available_mb{user=""} > 0
-                          or
-                            partition_queue_metrics_available_mb{partition!="",queue!="",user=""} > 0
-                        )
+                      -
+                        (queue_metrics_available_v_cores{user=""} > 0)
                     and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       partition_queue_metrics_available_mb{queue="root",user=""}
                 )
@@ -523,22 +690,194 @@ groups:
             0
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
+              )
+          )
+      )
+  - record: alert:queue:yarn_memory:used
+    expr: |
+      # The memory that each queue uses.
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
+            (
+                  queue_metrics_allocated_mb{user=""}
+                and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  queue_metrics_steady_fair_share_mb{queue="root",user=""}
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                (
+                        (
+                            queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""}
+                          or
+                              partition_queue_metrics_allocated_mb{partition!="",queue!="",user=""}
+                            +
+                              partition_queue_metrics_reserved_mb{partition!="",queue!="",user=""}
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                        alert:queue:yarn_totals:drifted{allocgauge=""}
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                      (
+                          partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
+                        and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                          partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""} < 0
+                      )
+                  or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                    (
+                          round(
+                              queue_metrics_absolute_used_capacity{user=""}
+                            * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                              alert:rm:yarn_default_partition_memory:size{allocgauge=""}
+                          )
+                        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
+                      or
+                            (
+                                  floor(
+                                      queue_metrics_guaranteed_absolute_capacity{user=""}
+                                    * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                      alert:rm:yarn_default_partition_memory:size{allocgauge=""}
+                                  )
+                                unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                                  (
+                                      queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
+                                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                      alert:rm:yarn_capacities:absolute{allocgauge=""}
+                                  )
+                              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
+                            )
+                          -
+                            (queue_metrics_available_mb{user=""} > 0)
+                        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          partition_queue_metrics_available_mb{queue="root",user=""}
+                    )
+                )
+            )
+          >=
+            0
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+          (
+                  (
+                      cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
+                    )
+                  >
+                    1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -605,22 +944,68 @@ groups:
             0
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -681,22 +1066,68 @@ groups:
             0
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -745,22 +1176,68 @@ groups:
             0
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -795,22 +1272,68 @@ groups:
             0
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -893,22 +1416,68 @@ groups:
           )
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -918,7 +1487,11 @@ groups:
       max by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
           queue_metrics_apps_running{user=""} + queue_metrics_apps_pending{user=""} == 0
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-          cluster_metrics_num_active_n_ms > 0
+          (
+              cluster_metrics_num_active_n_ms > 0
+            or
+              (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+          )
       )
   - record: alert:queue:yarn_am_memory:limit
     expr: |
@@ -971,22 +1544,68 @@ groups:
           )
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -1010,22 +1629,68 @@ groups:
           )
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -1051,22 +1716,68 @@ groups:
           )
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -1255,22 +1966,68 @@ groups:
                   )
               and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
-                    cluster_metrics_num_active_n_ms > 0
-                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                    (
-                          (
-                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                            or
-                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                          )
-                        ==
-                          0
-                      and on (cluster, env, environment, region, replica, prometheus_replica)
-                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
                             cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                        (
+                              (
+                                  delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                or
+                                  idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                              )
+                            ==
+                              0
+                          and on (cluster, env, environment, region, replica, prometheus_replica)
+                              count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                  cluster_metrics_num_active_n_ms > 0
+                                or
+                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                              )
+                            >
+                              1
+                        )
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                      (
+                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                        and on (cluster, env, environment, region, replica, prometheus_replica)
+                            count by (cluster, env, environment, region, replica, prometheus_replica) (
+                              cluster_metrics_num_active_n_ms
+                            )
+                          >
+                            1
+                      )
+                  unless on (cluster, env, environment, region, replica, prometheus_replica)
+                    (
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                              (
+                                  cluster_metrics_num_active_n_ms > 0
+                                or
+                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                              )
+                            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                (
+                                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                  or
+                                    idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                )
+                              ==
+                                0
                           )
                         >
                           1
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                        (
+                            (
+                                cluster_metrics_num_active_n_ms > 0
+                              or
+                                (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                            )
+                          unless
+                            cluster_metrics_num_active_n_ms offset 5m > 0
+                        )
                     )
                 )
             )
@@ -1340,22 +2097,68 @@ groups:
             0
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -1420,22 +2223,68 @@ groups:
             0
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -1499,9 +2348,13 @@ groups:
                 (
                     max by (cluster, env, environment, region, partition, queue, resource) (
                       sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, resource) (
-                          label_replace(alert:queue:yarn_vcores:used{allocgauge=""}, "resource", "vcores", "", "")
-                        or
-                          label_replace(alert:queue:yarn_memory:used{allocgauge=""}, "resource", "memory", "", "")
+                          (
+                              label_replace(alert:queue:yarn_vcores:used{allocgauge=""}, "resource", "vcores", "", "")
+                            or
+                              label_replace(alert:queue:yarn_memory:used{allocgauge=""}, "resource", "memory", "", "")
+                          )
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                          alert:queue:yarn_other_resource:leads{allocgauge=""}
                       )
                     )
                   /
@@ -1554,7 +2407,11 @@ groups:
                           )
                       )
                     and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                      cluster_metrics_num_active_n_ms > 0
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
                   )
                 )
               *
@@ -2144,22 +3001,68 @@ groups:
             )
           and on (cluster, env, environment, region, replica, prometheus_replica, instance)
             (
-                cluster_metrics_num_active_n_ms > 0
-              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                (
-                      (
-                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                        or
-                          idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                      )
-                    ==
-                      0
-                  and on (cluster, env, environment, region, replica, prometheus_replica)
-                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                    (
                         cluster_metrics_num_active_n_ms > 0
+                      or
+                        (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                    )
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                    (
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                              cluster_metrics_num_active_n_ms > 0
+                            or
+                              (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                          )
+                        >
+                          1
+                    )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                      delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                          cluster_metrics_num_active_n_ms
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica)
+                (
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                          (
+                              cluster_metrics_num_active_n_ms > 0
+                            or
+                              (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                          )
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                            (
+                                delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                              or
+                                idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                            )
+                          ==
+                            0
                       )
                     >
                       1
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                    (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless
+                        cluster_metrics_num_active_n_ms offset 5m > 0
+                    )
                 )
             )
         )
@@ -2179,7 +3082,7 @@ groups:
       summary: YARN reports a negative total
       description: |-
         Queues with a negative total: {{ $value | printf "%.4g" }} (> 0){{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Anything that reads YARN's totals directly, such as a cloud autoscaler, gets wrong figures.
-        {{- range printf `topk by (cluster, env, environment, region) (3, max by (cluster, env, environment, region, queue) (sum by (cluster, env, environment, region, replica, prometheus_replica, queue) ((count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (queue_metrics_allocated_v_cores{user=""} < 0 or queue_metrics_reserved_v_cores{user=""} < 0 or queue_metrics_pending_v_cores{user=""} < 0 or queue_metrics_allocated_mb{user=""} < 0 or queue_metrics_reserved_mb{user=""} < 0 or queue_metrics_pending_mb{user=""} < 0 or (partition_queue_metrics_allocated_v_cores{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_reserved_v_cores{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_pending_v_cores{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_allocated_mb{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_reserved_mb{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_pending_mb{user="",queue!="",partition!=""} < 0)) or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) * 0) and on (cluster, env, environment, region, replica, prometheus_replica, instance) (cluster_metrics_num_active_n_ms > 0 unless on (cluster, env, environment, region, replica, prometheus_replica, instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on (cluster, env, environment, region, replica, prometheus_replica) count by (cluster, env, environment, region, replica, prometheus_replica) (cluster_metrics_num_active_n_ms > 0) > 1)))) > 0)` | query }}
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (cluster, env, environment, region, queue) (sum by (cluster, env, environment, region, replica, prometheus_replica, queue) ((count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (queue_metrics_allocated_v_cores{user=""} < 0 or queue_metrics_reserved_v_cores{user=""} < 0 or queue_metrics_pending_v_cores{user=""} < 0 or queue_metrics_allocated_mb{user=""} < 0 or queue_metrics_reserved_mb{user=""} < 0 or queue_metrics_pending_mb{user=""} < 0 or (partition_queue_metrics_allocated_v_cores{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_reserved_v_cores{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_pending_v_cores{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_allocated_mb{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_reserved_mb{user="",queue!="",partition!=""} < 0 or partition_queue_metrics_pending_mb{user="",queue!="",partition!=""} < 0)) or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) * 0) and on (cluster, env, environment, region, replica, prometheus_replica, instance) ((cluster_metrics_num_active_n_ms > 0 or (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0) unless on (cluster, env, environment, region, replica, prometheus_replica, instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on (cluster, env, environment, region, replica, prometheus_replica) count by (cluster, env, environment, region, replica, prometheus_replica) (cluster_metrics_num_active_n_ms > 0 or (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0) > 1) unless on (cluster, env, environment, region, replica, prometheus_replica, instance) (delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0 and on (cluster, env, environment, region, replica, prometheus_replica) count by (cluster, env, environment, region, replica, prometheus_replica) (cluster_metrics_num_active_n_ms) > 1) unless on (cluster, env, environment, region, replica, prometheus_replica) (count by (cluster, env, environment, region, replica, prometheus_replica) ((cluster_metrics_num_active_n_ms > 0 or (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0) unless on (cluster, env, environment, region, replica, prometheus_replica, instance) (delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0) > 1 and on (cluster, env, environment, region, replica, prometheus_replica) ((cluster_metrics_num_active_n_ms > 0 or (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0) unless cluster_metrics_num_active_n_ms offset 5m > 0))))) > 0)` | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         One is {{ .Labels.queue }}.
         {{- end }}
@@ -2206,22 +3109,68 @@ groups:
               )
             and on (cluster, env, environment, region, replica, prometheus_replica, instance)
               (
-                  cluster_metrics_num_active_n_ms > 0
-                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                  (
-                        (
-                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                          or
-                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                        )
-                      ==
-                        0
-                    and on (cluster, env, environment, region, replica, prometheus_replica)
-                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      (
                           cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                      (
+                            (
+                                delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                              or
+                                idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                            )
+                          ==
+                            0
+                        and on (cluster, env, environment, region, replica, prometheus_replica)
+                            count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                cluster_metrics_num_active_n_ms > 0
+                              or
+                                (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                            )
+                          >
+                            1
+                      )
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                    (
+                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms
+                          )
+                        >
+                          1
+                    )
+                unless on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            (
+                                cluster_metrics_num_active_n_ms > 0
+                              or
+                                (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                            )
+                          unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                              (
+                                  delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                or
+                                  idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                              )
+                            ==
+                              0
                         )
                       >
                         1
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                      (
+                          (
+                              cluster_metrics_num_active_n_ms > 0
+                            or
+                              (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                          )
+                        unless
+                          cluster_metrics_num_active_n_ms offset 5m > 0
+                      )
                   )
               )
           unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
@@ -2243,7 +3192,7 @@ groups:
       summary: YARN's queue totals disagree with its scheduler
       description: |-
         Queues with drifted totals: {{ $value | printf "%.4g" }} (> 0){{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. The totals look plausible but are wrong. Until they are reset, some queue figures are withheld.
-        {{- range printf `topk by (cluster, env, environment, region) (3, max by (cluster, env, environment, region, queue) (sum by (cluster, env, environment, region, replica, prometheus_replica, queue) ((count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (alert:queue:yarn_totals:drifted{allocgauge=""}) or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance) queue_metrics_guaranteed_mb{user=""} * 0) and on (cluster, env, environment, region, replica, prometheus_replica, instance) (cluster_metrics_num_active_n_ms > 0 unless on (cluster, env, environment, region, replica, prometheus_replica, instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on (cluster, env, environment, region, replica, prometheus_replica) count by (cluster, env, environment, region, replica, prometheus_replica) (cluster_metrics_num_active_n_ms > 0) > 1)) unless on (cluster, env, environment, region, replica, prometheus_replica, instance) queue_metrics_absolute_used_capacity{user="",queue="root"} > 1)) > 0)` | query }}
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (cluster, env, environment, region, queue) (sum by (cluster, env, environment, region, replica, prometheus_replica, queue) ((count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (alert:queue:yarn_totals:drifted{allocgauge=""}) or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance) queue_metrics_guaranteed_mb{user=""} * 0) and on (cluster, env, environment, region, replica, prometheus_replica, instance) ((cluster_metrics_num_active_n_ms > 0 or (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0) unless on (cluster, env, environment, region, replica, prometheus_replica, instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on (cluster, env, environment, region, replica, prometheus_replica) count by (cluster, env, environment, region, replica, prometheus_replica) (cluster_metrics_num_active_n_ms > 0 or (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0) > 1) unless on (cluster, env, environment, region, replica, prometheus_replica, instance) (delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0 and on (cluster, env, environment, region, replica, prometheus_replica) count by (cluster, env, environment, region, replica, prometheus_replica) (cluster_metrics_num_active_n_ms) > 1) unless on (cluster, env, environment, region, replica, prometheus_replica) (count by (cluster, env, environment, region, replica, prometheus_replica) ((cluster_metrics_num_active_n_ms > 0 or (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0) unless on (cluster, env, environment, region, replica, prometheus_replica, instance) (delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0) > 1 and on (cluster, env, environment, region, replica, prometheus_replica) ((cluster_metrics_num_active_n_ms > 0 or (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0) unless cluster_metrics_num_active_n_ms offset 5m > 0))) unless on (cluster, env, environment, region, replica, prometheus_replica, instance) queue_metrics_absolute_used_capacity{user="",queue="root"} > 1)) > 0)` | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         One is {{ .Labels.queue }}.
         {{- end }}
@@ -2283,22 +3232,68 @@ groups:
             )
           and on (cluster, env, environment, region, replica, prometheus_replica, instance)
             (
-                cluster_metrics_num_active_n_ms > 0
-              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                (
-                      (
-                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                        or
-                          idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                      )
-                    ==
-                      0
-                  and on (cluster, env, environment, region, replica, prometheus_replica)
-                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                    (
                         cluster_metrics_num_active_n_ms > 0
+                      or
+                        (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                    )
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                    (
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                              cluster_metrics_num_active_n_ms > 0
+                            or
+                              (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                          )
+                        >
+                          1
+                    )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                      delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                          cluster_metrics_num_active_n_ms
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica)
+                (
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                          (
+                              cluster_metrics_num_active_n_ms > 0
+                            or
+                              (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                          )
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                            (
+                                delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                              or
+                                idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                            )
+                          ==
+                            0
                       )
                     >
                       1
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                    (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless
+                        cluster_metrics_num_active_n_ms offset 5m > 0
+                    )
                 )
             )
         )
@@ -2318,7 +3313,7 @@ groups:
       summary: YARN reports pending work in a queue with no application
       description: |-
         Queues with false demand: {{ $value | printf "%.4g" }} (> 0){{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. An autoscaler that reads YARN's pending total will never scale in.
-        {{- range printf `topk by (cluster, env, environment, region) (3, max by (cluster, env, environment, region, queue) (sum by (cluster, env, environment, region, replica, prometheus_replica, queue) ((count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) ((queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) > 0 and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance) alert:queue:yarn_applications:none{allocgauge=""}) or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) * 0) and on (cluster, env, environment, region, replica, prometheus_replica, instance) (cluster_metrics_num_active_n_ms > 0 unless on (cluster, env, environment, region, replica, prometheus_replica, instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on (cluster, env, environment, region, replica, prometheus_replica) count by (cluster, env, environment, region, replica, prometheus_replica) (cluster_metrics_num_active_n_ms > 0) > 1)))) > 0)` | query }}
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (cluster, env, environment, region, queue) (sum by (cluster, env, environment, region, replica, prometheus_replica, queue) ((count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) ((queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) > 0 and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance) alert:queue:yarn_applications:none{allocgauge=""}) or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (queue_metrics_pending_containers{user=""} or partition_queue_metrics_pending_containers{user="",queue!="",partition!=""}) * 0) and on (cluster, env, environment, region, replica, prometheus_replica, instance) ((cluster_metrics_num_active_n_ms > 0 or (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0) unless on (cluster, env, environment, region, replica, prometheus_replica, instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on (cluster, env, environment, region, replica, prometheus_replica) count by (cluster, env, environment, region, replica, prometheus_replica) (cluster_metrics_num_active_n_ms > 0 or (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0) > 1) unless on (cluster, env, environment, region, replica, prometheus_replica, instance) (delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0 and on (cluster, env, environment, region, replica, prometheus_replica) count by (cluster, env, environment, region, replica, prometheus_replica) (cluster_metrics_num_active_n_ms) > 1) unless on (cluster, env, environment, region, replica, prometheus_replica) (count by (cluster, env, environment, region, replica, prometheus_replica) ((cluster_metrics_num_active_n_ms > 0 or (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0) unless on (cluster, env, environment, region, replica, prometheus_replica, instance) (delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0) > 1 and on (cluster, env, environment, region, replica, prometheus_replica) ((cluster_metrics_num_active_n_ms > 0 or (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0) unless cluster_metrics_num_active_n_ms offset 5m > 0))))) > 0)` | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         One is {{ .Labels.queue }}.
         {{- end }}
@@ -2337,7 +3332,17 @@ groups:
       max by (cluster, env, environment, region) (
         sum by (cluster, env, environment, region, replica, prometheus_replica) (
               count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
-                  cluster_metrics_num_active_n_ms > 0
+                cluster_metrics_num_active_n_ms
+              )
+            *
+              0
+          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+            (
+                  (
+                      cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
                 unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                   (
                         (
@@ -2349,29 +3354,19 @@ groups:
                         0
                     and on (cluster, env, environment, region, replica, prometheus_replica)
                         count by (cluster, env, environment, region, replica, prometheus_replica) (
-                          cluster_metrics_num_active_n_ms > 0
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
                         )
                       >
                         1
                   )
-              )
-            *
-              0
-          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-            (
-                cluster_metrics_num_active_n_ms > 0
               unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
-                      (
-                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                        or
-                          idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                      )
-                    ==
-                      0
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
                   and on (cluster, env, environment, region, replica, prometheus_replica)
                       count by (cluster, env, environment, region, replica, prometheus_replica) (
-                        cluster_metrics_num_active_n_ms > 0
+                        cluster_metrics_num_active_n_ms
                       )
                     >
                       1
@@ -2394,7 +3389,7 @@ groups:
       summary: A YARN cluster is not of the kind that allocgauge's config declares
       description: |-
         Config keys that the cluster contradicts: {{ $value | printf "%.4g" }} (> 0){{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Its figures and alerts can be wrong or missing.
-        {{- range printf `topk by (cluster, env, environment, region) (3, max by (cluster, env, environment, region, declaration) (sum by (cluster, env, environment, region, replica, prometheus_replica, declaration) (count by (cluster, env, environment, region, replica, prometheus_replica, instance) (cluster_metrics_num_active_n_ms > 0 unless on (cluster, env, environment, region, replica, prometheus_replica, instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on (cluster, env, environment, region, replica, prometheus_replica) count by (cluster, env, environment, region, replica, prometheus_replica) (cluster_metrics_num_active_n_ms > 0) > 1)) * 0 and on (cluster, env, environment, region, replica, prometheus_replica, instance) (cluster_metrics_num_active_n_ms > 0 unless on (cluster, env, environment, region, replica, prometheus_replica, instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on (cluster, env, environment, region, replica, prometheus_replica) count by (cluster, env, environment, region, replica, prometheus_replica) (cluster_metrics_num_active_n_ms > 0) > 1)))) > 0)` | query }}
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (cluster, env, environment, region, declaration) (sum by (cluster, env, environment, region, replica, prometheus_replica, declaration) (count by (cluster, env, environment, region, replica, prometheus_replica, instance) (cluster_metrics_num_active_n_ms) * 0 and on (cluster, env, environment, region, replica, prometheus_replica, instance) ((cluster_metrics_num_active_n_ms > 0 or (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0) unless on (cluster, env, environment, region, replica, prometheus_replica, instance) ((delta(rpc_received_bytes{servername="ResourceTrackerService"}[90s]) or idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])) == 0 and on (cluster, env, environment, region, replica, prometheus_replica) count by (cluster, env, environment, region, replica, prometheus_replica) (cluster_metrics_num_active_n_ms > 0 or (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0) > 1) unless on (cluster, env, environment, region, replica, prometheus_replica, instance) (delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0 and on (cluster, env, environment, region, replica, prometheus_replica) count by (cluster, env, environment, region, replica, prometheus_replica) (cluster_metrics_num_active_n_ms) > 1)))) > 0)` | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         The config says {{ .Labels.declaration }}.
         {{- end }}
@@ -2406,23 +3401,39 @@ groups:
       dashboard_url: /d/allocgauge-yarn-trust
   - record: alert:YarnNoActiveResourceManager:figure
     expr: |
-      # Active ResourceManagers: ResourceManagers that report at least one active node.
+      # Active ResourceManagers: ResourceManagers that report at least one active or draining node.
       max by (cluster, env, environment, region) (
         sum by (cluster, env, environment, region, replica, prometheus_replica) (
             count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
-                cluster_metrics_num_active_n_ms > 0
+                  (
+                      cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
               unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
-                      (
-                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                        or
-                          idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                      )
-                    ==
-                      0
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
                   and on (cluster, env, environment, region, replica, prometheus_replica)
                       count by (cluster, env, environment, region, replica, prometheus_replica) (
-                        cluster_metrics_num_active_n_ms > 0
+                        cluster_metrics_num_active_n_ms
                       )
                     >
                       1
@@ -2450,7 +3461,7 @@ groups:
         1. With HA, ask each ResourceManager for its state: `yarn rmadmin -getAllServiceState`. If all are on standby, check ZooKeeper.
         2. Check that the active ResourceManager has nodes: `yarn node -list -all`.
         3. Check that the active ResourceManager's metrics are collected.
-        4. After a failover and back, Hadoop's `/prom` stays frozen on both. Restart each.
+        4. Hadoop's `/prom` stays frozen on each that has once stood down. Restart those.
         5. If the cluster scales to zero nodes by design, turn this alert off.
       runbook_url: runbooks/YarnNoActiveResourceManager.md
       dashboard_url: /d/allocgauge-yarn-trust

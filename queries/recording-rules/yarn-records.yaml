@@ -26,25 +26,154 @@ groups:
               queue_metrics_guaranteed_mb{queue="root",user=""}
           )
       )
+  - record: rm:yarn_capacities:absolute
+    expr: |
+      # Each ResourceManager whose gauges show capacities in resources, not in percentages or weights.
+        (
+              abs(
+                  (
+                      sum by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                        queue_metrics_guaranteed_capacity{queue=~"root[.][^.]+",user=""}
+                      )
+                    >
+                      0
+                  )
+                -
+                  1
+              )
+            >
+              0.001
+          or
+            count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+                (
+                      floor(
+                          (queue_metrics_guaranteed_v_cores{user=""} - queue_metrics_available_v_cores{user=""})
+                        /
+                          (
+                              (queue_metrics_absolute_used_capacity{user=""} + 0.001)
+                            * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                              (queue_metrics_guaranteed_v_cores{queue="root",user=""} * 1.1)
+                          )
+                      )
+                    !=
+                      0
+                  or
+                      floor(
+                          (queue_metrics_guaranteed_mb{user=""} - queue_metrics_available_mb{user=""} + 8192)
+                        /
+                          (
+                                (queue_metrics_absolute_used_capacity{user=""} + 0.001)
+                              * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                (queue_metrics_guaranteed_mb{queue="root",user=""} * 1.1)
+                            +
+                              8192
+                          )
+                      )
+                    !=
+                      0
+                )
+              and
+                (queue_metrics_available_v_cores{user=""} > 0 or queue_metrics_available_mb{user=""} > 0)
+            )
+        )
+      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+        queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
   - record: queue:yarn_totals:drifted
     expr: |
-      # 1 for each queue whose Allocated + Reserved disagrees with its AbsoluteUsedCapacity.
+      # 1 for each queue whose Allocated + Reserved disagrees with its AbsoluteUsedCapacity, other resources
+      # aside.
       count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
           abs(
                 max without (side) (
                     label_replace(
-                        (queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""})
-                      / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
-                        (queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1),
+                      max without (side) (
+                          label_replace(
+                              (queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""})
+                            / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                              (queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1),
+                            "side",
+                            "1",
+                            "",
+                            ""
+                          )
+                        or
+                            (queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""})
+                          / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                            rm:yarn_default_partition_memory:size{allocgauge=""}
+                      ),
                       "side",
                       "1",
                       "",
                       ""
                     )
                   or
-                      (queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""})
-                    / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
-                      rm:yarn_default_partition_memory:size{allocgauge=""}
+                    (
+                          queue_metrics_absolute_used_capacity{user=""}
+                        and
+                          (
+                                  queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""}
+                                +
+                                  (queue_metrics_available_v_cores{user=""} > 0)
+                              ==
+                                queue_metrics_guaranteed_v_cores{user=""}
+                            and
+                                  queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""}
+                                +
+                                  queue_metrics_available_mb{user=""}
+                              >=
+                                queue_metrics_guaranteed_mb{user=""}
+                          )
+                      or
+                            queue_metrics_absolute_used_capacity{user=""}
+                          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                            (
+                                        queue_metrics_allocated_v_cores{queue="root",user=""}
+                                      +
+                                        queue_metrics_reserved_v_cores{queue="root",user=""}
+                                    +
+                                      queue_metrics_available_v_cores{queue="root",user=""}
+                                  ==
+                                    queue_metrics_guaranteed_v_cores{queue="root",user=""}
+                                and
+                                      queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
+                                    +
+                                      queue_metrics_available_mb{queue="root",user=""}
+                                  >=
+                                    queue_metrics_guaranteed_mb{queue="root",user=""}
+                              or
+                                queue_metrics_absolute_used_capacity{queue="root",user=""} > 1
+                            )
+                        unless
+                          (
+                              (
+                                    abs(
+                                            (queue_metrics_guaranteed_v_cores{user=""} - (queue_metrics_available_v_cores{user=""} > 0))
+                                          / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                            queue_metrics_guaranteed_v_cores{queue="root",user=""}
+                                        /
+                                          queue_metrics_absolute_used_capacity{user=""}
+                                      -
+                                        1
+                                    )
+                                  <
+                                    0.0001
+                                or
+                                    abs(
+                                            (queue_metrics_guaranteed_mb{user=""} - (queue_metrics_available_mb{user=""} > 0))
+                                          / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                            queue_metrics_guaranteed_mb{queue="root",user=""}
+                                        /
+                                          queue_metrics_absolute_used_capacity{user=""}
+                                      -
+                                        1
+                                    )
+                                  <
+                                    0.0001
+                              )
+                            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                              rm:yarn_capacities:absolute{allocgauge=""}
+                          )
+                    )
                 )
               /
                 queue_metrics_absolute_used_capacity{user=""}
@@ -64,12 +193,14 @@ groups:
         or on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
                 abs(
-                        queue_metrics_available_mb{queue="root",user=""}
+                        1
                       /
                         (
-                            queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
+                              (queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""})
+                            /
+                              queue_metrics_available_mb{queue="root",user=""}
                           +
-                            queue_metrics_available_mb{queue="root",user=""}
+                            1
                         )
                     +
                       queue_metrics_absolute_used_capacity{queue="root",user=""}
@@ -80,14 +211,18 @@ groups:
                 0.000001
             or
                 abs(
-                        queue_metrics_available_v_cores{queue="root",user=""}
+                        1
                       /
                         (
-                              queue_metrics_allocated_v_cores{queue="root",user=""}
-                            +
-                              queue_metrics_reserved_v_cores{queue="root",user=""}
+                              (
+                                  queue_metrics_allocated_v_cores{queue="root",user=""}
+                                +
+                                  queue_metrics_reserved_v_cores{queue="root",user=""}
+                              )
+                            /
+                              queue_metrics_available_v_cores{queue="root",user=""}
                           +
-                            queue_metrics_available_v_cores{queue="root",user=""}
+                            1
                         )
                     +
                       queue_metrics_absolute_used_capacity{queue="root",user=""}
@@ -253,22 +388,68 @@ groups:
             )
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -333,22 +514,68 @@ groups:
             0
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -576,239 +803,187 @@ groups:
                 queue_metrics_guaranteed_absolute_capacity{user=""}
           )
       )
-  - record: queue:yarn_guarantee:shrunk
+  - record: queue:yarn_other_resource:leads
     expr: |
-      # Each queue that is out of room below its remembered guarantee, which must therefore have shrunk.
-      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
-            (
-                  queue_metrics_available_v_cores{user=""} > 0
-                or
-                  partition_queue_metrics_available_v_cores{partition!="",queue!="",user=""} > 0
-              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                  (
-                      queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""}
-                    or
-                        partition_queue_metrics_allocated_v_cores{partition!="",queue!="",user=""}
-                      +
-                        partition_queue_metrics_reserved_v_cores{partition!="",queue!="",user=""}
-                  )
-                < on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                  queue:yarn_vcores:guarantee_unchanged{allocgauge=""}
-            )
-          and on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-            (
-                  queue_metrics_available_mb{user=""} > 0
-                or
-                  partition_queue_metrics_available_mb{partition!="",queue!="",user=""} > 0
-              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                  (
-                      queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""}
-                    or
-                        partition_queue_metrics_allocated_mb{partition!="",queue!="",user=""}
-                      +
-                        partition_queue_metrics_reserved_mb{partition!="",queue!="",user=""}
-                  )
-                < on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                  queue:yarn_memory:guarantee_unchanged{allocgauge=""}
-            )
-        unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-          (
-              (
-                  queue_metrics_available_v_cores{user=""} > 0
-                or
-                  partition_queue_metrics_available_v_cores{partition!="",queue!="",user=""} > 0
-              )
-            and on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-              (
-                  queue_metrics_available_mb{user=""} > 0
-                or
-                  partition_queue_metrics_available_mb{partition!="",queue!="",user=""} > 0
-              )
-          )
-      )
-  - record: rm:yarn_capacities:absolute
-    expr: |
-      # Each ResourceManager whose gauges show capacities in resources, not in percentages or weights.
-        (
+      # 1 for each queue whose dominant resource may be GPUs, or another besides vcores and memory.
+      count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
               abs(
-                  (
-                      sum by (cluster, env, environment, region, replica, prometheus_replica, instance) (
-                        queue_metrics_guaranteed_capacity{queue=~"root[.][^.]+",user=""}
-                      )
-                    >
-                      0
-                  )
+                    max without (side) (
+                        label_replace(
+                            (queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""})
+                          / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                            (queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1),
+                          "side",
+                          "1",
+                          "",
+                          ""
+                        )
+                      or
+                          (queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""})
+                        / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                          rm:yarn_default_partition_memory:size{allocgauge=""}
+                    )
+                  /
+                    queue_metrics_absolute_used_capacity{user=""}
                 -
                   1
               )
             >
-              0.001
-          or
-            count by (cluster, env, environment, region, replica, prometheus_replica, instance) (
+              0.0001
+          unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+            queue:yarn_totals:drifted{allocgauge=""}
+        or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+          (
                 (
-                      floor(
-                          (queue_metrics_guaranteed_v_cores{user=""} - queue_metrics_available_v_cores{user=""})
-                        /
-                          (
-                              (queue_metrics_absolute_used_capacity{user=""} + 0.001)
-                            * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
-                              (queue_metrics_guaranteed_v_cores{queue="root",user=""} * 1.1)
-                          )
+                      queue_metrics_allocated_resource_yarn_io_gpu{user=""}
+                    unless
+                      (
+                          queue_metrics_absolute_used_capacity{user=""}
+                        and
+                          queue_metrics_available_resource_yarn_io_gpu{user=""} > 0
                       )
-                    !=
-                      0
                   or
-                      floor(
-                          (queue_metrics_guaranteed_mb{user=""} - queue_metrics_available_mb{user=""} + 8192)
-                        /
-                          (
-                                (queue_metrics_absolute_used_capacity{user=""} + 0.001)
-                              * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
-                                (queue_metrics_guaranteed_mb{queue="root",user=""} * 1.1)
-                            +
-                              8192
-                          )
-                      )
-                    !=
-                      0
+                    partition_queue_metrics_allocated_resource_yarn_io_gpu{partition!="",queue!="",user=""}
                 )
-              and
-                (queue_metrics_available_v_cores{user=""} > 0 or queue_metrics_available_mb{user=""} > 0)
+              >
+                0
+            or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                          (queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""})
+                        / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                          (
+                                queue_metrics_allocated_v_cores{queue="root",user=""}
+                              +
+                                queue_metrics_reserved_v_cores{queue="root",user=""}
+                            +
+                              queue_metrics_available_v_cores{queue="root",user=""}
+                          )
+                      -
+                        queue_metrics_absolute_used_capacity{user=""}
+                    <
+                      -0.000001
+                  and
+                          (queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""})
+                        / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                          (
+                              queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
+                            +
+                              queue_metrics_available_mb{queue="root",user=""}
+                          )
+                      -
+                        queue_metrics_absolute_used_capacity{user=""}
+                    <
+                      -0.000001
+                and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  rm:yarn_available:sound{allocgauge=""}
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                queue_metrics_guaranteed_mb{queue="root",user=""}
+          )
+      )
+  - record: queue:yarn_guarantee:shrunk
+    expr: |
+      # Each queue that is out of room below its remembered guarantee, which must therefore have shrunk.
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
+              (
+                    queue_metrics_available_v_cores{user=""} > 0
+                  or
+                    partition_queue_metrics_available_v_cores{partition!="",queue!="",user=""} > 0
+                or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                    (
+                        queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""}
+                      or
+                          partition_queue_metrics_allocated_v_cores{partition!="",queue!="",user=""}
+                        +
+                          partition_queue_metrics_reserved_v_cores{partition!="",queue!="",user=""}
+                    )
+                  < on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                    queue:yarn_vcores:guarantee_unchanged{allocgauge=""}
+              )
+            and on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+              (
+                    queue_metrics_available_mb{user=""} > 0
+                  or
+                    partition_queue_metrics_available_mb{partition!="",queue!="",user=""} > 0
+                or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                    (
+                        queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""}
+                      or
+                          partition_queue_metrics_allocated_mb{partition!="",queue!="",user=""}
+                        +
+                          partition_queue_metrics_reserved_mb{partition!="",queue!="",user=""}
+                    )
+                  < on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                    queue:yarn_memory:guarantee_unchanged{allocgauge=""}
+              )
+          unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+            (
+                (
+                    queue_metrics_available_v_cores{user=""} > 0
+                  or
+                    partition_queue_metrics_available_v_cores{partition!="",queue!="",user=""} > 0
+                )
+              and on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                (
+                    queue_metrics_available_mb{user=""} > 0
+                  or
+                    partition_queue_metrics_available_mb{partition!="",queue!="",user=""} > 0
+                )
             )
-        )
-      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-        queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
+        unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+          queue:yarn_other_resource:leads{allocgauge=""}
+      )
   - record: queue:yarn_vcores:used
     expr: |
       # The vcores that each queue uses.
       max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
             (
-                    queue_metrics_allocated_v_cores{user=""}
-                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                    queue_metrics_steady_fair_share_mb{queue="root",user=""}
-                or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                      (
-                          queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""}
-                        or
-                            partition_queue_metrics_allocated_v_cores{partition!="",queue!="",user=""}
-                          +
-                            partition_queue_metrics_reserved_v_cores{partition!="",queue!="",user=""}
-                      )
-                    unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                      queue:yarn_totals:drifted{allocgauge=""}
-                  unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                    (
-                        partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
-                      and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                        partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""} < 0
-                    )
-              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                    (
-                          queue:yarn_vcores:guarantee_unchanged{allocgauge=""}
-                        unless
-                          queue:yarn_guarantee:shrunk{allocgauge=""}
-                      or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                            queue_metrics_guaranteed_v_cores{user=""}
-                          unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                            (
-                                queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                                rm:yarn_capacities:absolute{allocgauge=""}
-                            )
-                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                          queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
-                    )
-                  - on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                    (
-                        queue_metrics_available_v_cores{user=""} > 0
-                      or
-                        partition_queue_metrics_available_v_cores{partition!="",queue!="",user=""} > 0
-                    )
+                  queue_metrics_allocated_v_cores{user=""}
                 and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                  partition_queue_metrics_available_mb{queue="root",user=""}
-            )
-          >=
-            0
-        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-          (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
-                      cluster_metrics_num_active_n_ms > 0
-                    )
-                  >
-                    1
-              )
-          )
-      )
-  - record: queue:yarn_memory:used
-    expr: |
-      # The memory that each queue uses.
-      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
-            (
-                    queue_metrics_allocated_mb{user=""}
-                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                    queue_metrics_steady_fair_share_mb{queue="root",user=""}
-                or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                      (
-                          queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""}
-                        or
-                            partition_queue_metrics_allocated_mb{partition!="",queue!="",user=""}
-                          +
-                            partition_queue_metrics_reserved_mb{partition!="",queue!="",user=""}
-                      )
-                    unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                      queue:yarn_totals:drifted{allocgauge=""}
-                  unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                    (
-                        partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
-                      and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                        partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""} < 0
-                    )
+                  queue_metrics_steady_fair_share_mb{queue="root",user=""}
               or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                 (
-                      round(
-                          queue_metrics_absolute_used_capacity{user=""}
-                        * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
-                          rm:yarn_default_partition_memory:size{allocgauge=""}
-                      )
-                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                      queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
-                  or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
                         (
-                              queue:yarn_memory:guarantee_unchanged{allocgauge=""}
-                            unless
-                              queue:yarn_guarantee:shrunk{allocgauge=""}
-                          or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                                floor(
-                                    queue_metrics_guaranteed_absolute_capacity{user=""}
-                                  * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
-                                    rm:yarn_default_partition_memory:size{allocgauge=""}
-                                )
-                              unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                                (
-                                    queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
-                                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                                    rm:yarn_capacities:absolute{allocgauge=""}
-                                )
-                            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                              queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
-                        )
-                      - on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                        (
-                            queue_metrics_available_mb{user=""} > 0
+                            queue_metrics_allocated_v_cores{user=""} + queue_metrics_reserved_v_cores{user=""}
                           or
-                            partition_queue_metrics_available_mb{partition!="",queue!="",user=""} > 0
+                              partition_queue_metrics_allocated_v_cores{partition!="",queue!="",user=""}
+                            +
+                              partition_queue_metrics_reserved_v_cores{partition!="",queue!="",user=""}
                         )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                        queue:yarn_totals:drifted{allocgauge=""}
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                      (
+                          partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
+                        and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                          partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""} < 0
+                      )
+                  or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                      (
+                            (
+                                queue:yarn_vcores:guarantee_unchanged{allocgauge=""}
+                              unless
+                                queue:yarn_guarantee:shrunk{allocgauge=""}
+                            )
+                          - on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                            (
+                                queue_metrics_available_v_cores{user=""} > 0
+                              or
+                                partition_queue_metrics_available_v_cores{partition!="",queue!="",user=""} > 0
+                            )
+                        or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                            (
+                                  queue_metrics_guaranteed_v_cores{user=""}
+                                unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                                  (
+                                      queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
+                                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                      rm:yarn_capacities:absolute{allocgauge=""}
+                                  )
+                              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
+                            )
+                          -
+                            (queue_metrics_available_v_cores{user=""} > 0)
+                      )
                     and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       partition_queue_metrics_available_mb{queue="root",user=""}
                 )
@@ -817,22 +992,208 @@ groups:
             0
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
+              )
+          )
+      )
+  - record: queue:yarn_memory:used
+    expr: |
+      # The memory that each queue uses.
+      max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
+            (
+                  queue_metrics_allocated_mb{user=""}
+                and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  queue_metrics_steady_fair_share_mb{queue="root",user=""}
+              or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                (
+                        (
+                            queue_metrics_allocated_mb{user=""} + queue_metrics_reserved_mb{user=""}
+                          or
+                              partition_queue_metrics_allocated_mb{partition!="",queue!="",user=""}
+                            +
+                              partition_queue_metrics_reserved_mb{partition!="",queue!="",user=""}
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                        queue:yarn_totals:drifted{allocgauge=""}
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                      (
+                          partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""}
+                        and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                          partition_queue_metrics_allocated_containers{partition!="",queue!="",user=""} < 0
+                      )
+                  or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                    (
+                          round(
+                              queue_metrics_absolute_used_capacity{user=""}
+                            * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                              rm:yarn_default_partition_memory:size{allocgauge=""}
+                          )
+                        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
+                      or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                          (
+                                (
+                                    queue:yarn_memory:guarantee_unchanged{allocgauge=""}
+                                  unless
+                                    queue:yarn_guarantee:shrunk{allocgauge=""}
+                                )
+                              - on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                                (
+                                    queue_metrics_available_mb{user=""} > 0
+                                  or
+                                    partition_queue_metrics_available_mb{partition!="",queue!="",user=""} > 0
+                                )
+                            or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                                (
+                                      floor(
+                                          queue_metrics_guaranteed_absolute_capacity{user=""}
+                                        * on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                          rm:yarn_default_partition_memory:size{allocgauge=""}
+                                      )
+                                    unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                                      (
+                                          queue_metrics_guaranteed_absolute_capacity{queue!="root",user=""}
+                                        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                          rm:yarn_capacities:absolute{allocgauge=""}
+                                      )
+                                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                    queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
+                                )
+                              -
+                                (queue_metrics_available_mb{user=""} > 0)
+                          )
+                        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          partition_queue_metrics_available_mb{queue="root",user=""}
+                    )
+                )
+            )
+          >=
+            0
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+          (
+                  (
+                      cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
+                    )
+                  >
+                    1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -903,22 +1264,68 @@ groups:
             0
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -983,22 +1390,68 @@ groups:
             0
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -1047,22 +1500,68 @@ groups:
             0
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -1097,22 +1596,68 @@ groups:
             0
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -1195,22 +1740,68 @@ groups:
           )
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -1220,7 +1811,11 @@ groups:
       max by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
           queue_metrics_apps_running{user=""} + queue_metrics_apps_pending{user=""} == 0
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-          cluster_metrics_num_active_n_ms > 0
+          (
+              cluster_metrics_num_active_n_ms > 0
+            or
+              (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+          )
       )
   - record: queue:yarn_am_memory:limit
     expr: |
@@ -1269,22 +1864,68 @@ groups:
           )
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -1329,22 +1970,68 @@ groups:
           )
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -1389,22 +2076,68 @@ groups:
           )
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -1428,22 +2161,68 @@ groups:
           )
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -1469,22 +2248,68 @@ groups:
           )
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -1673,22 +2498,68 @@ groups:
                   )
               and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
-                    cluster_metrics_num_active_n_ms > 0
-                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                    (
-                          (
-                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                            or
-                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                          )
-                        ==
-                          0
-                      and on (cluster, env, environment, region, replica, prometheus_replica)
-                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
                             cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                        (
+                              (
+                                  delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                or
+                                  idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                              )
+                            ==
+                              0
+                          and on (cluster, env, environment, region, replica, prometheus_replica)
+                              count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                  cluster_metrics_num_active_n_ms > 0
+                                or
+                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                              )
+                            >
+                              1
+                        )
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                      (
+                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                        and on (cluster, env, environment, region, replica, prometheus_replica)
+                            count by (cluster, env, environment, region, replica, prometheus_replica) (
+                              cluster_metrics_num_active_n_ms
+                            )
+                          >
+                            1
+                      )
+                  unless on (cluster, env, environment, region, replica, prometheus_replica)
+                    (
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                              (
+                                  cluster_metrics_num_active_n_ms > 0
+                                or
+                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                              )
+                            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                (
+                                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                  or
+                                    idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                )
+                              ==
+                                0
                           )
                         >
                           1
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                        (
+                            (
+                                cluster_metrics_num_active_n_ms > 0
+                              or
+                                (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                            )
+                          unless
+                            cluster_metrics_num_active_n_ms offset 5m > 0
+                        )
                     )
                 )
             )
@@ -1757,37 +2628,11 @@ groups:
                 )
               and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
-                    cluster_metrics_num_active_n_ms > 0
-                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                    (
-                          (
-                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                            or
-                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                          )
-                        ==
-                          0
-                      and on (cluster, env, environment, region, replica, prometheus_replica)
-                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
                             cluster_metrics_num_active_n_ms > 0
-                          )
-                        >
-                          1
-                    )
-                )
-            )
-          or
-            (
-                  sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                    node_manager_metrics_allocated_v_cores
-                  )
-                and
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
-                      node_manager_metrics_allocated_v_cores >= 0
-                    )
-                  >=
-                    sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                        cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
                       unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                         (
                               (
@@ -1799,10 +2644,138 @@ groups:
                               0
                           and on (cluster, env, environment, region, replica, prometheus_replica)
                               count by (cluster, env, environment, region, replica, prometheus_replica) (
-                                cluster_metrics_num_active_n_ms > 0
+                                  cluster_metrics_num_active_n_ms > 0
+                                or
+                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
                               )
                             >
                               1
+                        )
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                      (
+                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                        and on (cluster, env, environment, region, replica, prometheus_replica)
+                            count by (cluster, env, environment, region, replica, prometheus_replica) (
+                              cluster_metrics_num_active_n_ms
+                            )
+                          >
+                            1
+                      )
+                  unless on (cluster, env, environment, region, replica, prometheus_replica)
+                    (
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                              (
+                                  cluster_metrics_num_active_n_ms > 0
+                                or
+                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                              )
+                            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                (
+                                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                  or
+                                    idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                )
+                              ==
+                                0
+                          )
+                        >
+                          1
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                        (
+                            (
+                                cluster_metrics_num_active_n_ms > 0
+                              or
+                                (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                            )
+                          unless
+                            cluster_metrics_num_active_n_ms offset 5m > 0
+                        )
+                    )
+                )
+            )
+          or
+            (
+                  sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                      node_manager_metrics_allocated_v_cores - node_manager_metrics_allocated_opportunistic_v_cores
+                    or
+                      node_manager_metrics_allocated_v_cores
+                  )
+                and
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                      node_manager_metrics_allocated_v_cores >= 0
+                    )
+                  >=
+                    sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms + cluster_metrics_num_decommissioning_n_ms
+                          or
+                            cluster_metrics_num_active_n_ms
+                        )
+                      and
+                        (
+                                (
+                                    cluster_metrics_num_active_n_ms > 0
+                                  or
+                                    (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                )
+                              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                (
+                                      (
+                                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                        or
+                                          idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                      )
+                                    ==
+                                      0
+                                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                          cluster_metrics_num_active_n_ms > 0
+                                        or
+                                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                      )
+                                    >
+                                      1
+                                )
+                            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                              (
+                                  delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                                and on (cluster, env, environment, region, replica, prometheus_replica)
+                                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                      cluster_metrics_num_active_n_ms
+                                    )
+                                  >
+                                    1
+                              )
+                          unless on (cluster, env, environment, region, replica, prometheus_replica)
+                            (
+                                  count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                      (
+                                          cluster_metrics_num_active_n_ms > 0
+                                        or
+                                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                      )
+                                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                        (
+                                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                          or
+                                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                        )
+                                      ==
+                                        0
+                                  )
+                                >
+                                  1
+                              and on (cluster, env, environment, region, replica, prometheus_replica)
+                                (
+                                    (
+                                        cluster_metrics_num_active_n_ms > 0
+                                      or
+                                        (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                    )
+                                  unless
+                                    cluster_metrics_num_active_n_ms offset 5m > 0
+                                )
+                            )
                         )
                     )
               or
@@ -1816,34 +2789,76 @@ groups:
                             +
                               queue_metrics_available_v_cores{queue="root",user=""}
                           == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
-                              sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                                node_manager_metrics_allocated_v_cores
-                              )
-                            +
-                              sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                                node_manager_metrics_available_v_cores
-                              )
+                            sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                              node_manager_metrics_allocated_v_cores + node_manager_metrics_available_v_cores
+                            )
                         and on (cluster, env, environment, region, replica, prometheus_replica)
                           node_manager_metrics_allocated_v_cores < 0
                       )
                   and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     (
-                        cluster_metrics_num_active_n_ms > 0
-                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                        (
-                              (
-                                  delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                                or
-                                  idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                              )
-                            ==
-                              0
-                          and on (cluster, env, environment, region, replica, prometheus_replica)
-                              count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            (
                                 cluster_metrics_num_active_n_ms > 0
+                              or
+                                (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                            )
+                          unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                            (
+                                  (
+                                      delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                    or
+                                      idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                  )
+                                ==
+                                  0
+                              and on (cluster, env, environment, region, replica, prometheus_replica)
+                                  count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                      cluster_metrics_num_active_n_ms > 0
+                                    or
+                                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                  )
+                                >
+                                  1
+                            )
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                            and on (cluster, env, environment, region, replica, prometheus_replica)
+                                count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                  cluster_metrics_num_active_n_ms
+                                )
+                              >
+                                1
+                          )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica)
+                        (
+                              count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                  (
+                                      cluster_metrics_num_active_n_ms > 0
+                                    or
+                                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                  )
+                                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                    (
+                                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                      or
+                                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                    )
+                                  ==
+                                    0
                               )
                             >
                               1
+                          and on (cluster, env, environment, region, replica, prometheus_replica)
+                            (
+                                (
+                                    cluster_metrics_num_active_n_ms > 0
+                                  or
+                                    (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                )
+                              unless
+                                cluster_metrics_num_active_n_ms offset 5m > 0
+                            )
                         )
                     )
                 )
@@ -1897,61 +2912,48 @@ groups:
                 )
               and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
-                    cluster_metrics_num_active_n_ms > 0
-                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                    (
-                          (
-                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                            or
-                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                          )
-                        ==
-                          0
-                      and on (cluster, env, environment, region, replica, prometheus_replica)
-                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
                             cluster_metrics_num_active_n_ms > 0
-                          )
-                        >
-                          1
-                    )
-                )
-            )
-          or
-            (
-                  sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                      queue_metrics_allocated_mb{queue="root",user=""}
-                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                        (
+                              (
+                                  delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                or
+                                  idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                              )
+                            ==
+                              0
+                          and on (cluster, env, environment, region, replica, prometheus_replica)
+                              count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                  cluster_metrics_num_active_n_ms > 0
+                                or
+                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                              )
+                            >
+                              1
+                        )
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       (
-                            queue_metrics_allocated_v_cores{queue="root",user=""}
-                          == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
-                            sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                              node_manager_metrics_allocated_v_cores
+                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                        and on (cluster, env, environment, region, replica, prometheus_replica)
+                            count by (cluster, env, environment, region, replica, prometheus_replica) (
+                              cluster_metrics_num_active_n_ms
                             )
-                        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                              queue_metrics_available_v_cores{queue="root",user=""}
-                            +
-                              queue_metrics_reserved_v_cores{queue="root",user=""}
-                          == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
-                            sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                              node_manager_metrics_available_v_cores
-                            )
+                          >
+                            1
                       )
-                  )
-                or
-                      1024
-                    *
-                      sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                        node_manager_metrics_allocated_gb
-                      )
-                  and
-                      count by (cluster, env, environment, region, replica, prometheus_replica) (
-                        node_manager_metrics_allocated_gb >= 0
-                      )
-                    >=
-                      sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                          cluster_metrics_num_active_n_ms > 0
-                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                          (
+                  unless on (cluster, env, environment, region, replica, prometheus_replica)
+                    (
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                              (
+                                  cluster_metrics_num_active_n_ms > 0
+                                or
+                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                              )
+                            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                                 (
                                     delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
                                   or
@@ -1959,12 +2961,197 @@ groups:
                                 )
                               ==
                                 0
-                            and on (cluster, env, environment, region, replica, prometheus_replica)
-                                count by (cluster, env, environment, region, replica, prometheus_replica) (
+                          )
+                        >
+                          1
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                        (
+                            (
+                                cluster_metrics_num_active_n_ms > 0
+                              or
+                                (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                            )
+                          unless
+                            cluster_metrics_num_active_n_ms offset 5m > 0
+                        )
+                    )
+                )
+            )
+          or
+            (
+                  sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                        queue_metrics_allocated_mb{queue="root",user=""}
+                      and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                        (
+                              queue_metrics_allocated_v_cores{queue="root",user=""}
+                            == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
+                              sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                                  node_manager_metrics_allocated_v_cores - node_manager_metrics_allocated_opportunistic_v_cores
+                                or
+                                  node_manager_metrics_allocated_v_cores
+                              )
+                          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                  queue_metrics_allocated_v_cores{queue="root",user=""}
+                                +
+                                  queue_metrics_reserved_v_cores{queue="root",user=""}
+                              +
+                                queue_metrics_available_v_cores{queue="root",user=""}
+                            == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
+                              sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                                node_manager_metrics_allocated_v_cores + node_manager_metrics_available_v_cores
+                              )
+                        )
+                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                      (
+                              (
                                   cluster_metrics_num_active_n_ms > 0
+                                or
+                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                              )
+                            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                              (
+                                    (
+                                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                      or
+                                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                    )
+                                  ==
+                                    0
+                                and on (cluster, env, environment, region, replica, prometheus_replica)
+                                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                        cluster_metrics_num_active_n_ms > 0
+                                      or
+                                        (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                    )
+                                  >
+                                    1
+                              )
+                          unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                            (
+                                delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                              and on (cluster, env, environment, region, replica, prometheus_replica)
+                                  count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                    cluster_metrics_num_active_n_ms
+                                  )
+                                >
+                                  1
+                            )
+                        unless on (cluster, env, environment, region, replica, prometheus_replica)
+                          (
+                                count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                    (
+                                        cluster_metrics_num_active_n_ms > 0
+                                      or
+                                        (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                    )
+                                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                      (
+                                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                        or
+                                          idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                      )
+                                    ==
+                                      0
                                 )
                               >
                                 1
+                            and on (cluster, env, environment, region, replica, prometheus_replica)
+                              (
+                                  (
+                                      cluster_metrics_num_active_n_ms > 0
+                                    or
+                                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                  )
+                                unless
+                                  cluster_metrics_num_active_n_ms offset 5m > 0
+                              )
+                          )
+                      )
+                  )
+                or
+                      1024
+                    *
+                      sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                          node_manager_metrics_allocated_gb - node_manager_metrics_allocated_opportunistic_gb
+                        or
+                          node_manager_metrics_allocated_gb
+                      )
+                  and
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        node_manager_metrics_allocated_gb >= 0
+                      )
+                    >=
+                      sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                          (
+                              cluster_metrics_num_active_n_ms + cluster_metrics_num_decommissioning_n_ms
+                            or
+                              cluster_metrics_num_active_n_ms
+                          )
+                        and
+                          (
+                                  (
+                                      cluster_metrics_num_active_n_ms > 0
+                                    or
+                                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                  )
+                                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                  (
+                                        (
+                                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                          or
+                                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                        )
+                                      ==
+                                        0
+                                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                            cluster_metrics_num_active_n_ms > 0
+                                          or
+                                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                        )
+                                      >
+                                        1
+                                  )
+                              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                (
+                                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                        cluster_metrics_num_active_n_ms
+                                      )
+                                    >
+                                      1
+                                )
+                            unless on (cluster, env, environment, region, replica, prometheus_replica)
+                              (
+                                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                        (
+                                            cluster_metrics_num_active_n_ms > 0
+                                          or
+                                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                        )
+                                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                          (
+                                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                            or
+                                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                          )
+                                        ==
+                                          0
+                                    )
+                                  >
+                                    1
+                                and on (cluster, env, environment, region, replica, prometheus_replica)
+                                  (
+                                      (
+                                          cluster_metrics_num_active_n_ms > 0
+                                        or
+                                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                      )
+                                    unless
+                                      cluster_metrics_num_active_n_ms offset 5m > 0
+                                  )
+                              )
                           )
                       )
               or
@@ -1978,34 +3165,76 @@ groups:
                             +
                               queue_metrics_available_v_cores{queue="root",user=""}
                           == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
-                              sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                                node_manager_metrics_allocated_v_cores
-                              )
-                            +
-                              sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                                node_manager_metrics_available_v_cores
-                              )
+                            sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                              node_manager_metrics_allocated_v_cores + node_manager_metrics_available_v_cores
+                            )
                         and on (cluster, env, environment, region, replica, prometheus_replica)
                           node_manager_metrics_allocated_gb < 0
                       )
                   and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     (
-                        cluster_metrics_num_active_n_ms > 0
-                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                        (
-                              (
-                                  delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                                or
-                                  idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                              )
-                            ==
-                              0
-                          and on (cluster, env, environment, region, replica, prometheus_replica)
-                              count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            (
                                 cluster_metrics_num_active_n_ms > 0
+                              or
+                                (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                            )
+                          unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                            (
+                                  (
+                                      delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                    or
+                                      idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                  )
+                                ==
+                                  0
+                              and on (cluster, env, environment, region, replica, prometheus_replica)
+                                  count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                      cluster_metrics_num_active_n_ms > 0
+                                    or
+                                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                  )
+                                >
+                                  1
+                            )
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                            and on (cluster, env, environment, region, replica, prometheus_replica)
+                                count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                  cluster_metrics_num_active_n_ms
+                                )
+                              >
+                                1
+                          )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica)
+                        (
+                              count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                  (
+                                      cluster_metrics_num_active_n_ms > 0
+                                    or
+                                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                  )
+                                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                    (
+                                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                      or
+                                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                    )
+                                  ==
+                                    0
                               )
                             >
                               1
+                          and on (cluster, env, environment, region, replica, prometheus_replica)
+                            (
+                                (
+                                    cluster_metrics_num_active_n_ms > 0
+                                  or
+                                    (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                )
+                              unless
+                                cluster_metrics_num_active_n_ms offset 5m > 0
+                            )
                         )
                     )
                 )
@@ -2020,22 +3249,68 @@ groups:
             cluster_metrics_capability_virtual_cores
           and
             (
-                cluster_metrics_num_active_n_ms > 0
-              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                (
-                      (
-                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                        or
-                          idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                      )
-                    ==
-                      0
-                  and on (cluster, env, environment, region, replica, prometheus_replica)
-                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                    (
                         cluster_metrics_num_active_n_ms > 0
+                      or
+                        (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                    )
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                    (
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                              cluster_metrics_num_active_n_ms > 0
+                            or
+                              (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                          )
+                        >
+                          1
+                    )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                      delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                          cluster_metrics_num_active_n_ms
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica)
+                (
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                          (
+                              cluster_metrics_num_active_n_ms > 0
+                            or
+                              (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                          )
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                            (
+                                delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                              or
+                                idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                            )
+                          ==
+                            0
                       )
                     >
                       1
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                    (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless
+                        cluster_metrics_num_active_n_ms offset 5m > 0
+                    )
                 )
             )
         )
@@ -2050,22 +3325,76 @@ groups:
                 )
               >=
                 sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                    cluster_metrics_num_active_n_ms > 0
-                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                     (
+                        cluster_metrics_num_active_n_ms + cluster_metrics_num_decommissioning_n_ms
+                      or
+                        cluster_metrics_num_active_n_ms
+                    )
+                  and
+                    (
+                            (
+                                cluster_metrics_num_active_n_ms > 0
+                              or
+                                (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                            )
+                          unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                            (
+                                  (
+                                      delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                    or
+                                      idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                  )
+                                ==
+                                  0
+                              and on (cluster, env, environment, region, replica, prometheus_replica)
+                                  count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                      cluster_metrics_num_active_n_ms > 0
+                                    or
+                                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                  )
+                                >
+                                  1
+                            )
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                           (
-                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                            or
-                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                            and on (cluster, env, environment, region, replica, prometheus_replica)
+                                count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                  cluster_metrics_num_active_n_ms
+                                )
+                              >
+                                1
                           )
-                        ==
-                          0
-                      and on (cluster, env, environment, region, replica, prometheus_replica)
-                          count by (cluster, env, environment, region, replica, prometheus_replica) (
-                            cluster_metrics_num_active_n_ms > 0
-                          )
-                        >
-                          1
+                      unless on (cluster, env, environment, region, replica, prometheus_replica)
+                        (
+                              count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                  (
+                                      cluster_metrics_num_active_n_ms > 0
+                                    or
+                                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                  )
+                                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                    (
+                                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                      or
+                                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                    )
+                                  ==
+                                    0
+                              )
+                            >
+                              1
+                          and on (cluster, env, environment, region, replica, prometheus_replica)
+                            (
+                                (
+                                    cluster_metrics_num_active_n_ms > 0
+                                  or
+                                    (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                )
+                              unless
+                                cluster_metrics_num_active_n_ms offset 5m > 0
+                            )
+                        )
                     )
                 )
           or
@@ -2083,34 +3412,76 @@ groups:
                         +
                           queue_metrics_available_v_cores{queue="root",user=""}
                       == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
-                          sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                            node_manager_metrics_allocated_v_cores
-                          )
-                        +
-                          sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                            node_manager_metrics_available_v_cores
-                          )
+                        sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                          node_manager_metrics_allocated_v_cores + node_manager_metrics_available_v_cores
+                        )
                     and on (cluster, env, environment, region, replica, prometheus_replica)
                       node_manager_metrics_allocated_v_cores < 0
                   )
               and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
-                    cluster_metrics_num_active_n_ms > 0
-                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                    (
-                          (
-                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                            or
-                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                          )
-                        ==
-                          0
-                      and on (cluster, env, environment, region, replica, prometheus_replica)
-                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
                             cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                        (
+                              (
+                                  delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                or
+                                  idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                              )
+                            ==
+                              0
+                          and on (cluster, env, environment, region, replica, prometheus_replica)
+                              count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                  cluster_metrics_num_active_n_ms > 0
+                                or
+                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                              )
+                            >
+                              1
+                        )
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                      (
+                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                        and on (cluster, env, environment, region, replica, prometheus_replica)
+                            count by (cluster, env, environment, region, replica, prometheus_replica) (
+                              cluster_metrics_num_active_n_ms
+                            )
+                          >
+                            1
+                      )
+                  unless on (cluster, env, environment, region, replica, prometheus_replica)
+                    (
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                              (
+                                  cluster_metrics_num_active_n_ms > 0
+                                or
+                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                              )
+                            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                (
+                                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                  or
+                                    idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                )
+                              ==
+                                0
                           )
                         >
                           1
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                        (
+                            (
+                                cluster_metrics_num_active_n_ms > 0
+                              or
+                                (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                            )
+                          unless
+                            cluster_metrics_num_active_n_ms offset 5m > 0
+                        )
                     )
                 )
             )
@@ -2122,46 +3493,162 @@ groups:
             cluster_metrics_capability_mb
           and
             (
-                cluster_metrics_num_active_n_ms > 0
-              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                (
-                      (
-                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                        or
-                          idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                      )
-                    ==
-                      0
-                  and on (cluster, env, environment, region, replica, prometheus_replica)
-                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                    (
                         cluster_metrics_num_active_n_ms > 0
+                      or
+                        (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                    )
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                    (
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                              cluster_metrics_num_active_n_ms > 0
+                            or
+                              (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                          )
+                        >
+                          1
+                    )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                      delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                          cluster_metrics_num_active_n_ms
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica)
+                (
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                          (
+                              cluster_metrics_num_active_n_ms > 0
+                            or
+                              (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                          )
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                            (
+                                delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                              or
+                                idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                            )
+                          ==
+                            0
                       )
                     >
                       1
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                    (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless
+                        cluster_metrics_num_active_n_ms offset 5m > 0
+                    )
                 )
             )
         )
       or
         (
               sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                    queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
-                  +
-                    queue_metrics_available_mb{queue="root",user=""}
+                      queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
+                    +
+                      queue_metrics_available_mb{queue="root",user=""}
+                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                    (
+                          queue_metrics_allocated_v_cores{queue="root",user=""}
+                        == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
+                          sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                              node_manager_metrics_allocated_v_cores - node_manager_metrics_allocated_opportunistic_v_cores
+                            or
+                              node_manager_metrics_allocated_v_cores
+                          )
+                      and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                              queue_metrics_allocated_v_cores{queue="root",user=""}
+                            +
+                              queue_metrics_reserved_v_cores{queue="root",user=""}
+                          +
+                            queue_metrics_available_v_cores{queue="root",user=""}
+                        == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
+                          sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                            node_manager_metrics_allocated_v_cores + node_manager_metrics_available_v_cores
+                          )
+                    )
                 and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                   (
-                        queue_metrics_allocated_v_cores{queue="root",user=""}
-                      == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
-                        sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                          node_manager_metrics_allocated_v_cores
+                          (
+                              cluster_metrics_num_active_n_ms > 0
+                            or
+                              (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                          )
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                                (
+                                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                  or
+                                    idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                )
+                              ==
+                                0
+                            and on (cluster, env, environment, region, replica, prometheus_replica)
+                                count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                    cluster_metrics_num_active_n_ms > 0
+                                  or
+                                    (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                )
+                              >
+                                1
+                          )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                          and on (cluster, env, environment, region, replica, prometheus_replica)
+                              count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                cluster_metrics_num_active_n_ms
+                              )
+                            >
+                              1
                         )
-                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                          queue_metrics_available_v_cores{queue="root",user=""}
-                        +
-                          queue_metrics_reserved_v_cores{queue="root",user=""}
-                      == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
-                        sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                          node_manager_metrics_available_v_cores
-                        )
+                    unless on (cluster, env, environment, region, replica, prometheus_replica)
+                      (
+                            count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                (
+                                    cluster_metrics_num_active_n_ms > 0
+                                  or
+                                    (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                )
+                              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                  (
+                                      delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                    or
+                                      idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                  )
+                                ==
+                                  0
+                            )
+                          >
+                            1
+                        and on (cluster, env, environment, region, replica, prometheus_replica)
+                          (
+                              (
+                                  cluster_metrics_num_active_n_ms > 0
+                                or
+                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                              )
+                            unless
+                              cluster_metrics_num_active_n_ms offset 5m > 0
+                          )
+                      )
                   )
               )
             or
@@ -2176,22 +3663,76 @@ groups:
                   )
                 >=
                   sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                      cluster_metrics_num_active_n_ms > 0
-                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                       (
+                          cluster_metrics_num_active_n_ms + cluster_metrics_num_decommissioning_n_ms
+                        or
+                          cluster_metrics_num_active_n_ms
+                      )
+                    and
+                      (
+                              (
+                                  cluster_metrics_num_active_n_ms > 0
+                                or
+                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                              )
+                            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                              (
+                                    (
+                                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                      or
+                                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                    )
+                                  ==
+                                    0
+                                and on (cluster, env, environment, region, replica, prometheus_replica)
+                                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                        cluster_metrics_num_active_n_ms > 0
+                                      or
+                                        (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                    )
+                                  >
+                                    1
+                              )
+                          unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                             (
-                                delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                              or
-                                idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                              and on (cluster, env, environment, region, replica, prometheus_replica)
+                                  count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                    cluster_metrics_num_active_n_ms
+                                  )
+                                >
+                                  1
                             )
-                          ==
-                            0
-                        and on (cluster, env, environment, region, replica, prometheus_replica)
-                            count by (cluster, env, environment, region, replica, prometheus_replica) (
-                              cluster_metrics_num_active_n_ms > 0
-                            )
-                          >
-                            1
+                        unless on (cluster, env, environment, region, replica, prometheus_replica)
+                          (
+                                count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                    (
+                                        cluster_metrics_num_active_n_ms > 0
+                                      or
+                                        (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                    )
+                                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                      (
+                                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                        or
+                                          idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                      )
+                                    ==
+                                      0
+                                )
+                              >
+                                1
+                            and on (cluster, env, environment, region, replica, prometheus_replica)
+                              (
+                                  (
+                                      cluster_metrics_num_active_n_ms > 0
+                                    or
+                                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                  )
+                                unless
+                                  cluster_metrics_num_active_n_ms offset 5m > 0
+                              )
+                          )
                       )
                   )
           or
@@ -2207,34 +3748,76 @@ groups:
                         +
                           queue_metrics_available_v_cores{queue="root",user=""}
                       == on (cluster, env, environment, region, replica, prometheus_replica) group_left ()
-                          sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                            node_manager_metrics_allocated_v_cores
-                          )
-                        +
-                          sum by (cluster, env, environment, region, replica, prometheus_replica) (
-                            node_manager_metrics_available_v_cores
-                          )
+                        sum by (cluster, env, environment, region, replica, prometheus_replica) (
+                          node_manager_metrics_allocated_v_cores + node_manager_metrics_available_v_cores
+                        )
                     and on (cluster, env, environment, region, replica, prometheus_replica)
                       node_manager_metrics_allocated_gb < 0
                   )
               and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
-                    cluster_metrics_num_active_n_ms > 0
-                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                    (
-                          (
-                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                            or
-                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                          )
-                        ==
-                          0
-                      and on (cluster, env, environment, region, replica, prometheus_replica)
-                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
                             cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                        (
+                              (
+                                  delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                or
+                                  idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                              )
+                            ==
+                              0
+                          and on (cluster, env, environment, region, replica, prometheus_replica)
+                              count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                  cluster_metrics_num_active_n_ms > 0
+                                or
+                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                              )
+                            >
+                              1
+                        )
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                      (
+                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                        and on (cluster, env, environment, region, replica, prometheus_replica)
+                            count by (cluster, env, environment, region, replica, prometheus_replica) (
+                              cluster_metrics_num_active_n_ms
+                            )
+                          >
+                            1
+                      )
+                  unless on (cluster, env, environment, region, replica, prometheus_replica)
+                    (
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                              (
+                                  cluster_metrics_num_active_n_ms > 0
+                                or
+                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                              )
+                            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                (
+                                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                  or
+                                    idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                )
+                              ==
+                                0
                           )
                         >
                           1
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                        (
+                            (
+                                cluster_metrics_num_active_n_ms > 0
+                              or
+                                (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                            )
+                          unless
+                            cluster_metrics_num_active_n_ms offset 5m > 0
+                        )
                     )
                 )
             )
@@ -2302,22 +3885,68 @@ groups:
             0
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )
@@ -2382,22 +4011,68 @@ groups:
             0
         and on (cluster, env, environment, region, replica, prometheus_replica, instance)
           (
-              cluster_metrics_num_active_n_ms > 0
-            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-              (
-                    (
-                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                      or
-                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                    )
-                  ==
-                    0
-                and on (cluster, env, environment, region, replica, prometheus_replica)
-                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  (
                       cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
                     )
                   >
                     1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
               )
           )
       )

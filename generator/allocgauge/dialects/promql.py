@@ -50,7 +50,7 @@ from allocgauge.expr import (
     units,
     walk,
 )
-from allocgauge.model.prometheus import Folded
+from allocgauge.model.prometheus import Folded, Label
 
 NOTHING = "vector(0) < 0"
 REMEMBERED_SCRAPES = 10  # what a rule remembers outlives a gap in its own evaluations of this length
@@ -279,7 +279,9 @@ class PromQL(Selectors):
     def _filter_afterwards(self, vector: Vector, filters: Iterable[Filter]) -> Vector:
         for one in filters:
             if spelling := self.spelling(one.dim):
-                vector = vector.relabelled(labels.filter_afterwards(vector.text.text, spelling, one))
+                is_derived = vector.labels.get(one.dim) == (spelling.name,) != labels.carriers(spelling)
+                as_it_stands = Label(spelling.name) if is_derived else spelling
+                vector = vector.relabelled(labels.filter_afterwards(vector.text.text, as_it_stands, one))
         return vector
 
     def _tagged(self, node: Tagged, filters: Filters) -> Vector | None:

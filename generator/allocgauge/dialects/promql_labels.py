@@ -68,6 +68,8 @@ def carrier_values(spelling: Spelling, value: str) -> dict[str, str]:
 def alternatives(spelling: Spelling, wanted: Filter) -> list[list[str]]:
     """The filter as lists of matchers, of which a series must meet one. Empty if only the derived label can tell."""
     match spelling, wanted:
+        case _, Chosen(afterwards=True):
+            return []
         case Label(name, for_empty), Match(_, values) if for_empty:
             return [[_matcher(name, replace(wanted, values=tuple(value or for_empty for value in values)))]]
         case Label(name), _:

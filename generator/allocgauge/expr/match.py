@@ -37,6 +37,8 @@ class Chosen:
 
     dim: str
     variable: str = ""
+    # It filters the result once, in place of every selector. The query is shorter, but reads as much as for all values.
+    afterwards: bool = False
 
 
 Filter = Match | Chosen

@@ -8,13 +8,14 @@ from allocgauge.dialects.promql_layout import laid_out
 from allocgauge.documents import Kind
 from tests.semantics.yarn.kinds import ABSOLUTE, FAIR, LABELS, MEMORY_ONLY, OLD, RELATIVE
 from tests.support import grafana
-from tests.support.packs import configured, documents, promql
+from tests.support.packs import ONE_CLUSTER, configured, documents, promql
+from tests.support.scrapes import yarn_scrape
 
 KINDS = {"relative": RELATIVE, "absolute": ABSOLUTE, "default calculator": MEMORY_ONLY, "fair": FAIR, "old": OLD}
 
 
 def query(resource, exporter, kind, recorded=False, partition=""):
-    config = configured(yarn={"prometheus": {"exporter": exporter, "kind": kind}})
+    config = configured(yarn={"prometheus": {"exporter": exporter, "kind": kind} | ONE_CLUSTER})
     return promql(f"yarn.queue.{resource}.of_guarantee", config, (), recorded, queue="root.a", partition=partition)
 
 
@@ -50,3 +51,20 @@ def test_every_panel_of_the_default_pack_is_within_victoriametrics_limit():
     }
     assert len(sizes) > 80
     assert {panel: size for panel, size in sizes.items() if size > 16 * 1024} == {}
+
+
+def test_a_table_too_long_to_filter_each_selector_still_shows_the_chosen_queue_alone(prometheus, exporter):
+    config = configured(yarn={"prometheus": {"exporter": exporter}})
+    board = documents(Kind.GRAFANA_DASHBOARD, config)["allocgauge-yarn-queue"].body
+    played = prometheus.replay([yarn_scrape("nested", exporter)])
+    columns = [one["expr"] for _, one in grafana.panel_queries(board) if "chosen_queue" in one["expr"]]
+    narrowed = 0
+    for column in columns:
+        rows = played.query(grafana.interpolate(column))
+        assert not any("chosen_queue" in labels for labels, _ in rows)
+        for queue in {labels.get("queue") for labels, _ in rows} - {None}:
+            own = [row for row in rows if row[0]["queue"] == queue]
+            chosen = played.query(grafana.interpolate(column, queue=queue))
+            assert sorted(map(str, chosen)) == sorted(map(str, own))
+            narrowed += len(own) < len(rows)
+    assert narrowed

@@ -10,9 +10,8 @@ from allocgauge.documents import Json
 from allocgauge.expr import Unit
 from allocgauge.model.boards import Chart, Figure, Role
 from allocgauge.render.grafana import fields
-from allocgauge.render.grafana.view import View
+from allocgauge.render.grafana.view import LONGEST_QUERY, View
 
-LONGEST_QUERY = 16 * 1024  # VictoriaMetrics' default limit
 _COLOURS = {
     Role.USED: "blue",
     Role.RESERVED: "purple",

@@ -12,10 +12,9 @@ from allocgauge.expr import Expr, ExpressionError, Top, Unit, either
 from allocgauge.model.boards import FAULT, Figure, Role, Table, Teams
 from allocgauge.model.dimensions import TEAM
 from allocgauge.render.grafana import fields
-from allocgauge.render.grafana.charts import LONGEST_QUERY
 from allocgauge.render.grafana.links import cell_links
 from allocgauge.render.grafana.teams import OWNER, by_team
-from allocgauge.render.grafana.view import View
+from allocgauge.render.grafana.view import LONGEST_QUERY, View
 
 _ROW = "row"  # a hidden label
 _CHARACTER, _PADDING, _SORT_ARROW, _NARROWEST = 7, 26, 16, 90  # pixels

@@ -12,9 +12,13 @@ from allocgauge.expr import Chosen, Expr, Filter, OverTime
 from allocgauge.model.boards import Board, Chart, Figure, Panel, Stat, Table, Teams, without
 from allocgauge.model.dimensions import TEAM
 from allocgauge.model.pack import Pack
+from allocgauge.model.signals import Signal
 from allocgauge.queries.prometheus import PrometheusQueries
 from allocgauge.render.colouring import Colouring
 from allocgauge.render.grafana.variables import datasource_of, values_from
+
+LONGEST_QUERY = 16 * 1024  # VictoriaMetrics' default limit
+_ROOM_FOR_PANEL = 2 * 1024  # what a panel puts around a figure, and what chosen names add to it
 
 
 @dataclass(frozen=True)
@@ -67,10 +71,20 @@ class View:
 
     def tree(self, panel: Stat | Chart | Table, figure: Figure, by: Iterable[str]) -> Expr:
         signal = replace(figure.signal, formula=figure.in_promql) if figure.in_promql else figure.signal
-        now = self.queries.tree(signal, by, self.filters(panel))
+        now = self._filtered(panel, signal, tuple(by))
         if figure.at == "latest" or figure.in_promql:
             return now
         return OverTime("max" if figure.at == "highest" else "min", now, "$__range", step="$__interval").only(now)
+
+    def _filtered(self, panel: Stat | Chart | Table, signal: Signal, by: tuple[str, ...]) -> Expr:
+        """A long figure for one instant is filtered afterwards. For a chart that would cost too much."""
+        filters = self.filters(panel)
+        tree = self.queries.tree(signal, by, filters)
+        late = [Chosen(dim) for dim in self.followed(panel) if dim in tree.dims]
+        if isinstance(panel, Chart) or not late or len(self.dialect.compile(tree)) < LONGEST_QUERY - _ROOM_FOR_PANEL:
+            return tree
+        whole = self.queries.tree(signal, by, (one for one in filters if one not in late))
+        return whole.where(*(replace(one, afterwards=True) for one in late)).reduce("max", whole.dims)
 
     def labels(self, by: Iterable[str], tree: Expr) -> dict[str, str]:
         return self.dialect.labels(dim for dim in ("cluster", *by) if dim in tree.dims)

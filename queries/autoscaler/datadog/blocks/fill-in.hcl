@@ -1,6 +1,6 @@
 # For a group block.
 # Replace each your_... in the query with the literal name: no variable is expanded there.
-# If the same names occur in several environments, add `AND env:NAME` inside each pair of braces.
+# While these names occur in several environments, the query gives no value and the count stays. Then add env:NAME to the config's datadog.selector.
 # Makes 60 calls an hour to the query API. query_window_offset allows for ingestion lag.
 scaling {
   enabled = true
@@ -13,7 +13,7 @@ scaling {
 
     check "cpu" {
       source              = "datadog"
-      query               = "moving_rollup(median_5(100 * (sum:nomad.client.allocs.cpu.total_ticks{namespace:your_namespace AND (job:your_job OR parent_id:your_job) AND task_group:your_group}.fill(null) / cutoff_min(sum:nomad.client.allocs.cpu.allocated{namespace:your_namespace AND (job:your_job OR parent_id:your_job) AND task_group:your_group}.fill(null), 0.000001))), 120, 'avg')"
+      query               = "moving_rollup(median_5(100 * (sum:nomad.client.allocs.cpu.total_ticks{namespace:your_namespace AND (job:your_job OR parent_id:your_job) AND task_group:your_group}.rollup(sum).fill(null) / cutoff_min(sum:nomad.client.allocs.cpu.allocated{namespace:your_namespace AND (job:your_job OR parent_id:your_job) AND task_group:your_group}.rollup(sum).fill(null), 0.000001)) * cutoff_max(count_not_null(sum:nomad.client.allocs.cpu.allocated{namespace:your_namespace AND (job:your_job OR parent_id:your_job) AND task_group:your_group} by {env}.rollup(sum).fill(null)), 1)), 120, 'avg')"
       query_window        = "5m"
       query_window_offset = "1m"
 
