@@ -24,7 +24,7 @@ def panels(board):
 
 
 def plain_title(panel):
-    return re.sub(r" \((top |leaf queues).*", "", panel["title"])
+    return re.sub(r" \((top |leaf queues|all of them).*", "", panel["title"])
 
 
 def panel_queries(board):
