@@ -163,6 +163,7 @@ _OTHERS: dict[str, Variant] = {
         Computed(CONTAINER, _unused_at_peak), "A container counts as idle until its first sample."
     ),
     "yarn.trust.withheld_queues": Unavailable("Datadog cannot count what is absent."),
+    "yarn.trust.other_resource": Unavailable("Only the queries for Prometheus look for other resources."),
     "yarn.trust.sentinel_readings": Unavailable("It would cost one more custom metric for every container."),
     "yarn.trust.contradicted_kind": NO_KIND,
 }
