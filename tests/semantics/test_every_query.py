@@ -22,6 +22,7 @@ NOT_IN_ANY_RECORDING = {
     "Nodes with a negative total",
     "Containers with a false CPU sample",
     "Config keys that the cluster contradicts",
+    "Queues that GPUs or the like may lead",
 }
 # The one jmx-lowercase recording of containers holds no new sample, so their means are rightly withheld.
 CONTAINER_MEANS = {
