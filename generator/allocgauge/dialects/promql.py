@@ -227,9 +227,9 @@ class PromQL(Selectors):
                 return inner.text if of.unit == target else scaled
             case Call(function):
                 return f"{function}({inner.text.text})"
-            case Earlier(_, ago):
-                if not inner.selectors:
-                    raise ExpressionError("only a metric or a record can be read as it stood earlier")
+            case Earlier(of, ago):
+                if not inner.selectors:  # PromQL has no offset for a formula, such as a metric's stand-in
+                    return self._apply(OverTime("last", of, 1, offset=ago), inner)
                 return self._union(one.read("", f" offset {self.window(ago)}") for one in inner.selectors)
             case OverTime(reducer, _, window, offset, step):
                 call = _CALLS.get(reducer, f"{reducer}_over_time(")

@@ -32,6 +32,10 @@ class Expr:
     def __post_init__(self) -> None:
         vars(self)["unit"], vars(self)["dims"] = self.infer()  # nodes are frozen
 
+    def __repr__(self) -> str:
+        """Leaves out the operands. Nodes are shared, so a whole tree can be gigabytes of text."""
+        return f"<{type(self).__name__} in {self.unit.name} by {sorted(self.dims)}>"
+
     def __add__(self, other: Expr | float) -> Expr:
         return Arithmetic("+", self, _node(other))
 
@@ -116,7 +120,7 @@ class Given(Leaf):
     """Values from the user's config."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Number(Expr):
     value: float
 
@@ -124,7 +128,7 @@ class Number(Expr):
         return Unit.NUMBER, frozenset()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Arithmetic(Expr):
     op: Literal["+", "-", "*", "/"]
     left: Expr
@@ -137,7 +141,7 @@ class Arithmetic(Expr):
         return rule(self.left.unit, self.right.unit), wide.dims
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Convert(Expr):
     of: Expr
     target: Unit
@@ -147,7 +151,7 @@ class Convert(Expr):
         return self.target, self.of.dims
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Call(Expr):
     function: Literal["abs", "floor", "ceil", "round", "timestamp"]
     of: Expr
@@ -156,7 +160,7 @@ class Call(Expr):
         return Unit.SECONDS if self.function == "timestamp" else self.of.unit, self.of.dims
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Keep(Expr):
     """The values of `left` for which the comparison holds."""
 
@@ -169,7 +173,7 @@ class Keep(Expr):
         return units.common(self.left.unit, self.right.unit), self.left.dims
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Restrict(Expr):
     """The series of `left` that have (or lack) a partner in `right`, matched on `on` or on all that they share.
 
@@ -188,7 +192,7 @@ class Restrict(Expr):
         return self.left.unit, self.left.dims
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Fallback(Expr):
     left: Expr
     right: Expr
@@ -214,7 +218,7 @@ def either(*conditions: Expr) -> Expr:
     return reduce(Either, conditions)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Extreme(Expr):
     """The larger or the smaller of two. Where one is absent, PromQL gives the other, and Datadog nothing."""
 
@@ -226,7 +230,7 @@ class Extreme(Expr):
         return units.common(self.left.unit, self.right.unit), self.left.dims | self.right.dims
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Where(Expr):
     of: Expr
     filters: tuple[Filter, ...]
@@ -236,7 +240,7 @@ class Where(Expr):
         return self.of.unit, self.of.dims
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Excluding(Where):
     exclusions: tuple[Exclusion, ...]
 
@@ -245,7 +249,7 @@ class Excluding(Where):
         return super().infer()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Aggregate(Expr):
     """`final` marks a signal's roll-up: from there on, dimensions are spelt for people, not as the source has them."""
 
@@ -259,7 +263,7 @@ class Aggregate(Expr):
         return Unit.COUNT if self.reducer == "count" else self.of.unit, self.by
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Top(Expr):
     """The `count` largest series, for each value of the dimensions `per`."""
 
@@ -277,7 +281,7 @@ class Top(Expr):
 Span = int | timedelta | Literal["$__range", "$__interval"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class OverTime(Expr):
     """`step` is how often `of` is evaluated, unless it is a bare metric or record."""
 
@@ -293,9 +297,9 @@ class OverTime(Expr):
         return Unit.COUNT if self.reducer == "count" else self.of.unit, self.of.dims
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Earlier(Expr):
-    """A metric or record as it stood a while ago."""
+    """`of` as it stood a while ago."""
 
     of: Expr
     ago: Span
@@ -304,7 +308,7 @@ class Earlier(Expr):
         return self.of.unit, self.of.dims
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class InEachReplica(Expr):
     """The largest of what the replicas of an HA pair each make of `of`. For a part that reads meaning into gaps."""
 
@@ -314,7 +318,7 @@ class InEachReplica(Expr):
         return self.of.unit, self.of.dims
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class InAnyCluster(Expr):
     """`of` without the labels that are only guessed to name its cluster, so that it matches series that differ in them.
 
@@ -328,7 +332,7 @@ class InAnyCluster(Expr):
         return self.of.unit, self.of.dims
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Childless(Expr):
     """The series of `of` whose `dim`, a dotted path, has no other series below it."""
 
@@ -340,7 +344,7 @@ class Childless(Expr):
         return self.of.unit, self.of.dims
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Tagged(Expr):
     """`of`, with one more dimension that has a fixed value."""
 
@@ -359,7 +363,7 @@ class Stacked(Tagged):
         return Unit.STACKED, self.of.dims | {self.dim}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Picked(Expr):
     """The series with one value of a dimension, without that dimension. A layer of a stack has its own unit again."""
 
@@ -373,7 +377,7 @@ class Picked(Expr):
         return self.measured_in, self.of.dims - {self.dim}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Named(Expr):
     """A part that becomes a recording rule. Each is a constant of its pack: two with one name are refused.
 
@@ -390,14 +394,14 @@ class Named(Expr):
         return self.of.unit, self.of.dims
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Remembered(Named):
     """A part whose rule repeats its last value while it is absent, as long as `while_` holds. Empty without rules."""
 
     while_: Expr = field(kw_only=True)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Joined(Expr):
     """`of`, with the further dimensions of the one series in `place` that it matches. Their value there is 1."""
 

@@ -36,8 +36,8 @@ class Figures:
     recorded: bool = False
 
     @classmethod
-    def of(cls, prometheus, scrapes, exporter, with_rules=True, cluster_label=None, kind=None, **yarn):
-        yarn["prometheus"] = {"exporter": exporter, "cluster_label": cluster_label, "kind": kind}
+    def of(cls, prometheus, scrapes, exporter, with_rules=True, cluster_label=None, kind=None, names=None, **yarn):
+        yarn["prometheus"] = {"exporter": exporter, "cluster_label": cluster_label, "kind": kind, "names": names}
         config = configured(scrape_interval="15s", yarn=yarn)
         return cls(prometheus.replay(scrapes, rules=_rules(config) if with_rules else ()), config)
 

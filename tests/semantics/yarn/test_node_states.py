@@ -84,6 +84,16 @@ def test_figures_are_withheld_while_both_resourcemanagers_seem_active(prometheus
     assert [figures.one("trust.active_resourcemanagers", at) for at in times] == [1, 2, 2, 1]
 
 
+def test_the_rules_see_a_failover_without_the_count_of_nodes_too(prometheus):
+    after = [serving("rm1", "rm1", 4) + serving("rm2", "rm1", step) for step in range(4)]
+    scrapes = [
+        [one for one in scrape if "num_active_n_ms" not in one[0]["__name__"]]
+        for scrape in BEFORE[:1] * 8 + BEFORE + after
+    ]
+    figures = Figures.of(prometheus, scrapes, "builtin", names={"missing": ["NumActiveNMs"]}).reading(True)
+    assert [figures.one("queue.vcores.used", at, queue="root.a") for at in (165, 180, 225)] == [11, WITHHELD, 11]
+
+
 def test_the_rules_go_on_with_two_clusters_that_no_label_keeps_apart(prometheus):
     scrapes = [serving("east", "rm1", step) + serving("west", "rm1", step) for step in range(11)]
     assert Figures.of(prometheus, scrapes, "builtin").reading(True).of_guarantee("root.a") == about(220, 28.1)
