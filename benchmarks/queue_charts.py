@@ -9,7 +9,7 @@ from benchmarks import fleet, report, workload, yarn_fleet
 from benchmarks.meter import measure
 from benchmarks.report import Verdict
 from tests.support import grafana
-from tests.support.packs import configured, documents, find_signal
+from tests.support.packs import ONE_CLUSTER, configured, documents, find_signal
 from tests.support.prometheus import serve
 
 SIZES = (150, 2_000)
@@ -27,8 +27,8 @@ def run(scale):
 
 
 def _config(labels=None, recorded=False):
-    kind = {} if labels is None else yarn_fleet.kind(labels)
-    return configured(recording_rules=recorded, nomad={"enabled": False}, yarn={"prometheus": {"kind": kind}})
+    declared = {} if labels is None else {"kind": yarn_fleet.kind(labels), **ONE_CLUSTER}
+    return configured(recording_rules=recorded, nomad={"enabled": False}, yarn={"prometheus": declared})
 
 
 def _chart(name, config):

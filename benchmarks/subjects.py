@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from benchmarks import nomad_fleet, yarn_fleet
-from tests.support.packs import configured
+from tests.support.packs import ONE_CLUSTER, configured
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,9 @@ _YARN = Subject(
     label="queue",
     inline_growth_limit=None,  # only other queues show whether capacities are absolute
 )
-_YARN_DECLARED = replace(_YARN, prometheus={"kind": yarn_fleet.kind()}, rules_limit=2, inline_growth_limit=2)
+_YARN_DECLARED = replace(
+    _YARN, prometheus={"kind": yarn_fleet.kind(), **ONE_CLUSTER}, rules_limit=2, inline_growth_limit=2
+)
 _YARN_JMX = replace(
     _YARN,
     generate=partial(yarn_fleet.generate, exporter="jmx"),

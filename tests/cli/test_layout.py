@@ -1,10 +1,11 @@
 """People read the rule files and the .promql files."""
 
+import re
+
 import pytest
 
 from allocgauge.build import build
 from allocgauge.documents import Kind
-from allocgauge.model.settings.pack import USUAL_CLUSTER_LABELS, USUAL_REPLICA_LABELS
 from tests.support.packs import DEFAULTS, configured, recording_rules, rules_in
 
 
@@ -25,8 +26,8 @@ def test_each_query_runs_over_short_lines_under_a_comment_in_words(files):
         for query in queries:
             assert query.startswith("# ")
             assert len(query.partition("\n")[0].split()) > 3, query
-            # The printer cannot break a list of labels, so the usual ones are counted as if they were one.
-            lines = query.replace(", ".join((*USUAL_CLUSTER_LABELS, *USUAL_REPLICA_LABELS)), "cluster").splitlines()
+            # The printer cannot break a list of labels, so such a list is not counted.
+            lines = re.sub(r"\b(by|on) \([^()]*\)", r"\1 ()", query).splitlines()
             assert max(len(line.strip()) for line in lines) <= 120, query
 
 

@@ -8,13 +8,14 @@ import pytest
 
 from allocgauge.queries.datadog import DatadogQueries
 from tests.support.datadog.yarn import CAPTURES, REST, capture, exported_to_datadog
-from tests.support.packs import configured, find_signal, promql, recording_rules
+from tests.support.packs import ONE_CLUSTER, configured, find_signal, promql, recording_rules
 from tests.support.processes import tool
 from tests.support.yarn_exporter import page_from, values
 from tests.support.yarn_recordings import WAITING, load, recorded
 from tests.support.yarn_verdicts import RIGHT, SIGNALS, figure_of, judge, replay
 
 CONFIG = configured(yarn={"prometheus": {"exporter": "rest"}})
+AFTER_INIT = configured(yarn={"prometheus": {"exporter": "rest", **ONE_CLUSTER}})
 
 
 @cache
@@ -55,11 +56,12 @@ def test_no_figure_is_wrong_or_withheld_on_datadog():
 
 @pytest.mark.parametrize("signal", [one for one in SIGNALS if one.startswith("yarn.queue.")])
 def test_one_queues_figure_is_short(signal):
-    assert len(promql(signal, CONFIG, queue="root.engineering.etl")) <= (600 if "dominant" in signal else 300)
+    assert len(promql(signal, AFTER_INIT, queue="root.engineering.etl")) <= (600 if "dominant" in signal else 300)
 
 
 def test_naming_the_dominant_resource_is_short_too():
-    assert len(promql("yarn.queue.dominant.of_guarantee", CONFIG, ["resource"], queue="root.engineering.etl")) <= 600
+    query = promql("yarn.queue.dominant.of_guarantee", AFTER_INIT, ["resource"], queue="root.engineering.etl")
+    assert len(query) <= 600
 
 
 def test_the_empty_partition_is_the_default_one(prometheus):

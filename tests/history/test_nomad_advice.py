@@ -119,14 +119,16 @@ def test_pinned_cores(stored, jobs):
 
 
 def test_page_cache_is_not_use_and_no_memory_reading_is_not_idle(prometheus, jobs):
-    cache = daily(0, 500, HOUR + 2 * MINUTE, HOUR)
+    cache = daily(5, 500, HOUR + 2 * MINUTE, HOUR)
     runs = [
         steady("exec2", memory=None, more={"memory.usage": lambda times: 400 + cache(times), "memory.cache": cache}),
         steady("docker", more={"memory.usage": 990}),
         steady("blind", memory=None),
+        steady("old-cgroup-v2", memory=None, more={"memory.usage": 990, "memory.cache": 0}),
     ]
     found = jobs("advise", *into_prometheus(prometheus, runs, LENGTH))
-    assert {job: row["memory_mib"] for job, row in found.items()} == {"exec2": 600, "docker": 600, "blind": None}
+    advised = {job: row["memory_mib"] for job, row in found.items()}
+    assert advised == {"exec2": 600, "docker": 600, "blind": None, "old-cgroup-v2": None}
     assert "memory = 1000" in found["blind"]["resources"]
 
 
