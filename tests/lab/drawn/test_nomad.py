@@ -22,6 +22,22 @@ def live(view):
     return [one for one in view.tasks if one["cpu_used_mhz"] is not None]
 
 
+def by_task(view):
+    kinds = defaultdict(list)
+    for one in live(view):
+        kinds[one["namespace"], one["parent_id"] or one["job_id"], one["task"]].append(one)
+    return kinds
+
+
+def wasted(view, reserved, used, scale=1):
+    """For each job, what its allocations reserve above the busiest allocation of the same task."""
+    found = defaultdict(float)
+    for (namespace, job, _), own in by_task(view).items():
+        peak = max(one[used] for one in own)
+        found[namespace, job] += sum(max(one[reserved] * scale - peak, 0) for one in own)
+    return {job: amount for job, amount in found.items() if amount}
+
+
 @each_form
 @pytest.mark.parametrize("name", ["lab-two-namespaces", "lab-memory-max", "lab-child-runs", "lab-redeploy"])
 def test_the_figures_of_jobs_and_tasks(replayed, name, recorded):
@@ -32,13 +48,13 @@ def test_the_figures_of_jobs_and_tasks(replayed, name, recorded):
         ("Most memory, of reservation", "Memory used", "memory.of_reservation"),
         ("Nearest to their memory limit", "Of limit", "memory.of_limit"),
         ("Nearest to their memory limit", "Of reservation", "memory.of_reservation"),
-        ("Most CPU wasted", "Unused", "cpu.unused"),
-        ("Most memory wasted", "Unused", "memory.unused"),
     ):
-        figures = {
-            key: value for key, value in right(view, f"nomad.{signal}").items() if value > 0 or column != "Unused"
-        }
-        assert fleet.column(title, column, *BY_JOB) == approx(figures, **AS_FLOAT32), title
+        assert fleet.column(title, column, *BY_JOB) == approx(right(view, f"nomad.{signal}"), **AS_FLOAT32), title
+    for title, figures in (
+        ("Most CPU wasted", wasted(view, "cpu_reserved_mhz", "cpu_used_mhz")),
+        ("Most memory wasted", wasted(view, "memory_reserved_mb", "rss_bytes", scale=MIB)),
+    ):
+        assert fleet.column(title, "Unused", *BY_JOB) == approx(figures, **AS_FLOAT32), title
     for title, signal in ("CPU used, of reservation", "cpu"), ("Memory used, of reservation", "memory"):
         drawn = {tuple(name.split("/")): line["last"]["value"] for name, line in fleet.lines(title).items()}
         assert drawn == approx(right(view, f"nomad.{signal}.of_reservation"), **AS_FLOAT32)
@@ -59,9 +75,7 @@ def test_the_figures_of_jobs_and_tasks(replayed, name, recorded):
     }
     assert board("allocation").column("Tasks", "Memory of limit", "Alloc", "Task") == approx(by_id, **AS_FLOAT32)
 
-    kinds, sizes = defaultdict(list), board("job").rows("Tasks, and the size of one allocation", *BY_JOB, "Task")
-    for one in tasks:
-        kinds[one["namespace"], one["parent_id"] or one["job_id"], one["task"]].append(one)
+    kinds, sizes = by_task(view), board("job").rows("Tasks, and the size of one allocation", *BY_JOB, "Task")
     assert sizes.keys() == kinds.keys()
     for key, own in kinds.items():
         for column, field in ("cpu", "cpu_reserved_mhz"), ("CPU peak", "cpu_used_mhz"), ("Memory peak", "rss_bytes"):

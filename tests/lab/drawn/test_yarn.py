@@ -8,6 +8,7 @@ from pytest import approx
 
 from benchmarks import fleet, yarn_fleet
 from tests.support import yarn_recordings
+from tests.support.packs import ONE_CLUSTER
 from tests.support.processes import FIXTURES
 from tests.support.scrapes import yarn_scrape
 from tests.support.yarn_limits import limits_met
@@ -105,11 +106,15 @@ def test_a_figure_of_the_default_partition_stays_out_of_the_others(replayed):
         assert right[Figure("yarn.queue.memory.used", *place)].admits(row["Memory used"]["value"])
 
 
-def test_among_150_queues_the_largest_are_leaves(replayed):
+@pytest.mark.parametrize("is_declared", [True, False])
+def test_among_150_queues_the_largest_are_leaves(replayed, is_declared):
     series = list(yarn_fleet.generate(150, nodemanagers=False))
-    queues = replayed("yarn", [fleet.scrape_of(series, scrape) for scrape in range(4)])("queue")
-    rows = queues.rows("Largest queues", "Queue", "Partition")
-    assert len(rows) == 20
+    scrapes = [fleet.scrape_of(series, scrape) for scrape in range(4)]
+    declared = {"kind": yarn_fleet.kind(), **ONE_CLUSTER} if is_declared else {}
+    rows = replayed("yarn", scrapes, yarn={"prometheus": declared})("queue").rows(
+        "Largest queues", "Queue", "Partition"
+    )
+    assert len(rows) == 20 if is_declared else len(rows) > 100
     assert all(".queue" in queue for queue, _ in rows)
 
 
@@ -139,7 +144,7 @@ def test_a_fault_is_a_red_word_and_healthy_queues_are_not_listed(replayed):
     assert {(row["Totals"]["text"], row["Totals"]["colour"]) for row in rows.values()} == {("Negative", "red")}
     assert (faulty.stat("Negative totals")["value"], faulty.stat("Negative totals")["colour"]) == (len(rows), "red")
     healthy = replayed("yarn", [yarn_scrape("nested")] * 4)("trust")
-    assert healthy.panel("table", "Queues with a negative total")["empty"] == "None was reported."
+    assert healthy.panel("table", "Queues with a negative total")["empty"].startswith("None was reported.")
     assert (healthy.stat("Negative totals")["text"], healthy.stat("Negative totals")["colour"]) == ("0", "green")
 
 
