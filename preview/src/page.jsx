@@ -14,7 +14,10 @@ function Body({ panel, frames, stats, timeRange, ...size }) {
     return <div className="markdown-html" dangerouslySetInnerHTML={{ __html: renderTextPanelMarkdown(panel.options.content) }} />;
   }
   if (panel.type === 'stat') {
-    return <BigValue {...panel.options} {...size} value={{ ...stats[0].display, title: undefined }} count={1} theme={theme} />;
+    // Several figures stand side by side, and only then are they named.
+    const each = { ...panel.options, ...size, width: size.width / stats.length, count: stats.length, theme };
+    const values = stats.map(({ display }) => ({ ...display, title: stats.length > 1 ? display.title : undefined }));
+    return <div style={{ display: 'flex' }}>{values.map((value, index) => <BigValue key={index} {...each} value={value} />)}</div>;
   }
   if (!frames.length) {
     const style = { display: 'grid', placeItems: 'center', textAlign: 'center', height: size.height, padding: GAP };

@@ -130,7 +130,7 @@ def test_waste_goes_by_the_peak_and_is_not_cancelled_by_over_use(replayed, recor
         ("nightly", "200.0 MHz"),
     ]
     assert fleet.column("Most CPU wasted", "Peak use", "Job") == {"idle": 10, "nightly": 95}
-    assert fleet.stat("CPU unused at each job's peak")["text"] == "1.1 GHz"
+    assert fleet.stat("CPU unused at each task's peak")["text"] == "1.1 GHz"
 
 
 def test_clusters_that_the_config_does_not_name_are_shown_apart_and_replicas_once(replayed):

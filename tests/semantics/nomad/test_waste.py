@@ -41,7 +41,7 @@ def test_a_real_rolling_update_changes_nothing(prometheus, seconds):
     prometheus.write(series)
     # The job reserves 1,152 MiB, and never uses over 107.
     assert column(prometheus, last + shift, seconds, "Most memory wasted") == {"api": approx(1046 * MIB, abs=2 * MIB)}
-    assert column(prometheus, last + shift, seconds, "Memory unused at each job's peak")[None] == approx(
+    assert column(prometheus, last + shift, seconds, "Memory unused at each task's peak")[None] == approx(
         1046 * MIB, abs=2 * MIB
     )
 

@@ -91,8 +91,8 @@ FLEET = Board(
             "Reserved, but unused even at the peak of this time range",
             (
                 (
-                    Stat("CPU unused at each job's peak", f.CPU_WASTE[0], each=JOB, opens="job"),
-                    Stat("Memory unused at each job's peak", f.MEMORY_WASTE[0], each=JOB, opens="job"),
+                    Stat("CPU unused at each task's peak", f.CPU_WASTE[0], each=JOB, opens="job"),
+                    Stat("Memory unused at each task's peak", f.MEMORY_WASTE[0], each=JOB, opens="job"),
                 ),
                 (
                     Table("Most CPU wasted", f.CPU_WASTE, JOB, opens=("job",), empty=_NO_WASTE),

@@ -133,6 +133,8 @@ QUEUES = Board(
                         empty=_NO_SHARE,
                     ),
                     _faults(f.OTHER_RESOURCE, QUEUE, "queue"),
+                ),
+                (
                     _each_queue(
                         "Containers pending",
                         queues.PENDING_CONTAINERS,

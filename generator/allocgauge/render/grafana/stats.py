@@ -31,7 +31,7 @@ def stat(view: View, panel: Stat, common: Json) -> core.Stat:
         targets=fields.targets(view, [view.dialect.compile(tree)], instant=True, legendFormat=legend),
         reduceCalc="lastNotNull",
         graphMode="none",
-        noValue=f"{panel.empty}, or set {keys[0]}" if (keys := view.queries.keys_to_set) else panel.empty,
+        noValue=f"{panel.empty}, or set {' and '.join(keys)}" if (keys := view.queries.keys_to_set) else panel.empty,
         extraJson={"fieldConfig": {"defaults": defaults}},
         **fields.stepping(view, panel),
         **common,
