@@ -1,5 +1,6 @@
 """From the lab's incidents to a pager: a real Prometheus, a real Alertmanager, and a webhook."""
 
+import json
 import shlex
 import socket
 import subprocess
@@ -15,7 +16,7 @@ from tests.incidents.telemetry import NomadLab
 from tests.support.docs import blocks, commands
 from tests.support.fake_http import FakeServer, Reply
 from tests.support.nomad import labelled, node, task
-from tests.support.packs import configured
+from tests.support.packs import DEFAULTS, configured
 from tests.support.pages import alerting, pages_for, pages_now
 from tests.support.processes import free_port, running, tool, wait_for
 
@@ -80,6 +81,29 @@ def test_one_incident_pages_once(tmp_path, inhibited):
         ("NomadTaskRestarting", "warning", "east", "looping"),
     }
     assert pages & repeats == (set() if inhibited else repeats)
+
+
+def test_with_no_config_a_page_silences_only_the_warning_of_its_own_cluster(tmp_path):
+    [default] = (one for one in build(DEFAULTS) if one.path.startswith("monitors/alertmanager/"))
+    prod = dict.fromkeys(("cluster", "env", "environment", "region"), "prod")
+    places = {"same": prod} | {label: prod | {label: "staging"} for label in prod}
+    with FakeServer() as pager, alertmanager(tmp_path, pager.url, yaml.safe_load(default.text())) as address:
+
+        def amtool(*arguments):
+            command = [tool("amtool"), f"--alertmanager.url=http://{address}", "alert", *arguments]
+            return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+        def add(**labels):
+            amtool("add", "NomadPoolCpuFull", *(f"{label}={value}" for label, value in labels.items()))
+
+        def inhibited():
+            return [alert["labels"]["differs"] for alert in json.loads(amtool("query", "--inhibited", "-o", "json"))]
+
+        for differs, place in places.items():
+            add(severity="warning", differs=differs, **place)
+        add(severity="critical", **prod)
+        wait_for("an inhibition", inhibited)
+        assert inhibited() == ["same"]
 
 
 def test_the_guides_route(cli):
