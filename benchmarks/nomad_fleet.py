@@ -11,6 +11,7 @@ FROZEN_SCRAPES = 2  # for which a dead task's gauges linger
 BATCH_JOBS = 0.1
 REDEPLOYED_JOBS = 0.2
 MIB = 2**20
+PEAK_OF_RESERVATION = {"rss": 1, "cache": 0.125, "usage": 1.125}
 
 
 def generate(tasks, seed=0):
@@ -33,8 +34,8 @@ def generate(tasks, seed=0):
 
 def _job(random, job, names, allocations, nodes):
     batch, redeployed = random.random() < BATCH_JOBS, random.random() < REDEPLOYED_JOBS
-    # raw_exec has no usage, and an older release on cgroup v2 has no rss.
-    gauges = random.choices((("rss", "usage"), ("rss",), ("usage",)), (8, 1, 1))[0]
+    # raw_exec has only rss, and exec2 has no rss.
+    gauges = random.choices((("rss", "cache", "usage"), ("rss",), ("cache", "usage")), (8, 1, 1))[0]
     sizes = {name: (random.choice((100, 500, 2000)), random.choice((64, 256, 2048)) * MIB) for name in names}
     oversubscribed = random.random() < 0.3
     summary = {"__name__": "nomad_nomad_job_summary_queued", "job": "nomad", "instance": "server-0:4646"}
@@ -51,7 +52,7 @@ def _job(random, job, names, allocations, nodes):
                 fixed = {"cpu_allocated": mhz, "memory_allocated": memory, "cpu_throttled_time": 0}
                 fixed |= {"memory_max_allocated": 2 * memory} if oversubscribed else {}
                 peaks = {"cpu_total_ticks": 1.5 * mhz, "cpu_total_percent": mhz / 20}
-                peaks |= {f"memory_{gauge}": memory for gauge in gauges}
+                peaks |= {f"memory_{gauge}": memory * PEAK_OF_RESERVATION[gauge] for gauge in gauges}
                 yield from _task(random, alloc | {"task": name}, fixed, peaks, first, end)
 
 
