@@ -45,8 +45,9 @@ def test_efficiency_is_a_ratio_of_sums_where_a_mean_of_the_ratio_misleads(promet
     assert jobs("usage", *options)["web"]["cpu_efficiency_percent"] == 80
 
 
-def test_two_replicas_with_a_usual_label_are_billed_once(prometheus, jobs):
-    runs = [run("web", tags={"prometheus_replica": replica}) for replica in "ab"]
+def test_two_replicas_with_a_usual_label_are_billed_once_and_fill_each_others_gaps(prometheus, jobs):
+    gaps = {"a": (2 * HOUR, 4 * HOUR), "b": (6 * HOUR, 8 * HOUR)}
+    runs = [run("web", tags={"prometheus_replica": replica}, gaps=[gap]) for replica, gap in gaps.items()]
     assert hours(jobs("usage", *into_prometheus(prometheus, runs, 10 * HOUR))["web"]) == (10_000, 1000, 10, 5)
 
 

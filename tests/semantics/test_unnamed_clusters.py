@@ -101,10 +101,11 @@ class TestLabelsFromAJobsMeta:
         scrape = labelled(node() + task(), env="staging") + node(env="prod")
         assert_firing("NomadTaskTelemetryMissing", lasting(16, scrape), {960: [{"env": "prod"}]})
 
-    def test_its_restarts_add_up_over_expiries(self, prometheus):
-        counts = [count for count in (0, 1, 3, 0, 1, 0, 0, 2, 0) for _ in range(4)]
+    @pytest.mark.parametrize("interval", [15, 30])
+    def test_its_restarts_add_up_over_expiries(self, prometheus, interval):
+        counts = [count for count in (0, 1, 3, 0, 1, 0, 0, 2, 0) for _ in range(60 // interval)]
         scrapes = [node() + task(labels=self.META, **({"restart": count} if count else {})) for count in counts]
-        assert prometheus.replay(scrapes).by(promql("nomad.task.restarts"), "env") == {"prod": 6}
+        assert prometheus.replay(scrapes, interval).by(promql("nomad.task.restarts"), "env") == {"prod": 6}
 
     def test_its_tasks_find_their_pool(self, prometheus):
         in_staging = labelled(node("node-b", node_pool="gpu") + task(labels={"instance": "node-b"}), region="x")
