@@ -51,6 +51,17 @@ def test_two_replicas_with_a_usual_label_are_billed_once_and_fill_each_others_ga
     assert hours(jobs("usage", *into_prometheus(prometheus, runs, 10 * HOUR))["web"]) == (10_000, 1000, 10, 5)
 
 
+@pytest.mark.parametrize("config", ["", "nomad: {prometheus: {replica_label: replica}}"])
+def test_replicas_that_scrape_at_different_moments_are_billed_once(prometheus, jobs, config):
+    runs = [
+        run(job, end=end, early=early, tags={"replica": replica})
+        for job, end in (("web", None), ("brief", HOUR // 4))
+        for replica, early in (("a", 0), ("b", 7))
+    ]
+    found = jobs("usage", *into_prometheus(prometheus, runs, 2 * HOUR), config=config)
+    assert {job: hours(row)[:2] for job, row in found.items()} == {"web": (2000, 200), "brief": (250, 25)}
+
+
 def test_memory_that_includes_the_page_cache_is_no_use(prometheus, jobs):
     runs = [
         run("podman", more={"memory.usage": 512}),

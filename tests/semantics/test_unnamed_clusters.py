@@ -101,7 +101,7 @@ class TestLabelsFromAJobsMeta:
         scrape = labelled(node() + task(), env="staging") + node(env="prod")
         assert_firing("NomadTaskTelemetryMissing", lasting(16, scrape), {960: [{"env": "prod"}]})
 
-    @pytest.mark.parametrize("interval", [15, 30])
+    @pytest.mark.parametrize("interval", [15, 60])
     def test_its_restarts_add_up_over_expiries(self, prometheus, interval):
         counts = [count for count in (0, 1, 3, 0, 1, 0, 0, 2, 0) for _ in range(60 // interval)]
         scrapes = [node() + task(labels=self.META, **({"restart": count} if count else {})) for count in counts]

@@ -23,13 +23,14 @@ class Run:
     memory: object = 100
     reserves: tuple = (1000, 1000)
     every: int = 60
+    early: int = 0  # by how many seconds each scrape comes before a multiple of `every`
     gaps: tuple = ()  # (from, to) in which it is not scraped
     tags: dict = field(default_factory=dict)
     more: dict = field(default_factory=dict)  # other gauges by their dotted suffix; None takes one away
     events: dict = field(default_factory=dict)  # by counter, its times
 
     def times(self, length):
-        times = np.arange(self.every, length + 1, self.every)
+        times = np.arange(self.every, length + 1, self.every) - self.early
         kept = (times > self.start) & (times <= (self.end or length))
         for start, end in self.gaps:
             kept &= (times <= start) | (times > end)

@@ -29,6 +29,10 @@ class Backend(ABC):
     def samples(self, of: Expr, rollup: Rollup, by: tuple[str, ...], period: Period, bucket: int, step: int) -> Grid:
         """A formula is worked out every `step` seconds."""
 
+    def scrapes(self, of: Expr, by: tuple[str, ...], period: Period) -> Grid:
+        """The count of samples in each of the finest buckets, as one sender took them."""
+        return self.samples(of, "count", by, period, self.finest_seconds, self.finest_seconds)
+
     @abstractmethod
     def figures(self, signal: Signal, by: tuple[str, ...], period: Period, bucket: int) -> Grid: ...
 

@@ -21,6 +21,11 @@ from allocgauge.probe.prometheus_api import Labels, PrometheusApi
 from allocgauge.queries.prometheus import PrometheusQueries
 
 
+def _window(bucket: int) -> timedelta:
+    """Before Prometheus 3 a range holds both its ends, so a sample on the edge would count in two buckets."""
+    return timedelta(seconds=bucket, milliseconds=-1)
+
+
 class PrometheusBackend(Backend):
     tick_seconds = finest_seconds = 1
 
@@ -36,11 +41,19 @@ class PrometheusBackend(Backend):
         return list(faults(self._pack, self._unrecorded, self._api))
 
     def samples(self, of: Expr, rollup: Rollup, by: tuple[str, ...], period: Period, bucket: int, step: int) -> Grid:
-        # Before Prometheus 3 a range holds both its ends, so a sample on the edge would count in two buckets.
-        tree = OverTime(rollup, of, timedelta(seconds=bucket, milliseconds=-1), step=timedelta(seconds=step))
+        tree = OverTime(rollup, of, _window(bucket), step=timedelta(seconds=step))
         ends = range(period.start + bucket, period.end + 1, bucket)
         series = [one for source in self._inline.dialect.members for one in self._series(source, tree, by, ends)]
         return grid_of(by, series, ends, adding=rollup in ("sum", "count"))
+
+    def scrapes(self, of: Expr, by: tuple[str, ...], period: Period) -> Grid:
+        """Replicas scrape at different moments, so each subject is read from the one that has the most samples."""
+        tree = OverTime("count", of, _window(self.finest_seconds))
+        ends = range(period.start + self.finest_seconds, period.end + 1, self.finest_seconds)
+        sources = (replace(source, replicas_apart=True) for source in self._inline.dialect.members)
+        series = [one for source in sources for one in self._series(source, tree, by, ends)]
+        fullest = dict(sorted(series, key=lambda one: len(one[1])))
+        return grid_of(by, list(fullest.items()), ends)
 
     def figures(self, signal: Signal, by: tuple[str, ...], period: Period, bucket: int) -> Grid:
         """Recording rules are cheaper to read, but may not have been loaded for all of the period."""
@@ -64,8 +77,8 @@ class PrometheusBackend(Backend):
     def _series(self, dialect: PromQL, tree: Expr, by: tuple[str, ...], ends: range) -> list[tuple[Subject, Any]]:
         if (promql := dialect.compile(tree)) == NOTHING or not (dialect.recorded or self._may_have(dialect, tree)):
             return []
-        if replicas := ", ".join(dialect.grouped.replicas):
-            promql = f"max without ({replicas}) ({promql})"
+        if dialect.grouped.replicas and not dialect.replicas_apart:
+            promql = f"max without ({', '.join(dialect.grouped.replicas)}) ({promql})"
         spellings = [dialect.spelling(dim) for dim in by]
         empty = [one.for_empty if isinstance(one, Label) else "" for one in spellings]
 

@@ -46,7 +46,7 @@ class Spacings:
         period = Period(period.start // fine * fine, period.end // fine * fine)
         # Datadog's name for a cluster joins two tags, and so is no filter.
         where = {dim: name for dim, name in names.items() if name and dim in metric.dims - {"cluster"}}
-        found = self._backend.samples(metric.where(**where), "count", tuple(names), period, fine, fine)
+        found = self._backend.scrapes(metric.where(**where), tuple(names), period)
         [counts] = found.rows([tuple(names.values())])
         filled = np.flatnonzero(counts > 0)
         if len(filled) < 2:
