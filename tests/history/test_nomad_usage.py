@@ -54,7 +54,7 @@ def test_two_replicas_with_a_usual_label_are_billed_once_and_fill_each_others_ga
 @pytest.mark.parametrize("config", ["", "nomad: {prometheus: {replica_label: replica}}"])
 def test_replicas_that_scrape_at_different_moments_are_billed_once(prometheus, jobs, config):
     runs = [
-        run(job, end=end, early=early, tags={"replica": replica})
+        run(job, end=end, early=early, tags={"replica": replica, "host": job})
         for job, end in (("web", None), ("brief", HOUR // 4))
         for replica, early in (("a", 0), ("b", 7))
     ]
