@@ -2541,52 +2541,30 @@ groups:
     expr: |
       # Of maximum, while work waits: the larger of vcores and memory, each of its maximum, for queues below
       # root with containers pending.
-        max without (side) (
-            label_replace(
-                100
-              *
+        max by (cluster, env, environment, region, partition, queue) (
+            100
+          *
+            (
+                max by (cluster, env, environment, region, partition, queue, resource) (
+                  sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, resource) (
+                      label_replace(alert:queue:yarn_vcores:used{allocgauge=""}, "resource", "vcores", "", "")
+                    or
+                      label_replace(alert:queue:yarn_memory:used{allocgauge=""}, "resource", "memory", "", "")
+                  )
+                )
+              /
                 (
-                    max by (cluster, env, environment, region, partition, queue) (
-                      sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue) (
-                        alert:queue:yarn_vcores:used{allocgauge=""}
+                    max by (cluster, env, environment, region, partition, queue, resource) (
+                      sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, resource) (
+                          label_replace(alert:queue:yarn_vcores:ceiling{allocgauge=""}, "resource", "vcores", "", "")
+                        or
+                          label_replace(alert:queue:yarn_memory:ceiling{allocgauge=""}, "resource", "memory", "", "")
                       )
                     )
-                  /
-                    (
-                        max by (cluster, env, environment, region, partition, queue) (
-                          sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue) (
-                            alert:queue:yarn_vcores:ceiling{allocgauge=""}
-                          )
-                        )
-                      >
-                        0
-                    )
-                ),
-              "side",
-              "1",
-              "",
-              ""
+                  >
+                    0
+                )
             )
-          or
-              100
-            *
-              (
-                  max by (cluster, env, environment, region, partition, queue) (
-                    sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue) (
-                      alert:queue:yarn_memory:used{allocgauge=""}
-                    )
-                  )
-                /
-                  (
-                      max by (cluster, env, environment, region, partition, queue) (
-                        sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue) (
-                          alert:queue:yarn_memory:ceiling{allocgauge=""}
-                        )
-                      )
-                    >
-                      0
-                  )
-              )
         )
       and
         max by (cluster, env, environment, region, partition, queue) (
@@ -2761,52 +2739,30 @@ groups:
     expr: |
       # Partition allocated, while work waits: the larger of vcores and memory allocated, for partitions
       # with containers pending.
-        max without (side) (
-            label_replace(
-                100
-              *
+        max by (cluster, env, environment, region, partition) (
+            100
+          *
+            (
+                max by (cluster, env, environment, region, partition, resource) (
+                  sum by (cluster, env, environment, region, replica, prometheus_replica, partition, resource) (
+                      label_replace(alert:partition:yarn_vcores:allocated{allocgauge=""}, "resource", "vcores", "", "")
+                    or
+                      label_replace(alert:partition:yarn_memory:allocated{allocgauge=""}, "resource", "memory", "", "")
+                  )
+                )
+              /
                 (
-                    max by (cluster, env, environment, region, partition) (
-                      sum by (cluster, env, environment, region, replica, prometheus_replica, partition) (
-                        alert:partition:yarn_vcores:allocated{allocgauge=""}
+                    max by (cluster, env, environment, region, partition, resource) (
+                      sum by (cluster, env, environment, region, replica, prometheus_replica, partition, resource) (
+                          label_replace(alert:partition:yarn_vcores:size{allocgauge=""}, "resource", "vcores", "", "")
+                        or
+                          label_replace(alert:partition:yarn_memory:size{allocgauge=""}, "resource", "memory", "", "")
                       )
                     )
-                  /
-                    (
-                        max by (cluster, env, environment, region, partition) (
-                          sum by (cluster, env, environment, region, replica, prometheus_replica, partition) (
-                            alert:partition:yarn_vcores:size{allocgauge=""}
-                          )
-                        )
-                      >
-                        0
-                    )
-                ),
-              "side",
-              "1",
-              "",
-              ""
+                  >
+                    0
+                )
             )
-          or
-              100
-            *
-              (
-                  max by (cluster, env, environment, region, partition) (
-                    sum by (cluster, env, environment, region, replica, prometheus_replica, partition) (
-                      alert:partition:yarn_memory:allocated{allocgauge=""}
-                    )
-                  )
-                /
-                  (
-                      max by (cluster, env, environment, region, partition) (
-                        sum by (cluster, env, environment, region, replica, prometheus_replica, partition) (
-                          alert:partition:yarn_memory:size{allocgauge=""}
-                        )
-                      )
-                    >
-                      0
-                  )
-              )
         )
       and
         max by (cluster, env, environment, region, partition) (

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from allocgauge.expr import Expr, Fact, Picked, Trait, Unit
+from allocgauge.expr import Expr, Fact, Picked, Unit
 
 CLUSTER = frozenset({"cluster"})
 RM = CLUSTER | {"rm"}
@@ -40,10 +40,6 @@ class Limit(StrEnum):
     MAXIMUM_CAPACITY = "maximum_capacity"
     USER_LIMIT = "user_limit"
     OTHER = "other"
-
-
-# The source has `resource` as a label, with a value for GPUs and the like too.
-EVERY_RESOURCE = Trait()
 
 
 def _of_each_resource(name: str, dims: frozenset[str]) -> Fact:

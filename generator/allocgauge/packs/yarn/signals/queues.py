@@ -8,12 +8,10 @@ from functools import partial
 from allocgauge.expr import (
     Computed,
     Expr,
-    Extreme,
     Formula,
     Number,
     Ratio,
     Scope,
-    Switch,
     Tagged,
     Top,
     Total,
@@ -42,17 +40,10 @@ def ratio(used: Expr, of: Expr) -> Ratio:
     return Ratio(used, of, together_along=frozenset({"rm"}))
 
 
-def larger_of_two(used: Expr, of: Expr, scope: Scope) -> Expr:
-    return Extreme("max", *(ratio(one.of(used), one.of(of)).build(scope) for one in RESOURCES))
-
-
 def larger(used: Expr, of: Expr, scope: Scope) -> Expr:
     """The largest of the resources' ratios, or each of them if the scope groups by resource."""
     each = ratio(used, of).build(replace(scope, by=scope.by | {"resource"}))
-    if "resource" in scope.by:
-        return each
-    of_all, of_two = each.reduce("max", each.dims - {"resource"}), larger_of_two(used, of, scope)
-    return of_all if "resource" in scope.dims else Switch(facts.EVERY_RESOURCE, yes=of_all, no=of_two, unknown=of_two)
+    return each if "resource" in scope.by else each.reduce("max", each.dims - {"resource"})
 
 
 def _dominant(scope: Scope) -> Expr:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import reduce
 from typing import TypeVar
 
 from allocgauge.expr import (
@@ -37,11 +37,14 @@ ONLY_FROM_REST = dict.fromkeys(
     Unavailable("Only `allocgauge export` brings it to Datadog.", "Set `yarn.datadog.source: rest`."),
 )
 
-# Datadog can take the larger of two formulas, but not of two groups.
-_AM_OF_LIMIT = replace(
-    queues.AM_OF_LIMIT,
-    formula=Computed(facts.PARTITION_QUEUE, partial(queues.larger_of_two, facts.AM_USED, facts.AM_LIMIT)),
-)
+
+def _larger_share_of_am_limit(scope: Scope) -> Expr:
+    """Datadog can take the larger of two formulas, but not of two groups."""
+    shares = (queues.ratio(resource.of(facts.AM_USED), resource.of(facts.AM_LIMIT)) for resource in facts.RESOURCES)
+    return Extreme("max", *(share.build(scope) for share in shares))
+
+
+_AM_OF_LIMIT = replace(queues.AM_OF_LIMIT, formula=Computed(facts.PARTITION_QUEUE, _larger_share_of_am_limit))
 
 # A fact, with the name of a resource if it is given for each.
 Key = Fact | tuple[Fact, str]

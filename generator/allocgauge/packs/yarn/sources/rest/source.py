@@ -78,7 +78,6 @@ def source(config: YarnConfig) -> PrometheusSource:
             "partition": Label(names.label("partition", "partition"), for_empty=m.DEFAULT_PARTITION),
         },
         facts=_FACTS if is_alone else _FACTS | converted,
-        declared={facts.EVERY_RESOURCE: True},
         units={Unit.MIB: Unit.BYTES} if is_alone else {},
         lacking=LACKING,
     )
