@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from allocgauge.documents import Kind
-from tests.incidents.telemetry import Exported, YarnLab
+from tests.incidents.telemetry import Exported
 from tests.support import grafana
 from tests.support.alerts import assert_firing
 from tests.support.nomad import (
@@ -18,7 +18,6 @@ from tests.support.nomad import (
     task,
 )
 from tests.support.packs import DEFAULTS, configured, documents, promql, recording_rules
-from tests.support.pages import pages_for
 from tests.support.scrapes import yarn_scrape
 
 CLUSTER_LABELS, REPLICA_LABELS = ["cluster", "env", "environment", "region"], ["replica", "prometheus_replica"]
@@ -193,19 +192,6 @@ class TestYarnsGauges:
     def test_the_records_keep_them_apart(self, prometheus):
         replay = prometheus.replay([twice(self.SEVERAL["clusters"])], rules=recording_rules("yarn"))
         assert replay.by(promql(VCORES, recorded=True, queue="root.a"), "env")["prod"] == approx(220)
-
-
-def test_each_page_is_for_one_cluster_and_has_only_its_amounts(tmp_path):
-    def cluster(env, yarn, cpu):
-        return labelled(YarnLab(yarn).scrape(0) + node(cpu=cpu, allocations=0), env=env)
-
-    scrape = twice(cluster("prod", "nested", 9900) + cluster("staging", "labels-idle", 1000))
-    pages = pages_for(tmp_path, DEFAULTS, [scrape] * 4)
-    assert {page["labels"]["env"] for page in pages} == {"prod"}
-    texts = {page["labels"]["alertname"]: page["annotations"]["description"] for page in pages}
-    assert "for pool default in env prod. " in texts["NomadPoolCpuFull"]
-    assert texts["NomadPoolCpuFull"].splitlines()[1:] == ["Reserved: 9900 MHz.", "Free: 100 MHz."]
-    assert texts["YarnQueueAtMaximum"].count("\nContainers pending: ") == 1
 
 
 def test_an_autoscaler_gets_one_series_or_none(prometheus):

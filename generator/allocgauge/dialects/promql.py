@@ -54,7 +54,8 @@ from allocgauge.model.prometheus import Folded, Label
 
 NOTHING = "vector(0) < 0"
 REMEMBERED_SCRAPES = 10  # what a rule remembers outlives a gap in its own evaluations of this length
-_CALLS = {name: f"{name}(" for name in ("rate", "irate", "delta", "idelta")} | {"median": "quantile_over_time(0.5, "}
+_CALLS = {name: f"{name}(" for name in ("rate", "irate", "deriv", "delta", "idelta")}
+_CALLS["median"] = "quantile_over_time(0.5, "
 
 
 @dataclass(frozen=True)

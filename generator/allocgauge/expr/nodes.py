@@ -17,7 +17,9 @@ from allocgauge.expr.units import ExpressionError, Unit
 
 Dims = frozenset[str]
 Reducer = Literal["sum", "max", "min", "count"]
-TimeReducer = Literal["last", "avg", "median", "max", "min", "sum", "count", "rate", "irate", "delta", "idelta"]
+TimeReducer = Literal[
+    "last", "avg", "median", "max", "min", "sum", "count", "rate", "irate", "deriv", "delta", "idelta"
+]
 
 
 class Expr:
@@ -292,7 +294,7 @@ class OverTime(Expr):
     step: Span = 1
 
     def infer(self) -> tuple[Unit, Dims]:
-        if self.reducer in ("rate", "irate"):
+        if self.reducer in ("rate", "irate", "deriv"):
             return units.per_second(self.of.unit), self.of.dims
         return Unit.COUNT if self.reducer == "count" else self.of.unit, self.of.dims
 

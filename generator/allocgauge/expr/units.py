@@ -63,8 +63,6 @@ def quotient(left: Unit, right: Unit) -> Unit:
         return Unit.FRACTION
     if right in _WEIGHTS:
         return left
-    if (left, right) == (Unit.NANOSECONDS, Unit.SECONDS):
-        return Unit.NANOSECONDS_PER_SECOND
     raise ExpressionError(f"cannot divide {left.value} by {right.value}")
 
 

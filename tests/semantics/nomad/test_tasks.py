@@ -155,8 +155,9 @@ class TestAtEitherScrapeInterval:
         replay = prometheus.replay(scrapes, interval)
         assert [replay.value(promql("nomad.cpu.throttled"), at) for at in (60, 120, 360)] == approx([80, 80, 80])
 
-    def test_a_restarted_task_throttles_from_zero_again(self, prometheus, interval):
-        scrapes = [task(cpu_throttled_time=(step % 27 + 1) * interval * 0.25e9) for step in range(30)]
+    @pytest.mark.parametrize("age", [30, 6])
+    def test_a_restarted_task_throttles_from_zero_again(self, prometheus, interval, age):
+        scrapes = [task(cpu_throttled_time=(step % (age - 2) + 1) * interval * 0.25e9) for step in range(age)]
         assert prometheus.replay(scrapes, interval).value(promql("nomad.cpu.throttled")) == approx(25)
 
     def test_a_single_oom_kill_is_counted_after_its_counter_expires(self, prometheus, interval):

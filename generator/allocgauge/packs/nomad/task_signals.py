@@ -3,7 +3,7 @@
 import math
 from datetime import timedelta
 
-from allocgauge.expr import Call, Computed, Earlier, Expr, Located, Named, OverTime, Ratio, Scope, Top, Total, Unit
+from allocgauge.expr import Computed, Earlier, Expr, Located, Named, OverTime, Ratio, Scope, Top, Total, Unit
 from allocgauge.model.signals import Signal
 from allocgauge.packs.nomad import metrics as m
 
@@ -56,11 +56,10 @@ _LIMIT_IF_MEASURED = _recorded(
 
 def _throttled() -> Expr:
     """rate() would divide a young task's time by the whole window. The running total falls when a task restarts."""
-    total, before = m.THROTTLED_TIME, Earlier(m.THROTTLED_TIME, 1)
-    held_back = total - before >= 0
-    elapsed = (Call("timestamp", total) - Call("timestamp", before)).only(held_back)
-    in_window = OverTime("sum", held_back, RATE_SCRAPES) / (OverTime("sum", elapsed, RATE_SCRAPES) > 0)
-    return live((in_window | OverTime("irate", total, RATE_SCRAPES)).only(total))
+    total = m.THROTTLED_TIME
+    of_old = OverTime("rate", total, RATE_SCRAPES).only(Earlier(total, RATE_SCRAPES))
+    of_young = OverTime("deriv", total, RATE_SCRAPES).only(total >= OverTime("max", total, RATE_SCRAPES))
+    return live((of_old | of_young | OverTime("irate", total, RATE_SCRAPES)).only(total))
 
 
 THROTTLED = _throttled()
