@@ -75,8 +75,11 @@ class Selectors:
         kept = latest(filters)
         for exclusion in without:
             kept = binary(kept, "unless", latest(exclusion))
-        replicas = ", ".join(self.grouped.replicas)
-        return f"max without ({replicas}) ({kept.text})" if replicas else kept.within(ATOM)
+        return self.across_guessed_replicas(kept.text) if self.grouped.replicas else kept.within(ATOM)
+
+    def across_guessed_replicas(self, query: str) -> str:
+        """Each series once, from the replica in which it is the largest."""
+        return f"max without ({', '.join(self.grouped.replicas)}) ({query})"
 
     def sole_selector(self, metric: Metric, filters: Filters) -> str | None:
         """The metric as one bare selector, if it can be had as that."""

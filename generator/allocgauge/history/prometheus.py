@@ -78,7 +78,7 @@ class PrometheusBackend(Backend):
         if (promql := dialect.compile(tree)) == NOTHING or not (dialect.recorded or self._may_have(dialect, tree)):
             return []
         if dialect.grouped.replicas and not dialect.replicas_apart:
-            promql = f"max without ({', '.join(dialect.grouped.replicas)}) ({promql})"
+            promql = dialect.across_guessed_replicas(promql)
         spellings = [dialect.spelling(dim) for dim in by]
         empty = [one.for_empty if isinstance(one, Label) else "" for one in spellings]
 

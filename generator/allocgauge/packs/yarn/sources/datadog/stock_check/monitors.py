@@ -17,7 +17,14 @@ from allocgauge.packs.yarn.sources.datadog.cases import Case, by_guarantee, figu
 from allocgauge.packs.yarn.sources.datadog.stock_check import conditions
 from allocgauge.packs.yarn.sources.datadog.stock_check import metrics as m
 from allocgauge.packs.yarn.sources.datadog.stock_check.metrics import MEMORY, VCORES
-from allocgauge.packs.yarn.sources.datadog.stock_check.queues import GIVE_IT, WAITING, given_shares, waiting_work, waits
+from allocgauge.packs.yarn.sources.datadog.stock_check.queues import (
+    GIVE_IT,
+    WAITING,
+    full_shares,
+    given_shares,
+    waiting_work,
+    waits,
+)
 
 _STEEP = 1e9
 _LEAST = "It is the share of memory, or the least that the share of vcores can be if that is more."
@@ -51,9 +58,7 @@ def _starved(case: Case) -> Expr:
 
 def _used_up(case: Case) -> Expr:
     scope, given = case.scope, given_shares(case)
-    signs = [share >= 100 - conditions.FLOAT32_POINTS for share in given.values()]
-    if len(given) < 2:
-        signs.append(scope.roll_up(m.USED_CAPACITY, "max") >= 100)
+    signs = full_shares(given, scope.roll_up(m.USED_CAPACITY, "max"))
     if not given:
         signs.append(_out_of_vcores(m.GUARANTEED_SHARE, scope))
     return Holds(reduce(AnyOf, signs)).only(waits(scope))

@@ -86,6 +86,12 @@ def given_shares(case: Case) -> dict[Resource, Expr]:
     return {resource: (_used(resource, case) / of).to(Unit.PERCENT) for resource, of in given.items() if of}
 
 
+def full_shares(given: dict[Resource, Expr], used_capacity: Expr) -> list[Expr]:
+    """Conditions that each show a guarantee to be used up. YARN's own share counts unless both are given."""
+    signs = [share >= 100 - conditions.FLOAT32_POINTS for share in given.values()]
+    return [*signs, used_capacity >= 100] if len(given) < 2 else signs
+
+
 def _larger_share(share: Metric, scope: Scope) -> Expr:
     """YARN's own, where its rounding of vcores hardly moves that."""
     is_idle = scope.roll_up(m.USED_SHARE, "max") <= 0
@@ -113,9 +119,7 @@ def _dominant(case: Case) -> Expr:
 def _used_up(case: Case) -> Expr:
     """YARN's shares are never too high, so a 1 is right even with absolute capacities."""
     scope, given = case.scope, given_shares(case)
-    signs = [share >= 100 - conditions.FLOAT32_POINTS for share in given.values()]
-    if len(given) < 2:
-        signs.append(_used_capacity(scope) >= 100)
+    signs = full_shares(given, _used_capacity(scope))
     if len(given) == 2 or _is_root(scope):
         return Holds(reduce(AnyOf, signs))
     if VCORES not in given:
