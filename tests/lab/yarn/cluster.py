@@ -128,7 +128,8 @@ class Cluster:
     def enqueue(self, app):
         """Submit an application whose ApplicationMaster, of the app's size, YARN has to start."""
         master = shlex.join(self._hadoop.command(self.folder / "client", [], "Client", "master"))
-        return self._ask("enqueue", app.user, self._queue(app), app.mb, f"{master} & {self._command(app)}; kill $!")
+        # YARN puts the command in double quotes, where $! would expand to nothing, so kill names the job.
+        return self._ask("enqueue", app.user, self._queue(app), app.mb, f"{master} & {self._command(app)}; kill %1")
 
     def _queue(self, app):
         return app.queue.rpartition(".")[2] if older(self.plan.release, "3.3") and not self.plan.fair else app.queue

@@ -34,6 +34,8 @@ def listening_hosts(process):
 
 def test_a_cluster_listens_on_loopback_and_ctrl_c_ends_even_its_containers(tmp_path):
     with pytest.raises(KeyboardInterrupt), yarn_cluster(tmp_path, Plan()) as cluster:
+        master = cluster.enqueue(App("root.a"))
+        cluster.wait("ApplicationMaster", lambda: cluster.rest(f"apps/{master}")["app"]["state"] == "RUNNING")
         cluster.submit(App("root.a", busy=True))
         cluster.wait("container", lambda: any("do :; done" in command for command in processes_in(tmp_path).values()))
         for daemon in cluster.daemons.values():
