@@ -80,10 +80,10 @@ def test_figures_are_withheld_while_both_resourcemanagers_seem_active(prometheus
     figures = Figures.of(prometheus, BEFORE + after, "builtin", recorded).reading(recorded)
     times = (45, 60, 75, 105)
     for signal, right in ("queue.vcores.used", 11), ("queue.vcores.guarantee", 5):
-        before, first, second, after = (figures.one(signal, at, queue="root.a") for at in times)
-        assert (before, second, after) == (right, WITHHELD, right)
-        assert first == (right if prometheus.victoria else WITHHELD)
-    assert [figures.one("trust.active_resourcemanagers", at) for at in (45, 75, 105)] == [1, 2, 1]
+        first = right if prometheus.victoria else WITHHELD
+        assert [figures.one(signal, at, queue="root.a") for at in times] == [right, first, WITHHELD, right]
+    first = 1 if prometheus.victoria else 2
+    assert [figures.one("trust.active_resourcemanagers", at) for at in times] == [1, first, 2, 1]
 
 
 def test_the_rules_see_a_failover_without_the_count_of_nodes_too(prometheus):
@@ -93,7 +93,8 @@ def test_the_rules_see_a_failover_without_the_count_of_nodes_too(prometheus):
         for scrape in BEFORE[:1] * 8 + BEFORE + after
     ]
     figures = Figures.of(prometheus, scrapes, "builtin", names={"missing": ["NumActiveNMs"]}).reading(True)
-    assert [figures.one("queue.vcores.used", at, queue="root.a") for at in (165, 195, 225)] == [11, WITHHELD, 11]
+    used = [figures.one("queue.vcores.used", at, queue="root.a") for at in (165, 180, 195, 225)]
+    assert used == [11, 11 if prometheus.victoria else WITHHELD, WITHHELD, 11]
 
 
 def test_the_rules_go_on_with_two_clusters_that_no_label_keeps_apart(prometheus):
