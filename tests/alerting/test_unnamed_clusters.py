@@ -1,7 +1,7 @@
 """Pages from several clusters and replicas in one Prometheus, under a config that names no label for them."""
 
 from tests.incidents.telemetry import YarnLab
-from tests.support.nomad import labelled, node
+from tests.support.nomad import labelled, node, twice
 from tests.support.packs import DEFAULTS
 from tests.support.pages import pages_for
 
@@ -10,8 +10,7 @@ def test_each_page_is_for_one_cluster_and_has_only_its_amounts(tmp_path):
     def cluster(env, yarn, cpu):
         return labelled(YarnLab(yarn).scrape(0) + node(cpu=cpu, allocations=0), env=env)
 
-    both = cluster("prod", "nested", 9900) + cluster("staging", "labels-idle", 1000)
-    scrape = labelled(both, replica="a") + labelled(both, replica="b")
+    scrape = twice(cluster("prod", "nested", 9900) + cluster("staging", "labels-idle", 1000))
     pages = pages_for(tmp_path, DEFAULTS, [scrape] * 4)
     assert {page["labels"]["env"] for page in pages} == {"prod"}
     texts = {page["labels"]["alertname"]: page["annotations"]["description"] for page in pages}

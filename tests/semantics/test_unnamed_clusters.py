@@ -16,6 +16,7 @@ from tests.support.nomad import (
     queued,
     recorded_scrape,
     task,
+    twice,
 )
 from tests.support.packs import DEFAULTS, configured, documents, promql, recording_rules
 from tests.support.scrapes import yarn_scrape
@@ -26,10 +27,6 @@ VCORES = "yarn.queue.vcores.of_guarantee"
 
 def lasting(minutes, scrape):
     return [scrape] * (2 * minutes + 1)
-
-
-def twice(scrape, label="replica"):
-    return labelled(scrape, **{label: "a"}) + labelled(scrape, **{label: "b"})
 
 
 def board_queries(pack, config=DEFAULTS):

@@ -85,6 +85,11 @@ def labelled(series, **labels):
     return [(own | labels, value) for own, value in series]
 
 
+def twice(scrape, label="replica"):
+    """The scrape as two replicas of Prometheus show it."""
+    return labelled(scrape, **{label: "a"}) + labelled(scrape, **{label: "b"})
+
+
 def without_yarn(config):
     """It would be most of the time that a build takes."""
     return changed(config, yarn=changed(config.yarn, enabled=False))
