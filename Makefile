@@ -29,8 +29,9 @@ check: $(DEV)
 	$(VENV)/mypy
 	$(VENV)/lint-imports --no-logo
 
-golden: $(DEV)
+golden: prometheus
 	$(VENV)/python -m scripts.golden
+	ALLOCGAUGE_REFRESH_SNAPSHOTS=1 $(PYTEST) --quiet tests/golden/test_command_text.py
 
 preview: prometheus $(NODE_MODULES)
 	npm --prefix preview run --silent build:page

@@ -1,71 +1,27 @@
-import numpy as np
 import pytest
 from pytest import approx
 
-from allocgauge.packs.yarn.sources.rest.metrics import DEFAULT_PARTITION
 from tests.semantics.yarn.telemetry import jmx
-from tests.support.datadog import Account
 from tests.support.datadog.yarn import capture
-from tests.support.history import DAY, HOUR, daily
+from tests.support.history import DAY, HOUR
 from tests.support.packs import configured, recording_rules
+from tests.support.queue_history import TIMES, always, queues_into_datadog, queues_into_prometheus
 
-LENGTH, STEP, GIB = 2 * DAY, 300, 2**30
-TIMES = np.arange(STEP, LENGTH + 1, STEP)
 CONFIG = """
 scrape_interval: 5m
 nomad: {enabled: false}
 teams: {data: {match: {queue: root.prod}}}
 yarn: {prometheus: {exporter: rest}, datadog: {source: rest}, prices: {memory_gib_hour: 2}}
 """
-# Guaranteed, used and pending GiB, of 100. A container has a vcore for every 4 GiB.
-ETL_WAITS = daily(0, 25, 0, 6 * HOUR)(TIMES)
-QUEUES = {
-    "root": (100, 80 - ETL_WAITS, ETL_WAITS),
-    "root.prod": (50, 60 - ETL_WAITS, ETL_WAITS),
-    "root.prod.etl": (25, 45 - ETL_WAITS, ETL_WAITS),
-    "root.prod.ml": (25, 15, 0),
-    "root.adhoc": (20, 20, 0),
-    "root.idle": (30, 0, 0),
-}
-USERS = {("root.prod.etl", "alice"): 45 - ETL_WAITS, ("root.prod.ml", "alice"): 15, ("root.adhoc", "bob"): 20}
-
-
-def gauges():
-    amounts = [
-        (f"yarn_queue_{name}_resources", {"queue": queue}, amount)
-        for queue, own in QUEUES.items()
-        for name, amount in zip(("guaranteed", "used", "pending"), own, strict=True)
-    ]
-    amounts += [("yarn_user_used_resources", {"queue": key[0], "user": key[1]}, used) for key, used in USERS.items()]
-    for name, labels, amount in amounts:
-        for resource, unit in ("memory", GIB), ("vcores", 1 / 4):
-            yield (
-                name,
-                labels | {"partition": DEFAULT_PARTITION, "resource": resource},
-                np.broadcast_to(amount, TIMES.shape) * unit,
-            )
 
 
 @pytest.fixture(params=["prometheus", "datadog"])
 def store(request, prometheus, datadog):
-    def stored(kept=lambda labels: TIMES > 0):
-        if request.param == "datadog":
-            account, origin = Account(), 1_600_041_600
-            for name, labels, values in gauges():
-                points = zip((origin + TIMES - STEP)[kept(labels)].tolist(), values[kept(labels)].tolist(), strict=True)
-                account.store(f"allocgauge.{name}", [f"{key}:{value}" for key, value in labels.items()], STEP, points)
-            datadog(account)
-            return "--datadog", "--at", origin + LENGTH, "--since", "2d"
-        origin = prometheus.reserve(LENGTH)
-        prometheus.write(
-            {
-                tuple(sorted((labels | {"__name__": name, "instance": "exporter"}).items())): np.column_stack(
-                    [origin + TIMES, np.where(kept(labels), values, np.nan)]
-                )
-                for name, labels, values in gauges()
-            }
-        )
-        return "--prometheus", prometheus.url, "--at", origin + LENGTH, "--since", "2d"
+    def stored(kept=always):
+        if request.param == "prometheus":
+            return queues_into_prometheus(prometheus, kept)
+        datadog(account := queues_into_datadog(kept))
+        return "--datadog", "--at", account.end, "--since", "2d"
 
     return stored
 
