@@ -3,9 +3,9 @@
 import json
 import re
 
+from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.build import build
 from allocgauge.documents import Kind
-from allocgauge.queries.prometheus import PrometheusQueries
 from benchmarks.fleet import INTERVAL
 from benchmarks.meter import Query
 from tests.support import grafana

@@ -3,7 +3,7 @@
 from pydantic.json_schema import GenerateJsonSchema
 
 from allocgauge.config.model import config_class
-from allocgauge.dialects.numbers import duration
+from allocgauge.expr.numbers import duration
 from allocgauge.plugins import installed_packs
 
 

@@ -1,9 +1,9 @@
 """The generated page that says how well each way into Datadog gives each signal."""
 
 from allocgauge.api import parse_config
+from allocgauge.backends.datadog.coverage import coverage
+from allocgauge.backends.datadog.queries import DatadogQueries
 from allocgauge.plugins import installed_packs
-from allocgauge.queries.datadog import DatadogQueries
-from allocgauge.render.datadog_coverage import coverage
 from scripts import references
 
 CONFIGS = [parse_config({"yarn": {"datadog": {"source": one}}}) for one in ("agent-check", "openmetrics", "rest")]

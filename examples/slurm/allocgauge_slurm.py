@@ -1,17 +1,17 @@
 """An example pack: how full Slurm's partitions are, from the gauges of vpenso/prometheus-slurm-exporter."""
 
 from allocgauge.expr import Metric, Ratio, Unit
+from allocgauge.kit.lint import figures, patterns
+from allocgauge.kit.lint.checks import Gauge, Gauges, Intent, Knowledge, Mistake, Query, Settings
+from allocgauge.kit.lint.shape import Series as SeriesInQuery
+from allocgauge.kit.settings.pack import PackConfig, PackSettings
 from allocgauge.model.alerts import Alert, Step
 from allocgauge.model.boards import Board, Chart, Table
 from allocgauge.model.diagnosis import Comparison, Diagnosis, Together, Usual
 from allocgauge.model.dimensions import Dimension
-from allocgauge.model.lint import figures, patterns
-from allocgauge.model.lint.checks import Gauge, Gauges, Intent, Knowledge, Mistake, Query, Settings
-from allocgauge.model.lint.shape import Series as SeriesInQuery
-from allocgauge.model.pack import Pack
 from allocgauge.model.prometheus import PrometheusSource, Series
-from allocgauge.model.settings.pack import PackConfig, PackSettings
 from allocgauge.model.signals import Signal
+from allocgauge.pack import Pack
 
 
 class SlurmConfig(PackConfig):

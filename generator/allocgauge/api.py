@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from allocgauge.backends.request import Request, answer
 from allocgauge.build import build
 from allocgauge.config.model import Config, config_class
 from allocgauge.config.read import locate, read, validate
 from allocgauge.documents import Document
-from allocgauge.model.settings.pack import Backend
+from allocgauge.kit.settings.pack import Backend
 from allocgauge.plugins import installed_packs
-from allocgauge.queries.request import Request, answer
-from allocgauge.review import review
+from allocgauge.review.config import review
 
 
 @dataclass(frozen=True)

@@ -6,23 +6,20 @@ from functools import partial
 
 from allocgauge.alerting.instances import AlertInstance, instances
 from allocgauge.alerting.own_alerts import alerts_of
+from allocgauge.backends.datadog import dashboard as datadog_dashboard
+from allocgauge.backends.datadog import monitors as datadog_monitors
+from allocgauge.backends.datadog.queries import DatadogQueries
+from allocgauge.backends.grafana import dashboards as grafana
+from allocgauge.backends.prometheus import alertmanager
+from allocgauge.backends.prometheus import rules as prometheus_rules
+from allocgauge.backends.prometheus.keep_rules import keep_rules
+from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.config.model import Config
 from allocgauge.documents import Document, Json
 from allocgauge.model.alerts import DATADOG, PROMETHEUS, Alert
-from allocgauge.model.pack import Pack
-from allocgauge.queries.datadog import DatadogQueries
-from allocgauge.queries.prometheus import PrometheusQueries
-from allocgauge.render import (
-    alertmanager,
-    autoscaler,
-    datadog_dashboard,
-    datadog_monitors,
-    grafana,
-    prometheus_rules,
-    query_files,
-)
+from allocgauge.pack import Pack
+from allocgauge.render import autoscaler, query_files
 from allocgauge.render.gitops import deliver
-from allocgauge.render.keep_rules import keep_rules
 from allocgauge.render.runbooks import runbook
 
 

@@ -6,8 +6,8 @@ from importlib.metadata import EntryPoint, entry_points
 
 from allocgauge.config.model import Config
 from allocgauge.errors import UsageError
-from allocgauge.model.pack import Pack
-from allocgauge.model.settings.pack import PackConfig
+from allocgauge.kit.settings.pack import PackConfig
+from allocgauge.pack import Pack
 
 GROUP = "allocgauge.packs"
 

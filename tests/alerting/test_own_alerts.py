@@ -4,10 +4,10 @@ import re
 
 import pytest
 
+from allocgauge.backends.datadog.queries import DatadogQueries
 from allocgauge.build import build
 from allocgauge.documents import Kind
 from allocgauge.model.signals import Unavailable
-from allocgauge.queries.datadog import DatadogQueries
 from tests.support.alerts import assert_firing
 from tests.support.datadog import START, Account
 from tests.support.datadog.monitors import message

@@ -11,11 +11,11 @@ from datadog_api_client.model_utils import validate_and_convert_types
 from datadog_api_client.v1.model.dashboard import Dashboard
 from datadog_api_client.v1.model.monitor import Monitor
 
+from allocgauge.backends.datadog.queries import DatadogQueries
 from allocgauge.build import build
 from allocgauge.documents import Kind
 from allocgauge.packs.yarn.pack import YARN
-from allocgauge.queries.datadog import DatadogQueries
-from allocgauge.render.datadog_integration import assets
+from allocgauge.render.gitops.datadog_integration import assets
 from tests.support.datadog import START
 from tests.support.datadog.monitors import grouping
 from tests.support.datadog.pack import widgets

@@ -6,9 +6,9 @@ from collections import Counter
 import pytest
 from pytest import approx
 
+from allocgauge.backends.datadog.queries import DatadogQueries
 from allocgauge.model.signals import Exact
 from allocgauge.packs.yarn.pack import YARN
-from allocgauge.queries.datadog import DatadogQueries
 from tests.support.datadog import START
 from tests.support.datadog.pack import datadog, firing, monitors
 from tests.support.datadog.yarn import (

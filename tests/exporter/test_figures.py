@@ -6,7 +6,7 @@ from functools import cache
 
 import pytest
 
-from allocgauge.queries.datadog import DatadogQueries
+from allocgauge.backends.datadog.queries import DatadogQueries
 from tests.support.datadog.yarn import CAPTURES, REST, capture, exported_to_datadog
 from tests.support.packs import ONE_CLUSTER, configured, find_signal, promql, recording_rules
 from tests.support.processes import tool

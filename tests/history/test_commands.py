@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from allocgauge.backends.prometheus.api import PrometheusApi, QueryFailed
 from allocgauge.history import slices
 from allocgauge.history.periods import period
 from allocgauge.packs.yarn.history.shares import shares
-from allocgauge.probe.prometheus_api import PrometheusApi, QueryFailed
 from tests.support.fake_http import Reply
 from tests.support.history import DAY, HOUR, Run, into_datadog, into_prometheus
 

@@ -6,7 +6,7 @@ from functools import cache
 
 import pytest
 
-from allocgauge.queries.datadog import DatadogQueries
+from allocgauge.backends.datadog.queries import DatadogQueries
 from tests.incidents.catalogue import INCIDENTS
 from tests.incidents.telemetry import DOGSTATSD, OPENMETRICS, REST, STOCK_CHECK
 from tests.support.datadog import START, Account

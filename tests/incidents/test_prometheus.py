@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from allocgauge.queries.prometheus import PrometheusQueries
+from allocgauge.backends.prometheus.queries import PrometheusQueries
 from tests.incidents.catalogue import INCIDENTS
 from tests.incidents.telemetry import PROMETHEUS, NomadLab
 from tests.support.alerts import assert_firing, rules_for

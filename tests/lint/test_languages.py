@@ -4,11 +4,11 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from allocgauge.dialects.promql_layout import laid_out
+from allocgauge.backends.prometheus.promql.layout import laid_out
+from allocgauge.kit.lint.shape import Unknown, Unparsed, series_in, walk
+from allocgauge.kit.settings.selector import parse_selector
 from allocgauge.lint.languages import datadog, promql
 from allocgauge.lint.languages.printing import whole
-from allocgauge.model.lint.shape import Unknown, Unparsed, series_in, walk
-from allocgauge.model.settings.selector import parse_selector
 from tests.lint.documents import grafana, monitor, panel, rules
 from tests.support import packs
 from tests.support.datadog import Invalid, Unverified, syntax

@@ -1,8 +1,8 @@
 import pytest
 
-from allocgauge.probe.findings import Setup
-from allocgauge.probe.prometheus_api import PrometheusApi
-from allocgauge.queries.prometheus import PrometheusQueries
+from allocgauge.backends.prometheus.api import PrometheusApi
+from allocgauge.backends.prometheus.doctor.findings import Setup
+from allocgauge.backends.prometheus.queries import PrometheusQueries
 from tests.support.fake_datadog import FakeDatadog
 from tests.support.packs import configured, find_signal, pack_named
 

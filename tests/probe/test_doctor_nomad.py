@@ -3,7 +3,7 @@ import re
 import pytest
 
 from allocgauge.model.diagnosis import State
-from allocgauge.packs.nomad import absences
+from allocgauge.packs.nomad.doctor import absences
 from tests.probe.pipelines import dropping, keeping, renaming
 from tests.support.doctor import findings, signals_in, verdicts
 from tests.support.packs import recording_rules

@@ -6,8 +6,8 @@ import re
 import pytest
 import yaml
 
-from allocgauge.queries.prometheus import PrometheusQueries
-from allocgauge.render.keep_rules import keep_rules
+from allocgauge.backends.prometheus.keep_rules import keep_rules
+from allocgauge.backends.prometheus.queries import PrometheusQueries
 from tests.support.fake_http import FakeServer, Reply
 from tests.support.packs import PACKS, configured
 from tests.support.processes import FIXTURES, wait_for

@@ -6,7 +6,7 @@ from threading import Event
 import pytest
 import urllib3
 
-from allocgauge.probe import prometheus_api
+from allocgauge.backends.prometheus import api as prometheus_api
 from allocgauge.remote import http
 from tests.support.doctor import verdicts
 from tests.support.fake_http import HANG_UP, FakeServer, Reply

@@ -1,8 +1,8 @@
 import pytest
 from datadog_api_client.v1.api.monitors_api import MonitorsApi
 
+from allocgauge.backends.datadog.client import Datadog
 from allocgauge.errors import UsageError
-from allocgauge.remote.datadog import Datadog
 from tests.support.fake_datadog import API_KEY, APP_KEY, FakeDatadog
 
 

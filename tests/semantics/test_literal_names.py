@@ -6,9 +6,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from allocgauge.dialects.promql_layout import laid_out
+from allocgauge.backends.prometheus.promql.layout import laid_out
+from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.expr import Match, equal
-from allocgauge.queries.prometheus import PrometheusQueries
 from tests.support.grafana import interpolate
 from tests.support.packs import DEFAULTS, configured, find_signal, promql
 from tests.support.scrapes import yarn_scrape

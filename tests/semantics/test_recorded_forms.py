@@ -4,8 +4,8 @@ from random import Random
 
 import pytest
 
+from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.expr import Match
-from allocgauge.queries.prometheus import PrometheusQueries
 from benchmarks import fleet, nomad_fleet, yarn_fleet
 from tests.support.packs import PACKS, configured, recording_rules
 from tests.support.scrapes import yarn_scrape

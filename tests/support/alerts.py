@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from allocgauge.documents import Kind
-from allocgauge.model.settings.pack import Backends
+from allocgauge.kit.settings.pack import Backends
 from tests.support.packs import DEFAULTS, changed, documents, rules_in
 from tests.support.processes import tool
 

@@ -4,9 +4,9 @@ import json
 import math
 import re
 
+from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.build import build
 from allocgauge.packs.nomad.pack import NOMAD
-from allocgauge.queries.prometheus import PrometheusQueries
 from tests.support.nomad_api import JOB, MIB
 from tests.support.packs import DEFAULTS, changed, promql
 from tests.support.processes import FIXTURES

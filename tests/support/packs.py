@@ -1,10 +1,10 @@
 """The generator's output, for tests that run it."""
 
 from allocgauge.api import parse_config
+from allocgauge.backends.prometheus import rules as prometheus_rules
+from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.build import build
 from allocgauge.expr import equal
-from allocgauge.queries.prometheus import PrometheusQueries
-from allocgauge.render import prometheus_rules
 
 
 def configured(**settings):

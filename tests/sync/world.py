@@ -3,8 +3,9 @@
 from contextlib import contextmanager
 from copy import deepcopy
 
-from allocgauge.remote.datadog import Datadog
-from allocgauge.sync import datadog, grafana
+from allocgauge.backends.datadog import stores as datadog
+from allocgauge.backends.datadog.client import Datadog
+from allocgauge.backends.grafana import stores as grafana
 from allocgauge.sync.marker import Installation, Origin
 from allocgauge.sync.planner import Policy
 from allocgauge.sync.run import Run

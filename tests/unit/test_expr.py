@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from allocgauge.backends.prometheus.queries import PrometheusQueries
+from allocgauge.backends.prometheus.records import records
 from allocgauge.expr import (
     ExpressionError,
     Match,
@@ -21,8 +23,6 @@ from allocgauge.expr import (
 )
 from allocgauge.expr.wildcards import covers, overlap
 from allocgauge.packs.nomad.metrics import CPU_ALLOCATED, CPU_TICKS
-from allocgauge.queries.prometheus import PrometheusQueries
-from allocgauge.queries.records import records
 from tests.support.packs import DEFAULTS, pack_named
 
 TASK = frozenset({"job", "task"})

@@ -9,9 +9,9 @@ from allocgauge.alerting.selections import Region, Selection, Spell, region
 from allocgauge.config.alerts import AlertSettings, Routing, Tuning
 from allocgauge.config.model import Config
 from allocgauge.errors import Location
+from allocgauge.kit.settings.section import InvalidKey
 from allocgauge.model.alerts import Alert, Severity
-from allocgauge.model.pack import Pack
-from allocgauge.model.settings.section import InvalidKey
+from allocgauge.pack import Pack
 
 # A wide override lists every narrower one that it gives way to, so mixing many of both grows as their product.
 MAX_PRECEDENCES = 100_000

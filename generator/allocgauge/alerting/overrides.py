@@ -8,10 +8,10 @@ from allocgauge.config.alerts import Override
 from allocgauge.config.model import Config
 from allocgauge.errors import Location, nearest
 from allocgauge.expr.wildcards import is_pattern
+from allocgauge.kit.settings.section import InvalidKey
+from allocgauge.kit.slugs import slug
 from allocgauge.model.alerts import Alert
-from allocgauge.model.names import slug
-from allocgauge.model.pack import Pack
-from allocgauge.model.settings.section import InvalidKey
+from allocgauge.pack import Pack
 
 # Each of these can lengthen the query of every override after it.
 MAX_COMPLEX_OVERRIDES = 50

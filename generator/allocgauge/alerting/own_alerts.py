@@ -6,10 +6,10 @@ from typing import Literal
 from allocgauge.config.alerts import AlertSettings
 from allocgauge.config.model import Config
 from allocgauge.errors import UsageError, nearest
+from allocgauge.kit.settings.section import InvalidKey
 from allocgauge.model.alerts import Alert, Step
-from allocgauge.model.pack import Pack
-from allocgauge.model.settings.section import InvalidKey
 from allocgauge.model.signals import Signal
+from allocgauge.pack import Pack
 
 _OPS: dict[str | None, Literal[">", ">=", "<"]] = {None: ">", "above": ">", "at-least": ">=", "below": "<"}
 _MINUTES = 5

@@ -7,10 +7,10 @@ from allocgauge.alerting.overrides import Entry
 from allocgauge.config.model import Config
 from allocgauge.errors import Location
 from allocgauge.expr.wildcards import ANY
+from allocgauge.kit.slugs import slug
 from allocgauge.model.alerts import Alert
 from allocgauge.model.dimensions import TEAM, Dimension
-from allocgauge.model.names import slug
-from allocgauge.model.pack import Pack
+from allocgauge.pack import Pack
 
 
 class Route(NamedTuple):

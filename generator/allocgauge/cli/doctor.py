@@ -1,10 +1,10 @@
 import typer
 
+from allocgauge.backends.checkup import excusing_absence, lines
+from allocgauge.backends.prometheus.api import PrometheusApi
+from allocgauge.backends.prometheus.doctor.signals import examine
 from allocgauge.cli.options import CaFile, ConfigFile, Datadog, load
 from allocgauge.cli.probing import At, PrometheusUrl, moment, packs_on
-from allocgauge.probe.checkup import excusing_absence, lines
-from allocgauge.probe.doctor import examine
-from allocgauge.probe.prometheus_api import PrometheusApi
 
 
 def doctor(
@@ -19,8 +19,8 @@ def doctor(
     config = load(config_file)
     packs = packs_on(config, prometheus, datadog)
     if prometheus is None:
-        from allocgauge.probe.datadog_api import DatadogApi
-        from allocgauge.probe.datadog_doctor import examine_account
+        from allocgauge.backends.datadog.api import DatadogApi
+        from allocgauge.backends.datadog.doctor.signals import examine_account
 
         checkups = examine_account(packs, config, DatadogApi(ca_file, moment(at)))
     else:

@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from allocgauge import atomic
+from allocgauge.backends.prometheus.api import PrometheusApi
 from allocgauge.cli.options import CaFile, ConfigFile, Datadog, listed, load, warn
 from allocgauge.cli.probing import Form, Format, Html, PrometheusUrl, moment, packs_on
 from allocgauge.config.model import Config
 from allocgauge.errors import UsageError, nearest
-from allocgauge.model.pack import Pack
-from allocgauge.probe.prometheus_api import PrometheusApi
-from allocgauge.probe.text import printable
+from allocgauge.pack import Pack
+from allocgauge.tables.text import printable
 
 if TYPE_CHECKING:
-    from allocgauge.history.backend import Backend
-    from allocgauge.history.formats import Result
-    from allocgauge.model.history.archive import Historian, Period, Question
-    from allocgauge.model.history.tables import Table
+    from allocgauge.backends.history import Backend
+    from allocgauge.kit.history.archive import Historian, Period, Question
+    from allocgauge.tables.formats import Result
+    from allocgauge.tables.table import Table
 
 MOST_DAYS_OF_ADVICE, MOST_DAYS_OF_USAGE = 92, 366
 
@@ -94,12 +94,12 @@ def _historians(config: Config, prometheus: str | None, datadog: bool) -> "dict[
 def _connect(
     config: Config, packs: list[Pack], url: str | None, ca_file: Path | None, since: str, at: str | None, most_days: int
 ) -> "tuple[Period, dict[Pack, Backend]]":
+    from allocgauge.backends.prometheus.history import PrometheusBackend
     from allocgauge.history.periods import period
-    from allocgauge.history.prometheus import PrometheusBackend
 
     if url is None:
-        from allocgauge.history.datadog import DatadogBackend
-        from allocgauge.probe.datadog_api import DatadogApi
+        from allocgauge.backends.datadog.api import DatadogApi
+        from allocgauge.backends.datadog.history import DatadogBackend
 
         account = DatadogApi(ca_file, moment(at))
         return period(since, account.at, most_days), {pack: DatadogBackend(pack, config, account) for pack in packs}
@@ -109,7 +109,7 @@ def _connect(
 
 
 def _write(result: "Result", config: Config, form: Format, html: Path | None) -> None:
-    from allocgauge.history import formats, page
+    from allocgauge.tables import formats, page
 
     if not result.tables:
         warn(f"There is no telemetry from {result.period}. allocgauge doctor says why.")

@@ -25,7 +25,7 @@ def init(
     ca_file: CaFile = None,
 ) -> None:
     """Write a short config, from live telemetry if --prometheus or --datadog is given."""
-    from allocgauge.probe.first_look import Backend, InDatadog, InPrometheus, fault_lines
+    from allocgauge.backends.prometheus.doctor.first_look import Backend, InDatadog, InPrometheus, fault_lines
 
     path = locate(config_file, warn) or DEFAULT_PATH
     if path.exists() and not force:

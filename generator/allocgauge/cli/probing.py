@@ -9,7 +9,7 @@ import typer
 
 from allocgauge.config.model import Config
 from allocgauge.errors import UsageError
-from allocgauge.model.pack import Pack
+from allocgauge.pack import Pack
 
 PrometheusUrl = Annotated[
     str | None,

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
+from allocgauge.backends.prometheus.api import PrometheusApi
+from allocgauge.backends.prometheus.telemetry import PrometheusTelemetry
+from allocgauge.backends.request import Request, answer
 from allocgauge.cli.options import CaFile, ConfigFile, listed, load, warn
 from allocgauge.cli.probing import At, moment
 from allocgauge.errors import UsageError
 from allocgauge.probe.figures import figure_lines
-from allocgauge.probe.prometheus_api import PrometheusApi
-from allocgauge.probe.telemetry import PrometheusTelemetry
-from allocgauge.queries.request import Request, answer
 from allocgauge.render.query_files import signal_text
 
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 import typer
 
 from allocgauge import atomic
+from allocgauge.backends.prometheus.api import PrometheusApi
+from allocgauge.backends.prometheus.doctor.findings import faults
+from allocgauge.backends.prometheus.telemetry import PrometheusTelemetry, Telemetry
 from allocgauge.cli.options import CaFile, ConfigFile, Datadog, load
 from allocgauge.cli.probing import At, Form, Format, Html, PrometheusUrl, moment, packs_on
 from allocgauge.probe import report_formats
-from allocgauge.probe.findings import faults
-from allocgauge.probe.prometheus_api import PrometheusApi
 from allocgauge.probe.report import Report, compare
-from allocgauge.probe.telemetry import PrometheusTelemetry, Telemetry
-from allocgauge.probe.text import printable
+from allocgauge.tables.text import printable
 
 
 def report(
@@ -29,8 +29,8 @@ def report(
     packs = packs_on(config, prometheus, datadog)
     sources: Sequence[Telemetry]
     if prometheus is None:
-        from allocgauge.probe.datadog_api import DatadogApi
-        from allocgauge.probe.datadog_telemetry import DatadogTelemetry
+        from allocgauge.backends.datadog.api import DatadogApi
+        from allocgauge.backends.datadog.telemetry import DatadogTelemetry
 
         account = DatadogApi(ca_file, moment(at))
         time, sources, cautions = account.at, [DatadogTelemetry(pack, config, account) for pack in packs], []

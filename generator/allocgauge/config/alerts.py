@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from allocgauge.kit.settings.fields import Amount, AmountOrOff, DimensionNames, Handles, LabelName, Name, Seconds
+from allocgauge.kit.settings.section import InvalidKey, Section
 from allocgauge.model.alerts import Severity
-from allocgauge.model.settings.fields import Amount, AmountOrOff, DimensionNames, Handles, LabelName, Name, Seconds
-from allocgauge.model.settings.section import InvalidKey, Section
 
 _LONGEST_DATADOG_WINDOW = 7 * 86400
 

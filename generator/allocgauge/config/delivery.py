@@ -2,8 +2,8 @@
 
 from typing import Annotated, Literal
 
-from allocgauge.model.settings.fields import File, KubernetesLabels, KubernetesNamespace, Name, matching, one_or_more
-from allocgauge.model.settings.section import Section
+from allocgauge.kit.settings.fields import File, KubernetesLabels, KubernetesNamespace, Name, matching, one_or_more
+from allocgauge.kit.settings.section import Section
 
 Form = Literal[
     "provisioning",

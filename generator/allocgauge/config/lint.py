@@ -1,7 +1,7 @@
 """What `lint` lets pass."""
 
-from allocgauge.model.settings.fields import Names
-from allocgauge.model.settings.section import Section
+from allocgauge.kit.settings.fields import Names
+from allocgauge.kit.settings.section import Section
 
 
 class LintSettings(Section):

@@ -10,12 +10,12 @@ from allocgauge.config.delivery import Delivery
 from allocgauge.config.lint import LintSettings
 from allocgauge.config.teams import Owned, Team, TeamName
 from allocgauge.errors import UsageError, nearest
+from allocgauge.kit.settings.fields import Names, NamesOrEmpty, Seconds, Url, matching
+from allocgauge.kit.settings.pack import PackConfig
+from allocgauge.kit.settings.section import InvalidKey, Section
 from allocgauge.model.dimensions import CLUSTER, Dimension
-from allocgauge.model.pack import Pack
-from allocgauge.model.settings.fields import Names, NamesOrEmpty, Seconds, Url, matching
-from allocgauge.model.settings.pack import PackConfig
-from allocgauge.model.settings.section import InvalidKey, Section
 from allocgauge.model.signals import Signal
+from allocgauge.pack import Pack
 
 VERSION = 1
 

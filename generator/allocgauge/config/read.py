@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 from allocgauge import yamlfile
 from allocgauge.config.model import Config
 from allocgauge.errors import Location, UsageError, dotted, nearest
-from allocgauge.model.settings.section import InvalidKey
+from allocgauge.kit.settings.section import InvalidKey
 
 DEFAULT_PATH = Path("allocgauge.yaml")
 _DEFAULT_PATHS = (DEFAULT_PATH, DEFAULT_PATH.with_suffix(".yml"))

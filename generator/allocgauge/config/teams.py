@@ -5,9 +5,9 @@ from typing import Annotated, Self
 from pydantic import model_validator
 
 from allocgauge.config.alerts import Routing
+from allocgauge.kit.settings.fields import Name, matching
+from allocgauge.kit.settings.section import InvalidKey, Section
 from allocgauge.model.dimensions import TEAM
-from allocgauge.model.settings.fields import Name, matching
-from allocgauge.model.settings.section import InvalidKey, Section
 
 TeamName = Annotated[
     str, matching(r"\w([\w .-]{0,61}\w)?", "a team's name (at most 63 letters, digits, spaces and _ . -)")

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from allocgauge.errors import UsageError
-from allocgauge.model.history.archive import DAY, HOUR, Period, moment
+from allocgauge.kit.history.archive import DAY, HOUR, Period, moment
 
 _SECONDS = {"s": 1, "m": 60, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _SHORTEST = 60

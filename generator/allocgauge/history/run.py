@@ -7,15 +7,15 @@ from functools import partial
 from rich.console import Console
 from rich.progress import Progress
 
+from allocgauge.backends.history import Backend
+from allocgauge.backends.prometheus.history import PrometheusBackend
 from allocgauge.config.model import Config
-from allocgauge.history.backend import Backend
-from allocgauge.history.formats import Result
-from allocgauge.history.prometheus import PrometheusBackend
 from allocgauge.history.slices import SlicedArchive
 from allocgauge.history.teams import team_finder
-from allocgauge.model.history.archive import Period, Question
-from allocgauge.model.history.tables import Table
-from allocgauge.model.pack import Pack
+from allocgauge.kit.history.archive import Period, Question
+from allocgauge.pack import Pack
+from allocgauge.tables.formats import Result
+from allocgauge.tables.table import Table
 
 
 def run(

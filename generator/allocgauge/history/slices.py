@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from allocgauge.backends.history import Backend
+from allocgauge.backends.prometheus.api import QueryFailed
 from allocgauge.expr import Expr, Metric
-from allocgauge.history.backend import Backend
 from allocgauge.history.spacing import Spacings
-from allocgauge.model.history.archive import DAY, FIVE_MINUTES, HOUR, Period, Rollup
-from allocgauge.model.history.grid import Grid, Values
+from allocgauge.kit.history.archive import DAY, FIVE_MINUTES, HOUR, Period, Rollup
+from allocgauge.kit.history.grid import Grid, Values
 from allocgauge.model.signals import Signal
-from allocgauge.probe.prometheus_api import QueryFailed
 
 MOST_POINTS = 400_000  # in a reply, which takes about 250 bytes for each while it is read
 MOST_SAMPLES = 25_000_000  # half of Prometheus's default limit

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from allocgauge.backends.history import Backend
 from allocgauge.expr import Metric
-from allocgauge.history.backend import Backend
-from allocgauge.model.history.archive import Period
-from allocgauge.model.history.grid import Grid, Values, largest
+from allocgauge.kit.history.archive import Period
+from allocgauge.kit.history.grid import Grid, Values, largest
 
 _COUNTS_PROBED = 3
 _SHORTEST_PROBE = 1200  # several samples, even at the longest scrape interval

@@ -6,7 +6,7 @@ from allocgauge.alerting.routes import claims
 from allocgauge.config.model import Config
 from allocgauge.expr.wildcards import covers
 from allocgauge.model.dimensions import TEAM
-from allocgauge.model.pack import Pack
+from allocgauge.pack import Pack
 
 
 def team_finder(pack: Pack, config: Config, lower_case: bool) -> Callable[[Mapping[str, str]], str]:

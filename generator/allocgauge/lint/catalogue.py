@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 from allocgauge.errors import nearest
+from allocgauge.kit.lint.checks import Knowledge
 from allocgauge.lint import structure
-from allocgauge.model.lint.checks import Knowledge
-from allocgauge.model.pack import Pack
+from allocgauge.pack import Pack
 
 
 def knowledge_of(packs: Iterable[Pack]) -> dict[Pack, Knowledge]:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from allocgauge.config.model import Config
 from allocgauge.errors import UsageError
+from allocgauge.kit.lint.checks import Check, Knowledge, Query
+from allocgauge.kit.lint.shape import VARIABLE, Unknown, Unparsed, series_in, walk
 from allocgauge.lint import files, structure, templates
 from allocgauge.lint.catalogue import Waiver, knowledge_of
 from allocgauge.lint.fixes import Corrector, Fix, mistakes_in
 from allocgauge.lint.items import Flaw, Identity, Item, Unread
 from allocgauge.lint.renaming import Renaming
-from allocgauge.model.lint.checks import Check, Knowledge, Query
-from allocgauge.model.lint.shape import VARIABLE, Unknown, Unparsed, series_in, walk
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ from functools import partial
 from pathlib import Path
 
 from allocgauge.errors import UsageError
+from allocgauge.kit.lint.checks import Query
 from allocgauge.lint import formats, readers
 from allocgauge.lint.hcl import evaluation
 from allocgauge.lint.items import Item, Unread
 from allocgauge.lint.languages import datadog
 from allocgauge.lint.readers import rules
 from allocgauge.lint.values import Text, Unreadable
-from allocgauge.model.lint.checks import Query
 from allocgauge.yamlfile import MAX_BYTES
 
 _TEMPLATES = frozenset({".tpl", ".tmpl", ".tftpl", ".ctmpl", ".gotmpl", ".j2", ".jinja", ".erb", ".template"})

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, islice
 
+from allocgauge.kit.lint.checks import Intent, Knowledge, Mistake, Query, Settings
+from allocgauge.kit.lint.shape import Binary, Call, Figure, Node, Number, Series, Unparsed, Word, rewritten, walk
 from allocgauge.lint import templates
 from allocgauge.lint.languages.printing import whole
 from allocgauge.lint.renaming import Renaming
 from allocgauge.lint.translation import Translation, Untranslatable
-from allocgauge.model.lint.checks import Intent, Knowledge, Mistake, Query, Settings
-from allocgauge.model.lint.shape import Binary, Call, Figure, Node, Number, Series, Unparsed, Word, rewritten, walk
 
 _MOST_EDITS = 50
 

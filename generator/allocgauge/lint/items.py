@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from allocgauge.model.lint.checks import Check, Query
+from allocgauge.kit.lint.checks import Check, Query
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from allocgauge.kit.lint.checks import Check, Mistake
 from allocgauge.lint import structure
 from allocgauge.lint.catalogue import knowledge_of
-from allocgauge.model.lint.checks import Check, Mistake
-from allocgauge.model.pack import Pack
+from allocgauge.pack import Pack
 
 
 def markdown(packs: Iterable[Pack]) -> str:

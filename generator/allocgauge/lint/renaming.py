@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from allocgauge.backends.prometheus.promql.labels import carriers
 from allocgauge.config.model import Config
-from allocgauge.dialects.promql_labels import carriers
+from allocgauge.kit.lint.checks import Query
+from allocgauge.kit.lint.shape import Aggregate, Node, Series, rewritten, series_in
 from allocgauge.model import prometheus
-from allocgauge.model.lint.checks import Query
-from allocgauge.model.lint.shape import Aggregate, Node, Series, rewritten, series_in
-from allocgauge.model.pack import Pack
+from allocgauge.pack import Pack
 
 
 class Renaming:

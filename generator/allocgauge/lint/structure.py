@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from allocgauge.kit.lint.checks import Check
 from allocgauge.lint.items import Flaw
 from allocgauge.lint.values import strings
-from allocgauge.model.lint.checks import Check
 
 QUERY_SYNTAX = Check(
     id="query-syntax",

@@ -6,7 +6,7 @@ Nothing is rendered. Conditions are tried both ways, and a value is left as a va
 import re
 from collections.abc import Iterator
 
-from allocgauge.model.hidden import Hidden
+from allocgauge.kit.hidden import Hidden
 
 _QUOTED = r'"[^"\n]*+"|`[^`]*+`'
 _ACTION = re.compile(

@@ -4,16 +4,16 @@ import json
 import re
 
 from allocgauge import expr
+from allocgauge.backends.datadog.dialect import Unsupported
+from allocgauge.backends.datadog.queries import DatadogQueries
+from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.config.model import Config
-from allocgauge.dialects.datadog import Unsupported
-from allocgauge.model.hidden import Hidden
-from allocgauge.model.lint.checks import Intent, Query
-from allocgauge.model.lint.shape import VARIABLE, Figure, Filter
-from allocgauge.model.pack import Pack
-from allocgauge.model.settings.pack import NONE
+from allocgauge.kit.hidden import Hidden
+from allocgauge.kit.lint.checks import Intent, Query
+from allocgauge.kit.lint.shape import VARIABLE, Figure, Filter
+from allocgauge.kit.settings.pack import NONE
 from allocgauge.model.signals import Approximate
-from allocgauge.queries.datadog import DatadogQueries
-from allocgauge.queries.prometheus import PrometheusQueries
+from allocgauge.pack import Pack
 
 _WHOLE = "whole matchers"
 

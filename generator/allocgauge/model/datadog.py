@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from allocgauge.expr import Formula, Metric
 from allocgauge.expr.wildcards import ANY
+from allocgauge.kit.settings.datadog import DatadogSettings
 from allocgauge.model.boards import Board
 from allocgauge.model.diagnosis import Cause
-from allocgauge.model.settings.datadog import DatadogSettings
 from allocgauge.model.signals import Approximate, Exact, Signal, Unavailable, Variant
 
 BY_ENV = "by env"  # in the name of the monitor, of a pair, that groups by env

@@ -6,7 +6,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from allocgauge.expr import Expr, Formula, Metric
-from allocgauge.model.discovery import Catalogue, Survey
+from allocgauge.kit.discovery import Catalogue, Survey
 from allocgauge.model.signals import Signal
 
 

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from allocgauge.alerting.overrides import overrides_of
 from allocgauge.alerting.own_alerts import alerts_of
+from allocgauge.backends.checkup import Checkup, Verdict
+from allocgauge.backends.datadog.dialect import Unsupported
+from allocgauge.backends.prometheus.telemetry import Subject, Telemetry
 from allocgauge.config.model import Config
-from allocgauge.dialects.datadog import Unsupported
 from allocgauge.errors import Location, dotted
 from allocgauge.expr import Dims, Match, Metric, Scope
 from allocgauge.expr.wildcards import ANY
 from allocgauge.model.diagnosis import State
-from allocgauge.model.pack import Pack
-from allocgauge.probe.checkup import Checkup, Verdict
-from allocgauge.probe.telemetry import Subject, Telemetry
+from allocgauge.pack import Pack
 
 
 class _Entry(NamedTuple):

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from allocgauge.backends.prometheus.telemetry import Subject
+from allocgauge.backends.prose import suffix
 from allocgauge.model.signals import Signal
-from allocgauge.probe.telemetry import Subject
-from allocgauge.probe.text import printable, rounded
-from allocgauge.render.prose import suffix
+from allocgauge.tables.text import printable, rounded
 
 
 def figure_lines(signal: Signal, dims: Sequence[str], figures: Mapping[Subject, float]) -> list[str]:

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from allocgauge.backends.prometheus.telemetry import Subject, Telemetry
+from allocgauge.backends.prose import suffix
 from allocgauge.expr import Arithmetic, Convert, Expr, Keep, Restrict, Unit
 from allocgauge.expr.switches import Amount, Cases
 from allocgauge.model.diagnosis import Comparison, Usual
-from allocgauge.model.pack import Pack
 from allocgauge.model.signals import Signal
-from allocgauge.probe.telemetry import Subject, Telemetry
-from allocgauge.probe.text import rounded
-from allocgauge.render.prose import suffix
+from allocgauge.pack import Pack
+from allocgauge.tables.text import rounded
 
 NOTICEABLE = 0.05  # a smaller gap is lost in rounding
 

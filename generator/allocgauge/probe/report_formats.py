@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from allocgauge.documents import Json
 from allocgauge.probe.report import Report, Row
-from allocgauge.probe.text import csv_text, printable, rounded
+from allocgauge.tables.text import csv_text, printable, rounded
 
 _WIDEST_NAME = 40  # a longer one is not cut; it only moves the rest of its own line
 

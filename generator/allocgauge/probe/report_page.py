@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from allocgauge.expr import Unit
 from allocgauge.probe.report import NOTICEABLE, Report, Row
-from allocgauge.probe.text import printable, rounded
+from allocgauge.tables.text import printable, rounded
 
 _CHARTED = 5
 _TABULATED = 500

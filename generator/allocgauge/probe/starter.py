@@ -8,11 +8,11 @@ from typing import Any
 import yaml
 
 from allocgauge.config.model import VERSION, Config
-from allocgauge.dialects.numbers import duration
+from allocgauge.expr.numbers import duration
+from allocgauge.kit.discovery import Doubt
+from allocgauge.kit.settings.pack import PackSettings
 from allocgauge.model.diagnosis import Declaration
-from allocgauge.model.discovery import Doubt
-from allocgauge.model.pack import Pack
-from allocgauge.model.settings.pack import PackSettings
+from allocgauge.pack import Pack
 
 # A faster scrape gains nothing from shorter windows: the daemons refresh their readings less often than that.
 _SHORTEST_INTERVAL = 15

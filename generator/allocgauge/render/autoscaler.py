@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
-from allocgauge.dialects.numbers import duration, number
+from allocgauge.backends.datadog.queries import DatadogQueries
+from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.documents import Document
 from allocgauge.expr import Match, OverTime
+from allocgauge.expr.numbers import duration, number
 from allocgauge.model.scaling import Check, Policy
 from allocgauge.model.signals import Approximate, Signal, Unavailable
-from allocgauge.queries.datadog import DatadogQueries
-from allocgauge.queries.prometheus import PrometheusQueries
 from allocgauge.render.hcl import attributes, block
 
 # The target-value strategy reads only the last point of its window, so the query itself must smooth.

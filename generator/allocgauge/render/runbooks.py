@@ -3,13 +3,13 @@
 import re
 from collections.abc import Collection, Mapping
 
+from allocgauge.backends.links import board_url
+from allocgauge.backends.prose import describe_figures, numbered
 from allocgauge.config.model import Config
 from allocgauge.documents import Document
 from allocgauge.model.alerts import Alert
 from allocgauge.model.boards import Figure
-from allocgauge.model.pack import Pack
-from allocgauge.render.links import board_url
-from allocgauge.render.prose import describe_figures, numbered
+from allocgauge.pack import Pack
 
 
 def runbook(pack: Pack, config: Config, alert: Alert, backends: Mapping[str, Collection[str]]) -> Document:

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from allocgauge.backends.datadog import stores as datadog
+from allocgauge.backends.datadog.client import Datadog
+from allocgauge.backends.grafana import stores as grafana
 from allocgauge.build import build
 from allocgauge.config.model import Config
 from allocgauge.documents import Json, Kind
 from allocgauge.errors import UsageError
-from allocgauge.remote.datadog import Datadog
 from allocgauge.render.gitops import grafana_alerting, mimir
 from allocgauge.render.gitops.parts import folder_title, of_kind
-from allocgauge.sync import datadog, grafana
 from allocgauge.sync.marker import Installation, Origin
 from allocgauge.sync.planner import Policy
 from allocgauge.sync.run import Run

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import pytest
 import yaml
 
-from allocgauge.packs.nomad import event_signals
+from allocgauge.packs.nomad.signals import events as event_signals
 from tests.lab.nomad.agent import agent
 from tests.lab.nomad.cluster import cluster
 from tests.lab.nomad.jobs import WORK, hold, job, task

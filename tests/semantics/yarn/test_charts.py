@@ -2,9 +2,9 @@
 
 import pytest
 
+from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.documents import Kind
 from allocgauge.model.boards import Chart
-from allocgauge.queries.prometheus import PrometheusQueries
 from tests.semantics.yarn.kinds import OF_CAPTURE
 from tests.support import grafana
 from tests.support.packs import configured, documents, pack_named, recording_rules

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from allocgauge.dialects.promql_layout import laid_out
+from allocgauge.backends.prometheus.promql.layout import laid_out
 from allocgauge.documents import Kind
 from tests.semantics.yarn.kinds import ABSOLUTE, FAIR, LABELS, MEMORY_ONLY, OLD, RELATIVE
 from tests.support import grafana

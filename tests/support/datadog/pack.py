@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from allocgauge.backends.datadog.queries import DatadogQueries
 from allocgauge.build import build
 from allocgauge.documents import Kind
 from allocgauge.expr import equal
-from allocgauge.model.settings.pack import Backends
-from allocgauge.queries.datadog import DatadogQueries
+from allocgauge.kit.settings.pack import Backends
 from tests.support.datadog import keyed
 from tests.support.packs import DEFAULTS, PACKS, changed, find_signal
 

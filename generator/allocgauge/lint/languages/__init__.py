@@ -2,7 +2,7 @@
 
 import re
 
-from allocgauge.model.lint.shape import Unknown, Unparsed
+from allocgauge.kit.lint.shape import Unknown, Unparsed
 
 # promql-parser takes quadratic time in a query's depth, and overflows the C stack on a very deep one.
 MAX_DEPTH = 200

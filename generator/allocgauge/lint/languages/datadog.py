@@ -7,10 +7,8 @@ from functools import cache
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
-from allocgauge.lint import templates
-from allocgauge.lint.languages import OPEN, TOO_COMPLEX, too_complex
-from allocgauge.model.hidden import Hidden
-from allocgauge.model.lint.shape import (
+from allocgauge.kit.hidden import Hidden
+from allocgauge.kit.lint.shape import (
     ANY_MATCHERS,
     Aggregate,
     Binary,
@@ -22,6 +20,8 @@ from allocgauge.model.lint.shape import (
     Unparsed,
     Word,
 )
+from allocgauge.lint import templates
+from allocgauge.lint.languages import OPEN, TOO_COMPLEX, too_complex
 
 _GRAMMAR = r"""
     ?start: sum | sum ("," sum)+ -> several

@@ -3,8 +3,8 @@
 import json
 import re
 
-from allocgauge.model.lint.checks import Language
-from allocgauge.model.lint.shape import VARIABLE, Aggregate, Binary, Call, Node, Number, Series, Word
+from allocgauge.kit.lint.checks import Language
+from allocgauge.kit.lint.shape import VARIABLE, Aggregate, Binary, Call, Node, Number, Series, Word
 
 _PRECEDENCE = {"or": 1, "and": 2, "unless": 2, "+": 4, "-": 4, "*": 5, "/": 5, "%": 5, "atan2": 5, "^": 6}
 _COMPARISON = 3

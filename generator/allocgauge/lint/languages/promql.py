@@ -7,10 +7,8 @@ from functools import cache
 
 import promql_parser as ast
 
-from allocgauge.lint import templates
-from allocgauge.lint.languages import MAX_LENGTH, OPEN, TOO_COMPLEX, too_complex
-from allocgauge.model.hidden import Hidden
-from allocgauge.model.lint.shape import (
+from allocgauge.kit.hidden import Hidden
+from allocgauge.kit.lint.shape import (
     ANY_MATCHERS,
     VARIABLE,
     Aggregate,
@@ -24,7 +22,9 @@ from allocgauge.model.lint.shape import (
     Unparsed,
     Word,
 )
-from allocgauge.model.promql_strings import MATCH_OPS, check_regex, value_of, without_strings
+from allocgauge.kit.promql_strings import MATCH_OPS, check_regex, value_of, without_strings
+from allocgauge.lint import templates
+from allocgauge.lint.languages import MAX_LENGTH, OPEN, TOO_COMPLEX, too_complex
 
 NOT_PROMQL = Unknown("it is not PromQL")
 _LOG_PIPELINE = re.compile(r'\}\s*+(\||![=~]\s*+")')

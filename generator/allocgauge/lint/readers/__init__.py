@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from allocgauge.kit.hidden import Hidden
+from allocgauge.kit.lint.checks import Query
+from allocgauge.kit.lint.shape import Node, Unknown, Unparsed, rewritten
 from allocgauge.lint import formats, templates
 from allocgauge.lint.items import Item, Unread
 from allocgauge.lint.readers import datadog, grafana, rules, scaling, terraform
 from allocgauge.lint.values import Object, Text, Unreadable, objects, string, strings
-from allocgauge.model.hidden import Hidden
-from allocgauge.model.lint.checks import Query
-from allocgauge.model.lint.shape import Node, Unknown, Unparsed, rewritten
 
 _QUERY_KEY = re.compile(r"q|promql|\w*(?:query|expr|expression)", re.IGNORECASE)
 _MONITOR = re.compile(r"\s*+\S{1,60}\((?:last_|\$)[^:]{1,99}\)\s*:")

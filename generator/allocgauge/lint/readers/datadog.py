@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from allocgauge.kit.lint.checks import Query
+from allocgauge.kit.lint.patterns import products
+from allocgauge.kit.lint.shape import Aggregate, Binary, Node, Number, Series, Unknown, Unparsed, Word, walk
 from allocgauge.lint import structure
 from allocgauge.lint.items import Flaw, Item
 from allocgauge.lint.languages.datadog import parse, parse_monitor
 from allocgauge.lint.values import Computed, Object, descend, dig, line_of, objects, string, strings
-from allocgauge.model.lint.checks import Query
-from allocgauge.model.lint.patterns import products
-from allocgauge.model.lint.shape import Aggregate, Binary, Node, Number, Series, Unknown, Unparsed, Word, walk
 
 _MESSAGE_TAG = re.compile(r"\{\{(?:[#^]is_(?:exact_)?match\s++\"|\{?\s*+)\[?([\w./-]+?)\]?\.name\b")
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from allocgauge.kit.lint.checks import Query
+from allocgauge.kit.lint.shape import Aggregate, Node, Unknown, Unparsed
 from allocgauge.lint import structure
 from allocgauge.lint.items import Flaw, Identity, Item
 from allocgauge.lint.languages import promql
 from allocgauge.lint.values import Object, descend, dig, line_of, objects, string, strings
-from allocgauge.model.lint.checks import Query
-from allocgauge.model.lint.shape import Aggregate, Node, Unknown, Unparsed
 
 _BUILT_IN = re.compile(r"__\w+|interval|interval_ms|timeFilter|\d+")
 _VARIABLE = re.compile(r"\$\{(\w+)(?::[^{}]*)?\}|\[\[(\w+)(?::\w+)?\]\]|\$([A-Za-z_]\w*)")

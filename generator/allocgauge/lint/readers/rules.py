@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from allocgauge.kit.lint.checks import Language, Query
+from allocgauge.kit.lint.shape import Node, may_have
 from allocgauge.lint import formats, structure
 from allocgauge.lint.items import Flaw, Item
 from allocgauge.lint.languages import OPEN, datadog, promql
 from allocgauge.lint.readers.grafana import tree_of
 from allocgauge.lint.values import Object, Text, dig, line_of, objects, string, strings
-from allocgauge.model.lint.checks import Language, Query
-from allocgauge.model.lint.shape import Node, may_have
 
 _ACTION = re.compile(r"\{\{([^{}]*)\}\}")
 _LABEL = re.compile(r"\$labels\.(\w+)")

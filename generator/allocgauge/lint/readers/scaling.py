@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from allocgauge.kit.lint.checks import Query
+from allocgauge.kit.lint.shape import Aggregate, Filter, Node, Series
 from allocgauge.lint.languages.promql import NOT_PROMQL
 from allocgauge.lint.readers import rules
 from allocgauge.lint.values import Object, objects, string
-from allocgauge.model.lint.checks import Query
-from allocgauge.model.lint.shape import Aggregate, Filter, Node, Series
 
 Trail = tuple[tuple[object, Object], ...]  # each key on the way down, with the object that holds it
 

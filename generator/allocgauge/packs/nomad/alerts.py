@@ -3,10 +3,8 @@
 from allocgauge.expr import Metric, Total
 from allocgauge.model.alerts import DATADOG, PROMETHEUS, Alert, Detail, Step
 from allocgauge.model.signals import Signal
-from allocgauge.packs.nomad import event_signals as events
 from allocgauge.packs.nomad import metrics as m
-from allocgauge.packs.nomad import node_signals as nodes
-from allocgauge.packs.nomad import task_signals as tasks
+from allocgauge.packs.nomad.signals import events, nodes, tasks
 
 _GROUP = (*tasks.JOB, "group")
 _WHERE = ("alloc", "node")

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 from allocgauge.errors import Location
 from allocgauge.expr import equal
-from allocgauge.model.names import slug
+from allocgauge.kit.settings.fields import fraction_doubt
+from allocgauge.kit.settings.section import InvalidKey
+from allocgauge.kit.slugs import slug
 from allocgauge.model.scaling import Check, Policy
-from allocgauge.model.settings.fields import fraction_doubt
-from allocgauge.model.settings.section import InvalidKey
 from allocgauge.model.signals import Signal
-from allocgauge.packs.nomad import node_signals as nodes
-from allocgauge.packs.nomad import task_signals as tasks
 from allocgauge.packs.nomad.settings import AutoscaleEntry, NomadConfig
+from allocgauge.packs.nomad.signals import nodes, tasks
 
 _Signals = dict[str, tuple[Signal, ...]]
 _GROUP_SIGNALS: _Signals = {"cpu": (tasks.CPU_OF_RESERVATION,), "memory": (tasks.MEMORY_OF_RESERVATION,)}

@@ -3,12 +3,10 @@
 from dataclasses import replace
 
 from allocgauge.model.boards import FAULT, SYMPTOM, Board, Chart, Figure, Levels, Role, Section, Stat, Table, Teams
-from allocgauge.packs.nomad import event_signals as events
 from allocgauge.packs.nomad import figures as f
 from allocgauge.packs.nomad import metrics as m
-from allocgauge.packs.nomad import node_signals as nodes
-from allocgauge.packs.nomad import task_signals as tasks
-from allocgauge.packs.nomad.task_signals import JOB, TASK
+from allocgauge.packs.nomad.signals import events, nodes, tasks
+from allocgauge.packs.nomad.signals.tasks import JOB, TASK
 
 _ONE_TASK = (*JOB, "alloc", "task")
 _OF_TASK, _OF_ONE_TASK = "{namespace}/{job}/{group}/{task}", "{job}/{task} {alloc}"

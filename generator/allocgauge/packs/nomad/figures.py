@@ -5,10 +5,8 @@ from dataclasses import replace
 from allocgauge.expr import Expr, Formula, Total
 from allocgauge.model.boards import FAULT, SYMPTOM, Figure, Levels, Role
 from allocgauge.model.signals import Signal
-from allocgauge.packs.nomad import event_signals as events
 from allocgauge.packs.nomad import metrics as m
-from allocgauge.packs.nomad import peaks
-from allocgauge.packs.nomad import task_signals as tasks
+from allocgauge.packs.nomad.signals import events, peaks, tasks
 
 
 def _in_range(signal: Signal, name: str, what: str, formula: Formula, levels: Levels) -> Figure:

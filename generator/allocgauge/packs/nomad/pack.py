@@ -1,23 +1,16 @@
 from typing import TYPE_CHECKING
 
-from allocgauge.model.pack import Pack
-from allocgauge.packs.nomad import (
-    alerts,
-    autoscale,
-    boards,
-    diagnosis,
-    dimensions,
-    dogstatsd,
-    event_signals,
-    mistakes,
-    node_signals,
-    prometheus,
-    settings,
-    task_signals,
-)
+from allocgauge.pack import Pack
+from allocgauge.packs.nomad import alerts, autoscale, boards, dimensions, settings
+from allocgauge.packs.nomad.doctor import diagnosis
+from allocgauge.packs.nomad.lint import mistakes
+from allocgauge.packs.nomad.signals import events as event_signals
+from allocgauge.packs.nomad.signals import nodes as node_signals
+from allocgauge.packs.nomad.signals import tasks as task_signals
+from allocgauge.packs.nomad.sources import dogstatsd, prometheus
 
 if TYPE_CHECKING:
-    from allocgauge.model.history.archive import Historian
+    from allocgauge.kit.history.archive import Historian
 
 
 def _history() -> "Historian":

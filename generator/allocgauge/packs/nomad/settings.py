@@ -4,12 +4,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from allocgauge.model.settings.advice import Advice, Percentile, Price
-from allocgauge.model.settings.datadog import DatadogSettings
-from allocgauge.model.settings.fields import Amount, Count, LabelName, Name, Names, Seconds, SettingName, TagKey
-from allocgauge.model.settings.names import MetricNames
-from allocgauge.model.settings.pack import MAX_SOURCES, PackConfig, PackSettings, PrometheusSettings
-from allocgauge.model.settings.section import InvalidKey, Section
+from allocgauge.kit.settings.advice import Advice, Percentile, Price
+from allocgauge.kit.settings.datadog import DatadogSettings
+from allocgauge.kit.settings.fields import Amount, Count, LabelName, Name, Names, Seconds, SettingName, TagKey
+from allocgauge.kit.settings.names import MetricNames
+from allocgauge.kit.settings.pack import MAX_SOURCES, PackConfig, PackSettings, PrometheusSettings
+from allocgauge.kit.settings.section import InvalidKey, Section
 from allocgauge.packs.nomad.metrics import LABELS, METRICS
 
 

@@ -1,9 +1,11 @@
 from typing import TYPE_CHECKING
 
 from allocgauge.model.exporter import Scrape
-from allocgauge.model.pack import Pack
 from allocgauge.model.prometheus import PrometheusSource
-from allocgauge.packs.yarn import alerts, boards, diagnosis, dimensions, mistakes, settings, signals
+from allocgauge.pack import Pack
+from allocgauge.packs.yarn import alerts, boards, dimensions, settings, signals
+from allocgauge.packs.yarn.doctor import diagnosis
+from allocgauge.packs.yarn.lint import mistakes
 from allocgauge.packs.yarn.sources import datadog
 from allocgauge.packs.yarn.sources.gauges import jmx_exporter
 from allocgauge.packs.yarn.sources.gauges import source as gauges
@@ -11,7 +13,7 @@ from allocgauge.packs.yarn.sources.rest import deployment
 from allocgauge.packs.yarn.sources.rest import source as rest
 
 if TYPE_CHECKING:
-    from allocgauge.model.history.archive import Historian
+    from allocgauge.kit.history.archive import Historian
 
 
 def _prometheus(config: settings.YarnConfig) -> PrometheusSource:

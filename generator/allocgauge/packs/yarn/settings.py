@@ -4,13 +4,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from allocgauge.kit.settings.advice import Advice, Percentile, Price
+from allocgauge.kit.settings.datadog import DatadogSettings
+from allocgauge.kit.settings.fields import Count, Name, matching, one_or_more
+from allocgauge.kit.settings.names import MetricNames
+from allocgauge.kit.settings.pack import MAX_SOURCES, PackConfig, PackSettings, PrometheusSettings
+from allocgauge.kit.settings.section import InvalidKey, Section
 from allocgauge.model.exporter import DEFAULT_ADDRESS
-from allocgauge.model.settings.advice import Advice, Percentile, Price
-from allocgauge.model.settings.datadog import DatadogSettings
-from allocgauge.model.settings.fields import Count, Name, matching, one_or_more
-from allocgauge.model.settings.names import MetricNames
-from allocgauge.model.settings.pack import MAX_SOURCES, PackConfig, PackSettings, PrometheusSettings
-from allocgauge.model.settings.section import InvalidKey, Section
 from allocgauge.packs.yarn.sources.gauges.metrics import ALL, key_of
 
 

@@ -4,8 +4,15 @@ from collections.abc import Callable, Iterable
 
 from allocgauge.config.model import Config
 from allocgauge.documents import Document
-from allocgauge.render import datadog_integration
-from allocgauge.render.gitops import grafana_alerting, kubernetes, mimir, mixin, provisioning, terraform
+from allocgauge.render.gitops import (
+    datadog_integration,
+    grafana_alerting,
+    kubernetes,
+    mimir,
+    mixin,
+    provisioning,
+    terraform,
+)
 from allocgauge.render.gitops.patch import patched
 
 _FORMS: dict[str, Callable[[list[Document], Config], Iterable[Document]]] = {

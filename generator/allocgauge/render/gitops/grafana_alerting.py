@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator
 
+from allocgauge.backends.prometheus.annotations import OWN_URL, without_details
 from allocgauge.config.model import Config
-from allocgauge.dialects.numbers import duration
 from allocgauge.documents import Document, Json
+from allocgauge.expr.numbers import duration
 from allocgauge.render.gitops.parts import rule_groups
-from allocgauge.render.prometheus_page import OWN_URL, without_details
 
 _TICK_SECONDS = 10  # Grafana refuses an interval that is no multiple of its scheduler's
 

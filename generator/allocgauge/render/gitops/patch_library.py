@@ -3,9 +3,9 @@
 import json
 from collections.abc import Callable
 
+from allocgauge.backends.request import Request, answer
 from allocgauge.config.model import Config
 from allocgauge.documents import Json
-from allocgauge.queries.request import Request, answer
 
 NAME = "allocgauge.libsonnet"
 # A native function takes only plain values, so the arguments travel as JSON.

@@ -1,6 +1,6 @@
 """`advise` and `usage` for Nomad's tasks."""
 
-from allocgauge.model.history.archive import Historian
+from allocgauge.kit.history.archive import Historian
 from allocgauge.packs.nomad.history.advice_tables import advise
 from allocgauge.packs.nomad.history.usage import DIMS, usage
 

@@ -7,13 +7,13 @@ from math import isnan
 import numpy as np
 
 from allocgauge.expr.wildcards import covers
-from allocgauge.model.history.archive import DAY, FIVE_MINUTES
-from allocgauge.model.history.grid import Values
-from allocgauge.model.history.tables import lasting, shown
-from allocgauge.model.settings.advice import LEAST_COVERAGE, WORTHWHILE
+from allocgauge.kit.history.archive import DAY, FIVE_MINUTES
+from allocgauge.kit.history.grid import Values
+from allocgauge.kit.settings.advice import LEAST_COVERAGE, WORTHWHILE
 from allocgauge.packs.nomad.history import rule
 from allocgauge.packs.nomad.history.tasks import History, Run
 from allocgauge.packs.nomad.settings import NomadAdvice
+from allocgauge.tables.table import lasting, shown
 
 LEAST_READINGS = 6
 _NEAR_LIMIT = 0.9

@@ -7,12 +7,12 @@ from math import isnan, nan
 
 import numpy as np
 
-from allocgauge.model.history.archive import Question
-from allocgauge.model.history.grid import Values, percentile
-from allocgauge.model.history.tables import Chart, Row, Table, figure, shown
+from allocgauge.kit.history.archive import Question
+from allocgauge.kit.history.grid import Values, percentile
 from allocgauge.packs.nomad.history import backtest, scaling
 from allocgauge.packs.nomad.history.advice import Advice, Size, advice_for
 from allocgauge.packs.nomad.history.tasks import Fleet
+from allocgauge.tables.table import Chart, Row, Table, figure, shown
 
 _HEADER = ("", "now", "median", "p95", "peak", "advised", "over all allocations")
 

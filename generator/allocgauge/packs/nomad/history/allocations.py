@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from allocgauge.expr import Expr, Match
-from allocgauge.model.history.archive import HOUR, Rollup, Slice
-from allocgauge.model.history.grid import Grid, Truths, Values, anywhere
+from allocgauge.kit.history.archive import HOUR, Rollup, Slice
+from allocgauge.kit.history.grid import Grid, Truths, Values, anywhere
 from allocgauge.packs.nomad import metrics as m
-from allocgauge.packs.nomad.task_signals import live
+from allocgauge.packs.nomad.signals.tasks import live
 
 MIB = 2**20
 _ONE_RUN = ("cluster", "alloc", "task")

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from allocgauge.model.history.archive import Period
-from allocgauge.model.history.backtest import Split
-from allocgauge.model.history.grid import Values, percentile
-from allocgauge.model.history.tables import Record, Row, Table, figure, shown
+from allocgauge.kit.history.archive import Period
+from allocgauge.kit.history.backtest import Split
+from allocgauge.kit.history.grid import Values, percentile
 from allocgauge.packs.nomad.history import rule
 from allocgauge.packs.nomad.history.advice import Advice, is_enough
 from allocgauge.packs.nomad.settings import NomadAdvice
+from allocgauge.tables.table import Record, Row, Table, figure, shown
 
 _RULES = {"today": "today's reservations", "krr": "KRR's rule", "allocgauge": "this advice"}
 _KRR_LEAST_CPU = 25  # 10 millicores of a usual core

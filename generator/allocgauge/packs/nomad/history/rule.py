@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from allocgauge.model.history.archive import DAY, FIVE_MINUTES
-from allocgauge.model.history.grid import Values, percentile
+from allocgauge.kit.history.archive import DAY, FIVE_MINUTES
+from allocgauge.kit.history.grid import Values, percentile
 from allocgauge.packs.nomad.settings import NomadAdvice
 
 HALF_LIFE = 3 * DAY

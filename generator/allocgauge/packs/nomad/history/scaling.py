@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from allocgauge.model.history.grid import percentile
-from allocgauge.model.history.tables import shown
+from allocgauge.kit.history.grid import percentile
 from allocgauge.packs.nomad.history.advice import Advice
 from allocgauge.packs.nomad.settings import AutoscaleEntry
+from allocgauge.tables.table import shown
 
 
 def consequences(advice: Advice, group: list[Advice], entries: Iterable[AutoscaleEntry]) -> Iterator[str]:

@@ -6,9 +6,9 @@ from math import inf, isnan, nan
 
 import numpy as np
 
-from allocgauge.model.history.archive import FIVE_MINUTES, HOUR, Archive, Period
-from allocgauge.model.history.grid import Grid, Values, anywhere, largest, last_column, latest
-from allocgauge.model.history.timeline import Timeline
+from allocgauge.kit.history.archive import FIVE_MINUTES, HOUR, Archive, Period
+from allocgauge.kit.history.grid import Grid, Values, anywhere, largest, last_column, latest
+from allocgauge.kit.history.timeline import Timeline
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad.history.allocations import MIB, Allocation, Allocations, Life, Task, extend
 

@@ -9,14 +9,14 @@ from math import nan
 import numpy as np
 
 from allocgauge.expr import Metric
-from allocgauge.model.history.archive import HOUR, Question, Slice
-from allocgauge.model.history.grid import Grid, Subject, Values
-from allocgauge.model.history.ledger import Ledger, coverage_note, known_sum, named
-from allocgauge.model.history.tables import Chart, Row, Table, figure, money, percent_of, shown
-from allocgauge.model.history.timeline import Timeline
+from allocgauge.kit.history.archive import HOUR, Question, Slice
+from allocgauge.kit.history.grid import Grid, Subject, Values
+from allocgauge.kit.history.ledger import Ledger, coverage_note, known_sum, named
+from allocgauge.kit.history.timeline import Timeline
 from allocgauge.packs.nomad import metrics as m
-from allocgauge.packs.nomad import node_signals as nodes
 from allocgauge.packs.nomad.history.allocations import Allocation, Allocations, Life, Task, extend
+from allocgauge.packs.nomad.signals import nodes
+from allocgauge.tables.table import Chart, Row, Table, figure, money, percent_of, shown
 
 DIMS = ("team", *Task._fields)
 _WHOLE = 0.99  # the share of its time for which an allocation without gaps has data

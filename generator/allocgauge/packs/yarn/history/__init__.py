@@ -1,6 +1,6 @@
 """`advise` and `usage` for YARN's queues."""
 
-from allocgauge.model.history.archive import Historian
+from allocgauge.kit.history.archive import Historian
 from allocgauge.packs.yarn.history.advice_tables import advise
 from allocgauge.packs.yarn.history.usage import DIMS, usage
 

@@ -6,12 +6,12 @@ from math import isnan, nan
 
 import numpy as np
 
-from allocgauge.model.history.grid import Values
-from allocgauge.model.history.tables import lasting, shown
-from allocgauge.model.settings.advice import LEAST_COVERAGE, WORTHWHILE
+from allocgauge.kit.history.grid import Values
+from allocgauge.kit.settings.advice import LEAST_COVERAGE, WORTHWHILE
 from allocgauge.packs.yarn.history.queues import ROOT, Queue, Queues
 from allocgauge.packs.yarn.history.shares import need, shares
 from allocgauge.packs.yarn.settings import YarnAdvice
+from allocgauge.tables.table import lasting, shown
 
 
 @dataclass(frozen=True)

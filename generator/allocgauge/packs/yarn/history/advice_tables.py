@@ -4,15 +4,15 @@ from math import isnan, nan
 
 import numpy as np
 
-from allocgauge.model.history.archive import Question
-from allocgauge.model.history.backtest import Split
-from allocgauge.model.history.grid import percentile
-from allocgauge.model.history.tables import Chart, Row, Table, figure, lasting, percent_of, shown
+from allocgauge.kit.history.archive import Question
+from allocgauge.kit.history.backtest import Split
+from allocgauge.kit.history.grid import percentile
 from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, VCORES
 from allocgauge.packs.yarn.history.advice import Advice, advice_for
 from allocgauge.packs.yarn.history.applications import Applications
 from allocgauge.packs.yarn.history.queues import Queue, Queues, Summary
 from allocgauge.packs.yarn.settings import YarnAdvice
+from allocgauge.tables.table import Chart, Row, Table, figure, lasting, percent_of, shown
 
 _STARVED = 0.05  # of the time. Every application waits for a moment
 _TITLES = {VCORES: "vcores", MEMORY: "memory MiB"}

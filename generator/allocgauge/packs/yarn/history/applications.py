@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from allocgauge.expr import Total
-from allocgauge.model.history.archive import Slice
-from allocgauge.model.history.grid import Subject, Values, largest
-from allocgauge.model.history.tables import Row, Table, figure, shown
+from allocgauge.kit.history.archive import Slice
+from allocgauge.kit.history.grid import Subject, Values, largest
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import MEMORY, VCORES
 from allocgauge.packs.yarn.signals.nodes import PEAK
+from allocgauge.tables.table import Row, Table, figure, shown
 
 _BY = ("cluster", "application")
 _FAR_LESS = 50  # percent of the allocation, at the peak

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from allocgauge.model.history.archive import Period, Slice
-from allocgauge.model.history.grid import Grid, Values, anywhere, largest, last_column, latest
-from allocgauge.model.history.timeline import Timeline
+from allocgauge.kit.history.archive import Period, Slice
+from allocgauge.kit.history.grid import Grid, Values, anywhere, largest, last_column, latest
+from allocgauge.kit.history.timeline import Timeline
 from allocgauge.packs.yarn.facts import RESOURCES, Resource
 from allocgauge.packs.yarn.signals import queues as signals
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from allocgauge.model.history.grid import Values, percentile
+from allocgauge.kit.history.grid import Values, percentile
 
 _LEAST_SHARE = 5  # percent, so that an idle queue can still start an application
 _PARTS = 1000  # shares are given in tenths of a percent

@@ -5,15 +5,15 @@ from math import nan
 
 import numpy as np
 
-from allocgauge.model.history.archive import HOUR, Question, Slice
-from allocgauge.model.history.grid import Grid, Subject
-from allocgauge.model.history.ledger import Ledger, coverage_note, known_sum, named
-from allocgauge.model.history.tables import Chart, Row, Table, figure, money, percent_of, shown
-from allocgauge.model.history.timeline import Timeline
+from allocgauge.kit.history.archive import HOUR, Question, Slice
+from allocgauge.kit.history.grid import Grid, Subject
+from allocgauge.kit.history.ledger import Ledger, coverage_note, known_sum, named
+from allocgauge.kit.history.timeline import Timeline
 from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, VCORES, Resource
 from allocgauge.packs.yarn.history.queues import ROOT, Queue
 from allocgauge.packs.yarn.signals.queues import GUARANTEE, USED
 from allocgauge.packs.yarn.signals.waiting import USER_USED
+from allocgauge.tables.table import Chart, Row, Table, figure, money, percent_of, shown
 
 DIMS = ("team", *Queue._fields, "user")
 _USUAL_DIMS = ("queue", "partition")

@@ -1,0 +1,1 @@
+"""Datadog: its query language, dashboards and monitors, and its API."""

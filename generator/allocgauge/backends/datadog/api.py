@@ -1,0 +1,69 @@
+"""The two calls to Datadog that read metrics and check a monitor. Neither changes anything."""
+
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+from datadog_api_client.v1.api.metrics_api import MetricsApi
+
+from allocgauge.backends.datadog.client import Datadog
+from allocgauge.backends.prometheus.api import Labels, QueryFailed
+from allocgauge.documents import Json
+from allocgauge.errors import RemoteError
+from allocgauge.remote.http import Refused
+
+WINDOW_SECONDS = 300
+_LAG_SECONDS = 60  # both operands of a division must have arrived
+_NO_VALUE = "N/A"
+
+
+class DatadogApi:
+    def __init__(self, ca_file: Path | None = None, at: float | None = None) -> None:
+        self._datadog = Datadog(ca_file)
+        # It takes and returns plain JSON here, not the models that its annotations name.
+        self._metrics: Any = MetricsApi(self._datadog.client)
+        self.at = at or time.time() - _LAG_SECONDS
+        self._answers: dict[str, list[tuple[Labels, float]]] = {}
+
+    def query(self, text: str) -> list[tuple[Labels, float]]:
+        """Each series' tags and last value. The API is rate-limited, so nothing is asked twice."""
+        if text not in self._answers:
+            with self._datadog.server.expecting_its_api():
+                self._answers[text] = [
+                    (_tags(series["tag_set"]), values[-1])
+                    for series in self._series(text)
+                    if (values := [at[1] for at in series["pointlist"] if at[1] is not None and math.isfinite(at[1])])
+                ]
+        return self._answers[text]
+
+    def point_times(self, text: str) -> list[list[float]]:
+        """For each series, when it has a value, in seconds."""
+        with self._datadog.server.expecting_its_api():
+            return [[at[0] / 1000 for at in one["pointlist"] if at[1] is not None] for one in self._series(text)]
+
+    def points(self, text: str, start: int, end: int, bucket: int) -> list[tuple[Labels, Any]]:
+        """Each series' tags, and its pairs of a time in milliseconds and a value."""
+        with self._datadog.server.expecting_its_api():
+            found = self._series(text, (start, end))
+            if wider := next((one["interval"] for one in found if (one.get("interval") or 0) > bucket), None):
+                raise RemoteError(f"Datadog gave a point for each {wider} s, not {bucket} s; try a later period")
+            return [(_tags(one["tag_set"]), one["pointlist"]) for one in found]
+
+    def objection(self, monitor: Json) -> str | None:
+        return self._datadog.objection(monitor)
+
+    def _series(self, text: str, during: tuple[int, int] | None = None) -> list[Json]:
+        try:
+            reply = self._metrics.query_metrics(*during or (int(self.at) - WINDOW_SECONDS, int(self.at)), text)
+        except Refused as error:
+            if error.status != 400:
+                raise
+            reply = {"status": "error", "error": error.reason}
+        if reply["status"] == "error":
+            raise QueryFailed(f"Datadog refused the query: {self._datadog.server.quote(reply['error'])}")
+        return [*reply["series"]]
+
+
+def _tags(tag_set: list[str]) -> Labels:
+    return {key: value for key, _, value in (tag.partition(":") for tag in tag_set) if value not in ("", _NO_VALUE)}

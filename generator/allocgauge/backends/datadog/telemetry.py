@@ -1,0 +1,78 @@
+"""One pack's telemetry on a Datadog account."""
+
+import re
+from collections.abc import Iterable
+from itertools import chain
+
+from allocgauge.backends.datadog.api import DatadogApi
+from allocgauge.backends.datadog.dialect import Unsupported
+from allocgauge.backends.datadog.queries import DatadogQueries
+from allocgauge.backends.prometheus.telemetry import Subject, Telemetry, metrics_in
+from allocgauge.backends.prose import suffix
+from allocgauge.config.model import Config
+from allocgauge.expr import Expr, Metric
+from allocgauge.model.diagnosis import Cause, State
+from allocgauge.model.signals import Approximate, Signal, Unavailable
+from allocgauge.pack import Pack
+from allocgauge.tables.text import rounded
+
+GUARDED = "Its metrics arrive, but none passes the formula's guards, as when there is nothing to divide by."
+
+
+class DatadogTelemetry(Telemetry):
+    def __init__(self, pack: Pack, config: Config, api: DatadogApi) -> None:
+        super().__init__(pack, config)
+        self.api = api
+        self.queries = DatadogQueries(pack, config)
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return [metric for metric, name in self.queries.source.names.items() if name]
+
+    def label_of(self, dim: str) -> str:
+        return f"the tag {self.queries.dialect.keys([dim])[-1]}"
+
+    def tree(self, signal: Signal, by: Iterable[str]) -> Expr | None:
+        variant = self.queries.variant(signal)
+        if isinstance(variant, Unavailable):
+            return None
+        try:
+            tree = self.queries.tree(signal, [dim for dim in (*by, *variant.needs) if dim in variant.formula.dims])
+            self.queries.dialect.compile(tree)
+        except Unsupported:
+            return None
+        return tree
+
+    def read(self, tree: Expr) -> dict[Subject, float]:
+        keys = {dim: self.queries.dialect.keys([dim]) for dim in tree.dims}
+        figures = {}
+        for tags, value in self.api.query(self.queries.dialect.compile(tree).inline):
+            values = {dim: "/".join(tags[key] for key in keys[dim] if key in tags) for dim in keys}
+            figures[frozenset(pair for pair in values.items() if pair[1])] = value
+        return figures
+
+    def why_absent(self, signal: Signal, subject: Subject, dims: Iterable[str]) -> str:
+        known = [
+            f"{amount.title}: {rounded(value)}{suffix(amount.unit)}."
+            for amount in self.queries.source.amounts.get(signal.id, ())
+            if (tree := self.tree(amount, dims)) and (value := self.read(tree).get(subject)) is not None
+        ]
+        variant = self.queries.variant(signal)
+        if known and isinstance(variant, Approximate):
+            return " ".join([*known, variant.bound])
+        return f"{GUARDED} {self.caveat(signal)}".strip()
+
+    def caveat(self, signal: Signal) -> str:
+        variant = self.queries.variant(signal)
+        return f"Approximate: {variant.bound}" if isinstance(variant, Approximate) else ""
+
+    def cause_of_absence(self, signal: Signal, tree: Expr) -> Cause | None:
+        """That of the first feed with a silent metric in the tree, or else one that needs no evidence."""
+        names = self.queries.source.names
+        silent = [name for metric in metrics_in(tree) if (name := names.get(metric)) and not self.arrives(metric)]
+        feeds = (feed for feed in self.diagnosis.feeds if any(re.match(feed.pattern, name) for name in silent))
+        usual = (one for one in self.diagnosis.causes if one.state == State.QUIET and not one.seen + one.unseen)
+        return next(chain((feed.cause for feed in feeds), (one for one in usual if self.affects(one, signal))), None)
+
+    def arrives(self, metric: Metric) -> bool:
+        return bool(self.queries.source.names[metric] and self.read(metric.reduce("sum", ())))

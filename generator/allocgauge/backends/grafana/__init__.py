@@ -1,0 +1,1 @@
+"""Grafana: boards as dashboards over PromQL, and the API that stores them."""

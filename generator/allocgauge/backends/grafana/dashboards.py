@@ -1,0 +1,129 @@
+"""Boards as Grafana dashboards."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from grafanalib import core
+
+from allocgauge.alerting.instances import AlertInstance
+from allocgauge.backends.colouring import Colouring
+from allocgauge.backends.grafana.charts import chart
+from allocgauge.backends.grafana.links import runbook_links
+from allocgauge.backends.grafana.schema import normalise
+from allocgauge.backends.grafana.stats import stat
+from allocgauge.backends.grafana.tables import table
+from allocgauge.backends.grafana.variables import variables
+from allocgauge.backends.grafana.view import View
+from allocgauge.backends.links import board_uid, runbook_url, titled
+from allocgauge.backends.prometheus.queries import PrometheusQueries
+from allocgauge.backends.prose import describe_figures
+from allocgauge.config.model import Config
+from allocgauge.documents import Document, Kind
+from allocgauge.model.boards import Chart, Figure, Note, Panel, Rows, Stat, Table
+from allocgauge.pack import Pack
+
+_GRID_WIDTH = 24
+
+
+def dashboards(
+    pack: Pack, config: Config, queries: PrometheusQueries, instances: Sequence[AlertInstance]
+) -> Iterator[Document]:
+    for board in pack.boards:
+        uid, family = board_uid(pack, config, board.key), f"{config.name}-{pack.name}"
+        view = View(pack, config, queries, Colouring(pack, instances), board)
+        dashboard = core.Dashboard(
+            uid=uid,
+            title=titled(config, f"{pack.title} / {board.title}"),
+            description=board.description,
+            tags=["allocgauge", pack.name, family],
+            editable=False,
+            graphTooltip=1,
+            refresh="1m",
+            schemaVersion=39,
+            timezone="browser",
+            links=[core.DashboardLink(title=pack.title, type="dashboards", tags=[family], includeVars=True)],
+            templating=core.Templating(list(variables(board, queries.dialect, view.variables, config.delivery))),
+            panels=_with_sections(view),
+        )
+        yield Document(
+            f"dashboards/grafana/{pack.name}-{board.key}.json", normalise(dashboard), Kind.GRAFANA_DASHBOARD, uid
+        )
+
+
+def _with_sections(view: View) -> list[core.Panel]:
+    panels, top = _laid_out(view, view.board.rows, 0)
+    for section in view.board.sections:
+        own, bottom = _laid_out(view, section.rows, top + 1)
+        if not own:
+            continue
+        place = core.GridPos(h=1, w=_GRID_WIDTH, x=0, y=top)
+        row = core.RowPanel(
+            id=_id("Row", section.title), title=section.title, gridPos=place, collapsed=section.collapsed
+        )
+        # A collapsed row holds its panels, and an open one is followed by them.
+        if section.collapsed:
+            row.panels, own, bottom = own, [], top + 1
+        panels, top = [*panels, row, *own], bottom
+    return panels
+
+
+def _laid_out(view: View, rows: Rows, top: int) -> tuple[list[core.Panel], int]:
+    panels = []
+    for row in filter(None, (list(filter(None, map(view.shown, row))) for row in rows)):
+        height = max(map(_height, row))
+        edges = [_GRID_WIDTH * index // len(row) for index in range(len(row) + 1)]
+        for panel, left, right in zip(row, edges, edges[1:], strict=False):
+            panels.append(_panel(view, panel, core.GridPos(h=height, w=right - left, x=left, y=top)))
+        top += height
+    return panels, top
+
+
+def _height(panel: Panel) -> int:
+    """Stats and one more row fit on a laptop's screen, with the start of a third."""
+    if isinstance(panel, Table) and panel.figures[0].words:
+        return 5  # it is empty on most days
+    return 3 if isinstance(panel, Stat) else 4 if isinstance(panel, Note) else 8
+
+
+def _panel(view: View, panel: Panel, place: core.GridPos) -> core.Panel:
+    common = {"id": _id(type(panel).__name__, panel.title), "gridPos": place}
+    if isinstance(panel, Note):
+        return core.Text(title=panel.title, content=panel.markdown, **common)
+    common |= {
+        "dataSource": view.datasource,
+        "description": _description(view, panel),
+        "links": runbook_links(view, panel),
+    }
+    match panel:
+        case Stat():
+            return stat(view, panel, common)
+        case Chart():
+            return chart(view, panel, common)
+        case Table():
+            return table(view, panel, common)
+
+
+def _description(view: View, panel: Stat | Chart | Table) -> str:
+    paragraphs = describe_figures(map(_as_promql_gives_it, panel.figures))
+    if isinstance(panel, Stat) and panel.each:
+        limit = view.first_level(panel.figures[0])
+        how = "Added up where it is above 0" if limit is None else f"The number that are past {limit:g}%"
+        paragraphs.insert(0, f"{how}, for each {' and '.join(panel.each)}:")
+    if ignored := [dim.capitalize() for dim in view.variables if dim not in view.followed(panel)]:
+        paragraphs.append(f"It does not follow your choice of {' or '.join(ignored)}.")
+    paragraphs += filter(None, [view.queries.why_empty])
+    if not view.config.links.runbooks:
+        paragraphs += [f"Runbook: `{runbook_url(view.config, one)}`." for one in view.colouring.alerts(panel.figures)]
+    return "\n\n".join(paragraphs)
+
+
+def _as_promql_gives_it(figure: Figure) -> Figure:
+    return (
+        replace(figure, signal=replace(figure.signal, definition=figure.means), at="latest") if figure.means else figure
+    )
+
+
+def _id(kind: str, title: str) -> int:
+    """From the title, so that adding a panel moves no other panel's id."""
+    return zlib.crc32(f"{kind} {title}".encode()) % 1_000_000_000 + 1

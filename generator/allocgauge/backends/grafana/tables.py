@@ -1,0 +1,137 @@
+"""Tables. Each column is one query, and Grafana's merge joins them on their labels."""
+
+import re
+from dataclasses import replace
+from string import ascii_uppercase
+
+from grafanalib import core
+
+from allocgauge.backends.grafana import fields
+from allocgauge.backends.grafana.links import cell_links
+from allocgauge.backends.grafana.teams import OWNER, by_team
+from allocgauge.backends.grafana.view import LONGEST_QUERY, View
+from allocgauge.backends.prometheus.promql.text import quote
+from allocgauge.documents import Json
+from allocgauge.expr import Expr, ExpressionError, Top, Unit, either
+from allocgauge.model.boards import FAULT, Figure, Role, Table, Teams
+from allocgauge.model.dimensions import TEAM
+
+_ROW = "row"  # a hidden label
+_CHARACTER, _PADDING, _SORT_ARROW, _NARROWEST = 7, 26, 16, 90  # pixels
+
+
+def table(view: View, panel: Table, common: Json) -> core.Table:
+    columns, title = _columns(view, panel), _title(panel, view.config.top)
+    if panel.unranked and any(len(view.dialect.compile(column)) > LONGEST_QUERY for column in columns):
+        rows = view.queries.tree(panel.unranked.signal, ("cluster", *panel.by), view.filters(panel))
+        columns = [column.only(rows) for column in _columns(view, replace(panel, top_by=0))]
+        title = f"{panel.title} ({panel.unranked.name})"
+    labels, guessed = view.labels(panel.by, columns[0]), view.guessed_labels
+    queries = [view.dialect.compile(column) for column in columns]
+    if isinstance(panel, Teams):
+        queries = [by_team(view.pack, view.config, query, labels, guessed) for query in queries]
+        labels = {dim: label for dim, label in labels.items() if dim == "cluster"} | {TEAM: OWNER}
+    elif len(columns) > 1 and (guessed or any(_may_be_empty(view, dim) for dim in labels)):
+        # A query in whose result a label is always empty lacks that column, and the merge would copy its values into
+        # the rows of every other value. A label that holds all the others is always there to tell them apart.
+        every_label = ", ".join(map(quote, (*guessed, *labels.values())))
+        queries = [f'label_join({query}, "{_ROW}", "/", {every_label})' for query in queries]
+    # Grafana numbers the value columns only where there are several.
+    values = [f"Value #{letter}" for letter in ascii_uppercase[: len(columns)]] if len(columns) > 1 else ["Value"]
+    order = {name: index for index, name in enumerate([*guessed, *labels.values(), *values])}
+    first = panel.figures[0]
+    defaults = {
+        "noValue": view.empty_text(panel),
+        "custom": {"displayMode": None, "minWidth": _NARROWEST, "cellOptions": {"type": "auto"}},
+    }
+    return core.Table(
+        title=title,
+        targets=fields.targets(view, queries, instant=True, format="table"),
+        unit="none",
+        transformations=[
+            {"id": "merge", "options": {}},
+            {"id": "organize", "options": {"excludeByName": {"Time": True, _ROW: True}, "indexByName": order}},
+        ],
+        overrides=[
+            *(
+                fields.override("byName", label, {"displayName": label.capitalize(), "noValue": "-"})
+                for label in guessed
+            ),
+            *(fields.override("byName", label, _names(view, panel, dim, labels)) for dim, label in labels.items()),
+            *(
+                fields.override("byName", name, _values(view, figure, figure is first))
+                for name, figure in zip(values, panel.figures, strict=True)
+            ),
+        ],
+        sortBy=[core.TableSortByField(displayName=first.name, desc=not view.colouring.levels(first).below)],
+        extraJson={"fieldConfig": {"defaults": defaults}},
+        **fields.stepping(view, panel),
+        **common,
+    )
+
+
+def _title(panel: Table, top: int) -> str:
+    if panel.top_by > 1:
+        names = (re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), one.name) for one in panel.leading)
+        return f"{panel.title} (top {top} by {' and by '.join(names)})"
+    return f"{panel.title} (top {top})" if panel.top_by else panel.title
+
+
+def _columns(view: View, panel: Table) -> list[Expr]:
+    trees = [view.tree(panel, figure, ("cluster", *panel.by)) for figure in panel.figures]
+    if any(tree.dims != trees[0].dims for tree in trees):
+        raise ExpressionError(f"the columns of {panel.title!r} do not have the same dimensions")
+    if not panel.top_by:
+        return [tree > 0 if figure.counts_faults else tree for tree, figure in zip(trees, panel.figures, strict=True)]
+    rows = either(*(Top(view.config.top, tree) for tree in trees[: panel.top_by]))
+    return [rows if index == 0 and panel.top_by == 1 else tree.only(rows) for index, tree in enumerate(trees)]
+
+
+def _may_be_empty(view: View, dim: str) -> bool:
+    """Of several sources, one may have no cluster label."""
+    return view.pack.dimension(dim).may_be_empty or (dim == "cluster" and len(view.dialect.members) > 1)
+
+
+def _names(view: View, panel: Table, dim: str, labels: dict[str, str]) -> Json:
+    drawn = view.pack.dimension(dim).drawn
+    mappings = _worded({value: word for value, word in drawn.words.items() if value})
+    if drawn.shortened:
+        mappings.append({"type": "regex", "options": {"pattern": f"^{drawn.shortened}$", "result": {"text": "$1"}}})
+    links = [] if isinstance(panel, Teams) else cell_links(view, panel, dim, labels)
+    return {
+        "displayName": dim.capitalize(),
+        "noValue": drawn.words.get("", "-"),
+        **({"custom.width": drawn.characters * _CHARACTER + _PADDING} if drawn.characters else {}),
+        **({"mappings": mappings} if mappings else {}),
+        **({"links": links} if links else {}),
+    }
+
+
+def _values(view: View, figure: Figure, orders_rows: bool) -> Json:
+    levels, is_percent = view.colouring.levels(figure), figure.signal.unit == Unit.PERCENT
+    column = {
+        "displayName": figure.name,
+        **fields.number_format(figure),
+        "noValue": "-",
+        "color": {"mode": "thresholds"},
+    }
+    if figure.role == Role.USED and (is_percent or orders_rows) and not figure.counts_faults:
+        return column | {
+            "thresholds": fields.thresholds(levels, "blue"),
+            "custom.cellOptions": {"type": "gauge", "mode": "basic", "valueDisplayMode": "text"},
+            "min": 0,
+            **({"max": 100} if is_percent else {"fieldMinMax": True}),
+        }
+    longest_value = "" if figure.counts_faults else "1000.0 MiB"
+    characters = max(map(len, (figure.name, longest_value, *figure.words.values())))
+    is_fault = levels == FAULT
+    return column | {
+        "thresholds": fields.thresholds(levels, "transparent" if is_fault else "text"),
+        "custom.cellOptions": {"type": "color-background", "mode": "basic"} if is_fault else {"type": "color-text"},
+        "custom.width": characters * _CHARACTER + _PADDING + _SORT_ARROW * orders_rows,
+        "mappings": _worded({str(value): word for value, word in figure.words.items()}),
+    }
+
+
+def _worded(words: dict[str, str]) -> list[Json]:
+    return [{"type": "value", "options": {value: {"text": word} for value, word in words.items()}}] if words else []

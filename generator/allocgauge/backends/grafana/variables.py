@@ -1,0 +1,65 @@
+"""A board's template variables. Each offers what the ones before it leave, over the whole time range."""
+
+from collections.abc import Iterator
+
+from grafanalib import core
+
+from allocgauge.backends.prometheus.promql.dialect import PromQL
+from allocgauge.config.delivery import Delivery
+from allocgauge.documents import Json
+from allocgauge.expr import Chosen, Metric, Scope, either
+from allocgauge.model.boards import Board
+from allocgauge.model.prometheus import Folded, Label
+
+
+def values_from(board: Board, dialect: PromQL, dim: str) -> list[Metric]:
+    """One metric for each source that has the dimension, and those that list more of its values."""
+    fitting = [metric for metric in board.values_from if dim in metric.dims]
+    each = ([metric for metric in fitting if metric in member.source.names] for member in dialect.members)
+    more = (metric for metric in board.more_values_from if dim in metric.dims - {"cluster"})
+    return [*dict.fromkeys(own[0] for own in each if own), *more]
+
+
+def datasource_of(delivery: Delivery) -> Json:
+    return {"type": delivery.grafana_datasource_type, "uid": "${datasource}"}
+
+
+def variables(
+    board: Board, dialect: PromQL, dims: tuple[str, ...], delivery: Delivery
+) -> Iterator[Json | core.Template]:
+    default = delivery.grafana_datasource
+    yield {
+        "name": "datasource",
+        "label": "Data source",
+        "type": "datasource",
+        "query": delivery.grafana_datasource_type,
+        "current": default and {"text": default, "value": default},
+    }
+    for index, dim in enumerate(dims):
+        query, regex = _values(dialect, values_from(board, dialect, dim), dim, dims[:index])
+        yield core.Template(
+            name=dim,
+            label=dim.capitalize(),
+            dataSource=datasource_of(delivery),
+            query=query,
+            regex=regex,
+            # Only a multi-value variable has its values escaped for a regular expression.
+            multi=True,
+            includeAll=True,
+            allValue=".*",
+            default="$__all",
+            refresh=core.REFRESH_ON_TIME_RANGE_CHANGE,
+        )
+
+
+def _values(dialect: PromQL, metrics: list[Metric], dim: str, before: tuple[str, ...]) -> tuple[str, str]:
+    """The query, and the regular expression that picks the value out of each result."""
+    label, spelling, first = dialect.labels([dim])[dim], dialect.spelling(dim), metrics[0]
+    chosen = tuple(Chosen(one) for one in before if one in first.dims)
+    is_plain = all(isinstance(dialect.spelling(one), Label | Folded) for one in (dim, *(one.dim for one in chosen)))
+    if is_plain and len(metrics) == 1 and (selector := dialect.sole_selector(first, chosen)):
+        # This reads only the index, so it costs the same over a month as over an hour.
+        parent = f"/^(.+?)(?:{spelling.suffix})?$/" if isinstance(spelling, Folded) else ""
+        return f"label_values({selector}, {label})", parent
+    now = dialect.compile(either(*(Scope(frozenset({dim}), chosen).roll_up(one, "count") for one in metrics)))
+    return f"query_result({now} or last_over_time(({now})[$__range:5m]))", f'/{label}="(.*)"/'

@@ -1,0 +1,94 @@
+"""One board, as one config and its sources can show it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from allocgauge.alerting.routes import claims
+from allocgauge.backends.colouring import Colouring
+from allocgauge.backends.grafana.variables import datasource_of, values_from
+from allocgauge.backends.prometheus.promql.dialect import PromQL
+from allocgauge.backends.prometheus.queries import PrometheusQueries
+from allocgauge.config.model import Config
+from allocgauge.documents import Json
+from allocgauge.expr import Chosen, Expr, Filter, OverTime
+from allocgauge.model.boards import Board, Chart, Figure, Panel, Stat, Table, Teams, without
+from allocgauge.model.dimensions import TEAM
+from allocgauge.model.signals import Signal
+from allocgauge.pack import Pack
+
+LONGEST_QUERY = 16 * 1024  # VictoriaMetrics' default limit
+_ROOM_FOR_PANEL = 2 * 1024  # what a panel puts around a figure, and what chosen names add to it
+
+
+@dataclass(frozen=True)
+class View:
+    pack: Pack
+    config: Config
+    queries: PrometheusQueries
+    colouring: Colouring
+    board: Board
+
+    @property
+    def dialect(self) -> PromQL:
+        return self.queries.dialect
+
+    @property
+    def datasource(self) -> Json:
+        return datasource_of(self.config.delivery)
+
+    @property
+    def guessed_labels(self) -> tuple[str, ...]:
+        """Those that keep apart the clusters which the config does not name. A series need not have any of them."""
+        return self.dialect.grouped.clusters
+
+    @property
+    def guessed_legend(self) -> str:
+        return " ".join(f"{{{{{label}}}}}" for label in self.guessed_labels)
+
+    def empty_text(self, panel: Chart | Table) -> str:
+        return f"{panel.empty} {self.queries.why_empty.replace('is empty', 'is also empty')}".strip()
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        return self.variables_of(self.board)
+
+    def variables_of(self, board: Board) -> tuple[str, ...]:
+        listed = (dim for dim in ("cluster", *board.variables) if values_from(board, self.dialect, dim))
+        return tuple(self.dialect.labels(listed))
+
+    def shown(self, panel: Panel) -> Panel | None:
+        if isinstance(panel, Teams) and TEAM not in panel.by and not claims(self.pack, self.config, panel.by):
+            return None
+        return without(panel, self.dialect.source.lacking)
+
+    def followed(self, panel: Stat | Chart | Table) -> list[str]:
+        """A variable that narrowed only some of a panel's figures would set a part beside a whole."""
+        return [dim for dim in self.variables if all(dim in one.signal.formula.dims for one in panel.figures)]
+
+    def filters(self, panel: Stat | Chart | Table) -> tuple[Filter, ...]:
+        return *(() if isinstance(panel, Stat) else panel.where), *map(Chosen, self.followed(panel))
+
+    def tree(self, panel: Stat | Chart | Table, figure: Figure, by: Iterable[str]) -> Expr:
+        signal = replace(figure.signal, formula=figure.in_promql) if figure.in_promql else figure.signal
+        now = self._filtered(panel, signal, tuple(by))
+        if figure.at == "latest" or figure.in_promql:
+            return now
+        return OverTime("max" if figure.at == "highest" else "min", now, "$__range", step="$__interval").only(now)
+
+    def _filtered(self, panel: Stat | Chart | Table, signal: Signal, by: tuple[str, ...]) -> Expr:
+        """A long figure for one instant is filtered afterwards. For a chart that would cost too much."""
+        filters = self.filters(panel)
+        tree = self.queries.tree(signal, by, filters)
+        late = [Chosen(dim) for dim in self.followed(panel) if dim in tree.dims]
+        if isinstance(panel, Chart) or not late or len(self.dialect.compile(tree)) < LONGEST_QUERY - _ROOM_FOR_PANEL:
+            return tree
+        whole = self.queries.tree(signal, by, (one for one in filters if one not in late))
+        return whole.where(*(replace(one, afterwards=True) for one in late)).reduce("max", whole.dims)
+
+    def labels(self, by: Iterable[str], tree: Expr) -> dict[str, str]:
+        return self.dialect.labels(dim for dim in ("cluster", *by) if dim in tree.dims)
+
+    def first_level(self, figure: Figure) -> float | None:
+        levels = self.colouring.levels(figure)
+        return levels.critical if levels.warning is None else levels.warning

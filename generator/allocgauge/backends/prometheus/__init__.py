@@ -1,0 +1,1 @@
+"""Prometheus: PromQL, rule files, and its query API."""

@@ -1,0 +1,152 @@
+"""Prometheus's query API, which Thanos, Mimir and VictoriaMetrics have too."""
+
+import os
+import re
+from base64 import b64encode
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from allocgauge.backends.prometheus.promql.text import quote
+from allocgauge.errors import RemoteError, UsageError
+from allocgauge.remote.http import Advice, Refused, Server, Unclear, secret
+
+Labels = dict[str, str]
+
+GREETING_SECONDS = 5.0
+_NAMED_WITHIN_SECONDS = 3600
+_PLAIN_NAME = re.compile(r"[a-zA-Z_]\w*", re.ASCII)
+_CREDENTIALS = "set PROMETHEUS_TOKEN, or PROMETHEUS_USER and PROMETHEUS_PASSWORD; a tenant goes in PROMETHEUS_TENANT"
+_ADVICE = Advice("--prometheus takes the address that comes before /api/v1/query", _CREDENTIALS, _CREDENTIALS)
+
+
+class QueryFailed(RemoteError):
+    """The server works, but would not run this query."""
+
+
+class QueryTooLong(QueryFailed):
+    fix = (
+        "Declare the kind of cluster, as allocgauge init does, or load the recording rules and set recording_rules. "
+        "Or start VictoriaMetrics with -search.maxQueryLen=128KiB."
+    )
+
+
+class PrometheusApi:
+    """Every query is asked for one moment, so that the answers agree with each other."""
+
+    def __init__(self, url: str, ca_file: Path | None = None, at: float | None = None) -> None:
+        headers, secrets = _credentials()
+        self._server = Server("Prometheus", url, _ADVICE, headers=headers, secrets=secrets, ca_file=ca_file)
+        self.url = self._server.url
+        self._answers: dict[str, list[tuple[Labels, float]]] = {}
+        # The server's clock counts, not ours. While this is 0, the server picks the moment.
+        self.at = at or 0.0
+        if not (clock := self.query("vector(time())")):
+            raise RemoteError(f"{self.url} gives an empty reply to a query that always has one; {_ADVICE.url}")
+        self.at = at or clock[0][1]
+
+    def query(self, expr: str) -> list[tuple[Labels, float]]:
+        if expr not in self._answers:
+            with self._server.expecting_its_api():
+                self._answers[expr] = [(_labels(one), self._number(one["value"][1])) for one in self._result(expr)]
+        return self._answers[expr]
+
+    @cached_property
+    def _index(self) -> Collection[str] | None:
+        return self.names_during(self.at - _NAMED_WITHIN_SECONDS, self.at)
+
+    def names_during(self, start: float, end: float) -> Collection[str] | None:
+        """The metrics' names. Unlike a pattern for `__name__`, this works on Google's Prometheus, and costs little."""
+        window = {"start": f"{start:.0f}", "end": f"{end + 1:.0f}"}
+        try:
+            reply = self._server.request("GET", "/api/v1/label/__name__/values", query=window)
+        except Unclear:
+            raise
+        except RemoteError:  # some gateways let only queries through
+            return None
+        with self._server.expecting_its_api():
+            self._refuse_partial(reply)
+            return dict.fromkeys(reply["data"] or ())
+
+    def names(self, pattern: str) -> list[str]:
+        """Those that match, and that a config can hold. Recording rules' names have a colon, and so are left out."""
+        if (found := self._index) is None:
+            counted = self.query(f"count by (__name__) ({{__name__=~{quote(pattern)}}})")
+            found = sorted(labels.get("__name__", "") for labels, _ in counted)
+        return [name for name in filter(re.compile(pattern).fullmatch, found) if _PLAIN_NAME.fullmatch(name)]
+
+    def may_have(self, name: str) -> bool:
+        return self._index is None or name in self._index
+
+    def series(self, name: str) -> list[Labels]:
+        return [labels for labels, _ in self.query(name)]
+
+    def sample(self, name: str, by: Iterable[str]) -> list[Labels]:
+        return self.series(f"topk by ({', '.join(by)}) (1, {name})")
+
+    def sample_times(self, selector: str, window: str) -> list[float]:
+        """When the series with the most samples was scraped."""
+        with self._server.expecting_its_api():
+            series = [one["values"] for one in self._result(f"{selector}[{window}]")]
+            return [self._number(at) for at, *_ in max(series, key=len, default=[])]
+
+    def points(self, expr: str, first: int, last: int, step: int) -> list[tuple[Labels, Any]]:
+        """Each series' labels, and its pairs of a time and a value as the server wrote them."""
+        with self._server.expecting_its_api():
+            found = self._ask("query_range", {"query": expr, "start": first, "end": last, "step": step})
+            return [(_labels(one), one["values"]) for one in found]
+
+    def _result(self, expr: str) -> Any:
+        return self._ask("query", {"query": expr} | ({"time": f"{self.at:.3f}"} if self.at else {}))
+
+    def _ask(self, endpoint: str, form: Mapping[str, object]) -> Any:
+        # The first query costs nothing, so a server that cannot answer it is not waited for or asked again.
+        greeted = bool(self._answers)
+        try:
+            deadline = None if greeted else GREETING_SECONDS
+            reply = self._server.request("POST", f"/api/v1/{endpoint}", form=form, read_only=greeted, deadline=deadline)
+        except Refused as error:
+            if "-search.maxQueryLen" in error.reason:
+                raise QueryTooLong(f"{self.url} refused a query for its length. {QueryTooLong.fix}") from None
+            if error.status in (400, 422):
+                raise QueryFailed(f"{self.url} refused the query: {error.reason}") from None
+            raise
+        self._refuse_partial(reply)
+        return [*reply["data"]["result"]]
+
+    def _refuse_partial(self, reply: Any) -> None:
+        # PromQL's own remarks are about the query. Any other warning is a store that did not answer.
+        warnings = [text for text in reply.get("warnings") or () if not text.startswith("PromQL ")]
+        if warnings or reply.get("isPartial"):
+            said = f" ({self._server.quote(warnings[0])})" if warnings else ""
+            raise RemoteError(f"{self.url} gave a partial reply{said}, which would mislead; try again later")
+
+    def _number(self, text: str) -> float:
+        try:
+            return float(text)
+        except ValueError:
+            raise RemoteError(f"{self.url} gave {self._server.quote(text)!r} for a number; {_ADVICE.url}") from None
+
+
+def _labels(series: Any) -> Labels:
+    return {name: str(value) for name, value in series["metric"].items()}
+
+
+def _credentials() -> tuple[dict[str, str], list[str]]:
+    """The headers, and what no message may show."""
+    token, user, tenant = (_optional(f"PROMETHEUS_{name}") for name in ("TOKEN", "USER", "TENANT"))
+    headers = {"X-Scope-OrgID": tenant, "THANOS-TENANT": tenant} if tenant else {}
+    if token and user:
+        raise UsageError("PROMETHEUS_TOKEN and PROMETHEUS_USER are both set; unset one")
+    if token:
+        return headers | {"Authorization": f"Bearer {token}"}, [token]
+    if user or _optional("PROMETHEUS_PASSWORD"):
+        user, password = secret("PROMETHEUS_USER"), secret("PROMETHEUS_PASSWORD")
+        login = b64encode(f"{user}:{password}".encode()).decode()
+        return headers | {"Authorization": f"Basic {login}"}, [login, password]
+    return headers, []
+
+
+def _optional(variable: str) -> str:
+    return secret(variable) if os.environ.get(variable, "").strip() else ""

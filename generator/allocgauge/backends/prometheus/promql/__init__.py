@@ -1,0 +1,1 @@
+"""Expression trees to PromQL. All quoting and escaping of PromQL happens here."""

@@ -1,0 +1,121 @@
+"""Signals as queries, for one pack on Prometheus, as the config has it."""
+
+from collections.abc import Iterable
+from copy import copy
+from dataclasses import replace
+from typing import Self
+
+from allocgauge.backends.prometheus.promql.combined import Estate, combined
+from allocgauge.backends.prometheus.promql.dialect import PromQL
+from allocgauge.backends.prometheus.promql.selectors import Guesses
+from allocgauge.backends.scope import scope_of
+from allocgauge.config.model import Config
+from allocgauge.expr import Exclusion, Expr, Filter
+from allocgauge.expr.wildcards import ANY
+from allocgauge.kit.settings.pack import USUAL_CLUSTER_LABELS, USUAL_REPLICA_LABELS, PrometheusSettings
+from allocgauge.model.prometheus import PrometheusSource
+from allocgauge.model.signals import Signal
+from allocgauge.pack import Pack
+
+
+def dialect_of(pack: Pack, config: Config, recorded: bool = False) -> PromQL:
+    """For the config as one source sees it."""
+    settings, source = pack.settings(config).prometheus, pack.prometheus(config)
+    return PromQL(
+        source,
+        config.scrape_interval,
+        settings.matchers,
+        settings.named_cluster_label,
+        settings.named_replica_label,
+        owner="" if config.name == Config.model_fields["name"].default else config.name,
+        guesses=_guesses(settings, source),
+        recorded=recorded or config.recording_rules,
+    )
+
+
+def _guesses(settings: PrometheusSettings, source: PrometheusSource) -> Guesses:
+    """The usual labels for each key that is unset, less those to which the config gives another meaning."""
+    taken = {settings.cluster_label, settings.replica_label, *(spelling.name for spelling in source.labels.values())}
+    return Guesses(
+        tuple(label for label in USUAL_CLUSTER_LABELS if not (settings.cluster_label or label in taken)),
+        tuple(label for label in USUAL_REPLICA_LABELS if not (settings.replica_label or label in taken)),
+    )
+
+
+def each_dialect(pack: Pack, config: Config, recorded: bool = False) -> list[PromQL]:
+    found = [dialect_of(pack, one, recorded) for one in pack.for_each_source(config)]
+    if len(found) == 1:
+        return found
+    # Where one source names its clusters, a source without a cluster label has one cluster, whose name is empty.
+    any_named = any(dialect.cluster_label for dialect in found)
+    found = [dialect.adding_clusters if any_named else dialect.always_grouping for dialect in found]
+    return [replace(one, owner=f"{config.name}/{number}") for number, one in enumerate(found, start=1)]
+
+
+def _estate(pack: Pack, config: Config, members: list[PromQL]) -> Estate:
+    label = pack.settings(config).prometheus.whole.named_cluster_label
+    return Estate(
+        combined([one.source for one in members]),
+        config.scrape_interval,
+        cluster_label=label,
+        owner=config.name,
+        guesses=Guesses(max((member.guesses.clusters for member in members), key=len)),
+        recorded=members[0].recorded,
+        sources=tuple(replace(one, cluster_label=one.cluster_label or label) for one in members),
+    )
+
+
+class PrometheusQueries:
+    def __init__(self, pack: Pack, config: Config, recorded: bool = False) -> None:
+        self.section = f"{pack.name}.prometheus"
+        first, *others = members = each_dialect(pack, config, recorded)
+        self.dialect = _estate(pack, config, members) if others else first
+        self.source_ids = [one.source.id for one in members]
+        self.works_facts_out = any(one.source.works_facts_out for one in members)
+
+    def for_alerts(self) -> Self:
+        """Where facts must be worked out, alerts read them from records, even if no dashboard does."""
+        queries = copy(self)
+        if self.works_facts_out and not self.dialect.recorded:
+            queries.dialect = replace(self.dialect, recorded=True, for_alerts=True)
+        return queries
+
+    def adding_clusters(self) -> Self:
+        queries = copy(self)
+        queries.dialect = self.dialect.adding_clusters
+        return queries
+
+    @property
+    def keys_to_set(self) -> list[str]:
+        """The unset keys for lack of which its queries give nothing when they see several clusters or replicas."""
+        unset = zip(("cluster_label", "replica_label"), self.dialect.guesses, strict=True)
+        return [key for key, guesses in unset if guesses and self.dialect.needs_one_of_each]
+
+    @property
+    def why_empty(self) -> str:
+        """A sentence on that, or none."""
+        keys = self.keys_to_set
+        several = " or ".join(key.replace("_label", "s") for key in keys)
+        return f"It is empty if several {several} report: set {' and '.join(keys)} in {self.section}." if keys else ""
+
+    def has(self, signal: Signal) -> bool:
+        return signal.id not in self.dialect.source.lacking
+
+    def tree(
+        self, signal: Signal, by: Iterable[str] = (), where: Iterable[Filter] = (), without: Iterable[Exclusion] = ()
+    ) -> Expr:
+        return signal.formula.build(scope_of(signal, by, where, without))
+
+    def query(self, signal: Signal, by: Iterable[str] = (), where: Iterable[Filter] = ()) -> str:
+        """Clusters that the config does not name are kept apart unasked, since no filter can pick one."""
+        unnamed = ["cluster"] if self.dialect.grouped.clusters else []
+        return self.dialect.compile(self.tree(signal, (*by, *unnamed), where))
+
+    def spelt(self, signal: Signal, dim: str, name: str) -> list[str]:
+        """A name or pattern from the config, as it stands. It matches nothing if the dimension has no label."""
+        return [name] if name == ANY or self.dialect.spelling(dim) else []
+
+    def doubt(self, signal: Signal, dim: str, name: str) -> str:
+        if self.spelt(signal, dim, name):
+            return ""
+        return f"in Prometheus, {dim} {name!r} matches nothing: set {self.section}.cluster_label"

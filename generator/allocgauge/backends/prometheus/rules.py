@@ -1,0 +1,189 @@
+"""Prometheus rule files: alerts, and the recording rules for every named part."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from itertools import chain, groupby
+from pathlib import PurePosixPath
+from typing import Literal
+
+from allocgauge.alerting.instances import MILDER, AlertInstance
+from allocgauge.alerting.selections import Selection
+from allocgauge.backends.prometheus.annotations import Page
+from allocgauge.backends.prometheus.promql.dialect import PromQL
+from allocgauge.backends.prometheus.promql.labels import filter_afterwards
+from allocgauge.backends.prometheus.promql.layout import comment, explained
+from allocgauge.backends.prometheus.promql.text import ATOM, union, with_label
+from allocgauge.backends.prometheus.queries import PrometheusQueries
+from allocgauge.backends.prometheus.records import records
+from allocgauge.backends.prose import amount, suffix
+from allocgauge.backends.scope import scope_of
+from allocgauge.config.model import Config
+from allocgauge.documents import GENERATED, Document, Json, Kind
+from allocgauge.expr import Call, Expr, InAnyCluster, OverTime, Scope, Top
+from allocgauge.expr.numbers import duration, number
+from allocgauge.model.alerts import Alert
+from allocgauge.model.prometheus import Label
+from allocgauge.pack import Pack
+
+# A failed scrape makes every series stale at once, which would restart the clock of every pending alert.
+BRIDGED_SCRAPES = 4
+# How long a cluster that has fallen silent is still missed while others report, unless the config expects it.
+MISSED_FOR = timedelta(days=1)
+_RELABELLING_STEP = timedelta(minutes=5)  # a new label is noticed within this time, before the alert fires
+# Without recording rules, an alert repeats its figure in each override, up to this many.
+SELF_CONTAINED_OVERRIDES = 10
+
+
+def recording_rules(pack: Pack, config: Config, queries: PrometheusQueries) -> Iterator[Document]:
+    if rules := _records_of_parts(pack, queries):
+        about = f"Recording rules for {pack.title}. With `recording_rules: true`, dashboards and alerts read them."
+        yield _rule_file(f"queries/recording-rules/{pack.name}-records.yaml", about, config, rules)
+
+
+def alerting_rules(
+    pack: Pack, config: Config, queries: PrometheusQueries, instances: Sequence[AlertInstance]
+) -> Iterator[Document]:
+    queries = queries.for_alerts()
+    by_alert = groupby(instances, lambda instance: instance.alert)
+    rules = [rule for alert, own in by_alert for rule in _AlertRules(pack, config, queries, alert).of(list(own))]
+    about = f"Alerts for {pack.title}."
+    if queries.dialect.for_alerts:
+        texts = [text for rule in rules for text in (rule["expr"], rule.get("annotations", {}).get("description", ""))]
+        rules = [*_records_of_parts(pack, queries, texts), *rules]
+        about += " The file records what they read, under names of its own, so it needs no other."
+    if rules:
+        yield _rule_file(f"monitors/prometheus/{pack.name}-alerts.yaml", about, config, rules)
+
+
+def _rule_file(path: str, about: str, config: Config, rules: list[Json]) -> Document:
+    key = PurePosixPath(path).stem
+    group = {"name": f"{config.name}-{key}", "interval": duration(config.scrape_interval), "rules": rules}
+    return Document(path, {"groups": [group]}, Kind.PROMETHEUS_RULES, key, comment(about) + comment(GENERATED))
+
+
+def _records_of_parts(pack: Pack, queries: PrometheusQueries, readers: Sequence[str] | None = None) -> list[Json]:
+    return [
+        _record(one.name, one.part.about, one.rule, member)
+        for member in queries.dialect.members
+        for one in records(pack, member, readers)
+    ]
+
+
+def _record(name: str, about: str, expr: str, dialect: PromQL) -> Json:
+    labels = dialect.record_labels
+    return {"record": name, "expr": explained(f"{about or name}.", expr), **({"labels": labels} if labels else {})}
+
+
+class _AlertRules:
+    def __init__(self, pack: Pack, config: Config, queries: PrometheusQueries, alert: Alert) -> None:
+        self.queries, self.dialect, self.alert = queries, queries.dialect, alert
+        self.by = ("cluster", *alert.by)
+        self.figure = self._figure(Selection())
+        self.labels = self.dialect.labels(dim for dim in self.by if dim in self.figure.dims)
+        self.settings = pack.settings(config).prometheus.whole
+        self.is_mentioned = pack.is_mentioned(config)
+        self.record = f"alert:{alert.name}:figure"
+        self.page = Page(pack, config, queries, alert)
+
+    def of(self, instances: Sequence[AlertInstance]) -> Iterator[Json]:
+        if self.alert.op == "missing":
+            if silent := self._silent_clusters():
+                yield from (self._rule(one, self._among(silent, one), one.severity, "no data") for one in instances)
+            return
+        # Recorded, the figure is computed once an interval, not once for each threshold, override and bridged scrape.
+        copies = sum(1 + len(one.selection.without) for one in instances)
+        shared = self.dialect.recorded or copies > 1 + SELF_CONTAINED_OVERRIDES
+        if shared and any(self._only_picks_series(one.selection) for one in instances):
+            signal = self.alert.signal
+            yield _record(
+                self.record, f"{signal.title}: {signal.definition}", self.dialect.compile(self.figure), self.dialect
+            )
+        # A team that owns things in several dimensions still gets one rule.
+        alike = defaultdict(list)
+        for instance in instances:
+            alike[instance.override, *instance.labels.items()].append(instance)
+        for same in alike.values():
+            yield from self._thresholds(
+                same[0], union(self._latest(one.selection, shared) for one in same).within(ATOM)
+            )
+
+    def _latest(self, selection: Selection, shared: bool) -> str:
+        if shared and self._only_picks_series(selection):
+            return self.dialect.latest_recorded(self.record, selection.where, selection.without, BRIDGED_SCRAPES)
+        return self.dialect.compile(OverTime("last", self._figure(selection), BRIDGED_SCRAPES))
+
+    def _figure(self, selection: Selection) -> Expr:
+        scope = scope_of(self.alert.signal, self.by, selection.where, selection.without)
+        figure, exempt = self.alert.signal.formula.build(scope), self.alert.except_for
+        return figure.unless(scope.roll_up(exempt, "max")) if exempt else figure
+
+    def _only_picks_series(self, selection: Selection) -> bool:
+        """A filter on any other dimension, or on one run of a job, changes what is summed."""
+        matches = [*selection.where, *chain.from_iterable(selection.without)]
+        return all(match.dim in self.labels for match in matches) and not self.dialect.names_a_child(matches)
+
+    def _among(self, silent: str, instance: AlertInstance) -> str:
+        for match in instance.selection.where:
+            silent = filter_afterwards(silent, Label(self.labels[match.dim]), match)
+        return silent
+
+    def _silent_clusters(self) -> str | None:
+        assert self.alert.heartbeat
+        heartbeat, settings = self.alert.heartbeat, self.settings
+
+        def clusters(series: Expr) -> str:
+            return self.dialect.compile(Scope(frozenset({"cluster"})).roll_up(series, "count"))
+
+        now, lately = (clusters(OverTime("last", heartbeat, window)) for window in (BRIDGED_SCRAPES, MISSED_FOR))
+        label = settings.named_cluster_label
+        if not (label or self.dialect.grouped.clusters):
+            return None if settings.transient_clusters else f"absent({now})"
+        awaited = [with_label("vector(1)", label, name) for name in settings.expected_clusters] if label else []
+        awaited += [] if settings.transient_clusters else [lately]
+        if not awaited:
+            return None
+        silent = f"({' or '.join(awaited)}) unless {now}"
+        if not label:
+            silent += f" unless {clusters(_relabelled(heartbeat))}"
+        # One more alert, with no cluster's name, only when there is no name left to give.
+        # Few run every scheduler, so one that the config does not mention is no longer missed by then.
+        return f"{silent} or absent({lately})" if self.is_mentioned and not settings.expected_clusters else silent
+
+    def _thresholds(self, instance: AlertInstance, latest: str) -> Iterator[Json]:
+        op, unit = self.alert.op, self.figure.unit
+        value = '{{ $value | printf "%.4g" }}' + suffix(unit)
+        for severity, level in ((instance.severity, instance.critical), (MILDER[instance.severity], instance.warning)):
+            if level is not None:
+                finding = f"{value} ({op} {amount(level, unit)})"
+                yield self._rule(instance, f"{latest} {op} {number(level)}", severity, finding)
+
+    def _rule(self, instance: AlertInstance, expr: str, severity: str, finding: str) -> Json:
+        alert = self.alert
+        return {
+            "alert": alert.name,
+            "expr": explained(f"{alert.summary}.", expr),
+            "for": duration(instance.seconds),
+            "labels": {
+                "severity": severity,
+                **({"override": instance.override} if instance.override else {}),
+                **{name: _literal(value) for name, value in instance.labels.items()},
+            },
+            "annotations": self.page.annotations(finding)
+            | {name: _literal(text) for name, text in instance.annotations.items()},
+        }
+
+
+def _relabelled(heartbeat: Expr) -> Expr:
+    """Each cluster whose last target to report began, after that, to report under other cluster labels."""
+
+    def sample_time(reducer: Literal["min", "max"]) -> Expr:
+        times = OverTime(reducer, Call("timestamp", heartbeat), MISSED_FOR, step=_RELABELLING_STEP)
+        return times.reduce(reducer, heartbeat.dims)
+
+    return Top(1, sample_time("max"), per=frozenset({"cluster"})) < InAnyCluster("max", sample_time("min"))
+
+
+def _literal(text: str) -> str:
+    """Prometheus expands labels and annotations as Go templates."""
+    return text.replace("{{", '{{ "{{" }}')

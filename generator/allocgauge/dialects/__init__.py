@@ -1,1 +1,0 @@
-"""Trees to query text. All quoting and escaping of queries happens here."""

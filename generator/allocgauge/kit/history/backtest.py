@@ -1,0 +1,30 @@
+"""A rule is tried on the user's own history: it advises from the earlier part, and is judged on the later."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from allocgauge.kit.history.archive import Period
+from allocgauge.kit.history.grid import Values
+from allocgauge.tables.table import lasting
+
+_LEARNT_FROM = 2 / 3
+
+
+class Split:
+    """It divides the time that has data, which can be far less than the period that was asked for."""
+
+    def __init__(self, period: Period, timelines: Iterable[Values]) -> None:
+        self._empty = min(
+            (float((~np.isnan(one)).argmax() / len(one)) for one in timelines if np.isfinite(one).any()), default=0
+        )
+        self._seconds = period.seconds * (1 - self._empty)
+
+    def __call__(self, values: Values) -> tuple[Values, Values]:
+        cut = round(values.shape[-1] * (self._empty + (1 - self._empty) * _LEARNT_FROM))
+        return values[..., :cut], values[..., cut:]
+
+    @property
+    def method(self) -> str:
+        earlier = self._seconds * _LEARNT_FROM
+        return f"Advised from the first {lasting(earlier)}, and judged on the last {lasting(self._seconds - earlier)}"

@@ -1,0 +1,106 @@
+"""The unit that a query's result is in, against the unit that its panel shows."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from allocgauge.kit.lint.checks import Gauges, Query
+from allocgauge.kit.lint.patterns import Product
+from allocgauge.kit.lint.shape import COMPARISONS, Aggregate, Binary, Call, Node, Number, Series, operands
+
+
+class Measure(NamedTuple):
+    kind: str
+    size: float  # of one unit, in the smallest of its kind
+
+    def fits(self, other: "Measure") -> bool:
+        """A small factor is taken for a margin, or for the gap between MB and MiB. Bits for bytes is no such thing."""
+        return self.kind == other.kind and max(self.size / other.size, other.size / self.size) < 7
+
+
+def _sized(kind: str, sizes: dict[str, float]) -> dict[str, Measure]:
+    return {name: Measure(kind, size) for names, size in sizes.items() for name in names.split(", ")}
+
+
+# As gauges, Grafana and Datadog name them, Grafana's usual one first. Hadoop's MB and GB are binary.
+UNITS = {
+    **_sized("data", {
+        "bits, decbits, bit": 1 / 8,
+        "bytes, decbytes, byte": 1,
+        "kbytes, deckbytes, kibibyte, kilobyte": 2**10,
+        "mbytes, decmbytes, mebibyte, megabyte, MiB, MB": 2**20,
+        "gbytes, decgbytes, gibibyte, gigabyte, GB": 2**30,
+        "tbytes, dectbytes, tebibyte, terabyte": 2**40,
+    }),
+    **_sized("frequency", {
+        "hertz, rothz": 1, "rotkhz, kilohertz": 1e3, "rotmhz, megahertz, MHz": 1e6, "rotghz, gigahertz": 1e9,
+    }),
+    **_sized("time", {
+        "ns, nanosecond": 1, "µs, microsecond": 1e3, "ms, millisecond, dtdurationms": 1e6, "timeticks": 1e7,
+        "s, second, dtdurations": 1e9, "m, minute": 6e10, "h, hour": 3.6e12,
+    }),
+    **_sized("share", {"percentunit, fraction": 1, "percent, percent of a core": 0.01}),
+    **_sized("vcores", {"vcores": 1, "millivcores": 0.001}),
+    **_sized("count", {"containers, apps, periods": 1}),
+}  # fmt: skip
+_KEEPS_THE_UNIT = frozenset({
+    "", "sum", "avg", "min", "max", "quantile", "topk", "bottomk", "top", "sort", "sort_desc", "round", "ceil", "floor",
+    "abs", "clamp", "clamp_min", "clamp_max", "default_zero", "label_replace", "label_join", "increase", "delta",
+    *(f"{each}_over_time" for each in ("avg", "min", "max", "last", "quantile")),
+})  # fmt: skip
+
+
+def measure(gauges: Gauges, node: Node) -> tuple[Series, Measure] | None:
+    """The unit of a node's value and the series that it comes from, where that is certain."""
+    match node:
+        case Series():
+            gauge = gauges.of(node)
+            return (node, UNITS[gauge.unit]) if gauge and gauge.unit in UNITS else None
+        case Binary("*" | "/"):
+            return _of_product(gauges, Product().take(node))
+        case Binary("+" | "-" | "or", left, right):
+            sides = [measure(gauges, each) for each in (left, right) if not isinstance(each, Number)]
+            return sides[0] if len({side and side[1] for side in sides}) == 1 else None
+        case Binary(op, modifiers=modifiers) if op in (*COMPARISONS, "and", "unless") and "bool" not in modifiers:
+            return measure(gauges, operands(node)[0])
+        case Aggregate(name) | Call(name) if name in _KEEPS_THE_UNIT:
+            return next(filter(None, (measure(gauges, each) for each in operands(node))), None)
+    return None
+
+
+def _of_product(gauges: Gauges, product: Product) -> tuple[Series, Measure] | None:
+    if len(product.above) != 1 or len(product.below) > 1 or not 1e-30 < product.constant < 1e30:
+        return None
+    match [measure(gauges, each) for each in (*product.above, *product.below)]:
+        case [(Series() as series, Measure(kind, size))]:
+            return series, Measure(kind, size / product.constant)
+        case [(Series() as series, Measure() as above), (_, Measure() as below)] if above.kind == below.kind:
+            share = Measure("share", above.size / below.size / product.constant)
+            return (series, share) if name_of(share) else None
+    return None
+
+
+def name_of(wanted: Measure) -> str | None:
+    alike = (name for name, each in UNITS.items() if each.kind == wanted.kind)
+    return next((name for name in alike if math.isclose(UNITS[name].size, wanted.size, rel_tol=0.1)), None)
+
+
+def wrong_unit(gauges: Gauges, query: Query) -> Iterator[Series]:
+    shown, found = UNITS.get(query.unit), measure(gauges, query.tree)
+    if query.unit_is_certain and shown and found and not found[1].fits(shown):
+        series, actual = found
+        # A constant may be the size of a node or the speed of a core, and so change what kind of figure it is.
+        if actual.kind == shown.kind or (series, actual) == measure(gauges, series) or _is_ratio(gauges, found):
+            yield series
+
+
+def _is_ratio(gauges: Gauges, found: tuple[Series, Measure]) -> bool:
+    own = measure(gauges, found[0])
+    return own is not None and own[1].kind != found[1].kind
+
+
+def unit_to_set(gauges: Gauges, query: Query, series: Series) -> str:
+    found = measure(gauges, query.tree)
+    name = found and found[1].kind not in ("vcores", "count") and name_of(found[1])
+    fitting = f", and the query's is `{name}`" if name and query.language == "prometheus" else ""
+    return f"the panel's unit is `{query.unit}`{fitting}"

@@ -1,0 +1,19 @@
+"""What the packs' settings for `advise` and `usage` share."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from allocgauge.kit.settings.fields import Amount, Seconds
+from allocgauge.kit.settings.section import Section
+
+LEAST_COVERAGE = 80  # percent of the time that something ran, for which it must have data
+WORTHWHILE = 0.1  # the smallest change, as a share of the present size
+
+Percentile = Annotated[Amount, Field(ge=50, le=100)]
+Price = Annotated[Amount, Field(ge=0)]
+
+
+class Advice(Section):
+    min_history: Seconds = 86400
+    """With less history, there is no advice. A day takes in the nightly peak."""

@@ -1,0 +1,1 @@
+"""What `init`, `doctor` and `report` look for in Nomad's live telemetry."""

@@ -1,0 +1,157 @@
+"""Why one of Nomad's signals can have no data, in Prometheus and in Datadog."""
+
+from allocgauge.expr import OverTime
+from allocgauge.model.diagnosis import Adds, Cause, Feed, State
+from allocgauge.packs.nomad import metrics as m
+from allocgauge.packs.nomad.signals import events, nodes, tasks
+
+RSS_RELEASES = "On cgroup v2, upgrade to Nomad 1.8.13, 1.9.9 or 1.10.1."
+KEEP = "Let through every name in collectors/nomad/keep.yaml (for Alloy, keep.alloy)."
+TELEMETRY = "In the telemetry block of every client,"
+# As counted in the lab's recordings.
+SERIES_OF_A_TASK, SERIES_OF_A_NODE = 16, 40
+FOR_EACH_TASK = Adds(SERIES_OF_A_TASK, "task, and there is one or more in each allocation", m.NODE_ALLOCATIONS)
+FOR_EACH_NODE = Adds(SERIES_OF_A_NODE, "node of two cores", m.NODE_CPU_ALLOCATED * 0 + 1)
+
+TASK_GAUGES = (m.CPU_TICKS, m.CPU_ALLOCATED, m.CPU_TOTAL_PERCENT, m.THROTTLED_TIME, m.MEMORY_ALLOCATED)
+NODE_GAUGES = (m.NODE_CPU_ALLOCATED, m.NODE_CPU_FREE, m.NODE_MEMORY_ALLOCATED, m.NODE_MEMORY_FREE, m.NODE_ALLOCATIONS)
+OF_TASKS = (*TASK_GAUGES, m.RSS, m.USAGE)
+_DEMANDED = (nodes.CPU_DEMANDED, nodes.MEMORY_DEMANDED)
+_POOLS = (nodes.POOL_CPU, nodes.POOL_MEMORY, *_DEMANDED)
+
+BUSY_NODES = m.NODE_ALLOCATIONS > 0
+WITH_CACHE_ONLY = (m.USAGE > 0).unless(tasks.MEMORY_READING)
+
+_NO_KILLS = Cause("no-oom-kills", State.QUIET, "No task was killed lately.", affects=(events.OOM_KILLS,))
+_NO_RESTARTS = Cause("no-restarts", State.QUIET, "No task was restarted lately.", affects=(m.RESTART,))
+_NO_FAILURES = Cause("no-failures", State.QUIET, "No task failed lately.", affects=(events.FAILED_ALLOCATIONS,))
+_RAW_EXEC = Cause(
+    "raw-exec",
+    State.WITHHELD,
+    "No task reports memory usage. That is normal for raw_exec. With other drivers, a keep-list is dropping it.",
+    unseen=(tasks.live(m.USAGE),),
+    affects=(tasks.USAGE_OF_RESERVATION,),
+)
+
+ABSENCES = (
+    _NO_KILLS,
+    _NO_RESTARTS,
+    _NO_FAILURES,
+    Cause(
+        "all-measured",
+        State.QUIET,
+        "Every busy node reports its tasks.",
+        affects=(nodes.UNMEASURED_NODES,),
+    ),
+    Cause("no-tasks", State.QUIET, "No task is running.", unseen=(tasks.live(m.CPU_ALLOCATED),), affects=OF_TASKS),
+    _RAW_EXEC,
+    Cause(
+        "only-with-cache",
+        State.WITHHELD,
+        "The tasks report their memory only with the page cache, which is not use.",
+        seen=(tasks.live(WITH_CACHE_ONLY),),
+        unseen=(tasks.live(tasks.MEMORY_READING),),
+        affects=(m.RSS,),
+    ),
+    Cause(
+        "just-started",
+        State.QUIET,
+        "The tasks have only just started, and have no reading yet.",
+        unseen=(tasks.live(tasks.MEMORY_READING),),
+        affects=(m.RSS,),
+    ),
+    Cause(
+        "no-known-limit",
+        State.WITHHELD,
+        "The tasks have passed their reservations, and Nomad reports no limit, as with memory_max = -1.",
+        seen=(tasks.live(m.MEMORY_ALLOCATED.unless(m.MEMORY_MAX) < tasks.MEMORY_READING),),
+        affects=(tasks.MEMORY_OF_LIMIT,),
+    ),
+    Cause(
+        "one-scrape",
+        State.QUIET,
+        "A rate needs two scrapes, and no task has had them yet.",
+        unseen=(tasks.live(OverTime("count", m.THROTTLED_TIME, tasks.RATE_SCRAPES).only(m.THROTTLED_TIME) > 1),),
+        affects=(m.THROTTLED_TIME,),
+    ),
+    Cause(
+        "no-clients",
+        State.OFF,
+        "No client node's metrics arrive.",
+        f"Scrape the clients as well as the servers. That adds about {SERIES_OF_A_NODE} series for each node.",
+        unseen=NODE_GAUGES,
+        affects=(*NODE_GAUGES, m.HOST_MEMORY),
+    ),
+    Cause(
+        "host-metrics",
+        State.OFF,
+        "Nodes' reservations arrive, but not their CPU use, memory use or memory_max. Before 1.6, Nomad lacks some.",
+        KEEP,
+        affects=(m.CORE_BUSY, m.HOST_MEMORY, m.NODE_MEMORY_MAX),
+        adds=FOR_EACH_NODE._replace(each=5),
+    ),
+    Cause("no-jobs", State.QUIET, "No job is running.", unseen=(BUSY_NODES,), affects=(m.QUEUED,)),
+    Cause(
+        "server-metrics",
+        State.OFF,
+        "No job summary arrives, so work that waits to be placed is not seen. The leader sends one every 10 s.",
+        "Scrape the servers too. If all jobs are dispatched, leave disable_dispatched_job_summary_metrics off. "
+        "That adds 7 series for each task group.",
+        unseen=(m.QUEUED,),
+        affects=(m.QUEUED,),
+    ),
+    Cause(
+        "no-eligible-node",
+        State.WITHHELD,
+        "No node is ready and eligible.",
+        unseen=(nodes.eligible(m.NODE_CPU_ALLOCATED),),
+        affects=_POOLS,
+    ),
+    Cause(
+        "blocked-without-pool",
+        State.WITHHELD,
+        "Work is blocked, and before 1.10.4 Nomad does not say in which pool.",
+        seen=(
+            (m.BLOCKED_CPU.where(pool="") > 0).reduce("count", ["cluster"])
+            | (m.BLOCKED_MEMORY.where(pool="") > 0).reduce("count", ["cluster"]),
+        ),
+        affects=_DEMANDED,
+    ),
+)
+
+
+def _unsent(name: str, state: State, metrics: str, fix: str) -> Cause:
+    return Cause(name, state, f"No {metrics} arrive over DogStatsD.", fix)
+
+
+FEEDS = (
+    Feed(
+        r".*\.allocs\.(cpu|memory\.allocated)",
+        _unsent(
+            "allocation-metrics",
+            State.FAULT,
+            "task metrics",
+            f"{TELEMETRY} set datadog_address and publish_allocation_metrics = true.",
+        ),
+    ),
+    Feed(r".*\.rss", Cause("no-rss", State.FAULT, "No task reports its rss.", RSS_RELEASES)),
+    Feed(r".*\.usage", _RAW_EXEC),
+    Feed(r".*\.max_allocated", Cause("no-memory-max", State.QUIET, "No task sets memory_max.")),
+    Feed(r".*\.oom_killed", _NO_KILLS),
+    Feed(r".*\.restart", _NO_RESTARTS),
+    Feed(r".*\.failed", _NO_FAILURES),
+    Feed(r".*\.blocked_evals", Cause("nothing-blocked", State.QUIET, "No work is blocked.")),
+    Feed(
+        r"nomad\.client",
+        _unsent(
+            "node-metrics",
+            State.FAULT,
+            "node metrics",
+            f"{TELEMETRY} set datadog_address and publish_node_metrics = true.",
+        ),
+    ),
+    Feed(
+        r"nomad\.nomad",
+        _unsent("server-metrics", State.OFF, "job summaries", "Set datadog_address on the servers too."),
+    ),
+)

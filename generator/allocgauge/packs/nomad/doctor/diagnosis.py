@@ -1,0 +1,145 @@
+"""What to detect in Nomad's telemetry, and what can be wrong with it."""
+
+from allocgauge.expr import Earlier, OverTime
+from allocgauge.model.diagnosis import Cause, Choice, DatadogChoice, Diagnosis, Feed, State, Together
+from allocgauge.packs.nomad import metrics as m
+from allocgauge.packs.nomad.doctor import discovery
+from allocgauge.packs.nomad.doctor.absences import (
+    ABSENCES,
+    BUSY_NODES,
+    FEEDS,
+    FOR_EACH_NODE,
+    FOR_EACH_TASK,
+    KEEP,
+    NODE_GAUGES,
+    OF_TASKS,
+    RSS_RELEASES,
+    TASK_GAUGES,
+    TELEMETRY,
+    WITH_CACHE_ONLY,
+)
+from allocgauge.packs.nomad.doctor.comparisons import COMPARISONS
+from allocgauge.packs.nomad.signals import tasks
+
+_RECENT_SCRAPES = 60
+
+_ENDINGS = tuple(OverTime("count", counter, 2 * _RECENT_SCRAPES) for counter in (m.COMPLETE, m.FAILED))
+# A task that waits to be restarted has not ended, though its gauges freeze and expire just the same.
+_RESTARTED = OverTime("count", m.RESTART, 2 * _RECENT_SCRAPES)
+_GONE = (
+    OverTime("count", m.CPU_TICKS, _RECENT_SCRAPES)
+    .unless(m.CPU_TICKS)
+    .unless(_RESTARTED, on=("alloc",))
+    .only(m.CPU_TICKS, on=m.ONE_NODE)
+)
+# A task's first reading is 0. So these have run for long enough that their node has counted them too.
+_SETTLED = (m.CPU_TICKS > 0) | m.CPU_TICKS.only(Earlier(m.CPU_TICKS, 1))
+_EXPORTED = (
+    _SETTLED.unless(_RESTARTED, on=("alloc",)).reduce("count", (*m.ONE_NODE, "alloc")).reduce("count", m.ONE_NODE)
+)
+_FROZEN = m.NODE_ALLOCATIONS.reduce("max", m.ONE_NODE) < _EXPORTED
+_NODES_OF_ONE_NAME = m.NODE_CPU_ALLOCATED.reduce("count", (*m.ONE_NODE, "node_id")).reduce("count", m.ONE_NODE) > 1
+
+_FAULTS = (
+    Cause(
+        "allocation-metrics",
+        State.FAULT,
+        "Nodes run allocations, but no task's metrics arrive.",
+        f"{TELEMETRY} set publish_allocation_metrics = true. If it is set, a keep-list drops them. {KEEP}",
+        seen=(BUSY_NODES,),
+        unseen=OF_TASKS,
+        affects=(*OF_TASKS, m.OOM_KILLED, m.RESTART),
+        adds=FOR_EACH_TASK,
+    ),
+    Cause(
+        "unmeasured-nodes",
+        State.FAULT,
+        "Some nodes run allocations, but none of their tasks' metrics arrive.",
+        "Set publish_allocation_metrics = true on those that `allocgauge query nomad.telemetry.unmeasured_nodes "
+        "--by node` finds.",
+        seen=(BUSY_NODES.only(Earlier(m.NODE_ALLOCATIONS, 1) > 0).unless(m.CPU_TICKS), m.CPU_TICKS),
+        affects=OF_TASKS,
+        adds=FOR_EACH_TASK._replace(among=BUSY_NODES.unless(m.CPU_TICKS)),
+    ),
+    Cause(
+        "node-metrics",
+        State.FAULT,
+        "No node's uptime arrives. Without it, a node counts twice for a minute after each change of its status.",
+        f"{TELEMETRY} set publish_node_metrics = true. If it is set, a keep-list drops it. {KEEP}",
+        seen=(m.NODE_CPU_ALLOCATED,),
+        unseen=(m.UPTIME,),
+        affects=(m.UPTIME,),
+        adds=FOR_EACH_NODE,
+    ),
+    Cause(
+        "node-label",
+        State.FAULT,
+        "Several nodes count as one, because the label in node_label is missing or is the same on them.",
+        "Set node_label to a label that differs on each node. Nomad sends `host` unless disable_hostname is on.",
+        seen=(m.NODE_CPU_ALLOCATED.where(node="").reduce("count", m.ONE_NODE) | _NODES_OF_ONE_NAME,),
+    ),
+    Cause(
+        "dead-tasks",
+        State.FAULT,
+        "Tasks have ended, but nomad_client_allocs_complete and _failed never arrive. Without them, a dead task's "
+        "frozen gauges count for another minute, as after every deployment.",
+        KEEP,
+        seen=(_FROZEN | _GONE.reduce("count", m.ONE_NODE),),
+        unseen=_ENDINGS,
+        affects=(m.COMPLETE,),
+    ),
+    Cause(
+        "task-memory",
+        State.FAULT,
+        "Busy tasks' CPU arrives, but neither nomad_client_allocs_memory_rss nor _usage.",
+        KEEP,
+        seen=(m.CPU_TICKS > 0,),
+        unseen=(m.RSS, m.USAGE),
+        affects=(m.RSS, m.USAGE),
+    ),
+    Cause(
+        "no-rss",
+        State.NOTE,
+        "Some tasks report their memory only with the page cache, so they have no figure for use and no memory alert.",
+        f"{RSS_RELEASES} The podman driver never reports rss apart. Otherwise a keep-list drops it. {KEEP}",
+        seen=(tasks.live(WITH_CACHE_ONLY),),
+    ),
+)
+
+DIAGNOSIS = Diagnosis(
+    setup="Set prometheus_metrics, publish_allocation_metrics and publish_node_metrics to true in each agent's "
+    "telemetry block, and scrape /v1/metrics?format=prometheus.",
+    targets=(m.NODE_CPU_ALLOCATED,),
+    leader=m.QUEUED,
+    own_labels=(
+        "node_id",
+        "datacenter",
+        "node_class",
+        "node_pool",
+        "node_status",
+        "node_scheduling_eligibility",
+    ),
+    choices=(Choice("job_label", "job if the scrape has honor_labels, or else exported_job"),),
+    busy_nodes=BUSY_NODES,
+    survey=discovery.survey,
+    together=(
+        Together(TASK_GAUGES, (m.RSS, m.USAGE)),
+        Together(NODE_GAUGES, (m.CPU_TICKS, m.UPTIME)),
+        Together((m.QUEUED,)),
+    ),
+    causes=(*_FAULTS, *ABSENCES),
+    feeds=FEEDS,
+    unreadable=(
+        Feed(
+            "nomad_.+_(client_allocated_cpu|runtime_num_goroutines)",
+            Cause(
+                "node-name-in-names",
+                State.FAULT,
+                "An agent puts its node's name into the metrics' names, where no query finds them.",
+                f"{TELEMETRY} remove use_node_name or disable_hostname. Either one alone does no harm.",
+            ),
+        ),
+    ),
+    comparisons=COMPARISONS,
+    if_sparse=DatadogChoice("short_lived", "for a collection_interval above 10s", ("bridged",)),
+)

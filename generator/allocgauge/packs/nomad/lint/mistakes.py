@@ -1,0 +1,208 @@
+"""How Nomad's telemetry is misread."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from allocgauge.kit.lint import edits, patterns, units
+from allocgauge.kit.lint.checks import Knowledge, Mistake, Query
+from allocgauge.kit.lint.shape import COMPARISONS, Binary, Node, Number, Series, children, series_in, walk
+from allocgauge.packs.nomad.lint import corrections
+from allocgauge.packs.nomad.lint.known_names import (
+    EVENTS,
+    LEVELS,
+    NODES,
+    RUNNING_TOTALS,
+    TASKS,
+    WITH_CACHE,
+    intent,
+    job_label,
+    job_label_in,
+)
+
+_HOST_TOTAL = NODES.playing("host total")
+_WITH_A_UNIT = LEVELS | RUNNING_TOTALS
+
+
+def _total_percent(query: Query) -> list[Series]:
+    found = patterns.read_in(LEVELS.playing("percent"), query.tree)
+    if not found or query.scales:
+        return found
+    in_cores = any(each.constant == 0.01 for each in patterns.products(query.tree)) and "percent" not in query.unit
+    # In a ratio it is a matter of units; beside one, a comparison.
+    with_ratio = patterns.divides_by(TASKS, query.tree) or patterns.beside_a_ratio(TASKS, query)
+    return [] if in_cores or with_ratio or query.says(r"\b(one|a|1|per|single)[ -]core\b") else found
+
+
+def _mean_of_ratios(query: Query) -> Iterator[Series]:
+    yield from patterns.mean_of_ratios(TASKS, (("alloc_id", "task"),), query)
+    yield from patterns.mean_of_ratios(NODES, (("node_id",), ("instance",), ("host",)), query)
+
+
+def _merged_namespaces(query: Query) -> Iterator[Series]:
+    for series, above in patterns.aggregations(query.tree):
+        if TASKS.of(series) and above and not (series.selects("namespace", "alloc_id") or series.may_select_anything):
+            job = job_label_in(query)
+            if all(each.keeps(job) for each in above) and not all(
+                each.keeps("namespace") or each.keeps("alloc_id") for each in above
+            ):
+                yield series
+
+
+def _cache_as_use(query: Query) -> Iterator[Series]:
+    if query.says(WITH_CACHE):
+        return
+    for node in (each for each in walk(query.tree) if isinstance(each, Binary)):
+        # The rest of the host is taken for its use: total - free, or 1 - free / total.
+        if node.op == "-" and (isinstance(node.left, Number) or patterns.read_in(_HOST_TOTAL, node.left)):
+            yield from patterns.read_in(NODES.playing("host free"), node.right)
+        if node.op in ("/", "-", *COMPARISONS) and patterns.read_in(TASKS.playing("reserved"), node.left, node.right):
+            yield from _with_cache(node, query)
+    if patterns.read_in(TASKS.playing("reserved"), *(tree for tree in query.beside if tree is not query.tree)):
+        yield from _with_cache(query.tree, query)
+
+
+def _with_cache(measured: Node, query: Query) -> list[Series]:
+    # Beside rss, usage is a fallback or a comparison. Beside cache, it is on its way to being mended.
+    if any(TASKS.playing("rss", "cache").among(series_in(tree)) for tree in (query.tree, *query.beside)):
+        sums = ([each for sign, each in patterns.addends(node) if sign > 0] for node in walk(measured))
+        added = (each for each in sums if len(each) > 1 and patterns.read_in(TASKS.playing("rss"), *each))
+        return [series for each in added for series in patterns.read_in(TASKS.playing("cache"), *each)]
+    if any(map(patterns.reads_a_record, query.beside)):
+        return []  # which may be of rss
+    sides = children(measured) if isinstance(measured, Binary) else (measured,)
+    return patterns.read_in(TASKS.playing("usage", "maxusage"), *sides)
+
+
+def _running_total(query: Query) -> list[Series]:
+    found = patterns.read_in(RUNNING_TOTALS, query.tree)
+    if not found or query.says("total|cumulative|since|lifetime") or any("offset" in each.suffix for each in found):
+        return []
+    changes = list(patterns.under(patterns.CHANGES, RUNNING_TOTALS, query))
+    return [each for each in found if each not in changes]
+
+
+def _expiring_counter(query: Query) -> Iterator[Series]:
+    # DogStatsD sends every event. Beside a bare reading, which sees the first event, the growth is a refinement.
+    growing = list(patterns.under(patterns.CHANGES | {"changes"}, EVENTS, query))
+    if query.language == "prometheus" and len(growing) == len(EVENTS.among(walk(query.tree))):
+        yield from growing
+
+
+KNOWLEDGE = Knowledge(
+    mentions=r"nomad|\bscaling\b",
+    metrics=r"nomad[._](?:\w{1,60}[._])?(?:client|nomad)[._]",
+    intent=intent,
+    spelling=job_label,
+    mistakes=(
+        Mistake(
+            id="nomad-total-percent",
+            summary="`total_percent`, or the Autoscaler's `avg_cpu`, is taken for utilisation.",
+            consequence="It is a percentage of one core, whatever was reserved: a task at 1500 of its 500 MHz can "
+            "read 40, so a target of 80 never scales it and an alert never fires.",
+            remedy="Divide the MHz used by the MHz reserved.",
+            find=_total_percent,
+            mend=corrections.as_signal,
+            wrong='avg(nomad_client_allocs_cpu_total_percent{exported_job="web"})',
+            near_miss='sum(nomad_client_allocs_cpu_total_percent{exported_job="web"}) / 100',
+        ),
+        Mistake(
+            id="nomad-rate-of-gauge",
+            summary="A function for counters is applied to a gauge.",
+            consequence="`total_ticks` is already MHz, and memory is a level. Steady load reads 0, and every dip is "
+            "taken for a counter's reset and reads as a burst.",
+            remedy="Read the gauge as it is.",
+            find=partial(patterns.under, patterns.COUNTER_FUNCTIONS, LEVELS),
+            mend=edits.without_rate,
+            wrong="rate(nomad_client_allocs_cpu_total_ticks[5m])",
+            near_miss="rate(nomad_client_allocs_cpu_throttled_time[5m])",
+        ),
+        Mistake(
+            id="nomad-mixed-units",
+            summary="Amounts in different units are divided, multiplied, added or compared.",
+            consequence="`total_percent` is percent and `cpu.allocated` is MHz; a task's and a host's memory are in "
+            "bytes and a node's reservations in MiB. The result is off by a core's speed, or a million times.",
+            remedy="Use one unit on both sides.",
+            find=partial(patterns.mixed_units, LEVELS),
+            mend=lambda *found: corrections.as_signal(*found) or edits.in_one_unit(LEVELS, *found),
+            wrong="nomad_client_allocs_cpu_total_percent / nomad_client_allocs_cpu_allocated",
+            near_miss="nomad_client_allocated_memory * 1024 * 1024 / nomad_client_host_memory_total",
+        ),
+        Mistake(
+            id="nomad-mean-of-ratios",
+            summary="Ratios are averaged or added up.",
+            consequence="Small tasks and nodes count for as much as large ones: a sidecar at 5 of 50 MHz beside a "
+            "server at 1900 of 1000 reads 100 for 181.",
+            remedy="Sum each side, and divide last.",
+            find=_mean_of_ratios,
+            mend=corrections.ratio_of_sums,
+            wrong="avg(nomad_client_allocs_cpu_total_ticks / nomad_client_allocs_cpu_allocated)",
+            near_miss="max(nomad_client_allocs_cpu_total_ticks / nomad_client_allocs_cpu_allocated)",
+        ),
+        Mistake(
+            id="nomad-merged-namespaces",
+            summary="Tasks are grouped by job, and not by namespace.",
+            consequence="Jobs with one name in two namespaces become one series, and the idle one hides the busy one.",
+            remedy="Group by namespace too, or select one.",
+            find=_merged_namespaces,
+            mend=corrections.by_namespace_too,
+            wrong="sum by (exported_job) (nomad_client_allocs_memory_rss)",
+            near_miss='sum by (exported_job) (nomad_client_allocs_memory_rss{namespace="default"})',
+        ),
+        Mistake(
+            id="nomad-cache-as-use",
+            summary="Memory that includes the page cache is held against a reservation, a limit or the host's size.",
+            consequence="The kernel gives the cache back under pressure. A task that writes files reads 39 for 8, and "
+            "one that reads many stays near 100 in perfect health.",
+            remedy="Use a task's rss and a host's available memory, or say \"with cache\" in the title.",
+            find=_cache_as_use,
+            mend=corrections.without_cache,
+            wrong="nomad_client_allocs_memory_usage / nomad_client_allocs_memory_allocated",
+            near_miss="nomad_client_allocs_memory_rss / nomad_client_allocs_memory_allocated",
+        ),
+        Mistake(
+            id="nomad-free-as-capacity",
+            summary="What is allocated on a node is shown as a share of what is unallocated.",
+            consequence="A node that is half full reads 100, and a full one has no value.",
+            remedy="Divide by allocated + unallocated.",
+            find=partial(patterns.used_over_free, NODES.playing("allocated"), NODES.playing("unallocated")),
+            mend=corrections.as_signal,
+            wrong="100 * nomad_client_allocated_cpu / nomad_client_unallocated_cpu",
+            near_miss="100 * nomad_client_allocated_cpu / (nomad_client_allocated_cpu + nomad_client_unallocated_cpu)",
+        ),
+        Mistake(
+            id="nomad-wrong-unit",
+            summary="A panel's unit is not that of its query.",
+            consequence="Ticks are MHz, a task's memory is in bytes and a node's reservations are in MiB. A node with "
+            "4096 MiB reserved reads 4 KiB.",
+            remedy="Change the unit, or else scale the query.",
+            find=partial(units.wrong_unit, _WITH_A_UNIT),
+            mend=partial(edits.in_the_panels_unit, _WITH_A_UNIT),
+            detail=partial(units.unit_to_set, _WITH_A_UNIT),
+            unit="bytes",
+            wrong="nomad_client_allocated_memory",
+            near_miss="nomad_client_allocated_memory * 1024 * 1024",
+        ),
+        Mistake(
+            id="nomad-running-total",
+            summary="`throttled_time` or `throttled_periods` is read as a level.",
+            consequence="Each is a total since the task started, although Nomad calls it a gauge. It stays high long "
+            "after the throttling has ended.",
+            remedy='Take its rate, or say "total" in the title.',
+            find=_running_total,
+            mend=corrections.per_second,
+            wrong="sum by (alloc_id) (nomad_client_allocs_cpu_throttled_time)",
+            near_miss="sum by (alloc_id) (rate(nomad_client_allocs_cpu_throttled_time[5m]))",
+        ),
+        Mistake(
+            id="nomad-expiring-counter",
+            summary="`increase()` or `rate()` is applied to a counter of OOM kills, restarts or other task events.",
+            consequence="Such a counter is born at 1, and expires a minute after its last event. So a kill reads 0, "
+            "and an alert on it never fires.",
+            remedy="Count the counter's appearance as well as its growth.",
+            find=_expiring_counter,
+            mend=corrections.every_event,
+            wrong="increase(nomad_client_allocs_oom_killed[10m]) > 0",
+            near_miss="max_over_time(nomad_client_allocs_oom_killed[10m]) > 0",
+        ),
+    ),
+)

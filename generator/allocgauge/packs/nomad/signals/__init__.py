@@ -1,0 +1,1 @@
+"""Nomad's signals. They read its metrics directly, since its telemetry is the same everywhere."""

@@ -1,0 +1,1 @@
+"""What Nomad's metrics are called in each backend."""

@@ -1,0 +1,1 @@
+"""What `init`, `doctor` and `report` look for in YARN's live telemetry."""

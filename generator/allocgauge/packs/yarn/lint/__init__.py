@@ -1,0 +1,1 @@
+"""How other people's queries misread YARN, for `lint`."""

@@ -1,0 +1,174 @@
+"""YARN's metrics and labels as other people's queries spell them."""
+
+import re
+from dataclasses import replace
+
+from allocgauge.kit.lint.checks import Gauge, Gauges, Intent, Query, Settings
+from allocgauge.kit.lint.shape import VARIABLE, Filter, Series
+from allocgauge.packs.yarn.settings import YarnConfig
+
+# Wide enough for the names that copied jmx_exporter rules give, and for those on Datadog.
+_QUEUE = "(?:[a-z]*(?:queue|resourcemanager)[a-z]*?|yarnmetrics)"
+_NODE = "[a-z]*nodemanager[a-z]*?"
+_CONTAINER = r"(?:[a-z]*nodemanager|containerresource.*|yarncontainer)"
+_NODE_CPU = ("yarn.node.cpu.of_allocation",)
+_CONTAINER_CPU = ("yarn.container.cpu.of_allocation", "yarn.container.cpu.peak")
+_OF_A_CORE = "percent of a core"
+_DOMINANT = ("yarn.queue.dominant.of_guarantee",)
+_SHARES = (*_DOMINANT, "yarn.queue.vcores.of_guarantee", "yarn.queue.memory.of_guarantee")
+
+
+def _per_resource(role: str, stem: str, *figures: str, term: str = "") -> tuple[Gauge, Gauge]:
+    memory, vcores = (tuple(f"yarn.queue.{one}.{each}" for each in figures) for one in ("memory", "vcores"))
+    return (
+        Gauge(f"{_QUEUE}({stem}(mb|memory)|memory{stem})", "memory", "MB", role, memory, term),
+        Gauge(f"{_QUEUE}({stem}(v|virtual)cores|vcores{stem})", "vcores", "vcores", role, vcores, term),
+    )
+
+
+def _containers(role: str, signals: tuple[str, ...]) -> Gauge:
+    return Gauge(f"{_QUEUE}({role}containers|containers{role})", "containers", "containers", role, signals)
+
+
+def _of_nodes(resource: str, suffix: str, unit: str) -> list[Gauge]:
+    signals = (f"yarn.node.{resource}.allocated",)
+    return [
+        Gauge(f"{_NODE}{term}{suffix}", resource, unit, "node", signals, term) for term in ("allocated", "available")
+    ]
+
+
+AMOUNTS = Gauges((
+    *_per_resource("allocated", "allocated", "of_guarantee", "used"),
+    *_per_resource("pending", "pending", "pending"),
+    *_per_resource("reserved", "reserved", "used"),
+    *_per_resource("available", "available", "of_guarantee", "of_maximum"),
+    *_per_resource("used", "resourcesused", "of_guarantee", "used"),
+    *_per_resource("size", "total", "guarantee", term="total"),
+    *_per_resource("size", "(guaranteed|steadyfairshare)", "of_guarantee", "guarantee", term="guarantee"),
+    *_per_resource("size", "max(capacity|share)", "of_maximum", term="maximum"),
+    _containers("allocated", _DOMINANT),
+    _containers("reserved", _DOMINANT),
+    _containers("pending", ("yarn.queue.containers.pending",)),
+))  # fmt: skip
+APPLICATIONS = Gauges((Gauge(f"{_QUEUE}apps(running|pending)", "apps", "apps", "apps", _DOMINANT),))
+# Datadog's stock check reads REST, where these are in percent.
+USED_CAPACITY = Gauges((
+    Gauge("yarnqueueabsoluteusedcapacity", "both", "percent", "share", _SHARES, "absolute share"),
+    Gauge("yarnqueue(root)?usedcapacity", "both", "percent", "share", _SHARES),
+    Gauge(f"{_QUEUE}absoluteusedcapacity", "both", "fraction", "share", _SHARES, "absolute share"),
+    Gauge(f"{_QUEUE}usedcapacity", "both", "fraction", "share", _SHARES),
+))  # fmt: skip
+NODES = Gauges((
+    Gauge(f"{_NODE}containercpuutilization", "vcores", "vcores", "busy", _NODE_CPU),
+    Gauge(f"{_NODE}nodecpuutilization", "vcores", "vcores", "busy", _NODE_CPU, "machine"),
+    *_of_nodes("vcores", "vcores", "vcores"),
+    *_of_nodes("memory", "gb", "GB"),
+    Gauge(f"{_CONTAINER}millivcoreusageavgmillivcores", "vcores", "millivcores", "measured", _CONTAINER_CPU, "mean"),
+    Gauge(f"{_CONTAINER}millivcoreusagei?maxmillivcores", "vcores", "millivcores", "measured", _CONTAINER_CPU),
+    Gauge(f"{_CONTAINER}pcpuusagepercentavgpercents", "vcores", _OF_A_CORE, "measured", _CONTAINER_CPU, "mean"),
+    Gauge(f"{_CONTAINER}pcpuusagepercenti?maxpercents", "vcores", _OF_A_CORE, "measured", _CONTAINER_CPU),
+    Gauge(f"{_CONTAINER}vcorelimit", "vcores", "vcores", "limit", _CONTAINER_CPU),
+))  # fmt: skip
+ALL = AMOUNTS | APPLICATIONS | USED_CAPACITY | NODES
+
+RESOURCE_WORDS = {"vcores": r"\b(v? ?cpus?|v? ?cores?)\b", "memory": r"\b(mem|memory|ram|[mg]i?b)\b"}
+PATH = (*(f"q{depth}" for depth in range(1, 6)), "child_queue")  # the steps below root
+STOCK_LEVELS = ("queue_name", "sub_queue_name")
+_QUEUE_LABELS = ("queue", "q0", *PATH, *STOCK_LEVELS)
+OUR_AGENT = "allocgauge.yarn."
+_DIMENSIONS = {
+    **dict.fromkeys(_QUEUE_LABELS, "queue"),
+    **{label: label for label in ("partition", "user", "name")},
+    "instance": "node",
+}
+_DAEMON_LABELS = frozenset({"job", "instance", "hostname", "host"})
+
+
+def exporter_of(series: Series) -> str | None:
+    if re.match("(partition_)?queue_metrics_|node_manager_metrics_|container_resource_", series.name):
+        return "builtin"
+    if re.fullmatch("hadoop_(resource|node)manager_[a-z]+", series.name, re.IGNORECASE):
+        return "jmx-lowercase" if series.name.islower() else "jmx"
+    return None
+
+
+def is_partitioned(series: Series) -> bool:
+    family = f"{series.name} {series.value_of('name')}".lower()
+    return "partition" in family or family.startswith(OUR_AGENT) or bool(series.value_of("partition"))
+
+
+def is_root(series: Series) -> bool:
+    childless = series.has("q1", "") or series.has("child_queue", "")
+    return childless or series.has("queue", "root") or series.name.startswith(("yarn.metrics.", "yarn.queue.root."))
+
+
+def intent(query: Query, series: Series, usual: Settings) -> Intent:
+    if query.language == "datadog":
+        settings = {"source": "openmetrics" if series.name.startswith(OUR_AGENT) else "agent-check"}
+    else:
+        settings = {"exporter": exporter} if (exporter := exporter_of(series)) else {}
+    signals, gauge = ALL.signals_for(series), NODES.of(series)
+    if whole := is_root(series):
+        signals = tuple(dict.fromkeys(map(_for_cluster, signals)))
+    of_nodes = ("node",) if gauge and gauge.role in ("busy", "node") else ("container",)
+    of_queues = ("partition",) * is_partitioned(series) + ("queue",) * (not whole)
+    return Intent(
+        signals=signals,
+        settings=settings,
+        filters=tuple(map(_from_root, _joined_path(series.filters))),
+        dimensions=_DIMENSIONS,
+        members=of_nodes if gauge else of_queues,
+        described_by=("node",) if gauge else (),
+        partial=frozenset() if gauge else _DAEMON_LABELS,
+        implied=frozenset({"context", *_implied_beans(series), *(_QUEUE_LABELS if whole else ())}),
+        note="" if settings else "This metric's name is from no exporter that allocgauge reads.",
+    )
+
+
+def _implied_beans(series: Series) -> list[str]:
+    """One user's or one container's bean is not what the signals read by themselves."""
+    one_container = (series.value_of("name") or "").startswith("ContainerResource_container")
+    return ["name"] * (not one_container) + ["user"] * (not series.value_of("user"))
+
+
+def _for_cluster(signal: str) -> str:
+    _, _, resource, figure = signal.split(".")
+    if resource == "containers":
+        return "yarn.cluster.containers.pending"
+    return f"yarn.cluster.{resource.replace('dominant', 'memory')}.{'demanded' if figure == 'pending' else 'allocated'}"
+
+
+def _from_root(one: Filter) -> Filter:
+    """The stock check's `queue_name` is a child of root. By its short name alone, it might be a grandchild."""
+    is_a_child = (one.label, one.op) == ("queue_name", "=") and not VARIABLE.search(one.value)
+    return replace(one, value=f"root.{one.value}") if is_a_child else one
+
+
+def _joined_path(filters: tuple[Filter, ...]) -> tuple[Filter, ...]:
+    """jmx_exporter splits a queue's path over labels. The signals take it whole."""
+    own = [each for each in filters if each.label in PATH]
+    rest = tuple(each for each in filters if each.label not in ("q0", *PATH))
+    named = {each.label: each for each in own if each.selects and each.value}
+    # What leaves out some names cannot be said of the whole path, and stays as it is.
+    rest += tuple(each for each in own if each.op.startswith("!") and each.value)
+    present = [each.label for each in own if each.label in named or (each.op, each.value) in (("!=", ""), ("=~", ".+"))]
+    if not present:
+        return rest
+    deepest = max(present, key=PATH.index)
+    labels = (deepest,) if deepest == "child_queue" else PATH[: PATH.index(deepest) + 1]
+    steps = [named.get(label) for label in labels]
+    if all(each and each.op == "=" for each in steps):
+        op, path = "=", ".".join(["root", *(each.value for each in steps if each)])
+    else:
+        op, path = "=~", "[.]".join(["root", *(f"({each.value})" if each else "[^.]+" for each in steps)])
+        if not (steps[-1] or any(each.op == "=" and not each.value for each in own)):
+            path += "([.].+)?"
+    return (*rest, Filter("queue", op, path, ", ".join(each.text for each in own)))
+
+
+def usual(config: YarnConfig) -> Settings:
+    """A renamed source is checked as the exporter that lays a queue's path out in the same way."""
+    steps = config.yarn.prometheus.names.labels.get("queue")
+    return (
+        {"exporter": "jmx" if len(steps) > 1 else "builtin"} if steps and config.yarn.prometheus.names.metrics else {}
+    )

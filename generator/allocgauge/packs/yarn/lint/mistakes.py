@@ -1,0 +1,284 @@
+"""How YARN's telemetry is misread."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from allocgauge.kit.lint import edits, patterns, units
+from allocgauge.kit.lint.checks import Gauges, Knowledge, Mistake, Query
+from allocgauge.kit.lint.shape import (
+    COMPARISONS,
+    Aggregate,
+    Binary,
+    Call,
+    Node,
+    Number,
+    Series,
+    series_in,
+    valued,
+    walk,
+)
+from allocgauge.packs.yarn.lint import corrections
+from allocgauge.packs.yarn.lint.known_names import (
+    ALL,
+    AMOUNTS,
+    APPLICATIONS,
+    NODES,
+    RESOURCE_WORDS,
+    USED_CAPACITY,
+    intent,
+    is_partitioned,
+    is_root,
+    usual,
+)
+from allocgauge.packs.yarn.lint.repeats import repeats
+
+_DRIFTING = AMOUNTS.playing("allocated", "pending", "reserved")
+_REPEATED = AMOUNTS | APPLICATIONS
+_RUNNING_TOTALS = _DRIFTING | NODES.playing("allocated")
+_OF_ROOT = "partition|root|negative|drift|yarn.s own"  # a title that says what root's totals are
+# Busy cores that are shown as a percentage have a check of their own.
+_WITH_A_UNIT = Gauges(tuple(gauge for gauge in ALL.members if gauge.role != "busy"))
+
+
+def _used_capacity(query: Query) -> list[Series]:
+    if not (found := patterns.read_in(USED_CAPACITY, query.tree)):
+        return []
+    if patterns.read_in(AMOUNTS, query.tree):
+        # Times one amount, it is taken for that resource's share. Among more, it is a cross-check or a fallback.
+        return found if len(AMOUNTS.among(walk(query.tree))) == 1 else []
+    # As a share of the whole partition it is sound: that of whichever resource leads.
+    sound = all("absolute" in each.name.lower() or "root" in each.name for each in found)
+    declared = (sound or query.says("used ?capacity")) and not any(map(query.says, RESOURCE_WORDS.values()))
+    # Datadog's stock check has root's capacity only to tell absolute capacities by, under which the figure is far off.
+    guarded = any(isinstance(node, Series) and node.name == "yarn.queue.root.capacity" for node in walk(query.tree))
+    return [] if declared or guarded or patterns.beside_a_ratio(AMOUNTS, query) else found
+
+
+def _available_as_headroom(query: Query) -> Iterator[Series]:
+    # The sum is a partition's size at root, and a queue's guarantee for as long as something is available.
+    guarded = {(each.name, each.filters) for each in _above_zero(query)}
+    for product in patterns.products(query.tree):
+        available = patterns.read_in(AMOUNTS.playing("available"), *product.below)
+        if any(not is_root(each) and (each.name, each.filters) not in guarded for each in available):
+            yield from patterns.read_in(_DRIFTING, *product.below)
+    yield from patterns.used_over_free(ALL.playing("allocated"), ALL.playing("available"), query)
+
+
+def _above_zero(query: Query) -> Iterator[Series]:
+    for node in walk(query.tree):
+        match node:
+            case Binary(">", Series() as series, Number(0)) | Binary(">", Aggregate(_, Series() as series), Number(0)):
+                yield series
+            case Call("switch"):
+                yield from AMOUNTS.among(walk(node))
+
+
+def _double_counting(query: Query) -> Iterator[Series]:
+    found = [each for each, above in patterns.aggregations(query.tree) if _REPEATED.of(each) and repeats(each, above)]
+    narrowed = patterns.read_in(_REPEATED, *_joined(query)) if found else []
+    return (each for each in found if each not in narrowed)
+
+
+def _joined(query: Query) -> Iterator[Node]:
+    """The parts that are joined with another queue metric or a recording rule, which may well pick out the leaves."""
+    for node in valued(query.tree):
+        match node:
+            case Binary("and" | "unless", part, mask) | Binary("+", Binary("*", mask, Number(0)), part):
+                if _REPEATED.among(walk(mask)) or patterns.reads_a_record(mask):
+                    yield part
+            case Binary("+" | "*", left, right, modifiers=modifiers) if modifiers:
+                yield from (part for part, mask in ((left, right), (right, left)) if patterns.reads_a_record(mask))
+
+
+def _root_as_cluster(query: Query) -> Iterator[Series]:
+    found = patterns.read_in(AMOUNTS, query.tree)
+    everything = series_in(query.tree)
+    if query.says(_OF_ROOT) or any(is_partitioned(each) or not is_root(each) for each in everything):
+        return
+    titled = query.says(r"\bcluster\b") and not any("containers" in each.name.lower() for each in found)
+    if titled or query.scales or patterns.divides_by(AMOUNTS, query.tree):
+        yield from found
+
+
+def _drifting_totals(query: Query) -> list[Series]:
+    # With other metrics, it is a cross-check. Under a cluster's title or in a ratio, root's totals are flagged already.
+    if not all(each.name.startswith("yarn.metrics.") for each in series_in(query.tree)):
+        return []
+    if query.says(_OF_ROOT) or any(_root_as_cluster(query)):
+        return []
+    with_a_total = patterns.read_in(AMOUNTS.playing("total"), query.tree, *query.beside)
+    found = patterns.read_in(AMOUNTS.playing("allocated", "total"), query.tree)
+    amounts = [each for each in found if "containers" not in each.name]
+    return amounts if with_a_total or query.says("utili[sz]ation|usage") else []
+
+
+def _pending_as_capacity(query: Query) -> Iterator[Series]:
+    if not query.says("demand|pending|request|need"):
+        yield from (series for _, series in corrections.pending_in_capacity(query))
+
+
+def _busy_cores(query: Query) -> Iterator[Series]:
+    products = list(patterns.products(query.tree))
+    if any(product.below or product.converts for product in products):
+        return
+    limits = [e.right for e in valued(query.tree) if isinstance(e, Binary) and e.op in COMPARISONS]
+    if (
+        "percent" in query.unit
+        or query.says("%|percent")
+        or any(product.constant == 100 for product in products)
+        or any(isinstance(limit, Number) and 0 < limit.value < 1 for limit in limits)
+    ):
+        yield from patterns.read_in(NODES.playing("busy"), query.tree)
+
+
+def _mean_of_ratios(query: Query) -> Iterator[Series]:
+    members = (("queue",), ("q1",), ("child_queue",))
+    yield from (each for each in patterns.mean_of_ratios(AMOUNTS, members, query) if not is_root(each))
+    yield from patterns.mean_of_ratios(NODES, (("instance",), ("hostname",), ("containerresource",), ("name",)), query)
+
+
+KNOWLEDGE = Knowledge(
+    mentions="yarn|hadoop|queue_?metrics|(node|resource)_?manager|container_resource",
+    metrics=r"yarn\.(?:metrics|queue|node|apps)\.|hadoop_(?:resource|node)manager_|(?:queue|node_manager)_metrics_"
+    r"|yarn_(?:resourcemanager|nodemanager|queue|cluster|partition|node)_",
+    intent=intent,
+    usual=usual,
+    mistakes=(
+        Mistake(
+            id="yarn-used-capacity",
+            summary="`UsedCapacity` is taken for the use of one resource, or for the queue's utilisation.",
+            consequence="It can divide one resource's use by another's guarantee: it reads 206.3 for 11 of 5 vcores "
+            "while memory is at 28, and 20 for a queue with absolute capacities that has run out of vcores.",
+            remedy='Divide each resource\'s use by its own guarantee, or title it "used capacity" and nothing more.',
+            find=_used_capacity,
+            mend=corrections.as_signal,
+            caption="Queue vcores",
+            wrong='100 * queue_metrics_used_capacity{queue="root.a"}',
+            near_miss='queue_metrics_allocated_v_cores{queue="root.a", user=""}',
+        ),
+        Mistake(
+            id="yarn-available-as-headroom",
+            summary="A queue's use is divided by allocated + available, or by available alone.",
+            consequence="Available stops at 0, and is 0 for both resources once the queue is over in one. The first "
+            "figure then reads 100, for a queue at 220 as for a resource at 28. The second reads 100 at half full.",
+            remedy="Divide by the queue's guarantee.",
+            find=_available_as_headroom,
+            mend=corrections.as_signal,
+            wrong='queue_metrics_allocated_mb{queue="root.a"}\n'
+            '  / (queue_metrics_allocated_mb{queue="root.a"} + queue_metrics_available_mb{queue="root.a"})',
+            near_miss="node_manager_metrics_allocated_gb\n"
+            "  / (node_manager_metrics_allocated_gb + node_manager_metrics_available_gb)",
+        ),
+        Mistake(
+            id="yarn-double-counting",
+            summary="A sum takes in parent and child queues, or a queue and its users.",
+            consequence="YARN repeats every amount in each ancestor, each user's bean and the partition family: "
+            "26 vcores can add up to 346.",
+            remedy="Select one level of queues and one bean, with no user.",
+            find=_double_counting,
+            mend=corrections.counted_once,
+            wrong="sum(queue_metrics_allocated_v_cores)",
+            near_miss='sum by (queue) (queue_metrics_allocated_v_cores{user=""})',
+        ),
+        Mistake(
+            id="yarn-root-as-cluster",
+            summary="The root queue's totals are taken for the cluster's.",
+            consequence="They leave out every labelled node, and drift: a cluster at 15 of 24 vcores reads 8 of 8.",
+            remedy='Count all partitions, or say "default partition" in the title.',
+            find=_root_as_cluster,
+            mend=corrections.for_the_cluster,
+            caption="Cluster vcores",
+            wrong='queue_metrics_allocated_v_cores{queue="root", user=""}',
+            near_miss='sum(partition_queue_metrics_allocated_v_cores{queue="root", user=""})',
+        ),
+        Mistake(
+            id="yarn-clamped-negative",
+            summary="A running total is kept from going below zero, or hidden when it does.",
+            consequence="A negative total is the one visible sign of drift, and the offset stays when work returns: "
+            "5 vcores read 3 until the ResourceManager restarts.",
+            remedy="Let it show, and alert on it.",
+            find=partial(patterns.clamped_at_zero, _RUNNING_TOTALS),
+            mend=partial(edits.unclamped, _RUNNING_TOTALS),
+            wrong='clamp_min(queue_metrics_allocated_v_cores{queue="root.a"}, 0)',
+            near_miss='clamp_min(queue_metrics_guaranteed_mb{queue="root.a"} - queue_metrics_allocated_mb, 0)',
+        ),
+        Mistake(
+            id="yarn-busy-cores",
+            summary="`NodeCpuUtilization` or `ContainerCpuUtilization` is taken for a fraction.",
+            consequence="They count busy cores and vcores: one busy core reads 100%, on a machine of any size.",
+            remedy="Divide by the vcores allocated, or show it as cores.",
+            find=_busy_cores,
+            mend=corrections.as_signal,
+            wrong="100 * node_manager_metrics_node_cpu_utilization",
+            near_miss="100 * node_manager_metrics_container_cpu_utilization / node_manager_metrics_allocated_v_cores",
+        ),
+        Mistake(
+            id="yarn-rate-of-gauge",
+            summary="A function for counters is applied to a gauge.",
+            consequence="Steady use reads 0, and every container that ends is taken for a counter's reset.",
+            remedy="Read the gauge as it is.",
+            find=partial(patterns.under, patterns.COUNTER_FUNCTIONS, AMOUNTS | NODES | USED_CAPACITY),
+            mend=edits.without_rate,
+            wrong='rate(queue_metrics_allocated_mb{queue="root.a"}[5m])',
+            near_miss='rate(queue_metrics_apps_submitted{queue="root.a"}[5m])',
+        ),
+        Mistake(
+            id="yarn-mixed-units",
+            summary="Amounts in different units are divided, multiplied, added or compared.",
+            consequence="Queues count MB and NodeManagers GB; containers use millivcores, or percent of a physical "
+            "core, and are given vcores. The result is off by a thousand, or means nothing.",
+            remedy="Use one resource and one unit on both sides.",
+            find=partial(patterns.mixed_units, AMOUNTS | NODES),
+            mend=lambda *found: corrections.as_signal(*found) or edits.in_one_unit(AMOUNTS | NODES, *found),
+            wrong="Hadoop_NodeManager_PCpuUsagePercentAvgPercents / Hadoop_NodeManager_vCoreLimit",
+            near_miss="Hadoop_NodeManager_MilliVcoreUsageAvgMilliVcores / (10 * Hadoop_NodeManager_vCoreLimit)",
+        ),
+        Mistake(
+            id="yarn-mean-of-ratios",
+            summary="Ratios are averaged or added up.",
+            consequence="Small queues, nodes and containers count for as much as large ones.",
+            remedy="Sum each side, and divide last.",
+            find=_mean_of_ratios,
+            mend=lambda *found: corrections.as_signal(*found) or edits.ratio_of_sums(*found),
+            wrong="avg(Hadoop_NodeManager_ContainerCpuUtilization / Hadoop_NodeManager_AllocatedVCores)",
+            near_miss="sum(Hadoop_NodeManager_ContainerCpuUtilization) / sum(Hadoop_NodeManager_AllocatedVCores)",
+        ),
+        Mistake(
+            id="yarn-pending-as-capacity",
+            summary="What is pending is added to what is allocated and available.",
+            consequence="Pending is demand, not room. The cluster seems to grow, and to empty, just when work waits.",
+            remedy="Leave pending out of the size.",
+            find=_pending_as_capacity,
+            mend=corrections.without_pending,
+            caption="Total vcores",
+            wrong='queue_metrics_allocated_v_cores{queue="root"} + queue_metrics_available_v_cores{queue="root"}\n'
+            '  + queue_metrics_pending_v_cores{queue="root"}',
+            near_miss='queue_metrics_allocated_v_cores{queue="root"} + queue_metrics_pending_v_cores{queue="root"}',
+        ),
+        Mistake(
+            id="yarn-drifting-totals",
+            summary="Datadog's `yarn.metrics.total_*` and `allocated_*` are taken for the cluster's size and use.",
+            consequence="Both are running totals for the default partition. After drift, 5 of 16 vcores read 3 of 14 "
+            "until the ResourceManager restarts.",
+            remedy='Add up the nodes, or say "default partition" in the title.',
+            find=_drifting_totals,
+            mend=corrections.from_the_nodes,
+            language="datadog",
+            wrong="max:yarn.metrics.total_virtual_cores{*}",
+            near_miss="sum:yarn.node.used_virtual_cores{*} + sum:yarn.node.available_virtual_cores{*}",
+        ),
+        Mistake(
+            id="yarn-wrong-unit",
+            summary="A panel's unit is not that of its query.",
+            consequence="Queues count MB and NodeManagers GB, and Prometheus has capacities as fractions. A node with "
+            "8 GB allocated reads 8 MB.",
+            remedy="Change the unit, or else scale the query.",
+            find=partial(units.wrong_unit, _WITH_A_UNIT),
+            mend=partial(edits.in_the_panels_unit, _WITH_A_UNIT),
+            detail=partial(units.unit_to_set, _WITH_A_UNIT),
+            unit="mbytes",
+            wrong="node_manager_metrics_allocated_gb",
+            near_miss="1024 * node_manager_metrics_allocated_gb",
+        ),
+    ),
+)

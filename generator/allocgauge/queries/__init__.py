@@ -1,1 +1,0 @@
-"""Signals as queries, for one pack on one backend, as the config has it."""

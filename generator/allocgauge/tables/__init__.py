@@ -1,0 +1,1 @@
+"""One table, as text, JSON, CSV or HTML."""
