@@ -3,7 +3,7 @@
 from allocgauge.expr import Metric, Ratio, Unit
 from allocgauge.kit.lint import figures, patterns
 from allocgauge.kit.lint.checks import Gauge, Gauges, Intent, Knowledge, Mistake, Query, Settings
-from allocgauge.kit.lint.shape import Series as SeriesInQuery
+from allocgauge.kit.lint.shape import MetricSelector
 from allocgauge.kit.settings.pack import PackConfig, PackSettings
 from allocgauge.model.alerts import Alert, Step
 from allocgauge.model.boards import Board, Chart, Table
@@ -66,7 +66,7 @@ CPUS = Gauges(
 )
 
 
-def _allocated_over_total(query: Query) -> list[SeriesInQuery]:
+def _allocated_over_total(query: Query) -> list[MetricSelector]:
     if patterns.read_in(CPUS.playing("other"), query.tree):
         return []
     over_total = patterns.divides_by(CPUS.playing("total"), query.tree)
@@ -77,7 +77,7 @@ def _signal_meant(query: Query, reading: figures.Reading) -> Signal | None:
     return CPUS_OF_USABLE if reading.form == "allocated / total" else None
 
 
-def _intent(query: Query, series: SeriesInQuery, settings: Settings) -> Intent:
+def _intent(query: Query, series: MetricSelector, settings: Settings) -> Intent:
     return Intent(
         signals=CPUS.signals_for(series),
         settings=settings,
@@ -93,7 +93,7 @@ COUNTS_DRAINED_NODES = Mistake(
     consequence="A full partition with half of its nodes out of service reads 50.",
     remedy="Take the CPUs in the state `other` off the total.",
     find=_allocated_over_total,
-    mend=lambda query, series: figures.as_signal(CPUS, _signal_meant, query, series),
+    correct=lambda query, series: figures.as_signal(CPUS, _signal_meant, query, series),
     wrong="slurm_partition_cpus_allocated / slurm_partition_cpus_total",
     near_miss="slurm_partition_cpus_allocated / (slurm_partition_cpus_total - slurm_partition_cpus_other)",
 )
@@ -115,7 +115,7 @@ SLURM = Pack(
         targets=(TOTAL,),
         leader=TOTAL,
         own_labels=("partition",),
-        together=(Together((TOTAL,), witnesses=(ALLOCATED,)),),
+        together=(Together((TOTAL,), also_proven_by=(ALLOCATED,)),),
         comparisons=(
             Comparison(CPUS_OF_USABLE, ("partition",), (Usual("of all CPUs, it is", Ratio.together(IN_USE, TOTAL)),)),
         ),

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from allocgauge.backends.request import Request, answer
+from allocgauge.backends.request import QueryRequest, answer
 from allocgauge.build import build
 from allocgauge.config.model import Config, config_class
 from allocgauge.config.read import locate, read, validate
 from allocgauge.documents import Document
-from allocgauge.kit.settings.pack import Backend
+from allocgauge.kit.settings.pack import BackendName
 from allocgauge.plugins import installed_packs
 from allocgauge.review.config import review
 
@@ -65,7 +65,7 @@ def query(
     where: Mapping[str, str] | None = None,
     match: Mapping[str, str | Sequence[str]] | None = None,
     variables: str | Sequence[str] | Mapping[str, str] = (),
-    backend: Backend = "prometheus",
+    backend: BackendName = "prometheus",
     recorded: bool = False,
     warn: Callable[[str], None] = warnings.warn,
 ) -> str:
@@ -74,7 +74,7 @@ def query(
     `where` takes literal values, and `match` patterns in which `*` is a wildcard. `variables` lists the dimensions to
     filter by a dashboard variable of the same name, or maps each to the variable's name.
     """
-    request = Request.of(
+    request = QueryRequest.of(
         signal=signal, by=by, where=where, match=match, variables=variables, backend=backend, recorded=recorded
     )
     return answer(request, config, warn)

@@ -56,7 +56,9 @@ def build(config: Config) -> list[Document]:
 def _instances(
     pack: Pack, alerts: list[Alert], config: Config, queries: PrometheusQueries | DatadogQueries
 ) -> list[AlertInstance]:
-    return [one for alert in alerts for one in instances(pack, alert, config, partial(queries.spelt, alert.signal))]
+    return [
+        one for alert in alerts for one in instances(pack, alert, config, partial(queries.filter_values, alert.signal))
+    ]
 
 
 def _for_prometheus(

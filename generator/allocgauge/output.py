@@ -24,7 +24,7 @@ _PLAIN_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     path: str
     old: bytes | None
     new: bytes | None
@@ -44,14 +44,14 @@ class Folder:
         self.wanted = {path: text.encode() for path, text in files.items()}
         self.owned = self._read_manifest()
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[FileChange]:
         wanted = {**self.wanted, MANIFEST: _manifest(set(self.wanted))}
         paths = sorted(self.owned | wanted.keys())
         self._refuse_escapes(paths)
-        compared = (Change(path, self._read(path), wanted.get(path)) for path in paths)
+        compared = (FileChange(path, self._read(path), wanted.get(path)) for path in paths)
         return [change for change in compared if change.old != change.new]
 
-    def write(self) -> list[Change]:
+    def write(self) -> list[FileChange]:
         """Every file is staged before the first is replaced, so a full disk or a refusal changes nothing."""
         changes = self.changes()
         self._refuse_foreign(changes)
@@ -111,7 +111,7 @@ class Folder:
             if not (root / folder).resolve().is_relative_to(root):
                 raise UsageError(f"{self.root / folder}: a link that leads out of the output folder")
 
-    def _refuse_foreign(self, changes: list[Change]) -> None:
+    def _refuse_foreign(self, changes: list[FileChange]) -> None:
         foreign = [
             self.root / change.path
             for change in changes
@@ -123,7 +123,7 @@ class Folder:
             cause = "allocgauge did not write this; move it away, or choose another folder with -o"
             raise UsageError("\n".join(f"{path}: {cause}" for path in foreign[:10]))
 
-    def _refuse_unwritable(self, changes: list[Change]) -> None:
+    def _refuse_unwritable(self, changes: list[FileChange]) -> None:
         for folder in map(self.root.joinpath, _folders(change.path for change in changes)):
             existing = next(filter(os.path.lexists, (folder, *folder.parents)))
             if not (existing.is_dir() and os.access(existing, os.W_OK)):

@@ -15,7 +15,7 @@ from allocgauge.model.diagnosis import Diagnosis
 from allocgauge.model.dimensions import CLUSTER, Dimension
 from allocgauge.model.exporter import Scrape
 from allocgauge.model.prometheus import PrometheusSource
-from allocgauge.model.scaling import Policy
+from allocgauge.model.scaling import ScalingPolicy
 from allocgauge.model.signals import Signal
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Pack:
     lint: Knowledge | None = None
     prometheus: Callable[[Any], PrometheusSource]
     datadog: Callable[[Any], DatadogSource] | None = None
-    policies: Callable[[Any], Sequence[Policy]] = lambda config: ()
+    policies: Callable[[Any], Sequence[ScalingPolicy]] = lambda config: ()
     # Configs for exporters and agents, by output path: text, or data to write as JSON or YAML.
     collectors: Callable[[Any], Mapping[str, object]] = lambda config: {}
     # Loads what `export` runs. Its libraries would slow down every other command.

@@ -1,7 +1,7 @@
 import pytest
 from datadog_api_client.v1.api.monitors_api import MonitorsApi
 
-from allocgauge.backends.datadog.client import Datadog
+from allocgauge.backends.datadog.client import DatadogClient
 from allocgauge.errors import UsageError
 from tests.support.fake_datadog import API_KEY, APP_KEY, FakeDatadog
 
@@ -26,7 +26,7 @@ def keys(monkeypatch):
 def test_the_site_gives_both_addresses(monkeypatch, site, api, app):
     monkeypatch.delenv("DD_HOST")
     monkeypatch.setenv("DD_SITE", site)
-    datadog = Datadog()  # sends nothing
+    datadog = DatadogClient()  # sends nothing
     assert (datadog.server.url, datadog.app_url) == (f"https://{api}", f"https://{app}")
 
 
@@ -34,7 +34,7 @@ def test_a_site_that_is_no_domain_is_refused(monkeypatch):
     monkeypatch.delenv("DD_HOST")
     monkeypatch.setenv("DD_SITE", "EU")
     with pytest.raises(UsageError, match="DD_SITE must be"):
-        Datadog()
+        DatadogClient()
 
 
 def test_the_host_overrides_the_site_and_bodies_are_plain_json(monkeypatch):
@@ -42,6 +42,6 @@ def test_the_host_overrides_the_site_and_bodies_are_plain_json(monkeypatch):
         monkeypatch.setenv("DD_HOST", fake.url + "/")
         monkeypatch.setenv("DD_SITE", "site.invalid")
         sent = {"type": "query alert", "query": "avg(last_5m):avg:up{*} < 1", "priority": None, "new_field": [1]}
-        created = MonitorsApi(Datadog().client).create_monitor(sent)
+        created = MonitorsApi(DatadogClient().client).create_monitor(sent)
         assert fake.requests[0].body == sent
         assert created == fake.monitors[created["id"]]

@@ -8,11 +8,11 @@ import trustme
 
 from allocgauge.errors import RemoteError, UsageError
 from allocgauge.remote import http
-from allocgauge.remote.http import Advice, Refused, Server, Unclear, secret
+from allocgauge.remote.http import Hints, Refused, Server, Unclear, secret
 from tests.support.fake_http import HANG_UP, FakeServer, Reply
 from tests.support.processes import free_port
 
-ADVICE = Advice(url="fix the URL", credentials="fix the token", permissions="grant more")
+ADVICE = Hints(url="fix the URL", credentials="fix the token", permissions="grant more")
 PAGE = b"<!doctype html><html><body>Sign in</body></html>"
 
 

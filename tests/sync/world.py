@@ -4,11 +4,11 @@ from contextlib import contextmanager
 from copy import deepcopy
 
 from allocgauge.backends.datadog import stores as datadog
-from allocgauge.backends.datadog.client import Datadog
+from allocgauge.backends.datadog.client import DatadogClient
 from allocgauge.backends.grafana import stores as grafana
 from allocgauge.sync.marker import Installation, Origin
 from allocgauge.sync.planner import Policy
-from allocgauge.sync.run import Run
+from allocgauge.sync.run import SyncRun
 from tests.support.fake_datadog import FakeDatadog
 from tests.support.fake_grafana import TOKEN, FakeGrafana
 
@@ -50,7 +50,7 @@ class World:
         self._strangers = self.snapshot()
 
     def run(self, owner="prod", folder="Capacity", folder_uid=None, origin=Origin.CONFIG, **policy):
-        server, account = grafana.connect(self.grafana.url, None), Datadog()
+        server, account = grafana.connect(self.grafana.url, None), DatadogClient()
         place = grafana.Folder(server, owner, folder, folder_uid)
         installation = Installation(owner, origin)
         stores = [
@@ -59,7 +59,7 @@ class World:
             datadog.Dashboards(account, installation, self.datadog_boards),
             datadog.Monitors(account, installation, self.monitors),
         ]
-        return Run(stores, Policy(owner, **policy))
+        return SyncRun(stores, Policy(owner, **policy))
 
     def plan(self, **options):
         return "\n".join(self.run(**options).show())

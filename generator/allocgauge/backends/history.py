@@ -13,7 +13,7 @@ from allocgauge.kit.history.grid import Grid, Subject
 from allocgauge.model.signals import Signal
 
 
-class Backend(ABC):
+class HistoryReader(ABC):
     """One pack's telemetry. Each period starts and ends on a multiple of the bucket, as both backends want."""
 
     scrape_seconds: int  # the usual time between two samples; it divides five minutes

@@ -15,7 +15,7 @@ from allocgauge.errors import UsageError, dotted, nearest
 from allocgauge.expr import Chosen, Filter, Match, equal
 from allocgauge.expr.wildcards import ANY, is_pattern
 from allocgauge.kit.settings.fields import matching, one_or_more
-from allocgauge.kit.settings.pack import Backend
+from allocgauge.kit.settings.pack import BackendName
 from allocgauge.kit.settings.section import Section
 from allocgauge.model.signals import Approximate, Signal
 from allocgauge.pack import Pack
@@ -34,13 +34,13 @@ def _by_their_own_names(variables: object) -> object:
     return dict.fromkeys(variables, "") if isinstance(variables, list | tuple) else variables
 
 
-class Request(Section):
+class QueryRequest(Section):
     signal: str
     by: _Texts = ()
     where: dict[str, str] = {}  # literal values
     match: dict[str, Annotated[_Texts, Field(min_length=1)]] = {}  # patterns, of which one must match
     variables: Annotated[dict[str, _VariableName], BeforeValidator(_by_their_own_names)] = {}
-    backend: Backend = "prometheus"
+    backend: BackendName = "prometheus"
     recorded: bool = False
 
     @classmethod
@@ -66,7 +66,7 @@ class Request(Section):
         return *equal(**self.where), *patterns, *(Chosen(dim, name) for dim, name in self.variables.items())
 
 
-def answer(request: Request, config: Config, warn: Callable[[str], None]) -> str:
+def answer(request: QueryRequest, config: Config, warn: Callable[[str], None]) -> str:
     pack, signal = config.find_signal(request.signal)
     _check(request, signal)
     for dim, value in request.where.items():
@@ -86,7 +86,7 @@ def answer(request: Request, config: Config, warn: Callable[[str], None]) -> str
     return queries.query(signal, request.grouping(signal), request.filters)
 
 
-def _check(request: Request, signal: Signal) -> None:
+def _check(request: QueryRequest, signal: Signal) -> None:
     if request.recorded and request.backend == "datadog":
         raise UsageError("--recorded is for Prometheus; Datadog has no recording rules")
     for dim in request.dims:
@@ -94,7 +94,7 @@ def _check(request: Request, signal: Signal) -> None:
             raise UsageError(f"{signal.id} has no dimension '{dim}'; {nearest(dim, sorted(signal.formula.dims))}")
 
 
-def _for_datadog(request: Request, pack: Pack, signal: Signal, config: Config, warn: Callable[[str], None]) -> str:
+def _for_datadog(request: QueryRequest, pack: Pack, signal: Signal, config: Config, warn: Callable[[str], None]) -> str:
     try:
         queries = DatadogQueries(pack, config)
         compiled = queries.query(signal, request.grouping(signal), request.filters)
@@ -102,7 +102,7 @@ def _for_datadog(request: Request, pack: Pack, signal: Signal, config: Config, w
         raise UsageError(f"{signal.id} on Datadog: {error}") from None
     for dim, names in request.match.items():
         for name in names:
-            if doubt := queries.doubt(signal, dim, name):
+            if doubt := queries.name_warning(signal, dim, name):
                 warn(f"warning: {doubt}")
     if isinstance(variant := queries.variant(signal), Approximate) and compiled.cases.keys() - compiled.exact:
         warn(f"approximate: {variant.bound}")

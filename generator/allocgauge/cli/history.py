@@ -16,10 +16,10 @@ from allocgauge.pack import Pack
 from allocgauge.tables.text import printable
 
 if TYPE_CHECKING:
-    from allocgauge.backends.history import Backend
+    from allocgauge.backends.history import HistoryReader
     from allocgauge.kit.history.archive import Historian, Period, Question
     from allocgauge.tables.formats import Result
-    from allocgauge.tables.table import Table
+    from allocgauge.tables.table import ResultTable
 
 MOST_DAYS_OF_ADVICE, MOST_DAYS_OF_USAGE = 92, 366
 
@@ -49,7 +49,7 @@ def advise(
     historians = _historians(config, prometheus, datadog)
     period, backends = _connect(config, [*historians], prometheus, ca_file, since, at, MOST_DAYS_OF_ADVICE)
 
-    def ask(pack: Pack, question: "Question") -> "list[Table]":
+    def ask(pack: Pack, question: "Question") -> "list[ResultTable]":
         return historians[pack].advise(replace(question, memory_max=memory_max))
 
     _write(run("Sizing advice", config, period, backends, ask), config, form, html)
@@ -80,7 +80,7 @@ def usage(
         raise UsageError(f"--by: no dimension '{unknown}'; {nearest(unknown, known)}")
     period, backends = _connect(config, [*historians], prometheus, ca_file, since, at, MOST_DAYS_OF_USAGE)
 
-    def ask(pack: Pack, question: "Question") -> "list[Table]":
+    def ask(pack: Pack, question: "Question") -> "list[ResultTable]":
         own = tuple(dim for dim in dims if dim in historians[pack].usage_dims)
         return historians[pack].usage(replace(question, by=own if dims else None))
 
@@ -93,19 +93,19 @@ def _historians(config: Config, prometheus: str | None, datadog: bool) -> "dict[
 
 def _connect(
     config: Config, packs: list[Pack], url: str | None, ca_file: Path | None, since: str, at: str | None, most_days: int
-) -> "tuple[Period, dict[Pack, Backend]]":
-    from allocgauge.backends.prometheus.history import PrometheusBackend
+) -> "tuple[Period, dict[Pack, HistoryReader]]":
+    from allocgauge.backends.prometheus.history import PrometheusHistory
     from allocgauge.history.periods import period
 
     if url is None:
         from allocgauge.backends.datadog.api import DatadogApi
-        from allocgauge.backends.datadog.history import DatadogBackend
+        from allocgauge.backends.datadog.history import DatadogHistory
 
         account = DatadogApi(ca_file, moment(at))
-        return period(since, account.at, most_days), {pack: DatadogBackend(pack, config, account) for pack in packs}
+        return period(since, account.at, most_days), {pack: DatadogHistory(pack, config, account) for pack in packs}
     api = PrometheusApi(url, ca_file, moment(at))
     during = period(since, api.at, most_days)
-    return during, {pack: PrometheusBackend(pack, config, api, during) for pack in packs}
+    return during, {pack: PrometheusHistory(pack, config, api, during) for pack in packs}
 
 
 def _write(result: "Result", config: Config, form: Format, html: Path | None) -> None:

@@ -63,8 +63,10 @@ def init(
         print("The recording rules are loaded, so recording_rules is on.")
     elif prometheus is not None:
         print("Recommended: load queries/recording-rules/*.yaml, and then set recording_rules: true.")
-    if doubts := [doubt.key for each in found.values() for one in each.values() for doubt in one.doubts]:
-        print(f"Wrote {path}, but some values are ambiguous. Set {', '.join(dict.fromkeys(doubts))} there.")
+    if ambiguities := [
+        ambiguity.key for each in found.values() for one in each.values() for ambiguity in one.ambiguities
+    ]:
+        print(f"Wrote {path}, but some values are ambiguous. Set {', '.join(dict.fromkeys(ambiguities))} there.")
         raise typer.Exit(1)
     checks = " and ".join(f"allocgauge doctor{option} {backend.option}" for backend in backends)
     print(f"Wrote {path}. Next: allocgauge generate{option}, then {checks}")

@@ -7,7 +7,7 @@ import typer
 
 from allocgauge.backends.prometheus.api import PrometheusApi
 from allocgauge.backends.prometheus.telemetry import PrometheusTelemetry
-from allocgauge.backends.request import Request, answer
+from allocgauge.backends.request import QueryRequest, answer
 from allocgauge.cli.options import CaFile, ConfigFile, listed, load, warn
 from allocgauge.cli.probing import At, moment
 from allocgauge.errors import UsageError
@@ -43,7 +43,7 @@ def query(
     """Print one signal's query, and nothing else; or run it."""
 
     config = load(config_file)
-    request = Request.of(
+    request = QueryRequest.of(
         signal=signal_id,
         by=listed(by),
         where=_one_value_each(_pairs("--where", where or [])),

@@ -9,7 +9,7 @@ from allocgauge.config.read import locate
 from allocgauge.errors import UsageError
 
 if TYPE_CHECKING:
-    from allocgauge.sync.run import Run
+    from allocgauge.sync.run import SyncRun
     from allocgauge.sync.targets import Targets
 
 Grafana = Annotated[
@@ -65,7 +65,7 @@ def _survey(
     prune: bool,
     adopt: bool,
     defaults: bool,
-) -> tuple["Targets", "Run"]:
+) -> tuple["Targets", "SyncRun"]:
     from allocgauge.sync.marker import Origin
     from allocgauge.sync.targets import Targets
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from allocgauge.backends.history import Backend
+from allocgauge.backends.history import HistoryReader
 from allocgauge.backends.prometheus.api import QueryFailed
 from allocgauge.expr import Expr, Metric
 from allocgauge.history.spacing import Spacings
@@ -21,7 +21,7 @@ _GROWTH = 4
 class SlicedArchive:
     """A slice is as long as the replies for those before it allow."""
 
-    def __init__(self, backend: Backend, period: Period, advance: Callable[[int], None]) -> None:
+    def __init__(self, backend: HistoryReader, period: Period, advance: Callable[[int], None]) -> None:
         self.backend, self.spacings, self._advance = backend, Spacings(backend), advance
         step = backend.scrape_seconds
         self.period = Period(period.start // step * step, period.end // step * step)

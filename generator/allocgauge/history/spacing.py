@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from allocgauge.backends.history import Backend
+from allocgauge.backends.history import HistoryReader
 from allocgauge.expr import Metric
 from allocgauge.kit.history.archive import Period
 from allocgauge.kit.history.grid import Grid, Values, largest
@@ -14,7 +14,7 @@ _SHORTEST_PROBE = 1200  # several samples, even at the longest scrape interval
 class Spacings:
     """A full bucket has the same count of samples on all targets with one interval, so few need a closer look."""
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: HistoryReader) -> None:
         self._backend = backend
         self._known: dict[tuple[int, float], float] = {}  # by the bucket's length and its count
 

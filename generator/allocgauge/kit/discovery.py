@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from collections.abc import Iterable
+from typing import NamedTuple
 
-Labels = Mapping[str, str]  # of one series, with its name as `__name__`
+from allocgauge.model.discovery import Labels
+
 NAME = "__name__"
 
 # What collectors put after a name: its type, its unit, or the field that held its value.
@@ -18,43 +18,7 @@ _LOOPBACK = re.compile(r"(localhost|127\.[\d.]+|\[::1\]|0\.0\.0\.0|)(:\d+)?")
 _REPLICA_LIKE = re.compile(r"(?i)replica|prometheus")
 
 
-class Catalogue(Protocol):
-    def names(self, pattern: str) -> Sequence[str]:
-        """Of the metrics that have had samples lately. Python and Prometheus must read the pattern alike."""
-
-    def series(self, name: str) -> Sequence[Labels]: ...
-
-    def sample(self, name: str, by: Iterable[str]) -> Sequence[Labels]:
-        """One series for each value of these labels."""
-
-
-class Doubt(NamedTuple):
-    """A key of the config for which the series allow several values."""
-
-    key: str
-    readings: tuple[str, ...]
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Sighting:
-    """Some targets of one cluster, whose series all have one form."""
-
-    # By dotted key, all that the series show of the source's config. None is the default.
-    settings: Mapping[str, object]
-    targets: Sequence[Labels]  # a series of each
-    labels: Mapping[str, Collection[str]] = field(default_factory=dict)  # by dimension, those that would serve
-    doubts: Sequence[Doubt] = ()
-    is_whole: bool = False  # another sighting of its cluster is a copy, and must not be read as well
-    merit: int = 0  # of two copies, the one with more is read
-    is_preferred: bool = False  # to any copy, even where no label shows that it is of the same cluster
-
-
-class Survey(NamedTuple):
-    sightings: Sequence[Sighting]
-    others: Sequence[Labels] = ()  # series that give a daemon away, whether or not it is in a sighting
-
-
-class Spelt(NamedTuple):
+class MatchedName(NamedTuple):
     """A live name, as a metric of the pack between a stem and a suffix."""
 
     name: str
@@ -67,13 +31,13 @@ def squashed(text: str) -> str:
     return re.sub("[^a-z0-9]", "", text.lower())
 
 
-def spelt(names: Iterable[str], keys: Iterable[str]) -> list[Spelt]:
+def match_names(names: Iterable[str], keys: Iterable[str]) -> list[MatchedName]:
     """Those that end in a key, in any case and with any underscores. The longest key counts."""
     by_letters = {squashed(key): key for key in keys}
     pattern = "|".join("_?".join(letters) for letters in sorted(by_letters, key=len, reverse=True))
     matcher = re.compile(f"(|.*?_)({pattern})({_SUFFIX})", re.IGNORECASE)
     found = filter(None, map(matcher.fullmatch, names))
-    return [Spelt(one[0], one[1], by_letters[squashed(one[2])], one[3]) for one in found]
+    return [MatchedName(one[0], one[1], by_letters[squashed(one[2])], one[3]) for one in found]
 
 
 def values(series: Iterable[Labels], label: str | None) -> set[str]:

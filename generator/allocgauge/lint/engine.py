@@ -38,7 +38,7 @@ class Notice:
 
 
 @dataclass
-class Report:
+class LintReport:
     findings: list[Finding] = field(default_factory=list)
     errors: list[Notice] = field(default_factory=list)  # files that could not be read
     unchecked: list[Notice] = field(default_factory=list)  # what may be valid, but is beyond lint
@@ -47,7 +47,7 @@ class Report:
     waived: int = 0
 
 
-def lint(paths: Sequence[Path], config: Config, waive: Sequence[str] = (), exclude: Sequence[str] = ()) -> Report:
+def lint(paths: Sequence[Path], config: Config, waive: Sequence[str] = (), exclude: Sequence[str] = ()) -> LintReport:
     try:
         waivers = [Waiver.parse(each, config.packs) for each in (*config.lint.waive, *waive)]
     except ValueError as error:
@@ -68,7 +68,7 @@ def lint(paths: Sequence[Path], config: Config, waive: Sequence[str] = (), exclu
 
 class _Run:
     def __init__(self, config: Config) -> None:
-        self.report = Report()
+        self.report = LintReport()
         self._packs = [
             (knowledge, [Renaming(pack, one) for one in pack.for_each_source(config)])
             for pack, knowledge in knowledge_of(config.packs).items()
@@ -104,7 +104,7 @@ class _Run:
         report.queries += len(queries)
 
     def _is_beside_the_point(self, item: Item) -> bool:
-        return isinstance(item, Query) and item.stray and not self._interest.metrics.search(item.text)
+        return isinstance(item, Query) and item.in_unknown_document and not self._interest.metrics.search(item.text)
 
     def _may_matter(self, query: Query) -> bool:
         text = query.text.strip()

@@ -16,7 +16,7 @@ from allocgauge.lint.hcl import evaluation
 from allocgauge.lint.items import Item, Unread
 from allocgauge.lint.languages import datadog
 from allocgauge.lint.readers import rules
-from allocgauge.lint.values import Text, Unreadable
+from allocgauge.lint.values import SourceText, Unreadable
 from allocgauge.yamlfile import MAX_BYTES
 
 _TEMPLATES = frozenset({".tpl", ".tmpl", ".tftpl", ".ctmpl", ".gotmpl", ".j2", ".jinja", ".erb", ".template"})
@@ -70,8 +70,8 @@ def _content(path: Path) -> bytes:
         return stream.read(MAX_BYTES + 1)
 
 
-def _text(content: bytes) -> Text:
-    return Text.at(content.decode("utf-8-sig").replace("\r\n", "\n"), 1, verbatim=True)
+def _text(content: bytes) -> SourceText:
+    return SourceText.at(content.decode("utf-8-sig").replace("\r\n", "\n"), 1, verbatim=True)
 
 
 class Reader:
@@ -106,7 +106,7 @@ class Reader:
         holds_queries = path.suffix == ".promql" or formats.HOLDS_QUERIES.search(glance)
         return bool(self._interest.metrics.search(glance) or (holds_queries and self._interest.mentions.search(glance)))
 
-    def _items(self, path: Path, text: Text) -> Iterator[Item]:
+    def _items(self, path: Path, text: SourceText) -> Iterator[Item]:
         is_template = path.suffix.lower() in _TEMPLATES
         suffix = (Path(path.stem) if is_template else path).suffix.lower()
         if suffix == ".promql" or (suffix == ".txt" and "\n" not in text.strip() and datadog.QUERY.search(text)):

@@ -5,7 +5,18 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, islice
 
 from allocgauge.kit.lint.checks import Intent, Knowledge, Mistake, Query, Settings
-from allocgauge.kit.lint.shape import Binary, Call, Figure, Node, Number, Series, Unparsed, Word, rewritten, walk
+from allocgauge.kit.lint.shape import (
+    Binary,
+    FunctionCall,
+    MetricSelector,
+    Node,
+    NumberLiteral,
+    SignalNode,
+    Unparsed,
+    Word,
+    rewritten,
+    walk,
+)
 from allocgauge.lint import templates
 from allocgauge.lint.languages.printing import whole
 from allocgauge.lint.renaming import Renaming
@@ -21,7 +32,7 @@ class Fix:
     notes: tuple[str, ...] = ()
 
 
-def mistakes_in(query: Query, mistakes: Sequence[Mistake]) -> list[tuple[Mistake, Series]]:
+def mistakes_in(query: Query, mistakes: Sequence[Mistake]) -> list[tuple[Mistake, MetricSelector]]:
     return [(mistake, series) for mistake in mistakes for series in islice(mistake.find(query), 1)]
 
 
@@ -33,7 +44,7 @@ class Corrector:
     renamed: bool  # the query is in the names of that source, and not in an exporter's own
     spelling: Settings
 
-    def fix(self, query: Query, culprit: Series) -> Fix:
+    def fix(self, query: Query, culprit: MetricSelector) -> Fix:
         try:
             return self._written(query, self._mended(query))
         except Untranslatable as reason:
@@ -49,13 +60,13 @@ class Corrector:
         for _ in range(_MOST_EDITS):
             if not (found := mistakes_in(query, self.mistakes)):
                 return query.tree
-            if not (trees := [tree for mistake, series in found if (tree := mistake.mend(query, series))]):
+            if not (trees := [tree for mistake, series in found if (tree := mistake.correct(query, series))]):
                 break
             # Edits go first, since they say what a signal must then be grouped and filtered by.
             query = replace(query, tree=min(trees, key=lambda tree: len(_figures(tree))))
         raise Untranslatable("none is sure to mean what this one did")
 
-    def _intent(self, query: Query, series: Series) -> Intent:
+    def _intent(self, query: Query, series: MetricSelector) -> Intent:
         intent = self.knowledge.intent(query, series, self.spelling)
         # The config says how a renamed query's series are spelt.
         return replace(intent, settings={}, note="") if self.renamed else intent
@@ -65,14 +76,14 @@ class Corrector:
         notes: list[str] = []
 
         def spelt(node: Node) -> Node:
-            if isinstance(node, Figure):
+            if isinstance(node, SignalNode):
                 translation = Translation(self.source.pack, config, query, node, self._intent(query, node.series))
                 text = translation.text(is_whole=node is tree and not query.scales)
                 notes.extend(translation.notes)
-                return Call("", (Word(text),))
+                return FunctionCall("", (Word(text),))
             if fraction := _as_a_fraction(node):
                 return fraction
-            if self.renamed and isinstance(node, Series):
+            if self.renamed and isinstance(node, MetricSelector):
                 if not (name := self.source.own_name(node)):
                     raise Untranslatable("lint cannot edit a query under the config's own `names`")
                 return replace(node, name=name)
@@ -85,10 +96,10 @@ class Corrector:
 def _as_a_fraction(node: Node) -> Node | None:
     """`(100 * (a / b)) / 100` is `a / b`."""
     match node:
-        case Binary("/", Call("", (Word(text),), ""), Number(100)) if text.startswith("100 * ("):
+        case Binary("/", FunctionCall("", (Word(text),), ""), NumberLiteral(100)) if text.startswith("100 * ("):
             ratio = text.removeprefix("100 * ")
             if _is_in_one_pair_of_brackets(ratio):
-                return Call("", (Word(ratio[1:-1]),))
+                return FunctionCall("", (Word(ratio[1:-1]),))
     return None
 
 
@@ -97,5 +108,5 @@ def _is_in_one_pair_of_brackets(text: str) -> bool:
     return depths[-1] == 0 and all(depths[:-1])
 
 
-def _figures(tree: Node) -> list[Figure]:
-    return [node for node in walk(tree) if isinstance(node, Figure)]
+def _figures(tree: Node) -> list[SignalNode]:
+    return [node for node in walk(tree) if isinstance(node, SignalNode)]

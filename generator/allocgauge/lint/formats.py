@@ -10,9 +10,9 @@ from pathlib import Path
 from allocgauge import yamlfile
 from allocgauge.errors import Location, UsageError
 from allocgauge.lint.hcl import evaluation
-from allocgauge.lint.values import Text, Unreadable
+from allocgauge.lint.values import SourceText, Unreadable
 
-Parser = Callable[[Text], object]
+Parser = Callable[[SourceText], object]
 
 # A key without which a document holds nothing that a reader looks for.
 HOLDS_QUERIES = re.compile(
@@ -25,10 +25,10 @@ _HCL_BLOCK = re.compile(r"^[ \t]*+(?:job|scaling|policy|resource|check)\b[^\n:={
 _YAML_KEY = re.compile(r"^[ \t-]*+(?:groups|apiVersion|rules|alert|record|expr):", re.MULTILINE)
 
 
-def from_json(source: Text) -> object:
+def from_json(source: SourceText) -> object:
     position = newlines = 0
 
-    def located(document: str, start: int, strict: bool) -> tuple[Text, int]:
+    def located(document: str, start: int, strict: bool) -> tuple[SourceText, int]:
         nonlocal position, newlines
         newlines += document.count("\n", position, start)
         position = start
@@ -47,7 +47,7 @@ def from_json(source: Text) -> object:
         raise Unreadable(source.line, "broken JSON: a number is too long") from None
 
 
-def from_yaml(source: Text) -> object:
+def from_yaml(source: SourceText) -> object:
     lines = source.split("\n")
 
     def located(value: object, document: yamlfile.YamlDocument, location: Location) -> object:
@@ -71,7 +71,7 @@ def from_yaml(source: Text) -> object:
     return [located(document.data, document, ()) for document in documents]
 
 
-def from_hcl(source: Text, neighbours: Iterable[evaluation.File] = ()) -> object:
+def from_hcl(source: SourceText, neighbours: Iterable[evaluation.File] = ()) -> object:
     return evaluation.Evaluation(evaluation.File(source), neighbours).document()
 
 

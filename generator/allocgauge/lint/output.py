@@ -3,14 +3,14 @@
 import json
 import re
 
-from allocgauge.lint.engine import Finding, Notice, Report
+from allocgauge.lint.engine import Finding, LintReport, Notice
 
 _SHOWN = 400
 _CORRECTION_SHOWN = 1200
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-def as_text(report: Report, full: bool) -> str:
+def as_text(report: LintReport, full: bool) -> str:
     blocks = [
         [f"{each.path}:{each.line}: {each.check.id}: {_cut(each.place)}", *(f"  {line}" for line in _lines(each, full))]
         for each in report.findings
@@ -20,7 +20,7 @@ def as_text(report: Report, full: bool) -> str:
     return "\n\n".join("\n".join(map(one_line, lines)) for lines in (*blocks, [summary(report)]))
 
 
-def as_json(report: Report) -> str:
+def as_json(report: LintReport) -> str:
     findings = [
         {
             "id": each.check.id,
@@ -46,7 +46,7 @@ def as_json(report: Report) -> str:
     return json.dumps({"findings": findings, "errors": errors, "unchecked": unchecked, **counts}, indent=2)
 
 
-def as_github(report: Report, full: bool) -> str:
+def as_github(report: LintReport, full: bool) -> str:
     annotations = [
         *(_annotation("error", each, each.check.id, each.place, *_lines(each, full)) for each in report.findings),
         *(_annotation("error", each, "could not be read", each.reason) for each in report.errors),
@@ -60,7 +60,7 @@ def _annotation(level: str, about: Finding | Notice, title: str, *lines: str) ->
     return f"::{level} file={path},line={about.line or 1},title={title}::{'%0A'.join(map(_escaped, lines))}"
 
 
-def summary(report: Report) -> str:
+def summary(report: LintReport) -> str:
     findings = _count(len(report.findings), "finding", "findings") if report.findings else "No findings"
     waived = f", {report.waived} waived" if report.waived else ""
     broken = len({each.path for each in report.errors})

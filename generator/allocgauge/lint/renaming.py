@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from allocgauge.backends.prometheus.promql.labels import carriers
 from allocgauge.config.model import Config
 from allocgauge.kit.lint.checks import Query
-from allocgauge.kit.lint.shape import Aggregate, Node, Series, rewritten, series_in
+from allocgauge.kit.lint.shape import Aggregation, MetricSelector, Node, rewritten, series_in
 from allocgauge.model import prometheus
+from allocgauge.model.prometheus import carriers
 from allocgauge.pack import Pack
 
 
@@ -44,12 +44,12 @@ class Renaming:
         tree, *beside = (rewritten(each, self._node) for each in (query.tree, *query.beside))
         return replace(query, tree=tree, beside=tuple(beside))
 
-    def own_name(self, series: Series) -> str | None:
+    def own_name(self, series: MetricSelector) -> str | None:
         """None unless a prefix or suffix is all that differs, since an edit may add a label that the source lacks."""
         only_affixes = self._affixes and not (self._affixes.metrics or self._affixes.labels)
         return self._seen.get(series.name) if only_affixes else None
 
-    def _usual_name(self, series: Series) -> str:
+    def _usual_name(self, series: MetricSelector) -> str:
         for own, usual in self._metrics:
             naming = (one for one in own.matchers if one.label in self._naming)
             if series.name == own.name and all(series.has(one.label, one.value) for one in naming):
@@ -58,11 +58,11 @@ class Renaming:
 
     def _node(self, node: Node) -> Node:
         match node:
-            case Series(name, filters, suffix):
+            case MetricSelector(name, filters, suffix):
                 self._seen[usual := self._usual_name(node)] = name
                 kept = (one for one in filters if one.label not in self._naming)
-                return Series(usual, tuple(replace(one, label=self._label(one.label)) for one in kept), suffix)
-            case Aggregate():
+                return MetricSelector(usual, tuple(replace(one, label=self._label(one.label)) for one in kept), suffix)
+            case Aggregation():
                 return replace(node, labels=tuple(map(self._label, node.labels)))
         return node
 

@@ -10,7 +10,7 @@ from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.config.model import Config
 from allocgauge.kit.hidden import Hidden
 from allocgauge.kit.lint.checks import Intent, Query
-from allocgauge.kit.lint.shape import VARIABLE, Figure, Filter
+from allocgauge.kit.lint.shape import VARIABLE, Filter, SignalNode
 from allocgauge.kit.settings.pack import NONE
 from allocgauge.model.signals import Approximate
 from allocgauge.pack import Pack
@@ -23,7 +23,7 @@ class Untranslatable(Exception):
 
 
 class Translation:
-    def __init__(self, pack: Pack, config: Config, query: Query, figure: Figure, intent: Intent) -> None:
+    def __init__(self, pack: Pack, config: Config, query: Query, figure: SignalNode, intent: Intent) -> None:
         self._pack, self._config, self._query, self._figure, self._intent = pack, config, query, figure, intent
         self._signal = signal = figure.signal
         self._by: list[str] = []

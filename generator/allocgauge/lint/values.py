@@ -6,7 +6,7 @@ from typing import Any, Self
 Object = dict[Any, Any]
 
 
-class Text(str):
+class SourceText(str):
     """A string that knows where it stands in its file."""
 
     line: int
@@ -18,12 +18,12 @@ class Text(str):
         text.line, text.verbatim = line, verbatim
         return text
 
-    def part(self, value: str, offset: int, verbatim: bool = False) -> "Text":
+    def part(self, value: str, offset: int, verbatim: bool = False) -> "SourceText":
         """A string parsed out of this one, `offset` lines down."""
-        return Text.at(value, self.line + offset * self.verbatim, verbatim and self.verbatim)
+        return SourceText.at(value, self.line + offset * self.verbatim, verbatim and self.verbatim)
 
 
-class Computed(Text):
+class Computed(SourceText):
     """A value that is known only when the file is applied. It stands as `${its expression}`."""
 
 
@@ -64,4 +64,4 @@ def strings(value: object) -> Iterator[str]:
 
 def line_of(*candidates: object) -> int:
     """The line of the first string in any of these."""
-    return next((each.line for each in descend(list(candidates)) if isinstance(each, Text)), 1)
+    return next((each.line for each in descend(list(candidates)) if isinstance(each, SourceText)), 1)

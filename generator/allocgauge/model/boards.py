@@ -131,7 +131,7 @@ Rows = tuple[tuple[Panel, ...], ...]
 
 
 @dataclass(frozen=True)
-class Section:
+class BoardSection:
     title: str
     rows: Rows
     collapsed: bool = False
@@ -145,7 +145,7 @@ class Board:
     variables: tuple[str, ...]  # dimensions, the widest first; `cluster` is always added
     values_from: tuple[Metric, ...]  # a variable lists the first of these that has its dimension and is in the source
     rows: Rows  # the first screen
-    sections: tuple[Section, ...] = ()
+    sections: tuple[BoardSection, ...] = ()
     more_values_from: tuple[Metric, ...] = ()  # a variable also lists each of these that has its dimension
 
     @property

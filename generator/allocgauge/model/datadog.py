@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from allocgauge.expr import Formula, Metric
 from allocgauge.expr.wildcards import ANY
-from allocgauge.kit.settings.datadog import DatadogSettings
 from allocgauge.model.boards import Board
 from allocgauge.model.diagnosis import Cause
 from allocgauge.model.signals import Approximate, Exact, Signal, Unavailable, Variant
@@ -38,7 +37,7 @@ class Watch:
 
     variant: Exact | Approximate
     name: str = ""
-    doubt: str = ""  # why it can fire while all is well, which makes it a warning at most
+    false_alarm: str = ""  # why it can fire while all is well, which makes it a warning at most
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Tag:
     # The (key, value) pairs of which a series must have one to match a value. By default, each of `keys`.
     matches: Callable[[str], Mapping[str, str]] | None = None
     monitored: tuple[Subset, ...] = ()  # if some series lack one of `keys`, which would hide them from a monitor
-    doubt: Callable[[str], str] = lambda name: ""  # why its tags do not pick exactly what a name or pattern does
+    name_warning: Callable[[str], str] = lambda name: ""  # why its tags do not pick exactly what a name or pattern does
     for_empty: str = ""  # the value that stands for the empty one, if that is not the lack of the tag
     finer: str = ""  # an alert by this dimension needs no monitor for each subset
 
@@ -82,15 +81,3 @@ class DatadogSource:
     event_minutes: Mapping[str, int] = field(default_factory=dict)  # by signal id: the window of a monitor that counts
     boards: tuple[Board, ...] = ()  # shown after the pack's own
     agent_configs: Mapping[str, object] = field(default_factory=dict)  # by output path, as data to write as YAML
-
-
-def cluster_tag(settings: DatadogSettings, usual_key: str = "") -> Tag:
-    """A dashboard always keeps environments apart, and lists series without `env` as N/A. A monitor cannot."""
-    key = settings.cluster_label or usual_key or "env"
-    with_env = tuple(dict.fromkeys(("env", key)))
-    monitored = {
-        True: (Subset(with_env),),
-        False: (Subset(with_env[1:]),),
-        None: (Subset(with_env[1:], selector=("!env:*",)), Subset(with_env, BY_ENV, ("env:*",))),
-    }
-    return Tag(with_env, lambda value: {key: value}, monitored[settings.monitors_by_env])

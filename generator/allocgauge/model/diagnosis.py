@@ -6,7 +6,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from allocgauge.expr import Expr, Formula, Metric
-from allocgauge.kit.discovery import Catalogue, Survey
+from allocgauge.model.discovery import Catalogue, Survey
 from allocgauge.model.signals import Signal
 
 
@@ -78,7 +78,7 @@ class Together:
     """Metrics that are published all or not at all, so that a gap among them is the work of a keep-list."""
 
     metrics: tuple[Metric, ...]
-    witnesses: tuple[Expr, ...] = ()  # each of these also proves that they are published
+    also_proven_by: tuple[Expr, ...] = ()  # each of these also proves that they are published
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class Dimension:
     follows: str | None = None  # another dimension, each value of which has just one of this
     nested: bool = False  # its values are dotted paths, and a team that owns one owns all below it
     may_be_empty: bool = False
-    doubt: Callable[[str], str] = lambda name: ""  # why a name or pattern cannot be what its author meant
+    name_warning: Callable[[str], str] = lambda name: ""  # why a name or pattern cannot be what its author meant
     drawn: Drawn = Drawn()
 
 

@@ -65,6 +65,19 @@ class Extracted:
 Spelling = Label | Folded | Dotted | Extracted
 
 
+def carriers(spelling: Spelling) -> tuple[str, ...]:
+    """The labels of the raw series that hold the dimension's value."""
+    match spelling:
+        case Label(name):
+            return (name,)
+        case Folded(name, parent):
+            return name, parent
+        case Dotted(_, parts):
+            return parts
+        case Extracted(_, source):
+            return (source,)
+
+
 @dataclass(frozen=True)
 class PrometheusSource:
     names: Mapping[Metric, Series | None]  # None: what the metric reports cannot happen here, so guards on it fall away

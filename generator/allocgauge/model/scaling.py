@@ -9,17 +9,17 @@ from allocgauge.model.signals import Signal
 
 
 @dataclass(frozen=True)
-class Check:
+class ScalingCheck:
     name: str
     signals: tuple[Signal, ...]  # each stands in where those before it are withheld or unavailable
     target: float
 
 
 @dataclass(frozen=True)
-class Policy:
+class ScalingPolicy:
     name: str
     where: tuple[Match, ...]
-    checks: tuple[Check, ...]
+    checks: tuple[ScalingCheck, ...]
     minimum: int
     maximum: int
     plugin: str

@@ -9,9 +9,9 @@ import yaml
 
 from allocgauge.config.model import VERSION, Config
 from allocgauge.expr.numbers import duration
-from allocgauge.kit.discovery import Doubt
 from allocgauge.kit.settings.pack import PackSettings
 from allocgauge.model.diagnosis import Declaration
+from allocgauge.model.discovery import Ambiguity
 from allocgauge.pack import Pack
 
 # A faster scrape gains nothing from shorter windows: the daemons refresh their readings less often than that.
@@ -36,7 +36,7 @@ class Found:
     settings: dict[str, Any]  # for the pack's section for one backend
     interval: int | None = None
     kind: dict[str, str] = field(default_factory=dict)  # the keys on which all its clusters agree
-    doubts: Sequence[Doubt] = ()
+    ambiguities: Sequence[Ambiguity] = ()
 
     @property
     def summary(self) -> str:
@@ -111,7 +111,7 @@ def _section(pack: Pack, found: Mapping[str, Found], defaults: PackSettings) -> 
                 yield "  " + _line(key, example, about, False)
         yield from (f"  {line}" for line in _yaml(others))
         yield from (
-            f"  # To be set by hand: {one.key}, to {' or '.join(map(repr, one.readings))}." for one in here.doubts
+            f"  # To be set by hand: {one.key}, to {' or '.join(map(repr, one.readings))}." for one in here.ambiguities
         )
         if backend == "prometheus" and diagnosis.declarations and not several:
             yield from (f"  {line}" for line in _kind(diagnosis.declarations, here.kind))

@@ -53,7 +53,7 @@ class _NotNow(RemoteError):
 
 
 @dataclass(frozen=True)
-class Advice:
+class Hints:
     """What to tell the user about each thing that can be wrong."""
 
     url: str
@@ -79,7 +79,7 @@ class Server:
         self,
         name: str,
         url: str,
-        advice: Advice,
+        advice: Hints,
         *,
         headers: Mapping[str, str] | None = None,
         secrets: Iterable[str] = (),

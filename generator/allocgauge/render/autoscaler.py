@@ -10,7 +10,7 @@ from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.documents import Document
 from allocgauge.expr import Match, OverTime
 from allocgauge.expr.numbers import duration, number
-from allocgauge.model.scaling import Check, Policy
+from allocgauge.model.scaling import ScalingCheck, ScalingPolicy
 from allocgauge.model.signals import Approximate, Signal, Unavailable
 from allocgauge.render.hcl import attributes, block
 
@@ -32,10 +32,10 @@ class _Plugin:
     settling: int  # how long a change of count takes to show fully in the query
     config: dict[str, str]
     config_note: str
-    notes: Callable[[Policy], Iterable[str]]
+    notes: Callable[[ScalingPolicy], Iterable[str]]
 
 
-def for_prometheus(policies: Sequence[Policy], queries: PrometheusQueries) -> Iterator[Document]:
+def for_prometheus(policies: Sequence[ScalingPolicy], queries: PrometheusQueries) -> Iterator[Document]:
     dialect = queries.dialect
 
     def query(signals: tuple[Signal, ...], where: tuple[Match, ...]) -> str:
@@ -45,7 +45,7 @@ def for_prometheus(policies: Sequence[Policy], queries: PrometheusQueries) -> It
         # scalar() is NaN unless there is just one series, and the comparison drops that.
         return f"vector(scalar({smoothed})) >= 0" if guessed else smoothed
 
-    def notes(policy: Policy) -> Iterator[str]:
+    def notes(policy: ScalingPolicy) -> Iterator[str]:
         if guessed := dialect.grouped.clusters:
             yield f"The query gives nothing if what it reads differs in any of the labels {', '.join(guessed)}."
             yield f"Then set {queries.section}.cluster_label in the config, to a label or to none."
@@ -63,7 +63,7 @@ def for_prometheus(policies: Sequence[Policy], queries: PrometheusQueries) -> It
     return _documents(policies, plugin)
 
 
-def for_datadog(policies: Sequence[Policy], queries: DatadogQueries) -> Iterator[Document]:
+def for_datadog(policies: Sequence[ScalingPolicy], queries: DatadogQueries) -> Iterator[Document]:
     def best(signals: tuple[Signal, ...]) -> Signal:
         return next(one for one in signals if not isinstance(queries.variant(one), Unavailable))
 
@@ -71,7 +71,7 @@ def for_datadog(policies: Sequence[Policy], queries: DatadogQueries) -> Iterator
         figure = queries.of_one_environment(best(signals), where)
         return f"moving_rollup(median_5({figure}), {DATADOG_SMOOTHING_SECONDS}, 'avg')"
 
-    def notes(policy: Policy) -> Iterator[str]:
+    def notes(policy: ScalingPolicy) -> Iterator[str]:
         if queries.may_mix_environments(policy.where):
             yield (
                 "While these names occur in several environments, the query gives no value and the count stays. "
@@ -99,7 +99,7 @@ def for_datadog(policies: Sequence[Policy], queries: DatadogQueries) -> Iterator
     return _documents(policies, plugin)
 
 
-def _documents(policies: Sequence[Policy], plugin: _Plugin) -> Iterator[Document]:
+def _documents(policies: Sequence[ScalingPolicy], plugin: _Plugin) -> Iterator[Document]:
     folder = f"queries/autoscaler/{plugin.name}"
     if policies:
         config = block("config =", (), attributes(plugin.config))
@@ -126,12 +126,12 @@ def _timing(interval: int, cooldown: int) -> str:
     return attributes({"evaluation_interval": duration(interval), "cooldown": duration(cooldown)})
 
 
-def _check(plugin: _Plugin, check: Check, where: tuple[Match, ...]) -> str:
+def _check(plugin: _Plugin, check: ScalingCheck, where: tuple[Match, ...]) -> str:
     source = attributes({"source": plugin.name, "query": plugin.query(check.signals, where), **plugin.window})
     strategy = block("strategy", ["target-value"], attributes({"target": number(check.target)}))
     return block("check", [check.name], source, strategy)
 
 
-def _notes(policy: Policy, plugin: _Plugin) -> str:
+def _notes(policy: ScalingPolicy, plugin: _Plugin) -> str:
     fill_in = "Replace each your_... in the query with the literal name: no variable is expanded there."
     return "".join(f"# {note}\n" for note in (*([fill_in] if policy.fill_in else []), *plugin.notes(policy)))

@@ -13,7 +13,7 @@ from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.config.model import Config
 from allocgauge.errors import Location
 from allocgauge.expr import Unit
-from allocgauge.kit.settings.fields import fraction_doubt
+from allocgauge.kit.settings.fields import fraction_warning
 from allocgauge.model.alerts import Alert
 from allocgauge.model.dimensions import Dimension
 from allocgauge.model.signals import Unavailable
@@ -45,7 +45,7 @@ def _fractions(alert: Alert, config: Config, overrides: Sequence[Entry]) -> Doub
         return
     for key, tuning in [(("alerts", alert.name), config.alerts[alert.name]), *((o.key, o.settings) for o in overrides)]:
         for level, value in tuning.thresholds:
-            if doubt := fraction_doubt(value):
+            if doubt := fraction_warning(value):
                 yield (*key, "thresholds", level), doubt
 
 
@@ -62,7 +62,7 @@ def _odd_name(dimension: Dimension, name: str) -> str:
         return f"{name!r} is one name; for several, write {dimension.name}: {json.dumps(parts, ensure_ascii=False)}"
     if re.search(r"\.\+|^\^|\$$", name) or (".*" in name and not dimension.nested):
         return f"{name!r} is no regular expression here; only * has a meaning, and it stands for any text"
-    return dimension.doubt(name)
+    return dimension.name_warning(name)
 
 
 def _shadowed(kind: str, entries: Sequence[Entry | Route]) -> Doubts:
@@ -78,8 +78,8 @@ def _lost_on(backend: Backend, alert: Alert, entries: Sequence[Entry | Route]) -
     for entry in entries:
         for dim, names in entry.names.items():
             for name in names:
-                spelt = backend.spelt(alert.signal, dim, name)
-                if doubt := backend.doubt(alert.signal, dim, name):
+                spelt = backend.filter_values(alert.signal, dim, name)
+                if doubt := backend.name_warning(alert.signal, dim, name):
                     yield (*entry.key, dim), doubt
                 elif spelt and (other := first_with.setdefault((dim, *spelt), name)) != name:
                     yield (*entry.key, dim), f"on Datadog, {name!r} has the same tag as {other!r}, which wins"

@@ -9,7 +9,7 @@ from allocgauge.sync.planner import Policy
 from allocgauge.sync.store import Store
 
 
-class Run:
+class SyncRun:
     def __init__(self, stores: Sequence[Store], policy: Policy) -> None:
         self._policy = policy
         self._plans = {store: store.plan(policy) for store in stores}

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from allocgauge.kit.history.archive import Period, moment
-from allocgauge.tables.table import Table, lasting
+from allocgauge.tables.table import ResultTable, lasting
 from allocgauge.tables.text import csv_text, printable
 
 _WIDTH = 110
@@ -18,7 +18,7 @@ class Result:
     title: str
     period: Period
     packs: Sequence[str]  # each has a list in JSON, even an empty one
-    tables: Sequence[Table]
+    tables: Sequence[ResultTable]
     cautions: Sequence[str]
 
     @property
@@ -34,7 +34,7 @@ def as_text(result: Result, top: int) -> str:
     return "\n".join(printable(line).rstrip() for line in lines) + "\n"
 
 
-def _rows(table: Table, top: int) -> Iterator[str]:
+def _rows(table: ResultTable, top: int) -> Iterator[str]:
     """A row with more to say than its figures has its name on a line of its own."""
     rows = table.rows[:top]
     every = [table.header, *(cells for row in rows for cells in row.cells)]

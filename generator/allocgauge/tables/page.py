@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from allocgauge.kit.history.archive import DAY, Period
 from allocgauge.kit.history.grid import Values
 from allocgauge.tables.formats import Result
-from allocgauge.tables.table import Chart, shown
+from allocgauge.tables.table import UsageChart, shown
 from allocgauge.tables.text import printable
 
 WIDTH, HEIGHT = 420, 96
@@ -40,7 +40,7 @@ def _times(period: Period) -> list[str]:
     return [datetime.fromtimestamp(one, UTC).strftime(form) for one in moments]
 
 
-def _drawn(chart: Chart) -> _Drawing:
+def _drawn(chart: UsageChart) -> _Drawing:
     sizes = [(place, name, size) for place, (name, size) in enumerate(chart.sizes.items()) if size is not None]
     top = float(np.fmax.reduce(np.hstack([0, chart.use, *(size for *_, size in sizes)]))) or 1
     return _Drawing(

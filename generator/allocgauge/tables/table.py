@@ -10,7 +10,7 @@ Record = Mapping[str, str | float | bool | None]
 
 
 @dataclass(frozen=True)
-class Chart:
+class UsageChart:
     """Use over the whole period, against sizes. A size is one value, or a value for each moment."""
 
     title: str
@@ -27,17 +27,17 @@ class Row:
     urgent: bool = False
     says: str = ""
     paste: str = ""
-    charts: Callable[[], Sequence[Chart]] = tuple  # only a few rows are drawn
+    charts: Callable[[], Sequence[UsageChart]] = tuple  # only a few rows are drawn
 
 
 @dataclass(frozen=True, kw_only=True)
-class Table:
+class ResultTable:
     key: str  # in JSON and CSV
     title: str
     header: Sequence[str]
     rows: Sequence[Row]
     notes: Sequence[str] = ()
-    charts: Sequence[Chart] = ()
+    charts: Sequence[UsageChart] = ()
 
 
 def figure(value: float | None, places: int = 3) -> float | None:

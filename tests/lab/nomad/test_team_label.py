@@ -3,7 +3,7 @@
 import pytest
 
 from allocgauge.lint.formats import from_hcl
-from allocgauge.lint.values import Text
+from allocgauge.lint.values import SourceText
 from tests.lab.nomad.agent import agent
 from tests.lab.nomad.cluster import scrape_config
 from tests.lab.nomad.jobs import IDLE, job, task
@@ -17,7 +17,7 @@ META = {"team": "payments", "owner": "ada"}
 
 def guides_telemetry():
     [block] = blocks("docs/guides/nomad.md", "hcl")
-    [telemetry] = from_hcl(Text.at(block, line=1))["telemetry"]
+    [telemetry] = from_hcl(SourceText.at(block, line=1))["telemetry"]
     return telemetry
 
 

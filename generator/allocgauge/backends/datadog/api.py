@@ -7,7 +7,7 @@ from typing import Any
 
 from datadog_api_client.v1.api.metrics_api import MetricsApi
 
-from allocgauge.backends.datadog.client import Datadog
+from allocgauge.backends.datadog.client import DatadogClient
 from allocgauge.backends.prometheus.api import Labels, QueryFailed
 from allocgauge.documents import Json
 from allocgauge.errors import RemoteError
@@ -20,7 +20,7 @@ _NO_VALUE = "N/A"
 
 class DatadogApi:
     def __init__(self, ca_file: Path | None = None, at: float | None = None) -> None:
-        self._datadog = Datadog(ca_file)
+        self._datadog = DatadogClient(ca_file)
         # It takes and returns plain JSON here, not the models that its annotations name.
         self._metrics: Any = MetricsApi(self._datadog.client)
         self.at = at or time.time() - _LAG_SECONDS

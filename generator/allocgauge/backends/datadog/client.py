@@ -11,16 +11,16 @@ from datadog_api_client.v1.api.monitors_api import MonitorsApi
 
 from allocgauge.documents import Json
 from allocgauge.errors import UsageError
-from allocgauge.remote.http import Advice, Refused, Server, secret
+from allocgauge.remote.http import Hints, Refused, Server, secret
 
-ADVICE = Advice(
+ADVICE = Hints(
     url="check DD_SITE, or DD_HOST if it is set",
     credentials="check DD_API_KEY and DD_APP_KEY, and that DD_SITE is their site",
     permissions="check DD_API_KEY and DD_APP_KEY, that DD_SITE is their site, and the application key's scopes",
 )
 
 
-class Datadog:
+class DatadogClient:
     """Pass `client` to any of the library's API classes. Their methods then take and return plain JSON."""
 
     def __init__(self, ca_file: Path | None = None) -> None:

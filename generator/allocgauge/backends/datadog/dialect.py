@@ -69,7 +69,7 @@ class _RollUp:
 
 
 @dataclass(frozen=True)
-class Datadog:
+class DatadogDialect:
     source: DatadogSource
     selector: tuple[str, ...] = ()
     # For a monitor: what a figure reads while its condition fails. A monitor judges only the points that exist,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from allocgauge.backends.datadog.api import DatadogApi
 from allocgauge.backends.datadog.dialect import Unsupported
 from allocgauge.backends.datadog.queries import DatadogQueries
-from allocgauge.backends.history import Backend, grid_of
+from allocgauge.backends.history import HistoryReader, grid_of
 from allocgauge.backends.prometheus.api import Labels
 from allocgauge.config.model import Config
 from allocgauge.expr import Expr, Filter, Metric, Where
@@ -16,7 +16,7 @@ from allocgauge.model.signals import Approximate, Signal, Unavailable
 from allocgauge.pack import Pack
 
 
-class DatadogBackend(Backend):
+class DatadogHistory(HistoryReader):
     # The API widens any bucket below 5 minutes over a day, and below 20 s over an hour.
     # See docs.datadoghq.com/dashboards/functions/rollup.
     figure_seconds, finest_seconds = FIVE_MINUTES, 20

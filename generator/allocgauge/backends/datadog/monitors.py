@@ -62,7 +62,7 @@ def _for_clusters(
         if instance.alert.op != "missing":
             yield instance, ("cluster", *instance.alert.by)
             continue
-        spell = partial(queries.spelt, instance.alert.signal)
+        spell = partial(queries.filter_values, instance.alert.signal)
         *each, others = instance.selection.divided(region({"cluster": [name]}, spell) for name in expected)
         if others and not settings.transient_clusters:
             override = instance.override + "-others" * (instance.override in names)
@@ -94,7 +94,7 @@ def _monitor(pack: Pack, config: Config, source: DatadogSource, instance: AlertI
         for_groups["new_group_delay"] = minutes * 60 if waits else 0
     if (notified := [key for keys in figure.notified.values() for key in keys]) != figure.keys:
         for_groups["notify_by"] = list(dict.fromkeys(notified))
-    severity = "warning" if figure.doubt and instance.severity == "critical" else instance.severity
+    severity = "warning" if figure.false_alarm and instance.severity == "critical" else instance.severity
     qualifiers = "".join(f" [{one}]" for one in (*instance.qualifiers, figure.case) if one)
     return {
         "name": titled(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from allocgauge.backends.datadog.dialect import Datadog, DatadogQuery, Unsupported
+from allocgauge.backends.datadog.dialect import DatadogDialect, DatadogQuery, Unsupported
 from allocgauge.backends.datadog.text import term
 from allocgauge.backends.scope import scope_of
 from allocgauge.config.model import Config
@@ -18,7 +18,7 @@ class DatadogQueries:
             raise Unsupported(f"The {pack.title} pack has no source for Datadog.")
         self.source = pack.datadog(config)
         self._settings = pack.settings(config).datadog
-        self.dialect = Datadog(self.source, self._settings.selector)
+        self.dialect = DatadogDialect(self.source, self._settings.selector)
 
     def variant(self, signal: Signal) -> Variant:
         return self.source.variants.get(signal.id) or self.source.otherwise or Exact(unlocated(signal.formula))
@@ -63,7 +63,7 @@ class DatadogQueries:
             figure = term("*", figure, term("cutoff_max", term("count_not_null", of_each), 1))
         return figure.print(str)
 
-    def spelt(self, signal: Signal, dim: str, name: str) -> list[str]:
+    def filter_values(self, signal: Signal, dim: str, name: str) -> list[str]:
         """The tags for a name or pattern from the config. None match if this source cannot pick the signal by it."""
         variant = self.variant(signal)
         if name == ANY:
@@ -73,12 +73,12 @@ class DatadogQueries:
             return [ANY] if signal.defaults.get(dim) == name else []
         return self.source.tags[dim].tags_for(name, wildcards=True)
 
-    def doubt(self, signal: Signal, dim: str, name: str) -> str:
+    def name_warning(self, signal: Signal, dim: str, name: str) -> str:
         """Why a name or pattern does not pick here what it picks in Prometheus."""
-        spelling, spelt = self.source.tags.get(dim), self.spelt(signal, dim, name)
+        spelling, spelt = self.source.tags.get(dim), self.filter_values(signal, dim, name)
         if isinstance(self.variant(signal), Unavailable) or spelt == [ANY]:
             return ""
-        cause = spelling.doubt(name) if spelling else ""
+        cause = spelling.name_warning(name) if spelling else ""
         if spelt:
             return cause and f"on Datadog, {dim} {name!r} may miss some: {cause}"
         if ANY in name.strip(ANY):

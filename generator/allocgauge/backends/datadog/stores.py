@@ -9,7 +9,7 @@ from typing import Any
 from datadog_api_client.v1.api.dashboards_api import DashboardsApi
 from datadog_api_client.v1.api.monitors_api import MonitorsApi
 
-from allocgauge.backends.datadog.client import Datadog
+from allocgauge.backends.datadog.client import DatadogClient
 from allocgauge.documents import Json
 from allocgauge.sync import marker
 from allocgauge.sync.marker import Installation
@@ -44,11 +44,11 @@ OPTIONS: Json = {
 }
 
 
-class Dashboards(Store):
+class DatadogDashboards(Store):
     noun = "Datadog dashboard"
     server_picks_ids = True
 
-    def __init__(self, datadog: Datadog, installation: Installation, boards: Mapping[str, Json]) -> None:
+    def __init__(self, datadog: DatadogClient, installation: Installation, boards: Mapping[str, Json]) -> None:
         self.server, self._app_url, self._owner = datadog.server, datadog.app_url, installation.name
         self._api: Any = DashboardsApi(datadog.client)
         self.wanted = {key: marker.signed(board, installation, key) for key, board in boards.items()}
@@ -87,11 +87,11 @@ class Dashboards(Store):
         return f"{self._app_url}/dashboard/{board['id']}"
 
 
-class Monitors(Store):
+class DatadogMonitors(Store):
     noun = "Datadog monitor"
     server_picks_ids = True
 
-    def __init__(self, datadog: Datadog, installation: Installation, monitors: Mapping[str, Json]) -> None:
+    def __init__(self, datadog: DatadogClient, installation: Installation, monitors: Mapping[str, Json]) -> None:
         self.server, self._app_url, self._owner = datadog.server, datadog.app_url, installation.name
         self._datadog = datadog
         self._api: Any = MonitorsApi(datadog.client)

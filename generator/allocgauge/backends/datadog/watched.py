@@ -27,7 +27,7 @@ class Watched(NamedTuple):
     notified: Mapping[str, list[str]]  # by dimension, those of the keys for which people get an alert of their own
     implied: list[str]  # in words, the parts of the place that no tag gives
     bound: str
-    doubt: str  # why it is a warning at most
+    false_alarm: str  # why it is a warning at most
     event_minutes: int | None  # the window, if it counts events
 
 
@@ -94,6 +94,6 @@ def _of_watch(
                 notified={dim: dialect.keys([dim]) for dim in by if dim in dims},
                 implied=[subset.name for subset in subsets if subset.name and not subset.keys],
                 bound=variant.bound if isinstance(variant, Approximate) and case not in whole.exact else "",
-                doubt=watch.doubt,
+                false_alarm=watch.false_alarm,
                 event_minutes=(minutes or source.event_minutes.get(alert.signal.id, 0)) if counts_events else None,
             )

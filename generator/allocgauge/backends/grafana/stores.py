@@ -6,7 +6,7 @@ from pathlib import Path
 
 from allocgauge.documents import Json
 from allocgauge.errors import RemoteError
-from allocgauge.remote.http import Advice, Refused, Server, secret
+from allocgauge.remote.http import Hints, Refused, Server, secret
 from allocgauge.sync import marker
 from allocgauge.sync.marker import Installation
 from allocgauge.sync.planner import Live
@@ -14,7 +14,7 @@ from allocgauge.sync.store import Store, paged, unless_missing
 
 PAGE = 1000
 CONFLICT = (409, 412)
-ADVICE = Advice(
+ADVICE = Hints(
     url="--grafana takes the address of Grafana's home page, with any sub-path",
     credentials="set GRAFANA_TOKEN to a valid service account token",
     permissions="give GRAFANA_TOKEN's service account the Editor role, or the right to edit the folder",
@@ -31,7 +31,7 @@ def _listed(server: Server, path: str, **query: str) -> Iterator[Json]:
     return paged(lambda n: server.request("GET", path, query={**query, "limit": PAGE, "page": n + 1}), PAGE, "uid")
 
 
-class Folder(Store):
+class GrafanaFolder(Store):
     """Created if it is missing, and never changed or deleted: other dashboards may live in it."""
 
     noun = "Grafana folder"
@@ -69,7 +69,7 @@ class Folder(Store):
         return f"{self.server.url}/dashboards/f/{self.uid}"
 
 
-class Dashboards(Store):
+class GrafanaDashboards(Store):
     """A dashboard is known by its uid, and is ours if it has our tag."""
 
     noun = "Grafana dashboard"

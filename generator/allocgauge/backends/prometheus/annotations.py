@@ -20,7 +20,7 @@ _MEMBERS_NAMED = 3
 _BLANK = re.compile(r"(')?\{(\w+)\}(?(1)')")
 
 
-class Page:
+class Annotations:
     def __init__(self, pack: Pack, config: Config, queries: PrometheusQueries, alert: Alert) -> None:
         self._dialect, self._alert = queries.dialect, alert
         self._labels = self._dialect.labels(dim for dim in ("cluster", *alert.by) if dim in alert.signal.formula.dims)

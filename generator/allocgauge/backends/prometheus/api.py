@@ -10,7 +10,7 @@ from typing import Any
 
 from allocgauge.backends.prometheus.promql.text import quote
 from allocgauge.errors import RemoteError, UsageError
-from allocgauge.remote.http import Advice, Refused, Server, Unclear, secret
+from allocgauge.remote.http import Hints, Refused, Server, Unclear, secret
 
 Labels = dict[str, str]
 
@@ -18,7 +18,7 @@ GREETING_SECONDS = 5.0
 _NAMED_WITHIN_SECONDS = 3600
 _PLAIN_NAME = re.compile(r"[a-zA-Z_]\w*", re.ASCII)
 _CREDENTIALS = "set PROMETHEUS_TOKEN, or PROMETHEUS_USER and PROMETHEUS_PASSWORD; a tenant goes in PROMETHEUS_TENANT"
-_ADVICE = Advice("--prometheus takes the address that comes before /api/v1/query", _CREDENTIALS, _CREDENTIALS)
+_ADVICE = Hints("--prometheus takes the address that comes before /api/v1/query", _CREDENTIALS, _CREDENTIALS)
 
 
 class QueryFailed(RemoteError):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from allocgauge.backends.history import Backend, grid_of
+from allocgauge.backends.history import HistoryReader, grid_of
 from allocgauge.backends.prometheus.api import Labels, PrometheusApi
 from allocgauge.backends.prometheus.doctor.findings import faults
 from allocgauge.backends.prometheus.promql.dialect import NOTHING, PromQL
@@ -26,7 +26,7 @@ def _window(bucket: int) -> timedelta:
     return timedelta(seconds=bucket, milliseconds=-1)
 
 
-class PrometheusBackend(Backend):
+class PrometheusHistory(HistoryReader):
     tick_seconds = finest_seconds = 1
 
     def __init__(self, pack: Pack, config: Config, api: PrometheusApi, period: Period) -> None:

@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Self
 
-from allocgauge.backends.prometheus.promql.combined import Estate, combined
+from allocgauge.backends.prometheus.promql.combined import CombinedSources, combined
 from allocgauge.backends.prometheus.promql.dialect import PromQL
 from allocgauge.backends.prometheus.promql.selectors import Guesses
 from allocgauge.backends.scope import scope_of
@@ -52,9 +52,9 @@ def each_dialect(pack: Pack, config: Config, recorded: bool = False) -> list[Pro
     return [replace(one, owner=f"{config.name}/{number}") for number, one in enumerate(found, start=1)]
 
 
-def _estate(pack: Pack, config: Config, members: list[PromQL]) -> Estate:
+def _combined_dialect(pack: Pack, config: Config, members: list[PromQL]) -> CombinedSources:
     label = pack.settings(config).prometheus.whole.named_cluster_label
-    return Estate(
+    return CombinedSources(
         combined([one.source for one in members]),
         config.scrape_interval,
         cluster_label=label,
@@ -69,7 +69,7 @@ class PrometheusQueries:
     def __init__(self, pack: Pack, config: Config, recorded: bool = False) -> None:
         self.section = f"{pack.name}.prometheus"
         first, *others = members = each_dialect(pack, config, recorded)
-        self.dialect = _estate(pack, config, members) if others else first
+        self.dialect = _combined_dialect(pack, config, members) if others else first
         self.source_ids = [one.source.id for one in members]
         self.works_facts_out = any(one.source.works_facts_out for one in members)
 
@@ -111,11 +111,11 @@ class PrometheusQueries:
         unnamed = ["cluster"] if self.dialect.grouped.clusters else []
         return self.dialect.compile(self.tree(signal, (*by, *unnamed), where))
 
-    def spelt(self, signal: Signal, dim: str, name: str) -> list[str]:
+    def filter_values(self, signal: Signal, dim: str, name: str) -> list[str]:
         """A name or pattern from the config, as it stands. It matches nothing if the dimension has no label."""
         return [name] if name == ANY or self.dialect.spelling(dim) else []
 
-    def doubt(self, signal: Signal, dim: str, name: str) -> str:
-        if self.spelt(signal, dim, name):
+    def name_warning(self, signal: Signal, dim: str, name: str) -> str:
+        if self.filter_values(signal, dim, name):
             return ""
         return f"in Prometheus, {dim} {name!r} matches nothing: set {self.section}.cluster_label"

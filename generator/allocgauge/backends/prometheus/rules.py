@@ -9,7 +9,7 @@ from typing import Literal
 
 from allocgauge.alerting.instances import MILDER, AlertInstance
 from allocgauge.alerting.selections import Selection
-from allocgauge.backends.prometheus.annotations import Page
+from allocgauge.backends.prometheus.annotations import Annotations
 from allocgauge.backends.prometheus.promql.dialect import PromQL
 from allocgauge.backends.prometheus.promql.labels import filter_afterwards
 from allocgauge.backends.prometheus.promql.layout import comment, explained
@@ -84,7 +84,7 @@ class _AlertRules:
         self.settings = pack.settings(config).prometheus.whole
         self.is_mentioned = pack.is_mentioned(config)
         self.record = f"alert:{alert.name}:figure"
-        self.page = Page(pack, config, queries, alert)
+        self.page = Annotations(pack, config, queries, alert)
 
     def of(self, instances: Sequence[AlertInstance]) -> Iterator[Json]:
         if self.alert.op == "missing":

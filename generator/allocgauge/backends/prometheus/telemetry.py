@@ -172,7 +172,7 @@ class PrometheusTelemetry(Telemetry):
         forms = series.forms if (series := source.names[metric]) else ()
         return metric in source.stand_ins or any(one.pattern or self.api.may_have(one.name) for one in forms)
 
-    def spelt(self, metrics: Iterable[Metric]) -> list[str]:
+    def live_names(self, metrics: Iterable[Metric]) -> list[str]:
         source = self.unrecorded.source
         found = filter(None, map(source.names.get, metrics))
         named = (

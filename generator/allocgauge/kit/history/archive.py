@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol
 from allocgauge.expr import Expr, Metric
 from allocgauge.kit.history.grid import Grid, Values
 from allocgauge.model.signals import Signal
-from allocgauge.tables.table import Table
+from allocgauge.tables.table import ResultTable
 
 FIVE_MINUTES, HOUR, DAY = 300, 3600, 86400
 Rollup = Literal["avg", "max", "sum", "count", "last"]
@@ -77,6 +77,6 @@ class Question:
 class Historian:
     """Each function gives no table if the period has none of the pack's telemetry."""
 
-    advise: Callable[[Question], list[Table]]
-    usage: Callable[[Question], list[Table]]
+    advise: Callable[[Question], list[ResultTable]]
+    usage: Callable[[Question], list[ResultTable]]
     usage_dims: tuple[str, ...]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 
-from allocgauge.kit.lint.shape import Filter, Node, Series
+from allocgauge.kit.lint.shape import Filter, MetricSelector, Node
 
 Language = Literal["prometheus", "datadog"]
 Settings = Mapping[str, str]  # the keys of a pack's config for one backend that give the spelling found
@@ -34,7 +34,7 @@ class Query:
     beside: tuple[Node, ...] = ()  # the other queries of its panel
     drawn: bool = False  # a panel or widget shows it
     scales: bool = False  # an autoscaler acts on it
-    stray: bool = False  # it was found in a document of no known kind, and may be no query at all
+    in_unknown_document: bool = False  # it was found in a document of no known kind, and may be no query at all
     prefix: str = ""  # what stands before the tree in its text: a Datadog monitor's window
 
     def says(self, pattern: str) -> bool:
@@ -53,7 +53,7 @@ class Gauge:
     signals: tuple[str, ...]  # the figures that someone who reads it may be after, the likeliest first
     term: str = ""  # its name in the form of a figure, where its role says too little
 
-    def names(self, series: Series) -> bool:
+    def names(self, series: MetricSelector) -> bool:
         return _fits(self.pattern, series.name)
 
 
@@ -70,15 +70,15 @@ class Gauges:
         return Gauges(self.members + other.members)
 
     def of(self, node: Node) -> Gauge | None:
-        if not isinstance(node, Series):
+        if not isinstance(node, MetricSelector):
             return None
         return next((gauge for gauge in self.members if gauge.names(node)), None)
 
-    def signals_for(self, series: Series) -> tuple[str, ...]:
+    def signals_for(self, series: MetricSelector) -> tuple[str, ...]:
         return next(gauge.signals for gauge in self.members if gauge.names(series))
 
-    def among(self, nodes: Iterable[Node]) -> list[Series]:
-        return [node for node in nodes if isinstance(node, Series) and self.of(node)]
+    def among(self, nodes: Iterable[Node]) -> list[MetricSelector]:
+        return [node for node in nodes if isinstance(node, MetricSelector) and self.of(node)]
 
     def playing(self, *roles: str) -> "Gauges":
         return Gauges(tuple(gauge for gauge in self.members if gauge.role in roles or gauge.term in roles))
@@ -86,15 +86,15 @@ class Gauges:
 
 @dataclass(frozen=True, kw_only=True)
 class Mistake(Check):
-    find: Callable[[Query], Iterable[Series]]  # the series at fault, if any
+    find: Callable[[Query], Iterable[MetricSelector]]  # the series at fault, if any
     wrong: str
     near_miss: str
     caption: str = ""  # the title under which both examples are shown, where it matters
     unit: str = ""  # and their panel's unit
     language: Language = "prometheus"
     # The query's tree without this mistake at this series, or None where it is unclear what the query meant.
-    mend: Callable[[Query, Series], Node | None] = lambda query, series: None
-    detail: Callable[[Query, Series], str] = lambda query, series: ""
+    correct: Callable[[Query, MetricSelector], Node | None] = lambda query, series: None
+    detail: Callable[[Query, MetricSelector], str] = lambda query, series: ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,7 +119,7 @@ class Knowledge:
     mentions: str  # a pattern that a file, and a query, must match in lower case to be of interest
     metrics: str  # a pattern for its metrics' names, by which a query is noticed in a place that no reader knows
     mistakes: tuple[Mistake, ...]
-    intent: Callable[[Query, Series, Settings], Intent]  # also given the file's `spelling`
+    intent: Callable[[Query, MetricSelector, Settings], Intent]  # also given the file's `spelling`
     spelling: Callable[[Sequence[Query]], Settings] = lambda queries: {}  # what a file's queries together give away
     # From a config with its own `names` to the settings of the exporter that is most like them.
     usual: Callable[[Any], Settings] = lambda config: {}

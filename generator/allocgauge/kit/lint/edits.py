@@ -5,7 +5,17 @@ from dataclasses import replace
 
 from allocgauge.kit.lint import patterns, units
 from allocgauge.kit.lint.checks import Gauges, Query
-from allocgauge.kit.lint.shape import Aggregate, Binary, Call, Node, Number, Series, path_to, rewritten, swapped
+from allocgauge.kit.lint.shape import (
+    Aggregation,
+    Binary,
+    FunctionCall,
+    MetricSelector,
+    Node,
+    NumberLiteral,
+    path_to,
+    rewritten,
+    swapped,
+)
 
 _RANGE = re.compile(r"^\[[^\]]*\]")
 
@@ -14,29 +24,33 @@ def times(node: Node, factor: float) -> Node:
     factor = float(f"{factor:.12g}")
     if factor == 1:
         return node
-    return Binary("*", Number(factor), node) if factor > 1 else Binary("/", node, Number(float(f"{1 / factor:.12g}")))
+    return (
+        Binary("*", NumberLiteral(factor), node)
+        if factor > 1
+        else Binary("/", node, NumberLiteral(float(f"{1 / factor:.12g}")))
+    )
 
 
-def without_rate(query: Query, series: Series) -> Node | None:
+def without_rate(query: Query, series: MetricSelector) -> Node | None:
     """`increase`, or a title or unit that speaks of change, may be after the gauge's growth and not its level."""
     if query.says(r"grow|leak|chang|\brate\b|trend|/s\b|per sec") or query.unit.endswith(("ps", "Bs")):
         return None
     match path_to(series, query.tree)[-3:]:
-        case [*_, Call(name) as call, Series()] if name in patterns.RATES:
+        case [*_, FunctionCall(name) as call, MetricSelector()] if name in patterns.RATES:
             return swapped(query.tree, call, replace(series, suffix=_RANGE.sub("", series.suffix)))
-        case [Call("per_second") as call, Aggregate() as gauge, _]:
+        case [FunctionCall("per_second") as call, Aggregation() as gauge, _]:
             return swapped(query.tree, call, gauge)
     return None
 
 
-def unclamped(gauges: Gauges, query: Query, series: Series) -> Node:
+def unclamped(gauges: Gauges, query: Query, series: MetricSelector) -> Node:
     clamp, inner = next(patterns.clamps(gauges, query))
-    if isinstance(clamp, Call) and clamp.name == "clamp":
-        inner = Call("clamp_max", (inner, *clamp.args[2:]))
+    if isinstance(clamp, FunctionCall) and clamp.name == "clamp":
+        inner = FunctionCall("clamp_max", (inner, *clamp.args[2:]))
     return swapped(query.tree, clamp, inner)
 
 
-def in_one_unit(gauges: Gauges, query: Query, series: Series) -> Node | None:
+def in_one_unit(gauges: Gauges, query: Query, series: MetricSelector) -> Node | None:
     _, gauge, other, other_gauge = next(patterns.unit_clashes(gauges, query.tree))
     one, two = units.UNITS.get(gauge.unit), units.UNITS.get(other_gauge.unit)
     if not (one and two) or one.kind != two.kind or one == two:
@@ -44,7 +58,7 @@ def in_one_unit(gauges: Gauges, query: Query, series: Series) -> Node | None:
     return swapped(query.tree, other, times(other, two.size / one.size))
 
 
-def in_the_panels_unit(gauges: Gauges, query: Query, series: Series) -> Node | None:
+def in_the_panels_unit(gauges: Gauges, query: Query, series: MetricSelector) -> Node | None:
     shown, found = units.UNITS[query.unit], units.measure(gauges, query.tree)
     if not found or found[1].kind != shown.kind:
         return None
@@ -54,10 +68,10 @@ def in_the_panels_unit(gauges: Gauges, query: Query, series: Series) -> Node | N
     return times(query.tree, found[1].size / shown.size)
 
 
-def ratio_of_sums(query: Query, series: Series) -> Node | None:
+def ratio_of_sums(query: Query, series: MetricSelector) -> Node | None:
     """Each side is narrowed to the members that have the other, as the division did."""
     path = path_to(series, query.tree)
-    for mean in (node for node in path if isinstance(node, Aggregate) and node.op == "avg"):
+    for mean in (node for node in path if isinstance(node, Aggregation) and node.op == "avg"):
         product = patterns.Product().take(mean.of)
         matches_on_some = any(isinstance(node, Binary) and node.modifiers for node in path)
         if len(product.above) == len(product.below) == 1 and product.constant > 0 and not matches_on_some:
@@ -72,9 +86,9 @@ def grouped_by_too(label: str, beside: str, tree: Node) -> Node:
 
     def widened(node: Node) -> Node:
         match node:
-            case Aggregate(labels=labels, without=False) if beside in labels and label not in labels:
+            case Aggregation(labels=labels, without=False) if beside in labels and label not in labels:
                 return replace(node, labels=(label, *labels))
-            case Aggregate(labels=labels, without=True) if beside not in labels:
+            case Aggregation(labels=labels, without=True) if beside not in labels:
                 return replace(node, labels=tuple(each for each in labels if each != label))
             case Binary(modifiers=modifiers) if not re.search(rf"\b{label}\b", modifiers):
                 return replace(node, modifiers=re.sub(rf"\bon \((?=[^)]*\b{beside}\b)", f"on ({label}, ", modifiers))

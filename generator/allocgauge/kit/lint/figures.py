@@ -14,13 +14,13 @@ from allocgauge.kit.lint.edits import times
 from allocgauge.kit.lint.patterns import PERCENT_FACTORS, Product, addends
 from allocgauge.kit.lint.shape import (
     COMPARISONS,
-    Aggregate,
+    Aggregation,
     Binary,
-    Call,
-    Figure,
+    FunctionCall,
+    MetricSelector,
     Node,
-    Number,
-    Series,
+    NumberLiteral,
+    SignalNode,
     path_to,
     series_in,
     swapped,
@@ -43,14 +43,14 @@ Terms = frozenset[tuple[int, str]]  # each with its sign
 class Reading:
     """Part of a query, as `offset + scale * above / below`."""
 
-    series: Series
+    series: MetricSelector
     gauge: Gauge  # of the first series
     above: Terms
     below: Terms = frozenset()
     offset: float = 0
     scale: float = 1
     units_differ: bool = False
-    grouping: Aggregate | None = None  # of `above / below`
+    grouping: Aggregation | None = None  # of `above / below`
     function: str = ""  # over a range, which is `window`
     window: str = ""
 
@@ -78,7 +78,7 @@ class Reading:
 Choice = Callable[[Query, Reading], Signal | None]
 
 
-def as_signal(gauges: Gauges, choose: Choice, query: Query, series: Series) -> Node | None:
+def as_signal(gauges: Gauges, choose: Choice, query: Query, series: MetricSelector) -> Node | None:
     """The query with a signal for the largest part around this series whose form `choose` knows."""
     for node in path_to(series, query.tree):
         if reading := _read(gauges, node):
@@ -96,24 +96,24 @@ def _may_hold_a_signal(node: Node) -> bool:
     match node:
         case Binary(op, left, right) if op in (*COMPARISONS, "or"):
             return not (series_in(left) and series_in(right))
-        case Binary(_, Number(value), _) | Binary(_, _, Number(value)):
+        case Binary(_, NumberLiteral(value), _) | Binary(_, _, NumberLiteral(value)):
             return value in PERCENT_FACTORS
-        case Call(name):
+        case FunctionCall(name):
             return name in _AROUND or name.endswith("_over_time")
-        case Aggregate(op, labels=(), without=False):
+        case Aggregation(op, labels=(), without=False):
             return op in ("max", "min", "count")
     return False
 
 
 def _read(gauges: Gauges, node: Node) -> Reading | None:
     match node:
-        case Series(suffix=suffix) if gauge := gauges.of(node):
+        case MetricSelector(suffix=suffix) if gauge := gauges.of(node):
             plain = _HARMLESS_MODIFIERS.fullmatch(suffix)
             return Reading(node, gauge, frozenset({(1, gauge.term or gauge.role)})) if plain else None
-        case Call(name, (Series(suffix=suffix) as series,)) if found := _RANGE.fullmatch(suffix):
+        case FunctionCall(name, (MetricSelector(suffix=suffix) as series,)) if found := _RANGE.fullmatch(suffix):
             inner = _read(gauges, replace(series, suffix=""))
             return inner and replace(inner, function=name, window=found[1])
-        case Aggregate(op, of, without=False) if op in _REDUCERS and (inner := _read(gauges, of)):
+        case Aggregation(op, of, without=False) if op in _REDUCERS and (inner := _read(gauges, of)):
             return _grouped(inner, node)
         case Binary("+" | "-", modifiers=""):
             return _sum(gauges, node)
@@ -122,21 +122,21 @@ def _read(gauges: Gauges, node: Node) -> Reading | None:
     return None
 
 
-def _grouped(inner: Reading, node: Aggregate) -> Reading | None:
+def _grouped(inner: Reading, node: Aggregation) -> Reading | None:
     if inner.grouping and not (inner.below and node.op in ("sum", "avg") and inner.reducer in ("sum", "avg")):
         return None
     return replace(inner, grouping=_for_the_negative(node) if inner.scale < 0 else node)
 
 
-def _for_the_negative(grouping: Aggregate) -> Aggregate:
+def _for_the_negative(grouping: Aggregation) -> Aggregation:
     """Where a figure is highest, its negative is lowest."""
     return replace(grouping, op=_OPPOSITE.get(grouping.op, grouping.op))
 
 
 def _sum(gauges: Gauges, node: Node) -> Reading | None:
     parts = list(addends(node))
-    added = sum(sign * each.value for sign, each in parts if isinstance(each, Number))
-    read = [(sign, _read(gauges, each)) for sign, each in parts if not isinstance(each, Number)]
+    added = sum(sign * each.value for sign, each in parts if isinstance(each, NumberLiteral))
+    read = [(sign, _read(gauges, each)) for sign, each in parts if not isinstance(each, NumberLiteral)]
     readings = [each for _, each in read if each]
     if not readings or len(readings) < len(read):
         return None
@@ -160,9 +160,9 @@ def _product(gauges: Gauges, node: Node) -> Reading | None:
     match product.above, product.below:
         case [only], []:
             reading = _read(gauges, only)
-        case [Aggregate("sum") as total], [Aggregate("count", labels=labels)] if labels == total.labels:
+        case [Aggregation("sum") as total], [Aggregation("count", labels=labels)] if labels == total.labels:
             reading = _read(gauges, replace(total, op="avg"))
-        case [above], [Binary(">" | "!=", below, Number(0), modifiers="") | below]:
+        case [above], [Binary(">" | "!=", below, NumberLiteral(0), modifiers="") | below]:
             reading = _ratio(_read(gauges, above), _read(gauges, below))
         case _:
             return None
@@ -176,11 +176,11 @@ def _ratio(above: Reading | None, below: Reading | None) -> Reading | None:
     return replace(above, series=series, below=below.above, scale=above.scale / below.scale, units_differ=differ)
 
 
-def _filters(series: Series) -> frozenset[tuple[str, str, str]]:
+def _filters(series: MetricSelector) -> frozenset[tuple[str, str, str]]:
     return frozenset((each.label, each.op, each.value) for each in series.filters)
 
 
-def _with_all_filters(readings: list[Reading]) -> Series:
+def _with_all_filters(readings: list[Reading]) -> MetricSelector:
     """Series that are matched one to one have the same labels, so a filter on either is a filter on both."""
     filters = {(one.label, one.op, one.value): one for each in readings for one in each.series.filters}
     return replace(readings[0].series, filters=tuple(filters.values()))
@@ -199,7 +199,7 @@ def _go_together(one: Reading, other: Reading) -> bool:
 def _in_place_of(reading: Reading, signal: Signal, query: Query) -> Node | None:
     extreme = reading.reducer if reading.reducer in _OPPOSITE else ""
     by = reading.grouping.labels if reading.grouping else None
-    node: Node = Figure(signal, reading.series, by, extreme)
+    node: Node = SignalNode(signal, reading.series, by, extreme)
     if reading.function.endswith("_over_time"):
         # The two steps can change places only if they are of one kind.
         over = reading.function.removesuffix("_over_time")
@@ -207,7 +207,7 @@ def _in_place_of(reading: Reading, signal: Signal, query: Query) -> Node | None:
             return None
         if over != "avg" and reading.below:
             return None  # the two sides need not have peaked together
-        node = Call(reading.function, (Call("", (node,), f"[{reading.window}:]"),))
+        node = FunctionCall(reading.function, (FunctionCall("", (node,), f"[{reading.window}:]"),))
     elif reading.function and signal.unit == Unit.PERCENT:
         return None
     scale = _scale(reading, query) if signal.unit == Unit.PERCENT else reading.scale
@@ -215,8 +215,8 @@ def _in_place_of(reading: Reading, signal: Signal, query: Query) -> Node | None:
         return None
     node = times(node, abs(scale))
     if scale < 0:
-        return Binary("-", Number(reading.offset), node)
-    return Binary("+", node, Number(reading.offset)) if reading.offset else node
+        return Binary("-", NumberLiteral(reading.offset), node)
+    return Binary("+", node, NumberLiteral(reading.offset)) if reading.offset else node
 
 
 def _scale(reading: Reading, query: Query) -> float | None:
@@ -232,4 +232,6 @@ def _scale(reading: Reading, query: Query) -> float | None:
 
 def _is_read_as_a_fraction(query: Query) -> bool:
     limits = (node.right for node in walk(query.tree) if isinstance(node, Binary) and node.op in COMPARISONS)
-    return query.unit == "percentunit" or any(isinstance(each, Number) and 0 < each.value <= 1 for each in limits)
+    return query.unit == "percentunit" or any(
+        isinstance(each, NumberLiteral) and 0 < each.value <= 1 for each in limits
+    )

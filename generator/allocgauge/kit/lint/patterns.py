@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from allocgauge.kit.lint.checks import Gauge, Gauges, Query
 from allocgauge.kit.lint.shape import (
     COMPARISONS,
-    Aggregate,
+    Aggregation,
     Binary,
-    Call,
+    FunctionCall,
+    MetricSelector,
     Node,
-    Number,
-    Series,
+    NumberLiteral,
     operands,
     series_in,
     valued,
@@ -41,7 +41,7 @@ class Product:
         match node:
             case Binary("*" | "/" as op, left, right):
                 self.take(left, inverted).take(right, inverted != (op == "/"))
-            case Number(value):
+            case NumberLiteral(value):
                 self.constant *= 1 / value if inverted and value else value
             case _:
                 (self.below if inverted else self.above).append(node)
@@ -58,7 +58,7 @@ def products(node: Node) -> Iterator[Product]:
         yield from products(each)
 
 
-def read_in(gauges: Gauges, *nodes: Node) -> list[Series]:
+def read_in(gauges: Gauges, *nodes: Node) -> list[MetricSelector]:
     """The series among `gauges` whose values reach these nodes."""
     return [series for node in nodes for series in gauges.among(valued(node))]
 
@@ -73,21 +73,21 @@ def beside_a_ratio(gauges: Gauges, query: Query) -> bool:
 
 
 def reads_a_record(tree: Node) -> bool:
-    return any(isinstance(node, Series) and ":" in node.name for node in valued(tree))
+    return any(isinstance(node, MetricSelector) and ":" in node.name for node in valued(tree))
 
 
-def under(functions: Container[str], gauges: Gauges, query: Query) -> Iterator[Series]:
+def under(functions: Container[str], gauges: Gauges, query: Query) -> Iterator[MetricSelector]:
     """The series among `gauges` that are given to one of these functions."""
     for node in walk(query.tree):
-        if isinstance(node, Call) and node.name in functions:
+        if isinstance(node, FunctionCall) and node.name in functions:
             yield from read_in(gauges, *node.args)
 
 
-def mixed_units(gauges: Gauges, query: Query) -> Iterator[Series]:
+def mixed_units(gauges: Gauges, query: Query) -> Iterator[MetricSelector]:
     return (series for series, *_ in unit_clashes(gauges, query.tree))
 
 
-def unit_clashes(gauges: Gauges, tree: Node) -> Iterator[tuple[Series, Gauge, Node, Gauge]]:
+def unit_clashes(gauges: Gauges, tree: Node) -> Iterator[tuple[MetricSelector, Gauge, Node, Gauge]]:
     """A series and its gauge, then the part that it meets and that part's gauge."""
     for node in walk(tree):
         if isinstance(node, Binary) and (node.op in ("+", "-") or node.op in COMPARISONS):
@@ -109,10 +109,10 @@ def _may_divide(used: Gauge, of: Gauge, product: Product) -> bool:
     return used.role == of.role or (used.resource == of.resource and product.converts)
 
 
-def _amount(gauges: Gauges, node: Node) -> tuple[Series, Gauge] | None:
+def _amount(gauges: Gauges, node: Node) -> tuple[MetricSelector, Gauge] | None:
     """The series whose unit the node is in, where that is known and no constant has converted it."""
     match node:
-        case Series():
+        case MetricSelector():
             gauge = gauges.of(node)
             return (node, gauge) if gauge else None
         case Binary("*" | "/"):
@@ -124,10 +124,10 @@ def _amount(gauges: Gauges, node: Node) -> tuple[Series, Gauge] | None:
     return next((_amount(gauges, first) for first in operands(node)), None)
 
 
-def mean_of_ratios(gauges: Gauges, members: tuple[tuple[str, ...], ...], query: Query) -> Iterator[Series]:
+def mean_of_ratios(gauges: Gauges, members: tuple[tuple[str, ...], ...], query: Query) -> Iterator[MetricSelector]:
     """`members` lists the sets of labels that tell one series from the next: grouping by one combines nothing."""
     for node in valued(query.tree):
-        if not isinstance(node, Aggregate) or node.op not in ("avg", "sum"):
+        if not isinstance(node, Aggregation) or node.op not in ("avg", "sum"):
             continue
         if any(all(map(node.keeps, labels)) for labels in members):
             continue
@@ -141,7 +141,7 @@ def mean_of_ratios(gauges: Gauges, members: tuple[tuple[str, ...], ...], query: 
 def _outermost_products(node: Node) -> Iterator[Product]:
     if isinstance(node, Binary) and node.op in ("*", "/"):
         yield Product().take(node)
-    elif not isinstance(node, Aggregate):
+    elif not isinstance(node, Aggregation):
         for each in operands(node):
             yield from _outermost_products(each)
 
@@ -150,10 +150,12 @@ def clamps(gauges: Gauges, query: Query) -> Iterator[tuple[Node, Node]]:
     """Each part that keeps one of these gauges from going below zero, with what it holds."""
     for node in valued(query.tree):
         match node:
-            case Call("clamp_min" | "clamp" | "max", (inner, Number(0), *_)) | Call("abs", (inner,)):
+            case FunctionCall("clamp_min" | "clamp" | "max", (inner, NumberLiteral(0), *_)) | FunctionCall(
+                "abs", (inner,)
+            ):
                 hidden = gauges
             # In a rule, or beside other series, a comparison is a condition. So it is for "where does work wait?".
-            case Binary(">" | ">=" as op, inner, Number(0), modifiers="") if _is_drawn_alone(query):
+            case Binary(">" | ">=" as op, inner, NumberLiteral(0), modifiers="") if _is_drawn_alone(query):
                 hidden = gauges if op == ">=" else gauges.playing("allocated")
             case _:
                 continue
@@ -166,11 +168,11 @@ def _is_drawn_alone(query: Query) -> bool:
     return query.drawn and len(series_in(query.tree)) == 1
 
 
-def clamped_at_zero(gauges: Gauges, query: Query) -> list[Series]:
+def clamped_at_zero(gauges: Gauges, query: Query) -> list[MetricSelector]:
     return read_in(gauges, *(inner for _, inner in clamps(gauges, query)))
 
 
-def used_over_free(used: Gauges, free: Gauges, query: Query) -> Iterator[Series]:
+def used_over_free(used: Gauges, free: Gauges, query: Query) -> Iterator[MetricSelector]:
     """Use is divided by what is left, and shown as a share."""
     for product in products(query.tree):
         above, below = (
@@ -190,14 +192,16 @@ def addends(node: Node, sign: int = 1) -> Iterator[tuple[int, Node]]:
         yield sign, node
 
 
-def aggregations(node: Node, above: tuple[Aggregate, ...] = ()) -> Iterator[tuple[Series, tuple[Aggregate, ...]]]:
+def aggregations(
+    node: Node, above: tuple[Aggregation, ...] = ()
+) -> Iterator[tuple[MetricSelector, tuple[Aggregation, ...]]]:
     """Each series whose value reaches the result, with the aggregations on its way there, innermost first."""
-    if isinstance(node, Series):
+    if isinstance(node, MetricSelector):
         yield node, above
     for each in operands(node):
-        yield from aggregations(each, (node, *above) if isinstance(node, Aggregate) else above)
+        yield from aggregations(each, (node, *above) if isinstance(node, Aggregation) else above)
 
 
-def summed_over(labels: Sequence[str], above: tuple[Aggregate, ...]) -> bool:
+def summed_over(labels: Sequence[str], above: tuple[Aggregation, ...]) -> bool:
     """Whether the first aggregation to keep none of these labels adds its series up."""
     return next((each.op == "sum" for each in above if not any(map(each.keeps, labels))), False)

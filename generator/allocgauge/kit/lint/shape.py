@@ -35,7 +35,7 @@ class Filter:
 
 
 @dataclass(frozen=True)
-class Series:
+class MetricSelector:
     name: str
     filters: tuple[Filter, ...] = ()
     suffix: str = ""  # its range and offset, or Datadog's modifiers
@@ -55,12 +55,12 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Number:
+class NumberLiteral:
     value: float
 
 
 @dataclass(frozen=True)
-class Aggregate:
+class Aggregation:
     op: str
     of: "Node"
     labels: tuple[str, ...] = ()
@@ -72,7 +72,7 @@ class Aggregate:
 
 
 @dataclass(frozen=True)
-class Call:
+class FunctionCall:
     """With no name, it is a pair of brackets."""
 
     name: str
@@ -111,23 +111,23 @@ class Unknown:
 
 
 @dataclass(frozen=True)
-class Figure:
+class SignalNode:
     """In a correction, a signal that takes the place of part of a query."""
 
     signal: Signal
-    series: Series  # its filters are kept
+    series: MetricSelector  # its filters are kept
     by: tuple[str, ...] | None  # the user's labels, or None for a value for each series
     extreme: str = ""  # `max` or `min` of each group's members, in place of their figure together
 
 
-Node = Series | Number | Aggregate | Call | Binary | Word | Unparsed | Unknown | Figure
+Node = MetricSelector | NumberLiteral | Aggregation | FunctionCall | Binary | Word | Unparsed | Unknown | SignalNode
 
 
 def children(node: Node) -> tuple[Node, ...]:
     match node:
-        case Aggregate():
+        case Aggregation():
             return (node.of,)
-        case Call():
+        case FunctionCall():
             return node.args
         case Binary():
             return (node.left, node.right)
@@ -141,8 +141,8 @@ def walk(node: Node, below: Callable[[Node], tuple[Node, ...]] = children) -> It
         pending.extend(reversed(below(node)))
 
 
-def series_in(node: Node) -> list[Series]:
-    return [each for each in walk(node) if isinstance(each, Series)]
+def series_in(node: Node) -> list[MetricSelector]:
+    return [each for each in walk(node) if isinstance(each, MetricSelector)]
 
 
 def path_to(wanted: Node, node: Node) -> list[Node]:
@@ -157,9 +157,9 @@ def rewritten(node: Node, change: Callable[[Node], Node]) -> Node:
     inner = tuple(rewritten(child, change) for child in children(node))
     if any(new is not old for new, old in zip(inner, children(node), strict=True)):
         match node:
-            case Aggregate():
+            case Aggregation():
                 node = replace(node, of=inner[0])
-            case Call():
+            case FunctionCall():
                 node = replace(node, args=inner)
             case Binary():
                 node = replace(node, left=inner[0], right=inner[1])
@@ -176,10 +176,10 @@ def operands(node: Node) -> tuple[Node, ...]:
         case Binary("and" | "unless", left):
             return (left,)
         case Binary(op, left, right) if op in COMPARISONS:
-            return (right,) if isinstance(left, Number | Word) else (left,)
-        case Binary("*", _, Number(0)):
+            return (right,) if isinstance(left, NumberLiteral | Word) else (left,)
+        case Binary("*", _, NumberLiteral(0)):
             return ()
-        case Aggregate(name) | Call(name) if name in _COUNTING:
+        case Aggregation(name) | FunctionCall(name) if name in _COUNTING:
             return ()
     return children(node)
 
@@ -192,16 +192,16 @@ def valued(node: Node) -> Iterator[Node]:
 def may_have(node: Node, label: str) -> bool:
     """False only where the result is certain to lack the label."""
     match node:
-        case Number() | Call("vector" | "scalar" | "time"):
+        case NumberLiteral() | FunctionCall("vector" | "scalar" | "time"):
             return False
-        case Aggregate() if not node.keeps(label):
+        case Aggregation() if not node.keeps(label):
             return False
-        case Call("label_replace" | "label_join", (_, Word(written), *_)) if written[1:-1] == label:
+        case FunctionCall("label_replace" | "label_join", (_, Word(written), *_)) if written[1:-1] == label:
             return True
         case Binary(copied=copied) if label in copied:
             return True
         case Binary("and" | "unless", left):
             return may_have(left, label)
-        case Aggregate() | Call() | Binary():
+        case Aggregation() | FunctionCall() | Binary():
             return any(may_have(child, label) for child in children(node) if not isinstance(child, Word))
     return True

@@ -6,7 +6,16 @@ from typing import NamedTuple
 
 from allocgauge.kit.lint.checks import Gauges, Query
 from allocgauge.kit.lint.patterns import Product
-from allocgauge.kit.lint.shape import COMPARISONS, Aggregate, Binary, Call, Node, Number, Series, operands
+from allocgauge.kit.lint.shape import (
+    COMPARISONS,
+    Aggregation,
+    Binary,
+    FunctionCall,
+    MetricSelector,
+    Node,
+    NumberLiteral,
+    operands,
+)
 
 
 class Measure(NamedTuple):
@@ -50,31 +59,31 @@ _KEEPS_THE_UNIT = frozenset({
 })  # fmt: skip
 
 
-def measure(gauges: Gauges, node: Node) -> tuple[Series, Measure] | None:
+def measure(gauges: Gauges, node: Node) -> tuple[MetricSelector, Measure] | None:
     """The unit of a node's value and the series that it comes from, where that is certain."""
     match node:
-        case Series():
+        case MetricSelector():
             gauge = gauges.of(node)
             return (node, UNITS[gauge.unit]) if gauge and gauge.unit in UNITS else None
         case Binary("*" | "/"):
             return _of_product(gauges, Product().take(node))
         case Binary("+" | "-" | "or", left, right):
-            sides = [measure(gauges, each) for each in (left, right) if not isinstance(each, Number)]
+            sides = [measure(gauges, each) for each in (left, right) if not isinstance(each, NumberLiteral)]
             return sides[0] if len({side and side[1] for side in sides}) == 1 else None
         case Binary(op, modifiers=modifiers) if op in (*COMPARISONS, "and", "unless") and "bool" not in modifiers:
             return measure(gauges, operands(node)[0])
-        case Aggregate(name) | Call(name) if name in _KEEPS_THE_UNIT:
+        case Aggregation(name) | FunctionCall(name) if name in _KEEPS_THE_UNIT:
             return next(filter(None, (measure(gauges, each) for each in operands(node))), None)
     return None
 
 
-def _of_product(gauges: Gauges, product: Product) -> tuple[Series, Measure] | None:
+def _of_product(gauges: Gauges, product: Product) -> tuple[MetricSelector, Measure] | None:
     if len(product.above) != 1 or len(product.below) > 1 or not 1e-30 < product.constant < 1e30:
         return None
     match [measure(gauges, each) for each in (*product.above, *product.below)]:
-        case [(Series() as series, Measure(kind, size))]:
+        case [(MetricSelector() as series, Measure(kind, size))]:
             return series, Measure(kind, size / product.constant)
-        case [(Series() as series, Measure() as above), (_, Measure() as below)] if above.kind == below.kind:
+        case [(MetricSelector() as series, Measure() as above), (_, Measure() as below)] if above.kind == below.kind:
             share = Measure("share", above.size / below.size / product.constant)
             return (series, share) if name_of(share) else None
     return None
@@ -85,7 +94,7 @@ def name_of(wanted: Measure) -> str | None:
     return next((name for name in alike if math.isclose(UNITS[name].size, wanted.size, rel_tol=0.1)), None)
 
 
-def wrong_unit(gauges: Gauges, query: Query) -> Iterator[Series]:
+def wrong_unit(gauges: Gauges, query: Query) -> Iterator[MetricSelector]:
     shown, found = UNITS.get(query.unit), measure(gauges, query.tree)
     if query.unit_is_certain and shown and found and not found[1].fits(shown):
         series, actual = found
@@ -94,12 +103,12 @@ def wrong_unit(gauges: Gauges, query: Query) -> Iterator[Series]:
             yield series
 
 
-def _is_ratio(gauges: Gauges, found: tuple[Series, Measure]) -> bool:
+def _is_ratio(gauges: Gauges, found: tuple[MetricSelector, Measure]) -> bool:
     own = measure(gauges, found[0])
     return own is not None and own[1].kind != found[1].kind
 
 
-def unit_to_set(gauges: Gauges, query: Query, series: Series) -> str:
+def unit_to_set(gauges: Gauges, query: Query, series: MetricSelector) -> str:
     found = measure(gauges, query.tree)
     name = found and found[1].kind not in ("vcores", "count") and name_of(found[1])
     fitting = f", and the query's is `{name}`" if name and query.language == "prometheus" else ""

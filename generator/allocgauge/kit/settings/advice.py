@@ -14,6 +14,6 @@ Percentile = Annotated[Amount, Field(ge=50, le=100)]
 Price = Annotated[Amount, Field(ge=0)]
 
 
-class Advice(Section):
+class AdviceSettings(Section):
     min_history: Seconds = 86400
     """With less history, there is no advice. A day takes in the nightly peak."""

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from allocgauge.kit.settings.fields import Names, TagFilters, TagKey, matching
 from allocgauge.kit.settings.section import Section
+from allocgauge.model.datadog import BY_ENV, Subset, Tag
 
 
 class DatadogSettings(Section):
@@ -36,3 +37,15 @@ class DatadogSettings(Section):
     @property
     def has_one_env(self) -> bool:
         return self.monitors_by_env is False or any(tag.startswith("env:") and "*" not in tag for tag in self.selector)
+
+
+def cluster_tag(settings: DatadogSettings, usual_key: str = "") -> Tag:
+    """A dashboard always keeps environments apart, and lists series without `env` as N/A. A monitor cannot."""
+    key = settings.cluster_label or usual_key or "env"
+    with_env = tuple(dict.fromkeys(("env", key)))
+    monitored = {
+        True: (Subset(with_env),),
+        False: (Subset(with_env[1:]),),
+        None: (Subset(with_env[1:], selector=("!env:*",)), Subset(with_env, BY_ENV, ("env:*",))),
+    }
+    return Tag(with_env, lambda value: {key: value}, monitored[settings.monitors_by_env])

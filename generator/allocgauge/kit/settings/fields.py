@@ -95,7 +95,7 @@ def _beside_the_config(file: Path, info: ValidationInfo) -> Path:
     return file
 
 
-def fraction_doubt(percentage: object) -> str:
+def fraction_warning(percentage: object) -> str:
     if not (isinstance(percentage, float) and 0 < percentage < 1):
         return ""
     return f"this is in percent, so it means {percentage:g}%; for {percentage:.0%}, write {100 * percentage:g}"

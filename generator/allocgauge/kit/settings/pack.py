@@ -11,7 +11,7 @@ from allocgauge.kit.settings.selector import parse_selector
 from allocgauge.model.prometheus import Matcher
 
 MAX_SOURCES = 20
-Backend = Literal["prometheus", "datadog"]
+BackendName = Literal["prometheus", "datadog"]
 
 NONE = "none"  # as a label's name: there is only one cluster, or one replica
 # Until the config says otherwise, series that differ in these labels are of different clusters, or replicas.
@@ -113,5 +113,5 @@ class PackConfig(Section):
 
     backends: Backends = Backends()
 
-    def uses(self, settings: PackSettings, backend: Backend) -> bool:
+    def uses(self, settings: PackSettings, backend: BackendName) -> bool:
         return bool(getattr(self.backends, backend) and settings.enabled and getattr(settings, backend).enabled)

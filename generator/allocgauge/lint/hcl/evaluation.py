@@ -10,7 +10,7 @@ import hcl2
 from lark import LarkError, Token, Tree
 
 from allocgauge.lint.hcl.functions import FUNCTIONS, as_text
-from allocgauge.lint.values import Computed, Object, Text, Unreadable
+from allocgauge.lint.values import Computed, Object, SourceText, Unreadable
 from allocgauge.yamlfile import MAX_VALUES
 
 Syntax = Tree[Token]
@@ -30,7 +30,7 @@ def _word(tree: Syntax) -> str:
 
 
 class File:
-    def __init__(self, source: Text) -> None:
+    def __init__(self, source: SourceText) -> None:
         self.source = source
         try:
             [self.body] = _parts(hcl2.parses_to_tree(source))
@@ -182,7 +182,7 @@ class Evaluation:
     def _written(self, tree: Syntax) -> str:
         return self._reading.source[tree.meta.start_pos : tree.meta.end_pos]
 
-    def _heredoc(self, token: str, names: Names) -> Text:
+    def _heredoc(self, token: str, names: Names) -> SourceText:
         text = "".join(token.splitlines(keepends=True)[1:-1])
         line = self._line
         text = _INTERPOLATION.sub(lambda found: self._interpolated(found, names), text)
@@ -194,7 +194,7 @@ class Evaluation:
         if found[1] is None:
             return found[0][1:]
         try:
-            file = File(Text.at(f"value = {found[1].rstrip('~')}", 1))
+            file = File(SourceText.at(f"value = {found[1].rstrip('~')}", 1))
         except Unreadable:
             return found[0]
         return as_text(self._in(file, _parts(_parts(file.body)[0])[1], names)).rstrip("\n")

@@ -10,13 +10,13 @@ from lark import Lark, Token, Tree, UnexpectedInput
 from allocgauge.kit.hidden import Hidden
 from allocgauge.kit.lint.shape import (
     ANY_MATCHERS,
-    Aggregate,
+    Aggregation,
     Binary,
-    Call,
     Filter,
+    FunctionCall,
+    MetricSelector,
     Node,
-    Number,
-    Series,
+    NumberLiteral,
     Unparsed,
     Word,
 )
@@ -106,17 +106,17 @@ def _shape(tree: Tree[Token], values: Hidden, named: Mapping[str, Node]) -> Node
     tokens = [str(child) for child in tree.children if isinstance(child, Token)]
     match tree.data:
         case "number":
-            return Number(float(tokens[0]))
-        case "signed" if isinstance(nodes[0], Number):
-            return Number(float(f"{tokens[0]}1") * nodes[0].value)
+            return NumberLiteral(float(tokens[0]))
+        case "signed" if isinstance(nodes[0], NumberLiteral):
+            return NumberLiteral(float(f"{tokens[0]}1") * nodes[0].value)
         case "signed":
-            return Binary("*", Number(float(f"{tokens[0]}1")), nodes[0])
+            return Binary("*", NumberLiteral(float(f"{tokens[0]}1")), nodes[0])
         case "binary":
             return Binary(tokens[0], nodes[0], nodes[1])
         case "call":
             return _call(tokens[0], tuple(nodes))
         case "several":
-            return Call("several", tuple(nodes))
+            return FunctionCall("several", tuple(nodes))
         case "metric":
             return _metric(*tokens, restored=lambda text: _restored(text, values))
         case "name" if tokens[0] in named:
@@ -126,15 +126,18 @@ def _shape(tree: Tree[Token], values: Hidden, named: Mapping[str, Node]) -> Node
     return Word(_restored("".join(tokens), values))
 
 
-def _call(name: str, args: tuple[Node, ...]) -> Call:
+def _call(name: str, args: tuple[Node, ...]) -> FunctionCall:
     """Datadog has no `and`. In its place, a value is magnified and clamped to 0 or 1, and multiplies the figure."""
     match name, args:
-        case "clamp_max", (Call("clamp_min", (Binary("+", step, Number()) | step, Number(0))), Number(1)):
-            if isinstance(step, Binary) and isinstance(step.left, Number) and step.left.value >= _STEEP:
-                return Call("switch", (Call(name, args),))
+        case "clamp_max", (
+            FunctionCall("clamp_min", (Binary("+", step, NumberLiteral()) | step, NumberLiteral(0))),
+            NumberLiteral(1),
+        ):
+            if isinstance(step, Binary) and isinstance(step.left, NumberLiteral) and step.left.value >= _STEEP:
+                return FunctionCall("switch", (FunctionCall(name, args),))
         case (("is_greater" | "is_less" | "is_between"), _):
-            return Call("switch", (Call(name, args),))
-    return Call(name, args)
+            return FunctionCall("switch", (FunctionCall(name, args),))
+    return FunctionCall(name, args)
 
 
 def _metric(head: str, *suffixes: str, restored: Callable[[str], str]) -> Node:
@@ -145,10 +148,12 @@ def _metric(head: str, *suffixes: str, restored: Callable[[str], str]) -> Node:
         return Unparsed("a filter mixes ',' or '!' with AND, OR, NOT or IN")
     by = [tag for suffix in suffixes if suffix.startswith("by") for tag in re.findall(r"[^\s{},]+", suffix[2:])]
     filters = (replace(each, value=restored(each.value), text=restored(each.text)) for each in _filters(scope))
-    series = Series(restored(name), tuple(filters), restored("".join(each for each in suffixes if each[0] == ".")))
-    aggregate = Aggregate(restored(op) or "avg", series, tuple(map(restored, by)))
+    series = MetricSelector(
+        restored(name), tuple(filters), restored("".join(each for each in suffixes if each[0] == "."))
+    )
+    aggregate = Aggregation(restored(op) or "avg", series, tuple(map(restored, by)))
     # A count of samples passes on none of the metric's values, and so not its unit either.
-    return Call("switch", (aggregate,)) if _COUNTS_SAMPLES.search(series.suffix) else aggregate
+    return FunctionCall("switch", (aggregate,)) if _COUNTS_SAMPLES.search(series.suffix) else aggregate
 
 
 def _filters(scope: str) -> tuple[Filter, ...]:

@@ -11,13 +11,13 @@ from allocgauge.kit.hidden import Hidden
 from allocgauge.kit.lint.shape import (
     ANY_MATCHERS,
     VARIABLE,
-    Aggregate,
+    Aggregation,
     Binary,
-    Call,
     Filter,
+    FunctionCall,
+    MetricSelector,
     Node,
-    Number,
-    Series,
+    NumberLiteral,
     Unknown,
     Unparsed,
     Word,
@@ -109,17 +109,19 @@ class _Reader:
                 return self.shape(node.expr)
             case ast.SubqueryExpr():
                 step = ast.display_duration(node.step) if node.step else ""
-                return Call("", (self.shape(node.expr),), self.range(node.range, f":{step}") + self.moment(node))
+                return FunctionCall(
+                    "", (self.shape(node.expr),), self.range(node.range, f":{step}") + self.moment(node)
+                )
             case ast.UnaryExpr():
-                return Binary("*", Number(-1), self.shape(node.expr))
+                return Binary("*", NumberLiteral(-1), self.shape(node.expr))
             case ast.MatrixSelector():
                 return self.series(node.vector_selector, self.range(node.range))
             case ast.VectorSelector():
                 return self.series(node)
             case ast.NumberLiteral():
-                return Word(variable) if (variable := self.original(node.val)) else Number(node.val)
+                return Word(variable) if (variable := self.original(node.val)) else NumberLiteral(node.val)
             case ast.Call():
-                return Call(node.func.name, tuple(map(self.shape, node.args)))
+                return FunctionCall(node.func.name, tuple(map(self.shape, node.args)))
             case ast.BinaryExpr():
                 return self.binary(node)
             case ast.AggregateExpr():
@@ -144,8 +146,13 @@ class _Reader:
 
     def binary(self, node: ast.BinaryExpr) -> Node:
         op, left, right = str(node.op), self.shape(node.lhs), self.shape(node.rhs)
-        if op == "^" and isinstance(left, Number) and isinstance(right, Number) and right.value in range(64):
-            return Number(left.value**right.value) if abs(left.value) <= 1024 else Binary(op, left, right)
+        if (
+            op == "^"
+            and isinstance(left, NumberLiteral)
+            and isinstance(right, NumberLiteral)
+            and right.value in range(64)
+        ):
+            return NumberLiteral(left.value**right.value) if abs(left.value) <= 1024 else Binary(op, left, right)
         if not (modifier := node.modifier):
             return Binary(op, left, right)
         words = ["bool"] * modifier.return_bool
@@ -166,10 +173,10 @@ class _Reader:
             op, parameter = parameter.text[:-1], None
         if parameter and op in _SELECTING:
             grouping = f" {'without' if without else 'by'} {self.listed(labels)}" if node.modifier else ""
-            return Call(op, (parameter, of), grouping)
-        return Aggregate(op, of, tuple(map(self.value, labels)), without, parameter)
+            return FunctionCall(op, (parameter, of), grouping)
+        return Aggregation(op, of, tuple(map(self.value, labels)), without, parameter)
 
-    def series(self, node: ast.VectorSelector, window: str = "") -> Series:
+    def series(self, node: ast.VectorSelector, window: str = "") -> MetricSelector:
         if node.matchers.or_matchers:
             raise ValueError("PromQL has no `or` between matchers")
         name, filters = self.value(node.name or ""), []
@@ -183,4 +190,4 @@ class _Reader:
                 filters.append(Filter("", ANY_MATCHERS, label, label))
             else:
                 filters.append(Filter(label, op, value, self.restored(f"{matcher.name}{op}{matcher.value}")))
-        return Series(name, tuple(filters), window + self.moment(node))
+        return MetricSelector(name, tuple(filters), window + self.moment(node))

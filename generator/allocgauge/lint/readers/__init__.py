@@ -11,14 +11,14 @@ from allocgauge.kit.lint.shape import Node, Unknown, Unparsed, rewritten
 from allocgauge.lint import formats, templates
 from allocgauge.lint.items import Item, Unread
 from allocgauge.lint.readers import datadog, grafana, rules, scaling, terraform
-from allocgauge.lint.values import Object, Text, Unreadable, objects, string, strings
+from allocgauge.lint.values import Object, SourceText, Unreadable, objects, string, strings
 
 _QUERY_KEY = re.compile(r"q|promql|\w*(?:query|expr|expression)", re.IGNORECASE)
 _MONITOR = re.compile(r"\s*+\S{1,60}\((?:last_|\$)[^:]{1,99}\)\s*:")
 _OTHER_MONITOR = re.compile(r"[\w-]+ alert|service check")
 
 
-def read_text(source: Text, parser: formats.Parser) -> Iterator[Item]:
+def read_text(source: SourceText, parser: formats.Parser) -> Iterator[Item]:
     """As it stands, or else as a template."""
     try:
         document = parser(source)
@@ -31,18 +31,18 @@ def read_text(source: Text, parser: formats.Parser) -> Iterator[Item]:
         yield from read(document)
 
 
-def read_guessed(source: Text, parser: formats.Parser) -> Iterator[Item]:
+def read_guessed(source: SourceText, parser: formats.Parser) -> Iterator[Item]:
     """Text that only looks like YAML or HCL may be a script or prose, so it is no fault if it does not parse."""
     for item in read_text(source, parser):
         yield replace(item, broken=False) if isinstance(item, Unread) and parser is not formats.from_json else item
 
 
-def read_template(source: Text, parser: formats.Parser) -> Iterator[Item]:
+def read_template(source: SourceText, parser: formats.Parser) -> Iterator[Item]:
     """Only what its queries mean is checked. Its structure is not known until it is rendered."""
     seen, unparsed = set(), False
     for branch in templates.branches(source):
         values = Hidden("value")
-        text = Text.at(templates.without_values(branch, values), source.line, source.verbatim)
+        text = SourceText.at(templates.without_values(branch, values), source.line, source.verbatim)
         try:
             # A bare name is no value in JSON. It is one in YAML, which reads JSON too.
             document = (formats.from_yaml if parser is formats.from_json else parser)(text)
@@ -63,7 +63,7 @@ def _restored(value: object, values: Hidden) -> object:
             return {values.restore(key): _restored(inner, values) for key, inner in value.items()}
         case list():
             return [_restored(inner, values) for inner in value]
-        case Text():
+        case SourceText():
             # HCL takes a name that stands alone for a reference.
             text = re.sub(rf"\$\{{({values.pattern})\}}", r"\1", value)
             return value.at(values.restore(text), value.line, value.verbatim)
@@ -94,7 +94,9 @@ def _by_shape(value: Any, trail: scaling.Trail) -> Iterator[Item]:
             yield from grafana.panel_queries(value)
         case {"widgets": list()} | {"widgets": str(), "layoutType": _}:
             widgets = value["widgets"]
-            yield from datadog.dashboard(value, formats.from_json(widgets) if isinstance(widgets, Text) else widgets)
+            yield from datadog.dashboard(
+                value, formats.from_json(widgets) if isinstance(widgets, SourceText) else widgets
+            )
         case {"widget": list()}:
             board = value | {"template_variables": objects(value, "template_variable")}
             yield from datadog.dashboard(board, terraform.datadog_widgets(value))
@@ -118,13 +120,13 @@ def _by_shape(value: Any, trail: scaling.Trail) -> Iterator[Item]:
         case list():
             for inner in value:
                 yield from read(inner, trail)
-        case Text() if parser := formats.parser_for(value):
+        case SourceText() if parser := formats.parser_for(value):
             yield from read_guessed(value, parser)
-        case Text() if _QUERY_KEY.fullmatch(str(key)):
+        case SourceText() if _QUERY_KEY.fullmatch(str(key)):
             yield _stray(value, str(key), trail[-1][1])
 
 
-def _stray(text: Text, key: str, holder: Object) -> Query:
+def _stray(text: SourceText, key: str, holder: Object) -> Query:
     """A query in a document of some other tool's, such as an SLO or a module's arguments."""
     name = string(holder, "name") or string(holder, "title") or key
-    return replace(_never_at_fault(rules.query(text, "query", name)), stray=True)
+    return replace(_never_at_fault(rules.query(text, "query", name)), in_unknown_document=True)

@@ -7,7 +7,17 @@ from dataclasses import replace
 
 from allocgauge.kit.lint.checks import Query
 from allocgauge.kit.lint.patterns import products
-from allocgauge.kit.lint.shape import Aggregate, Binary, Node, Number, Series, Unknown, Unparsed, Word, walk
+from allocgauge.kit.lint.shape import (
+    Aggregation,
+    Binary,
+    MetricSelector,
+    Node,
+    NumberLiteral,
+    Unknown,
+    Unparsed,
+    Word,
+    walk,
+)
 from allocgauge.lint import structure
 from allocgauge.lint.items import Flaw, Item
 from allocgauge.lint.languages.datadog import parse, parse_monitor
@@ -31,7 +41,7 @@ def monitor(body: Object) -> Iterator[Item]:
     text, name = body["query"], string(body, "name")
     line, place = line_of(text), f'monitor "{name}"'
     prefix, tree = parse_monitor(text)
-    if isinstance(tree, Binary) and isinstance(tree.right, Number):
+    if isinstance(tree, Binary) and isinstance(tree.right, NumberLiteral):
         for thresholds in objects(body, "options", "thresholds") + objects(body, "monitor_thresholds"):
             for detail in _threshold_faults(thresholds, tree.op, tree.right.value):
                 yield Flaw(structure.MONITOR_THRESHOLD, line, place, detail)
@@ -50,9 +60,9 @@ def other_monitor(body: Object) -> Query:
 
 def _may_give(node: Node, tag: str) -> bool:
     match node:
-        case Aggregate(labels=labels):
+        case Aggregation(labels=labels):
             return any(label in (tag, f"{tag}.name") or "$" in label for label in labels)
-        case Series():
+        case MetricSelector():
             return node.selects(tag) or node.may_select_anything
     return isinstance(node, Unparsed | Unknown)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from allocgauge.kit.lint.checks import Query
-from allocgauge.kit.lint.shape import Aggregate, Node, Unknown, Unparsed
+from allocgauge.kit.lint.shape import Aggregation, Node, Unknown, Unparsed
 from allocgauge.lint import structure
 from allocgauge.lint.items import Flaw, Identity, Item
 from allocgauge.lint.languages import promql
@@ -95,7 +95,7 @@ def _variable_query(variable: Object) -> Iterator[Query]:
     text = string(variable, "query") or string(variable, "query", "query")
     if found := _VARIABLE_QUERY.fullmatch(text.strip()):
         # Only the labels of the result are shown, so its values cannot mislead.
-        tree = Aggregate("group", tree_of({"expr": found[1] or found[2]}, variable.get("datasource")))
+        tree = Aggregation("group", tree_of({"expr": found[1] or found[2]}, variable.get("datasource")))
         yield Query(text=text, line=line_of(text), place=_variable_place(variable), language="prometheus", tree=tree)
 
 

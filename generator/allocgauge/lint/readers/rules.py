@@ -9,7 +9,7 @@ from allocgauge.lint import formats, structure
 from allocgauge.lint.items import Flaw, Item
 from allocgauge.lint.languages import OPEN, datadog, promql
 from allocgauge.lint.readers.grafana import tree_of
-from allocgauge.lint.values import Object, Text, dig, line_of, objects, string, strings
+from allocgauge.lint.values import Object, SourceText, dig, line_of, objects, string, strings
 
 _ACTION = re.compile(r"\{\{([^{}]*)\}\}")
 _LABEL = re.compile(r"\$labels\.(\w+)")
@@ -34,7 +34,7 @@ def grafana_rule(rule: Object) -> Iterator[Query]:
     name = string(rule, "title") or string(rule, "name")
     for step in objects(rule, "data"):
         model = step.get("model")
-        if isinstance(model, Text) and model.lstrip().startswith("{"):
+        if isinstance(model, SourceText) and model.lstrip().startswith("{"):
             model = formats.from_json(model)
         if text := string(model) or string(model, "expr") or string(model, "query"):
             datasources = dig(model, "datasource"), step.get("datasourceUid"), step.get("datasource_uid")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from allocgauge.kit.lint.checks import Query
-from allocgauge.kit.lint.shape import Aggregate, Filter, Node, Series
+from allocgauge.kit.lint.shape import Aggregation, Filter, MetricSelector, Node
 from allocgauge.lint.languages.promql import NOT_PROMQL
 from allocgauge.lint.readers import rules
 from allocgauge.lint.values import Object, objects, string
@@ -27,7 +27,7 @@ def policy(body: Object, trail: Trail) -> Iterator[Query]:
 def _not_a_query(text: str, trail: Trail) -> Node | None:
     """A plugin's name is the user's to choose, so its language is told from the query."""
     if found := _SHORTHAND.fullmatch(text):
-        return Aggregate(found[1], Series(text, _target(trail)))
+        return Aggregation(found[1], MetricSelector(text, _target(trail)))
     return NOT_PROMQL if re.match(r"select\s", text, re.IGNORECASE) else None
 
 

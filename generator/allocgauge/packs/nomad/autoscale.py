@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from allocgauge.errors import Location
 from allocgauge.expr import equal
-from allocgauge.kit.settings.fields import fraction_doubt
+from allocgauge.kit.settings.fields import fraction_warning
 from allocgauge.kit.settings.section import InvalidKey
 from allocgauge.kit.slugs import slug
-from allocgauge.model.scaling import Check, Policy
+from allocgauge.model.scaling import ScalingCheck, ScalingPolicy
 from allocgauge.model.signals import Signal
 from allocgauge.packs.nomad.settings import AutoscaleEntry, NomadConfig
 from allocgauge.packs.nomad.signals import nodes, tasks
@@ -23,7 +23,7 @@ _POOL_SIGNALS: _Signals = {
 _POOL_COOLDOWN = 600
 
 
-def policies(config: NomadConfig) -> list[Policy]:
+def policies(config: NomadConfig) -> list[ScalingPolicy]:
     prometheus, datadog = config.nomad.prometheus.whole, config.nomad.datadog
     uses_prometheus = config.backends.prometheus and prometheus.enabled
     uses_datadog = config.backends.datadog and datadog.enabled
@@ -42,12 +42,12 @@ def policies(config: NomadConfig) -> list[Policy]:
     return list(found.values())
 
 
-def _fill_in(several_clusters: bool) -> Policy:
+def _fill_in(several_clusters: bool) -> ScalingPolicy:
     dims = ["cluster"] * several_clusters + ["namespace", "job", "group"]
-    return Policy(
+    return ScalingPolicy(
         name="fill-in",
         where=equal(**{dim: f"your_{dim}" for dim in dims}),
-        checks=(Check("cpu", _GROUP_SIGNALS["cpu"], 80),),
+        checks=(ScalingCheck("cpu", _GROUP_SIGNALS["cpu"], 80),),
         minimum=1,
         maximum=10,
         plugin="nomad-target",
@@ -57,7 +57,7 @@ def _fill_in(several_clusters: bool) -> Policy:
     )
 
 
-def _policy(entry: AutoscaleEntry, key: Location) -> Policy:
+def _policy(entry: AutoscaleEntry, key: Location) -> ScalingPolicy:
     cluster = {"cluster": entry.cluster} if entry.cluster else {}
     if entry.plugin:
         pool = str(entry.pool)
@@ -70,10 +70,12 @@ def _policy(entry: AutoscaleEntry, key: Location) -> Policy:
         where |= {"task": entry.task} if entry.task else {}
         plugin, plugin_config = "nomad-target", {"Namespace": namespace, "Job": job, "Group": group}
     targets = {"cpu": entry.cpu, "memory": entry.memory}
-    return Policy(
+    return ScalingPolicy(
         name=name,
         where=equal(**cluster, **where),
-        checks=tuple(Check(resource, signals[resource], target) for resource, target in targets.items() if target),
+        checks=tuple(
+            ScalingCheck(resource, signals[resource], target) for resource, target in targets.items() if target
+        ),
         minimum=entry.min,
         maximum=entry.max,
         plugin=plugin,
@@ -87,5 +89,5 @@ def _policy(entry: AutoscaleEntry, key: Location) -> Policy:
 def warnings(config: NomadConfig) -> Iterator[tuple[Location, str]]:
     for index, entry in enumerate(config.autoscale):
         for key, target in (("cpu", entry.cpu), ("memory", entry.memory)):
-            if doubt := fraction_doubt(target):
+            if doubt := fraction_warning(target):
                 yield ("autoscale", index, key), doubt

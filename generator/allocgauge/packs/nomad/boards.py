@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from allocgauge.model.boards import FAULT, SYMPTOM, Board, Chart, Figure, Levels, Role, Section, Stat, Table, Teams
+from allocgauge.model.boards import FAULT, SYMPTOM, Board, BoardSection, Chart, Figure, Levels, Role, Stat, Table, Teams
 from allocgauge.packs.nomad import figures as f
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad.signals import events, nodes, tasks
@@ -66,7 +66,7 @@ FLEET = Board(
         (_CPU_AMOUNTS, _MEMORY_AMOUNTS),
     ),
     sections=(
-        Section(
+        BoardSection(
             "Using more than they reserve",
             (
                 (
@@ -85,7 +85,7 @@ FLEET = Board(
                 ),
             ),
         ),
-        Section(
+        BoardSection(
             "Reserved, but unused even at the peak of this time range",
             (
                 (
@@ -98,7 +98,7 @@ FLEET = Board(
                 ),
             ),
         ),
-        Section(
+        BoardSection(
             "Teams and namespaces",
             (
                 (
@@ -134,7 +134,7 @@ JOB_BOARD = Board(
         (_MEMORY_AMOUNTS, Chart("Memory used, of reservation", (f.MEMORY,), TASK, legend=_OF_TASK, empty=_NO_MEMORY)),
     ),
     sections=(
-        Section(
+        BoardSection(
             "Allocations",
             (
                 (
@@ -149,7 +149,7 @@ JOB_BOARD = Board(
                 ),
             ),
         ),
-        Section(
+        BoardSection(
             "Kills, failures and restarts",
             (
                 (Table("By task", _EVENTS, TASK, top_by=0, opens=("allocation",), empty=_NO_EVENTS),),
@@ -201,7 +201,7 @@ ALLOCATION = Board(
         (_CPU_AMOUNTS, _each_task("CPU used, of reservation", f.CPU)),
     ),
     sections=(
-        Section(
+        BoardSection(
             "Kills, failures and restarts",
             (
                 (
@@ -216,7 +216,7 @@ ALLOCATION = Board(
                 ),
             ),
         ),
-        Section(
+        BoardSection(
             "Throttling and page cache",
             (
                 (
@@ -287,7 +287,7 @@ NODES = Board(
         ),
     ),
     sections=(
-        Section(
+        BoardSection(
             "Each node",
             (
                 (
@@ -296,7 +296,7 @@ NODES = Board(
                 ),
             ),
         ),
-        Section(
+        BoardSection(
             "What tasks use of their reservations",
             (
                 (

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from allocgauge.kit.settings.advice import Advice, Percentile, Price
+from allocgauge.kit.settings.advice import AdviceSettings, Percentile, Price
 from allocgauge.kit.settings.datadog import DatadogSettings
 from allocgauge.kit.settings.fields import Amount, Count, LabelName, Name, Names, Seconds, SettingName, TagKey
 from allocgauge.kit.settings.names import MetricNames
@@ -45,7 +45,7 @@ class NomadDatadog(DatadogSettings):
     Datadog's `weighted()`. `bridged` keeps them for 90 s more, which a `collection_interval` of 10 to 90 s needs."""
 
 
-class NomadAdvice(Advice):
+class NomadAdvice(AdviceSettings):
     cpu_percentile: Percentile = 95
     """`advise` sizes CPU for this percentile of recent use."""
     headroom: Annotated[Amount, Field(ge=0, le=10)] = 1

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from allocgauge.model.boards import SYMPTOM, Board, Chart, Figure, Levels, Note, Section, Stat, Table, Teams
+from allocgauge.model.boards import SYMPTOM, Board, BoardSection, Chart, Figure, Levels, Note, Stat, Table, Teams
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import figures as f
 from allocgauge.packs.yarn.facts import RESOURCES
@@ -53,7 +53,7 @@ CLUSTER = Board(
         tuple(Chart(f"{one.title} allocated", f.OF_CLUSTER[one], empty=_NO_MANAGER) for one in RESOURCES),
     ),
     sections=(
-        Section(
+        BoardSection(
             "Partitions",
             (
                 tuple(
@@ -62,7 +62,7 @@ CLUSTER = Board(
                 ),
             ),
         ),
-        Section(
+        BoardSection(
             "Teams and users",
             (
                 (
@@ -120,7 +120,7 @@ QUEUES = Board(
         ),
     ),
     sections=(
-        Section(
+        BoardSection(
             "Guarantees and demand",
             (
                 tuple(_each_queue(one.title, one) for one in queues.OF_GUARANTEE.values()),
@@ -144,7 +144,7 @@ QUEUES = Board(
                 ),
             ),
         ),
-        Section(
+        BoardSection(
             "Limits",
             (
                 tuple(_each_queue(one.title, one, f.NEAR_LIMIT) for one in queues.OF_MAXIMUM.values()),
@@ -166,7 +166,7 @@ QUEUES = Board(
             ),
             collapsed=True,
         ),
-        Section(
+        BoardSection(
             "Parent queues, and YARN's own figure",
             (
                 (
@@ -209,7 +209,7 @@ NODES = Board(
         (Chart("CPU of each node, of allocation", (f.NODE_CPU,), ("node",), empty=_NO_NODES),),
     ),
     sections=(
-        Section(
+        BoardSection(
             "Containers",
             (
                 (
@@ -225,7 +225,7 @@ NODES = Board(
                 (_containers("Most wasteful containers", f.UNUSED_AT_PEAK, f.MEMORY_PEAK, f.CPU_PEAK),),
             ),
         ),
-        Section(
+        BoardSection(
             "Applications, and containers that have ended",
             (
                 tuple(
@@ -282,7 +282,7 @@ TRUST = Board(
         ),
     ),
     sections=(
-        Section(
+        BoardSection(
             "Why a figure is missing, or a little off",
             (
                 (

@@ -35,7 +35,7 @@ DIMENSIONS = (
         "YARN queues, by full path.",
         owned=True,
         nested=True,
-        doubt=_lacks_its_path,
+        name_warning=_lacks_its_path,
         drawn=Drawn(page="/cluster/scheduler?openQueues=Queue:%20{queue}"),
     ),
     Dimension(
@@ -47,7 +47,7 @@ DIMENSIONS = (
     Dimension(
         "limit",
         f"What keeps YARN's work waiting: {', '.join(f'`{one}`' for one in Limit)}.",
-        doubt=_no_limit,
+        name_warning=_no_limit,
         drawn=Drawn(23, words=_LIMITS),
     ),
     Dimension("user", "Users of YARN."),

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from allocgauge.kit.settings.advice import Advice, Percentile, Price
+from allocgauge.kit.settings.advice import AdviceSettings, Percentile, Price
 from allocgauge.kit.settings.datadog import DatadogSettings
 from allocgauge.kit.settings.fields import Count, Name, matching, one_or_more
 from allocgauge.kit.settings.names import MetricNames
@@ -123,7 +123,7 @@ class Guarantee(Section):
         return self
 
 
-class YarnAdvice(Advice):
+class YarnAdvice(AdviceSettings):
     percentile: Percentile = 95
     """`advise` shares a parent out by this percentile of each child's demand."""
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 
-from allocgauge.backends.request import Request, answer
+from allocgauge.backends.request import QueryRequest, answer
 from allocgauge.config.model import Config
 from allocgauge.documents import Json
 
@@ -21,7 +21,7 @@ SOURCE = """{
 def native_functions(config: Config) -> dict[str, tuple[tuple[str, ...], Callable[[str], Json]]]:
     def query(arguments: str) -> Json:
         warnings: list[str] = []
-        text = answer(Request.of(**json.loads(arguments)), config, warnings.append)
+        text = answer(QueryRequest.of(**json.loads(arguments)), config, warnings.append)
         return {"query": text, "warnings": warnings}
 
     return {"query": (("arguments",), query)}

@@ -152,7 +152,7 @@ def _selector(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
         and telemetry.count_of(unselected.compile(metric) + of_selected)
     ]
     if hidden:
-        says = f"{telemetry.settings.selector} matches no series of {listing(telemetry.spelt(hidden))}."
+        says = f"{telemetry.settings.selector} matches no series of {listing(telemetry.live_names(hidden))}."
         fix = f"Change {_key(telemetry, 'selector')} to labels that all of these have."
         yield Cause("selector", State.FAULT, says, fix, affects=tuple(hidden))
 
@@ -182,11 +182,11 @@ def _kind(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
 
 def _keep_list(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
     if dropped := survey.dropped_metrics(telemetry):
-        names = ", ".join(dict.fromkeys(telemetry.spelt(dropped)))
+        names = ", ".join(dict.fromkeys(telemetry.live_names(dropped)))
         says = f"These metrics do not arrive, although others from the same targets do: {names}."
         # What is published together has about as many series of each metric.
         groups = [group for group in telemetry.diagnosis.together for metric in dropped if metric in group.metrics]
-        series = sum(max(map(telemetry.count, (*group.metrics, *group.witnesses))) for group in groups)
+        series = sum(max(map(telemetry.count, (*group.metrics, *group.also_proven_by))) for group in groups)
         fix = (
             f"If a keep-list drops them, let through every name in collectors/{telemetry.pack.name}/keep.yaml, "
             f"which adds about {series:,} series. If they have other names, give those in "

@@ -31,8 +31,8 @@ class InPrometheus:
         self.title, self.option = self._api.url, f"--prometheus {self._api.url}"
 
     def look(self, pack: Pack, defaults: Config) -> Found:
-        sightings = pack.diagnosis.survey(self._api).sightings if pack.diagnosis.survey else ()
-        sources = estate.sources(pack, defaults, sightings) or [estate.Source({})]
+        target_groups = pack.diagnosis.survey(self._api).target_groups if pack.diagnosis.survey else ()
+        sources = estate.sources(pack, defaults, target_groups) or [estate.Source({})]
         each = [self._look_at(pack, defaults, source, sources) for source in sources[:MAX_SOURCES]]
         if len(present := [one for one in each if one.present]) < 2:
             return next(iter(present), each[0])
@@ -45,7 +45,10 @@ class InPrometheus:
         entries = [{key: value for key, value in entry.items() if key not in shared} for entry in entries]
         interval = max((one.interval for one in present if one.interval), default=None)
         return Found(
-            True, shared | {"sources": entries}, interval, doubts=[doubt for one in present for doubt in one.doubts]
+            True,
+            shared | {"sources": entries},
+            interval,
+            ambiguities=[ambiguity for one in present for ambiguity in one.ambiguities],
         )
 
     def _look_at(self, pack: Pack, defaults: Config, source: estate.Source, every: Sequence[estate.Source]) -> Found:
@@ -58,11 +61,11 @@ class InPrometheus:
             names = (one for one in telling if len(own := values(source.targets, one)) == 1 and "" not in own)
             cluster = cluster or next((one for one in names if not is_host_like(one)), None)
         settings |= survey.label_settings(telemetry, cluster)
-        if not (source.sightings or survey.has_telemetry(telemetry)):
+        if not (source.target_groups or survey.has_telemetry(telemetry)):
             return Found(False, settings)
         telemetry = PrometheusTelemetry(pack, estate.under(pack, defaults, settings), self._api)
-        kind = {} if source.doubts else survey.kind(telemetry)
-        return Found(True, settings, survey.scrape_interval(telemetry), kind, source.doubts)
+        kind = {} if source.ambiguities else survey.kind(telemetry)
+        return Found(True, settings, survey.scrape_interval(telemetry), kind, source.ambiguities)
 
     def has_records(self, config: Config) -> bool:
         """Whether the recording rules of every pack in use are loaded."""

@@ -81,7 +81,7 @@ def _some_nodes(telemetry: PrometheusTelemetry) -> Match | None:
 
 
 def _unexplained(telemetry: PrometheusTelemetry, signal: Signal) -> Cause:
-    if not (lacking := telemetry.spelt(one for one in telemetry.metrics_of(signal) if not telemetry.count(one))):
+    if not (lacking := telemetry.live_names(one for one in telemetry.metrics_of(signal) if not telemetry.count(one))):
         return _RELABELLED
     fix = f"If they have other names, give those in {telemetry.key}.names.metrics. Or else: {telemetry.diagnosis.setup}"
     says = f"A figure is empty, and these metrics that it reads do not arrive: {listing(lacking)}."

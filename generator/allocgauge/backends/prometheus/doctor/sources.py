@@ -7,7 +7,8 @@ from typing import Any
 
 from allocgauge.backends.prometheus.promql.text import any_of, matcher
 from allocgauge.config.model import Config
-from allocgauge.kit.discovery import NAME, Doubt, Labels, Sighting, cluster_of, label_names, values
+from allocgauge.kit.discovery import NAME, cluster_of, label_names, values
+from allocgauge.model.discovery import Ambiguity, Labels, TargetGroup
 from allocgauge.pack import Pack
 
 _MOST_VALUES_LISTED = 50
@@ -16,21 +17,21 @@ _MOST_VALUES_LISTED = 50
 @dataclass
 class Source:
     settings: dict[str, object]  # by dotted key. None is the default
-    sightings: list[Sighting] = field(default_factory=list)
+    target_groups: list[TargetGroup] = field(default_factory=list)
 
     @property
     def targets(self) -> list[Labels]:
-        return [labels for one in self.sightings for labels in one.targets]
+        return [labels for one in self.target_groups for labels in one.targets]
 
     @property
-    def doubts(self) -> list[Doubt]:
-        return list(dict.fromkeys(doubt for one in self.sightings for doubt in one.doubts))
+    def ambiguities(self) -> list[Ambiguity]:
+        return list(dict.fromkeys(ambiguity for one in self.target_groups for ambiguity in one.ambiguities))
 
     @property
     def keys(self) -> dict[str, Any]:
         """As a config file has them. A key that is in doubt is left out."""
-        in_doubt = {doubt.key for doubt in self.doubts}
-        return nested({key: value for key, value in self.settings.items() if key not in in_doubt})
+        ambiguous = {ambiguity.key for ambiguity in self.ambiguities}
+        return nested({key: value for key, value in self.settings.items() if key not in ambiguous})
 
 
 def nested(settings: Mapping[str, object]) -> dict[str, Any]:
@@ -56,7 +57,7 @@ def names_read(pack: Pack, config: Config) -> set[str]:
     return {form.name for series in pack.prometheus(config).names.values() if series for form in series.forms}
 
 
-def are_copies(first: Sighting, second: Sighting) -> bool:
+def are_copies(first: TargetGroup, second: TargetGroup) -> bool:
     """Where no label names their cluster, only a shared host shows that they are of one."""
     cluster = cluster_of(first.targets[0])
     if not (first.is_whole and second.is_whole) or cluster != cluster_of(second.targets[0]):
@@ -64,36 +65,36 @@ def are_copies(first: Sighting, second: Sighting) -> bool:
     return bool(cluster or first.is_preferred or second.is_preferred or _hosts(first) & _hosts(second))
 
 
-def _hosts(sighting: Sighting) -> set[str]:
-    return {re.sub(r":\d+$", "", address) for address in values(sighting.targets, "instance")}
+def _hosts(target_group: TargetGroup) -> set[str]:
+    return {re.sub(r":\d+$", "", address) for address in values(target_group.targets, "instance")}
 
 
-def sources(pack: Pack, config: Config, sightings: Sequence[Sighting]) -> list[Source]:
+def sources(pack: Pack, config: Config, target_groups: Sequence[TargetGroup]) -> list[Source]:
     found: list[Source] = []
-    for sighting in _without_copies(sightings):
+    for target_group in _without_copies(target_groups):
         agreeing = (
             one
             for one in found
-            if all(one.settings.get(key, value) == value for key, value in sighting.settings.items())
+            if all(one.settings.get(key, value) == value for key, value in target_group.settings.items())
         )
         if not (source := next(agreeing, None)):
             found.append(source := Source({}))
-        source.settings |= sighting.settings
-        source.sightings.append(sighting)
+        source.settings |= target_group.settings
+        source.target_groups.append(target_group)
     for source in found:
         read = names_read(pack, under(pack, config, source.keys))
-        others = (labels for one in sightings if one not in source.sightings for labels in one.targets)
+        others = (labels for one in target_groups if one not in source.target_groups for labels in one.targets)
         if rivals := [labels for labels in others if labels[NAME] in read]:
             source.settings = {"selector": _selector(source, rivals), **source.settings}
     return found
 
 
-def _without_copies(sightings: Sequence[Sighting]) -> Iterator[Sighting]:
-    chosen: list[Sighting] = []
-    for sighting in sorted(sightings, key=lambda one: (not one.is_preferred, -one.merit)):
-        if not any(are_copies(sighting, one) for one in chosen):
-            chosen.append(sighting)
-            yield sighting
+def _without_copies(target_groups: Sequence[TargetGroup]) -> Iterator[TargetGroup]:
+    chosen: list[TargetGroup] = []
+    for target_group in sorted(target_groups, key=lambda one: (not one.is_preferred, -one.merit)):
+        if not any(are_copies(target_group, one) for one in chosen):
+            chosen.append(target_group)
+            yield target_group
 
 
 def telling_labels(source: Source, others: Sequence[Labels]) -> list[str]:

@@ -47,7 +47,7 @@ def dropped_metrics(telemetry: PrometheusTelemetry) -> list[Metric]:
     return [
         metric
         for group in telemetry.diagnosis.together
-        if any(map(telemetry.count, (*group.metrics, *group.witnesses)))
+        if any(map(telemetry.count, (*group.metrics, *group.also_proven_by)))
         for metric in group.metrics
         if not telemetry.count(metric)
     ]

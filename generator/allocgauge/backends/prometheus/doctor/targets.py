@@ -11,12 +11,12 @@ import re2
 
 from allocgauge.backends.checkup import LEFT_OUT, Verdict
 from allocgauge.backends.prometheus.doctor import sources as estate
-from allocgauge.backends.prometheus.promql.labels import carriers
 from allocgauge.backends.prometheus.telemetry import PrometheusTelemetry
 from allocgauge.config.model import Config
-from allocgauge.kit.discovery import NAME, Doubt, Labels, Sighting, Survey, cluster_of, is_host_like, target_of
+from allocgauge.kit.discovery import NAME, cluster_of, is_host_like, target_of
 from allocgauge.model.diagnosis import Cause, State
-from allocgauge.model.prometheus import Matcher
+from allocgauge.model.discovery import Ambiguity, Labels, Survey, TargetGroup
+from allocgauge.model.prometheus import Matcher, carriers
 from allocgauge.pack import Pack
 from allocgauge.tables.text import listing
 
@@ -26,7 +26,7 @@ class Account:
     verdicts: list[Verdict] = field(default_factory=list)
     findings: list[Cause] = field(default_factory=list)  # about targets that no source reads
     # By a source's key: what it reads wrongly, and in which sighting.
-    misread: dict[str, list[tuple[Cause, Sighting]]] = field(default_factory=lambda: defaultdict(list))
+    misread: dict[str, list[tuple[Cause, TargetGroup]]] = field(default_factory=lambda: defaultdict(list))
 
 
 def selects(matchers: Iterable[Matcher], labels: Labels) -> bool:
@@ -37,9 +37,9 @@ def selects(matchers: Iterable[Matcher], labels: Labels) -> bool:
     return all(holds(*one) for one in matchers)
 
 
-def asking_for(doubt: Doubt, key: str) -> Cause:
-    says = f"The series fit more than one value of {doubt.key}: {' or '.join(map(repr, doubt.readings))}."
-    return Cause("ambiguous", State.FAULT, says, f"Set {key}.{doubt.key} to the right one.")
+def asking_for(ambiguity: Ambiguity, key: str) -> Cause:
+    says = f"The series fit more than one value of {ambiguity.key}: {' or '.join(map(repr, ambiguity.readings))}."
+    return Cause("ambiguous", State.FAULT, says, f"Set {key}.{ambiguity.key} to the right one.")
 
 
 class Accountant:
@@ -50,24 +50,24 @@ class Accountant:
         self._names = [estate.names_read(pack, one.config) for one in sources]
 
     def account(self) -> Account:
-        account, sightings = Account(), self._survey.sightings
-        unread: dict[Sighting, list[Labels]] = {}
+        account, target_groups = Account(), self._survey.target_groups
+        unread: dict[TargetGroup, list[Labels]] = {}
         states: dict[tuple[str, ...], Counter[tuple[State, str]]] = defaultdict(Counter)
-        for sighting in sightings:
-            for source in self._readers(sighting):
-                account.misread[source.key] += [(cause, sighting) for cause in self._mistakes(source, sighting)]
-            account.findings += self._better_copy(sighting)
-            for labels in sighting.targets:
-                state = self._state(labels, sighting)
+        for target_group in target_groups:
+            for source in self._readers(target_group):
+                account.misread[source.key] += [(cause, target_group) for cause in self._mistakes(source, target_group)]
+            account.findings += self._better_copy(target_group)
+            for labels in target_group.targets:
+                state = self._state(labels, target_group)
                 states[cluster_of(labels)][state] += 1
                 if state[0] == State.FAULT:
-                    unread.setdefault(sighting, []).append(labels)
+                    unread.setdefault(target_group, []).append(labels)
         strays = self._strays()
         for labels in strays:
             states[cluster_of(labels)][self._state(labels, None)] += 1
         account.findings += self._for_unread(unread)
         account.findings += self._for_strays([one for one in strays if self._state(one, None)[0] == State.FAULT])
-        everything = [*(labels for one in sightings for labels in one.targets), *strays]
+        everything = [*(labels for one in target_groups for labels in one.targets), *strays]
         left_out = [one for one in everything if not selects(self._settings.matchers, one)]
         if left_out and any(map(self._reads, everything)):
             says = f"{self._settings.selector} leaves out {_named(left_out)}."
@@ -83,22 +83,22 @@ class Accountant:
         sources = zip(self._sources, self._names, strict=True)
         return [one for one, names in sources if labels[NAME] in names and selects(one.settings.matchers, labels)]
 
-    def _readers(self, sighting: Sighting) -> list[PrometheusTelemetry]:
-        return self._reads(sighting.targets[0])
+    def _readers(self, target_group: TargetGroup) -> list[PrometheusTelemetry]:
+        return self._reads(target_group.targets[0])
 
-    def _state(self, labels: Labels, sighting: Sighting | None) -> tuple[State, str]:
+    def _state(self, labels: Labels, target_group: TargetGroup | None) -> tuple[State, str]:
         if self._reads(labels):
             return State.OK, "read"
         if not selects(self._settings.matchers, labels):
             return State.NOTE, "not read: the selector leaves them out"
-        others = (one for one in self._survey.sightings if one is not sighting and self._readers(one))
-        if sighting and any(estate.are_copies(sighting, one) for one in others):
+        others = (one for one in self._survey.target_groups if one is not target_group and self._readers(one))
+        if target_group and any(estate.are_copies(target_group, one) for one in others):
             return State.OK, "not needed: the same daemons are read through another exporter"
         return State.FAULT, "not read: their metrics' names or labels differ from the config's"
 
     def _strays(self) -> list[Labels]:
         """One series of each daemon that is in no sighting."""
-        seen = {target_of(labels) for sighting in self._survey.sightings for labels in sighting.targets}
+        seen = {target_of(labels) for target_group in self._survey.target_groups for labels in target_group.targets}
         # Where Nomad's job has taken the scrape's label, only the address is left to go by.
         places = {(*target[:-2], target[-1]) for target in seen}
         strays: dict[tuple[str, ...], Labels] = {}
@@ -108,45 +108,45 @@ class Accountant:
                 strays.setdefault(target, labels)
         return [*strays.values()]
 
-    def _mistakes(self, source: PrometheusTelemetry, sighting: Sighting) -> Iterator[Cause]:
+    def _mistakes(self, source: PrometheusTelemetry, target_group: TargetGroup) -> Iterator[Cause]:
         """What the source has that is not as the series are."""
-        found = estate.Source(dict(sighting.settings), [sighting])
+        found = estate.Source(dict(target_group.settings), [target_group])
         own = source.settings.model_dump(exclude_unset=True)
-        if doubts := [doubt for doubt in sighting.doubts if _at(own, doubt.key) is None]:
-            yield from (asking_for(doubt, source.key) for doubt in doubts)
+        if ambiguities := [ambiguity for ambiguity in target_group.ambiguities if _at(own, ambiguity.key) is None]:
+            yield from (asking_for(ambiguity, source.key) for ambiguity in ambiguities)
             return
         dialect = source.unrecorded
-        for dim, serving in sighting.labels.items():
+        for dim, serving in target_group.labels.items():
             if serving and (spelling := dialect.spelling(dim)) and carriers(spelling)[0] not in serving:
-                key = f"{dim}_label" if f"{dim}_label" in sighting.settings else f"names.labels.{dim}"
+                key = f"{dim}_label" if f"{dim}_label" in target_group.settings else f"names.labels.{dim}"
                 says = f"The {dim} is in the label {next(iter(serving))}, not in {carriers(spelling)[0]}."
-                value = _text(sighting.settings.get(key) or next(iter(serving)))
+                value = _text(target_group.settings.get(key) or next(iter(serving)))
                 yield Cause(f"{dim}-label", State.FAULT, says, f"Set {source.key}.{key}: {value}.")
         right = PrometheusTelemetry(self._pack, estate.under(self._pack, self._config, found.keys), source.api, 0)
         theirs = right.unrecorded.source.names
         renamed = [
             metric
             for metric, series in dialect.source.names.items()
-            if series and (other := theirs.get(metric)) and other.name != series.name and not sighting.doubts
+            if series and (other := theirs.get(metric)) and other.name != series.name and not target_group.ambiguities
             if right.count(metric) and not source.count(metric)
         ]
-        if renamed or _counters_differ(own, sighting):
-            which = listing(right.spelt(renamed)) or "the counters"
+        if renamed or _counters_differ(own, target_group):
+            which = listing(right.live_names(renamed)) or "the counters"
             says = f"Some metrics arrive under other names than the config reads: {which}."
             fix = f"Set {source.key}.names: {_text(found.keys.get('names', {}))}."
             yield Cause("names", State.FAULT, says, fix, affects=tuple(renamed))
 
-    def _better_copy(self, sighting: Sighting) -> Iterator[Cause]:
-        if not sighting.is_preferred or self._readers(sighting):
+    def _better_copy(self, target_group: TargetGroup) -> Iterator[Cause]:
+        if not target_group.is_preferred or self._readers(target_group):
             return
-        if any(estate.are_copies(sighting, one) and self._readers(one) for one in self._survey.sightings):
-            says = f"{_named(sighting.targets)} sends the same cluster's figures, and withholds none."
-            yield Cause("exporter", State.NOTE, says, f"{self._setting(estate.nested(sighting.settings))}.")
+        if any(estate.are_copies(target_group, one) and self._readers(one) for one in self._survey.target_groups):
+            says = f"{_named(target_group.targets)} sends the same cluster's figures, and withholds none."
+            yield Cause("exporter", State.NOTE, says, f"{self._setting(estate.nested(target_group.settings))}.")
 
-    def _for_unread(self, unread: Mapping[Sighting, Sequence[Labels]]) -> Iterator[Cause]:
-        is_alone = not any(map(self._readers, self._survey.sightings)) and not self._settings.entries
-        for source in estate.sources(self._pack, self._config, self._survey.sightings):
-            if targets := [labels for one in source.sightings for labels in unread.get(one, ())]:
+    def _for_unread(self, unread: Mapping[TargetGroup, Sequence[Labels]]) -> Iterator[Cause]:
+        is_alone = not any(map(self._readers, self._survey.target_groups)) and not self._settings.entries
+        for source in estate.sources(self._pack, self._config, self._survey.target_groups):
+            if targets := [labels for one in source.target_groups for labels in unread.get(one, ())]:
                 says = f"The config does not read {_named(targets)}, whose metrics have names like {targets[0][NAME]}."
                 fix = f"Add {_text(source.keys)} to {self._pack.name}.prometheus.sources, or run allocgauge init again."
                 name = "names" if "names" in source.keys else "exporter"
@@ -170,10 +170,10 @@ class Accountant:
         )
 
 
-def _counters_differ(own: Mapping[str, object], sighting: Sighting) -> bool:
+def _counters_differ(own: Mapping[str, object], target_group: TargetGroup) -> bool:
     """Counters are often absent, so their names can be wrong before any of them is missed."""
     key = "names.counter_suffix"
-    return bool(sighting.settings.get(key)) and not _at(own, key) and not _at(own, "names.metrics")
+    return bool(target_group.settings.get(key)) and not _at(own, key) and not _at(own, "names.metrics")
 
 
 def _at(keys: object, dotted: str) -> object:

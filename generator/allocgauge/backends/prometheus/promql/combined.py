@@ -27,7 +27,7 @@ def combined(sources: Sequence[PrometheusSource]) -> PrometheusSource:
 
 
 @dataclass(frozen=True)
-class Estate(PromQL):
+class CombinedSources(PromQL):
     sources: tuple[PromQL, ...] = field(kw_only=True)
 
     @cached_property
@@ -35,7 +35,7 @@ class Estate(PromQL):
         return [replace(one, recorded=self.recorded, for_alerts=self.for_alerts) for one in self.sources]
 
     @cached_property
-    def adding_clusters(self) -> "Estate":
+    def adding_clusters(self) -> "CombinedSources":
         return replace(self, guesses=Guesses(), sources=tuple(source.adding_clusters for source in self.sources))
 
     def nodes(self, trees: Iterable[Expr], into_records: bool = True) -> list[Expr]:

@@ -50,7 +50,7 @@ from allocgauge.expr import (
     walk,
 )
 from allocgauge.expr.numbers import number
-from allocgauge.model.prometheus import Folded, Label
+from allocgauge.model.prometheus import Folded, Label, carriers
 
 NOTHING = "vector(0) < 0"
 REMEMBERED_SCRAPES = 10  # what a rule remembers outlives a gap in its own evaluations of this length
@@ -280,7 +280,7 @@ class PromQL(Selectors):
     def _filter_afterwards(self, vector: Vector, filters: Iterable[Filter]) -> Vector:
         for one in filters:
             if spelling := self.spelling(one.dim):
-                is_derived = vector.labels.get(one.dim) == (spelling.name,) != labels.carriers(spelling)
+                is_derived = vector.labels.get(one.dim) == (spelling.name,) != carriers(spelling)
                 as_it_stands = Label(spelling.name) if is_derived else spelling
                 vector = vector.relabelled(labels.filter_afterwards(vector.text.text, as_it_stands, one))
         return vector
@@ -314,7 +314,7 @@ class PromQL(Selectors):
         """Aggregated by the labels that people read."""
         text = inner.text.text
         spellings = {dim: spelling for dim in sorted(by - {"cluster"}) if (spelling := self.spelling(dim))}
-        underived = [one for dim, one in spellings.items() if inner.labels.get(dim) == labels.carriers(one)]
+        underived = [one for dim, one in spellings.items() if inner.labels.get(dim) == carriers(one)]
         if folded := [one for one in underived if isinstance(one, Folded) and one.apart_by not in by]:
             # Relabelling costs per series, so it comes after a first roll-up has thinned them out.
             text = reduce(labels.keep_apart, folded, aggregate(reducer, inner.labels_of(by), text))

@@ -14,18 +14,6 @@ from allocgauge.expr.wildcards import ANY
 from allocgauge.model.prometheus import Dotted, Extracted, Folded, Label, Spelling
 
 
-def carriers(spelling: Spelling) -> tuple[str, ...]:
-    match spelling:
-        case Label(name):
-            return (name,)
-        case Folded(name, parent):
-            return name, parent
-        case Dotted(_, parts):
-            return parts
-        case Extracted(_, source):
-            return (source,)
-
-
 def derive(vector: str, spelling: Spelling) -> str:
     match spelling:
         case Label():

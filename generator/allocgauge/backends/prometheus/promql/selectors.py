@@ -10,7 +10,7 @@ from allocgauge.backends.prometheus.promql.text import ATOM, Text, binary, match
 from allocgauge.backends.prometheus.promql.vectors import Selector, Vector
 from allocgauge.expr import Dims, Exclusion, Filter, Given, Match, Metric, Span
 from allocgauge.expr.numbers import duration, number
-from allocgauge.model.prometheus import Dotted, Label, Matcher, PrometheusSource, Series, Spelling
+from allocgauge.model.prometheus import Dotted, Label, Matcher, PrometheusSource, Series, Spelling, carriers
 
 Filters = tuple[Filter, ...]
 _MILLISECOND = timedelta(milliseconds=1)
@@ -133,10 +133,10 @@ class Selectors:
     def _derived_in_records(self, dims: Dims) -> dict[str, Spelling]:
         """Records also carry the labels that people read, so that any filter on them is a matcher."""
         spellings = {dim: spelling for dim in sorted(dims) if (spelling := self.spelling(dim))}
-        return {dim: one for dim, one in spellings.items() if one.name not in labels.carriers(one)}
+        return {dim: one for dim, one in spellings.items() if one.name not in carriers(one)}
 
     def _carriers(self, dims: Dims) -> dict[str, tuple[str, ...]]:
-        found = {dim: labels.carriers(spelling) for dim in dims if (spelling := self.spelling(dim))}
+        found = {dim: carriers(spelling) for dim in dims if (spelling := self.spelling(dim))}
         more = [*self.grouped.clusters, *self.grouped.replicas] if "cluster" in dims else []
         more += [self.replica_label] if self.replicas_apart and self.replica_label else []
         if more:

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from allocgauge.expr import Unit
 from allocgauge.kit import discovery
-from allocgauge.kit.discovery import Catalogue, Doubt, Labels, Sighting, Spelt, Survey, label_names, values
+from allocgauge.kit.discovery import MatchedName, label_names, values
+from allocgauge.model.discovery import Ambiguity, Catalogue, Labels, Survey, TargetGroup
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad.metrics import LABELS
 
@@ -27,19 +28,19 @@ _OTHER_WORDS = {"group": "group", "alloc": "alloc(ation)?", "datacenter": "dc", 
 
 
 def survey(catalogue: Catalogue) -> Survey:
-    names = discovery.spelt(catalogue.names(_OF_NOMAD), (*_GAUGES, *_COUNTERS, *_OTHER_COUNTERS))
+    names = discovery.match_names(catalogue.names(_OF_NOMAD), (*_GAUGES, *_COUNTERS, *_OTHER_COUNTERS))
     forms = dict.fromkeys((one.stem, one.suffix) for one in names if one.key in _ANCHORS)
     # An agent can put its node's name into its gauges' names, which no mapping could keep up with.
     readable = [form for form in forms if form[0].endswith(_OWN_STEM) or not form[0].startswith(_OWN_STEM)]
-    sightings = [one for form in readable for one in _Form(catalogue, names, *form).sightings()]
-    return Survey(sightings, _clients(catalogue))
+    target_groups = [one for form in readable for one in _Form(catalogue, names, *form).target_groups()]
+    return Survey(target_groups, _clients(catalogue))
 
 
 def _clients(catalogue: Catalogue) -> list[Labels]:
     """Every agent sends its runtime's metrics, whatever its telemetry block says. A follower has no more to send."""
 
     def agents(*keys: str) -> list[Labels]:
-        found = (one for one in discovery.spelt(catalogue.names(_OF_NOMAD), keys) if _OWN_STEM in one.stem)
+        found = (one for one in discovery.match_names(catalogue.names(_OF_NOMAD), keys) if _OWN_STEM in one.stem)
         return [labels for one in found if "autoscaler" not in one.stem for labels in catalogue.series(one.name)]
 
     def host(labels: Labels) -> tuple[str, ...]:
@@ -52,7 +53,7 @@ def _clients(catalogue: Catalogue) -> list[Labels]:
 class _Form:
     """The series whose gauges have one stem and one suffix."""
 
-    def __init__(self, catalogue: Catalogue, names: Sequence[Spelt], stem: str, suffix: str) -> None:
+    def __init__(self, catalogue: Catalogue, names: Sequence[MatchedName], stem: str, suffix: str) -> None:
         self._catalogue, self._stem, self._suffix = catalogue, stem, suffix
         self._names = [one for one in names if one.stem == stem]
         anchors = {one.key: one.name for one in self._names if one.suffix == suffix}
@@ -66,7 +67,7 @@ class _Form:
             catalogue.sample(one, self._place) if one else [] for one in (of_tasks, of_jobs)
         )
 
-    def sightings(self) -> Iterator[Sighting]:
+    def target_groups(self) -> Iterator[TargetGroup]:
         """One for each scrape job of each cluster, since another job may well go through another collector."""
         nodes, tasks, summaries = map(discovery.by_cluster, (self._nodes, self._tasks, self._summaries))
         for cluster in {**nodes, **tasks, **summaries}:
@@ -76,30 +77,30 @@ class _Form:
             for kind, series in enumerate((nodes, tasks, summaries)):
                 for labels in series[cluster]:
                     groups[scrape_jobs.get(self._where(labels), "")][kind].append(labels)
-            yield from (self._sighting(*group, node_labels=node_labels) for group in groups.values())
+            yield from (self._target_group(*group, node_labels=node_labels) for group in groups.values())
 
     def _where(self, labels: Labels) -> tuple[str, ...]:
         return tuple(labels.get(label, "") for label in self._place)
 
-    def _sighting(self, *series: list[Labels], node_labels: list[str]) -> Sighting:
+    def _target_group(self, *series: list[Labels], node_labels: list[str]) -> TargetGroup:
         nodes, tasks, summaries = series
         places = set(map(self._where, (*nodes, *tasks)))
         labels = _own_labels(nodes, tasks, summaries) | ({"node": node_labels} if nodes else {})
-        settings, doubts = self._metric_names(places)
+        settings, ambiguities = self._metric_names(places)
         for dim, options in labels.items():
             key, usual = f"names.labels.{dim}", LABELS.get(dim)
             if dim in ("job", "node"):
                 key, usual = f"{dim}_label", None if dim == "job" else "instance"
             # Any label that tells the nodes apart gives the same figures.
             if len(options) > 1 and dim != "node":
-                doubts.append(Doubt(key, tuple(options)))
+                ambiguities.append(Ambiguity(key, tuple(options)))
             elif options:
                 settings[key] = None if options[0] == usual else options[0]
         one_of_each = {self._where(one): one for one in (*summaries, *tasks, *nodes)}
-        return Sighting(settings=settings, targets=[*one_of_each.values()], labels=labels, doubts=doubts)
+        return TargetGroup(settings=settings, targets=[*one_of_each.values()], labels=labels, ambiguities=ambiguities)
 
-    def _metric_names(self, places: set[tuple[str, ...]]) -> tuple[dict[str, object], list[Doubt]]:
-        def arrives(name: Spelt) -> bool:
+    def _metric_names(self, places: set[tuple[str, ...]]) -> tuple[dict[str, object], list[Ambiguity]]:
+        def arrives(name: MatchedName) -> bool:
             return any(self._where(one) in places for one in self._catalogue.sample(name.name, self._place))
 
         prefix, is_prefixed = self._stem.removesuffix(_OWN_STEM), self._stem.endswith(_OWN_STEM)
@@ -122,8 +123,8 @@ class _Form:
             [suffix] = suffixes
             settings["names.counter_suffix"] = (is_prefixed and suffix) or None
             renames |= {key: self._stem + key.replace(".", "_") + suffix for key in _COUNTERS if not is_prefixed}
-        doubts = [Doubt("names.counter_suffix", tuple(sorted(suffixes)))] if len(suffixes) > 1 else []
-        return settings | {"names.metrics": renames or None}, doubts
+        ambiguities = [Ambiguity("names.counter_suffix", tuple(sorted(suffixes)))] if len(suffixes) > 1 else []
+        return settings | {"names.metrics": renames or None}, ambiguities
 
 
 def _node_labels(nodes: Sequence[Labels], tasks: Sequence[Labels]) -> list[str]:

@@ -12,12 +12,12 @@ from allocgauge.kit.history.grid import Values, percentile
 from allocgauge.packs.nomad.history import backtest, scaling
 from allocgauge.packs.nomad.history.advice import Advice, Size, advice_for
 from allocgauge.packs.nomad.history.tasks import Fleet
-from allocgauge.tables.table import Chart, Row, Table, figure, shown
+from allocgauge.tables.table import ResultTable, Row, UsageChart, figure, shown
 
 _HEADER = ("", "now", "median", "p95", "peak", "advised", "over all allocations")
 
 
-def advise(question: Question) -> list[Table]:
+def advise(question: Question) -> list[ResultTable]:
     settings = question.config.nomad.advice
     advices = [advice_for(one, settings, question.memory_max) for one in Fleet(question.archive).histories]
     if not advices:
@@ -28,7 +28,7 @@ def advise(question: Question) -> list[Table]:
     for group in groups.values():
         for one in group:
             one.reasons += scaling.consequences(one, group, question.config.autoscale)
-    tasks = Table(
+    tasks = ResultTable(
         key="nomad",
         title="Nomad: tasks at risk, then the largest changes",
         header=_HEADER,
@@ -137,12 +137,12 @@ def _block(advice: Advice) -> str:
     return "\n".join(["resources {", *(f"  {key:{width}} = {value:.0f}" for key, value in sizes.items()), "}"])
 
 
-def _charts(advice: Advice) -> list[Chart]:
+def _charts(advice: Advice) -> list[UsageChart]:
     def sizes(size: Size) -> dict[str, float | None]:
         return {"now": figure(size.now), "advised": size.advised}
 
     limit = {"advised max": advice.memory_max.advised}
     return [
-        Chart("CPU, MHz", advice.history.cpu, sizes(advice.cpu)),
-        Chart("Memory, MiB", advice.history.memory, sizes(advice.memory) | limit),
+        UsageChart("CPU, MHz", advice.history.cpu, sizes(advice.cpu)),
+        UsageChart("Memory, MiB", advice.history.memory, sizes(advice.memory) | limit),
     ]

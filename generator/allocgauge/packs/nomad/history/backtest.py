@@ -10,7 +10,7 @@ from allocgauge.kit.history.grid import Values, percentile
 from allocgauge.packs.nomad.history import rule
 from allocgauge.packs.nomad.history.advice import Advice, is_enough
 from allocgauge.packs.nomad.settings import NomadAdvice
-from allocgauge.tables.table import Record, Row, Table, figure, shown
+from allocgauge.tables.table import Record, ResultTable, Row, figure, shown
 
 _RULES = {"today": "today's reservations", "krr": "KRR's rule", "allocgauge": "this advice"}
 _KRR_LEAST_CPU = 25  # 10 millicores of a usual core
@@ -39,7 +39,7 @@ def _trial(advice: Advice, settings: NomadAdvice, split: Split) -> Values | None
     return np.stack([mhz * allocations, above, mib * allocations, np.nanmax(later_memory) > limits], axis=1)
 
 
-def table(advices: Sequence[Advice], settings: NomadAdvice, period: Period) -> Table:
+def table(advices: Sequence[Advice], settings: NomadAdvice, period: Period) -> ResultTable:
     split = Split(period, (one.history.cpu for one in advices))
     trials = [trial for one in advices if (trial := _trial(one, settings, split)) is not None]
     rows, tasks = [], len(trials)
@@ -60,7 +60,7 @@ def table(advices: Sequence[Advice], settings: NomadAdvice, period: Period) -> T
         f"{split.method}, which the rules had not seen. This is the fleet's risk: no one task's memory is "
         "proven safe by it. Use cannot pass a limit that is in force, which flatters today's reservations."
     )
-    return Table(
+    return ResultTable(
         key="nomad_backtest",
         title="Nomad: the rule, tried on this history",
         header=("MHz reserved", "time above them", "MiB reserved", "tasks over their limit"),

@@ -16,7 +16,7 @@ from allocgauge.kit.history.timeline import Timeline
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad.history.allocations import Allocation, Allocations, Life, Task, extend
 from allocgauge.packs.nomad.signals import nodes
-from allocgauge.tables.table import Chart, Row, Table, figure, money, percent_of, shown
+from allocgauge.tables.table import ResultTable, Row, UsageChart, figure, money, percent_of, shown
 
 DIMS = ("team", *Task._fields)
 _WHOLE = 0.99  # the share of its time for which an allocation without gaps has data
@@ -116,7 +116,7 @@ class _Sums:
         return Grid(m.ONE_NODE, counts.subjects, seconds)
 
 
-def usage(question: Question) -> list[Table]:
+def usage(question: Question) -> list[ResultTable]:
     by = _USUAL_DIMS if question.by is None else question.by
     totals, period = _Sums(question, by), question.archive.period
     if not totals.clusters.sums:
@@ -136,14 +136,14 @@ def usage(question: Question) -> list[Table]:
     notes = [coverage_note("Nomad", {key[0]: sums["seconds"] for key, sums in totals.clusters.sums.items()}, period)]
     if any(one.measured < _WHOLE * one.ran for lives in totals.lives.values() for one in lives.values()):
         notes.append("Some tasks have gaps, which are left out. Under data is the share of a row's time that counts.")
-    rows = Table(
+    rows = ResultTable(
         key="nomad",
         title=f"Nomad, by {', '.join(by)}" if by else "Nomad",
         header=("", "reserved", "used", "efficiency", "reserved but unused", *["cost"] * bool(priced), "data"),
         rows=[_row(by, subject, totals, priced) for subject in sorted(lived, key=weight)],
         notes=notes,
         charts=[
-            Chart(
+            UsageChart(
                 f"{one.of_nodes.title} used, {one.unit}",
                 totals.hourly[one.key("used"),],
                 {"reserved": totals.hourly[one.key("reserved"),]},
@@ -151,7 +151,7 @@ def usage(question: Question) -> list[Table]:
             for one in _RESOURCES
         ],
     )
-    capacity = Table(
+    capacity = ResultTable(
         key="nomad_capacity",
         title="Nomad: where the capacity went",
         header=(

@@ -9,7 +9,7 @@ import promql_parser
 from allocgauge.expr import Total
 from allocgauge.kit.lint import edits, figures, patterns
 from allocgauge.kit.lint.checks import Query
-from allocgauge.kit.lint.shape import Aggregate, Call, Node, Series, path_to, swapped
+from allocgauge.kit.lint.shape import Aggregation, FunctionCall, MetricSelector, Node, path_to, swapped
 from allocgauge.model.signals import Signal
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad.lint.known_names import EVENTS, LEVELS, NODES, WITH_CACHE, job_label_in
@@ -37,35 +37,37 @@ def _signal_of_levels(query: Query, reading: figures.Reading) -> Signal | None:
     return _OF_TASKS.get(reading.form)
 
 
-def as_signal(query: Query, series: Series) -> Node | None:
+def as_signal(query: Query, series: MetricSelector) -> Node | None:
     return figures.as_signal(LEVELS, _signal_of_levels, query, series)
 
 
-def ratio_of_sums(query: Query, series: Series) -> Node | None:
+def ratio_of_sums(query: Query, series: MetricSelector) -> Node | None:
     """Sums of a policy's own series would count the ineligible nodes."""
     if query.scales and NODES.playing("reserved on node").of(series):
         return as_signal(query, series)
     return as_signal(query, series) or edits.ratio_of_sums(query, series)
 
 
-def without_cache(query: Query, series: Series) -> Node | None:
+def without_cache(query: Query, series: MetricSelector) -> Node | None:
     if NODES.of(series):
         return swapped(query.tree, series, replace(series, name=f"{series.name.removesuffix('free')}available"))
     return as_signal(query, series)
 
 
-def by_namespace_too(query: Query, series: Series) -> Node:
+def by_namespace_too(query: Query, series: MetricSelector) -> Node:
     return edits.grouped_by_too("namespace", job_label_in(query), query.tree)
 
 
-def per_second(query: Query, series: Series) -> Node | None:
+def per_second(query: Query, series: MetricSelector) -> Node | None:
     """Only for a panel: a rule's threshold was chosen for the total."""
     if not query.drawn:
         return None
     if query.language == "datadog":
-        total = next(node for node in reversed(path_to(series, query.tree)) if isinstance(node, Aggregate))
-        return swapped(query.tree, total, Call("per_second", (total,)))
-    return None if series.suffix else swapped(query.tree, series, Call("rate", (replace(series, suffix="[5m]"),)))
+        total = next(node for node in reversed(path_to(series, query.tree)) if isinstance(node, Aggregation))
+        return swapped(query.tree, total, FunctionCall("per_second", (total,)))
+    return (
+        None if series.suffix else swapped(query.tree, series, FunctionCall("rate", (replace(series, suffix="[5m]"),)))
+    )
 
 
 def _minutes(window: str) -> float:
@@ -85,10 +87,12 @@ def _signal_of_events(query: Query, reading: figures.Reading) -> Signal | None:
     return replace(signal, formula=events.events_within(counter, int(minutes)))
 
 
-def every_event(query: Query, series: Series) -> Node | None:
+def every_event(query: Query, series: MetricSelector) -> Node | None:
     """The signal's formula over the user's own window. A rate is that count over the window's seconds."""
     match path_to(series, query.tree)[-2:]:
-        case [Call(name) as call, _] if name in patterns.RATES and (minutes := _minutes(series.suffix.strip("[]"))):
-            count = edits.times(Call("increase", (series,)), 1 / (60 * minutes))
+        case [FunctionCall(name) as call, _] if name in patterns.RATES and (
+            minutes := _minutes(series.suffix.strip("[]"))
+        ):
+            count = edits.times(FunctionCall("increase", (series,)), 1 / (60 * minutes))
             query = replace(query, tree=swapped(query.tree, call, count))
     return figures.as_signal(EVENTS, _signal_of_events, query, series)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from allocgauge.kit.lint import patterns
 from allocgauge.kit.lint.checks import Gauge, Gauges, Intent, Query, Settings
-from allocgauge.kit.lint.shape import Series
+from allocgauge.kit.lint.shape import MetricSelector
 from allocgauge.packs.nomad.metrics import LABELS
 
 # With use_node_name, the node's name stands between "nomad" and "client".
@@ -67,7 +67,7 @@ _IN_A_POLICY = "Check the policy's `source`, and paste the query as a heredoc; `
 _DIMENSIONS = {label: dim for dim, label in LABELS.items() if dim != "parent"}  # no signal has that dimension
 
 
-def intent(query: Query, series: Series, usual: Settings) -> Intent:
+def intent(query: Query, series: MetricSelector, usual: Settings) -> Intent:
     settings = dict(job_label([query]) or usual) if query.language == "prometheus" else {}
     if SHORTHAND.names(series):
         dimensions = {dim: dim for dim in ("namespace", "job", "group")}

@@ -5,7 +5,16 @@ from functools import partial
 
 from allocgauge.kit.lint import edits, patterns, units
 from allocgauge.kit.lint.checks import Knowledge, Mistake, Query
-from allocgauge.kit.lint.shape import COMPARISONS, Binary, Node, Number, Series, children, series_in, walk
+from allocgauge.kit.lint.shape import (
+    COMPARISONS,
+    Binary,
+    MetricSelector,
+    Node,
+    NumberLiteral,
+    children,
+    series_in,
+    walk,
+)
 from allocgauge.packs.nomad.lint import corrections
 from allocgauge.packs.nomad.lint.known_names import (
     EVENTS,
@@ -23,7 +32,7 @@ _HOST_TOTAL = NODES.playing("host total")
 _WITH_A_UNIT = LEVELS | RUNNING_TOTALS
 
 
-def _total_percent(query: Query) -> list[Series]:
+def _total_percent(query: Query) -> list[MetricSelector]:
     found = patterns.read_in(LEVELS.playing("percent"), query.tree)
     if not found or query.scales:
         return found
@@ -33,12 +42,12 @@ def _total_percent(query: Query) -> list[Series]:
     return [] if in_cores or with_ratio or query.says(r"\b(one|a|1|per|single)[ -]core\b") else found
 
 
-def _mean_of_ratios(query: Query) -> Iterator[Series]:
+def _mean_of_ratios(query: Query) -> Iterator[MetricSelector]:
     yield from patterns.mean_of_ratios(TASKS, (("alloc_id", "task"),), query)
     yield from patterns.mean_of_ratios(NODES, (("node_id",), ("instance",), ("host",)), query)
 
 
-def _merged_namespaces(query: Query) -> Iterator[Series]:
+def _merged_namespaces(query: Query) -> Iterator[MetricSelector]:
     for series, above in patterns.aggregations(query.tree):
         if TASKS.of(series) and above and not (series.selects("namespace", "alloc_id") or series.may_select_anything):
             job = job_label_in(query)
@@ -48,12 +57,12 @@ def _merged_namespaces(query: Query) -> Iterator[Series]:
                 yield series
 
 
-def _cache_as_use(query: Query) -> Iterator[Series]:
+def _cache_as_use(query: Query) -> Iterator[MetricSelector]:
     if query.says(WITH_CACHE):
         return
     for node in (each for each in walk(query.tree) if isinstance(each, Binary)):
         # The rest of the host is taken for its use: total - free, or 1 - free / total.
-        if node.op == "-" and (isinstance(node.left, Number) or patterns.read_in(_HOST_TOTAL, node.left)):
+        if node.op == "-" and (isinstance(node.left, NumberLiteral) or patterns.read_in(_HOST_TOTAL, node.left)):
             yield from patterns.read_in(NODES.playing("host free"), node.right)
         if node.op in ("/", "-", *COMPARISONS) and patterns.read_in(TASKS.playing("reserved"), node.left, node.right):
             yield from _with_cache(node, query)
@@ -61,7 +70,7 @@ def _cache_as_use(query: Query) -> Iterator[Series]:
         yield from _with_cache(query.tree, query)
 
 
-def _with_cache(measured: Node, query: Query) -> list[Series]:
+def _with_cache(measured: Node, query: Query) -> list[MetricSelector]:
     # Beside rss, usage is a fallback or a comparison. Beside cache, it is on its way to being mended.
     if any(TASKS.playing("rss", "cache").among(series_in(tree)) for tree in (query.tree, *query.beside)):
         sums = ([each for sign, each in patterns.addends(node) if sign > 0] for node in walk(measured))
@@ -73,7 +82,7 @@ def _with_cache(measured: Node, query: Query) -> list[Series]:
     return patterns.read_in(TASKS.playing("usage", "maxusage"), *sides)
 
 
-def _running_total(query: Query) -> list[Series]:
+def _running_total(query: Query) -> list[MetricSelector]:
     found = patterns.read_in(RUNNING_TOTALS, query.tree)
     if not found or query.says("total|cumulative|since|lifetime") or any("offset" in each.suffix for each in found):
         return []
@@ -81,7 +90,7 @@ def _running_total(query: Query) -> list[Series]:
     return [each for each in found if each not in changes]
 
 
-def _expiring_counter(query: Query) -> Iterator[Series]:
+def _expiring_counter(query: Query) -> Iterator[MetricSelector]:
     # DogStatsD sends every event. Beside a bare reading, which sees the first event, the growth is a refinement.
     growing = list(patterns.under(patterns.CHANGES | {"changes"}, EVENTS, query))
     if query.language == "prometheus" and len(growing) == len(EVENTS.among(walk(query.tree))):
@@ -101,7 +110,7 @@ KNOWLEDGE = Knowledge(
             "read 40, so a target of 80 never scales it and an alert never fires.",
             remedy="Divide the MHz used by the MHz reserved.",
             find=_total_percent,
-            mend=corrections.as_signal,
+            correct=corrections.as_signal,
             wrong='avg(nomad_client_allocs_cpu_total_percent{exported_job="web"})',
             near_miss='sum(nomad_client_allocs_cpu_total_percent{exported_job="web"}) / 100',
         ),
@@ -112,7 +121,7 @@ KNOWLEDGE = Knowledge(
             "taken for a counter's reset and reads as a burst.",
             remedy="Read the gauge as it is.",
             find=partial(patterns.under, patterns.COUNTER_FUNCTIONS, LEVELS),
-            mend=edits.without_rate,
+            correct=edits.without_rate,
             wrong="rate(nomad_client_allocs_cpu_total_ticks[5m])",
             near_miss="rate(nomad_client_allocs_cpu_throttled_time[5m])",
         ),
@@ -123,7 +132,7 @@ KNOWLEDGE = Knowledge(
             "bytes and a node's reservations in MiB. The result is off by a core's speed, or a million times.",
             remedy="Use one unit on both sides.",
             find=partial(patterns.mixed_units, LEVELS),
-            mend=lambda *found: corrections.as_signal(*found) or edits.in_one_unit(LEVELS, *found),
+            correct=lambda *found: corrections.as_signal(*found) or edits.in_one_unit(LEVELS, *found),
             wrong="nomad_client_allocs_cpu_total_percent / nomad_client_allocs_cpu_allocated",
             near_miss="nomad_client_allocated_memory * 1024 * 1024 / nomad_client_host_memory_total",
         ),
@@ -134,7 +143,7 @@ KNOWLEDGE = Knowledge(
             "server at 1900 of 1000 reads 100 for 181.",
             remedy="Sum each side, and divide last.",
             find=_mean_of_ratios,
-            mend=corrections.ratio_of_sums,
+            correct=corrections.ratio_of_sums,
             wrong="avg(nomad_client_allocs_cpu_total_ticks / nomad_client_allocs_cpu_allocated)",
             near_miss="max(nomad_client_allocs_cpu_total_ticks / nomad_client_allocs_cpu_allocated)",
         ),
@@ -144,7 +153,7 @@ KNOWLEDGE = Knowledge(
             consequence="Jobs with one name in two namespaces become one series, and the idle one hides the busy one.",
             remedy="Group by namespace too, or select one.",
             find=_merged_namespaces,
-            mend=corrections.by_namespace_too,
+            correct=corrections.by_namespace_too,
             wrong="sum by (exported_job) (nomad_client_allocs_memory_rss)",
             near_miss='sum by (exported_job) (nomad_client_allocs_memory_rss{namespace="default"})',
         ),
@@ -155,7 +164,7 @@ KNOWLEDGE = Knowledge(
             "one that reads many stays near 100 in perfect health.",
             remedy="Use a task's rss and a host's available memory, or say \"with cache\" in the title.",
             find=_cache_as_use,
-            mend=corrections.without_cache,
+            correct=corrections.without_cache,
             wrong="nomad_client_allocs_memory_usage / nomad_client_allocs_memory_allocated",
             near_miss="nomad_client_allocs_memory_rss / nomad_client_allocs_memory_allocated",
         ),
@@ -165,7 +174,7 @@ KNOWLEDGE = Knowledge(
             consequence="A node that is half full reads 100, and a full one has no value.",
             remedy="Divide by allocated + unallocated.",
             find=partial(patterns.used_over_free, NODES.playing("allocated"), NODES.playing("unallocated")),
-            mend=corrections.as_signal,
+            correct=corrections.as_signal,
             wrong="100 * nomad_client_allocated_cpu / nomad_client_unallocated_cpu",
             near_miss="100 * nomad_client_allocated_cpu / (nomad_client_allocated_cpu + nomad_client_unallocated_cpu)",
         ),
@@ -176,7 +185,7 @@ KNOWLEDGE = Knowledge(
             "4096 MiB reserved reads 4 KiB.",
             remedy="Change the unit, or else scale the query.",
             find=partial(units.wrong_unit, _WITH_A_UNIT),
-            mend=partial(edits.in_the_panels_unit, _WITH_A_UNIT),
+            correct=partial(edits.in_the_panels_unit, _WITH_A_UNIT),
             detail=partial(units.unit_to_set, _WITH_A_UNIT),
             unit="bytes",
             wrong="nomad_client_allocated_memory",
@@ -189,7 +198,7 @@ KNOWLEDGE = Knowledge(
             "after the throttling has ended.",
             remedy='Take its rate, or say "total" in the title.',
             find=_running_total,
-            mend=corrections.per_second,
+            correct=corrections.per_second,
             wrong="sum by (alloc_id) (nomad_client_allocs_cpu_throttled_time)",
             near_miss="sum by (alloc_id) (rate(nomad_client_allocs_cpu_throttled_time[5m]))",
         ),
@@ -200,7 +209,7 @@ KNOWLEDGE = Knowledge(
             "and an alert on it never fires.",
             remedy="Count the counter's appearance as well as its growth.",
             find=_expiring_counter,
-            mend=corrections.every_event,
+            correct=corrections.every_event,
             wrong="increase(nomad_client_allocs_oom_killed[10m]) > 0",
             near_miss="max_over_time(nomad_client_allocs_oom_killed[10m]) > 0",
         ),

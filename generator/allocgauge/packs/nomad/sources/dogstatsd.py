@@ -6,8 +6,9 @@ from functools import partial
 
 from allocgauge.expr import Computed, Expr, Extreme, Match, Metric, OverTime, Ratio, Scope, Total, Unit, percent
 from allocgauge.expr.switches import Amount, near
+from allocgauge.kit.settings.datadog import cluster_tag
 from allocgauge.model.boards import Board, Chart, Table
-from allocgauge.model.datadog import DatadogSource, Subset, Tag, Watch, cluster_tag
+from allocgauge.model.datadog import DatadogSource, Subset, Tag, Watch
 from allocgauge.model.diagnosis import Cause, State
 from allocgauge.model.signals import Approximate, Exact, Signal, Unavailable, Variant
 from allocgauge.packs.nomad import metrics as m

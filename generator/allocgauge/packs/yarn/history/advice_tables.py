@@ -12,14 +12,14 @@ from allocgauge.packs.yarn.history.advice import Advice, advice_for
 from allocgauge.packs.yarn.history.applications import Applications
 from allocgauge.packs.yarn.history.queues import Queue, Queues, Summary
 from allocgauge.packs.yarn.settings import YarnAdvice
-from allocgauge.tables.table import Chart, Row, Table, figure, lasting, percent_of, shown
+from allocgauge.tables.table import ResultTable, Row, UsageChart, figure, lasting, percent_of, shown
 
 _STARVED = 0.05  # of the time. Every application waits for a moment
 _TITLES = {VCORES: "vcores", MEMORY: "memory MiB"}
 _KEYS = {VCORES: "vcores_{}", MEMORY: "memory_{}_mib"}
 
 
-def advise(question: Question) -> list[Table]:
+def advise(question: Question) -> list[ResultTable]:
     queues, applications = Queues(question.archive.period), Applications()
     for part in question.archive.slices():
         queues.add(part)
@@ -33,7 +33,7 @@ def advise(question: Question) -> list[Table]:
         moved = 0 if advised is None else abs(advised[-1] - np.nan_to_num(summary.guarantee[-1]))
         return not _is_starved(summary), -np.nan_to_num(moved), queue
 
-    table = Table(
+    table = ResultTable(
         key="yarn",
         title="YARN: starved queues, then the largest changes",
         header=("demand", "guarantee", "median", "p95", "peak", "advised guarantee"),
@@ -86,7 +86,7 @@ def _row(queues: Queues, queue: Queue, advice: Advice) -> Row:
         urgent=_is_starved(summary),
         says=says,
         charts=lambda: [
-            Chart(f"Demand, {_TITLES[one]}", demand, {"now": figure(now), "advised": figure(after)})
+            UsageChart(f"Demand, {_TITLES[one]}", demand, {"now": figure(now), "advised": figure(after)})
             for one, demand, now, after in zip(
                 RESOURCES, queues.demand_of(queue), summary.guarantee, advised, strict=True
             )
@@ -94,7 +94,7 @@ def _row(queues: Queues, queue: Queue, advice: Advice) -> Row:
     )
 
 
-def _backtest(queues: Queues, advices: dict[Queue, Advice], settings: YarnAdvice) -> Table:
+def _backtest(queues: Queues, advices: dict[Queue, Advice], settings: YarnAdvice) -> ResultTable:
     """Parents repeat their children's demand, so only leaves are judged."""
     parents = {queue.parent for queue in advices}
     split = Split(queues.period, (queues.demand_of(queue)[-1] for queue in advices))
@@ -118,7 +118,7 @@ def _backtest(queues: Queues, advices: dict[Queue, Advice], settings: YarnAdvice
         )
     ]
     note = f"{split.method}, which the rule had not seen. Demand above a guarantee must borrow, or wait."
-    return Table(
+    return ResultTable(
         key="yarn_backtest",
         title="YARN: the rule, tried on this history",
         header=("demand for memory that was guaranteed",),

@@ -11,7 +11,7 @@ from allocgauge.kit.history.grid import Subject, Values, largest
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import MEMORY, VCORES
 from allocgauge.packs.yarn.signals.nodes import PEAK
-from allocgauge.tables.table import Row, Table, figure, shown
+from allocgauge.tables.table import ResultTable, Row, figure, shown
 
 _BY = ("cluster", "application")
 _FAR_LESS = 50  # percent of the allocation, at the peak
@@ -33,7 +33,7 @@ class Applications:
             for subject, peaks in zip(memory.subjects, largest(np.stack([memory.values, *others])).T, strict=True):
                 self._peaks[subject] = np.fmax(self._peaks[subject], peaks)
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[ResultTable]:
         if not self._peaks:
             return []
         unused = {
@@ -42,7 +42,7 @@ class Applications:
             if memory < _FAR_LESS
         }
         return [
-            Table(
+            ResultTable(
                 key="yarn_applications",
                 title="YARN: applications that ask for far more memory than they use",
                 header=("MiB allocated", "peak memory", "peak CPU"),

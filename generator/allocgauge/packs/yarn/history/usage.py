@@ -13,7 +13,7 @@ from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, VCORES, Resource
 from allocgauge.packs.yarn.history.queues import ROOT, Queue
 from allocgauge.packs.yarn.signals.queues import GUARANTEE, USED
 from allocgauge.packs.yarn.signals.waiting import USER_USED
-from allocgauge.tables.table import Chart, Row, Table, figure, money, percent_of, shown
+from allocgauge.tables.table import ResultTable, Row, UsageChart, figure, money, percent_of, shown
 
 DIMS = ("team", *Queue._fields, "user")
 _USUAL_DIMS = ("queue", "partition")
@@ -77,7 +77,7 @@ class _Sums:
         return tuple(names[dim] for dim in self._by)
 
 
-def usage(question: Question) -> list[Table]:
+def usage(question: Question) -> list[ResultTable]:
     by = _USUAL_DIMS if question.by is None else question.by
     totals, period = _Sums(question, by), question.archive.period
     if not totals.clusters.sums:
@@ -96,7 +96,7 @@ def usage(question: Question) -> list[Table]:
         notes.append("No user's figures arrive. allocgauge doctor says what yarn.user.memory.used needs.")
     # Every queue reports on every label, even one that it may not use.
     sums = {key: one for key, one in totals.rows.sums.items() if any(value > 0 for value in one.values())}
-    rows = Table(
+    rows = ResultTable(
         key="yarn",
         title=f"YARN, by {', '.join(by)}" if by else "YARN",
         header=("", "allocated", "guaranteed", "of guarantee", *["cost"] * bool(prices)),
@@ -106,11 +106,13 @@ def usage(question: Question) -> list[Table]:
         ],
         notes=notes,
         charts=[
-            Chart(f"{title} allocated", totals.hourly[one.name, "used"], {"capacity": totals.hourly[one.name, "size"]})
+            UsageChart(
+                f"{title} allocated", totals.hourly[one.name, "used"], {"capacity": totals.hourly[one.name, "size"]}
+            )
             for one, title in ((VCORES, "Vcores"), (MEMORY, "GiB"))
         ],
     )
-    capacity = Table(
+    capacity = ResultTable(
         key="yarn_capacity",
         title="YARN: where the capacity went",
         header=("", "capacity", "the rows above", "in no row", "allocated to nobody", *["idle cost"] * bool(prices)),

@@ -7,7 +7,7 @@ from functools import partial
 from allocgauge.expr import Computed, Expr, Formula, Scope, Total
 from allocgauge.kit.lint import figures, patterns
 from allocgauge.kit.lint.checks import Query
-from allocgauge.kit.lint.shape import Aggregate, Binary, Node, Series, path_to, swapped, valued
+from allocgauge.kit.lint.shape import Aggregation, Binary, MetricSelector, Node, path_to, swapped, valued
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.lint.known_names import ALL, AMOUNTS, NODES, RESOURCE_WORDS, is_partitioned, is_root
@@ -87,24 +87,24 @@ def _signal(query: Query, reading: figures.Reading) -> Signal | None:
     return queues.OF_MAXIMUM[one] if one and reading.form in _OF_MAXIMUM else None
 
 
-def as_signal(query: Query, series: Series) -> Node | None:
+def as_signal(query: Query, series: MetricSelector) -> Node | None:
     return figures.as_signal(ALL, _signal, query, series)
 
 
-def for_the_cluster(query: Query, series: Series) -> Node | None:
+def for_the_cluster(query: Query, series: MetricSelector) -> Node | None:
     """Datadog has the cluster's amounts on the nodes."""
     if query.language == "datadog" and not patterns.divides_by(AMOUNTS, query.tree):
         return from_the_nodes(query, series)
     return as_signal(query, series)
 
 
-def from_the_nodes(query: Query, series: Series) -> Node | None:
+def from_the_nodes(query: Query, series: MetricSelector) -> Node | None:
     """Each of the stock check's totals in the query, as a sum over nodes."""
     tree = query.tree
     for total in patterns.read_in(AMOUNTS, query.tree):
         gauge, names = AMOUNTS.of(total), _ON_NODES.get(total.name.rpartition("_")[2])
         *_, around, _ = path_to(total, query.tree)
-        if not (gauge and names and isinstance(around, Aggregate)):
+        if not (gauge and names and isinstance(around, Aggregation)):
             return None
         used, free = (replace(around, op="sum", of=replace(total, name=name)) for name in names)
         on_nodes: dict[str, Node] = {"allocated": used, "available": free, "size": Binary("+", used, free)}
@@ -114,12 +114,12 @@ def from_the_nodes(query: Query, series: Series) -> Node | None:
     return tree
 
 
-def counted_once(query: Query, series: Series) -> Node:
+def counted_once(query: Query, series: MetricSelector) -> Node:
     above = next(above for each, above in patterns.aggregations(query.tree) if each is series)
     return swapped(query.tree, series, replace(series, filters=(*series.filters, *repeats(series, above))))
 
 
-def pending_in_capacity(query: Query) -> Iterator[tuple[Node, Series]]:
+def pending_in_capacity(query: Query) -> Iterator[tuple[Node, MetricSelector]]:
     """Each sum that adds what is pending to a size, and the pending series."""
     for node in valued(query.tree):
         added = [each for sign, each in patterns.addends(node) if sign > 0]
@@ -129,7 +129,7 @@ def pending_in_capacity(query: Query) -> Iterator[tuple[Node, Series]]:
             yield from ((node, series) for series in patterns.read_in(AMOUNTS.playing("pending"), *alone))
 
 
-def without_pending(query: Query, series: Series) -> Node | None:
+def without_pending(query: Query, series: MetricSelector) -> Node | None:
     whole = next(node for node, each in pending_in_capacity(query) if each is series)
     path = path_to(series, whole)
     term = next(each for _, each in patterns.addends(whole) if any(each is step for step in path))

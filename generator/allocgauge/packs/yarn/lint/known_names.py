@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from allocgauge.kit.lint.checks import Gauge, Gauges, Intent, Query, Settings
-from allocgauge.kit.lint.shape import VARIABLE, Filter, Series
+from allocgauge.kit.lint.shape import VARIABLE, Filter, MetricSelector
 from allocgauge.packs.yarn.settings import YarnConfig
 
 # Wide enough for the names that copied jmx_exporter rules give, and for those on Datadog.
@@ -84,7 +84,7 @@ _DIMENSIONS = {
 _DAEMON_LABELS = frozenset({"job", "instance", "hostname", "host"})
 
 
-def exporter_of(series: Series) -> str | None:
+def exporter_of(series: MetricSelector) -> str | None:
     if re.match("(partition_)?queue_metrics_|node_manager_metrics_|container_resource_", series.name):
         return "builtin"
     if re.fullmatch("hadoop_(resource|node)manager_[a-z]+", series.name, re.IGNORECASE):
@@ -92,17 +92,17 @@ def exporter_of(series: Series) -> str | None:
     return None
 
 
-def is_partitioned(series: Series) -> bool:
+def is_partitioned(series: MetricSelector) -> bool:
     family = f"{series.name} {series.value_of('name')}".lower()
     return "partition" in family or family.startswith(OUR_AGENT) or bool(series.value_of("partition"))
 
 
-def is_root(series: Series) -> bool:
+def is_root(series: MetricSelector) -> bool:
     childless = series.has("q1", "") or series.has("child_queue", "")
     return childless or series.has("queue", "root") or series.name.startswith(("yarn.metrics.", "yarn.queue.root."))
 
 
-def intent(query: Query, series: Series, usual: Settings) -> Intent:
+def intent(query: Query, series: MetricSelector, usual: Settings) -> Intent:
     if query.language == "datadog":
         settings = {"source": "openmetrics" if series.name.startswith(OUR_AGENT) else "agent-check"}
     else:
@@ -125,7 +125,7 @@ def intent(query: Query, series: Series, usual: Settings) -> Intent:
     )
 
 
-def _implied_beans(series: Series) -> list[str]:
+def _implied_beans(series: MetricSelector) -> list[str]:
     """One user's or one container's bean is not what the signals read by themselves."""
     one_container = (series.value_of("name") or "").startswith("ContainerResource_container")
     return ["name"] * (not one_container) + ["user"] * (not series.value_of("user"))

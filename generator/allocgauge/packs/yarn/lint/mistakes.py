@@ -7,12 +7,12 @@ from allocgauge.kit.lint import edits, patterns, units
 from allocgauge.kit.lint.checks import Gauges, Knowledge, Mistake, Query
 from allocgauge.kit.lint.shape import (
     COMPARISONS,
-    Aggregate,
+    Aggregation,
     Binary,
-    Call,
+    FunctionCall,
+    MetricSelector,
     Node,
-    Number,
-    Series,
+    NumberLiteral,
     series_in,
     valued,
     walk,
@@ -40,7 +40,7 @@ _OF_ROOT = "partition|root|negative|drift|yarn.s own"  # a title that says what 
 _WITH_A_UNIT = Gauges(tuple(gauge for gauge in ALL.members if gauge.role != "busy"))
 
 
-def _used_capacity(query: Query) -> list[Series]:
+def _used_capacity(query: Query) -> list[MetricSelector]:
     if not (found := patterns.read_in(USED_CAPACITY, query.tree)):
         return []
     if patterns.read_in(AMOUNTS, query.tree):
@@ -50,11 +50,13 @@ def _used_capacity(query: Query) -> list[Series]:
     sound = all("absolute" in each.name.lower() or "root" in each.name for each in found)
     declared = (sound or query.says("used ?capacity")) and not any(map(query.says, RESOURCE_WORDS.values()))
     # Datadog's stock check has root's capacity only to tell absolute capacities by, under which the figure is far off.
-    guarded = any(isinstance(node, Series) and node.name == "yarn.queue.root.capacity" for node in walk(query.tree))
+    guarded = any(
+        isinstance(node, MetricSelector) and node.name == "yarn.queue.root.capacity" for node in walk(query.tree)
+    )
     return [] if declared or guarded or patterns.beside_a_ratio(AMOUNTS, query) else found
 
 
-def _available_as_headroom(query: Query) -> Iterator[Series]:
+def _available_as_headroom(query: Query) -> Iterator[MetricSelector]:
     # The sum is a partition's size at root, and a queue's guarantee for as long as something is available.
     guarded = {(each.name, each.filters) for each in _above_zero(query)}
     for product in patterns.products(query.tree):
@@ -64,16 +66,18 @@ def _available_as_headroom(query: Query) -> Iterator[Series]:
     yield from patterns.used_over_free(ALL.playing("allocated"), ALL.playing("available"), query)
 
 
-def _above_zero(query: Query) -> Iterator[Series]:
+def _above_zero(query: Query) -> Iterator[MetricSelector]:
     for node in walk(query.tree):
         match node:
-            case Binary(">", Series() as series, Number(0)) | Binary(">", Aggregate(_, Series() as series), Number(0)):
+            case Binary(">", MetricSelector() as series, NumberLiteral(0)) | Binary(
+                ">", Aggregation(_, MetricSelector() as series), NumberLiteral(0)
+            ):
                 yield series
-            case Call("switch"):
+            case FunctionCall("switch"):
                 yield from AMOUNTS.among(walk(node))
 
 
-def _double_counting(query: Query) -> Iterator[Series]:
+def _double_counting(query: Query) -> Iterator[MetricSelector]:
     found = [each for each, above in patterns.aggregations(query.tree) if _REPEATED.of(each) and repeats(each, above)]
     narrowed = patterns.read_in(_REPEATED, *_joined(query)) if found else []
     return (each for each in found if each not in narrowed)
@@ -83,14 +87,14 @@ def _joined(query: Query) -> Iterator[Node]:
     """The parts that are joined with another queue metric or a recording rule, which may well pick out the leaves."""
     for node in valued(query.tree):
         match node:
-            case Binary("and" | "unless", part, mask) | Binary("+", Binary("*", mask, Number(0)), part):
+            case Binary("and" | "unless", part, mask) | Binary("+", Binary("*", mask, NumberLiteral(0)), part):
                 if _REPEATED.among(walk(mask)) or patterns.reads_a_record(mask):
                     yield part
             case Binary("+" | "*", left, right, modifiers=modifiers) if modifiers:
                 yield from (part for part, mask in ((left, right), (right, left)) if patterns.reads_a_record(mask))
 
 
-def _root_as_cluster(query: Query) -> Iterator[Series]:
+def _root_as_cluster(query: Query) -> Iterator[MetricSelector]:
     found = patterns.read_in(AMOUNTS, query.tree)
     everything = series_in(query.tree)
     if query.says(_OF_ROOT) or any(is_partitioned(each) or not is_root(each) for each in everything):
@@ -100,7 +104,7 @@ def _root_as_cluster(query: Query) -> Iterator[Series]:
         yield from found
 
 
-def _drifting_totals(query: Query) -> list[Series]:
+def _drifting_totals(query: Query) -> list[MetricSelector]:
     # With other metrics, it is a cross-check. Under a cluster's title or in a ratio, root's totals are flagged already.
     if not all(each.name.startswith("yarn.metrics.") for each in series_in(query.tree)):
         return []
@@ -112,12 +116,12 @@ def _drifting_totals(query: Query) -> list[Series]:
     return amounts if with_a_total or query.says("utili[sz]ation|usage") else []
 
 
-def _pending_as_capacity(query: Query) -> Iterator[Series]:
+def _pending_as_capacity(query: Query) -> Iterator[MetricSelector]:
     if not query.says("demand|pending|request|need"):
         yield from (series for _, series in corrections.pending_in_capacity(query))
 
 
-def _busy_cores(query: Query) -> Iterator[Series]:
+def _busy_cores(query: Query) -> Iterator[MetricSelector]:
     products = list(patterns.products(query.tree))
     if any(product.below or product.converts for product in products):
         return
@@ -126,12 +130,12 @@ def _busy_cores(query: Query) -> Iterator[Series]:
         "percent" in query.unit
         or query.says("%|percent")
         or any(product.constant == 100 for product in products)
-        or any(isinstance(limit, Number) and 0 < limit.value < 1 for limit in limits)
+        or any(isinstance(limit, NumberLiteral) and 0 < limit.value < 1 for limit in limits)
     ):
         yield from patterns.read_in(NODES.playing("busy"), query.tree)
 
 
-def _mean_of_ratios(query: Query) -> Iterator[Series]:
+def _mean_of_ratios(query: Query) -> Iterator[MetricSelector]:
     members = (("queue",), ("q1",), ("child_queue",))
     yield from (each for each in patterns.mean_of_ratios(AMOUNTS, members, query) if not is_root(each))
     yield from patterns.mean_of_ratios(NODES, (("instance",), ("hostname",), ("containerresource",), ("name",)), query)
@@ -151,7 +155,7 @@ KNOWLEDGE = Knowledge(
             "while memory is at 28, and 20 for a queue with absolute capacities that has run out of vcores.",
             remedy='Divide each resource\'s use by its own guarantee, or title it "used capacity" and nothing more.',
             find=_used_capacity,
-            mend=corrections.as_signal,
+            correct=corrections.as_signal,
             caption="Queue vcores",
             wrong='100 * queue_metrics_used_capacity{queue="root.a"}',
             near_miss='queue_metrics_allocated_v_cores{queue="root.a", user=""}',
@@ -163,7 +167,7 @@ KNOWLEDGE = Knowledge(
             "figure then reads 100, for a queue at 220 as for a resource at 28. The second reads 100 at half full.",
             remedy="Divide by the queue's guarantee.",
             find=_available_as_headroom,
-            mend=corrections.as_signal,
+            correct=corrections.as_signal,
             wrong='queue_metrics_allocated_mb{queue="root.a"}\n'
             '  / (queue_metrics_allocated_mb{queue="root.a"} + queue_metrics_available_mb{queue="root.a"})',
             near_miss="node_manager_metrics_allocated_gb\n"
@@ -176,7 +180,7 @@ KNOWLEDGE = Knowledge(
             "26 vcores can add up to 346.",
             remedy="Select one level of queues and one bean, with no user.",
             find=_double_counting,
-            mend=corrections.counted_once,
+            correct=corrections.counted_once,
             wrong="sum(queue_metrics_allocated_v_cores)",
             near_miss='sum by (queue) (queue_metrics_allocated_v_cores{user=""})',
         ),
@@ -186,7 +190,7 @@ KNOWLEDGE = Knowledge(
             consequence="They leave out every labelled node, and drift: a cluster at 15 of 24 vcores reads 8 of 8.",
             remedy='Count all partitions, or say "default partition" in the title.',
             find=_root_as_cluster,
-            mend=corrections.for_the_cluster,
+            correct=corrections.for_the_cluster,
             caption="Cluster vcores",
             wrong='queue_metrics_allocated_v_cores{queue="root", user=""}',
             near_miss='sum(partition_queue_metrics_allocated_v_cores{queue="root", user=""})',
@@ -198,7 +202,7 @@ KNOWLEDGE = Knowledge(
             "5 vcores read 3 until the ResourceManager restarts.",
             remedy="Let it show, and alert on it.",
             find=partial(patterns.clamped_at_zero, _RUNNING_TOTALS),
-            mend=partial(edits.unclamped, _RUNNING_TOTALS),
+            correct=partial(edits.unclamped, _RUNNING_TOTALS),
             wrong='clamp_min(queue_metrics_allocated_v_cores{queue="root.a"}, 0)',
             near_miss='clamp_min(queue_metrics_guaranteed_mb{queue="root.a"} - queue_metrics_allocated_mb, 0)',
         ),
@@ -208,7 +212,7 @@ KNOWLEDGE = Knowledge(
             consequence="They count busy cores and vcores: one busy core reads 100%, on a machine of any size.",
             remedy="Divide by the vcores allocated, or show it as cores.",
             find=_busy_cores,
-            mend=corrections.as_signal,
+            correct=corrections.as_signal,
             wrong="100 * node_manager_metrics_node_cpu_utilization",
             near_miss="100 * node_manager_metrics_container_cpu_utilization / node_manager_metrics_allocated_v_cores",
         ),
@@ -218,7 +222,7 @@ KNOWLEDGE = Knowledge(
             consequence="Steady use reads 0, and every container that ends is taken for a counter's reset.",
             remedy="Read the gauge as it is.",
             find=partial(patterns.under, patterns.COUNTER_FUNCTIONS, AMOUNTS | NODES | USED_CAPACITY),
-            mend=edits.without_rate,
+            correct=edits.without_rate,
             wrong='rate(queue_metrics_allocated_mb{queue="root.a"}[5m])',
             near_miss='rate(queue_metrics_apps_submitted{queue="root.a"}[5m])',
         ),
@@ -229,7 +233,7 @@ KNOWLEDGE = Knowledge(
             "core, and are given vcores. The result is off by a thousand, or means nothing.",
             remedy="Use one resource and one unit on both sides.",
             find=partial(patterns.mixed_units, AMOUNTS | NODES),
-            mend=lambda *found: corrections.as_signal(*found) or edits.in_one_unit(AMOUNTS | NODES, *found),
+            correct=lambda *found: corrections.as_signal(*found) or edits.in_one_unit(AMOUNTS | NODES, *found),
             wrong="Hadoop_NodeManager_PCpuUsagePercentAvgPercents / Hadoop_NodeManager_vCoreLimit",
             near_miss="Hadoop_NodeManager_MilliVcoreUsageAvgMilliVcores / (10 * Hadoop_NodeManager_vCoreLimit)",
         ),
@@ -239,7 +243,7 @@ KNOWLEDGE = Knowledge(
             consequence="Small queues, nodes and containers count for as much as large ones.",
             remedy="Sum each side, and divide last.",
             find=_mean_of_ratios,
-            mend=lambda *found: corrections.as_signal(*found) or edits.ratio_of_sums(*found),
+            correct=lambda *found: corrections.as_signal(*found) or edits.ratio_of_sums(*found),
             wrong="avg(Hadoop_NodeManager_ContainerCpuUtilization / Hadoop_NodeManager_AllocatedVCores)",
             near_miss="sum(Hadoop_NodeManager_ContainerCpuUtilization) / sum(Hadoop_NodeManager_AllocatedVCores)",
         ),
@@ -249,7 +253,7 @@ KNOWLEDGE = Knowledge(
             consequence="Pending is demand, not room. The cluster seems to grow, and to empty, just when work waits.",
             remedy="Leave pending out of the size.",
             find=_pending_as_capacity,
-            mend=corrections.without_pending,
+            correct=corrections.without_pending,
             caption="Total vcores",
             wrong='queue_metrics_allocated_v_cores{queue="root"} + queue_metrics_available_v_cores{queue="root"}\n'
             '  + queue_metrics_pending_v_cores{queue="root"}',
@@ -262,7 +266,7 @@ KNOWLEDGE = Knowledge(
             "until the ResourceManager restarts.",
             remedy='Add up the nodes, or say "default partition" in the title.',
             find=_drifting_totals,
-            mend=corrections.from_the_nodes,
+            correct=corrections.from_the_nodes,
             language="datadog",
             wrong="max:yarn.metrics.total_virtual_cores{*}",
             near_miss="sum:yarn.node.used_virtual_cores{*} + sum:yarn.node.available_virtual_cores{*}",
@@ -274,7 +278,7 @@ KNOWLEDGE = Knowledge(
             "8 GB allocated reads 8 MB.",
             remedy="Change the unit, or else scale the query.",
             find=partial(units.wrong_unit, _WITH_A_UNIT),
-            mend=partial(edits.in_the_panels_unit, _WITH_A_UNIT),
+            correct=partial(edits.in_the_panels_unit, _WITH_A_UNIT),
             detail=partial(units.unit_to_set, _WITH_A_UNIT),
             unit="mbytes",
             wrong="node_manager_metrics_allocated_gb",

@@ -3,7 +3,7 @@
 import re
 
 from allocgauge.kit.lint import patterns
-from allocgauge.kit.lint.shape import VARIABLE, Aggregate, Filter, Series
+from allocgauge.kit.lint.shape import VARIABLE, Aggregation, Filter, MetricSelector
 from allocgauge.packs.yarn.lint.known_names import OUR_AGENT, PATH, STOCK_LEVELS, exporter_of
 
 # A sum by deeper steps than these is taken to have reached the leaves.
@@ -13,7 +13,7 @@ _SUBTREE = re.compile(r"([\w.-]*)\.\*|(|root|[\w.-]+\.)\.\+")
 _LIST = re.compile(r"[\w.|-]{1,5000}")
 
 
-def repeats(series: Series, above: tuple[Aggregate, ...]) -> list[Filter]:
+def repeats(series: MetricSelector, above: tuple[Aggregation, ...]) -> list[Filter]:
     """The filters that a queue's series lacks for these aggregations to count each amount once."""
     if series.may_select_anything:
         return []
@@ -32,7 +32,7 @@ def repeats(series: Series, above: tuple[Aggregate, ...]) -> list[Filter]:
     return [each for each in lacking if patterns.summed_over([each.label], above)]
 
 
-def _one_level_of_paths(series: Series) -> list[Filter]:
+def _one_level_of_paths(series: MetricSelector) -> list[Filter]:
     """`/prom` has the whole path in one label."""
     depth, filters = 0, [each for each in series.filters if each.label == "queue"]
     if any(each.op in ("=", "!~") or VARIABLE.search(each.value) for each in filters):
@@ -56,7 +56,7 @@ def _ancestors(path: str) -> list[str]:
     return [path[: dot.start()] for dot in re.finditer(r"\.", path)]
 
 
-def _one_level_of_steps(series: Series, above: tuple[Aggregate, ...]) -> list[Filter]:
+def _one_level_of_steps(series: MetricSelector, above: tuple[Aggregation, ...]) -> list[Filter]:
     """jmx_exporter has a label for each step. A sum must stop below the deepest that it names."""
     grouped = {label for each in above if not each.without for label in each.labels}
     if "queue" in grouped:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from allocgauge.kit import discovery
-from allocgauge.kit.discovery import Catalogue, Labels, squashed
+from allocgauge.kit.discovery import squashed
+from allocgauge.model.discovery import Catalogue, Labels
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 
 QUEUE_ANCHOR, NODE_ANCHOR = m.MEMORY.default.allocated, m.MEMORY.node_allocated
@@ -39,7 +40,8 @@ class Attributes:
         self._catalogue = catalogue
         names = [name for name in catalogue.names(OF_YARN) if not _OF_OTHERS.search(name)]
         self.all = [
-            Attribute(one.key, one.name, one.stem, one.suffix) for one in discovery.spelt(names, _ATTRIBUTES.values())
+            Attribute(one.key, one.name, one.stem, one.suffix)
+            for one in discovery.match_names(names, _ATTRIBUTES.values())
         ]
         known = {one.name for one in self.all}
         self.all += dict.fromkeys(found for name in names if name not in known for found in self._in_labels(name))

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from allocgauge.expr import Metric
 from allocgauge.kit import discovery
-from allocgauge.kit.discovery import Doubt, Labels, Sighting, label_names, values
+from allocgauge.kit.discovery import label_names, values
 from allocgauge.kit.settings.names import SPELLINGS
+from allocgauge.model.discovery import Ambiguity, Labels, TargetGroup
 from allocgauge.packs.yarn.doctor.discovery import labels
 from allocgauge.packs.yarn.doctor.discovery.attributes import NODE_ANCHOR, QUEUE_ANCHOR, Attribute, Attributes
 from allocgauge.packs.yarn.sources.gauges import metrics as m
@@ -79,7 +80,7 @@ class ResourceManagers:
         own = (one for one in self._queues if all(one.get(user, "-") == "-" for user in self._users))
         return [one for one in own if one.get(top) == "root" and not any(step in one for step in below)]
 
-    def sighting(self) -> Sighting:
+    def target_group(self) -> TargetGroup:
         node_anchor, nodes = self._nodemanagers()
         rest = None if self._exporter else self._what_falls_through()
         exporter = self._exporter or rest or Exporter("jmx-lowercase", None, "", "")
@@ -93,7 +94,7 @@ class ResourceManagers:
             if one.name not in own
         ]
         targets = self._roots or [*{discovery.target_of(one): one for one in self._series}.values()]
-        found, doubts = self._labels(exporter, targets, nodes)
+        found, ambiguities = self._labels(exporter, targets, nodes)
         settings = {
             "exporter": exporter.name,
             "names.prefix": exporter.prefix or None,
@@ -107,11 +108,11 @@ class ResourceManagers:
         # Root counts most, then an exporter's own names, then nodes. Each gauge adds 1.
         merit = 1000 * bool(self._roots) + 100 * bool(self._exporter) + 10 * bool(nodes)
         merit += len(self._beside(self._anchor))
-        return Sighting(
+        return TargetGroup(
             settings=settings | found,
             targets=[*targets, *nodes],
             labels=self._serving(targets, nodes),
-            doubts=doubts,
+            ambiguities=ambiguities,
             is_whole=True,
             merit=merit,
         )
@@ -212,7 +213,7 @@ class ResourceManagers:
 
     def _labels(
         self, exporter: Exporter, managers: Sequence[Labels], nodes: Sequence[Labels]
-    ) -> tuple[dict[str, object], list[Doubt]]:
+    ) -> tuple[dict[str, object], list[Ambiguity]]:
         serving = self._serving(managers, nodes)
         # Any label that tells the daemons apart gives the same figures.
         options: dict[str, Sequence[tuple[str, ...]]] = {
@@ -234,7 +235,9 @@ class ResourceManagers:
             if len(found) == 1
         }
         several = {dim: found for dim, found in options.items() if len(found) > 1}
-        return settings, [Doubt(f"names.labels.{dim}", tuple(map(", ".join, found))) for dim, found in several.items()]
+        return settings, [
+            Ambiguity(f"names.labels.{dim}", tuple(map(", ".join, found))) for dim, found in several.items()
+        ]
 
 
 def _label_setting(steps: tuple[str, ...], usual: tuple[str, ...]) -> object:

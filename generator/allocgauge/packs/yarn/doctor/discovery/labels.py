@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
 from allocgauge.kit import discovery
-from allocgauge.kit.discovery import Labels, label_names, values
+from allocgauge.kit.discovery import label_names, values
+from allocgauge.model.discovery import Labels
 from allocgauge.packs.yarn.sources.gauges.names import JMX_STEPS
 
 # Steps that no queue has yet must be known too, or one that is added later would be taken for its parent.

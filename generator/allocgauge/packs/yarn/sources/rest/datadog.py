@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from allocgauge.expr import Computed, Expr, Fact, Metric, Picked, Ratio, Total, Unit, units
-from allocgauge.model.datadog import DatadogSource, Tag, cluster_tag
+from allocgauge.kit.settings.datadog import cluster_tag
+from allocgauge.model.datadog import DatadogSource, Tag
 from allocgauge.model.signals import Exact, Variant
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, Resource

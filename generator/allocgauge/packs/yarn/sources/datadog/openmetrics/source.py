@@ -6,7 +6,8 @@ from functools import partial
 
 from allocgauge.expr import Computed, Expr, Fact, Match, Metric, Number, Scope
 from allocgauge.expr.switches import Amount, AnyOf, Holds
-from allocgauge.model.datadog import DatadogSource, Subset, Tag, cluster_tag
+from allocgauge.kit.settings.datadog import cluster_tag
+from allocgauge.model.datadog import DatadogSource, Subset, Tag
 from allocgauge.model.signals import Approximate, Unavailable, Variant
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import CLUSTER, CONTAINER

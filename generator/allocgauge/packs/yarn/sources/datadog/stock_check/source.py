@@ -6,7 +6,8 @@ from itertools import permutations, starmap
 from allocgauge.expr import Computed, Expr, Fact, Scope
 from allocgauge.expr.switches import AnyOf, Holds
 from allocgauge.expr.wildcards import ANY, is_pattern
-from allocgauge.model.datadog import DatadogSource, Subset, Tag, cluster_tag, tag
+from allocgauge.kit.settings.datadog import cluster_tag
+from allocgauge.model.datadog import DatadogSource, Subset, Tag, tag
 from allocgauge.model.diagnosis import Cause, State
 from allocgauge.model.signals import Approximate, Unavailable, Variant
 from allocgauge.packs.yarn import facts
