@@ -3,7 +3,7 @@
 from typer.main import get_command
 
 from allocgauge.backends.prose import amount
-from allocgauge.cli import app
+from allocgauge.cli import application
 from allocgauge.expr.numbers import duration
 from allocgauge.model.diagnosis import State
 from allocgauge.packs.yarn.sources.rest import metrics as exported
@@ -84,7 +84,7 @@ def exporter_page():
 
 def options_page():
     parts = ["What `--help` says of each command. [Commands](../commands.md) has the rest."]
-    for name, command in get_command(app).commands.items():
+    for name, command in get_command(application()).commands.items():
         context = command.make_context(name, [], resilient_parsing=True)
         records = filter(None, (parameter.get_help_record(context) for parameter in command.params))
         rows = [[f"`{option}`", " ".join(meaning.split())] for option, meaning in records]

@@ -12,7 +12,7 @@ from allocgauge.config.read import locate, read, validate
 from allocgauge.documents import Document
 from allocgauge.kit.settings.pack import BackendName
 from allocgauge.plugins import installed_packs
-from allocgauge.review.config import review
+from allocgauge.review import review
 
 
 @dataclass(frozen=True)

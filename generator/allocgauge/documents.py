@@ -1,8 +1,9 @@
 """What the generator makes, and its bytes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
@@ -20,6 +21,15 @@ class Kind(Enum):
     OTHER = auto()
 
 
+class EmittedQuery(NamedTuple):
+    """A query in a document, as its backend's API would run it, so that `doctor` need not find it in the text."""
+
+    backend: str
+    text: str
+    widget: str = ""  # the title of the widget that shows it
+    group_keys: frozenset[str] = frozenset()  # the tags that a monitor's query groups by
+
+
 @dataclass(frozen=True)
 class Document:
     path: str
@@ -27,6 +37,8 @@ class Document:
     kind: Kind = Kind.OTHER
     key: str = ""  # stable, and unique within its kind
     heading: str = ""  # for YAML, comment lines above the data
+    queries: tuple[EmittedQuery, ...] = ()
+    is_patched: bool = False  # the user's patch made or changed the body, so `queries` does not describe it
 
     def text(self) -> str:
         if isinstance(self.body, str):
@@ -34,3 +46,7 @@ class Document:
         if self.path.endswith(".json"):
             return to_json(self.body, indent=2).decode() + "\n"
         return self.heading + yamltext.dump(self.body)
+
+
+def of_kind(documents: Iterable[Document], *kinds: Kind) -> list[Document]:
+    return [document for document in documents if document.kind in kinds]

@@ -1,19 +1,21 @@
 """Everything that allocgauge knows about one scheduler."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Generic
+
+from typing_extensions import TypeVar
 
 from allocgauge.errors import Location
 from allocgauge.expr import unlocated
 from allocgauge.kit.lint.checks import Knowledge
-from allocgauge.kit.settings.pack import PackConfig, PackSettings
+from allocgauge.kit.settings.pack import BackendName, PackConfig, PackSettings
 from allocgauge.model.alerts import Alert
 from allocgauge.model.boards import Board
 from allocgauge.model.datadog import DatadogSource
 from allocgauge.model.diagnosis import Diagnosis
 from allocgauge.model.dimensions import CLUSTER, Dimension
-from allocgauge.model.exporter import Scrape
+from allocgauge.model.exporter import PackExporter
 from allocgauge.model.prometheus import PrometheusSource
 from allocgauge.model.scaling import ScalingPolicy
 from allocgauge.model.signals import Signal
@@ -21,51 +23,57 @@ from allocgauge.model.signals import Signal
 if TYPE_CHECKING:
     from allocgauge.kit.history.archive import Historian
 
-_Config = TypeVar("_Config", bound=PackConfig)
+_Own = TypeVar("_Own", bound=PackConfig, default=PackConfig)
+_Whole = TypeVar("_Whole", bound=PackConfig)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Pack:
-    """Each of its functions is given the user's config, which is an instance of its `config`.
+class Pack(Generic[_Own]):
+    """Each hook is given the user's whole config, which is an instance of the pack's own `config` class.
 
-    `prometheus` and `collectors` are given it once for each source, with that source's keys in place.
+    `prometheus` and `collectors` are called once for each entry of `sources`, with that entry's keys in place.
     """
 
     name: str
     title: str
-    config: type[PackConfig]
+    config: type[_Own]
     signals: tuple[Signal, ...]
     alerts: tuple[Alert, ...]
     boards: tuple[Board, ...]
-    dimensions: tuple[Dimension, ...]  # of two overrides for one series, that with the first `owned` one wins
+    # If two overrides or teams match one series, the one that names the earlier `owned` dimension wins.
+    dimensions: tuple[Dimension, ...]
     diagnosis: Diagnosis
     lint: Knowledge | None = None
-    prometheus: Callable[[Any], PrometheusSource]
-    datadog: Callable[[Any], DatadogSource] | None = None
-    policies: Callable[[Any], Sequence[ScalingPolicy]] = lambda config: ()
+
+    prometheus: Callable[[_Own], PrometheusSource]
+    datadog: Callable[[_Own], DatadogSource] | None = None
+    policies: Callable[[_Own], Sequence[ScalingPolicy]] = lambda config: ()
     # Configs for exporters and agents, by output path: text, or data to write as JSON or YAML.
-    collectors: Callable[[Any], Mapping[str, object]] = lambda config: {}
-    # Loads what `export` runs. Its libraries would slow down every other command.
-    exporter: Callable[[], Scrape] | None = None
-    history: Callable[[], "Historian"] | None = None  # loads what `advise` and `usage` run, for the same reason
-    # What a valid config says that will not work as its author expects, each with its key.
-    warnings: Callable[[Any], Iterable[tuple[Location, str]]] = lambda config: ()
-    # What someone who asks for a signal may not expect, given its grouping and all the dimensions that they name.
-    query_notes: Callable[[Any, Signal, Collection[str], Collection[str]], Iterable[str]] = lambda *query: ()
+    collectors: Callable[[_Own], Mapping[str, object]] = lambda config: {}
+    exporter: PackExporter | None = None
+    # Imports what `advise` and `usage` run. It needs numpy, which would slow down every other command.
+    history: Callable[[], "Historian"] | None = None
+    # The pack's own switches for `advise`, each with its help. A key `x-y` becomes the option `--x-y`.
+    advice_switches: Mapping[str, str] = field(default_factory=dict)
+    # What a valid config says that will not work as its author expects, each with the key at fault.
+    warnings: Callable[[_Own], Iterable[tuple[Location, str]]] = lambda config: ()
+    # Notes for someone who asks for a signal's query, given its grouping and all the dimensions that they name.
+    query_notes: Callable[[_Own, Signal, Collection[str], Collection[str]], Iterable[str]] = lambda *query: ()
 
     def board(self, key: str) -> Board:
         return next(board for board in self.boards if board.key == key)
 
     def dimension(self, name: str) -> Dimension:
-        return next((one for one in (*self.dimensions, CLUSTER) if one.name == name), Dimension(name, ""))
+        known = (dimension for dimension in (*self.dimensions, CLUSTER) if dimension.name == name)
+        return next(known, Dimension(name, ""))
 
     def dimensions_of(self, alert: Alert) -> list[Dimension]:
-        """Those that its overrides can name."""
+        """The dimensions that an override of the alert can name."""
         if alert.op == "missing":
             return [CLUSTER]
-        # An alert that does not group by one of these judges only its default.
+        # Where the signal has a default for a dimension, an alert that does not group by it judges only that default.
         dims = unlocated(alert.signal.formula).dims.difference(alert.signal.defaults).union(alert.by)
-        return [one for one in (*self.dimensions, CLUSTER) if one.name in dims]
+        return [dimension for dimension in (*self.dimensions, CLUSTER) if dimension.name in dims]
 
     def settings(self, config: PackConfig) -> PackSettings:
         settings: PackSettings = getattr(config, self.name)
@@ -75,20 +83,18 @@ class Pack:
         """Whether the config sets any key in this pack's section."""
         return bool(self.settings(config).model_fields_set)
 
-    def with_settings(self, config: _Config, backend: str, changes: Mapping[str, Any]) -> _Config:
-        """Changes to this pack's section for one backend. They are not validated."""
+    def uses(self, config: PackConfig, backend: BackendName) -> bool:
+        """Whether the pack has a source for the backend, and the config leaves both turned on."""
+        return getattr(self, backend) is not None and config.uses(self.settings(config), backend)
+
+    def with_settings(self, config: _Whole, backend: BackendName, changes: Mapping[str, object]) -> _Whole:
+        """The config with some keys of this pack's section for one backend changed. They are not validated."""
         section = self.settings(config)
         changed = section.model_copy(update={backend: getattr(section, backend).model_copy(update=changes)})
         return config.model_copy(update={self.name: changed})
 
-    def for_each_source(self, config: _Config) -> list[_Config]:
+    def for_each_source(self, config: _Whole) -> list[_Whole]:
         """The config as each of the pack's Prometheus sources sees it."""
         section = self.settings(config)
-        changed = (section.model_copy(update={"prometheus": one}) for one in section.prometheus.each_source)
-        return [config.model_copy(update={self.name: one}) for one in changed]
-
-    def uses_prometheus(self, config: PackConfig) -> bool:
-        return config.uses(self.settings(config), "prometheus")
-
-    def uses_datadog(self, config: PackConfig) -> bool:
-        return self.datadog is not None and config.uses(self.settings(config), "datadog")
+        sections = (section.model_copy(update={"prometheus": source}) for source in section.prometheus.each_source)
+        return [config.model_copy(update={self.name: of_source}) for of_source in sections]

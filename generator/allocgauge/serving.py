@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 class Exporter(Collector):
-    """It keeps no figure from one scrape to the next."""
+    """Reads the servers afresh for each scrape, so that no figure is stale."""
 
     def __init__(self, scrape: Scrape, endpoints: Sequence[Endpoint], seconds: float) -> None:
         self._scrape, self._endpoints, self._seconds = scrape, endpoints, seconds

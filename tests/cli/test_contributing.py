@@ -24,12 +24,12 @@ def test_the_documented_signal_generates_and_passes_its_own_test(tmp_path):
         return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
 
     replace("metrics.py", "\nMETRICS = ", f"\n{metric}METRICS = ")
-    replace("task_signals.py", "\nSIGNALS = (", f"\n{signal}SIGNALS = (CACHE_OF_RESERVATION,")
+    replace("signals/tasks.py", "\nSIGNALS = (", f"\n{signal}SIGNALS = (CACHE_OF_RESERVATION,")
     refused = run("allocgauge", "generate", "-o", "out")
     assert refused.returncode == 2
     assert refused.stderr.startswith("nomad.memory.cache.of_reservation: Datadog cannot")
 
-    replace("dogstatsd.py", "\ndef source(", f"\n{variant}def source(")
+    replace("sources/dogstatsd.py", "\ndef source(", f"\n{variant}def source(")
     assert run("allocgauge", "generate", "-o", "out").returncode == 0
     (tmp_path / "test_cache.py").write_text(test)
     tested = run("pytest", "-p", "tests.conftest", "test_cache.py")

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from allocgauge.backends.prometheus.api import PrometheusApi, QueryFailed
+from allocgauge.backends.base import QueryFailed
+from allocgauge.backends.prometheus.api import PrometheusApi
 from allocgauge.history import slices
 from allocgauge.history.periods import period
 from allocgauge.packs.yarn.history.shares import shares

@@ -254,7 +254,7 @@ def test_init_writes_a_config_that_doctor_passes(ask, account, pack, settings):
     assert (outcome.code, outcome.err) == (0, "")
     assert outcome.out.endswith("then allocgauge doctor --datadog\n")
     config = load_config()
-    assert [one.name for one in PACKS if one.uses_datadog(config)] == [pack]
+    assert [one.name for one in PACKS if one.uses(config, "datadog")] == [pack]
     assert getattr(config, pack).datadog == changed(
         getattr(DEFAULTS, pack).datadog, **{"group_by_env": False} | settings
     )
@@ -282,7 +282,7 @@ def test_init_can_look_at_both_backends(ask, prometheus):
     account = stock("ha", start=replay.end - 30)
     assert ask("init", account, "--prometheus", prometheus.url, config=None).code == 0
     config = load_config()
-    assert [(pack.uses_prometheus(config), pack.uses_datadog(config)) for pack in PACKS] == [
+    assert [(pack.uses(config, "prometheus"), pack.uses(config, "datadog")) for pack in PACKS] == [
         (True, False),
         (False, True),
     ]

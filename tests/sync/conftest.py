@@ -1,8 +1,8 @@
 import pytest
 
 from allocgauge.build import build
+from allocgauge.cli import sync
 from allocgauge.remote import http
-from allocgauge.sync import targets
 from tests.sync.world import world as running_world
 
 BUILT = {}
@@ -24,4 +24,4 @@ def built_once(monkeypatch):
             BUILT[repr(config)] = build(config)
         return BUILT[repr(config)]
 
-    monkeypatch.setattr(targets, "build", remembered)
+    monkeypatch.setattr(sync, "build", remembered)

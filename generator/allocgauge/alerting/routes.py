@@ -27,7 +27,7 @@ def claims(pack: Pack, config: Config, dims: Container[str]) -> list[tuple[str, 
         (name, dimension.name, _with_descendants(dimension, owned))
         for dimension in pack.dimensions
         for name, team in config.teams.items()
-        if dimension.owned and dimension.name in dims and (owned := team.match.names.get(dimension.name))
+        if dimension.owned and dimension.name in dims and (owned := team.match.names.get(dimension.team_key))
     ]
 
 

@@ -12,8 +12,8 @@ class Colouring:
     """A board agrees with the pack's alerts, as the config has tuned them."""
 
     def __init__(self, pack: Pack, instances: Sequence[AlertInstance]) -> None:
-        self._tuned = {one.alert: one for one in instances if not one.override}
-        self._alerts = {one.signal.id: one for one in pack.alerts if one.op != "missing"}
+        self._tuned = {instance.alert: instance for instance in instances if not instance.override}
+        self._alerts = {alert.signal.id: alert for alert in pack.alerts if alert.op != "missing"}
 
     def levels(self, figure: Figure) -> Levels:
         if figure.levels or not (alert := self._alerts.get(figure.signal.id)):
@@ -22,6 +22,6 @@ class Colouring:
         return Levels(tuned.warning, tuned.critical, below=alert.op == "<")
 
     def alerts(self, figures: Iterable[Figure]) -> list[Alert]:
-        """Those in use that watch them."""
+        """The alerts in use that watch one of these figures."""
         shown = {figure.signal.id for figure in figures}
         return [alert for alert in self._tuned if alert.signal.id in shown]

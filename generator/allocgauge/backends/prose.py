@@ -15,8 +15,9 @@ _OVER_RANGE = {
 
 def describe_figures(figures: Iterable[Figure]) -> list[str]:
     return [
-        f"**{one.name[0].upper()}{one.name[1:]}** = {_OVER_RANGE[one.at]}{one.signal.definition}. {one.signal.reading}"
-        for one in figures
+        f"**{figure.name[0].upper()}{figure.name[1:]}** = "
+        f"{_OVER_RANGE[figure.at]}{figure.signal.definition}. {figure.signal.reading}"
+        for figure in figures
     ]
 
 

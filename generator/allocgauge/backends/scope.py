@@ -9,9 +9,13 @@ from allocgauge.model.signals import Signal
 def scope_of(
     signal: Signal, by: Iterable[str] = (), where: Iterable[Filter] = (), without: Iterable[Exclusion] = ()
 ) -> Scope:
-    """Dimensions that the signal lacks are passed over. One that must not be summed over gets its default."""
+    """Ignores dimensions that the signal lacks. A dimension that must not be summed over is fixed at its default."""
     grouping = frozenset(by) & signal.formula.dims
-    filters = [one for one in where if one.dim in signal.formula.dims]
-    named = grouping | {one.dim for one in filters if isinstance(one, Match) and one.lists_all}
+    filters = [condition for condition in where if condition.dim in signal.formula.dims]
+    named = grouping | {condition.dim for condition in filters if isinstance(condition, Match) and condition.lists_all}
     defaults = {dim: value for dim, value in signal.defaults.items() if dim not in named}
-    return Scope(grouping, (*(one for one in filters if one.dim not in defaults), *equal(**defaults)), tuple(without))
+    return Scope(
+        grouping,
+        (*(condition for condition in filters if condition.dim not in defaults), *equal(**defaults)),
+        tuple(without),
+    )

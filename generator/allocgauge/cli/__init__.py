@@ -10,14 +10,26 @@ from typing import Annotated
 import typer
 
 from allocgauge.cli import doctor, export, generate, history, init, lint, query, report, signals, sync
+from allocgauge.cli.options import with_pack_options
 from allocgauge.errors import AllocgaugeError, UsageError
+from allocgauge.plugins import installed_packs
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
-    *(init.init, generate.generate, doctor.doctor, report.report, history.advise, history.usage),
-    *(signals.signals, query.query, lint.lint, sync.plan, sync.push, export.export),
-):
-    app.command()(command)
+
+def application() -> typer.Typer:
+    """`advise` and `export` also take options that the installed packs declare."""
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    packs = installed_packs()
+    about = f"Correct {' and '.join(pack.title for pack in packs)} utilisation figures, for Grafana and Datadog."
+    exit_codes = "Exit codes: 0 clean; 1 findings, drift or stale files; 2 usage or config; 3 a remote failure."
+    app.callback(help=f"{about}\n\n{exit_codes}")(_root)
+    for command in (
+        *(init.init, generate.generate, doctor.doctor, report.report),
+        with_pack_options(history.advise, history.switch_options(packs)),
+        *(history.usage, signals.signals, query.query, lint.lint, sync.plan, sync.push),
+        with_pack_options(export.export, export.server_options(packs)),
+    ):
+        app.command()(command)
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -26,21 +38,17 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
     ] = False,
 ) -> None:
-    """Correct Nomad and YARN utilisation figures, for Grafana and Datadog.
-
-    Exit codes: 0 clean; 1 findings, drift or stale files; 2 usage or config; 3 a remote failure.
-    """
+    pass
 
 
 def main(arguments: list[str] | None = None) -> None:
     try:
-        app(arguments, prog_name="allocgauge")
+        application()(arguments, prog_name="allocgauge")
     except AllocgaugeError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_code)

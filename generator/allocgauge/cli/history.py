@@ -1,5 +1,6 @@
 """`advise` and `usage`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,17 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from allocgauge import atomic
-from allocgauge.backends.prometheus.api import PrometheusApi
-from allocgauge.cli.options import CaFile, ConfigFile, Datadog, listed, load, warn
-from allocgauge.cli.probing import Form, Format, Html, PrometheusUrl, moment, packs_on
+from allocgauge.cli.options import CaFile, ConfigFile, Datadog, PackOption, listed, load, warn
+from allocgauge.cli.probing import Form, Html, PrometheusUrl, TableFormat, connect
 from allocgauge.config.model import Config
 from allocgauge.errors import UsageError, nearest
 from allocgauge.pack import Pack
 from allocgauge.tables.text import printable
 
 if TYPE_CHECKING:
-    from allocgauge.backends.history import HistoryReader
-    from allocgauge.kit.history.archive import Historian, Period, Question
+    from allocgauge.kit.history.archive import Question
     from allocgauge.tables.formats import Result
     from allocgauge.tables.table import ResultTable
 
@@ -29,30 +28,39 @@ Since = Annotated[
 End = Annotated[str | None, typer.Option(metavar="TIME", help="The end of the period: ISO 8601 or Unix seconds.")]
 
 
+def switch_options(packs: Sequence[Pack]) -> list[PackOption]:
+    switches = {name: about for pack in packs for name, about in pack.advice_switches.items()}
+    return [
+        PackOption(name.replace("-", "_"), Annotated[bool, typer.Option(f"--{name}", help=about)], False)
+        for name, about in switches.items()
+    ]
+
+
 def advise(
     config_file: ConfigFile = None,
     prometheus: PrometheusUrl = None,
     datadog: Datadog = False,
     since: Since = "14d",
     at: End = None,
-    memory_max: Annotated[
-        bool, typer.Option("--memory-max", help="Advise memory with memory_max for every Nomad task.")
-    ] = False,
-    form: Form = Format.text,
+    form: Form = TableFormat.text,
     html: Html = None,
     ca_file: CaFile = None,
+    **switches: bool,
 ) -> None:
-    """Advise sizes for Nomad's tasks and YARN's queues, from their history."""
+    """Advise sizes for tasks and queues, from their history."""
+    from allocgauge.history.periods import period
     from allocgauge.history.run import run
 
     config = load(config_file)
-    historians = _historians(config, prometheus, datadog)
-    period, backends = _connect(config, [*historians], prometheus, ca_file, since, at, MOST_DAYS_OF_ADVICE)
+    connection, packs = connect(config, prometheus, datadog, ca_file, at)
+    historians = {pack: pack.history() for pack in packs if pack.history}
+    given = frozenset(name.replace("_", "-") for name, is_on in switches.items() if is_on)
 
     def ask(pack: Pack, question: "Question") -> "list[ResultTable]":
-        return historians[pack].advise(replace(question, memory_max=memory_max))
+        return historians[pack].advise(replace(question, memory_max="memory-max" in given))
 
-    _write(run("Sizing advice", config, period, backends, ask), config, form, html)
+    during = period(since, connection.at, MOST_DAYS_OF_ADVICE)
+    _write(run("Sizing advice", config, connection, [*historians], during, ask), config, form, html)
 
 
 def usage(
@@ -65,50 +73,31 @@ def usage(
         list[str] | None,
         typer.Option(metavar="DIM,...", help="Such as team, cluster, namespace, job, queue, partition or user."),
     ] = None,
-    form: Form = Format.text,
+    form: Form = TableFormat.text,
     html: Html = None,
     ca_file: CaFile = None,
 ) -> None:
     """Add up what was reserved and used over a period, for showback."""
+    from allocgauge.history.periods import period
     from allocgauge.history.run import run
 
     config = load(config_file)
-    historians = _historians(config, prometheus, datadog)
+    connection, packs = connect(config, prometheus, datadog, ca_file, at)
+    historians = {pack: pack.history() for pack in packs if pack.history}
     dims = dict.fromkeys(listed(by))
-    known = [dim for one in historians.values() for dim in one.usage_dims]
+    known = [dim for historian in historians.values() for dim in historian.usage_dims]
     if unknown := next((dim for dim in dims if dim not in known), None):
         raise UsageError(f"--by: no dimension '{unknown}'; {nearest(unknown, known)}")
-    period, backends = _connect(config, [*historians], prometheus, ca_file, since, at, MOST_DAYS_OF_USAGE)
 
     def ask(pack: Pack, question: "Question") -> "list[ResultTable]":
         own = tuple(dim for dim in dims if dim in historians[pack].usage_dims)
         return historians[pack].usage(replace(question, by=own if dims else None))
 
-    _write(run("Usage", config, period, backends, ask), config, form, html)
+    during = period(since, connection.at, MOST_DAYS_OF_USAGE)
+    _write(run("Usage", config, connection, [*historians], during, ask), config, form, html)
 
 
-def _historians(config: Config, prometheus: str | None, datadog: bool) -> "dict[Pack, Historian]":
-    return {pack: pack.history() for pack in packs_on(config, prometheus, datadog) if pack.history}
-
-
-def _connect(
-    config: Config, packs: list[Pack], url: str | None, ca_file: Path | None, since: str, at: str | None, most_days: int
-) -> "tuple[Period, dict[Pack, HistoryReader]]":
-    from allocgauge.backends.prometheus.history import PrometheusHistory
-    from allocgauge.history.periods import period
-
-    if url is None:
-        from allocgauge.backends.datadog.api import DatadogApi
-        from allocgauge.backends.datadog.history import DatadogHistory
-
-        account = DatadogApi(ca_file, moment(at))
-        return period(since, account.at, most_days), {pack: DatadogHistory(pack, config, account) for pack in packs}
-    api = PrometheusApi(url, ca_file, moment(at))
-    during = period(since, api.at, most_days)
-    return during, {pack: PrometheusHistory(pack, config, api, during) for pack in packs}
-
-
-def _write(result: "Result", config: Config, form: Format, html: Path | None) -> None:
+def _write(result: "Result", config: Config, form: TableFormat, html: Path | None) -> None:
     from allocgauge.tables import formats, page
 
     if not result.tables:
@@ -118,7 +107,7 @@ def _write(result: "Result", config: Config, form: Format, html: Path | None) ->
         warn(f"caution: {printable(caution)}")
     if html:
         atomic.write_text(html, page.page(result, config.top))
-    if form == Format.text:
+    if form == TableFormat.text:
         print(formats.as_text(result, config.top), end="")
     else:
-        print((formats.as_json if form == Format.json else formats.as_csv)(result), end="")
+        print((formats.as_json if form == TableFormat.json else formats.as_csv)(result), end="")

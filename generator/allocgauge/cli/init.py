@@ -7,11 +7,13 @@ import yaml
 
 from allocgauge import atomic
 from allocgauge.api import parse_config
+from allocgauge.backends.vendors import connections
 from allocgauge.cli.options import CaFile, Datadog, warn
 from allocgauge.cli.probing import At, PrometheusUrl, moment
 from allocgauge.config.read import DEFAULT_PATH, locate
 from allocgauge.errors import UsageError
-from allocgauge.probe.starter import config_text
+from allocgauge.probe.doctor import fault_lines
+from allocgauge.probe.starter import config_text, summary
 
 
 def init(
@@ -25,48 +27,38 @@ def init(
     ca_file: CaFile = None,
 ) -> None:
     """Write a short config, from live telemetry if --prometheus or --datadog is given."""
-    from allocgauge.backends.prometheus.doctor.first_look import Backend, InDatadog, InPrometheus, fault_lines
-
     path = locate(config_file, warn) or DEFAULT_PATH
     if path.exists() and not force:
         raise UsageError(f"{path} exists; pass --force to replace it, or -c FILE to write another")
     option = f" -c {path}" if config_file else ""
-    backends: list[Backend] = []
-    if prometheus is not None:
-        backends.append(InPrometheus(prometheus, ca_file, moment(at)))
-    if datadog:
-        backends.append(InDatadog(ca_file, moment(at)))
+    servers = connections(prometheus, datadog, ca_file, moment(at))
     defaults = parse_config({})
-    found = {pack: {backend.section: backend.look(pack, defaults) for backend in backends} for pack in defaults.packs}
-    text = config_text(found, defaults)
-    if not backends:
-        atomic.write_text(path, text)
+    looks = {pack: {server.backend: server.first_look(pack, defaults) for server in servers} for pack in defaults.packs}
+    if not servers:
+        atomic.write_text(path, config_text(looks, defaults))
         print(f"Wrote {path} with the defaults. Next: allocgauge generate{option}")
         return
 
-    config = parse_config(yaml.safe_load(text))
-    recorded = any(isinstance(one, InPrometheus) and one.has_records(config) for one in backends)
-    text = config_text(found, defaults, recorded)
-    usable = any(one.present for each in found.values() for one in each.values())
-    for line in fault_lines(backends, config, usable):
+    config = parse_config(yaml.safe_load(config_text(looks, defaults)))
+    recorded = any(server.recording_rules_loaded(config) for server in servers)
+    every_look = [look for of_pack in looks.values() for look in of_pack.values()]
+    usable = any(look.present for look in every_look)
+    for line in fault_lines(servers, config, usable):
         print(line, file=sys.stderr)
     if not usable:
-        asked = " or ".join(backend.title for backend in backends)
+        asked = " or ".join(server.title for server in servers)
         print(f"There is no telemetry that allocgauge can read in {asked}, so nothing was written.", file=sys.stderr)
         raise typer.Exit(1)
-    atomic.write_text(path, text)
-    for pack, each in found.items():
-        for section, one in each.items():
-            subject = f"{pack.title} in {section.title()}" if len(backends) > 1 else pack.title
-            print(f"{subject}: {one.summary}")
+    atomic.write_text(path, config_text(looks, defaults, recorded))
+    for pack, of_pack in looks.items():
+        for backend, look in of_pack.items():
+            print(f"{pack.title} in {backend.title}" if len(servers) > 1 else pack.title, summary(look), sep=": ")
     if recorded:
         print("The recording rules are loaded, so recording_rules is on.")
-    elif prometheus is not None:
+    elif any(server.backend.has_recording_rules for server in servers):
         print("Recommended: load queries/recording-rules/*.yaml, and then set recording_rules: true.")
-    if ambiguities := [
-        ambiguity.key for each in found.values() for one in each.values() for ambiguity in one.ambiguities
-    ]:
-        print(f"Wrote {path}, but some values are ambiguous. Set {', '.join(dict.fromkeys(ambiguities))} there.")
+    if ambiguous := dict.fromkeys(ambiguity.key for look in every_look for ambiguity in look.ambiguities):
+        print(f"Wrote {path}, but some values are ambiguous. Set {', '.join(ambiguous)} there.")
         raise typer.Exit(1)
-    checks = " and ".join(f"allocgauge doctor{option} {backend.option}" for backend in backends)
+    checks = " and ".join(f"allocgauge doctor{option} {server.option}" for server in servers)
     print(f"Wrote {path}. Next: allocgauge generate{option}, then {checks}")

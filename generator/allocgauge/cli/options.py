@@ -1,8 +1,11 @@
 """Options that several commands take."""
 
 import sys
+from collections.abc import Callable, Sequence
+from functools import partial, update_wrapper
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 
@@ -15,6 +18,27 @@ ConfigFile = Annotated[
 ]
 Datadog = Annotated[bool, typer.Option("--datadog", help="Datadog; reads DD_API_KEY, DD_APP_KEY and DD_SITE.")]
 CaFile = Annotated[Path | None, typer.Option("--ca-file", metavar="FILE", help="Also trust this CA (PEM).")]
+
+
+class PackOption(NamedTuple):
+    """An option that a pack adds to a command."""
+
+    name: str  # of the keyword argument
+    annotation: object
+    default: object
+
+
+def with_pack_options(command: Callable[..., None], options: Sequence[PackOption]) -> Callable[..., None]:
+    """The command, with these options in place of its `**` parameter. typer reads options from a signature."""
+    own = [option for option in signature(command).parameters.values() if option.kind != Parameter.VAR_KEYWORD]
+    added = [
+        Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, annotation=annotation, default=default)
+        for name, annotation, default in options
+    ]
+    extended = update_wrapper(partial(command), command)
+    extended.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
+    vars(extended)["__signature__"] = Signature([*own, *added])
+    return extended
 
 
 def warn(message: str) -> None:

@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from allocgauge.backends.base import Connection
+from allocgauge.backends.vendors import BACKENDS, connections
 from allocgauge.config.model import Config
 from allocgauge.errors import UsageError
 from allocgauge.pack import Pack
@@ -22,13 +24,13 @@ PrometheusUrl = Annotated[
 At = Annotated[str | None, typer.Option(metavar="TIME", help="Look at a past moment: ISO 8601 or Unix seconds.")]
 
 
-class Format(StrEnum):
+class TableFormat(StrEnum):
     text = "text"
     json = "json"
     csv = "csv"
 
 
-Form = Annotated[Format, typer.Option("--format", help="json and csv list every row.")]
+Form = Annotated[TableFormat, typer.Option("--format", help="json and csv list every row.")]
 Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write one page with charts.")]
 
 
@@ -44,11 +46,14 @@ def moment(text: str | None) -> float | None:
     return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
 
-def packs_on(config: Config, prometheus: str | None, datadog: bool) -> list[Pack]:
-
+def connect(
+    config: Config, prometheus: str | None, datadog: bool, ca_file: Path | None, at: str | None
+) -> tuple[Connection, list[Pack]]:
+    """The one server that the options name, and the packs that the config has turned on for it."""
     if (prometheus is not None) == datadog:
         raise UsageError("give either --prometheus URL or --datadog")
-    packs = [pack for pack in config.packs if (pack.uses_datadog if datadog else pack.uses_prometheus)(config)]
-    if not packs:
-        raise UsageError(f"the config turns every pack off for {'Datadog' if datadog else 'Prometheus'}")
-    return packs
+    backend = BACKENDS["datadog" if datadog else "prometheus"]
+    if not (packs := [pack for pack in config.packs if pack.uses(config, backend.name)]):
+        raise UsageError(f"the config turns every pack off for {backend.title}")
+    [connection] = connections(prometheus, datadog, ca_file, moment(at))
+    return connection, packs

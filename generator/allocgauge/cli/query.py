@@ -5,17 +5,15 @@ from typing import Annotated
 
 import typer
 
-from allocgauge.backends.prometheus.api import PrometheusApi
-from allocgauge.backends.prometheus.telemetry import PrometheusTelemetry
 from allocgauge.backends.request import QueryRequest, answer
+from allocgauge.backends.vendors import BACKENDS, connections
 from allocgauge.cli.options import CaFile, ConfigFile, listed, load, warn
 from allocgauge.cli.probing import At, moment
 from allocgauge.errors import UsageError
 from allocgauge.probe.figures import figure_lines
-from allocgauge.render.query_files import signal_text
 
 
-class Backend(StrEnum):
+class Language(StrEnum):
     prometheus = "prometheus"
     datadog = "datadog"
 
@@ -23,7 +21,7 @@ class Backend(StrEnum):
 def query(
     signal_id: Annotated[str, typer.Argument(metavar="SIGNAL", help="An id from `allocgauge signals`.")],
     config_file: ConfigFile = None,
-    backend: Annotated[Backend, typer.Option(help="The query language.")] = Backend.prometheus,
+    backend: Annotated[Language, typer.Option(help="The query language.")] = Language.prometheus,
     by: Annotated[list[str] | None, typer.Option(metavar="DIM,...", help="Give one series for each of these.")] = None,
     where: Annotated[list[str] | None, typer.Option(metavar="DIM=VALUE", help="Match literally. Repeatable.")] = None,
     match: Annotated[
@@ -48,27 +46,30 @@ def query(
         by=listed(by),
         where=_one_value_each(_pairs("--where", where or [])),
         match=_pairs("--match", match or []),
-        variables={dim: name.removeprefix("$") for dim, _, name in (one.partition("=") for one in listed(variable))},
+        variables={dim: name.removeprefix("$") for dim, _, name in (item.partition("=") for item in listed(variable))},
         backend=backend.value,
         recorded=recorded,
     )
-    if pretty and (prometheus is not None or backend != Backend.prometheus):
-        raise UsageError("--pretty lays out PromQL that is printed; leave out --prometheus and --backend")
+    if pretty and prometheus is not None:
+        raise UsageError("--pretty lays out a query that is printed; leave out --prometheus")
     if prometheus is None:
         if at or ca_file:
             raise UsageError("--at and --ca-file are for running the query; give --prometheus URL")
         text = answer(request, config, warn)
-        print(signal_text(config.find_signal(signal_id)[1], text) if pretty else text + "\n", end="")
+        print(
+            BACKENDS[request.backend].pretty(config.find_signal(signal_id)[1], text) if pretty else text + "\n", end=""
+        )
         return
-    if backend != Backend.prometheus:
+    if backend != Language.prometheus:
         raise UsageError("--prometheus runs PromQL, so leave --backend out")
     if request.variables:
         raise UsageError("only a dashboard can fill in --variable; to run the query, use --where or --match")
     text, (pack, signal) = answer(request, config, warn), config.find_signal(signal_id)
-    telemetry = PrometheusTelemetry(pack, config, PrometheusApi(prometheus, ca_file, moment(at)))
+    [connection] = connections(prometheus, False, ca_file, moment(at))
+    telemetry = connection.telemetry(pack, config)
     dims = request.grouping(signal)
-    if not (figures := telemetry.by_subject(text, dims)):
-        why = "" if request.recorded else telemetry.queries.why_empty
+    if not (figures := telemetry.run(text, dims)):
+        why = "" if request.recorded else telemetry.why_empty
         print(
             f"No data. Check the filters; allocgauge doctor says why a signal has none. {why}".strip(), file=sys.stderr
         )

@@ -1,16 +1,21 @@
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from allocgauge.backends.vendors import destinations
+from allocgauge.build import build
 from allocgauge.cli.options import CaFile, ConfigFile, Datadog, load, warn
+from allocgauge.config.model import Config
 from allocgauge.config.read import locate
+from allocgauge.documents import Document, Kind, of_kind
 from allocgauge.errors import UsageError
-
-if TYPE_CHECKING:
-    from allocgauge.sync.run import SyncRun
-    from allocgauge.sync.targets import Targets
+from allocgauge.render.gitops import how_to_load_rules
+from allocgauge.sync.marker import Origin
+from allocgauge.sync.planner import Policy
+from allocgauge.sync.run import SyncRun
+from allocgauge.sync.targets import survey
 
 Grafana = Annotated[
     str | None, typer.Option("--grafana", metavar="URL", help="Grafana's address; reads GRAFANA_TOKEN.")
@@ -32,7 +37,7 @@ def plan(
     ca_file: CaFile = None,
 ) -> None:
     """Show what push would change, and exit 1 if anything."""
-    _, run = _survey(config_file, grafana, datadog, ca_file, prune=prune, adopt=adopt, defaults=defaults)
+    *_, run = _survey(config_file, grafana, datadog, ca_file, prune=prune, adopt=adopt, defaults=defaults)
     for line in run.show():
         print(line)
     if run.changes:
@@ -49,11 +54,13 @@ def push(
     ca_file: CaFile = None,
 ) -> None:
     """Create and update dashboards and monitors in Grafana and Datadog."""
-    targets, run = _survey(config_file, grafana, datadog, ca_file, prune=prune, adopt=adopt, defaults=defaults)
+    config, documents, run = _survey(
+        config_file, grafana, datadog, ca_file, prune=prune, adopt=adopt, defaults=defaults
+    )
     for line in run.push():
         print(line, flush=True)
-    if advice := targets.about_rules():
-        print(advice)
+    if grafana is not None and of_kind(documents, Kind.PROMETHEUS_RULES):
+        print(how_to_load_rules(config))
 
 
 def _survey(
@@ -65,17 +72,16 @@ def _survey(
     prune: bool,
     adopt: bool,
     defaults: bool,
-) -> tuple["Targets", "SyncRun"]:
-    from allocgauge.sync.marker import Origin
-    from allocgauge.sync.targets import Targets
-
+) -> tuple[Config, list[Document], SyncRun]:
     path = locate(config_file, warn)
     if path and defaults:
         raise UsageError(f"--defaults is for when there is no config file, and there is {path}")
     config = load(path)
-    targets = Targets(config, grafana, datadog, ca_file)
-    origin = Origin.CONFIG if path else Origin.DEFAULTS
-    run = targets.survey(origin, prune=prune, adopt=adopt, protect_settings=not (path or defaults))
+    if grafana is None and not datadog:
+        raise UsageError("name a server: --grafana URL, --datadog, or both")
+    documents, origin = build(config), Origin.CONFIG if path else Origin.DEFAULTS
+    policy = Policy(config.name, prune, adopt, protect_settings=not (path or defaults))
+    run = survey(destinations(grafana, datadog, ca_file), config, documents, origin, policy)
     source = path.absolute() if path else f"the defaults, since {Path.cwd()} has no allocgauge.yaml"
     print(f"Config: {source}. Installation name: {config.name}.", file=sys.stderr)
-    return targets, run
+    return config, documents, run

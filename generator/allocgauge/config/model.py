@@ -58,6 +58,10 @@ class Config(PackConfig):
             raise InvalidKey(f"this allocgauge reads version {VERSION}, not {self.version}", "version")
         return self
 
+    @property
+    def grafana_folder_title(self) -> str:
+        return self.delivery.grafana_folder or self.name
+
     def find_signal(self, signal_id: str) -> tuple[Pack, Signal]:
         signals = {signal.id: (pack, signal) for pack in self.packs for signal in pack.signals}
         if signal_id not in signals:
@@ -68,12 +72,12 @@ class Config(PackConfig):
 @cache
 def config_class(packs: tuple[Pack, ...]) -> type[Config]:
     """The config that these packs take: with their sections, and their dimensions as keys of overrides and teams."""
-    dimensions = [*(one for pack in packs for one in pack.dimensions), CLUSTER]
-    override: Any = create_model("Override", __base__=Override, **_keys(dimensions))
+    dimensions = [*(dimension for pack in packs for dimension in pack.dimensions), CLUSTER]
+    override: Any = create_model("Override", __base__=Override, **_keys([(dim.name, dim) for dim in dimensions]))
     alert: Any = create_model(
         "AlertSettings", __base__=AlertSettings, overrides=_retyped(AlertSettings, "overrides", tuple[override, ...])
     )
-    owned = create_model("Owned", __base__=Owned, **_keys([one for one in dimensions if one.owned]))
+    owned = create_model("Owned", __base__=Owned, **_keys([(dim.team_key, dim) for dim in dimensions if dim.owned]))
     team: Any = create_model("Team", __base__=Team, match=_retyped(Team, "match", owned))
     # pydantic lists the keys of the last base first.
     bases: Any = (*(pack.config for pack in reversed(packs)), Config)
@@ -87,13 +91,15 @@ def config_class(packs: tuple[Pack, ...]) -> type[Config]:
     return whole
 
 
-def _keys(dimensions: list[Dimension]) -> dict[str, Any]:
-    """Packs that have a dimension of the same name share its key."""
-    may_be_empty = {one.name for one in dimensions if one.may_be_empty}
-    return {
-        one.name: (NamesOrEmpty if one.name in may_be_empty else Names, Field((), description=one.about))
-        for one in dimensions
-    }
+def _keys(dimensions: list[tuple[str, Dimension]]) -> dict[str, Any]:
+    """A field for each key. An alert is one pack's, so dimensions of several packs can share a key in its overrides."""
+    fields = {}
+    for key in dict(dimensions):
+        sharing = [dimension for other, dimension in dimensions if other == key]
+        about = " ".join(dict.fromkeys(dimension.about for dimension in sharing))
+        may_be_empty = any(dimension.may_be_empty for dimension in sharing)
+        fields[key] = NamesOrEmpty if may_be_empty else Names, Field((), description=about)
+    return fields
 
 
 def _retyped(section: type[BaseModel], key: str, annotation: Any) -> tuple[Any, Any]:

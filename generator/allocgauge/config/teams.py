@@ -19,7 +19,7 @@ class Owned(Section):
 
     @property
     def names(self) -> dict[str, tuple[str, ...]]:
-        """By dimension."""
+        """What the team owns, by each dimension's `team_key`."""
         return {key: value for key, value in self if value}
 
 

@@ -1,18 +1,19 @@
 """One run of `advise` or `usage`, over every pack."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from rich.console import Console
 from rich.progress import Progress
 
-from allocgauge.backends.history import HistoryReader
-from allocgauge.backends.prometheus.history import PrometheusHistory
+from allocgauge.alerting.routes import claims
+from allocgauge.backends.base import Connection
 from allocgauge.config.model import Config
+from allocgauge.expr.wildcards import covers
 from allocgauge.history.slices import SlicedArchive
-from allocgauge.history.teams import team_finder
 from allocgauge.kit.history.archive import Period, Question
+from allocgauge.model.dimensions import TEAM
 from allocgauge.pack import Pack
 from allocgauge.tables.formats import Result
 from allocgauge.tables.table import ResultTable
@@ -21,21 +22,38 @@ from allocgauge.tables.table import ResultTable
 def run(
     title: str,
     config: Config,
+    connection: Connection,
+    packs: Sequence[Pack],
     period: Period,
-    backends: Mapping[Pack, HistoryReader],
     ask: Callable[[Pack, Question], list[ResultTable]],
 ) -> Result:
     result, console = Result(title, period, [pack.name for pack in config.packs], [], []), Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        for pack, backend in backends.items():
+        for pack in packs:
+            reader = connection.history(pack, config, period)
             bar = progress.add_task(f"Reading {pack.title}'s history", total=period.seconds)
-            archive = SlicedArchive(backend, period, partial(progress.advance, bar))
-            team_of = team_finder(pack, config, lower_case=not isinstance(backend, PrometheusHistory))
+            archive = SlicedArchive(reader, period, partial(progress.advance, bar))
+            team_of = _team_finder(pack, config, reader.lowercases_names)
             tables = ask(pack, Question(archive, config, team_of=team_of))
             result = replace(
                 result,
                 period=archive.period,
                 tables=[*result.tables, *tables],
-                cautions=[*result.cautions, *(backend.cautions() if tables else ())],
+                cautions=[*result.cautions, *(reader.cautions() if tables else ())],
             )
     return result
+
+
+def _team_finder(pack: Pack, config: Config, lower_case: bool) -> Callable[[Mapping[str, str]], str]:
+    """A row of usage belongs to the team that would get its alerts."""
+    owned = [
+        (team, dim, pattern.lower() if lower_case else pattern)
+        for team, dim, patterns in claims(pack, config, [dimension.name for dimension in pack.dimensions])
+        for pattern in patterns
+    ]
+
+    def team_of(subject: Mapping[str, str]) -> str:
+        owners = (team for team, dim, pattern in owned if dim in subject and covers(pattern, subject[dim]))
+        return next(owners, subject.get(TEAM, ""))
+
+    return team_of

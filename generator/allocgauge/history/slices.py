@@ -5,21 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from allocgauge.backends.base import QueryFailed
 from allocgauge.backends.history import HistoryReader
-from allocgauge.backends.prometheus.api import QueryFailed
 from allocgauge.expr import Expr, Metric
 from allocgauge.history.spacing import Spacings
 from allocgauge.kit.history.archive import DAY, FIVE_MINUTES, HOUR, Period, Rollup
 from allocgauge.kit.history.grid import Grid, Values
 from allocgauge.model.signals import Signal
 
-MOST_POINTS = 400_000  # in a reply, which takes about 250 bytes for each while it is read
+MOST_POINTS = 400_000  # in one reply. Each point takes about 250 bytes while the reply is read
 MOST_SAMPLES = 25_000_000  # half of Prometheus's default limit
 _GROWTH = 4
 
 
 class SlicedArchive:
-    """A slice is as long as the replies for those before it allow."""
+    """A period in slices. Each slice is as long as the sizes of the replies so far allow."""
 
     def __init__(self, backend: HistoryReader, period: Period, advance: Callable[[int], None]) -> None:
         self.backend, self.spacings, self._advance = backend, Spacings(backend), advance

@@ -12,7 +12,7 @@ _SHORTEST_PROBE = 1200  # several samples, even at the longest scrape interval
 
 
 class Spacings:
-    """A full bucket has the same count of samples on all targets with one interval, so few need a closer look."""
+    """Targets with one scrape interval have the same count in a full bucket, so one of them is timed for all."""
 
     def __init__(self, backend: HistoryReader) -> None:
         self._backend = backend

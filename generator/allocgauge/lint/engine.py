@@ -70,7 +70,7 @@ class _Run:
     def __init__(self, config: Config) -> None:
         self.report = LintReport()
         self._packs = [
-            (knowledge, [Renaming(pack, one) for one in pack.for_each_source(config)])
+            (knowledge, [Renaming(pack, of_source) for of_source in pack.for_each_source(config)])
             for pack, knowledge in knowledge_of(config.packs).items()
         ]
         own_names = sorted({name for _, sources in self._packs for source in sources for name in source.names})
@@ -148,7 +148,7 @@ def _meaning(
     for query, source in read:
         corrector, fix = Corrector(knowledge, heeded, source or sources[0], bool(source), spelling), Fix()
         for mistake, series in mistakes_in(query, knowledge.mistakes):
-            # One correction mends all of a query's mistakes.
+            # One correction covers all of a query's mistakes.
             if mistake in heeded and fix == Fix():
                 fix = corrector.fix(query, series)
             yield Finding(path, query.line, query.place, mistake, mistake.detail(query, series), query.text, fix)

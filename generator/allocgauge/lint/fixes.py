@@ -1,8 +1,8 @@
-"""The corrected query: the user's own, mended until no check finds fault with it."""
+"""The corrected query: the user's own, edited until no check finds fault with it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, islice
+from itertools import islice
 
 from allocgauge.kit.lint.checks import Intent, Knowledge, Mistake, Query, Settings
 from allocgauge.kit.lint.shape import (
@@ -39,20 +39,20 @@ def mistakes_in(query: Query, mistakes: Sequence[Mistake]) -> list[tuple[Mistake
 @dataclass(frozen=True)
 class Corrector:
     knowledge: Knowledge
-    mistakes: Sequence[Mistake]  # those that are not waived
+    mistakes: Sequence[Mistake]  # the mistakes that are not waived
     source: Renaming
-    renamed: bool  # the query is in the names of that source, and not in an exporter's own
+    renamed: bool  # the query uses the metric names that the config gives `source`, not an exporter's own
     spelling: Settings
 
     def fix(self, query: Query, culprit: MetricSelector) -> Fix:
         try:
-            return self._written(query, self._mended(query))
+            return self._written(query, self._corrected(query))
         except Untranslatable as reason:
             signals = self._intent(query, culprit).signals
             see = f"`allocgauge query` prints {' and '.join(signals)}."
             return Fix("", signals[0], (f"No query is offered: {str(reason).removesuffix('.')}. {see}",))
 
-    def _mended(self, query: Query) -> Node:
+    def _corrected(self, query: Query) -> Node:
         if templates.has_conditions(query.text):
             raise Untranslatable("this one depends on a template's conditions")
         if any(isinstance(node, Unparsed) for node in walk(query.tree)):
@@ -68,44 +68,38 @@ class Corrector:
 
     def _intent(self, query: Query, series: MetricSelector) -> Intent:
         intent = self.knowledge.intent(query, series, self.spelling)
-        # The config says how a renamed query's series are spelt.
+        # A query in the config's own metric names needs no settings to be guessed from it.
         return replace(intent, settings={}, note="") if self.renamed else intent
 
     def _written(self, query: Query, tree: Node) -> Fix:
+        """The corrected tree as text, with each signal in it compiled for the query's own metric names."""
         config = self.source.config if self.renamed else self.source.usual_config
         notes: list[str] = []
+        as_fraction: dict[Node, Node] = {}  # for the text of each signal that is a ratio in percent, the bare ratio
 
-        def spelt(node: Node) -> Node:
-            if isinstance(node, SignalNode):
-                translation = Translation(self.source.pack, config, query, node, self._intent(query, node.series))
-                text = translation.text(is_whole=node is tree and not query.scales)
-                notes.extend(translation.notes)
-                return FunctionCall("", (Word(text),))
-            if fraction := _as_a_fraction(node):
-                return fraction
-            if self.renamed and isinstance(node, MetricSelector):
-                if not (name := self.source.own_name(node)):
-                    raise Untranslatable("lint cannot edit a query under the config's own `names`")
-                return replace(node, name=name)
+        def written(node: Node) -> Node:
+            match node:
+                case SignalNode():
+                    translation = Translation(self.source.pack, config, query, node, self._intent(query, node.series))
+                    correction = translation.correction(may_be_several=node is tree and not query.scales)
+                    notes.extend(correction.notes)
+                    if correction.as_fraction:
+                        as_fraction[_bracketed(correction.query)] = _bracketed(correction.as_fraction)
+                    return _bracketed(correction.query)
+                case Binary("/", percentage, NumberLiteral(100)) if percentage in as_fraction:
+                    return as_fraction[percentage]  # `(100 * (a / b)) / 100` is `a / b`
+                case MetricSelector() if self.renamed:
+                    if not (name := self.source.own_name(node)):
+                        raise Untranslatable("lint cannot edit a query under the config's own `names`")
+                    return replace(node, name=name)
             return node
 
-        text = query.prefix + whole(rewritten(tree, spelt), query.language)
-        return Fix(text, next((each.signal.id for each in _figures(tree)), ""), tuple(dict.fromkeys(notes)))
+        text = query.prefix + whole(rewritten(tree, written), query.language)
+        return Fix(text, next((node.signal.id for node in _figures(tree)), ""), tuple(dict.fromkeys(notes)))
 
 
-def _as_a_fraction(node: Node) -> Node | None:
-    """`(100 * (a / b)) / 100` is `a / b`."""
-    match node:
-        case Binary("/", FunctionCall("", (Word(text),), ""), NumberLiteral(100)) if text.startswith("100 * ("):
-            ratio = text.removeprefix("100 * ")
-            if _is_in_one_pair_of_brackets(ratio):
-                return FunctionCall("", (Word(ratio[1:-1]),))
-    return None
-
-
-def _is_in_one_pair_of_brackets(text: str) -> bool:
-    depths = list(accumulate((character == "(") - (character == ")") for character in text))
-    return depths[-1] == 0 and all(depths[:-1])
+def _bracketed(text: str) -> Node:
+    return FunctionCall("", (Word(text),))
 
 
 def _figures(tree: Node) -> list[SignalNode]:

@@ -1,21 +1,16 @@
-"""A signal's query in the spelling that was found, with the user's grouping and filters."""
+"""A signal's query in the metric names that the user's query had, with that query's grouping and filters."""
 
 import json
 import re
 
 from allocgauge import expr
-from allocgauge.backends.datadog.dialect import Unsupported
-from allocgauge.backends.datadog.queries import DatadogQueries
-from allocgauge.backends.prometheus.queries import PrometheusQueries
+from allocgauge.backends.base import Correction, CorrectionRequest, Unsupported
+from allocgauge.backends.vendors import BACKENDS
 from allocgauge.config.model import Config
 from allocgauge.kit.hidden import Hidden
 from allocgauge.kit.lint.checks import Intent, Query
 from allocgauge.kit.lint.shape import VARIABLE, Filter, SignalNode
-from allocgauge.kit.settings.pack import NONE
-from allocgauge.model.signals import Approximate
 from allocgauge.pack import Pack
-
-_WHOLE = "whole matchers"
 
 
 class Untranslatable(Exception):
@@ -29,7 +24,7 @@ class Translation:
         self._by: list[str] = []
         self._where: list[expr.Filter] = []
         self._selector: list[str] = []
-        self._patterns: dict[str, str] = {}  # what stands for each `Chosen` dimension
+        self._patterns: dict[str, str] = {}  # by `Chosen` dimension, the user's regular expression for it
         self._cluster_label: str | None = None
         self._lost: list[str] = []
         self._variables = Hidden("variable")
@@ -40,22 +35,38 @@ class Translation:
         for label in figure.by or ():
             if label not in intent.implied:
                 self._group(label)
-        fixed = {self._dimension(one.label) for one in intent.filters if one.op == "="}
+        fixed = {self._dimension(matcher.label) for matcher in intent.filters if matcher.op == "="}
         self._within = [dim for dim in members if dim not in (*self._by, *fixed)] if figure.extreme else []
-        for one in intent.filters:
-            if one.label not in intent.implied:
-                self._filter(one)
-        self.notes = [f"The query is built on {signal.id}."] if signal.id else []
+        for matcher in intent.filters:
+            if matcher.label not in intent.implied:
+                self._filter(matcher)
+        self._notes = [f"The query is built on {signal.id}."] if signal.id else []
         if intent.note:
-            self.notes.append(intent.note)
+            self._notes.append(intent.note)
         if self._lost:
-            self.notes.append(f"Not carried over: {', '.join(self._lost)}.")
+            self._notes.append(f"Not carried over: {', '.join(self._lost)}.")
 
-    def text(self, is_whole: bool) -> str:
-        changes: dict[str, object] = dict(self._intent.settings)
+    def correction(self, may_be_several: bool) -> Correction:
+        settings: dict[str, object] = dict(self._intent.settings)
         if self._cluster_label:
-            changes["cluster_label"] = self._cluster_label
-        return self._promql(changes) if self._query.language == "prometheus" else self._datadog(changes, is_whole)
+            settings["cluster_label"] = self._cluster_label
+        request = CorrectionRequest(
+            signal=self._signal,
+            settings=settings,
+            selector=list(map(self._without_variables, self._selector)),  # a config's selector may hold no variable
+            by=self._by,
+            where=self._where,
+            extreme=self._figure.extreme,
+            extreme_over=self._within,
+            may_be_several=may_be_several,
+        )
+        try:
+            query, fraction, notes = BACKENDS[self._query.language].correction(self._pack, self._config, request)
+        except Unsupported as gap:
+            raise Untranslatable(str(gap)) from None
+        return Correction(
+            self._with_variables(query), fraction and self._with_variables(fraction), [*self._notes, *notes]
+        )
 
     def _dimension(self, label: str) -> str | None:
         dim = self._intent.dimensions.get(label)
@@ -66,7 +77,7 @@ class Translation:
         return label not in self._intent.partial and label not in self._intent.dimensions
 
     def _leave_out(self, label: str, text: str) -> None:
-        """A signal picks the right daemons by itself. Without any other label, it would measure something else."""
+        """A label that only picks daemons can go, since the signal picks those itself. Any other would be missed."""
         if label not in self._intent.partial:
             raise Untranslatable(f"the signal cannot keep `{text}`")
         self._lost.append(text)
@@ -80,69 +91,41 @@ class Translation:
         else:
             self._leave_out(label, f"by {label}")
 
-    def _filter(self, one: Filter) -> None:
-        dim, variable = self._dimension(one.label), VARIABLE.search(one.value)
+    def _filter(self, matcher: Filter) -> None:
+        dim, variable = self._dimension(matcher.label), VARIABLE.search(matcher.value)
         prometheus = self._query.language == "prometheus"
         apart = dim in (*self._by, *self._within)
-        if dim and variable and one.op == "=" and self._query.scales and prometheus:
-            self._where.append(expr.Match(dim, (self._without_variables(one.value),)))
+        if dim and variable and matcher.op == "=" and self._query.scales and prometheus:
+            self._where.append(expr.Match(dim, (self._without_variables(matcher.value),)))
         elif (
-            dim and not variable and (one.op == "=" or (one.op == "!=" and (apart or dim not in self._signal.defaults)))
+            dim
+            and not variable
+            and (matcher.op == "=" or (matcher.op == "!=" and (apart or dim not in self._signal.defaults)))
         ):
-            self._where.append(expr.Match(dim, (one.value,), negate=one.op == "!="))
+            self._where.append(expr.Match(dim, (matcher.value,), negate=matcher.op == "!="))
         elif dim and dim in self._signal.defaults:
-            self._filter_on_the_result(dim, one, apart or bool(variable))
-        elif (dim or self._is_everywhere(one.label)) and (prometheus or " " not in one.text):
-            self._selector.append(one.text)
+            self._filter_on_the_result(dim, matcher, apart or bool(variable))
+        elif (dim or self._is_everywhere(matcher.label)) and (prometheus or " " not in matcher.text):
+            self._selector.append(matcher.text)
         else:
-            self._leave_out(one.label, one.text)
+            self._leave_out(matcher.label, matcher.text)
 
-    def _filter_on_the_result(self, dim: str, one: Filter, may_group: bool) -> None:
+    def _filter_on_the_result(self, dim: str, matcher: Filter, may_group: bool) -> None:
         """The signal also reads other values of this dimension, so the filter cannot go on every series."""
-        if not may_group or one.op.startswith("!"):
-            raise Untranslatable(f"the signal cannot keep `{one.text}`")
+        if not may_group or matcher.op.startswith("!"):
+            raise Untranslatable(f"the signal cannot keep `{matcher.text}`")
         if dim not in self._within:
             self._by.append(dim)
-        if self._query.language == "prometheus" and one.selects:
+        if self._query.language == "prometheus" and matcher.selects:
             self._where.append(expr.Chosen(dim))
-            self._patterns[dim] = json.dumps(one.value, ensure_ascii=False)[1:-1]
-        elif one.selects:
-            self._lost.append(one.text)
+            self._patterns[dim] = json.dumps(matcher.value, ensure_ascii=False)[1:-1]
+        elif matcher.selects:
+            self._lost.append(matcher.text)
 
     def _without_variables(self, text: str) -> str:
         return VARIABLE.sub(lambda found: self._variables.hide(found[0]), text)
 
-    def _respelt(self, changes: dict[str, object]) -> Config:
-        config = self._pack.with_settings(self._config, self._query.language, changes)
-        return config.model_copy(update={"recording_rules": False})
-
-    def _promql(self, changes: dict[str, object]) -> str:
-        # A config's selector may hold no variable. One that stands for whole matchers passes as a label.
-        hidden = map(self._without_variables, self._selector)
-        selector = ", ".join(f'{text}="{_WHOLE}"' if text.isidentifier() else text for text in hidden)
-        # A correction keeps apart what the original did, and no more.
-        settings = self._pack.settings(self._config).prometheus
-        unset = {key: NONE for key in ("cluster_label", "replica_label") if not getattr(settings, key)}
-        queries = PrometheusQueries(self._pack, self._respelt(unset | changes | {"selector": selector}))
-        if gap := queries.dialect.source.lacking.get(self._signal.id):
-            raise Untranslatable(gap.text)
-        tree = queries.tree(self._signal, (*self._by, *self._within), self._where)
-        if self._within:
-            tree = tree.reduce("max" if self._figure.extreme == "max" else "min", self._by)
-        text = queries.dialect.compile(tree)
-        text = re.sub(r"\$(\w+)", lambda found: self._patterns.get(found[1], found[0]), text)
-        return self._variables.restore(text.replace(f'="{_WHOLE}"', ""))
-
-    def _datadog(self, changes: dict[str, object], is_whole: bool) -> str:
-        if self._within:
-            raise Untranslatable(f"Datadog cannot take the {self._figure.extreme}imum of ratios")
-        try:
-            queries = DatadogQueries(self._pack, self._respelt(changes | {"selector": self._selector}))
-            if isinstance(variant := queries.variant(self._signal), Approximate):
-                self.notes.append(f"Approximate: {variant.bound}")
-            query = queries.query(self._signal, self._by, self._where)
-        except Unsupported as gap:
-            raise Untranslatable(str(gap)) from None
-        if len(query.cases) > 1 and not is_whole:
-            raise Untranslatable("on Datadog, the signal takes several queries")
-        return query.inline
+    def _with_variables(self, query: str) -> str:
+        """Fills in the placeholder of each `Chosen` dimension, and puts the hidden variables back."""
+        filled = re.sub(r"\$(\w+)", lambda placeholder: self._patterns.get(placeholder[1], placeholder[0]), query)
+        return self._variables.restore(filled)

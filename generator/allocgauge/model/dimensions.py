@@ -10,9 +10,9 @@ TEAM = "team"  # the label that a team's alerts get, and the dimension for a lab
 class Drawn:
     """How a board shows a dimension's values."""
 
-    characters: int = 0  # of its column, if all values are about as long. Other columns share what is left
+    characters: int = 0  # the column's width, if all values are about as long. Other columns share the rest
     shortened: str = ""  # a regular expression, whose group is the part of a long id that is shown
-    words: Mapping[str, str] = field(default_factory=dict)  # for values that a newcomer could not read
+    words: Mapping[str, str] = field(default_factory=dict)  # what to show in place of a cryptic value
     page: str = ""  # its path in the scheduler's own UI, with a `{dimension}` for each value
 
 
@@ -21,11 +21,17 @@ class Dimension:
     name: str
     about: str  # its entry in the config's reference
     owned: bool = False  # a team can match it, and an override that names it comes before those that name none such
-    follows: str | None = None  # another dimension, each value of which has just one of this
+    follows: str | None = None  # another dimension that settles this one, as a job settles its team
     nested: bool = False  # its values are dotted paths, and a team that owns one owns all below it
     may_be_empty: bool = False
     name_warning: Callable[[str], str] = lambda name: ""  # why a name or pattern cannot be what its author meant
     drawn: Drawn = Drawn()
+    team_key_prefix: str = ""  # set as packs are loaded, if another pack has an `owned` dimension of this name
+
+    @property
+    def team_key(self) -> str:
+        """Its key in a team's `match`."""
+        return self.team_key_prefix + self.name
 
 
 CLUSTER = Dimension("cluster", "Values of `cluster_label`. Without a cluster tag, Datadog matches them to `env`.")

@@ -1,6 +1,7 @@
 """What `export` needs of a pack that has an exporter."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from allocgauge.errors import NoReply
@@ -15,8 +16,16 @@ class Endpoint(Protocol):
     url: str
 
     def get(self, path: str, deadline: float) -> bytearray:
-        """The reply's body, or NoReply. A deadline is a time on the monotonic clock."""
+        """The reply's body. It raises NoReply if there is none by the deadline, a time on the monotonic clock."""
 
 
-# From the servers and a deadline to the page, and to what went wrong if it has no figures.
+# Given the servers and a deadline, it gives the page's metrics, and the failures that left the page without figures.
 Scrape = Callable[[Sequence[Endpoint], float], tuple[Iterable["Metric"], Sequence[NoReply]]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PackExporter:
+    # The daemon that it reads. "Master" gives `export` the option --master, and the login MASTER_USER.
+    server: str
+    about: str  # the option's help
+    load: Callable[[], Scrape]  # imports the exporter, whose libraries would slow down every other command

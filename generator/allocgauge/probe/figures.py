@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from allocgauge.backends.prometheus.telemetry import Subject
 from allocgauge.backends.prose import suffix
+from allocgauge.backends.telemetry import Subject
 from allocgauge.model.signals import Signal
 from allocgauge.tables.text import printable, rounded
 

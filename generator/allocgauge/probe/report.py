@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from allocgauge.backends.prometheus.telemetry import Subject, Telemetry
 from allocgauge.backends.prose import suffix
+from allocgauge.backends.telemetry import Subject, Telemetry
 from allocgauge.expr import Arithmetic, Convert, Expr, Keep, Restrict, Unit
 from allocgauge.expr.switches import Amount, Cases
 from allocgauge.model.diagnosis import Comparison, Usual

@@ -13,12 +13,12 @@ from allocgauge.pack import Pack
 
 
 def runbook(pack: Pack, config: Config, alert: Alert, backends: Mapping[str, Collection[str]]) -> Document:
-    """`backends` has, by each one's title, the names by which a step may ask for it."""
+    """`backends` has, by each backend's title, the names that a step's `only` can give for it."""
     board = pack.board(alert.board)
     url = board_url(pack, config, board.key)
     title = f"{pack.title} / {board.title}"
     dashboard = f"[{title}]({url})" if config.links.grafana else f"{title} (`{url}`)"
-    dims = [one.name for one in pack.dimensions_of(alert)]
+    dims = [dimension.name for dimension in pack.dimensions_of(alert)]
     [figure] = describe_figures([Figure(alert.signal, alert.signal.title)])
     text = f"""\
 # {alert.name}

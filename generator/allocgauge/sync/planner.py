@@ -32,7 +32,7 @@ class Live:
 class Change:
     action: Action
     key: str
-    body: Json  # as it will be; of a deletion, as it was
+    body: Json  # the resource after the change, or for a deletion, before it
     live: Live | None = None
     differences: tuple[Difference, ...] = ()
 
@@ -49,7 +49,7 @@ class Policy:
 class Plan:
     changes: list[Change] = field(default_factory=list)
     unchanged: int = 0
-    owned: list[Live] = field(default_factory=list)  # all that has the installation's marker, less the copies
+    owned: list[Live] = field(default_factory=list)  # the resources with this installation's marker, without copies
     notes: list[str] = field(default_factory=list)
     obstacles: list[str] = field(default_factory=list)  # any one stops the whole push
 

@@ -20,21 +20,21 @@ class _Resent(NamedTuple):
 
     change: Change
     link: str
-    tries_in_doubt: int
+    unconfirmed_tries: int
 
 
 class Store(ABC):
     noun: str
     server: Server
     wanted: dict[str, Json]  # by key, with our marker
-    server_picks_ids = False  # and so takes the same create twice
+    server_picks_ids = False  # such a server makes two resources if a create is sent twice
     is_marked = True
-    other_installations: frozenset[str] = frozenset()  # those that `find` saw, and that ours would duplicate
+    other_installations: frozenset[str] = frozenset()  # the names of those that `find` saw, which ours would duplicate
     _resent: tuple[_Resent, ...] = ()
 
     @abstractmethod
     def find(self, keys: Collection[str]) -> list[Live]:
-        """All that has our marker and whatever else holds one of these keys, oldest first."""
+        """Every resource that has our marker or one of these keys, oldest first."""
 
     @abstractmethod
     def save(self, body: Json, live: Live | None) -> str:
@@ -44,7 +44,7 @@ class Store(ABC):
         raise NotImplementedError
 
     def comparable(self, body: Json) -> Json:
-        """The body less what the server decides, in one spelling."""
+        """The body without the fields that the server sets, and with equivalent values written alike."""
         return body
 
     def content(self, body: Json) -> Json:
@@ -52,7 +52,7 @@ class Store(ABC):
         return self.comparable(marker.unmarked(body))
 
     def fingerprint(self, body: Json) -> str | None:
-        """Stands for what was pushed. A dashboard's marker still tells that after an edit in the UI."""
+        """A digest of what was pushed. A dashboard's marker holds it, so it outlasts an edit in the UI."""
         line = marker.in_description(body)
         return line.digest if line else marker.digest(self.content(body))
 
@@ -75,30 +75,34 @@ class Store(ABC):
         return link
 
     def remove_late_copies(self, policy: Policy) -> Iterator[Live]:
-        """Wait for the creates that are still in doubt, and delete each one that lands."""
+        """Waits for the creates that seemed to fail and were sent again, and deletes each copy that lands."""
         for pause in LATE_CREATE_PAUSES:
             if not self._resent:
                 return
             back_off(pause)
             with self.server.expecting_its_api():
                 found = [live for live in self.find(()) if live.owner == policy.owner]
-                in_doubt = []
+                remaining = []
                 for resent in self._resent:
                     copies = self._copies_of(resent, found)
                     for copy in copies:
                         unless_missing(self.delete, copy)
                         yield copy
-                    in_doubt.append(resent._replace(tries_in_doubt=resent.tries_in_doubt - len(copies)))
-            self._resent = tuple(one for one in in_doubt if one.tries_in_doubt)
+                    remaining.append(resent._replace(unconfirmed_tries=resent.unconfirmed_tries - len(copies)))
+            self._resent = tuple(resent for resent in remaining if resent.unconfirmed_tries)
 
     def _copies_of(self, resent: _Resent, found: list[Live]) -> list[Live]:
-        """One that differs from what we sent is someone's clone."""
+        """The resources that our earlier tries made. A namesake that differs from what we sent is someone's clone."""
         holders = [live for live in found if live.key == resent.change.key]
         if all(live.url != resent.link for live in holders):
             return []
         sent = self.comparable(resent.change.body)
-        same = [live for live in holders if all(one.unasked for one in differences(self.comparable(live.body), sent))]
-        return [live for live in same if live.url != resent.link][: resent.tries_in_doubt]
+        same = [
+            live
+            for live in holders
+            if all(difference.unasked for difference in differences(self.comparable(live.body), sent))
+        ]
+        return [live for live in same if live.url != resent.link][: resent.unconfirmed_tries]
 
     def _write_until_done(self, change: Change, policy: Policy) -> tuple[str, int]:
         """The link, and the number of writes. After an unclear failure, look before writing again."""

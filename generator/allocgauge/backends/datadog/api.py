@@ -7,10 +7,11 @@ from typing import Any
 
 from datadog_api_client.v1.api.metrics_api import MetricsApi
 
+from allocgauge.backends.base import QueryFailed
 from allocgauge.backends.datadog.client import DatadogClient
-from allocgauge.backends.prometheus.api import Labels, QueryFailed
 from allocgauge.documents import Json
 from allocgauge.errors import RemoteError
+from allocgauge.model.discovery import Labels
 from allocgauge.remote.http import Refused
 
 WINDOW_SECONDS = 300
@@ -40,15 +41,15 @@ class DatadogApi:
     def point_times(self, text: str) -> list[list[float]]:
         """For each series, when it has a value, in seconds."""
         with self._datadog.server.expecting_its_api():
-            return [[at[0] / 1000 for at in one["pointlist"] if at[1] is not None] for one in self._series(text)]
+            return [[at[0] / 1000 for at in series["pointlist"] if at[1] is not None] for series in self._series(text)]
 
     def points(self, text: str, start: int, end: int, bucket: int) -> list[tuple[Labels, Any]]:
         """Each series' tags, and its pairs of a time in milliseconds and a value."""
         with self._datadog.server.expecting_its_api():
             found = self._series(text, (start, end))
-            if wider := next((one["interval"] for one in found if (one.get("interval") or 0) > bucket), None):
+            if wider := next((series["interval"] for series in found if (series.get("interval") or 0) > bucket), None):
                 raise RemoteError(f"Datadog gave a point for each {wider} s, not {bucket} s; try a later period")
-            return [(_tags(one["tag_set"]), one["pointlist"]) for one in found]
+            return [(_tags(series["tag_set"]), series["pointlist"]) for series in found]
 
     def objection(self, monitor: Json) -> str | None:
         return self._datadog.objection(monitor)

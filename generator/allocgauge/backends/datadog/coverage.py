@@ -18,7 +18,7 @@ def coverage(pack: Pack, queries: DatadogQueries) -> str:
         "",
         "| alert | monitor | signal |",
         "|---|---|---|",
-        *(f"| {one.name} | {_state(queries.variant(one.signal))} | `{one.signal.id}` |" for one in pack.alerts),
+        *(f"| {alert.name} | {_state(queries.variant(alert.signal))} | `{alert.signal.id}` |" for alert in pack.alerts),
     ]
     return "\n".join(lines) + "\n"
 

@@ -47,11 +47,12 @@ def dashboard(pack: Pack, config: Config, queries: DatadogQueries, instances: Se
         "widgets": placed,
         "notify_list": [],
     }
-    return Document(f"dashboards/datadog/{pack.name}.json", body, Kind.DATADOG_DASHBOARD, pack.name)
+    path = f"dashboards/datadog/{pack.name}.json"
+    return Document(path, body, Kind.DATADOG_DASHBOARD, pack.name, queries=tuple(widgets.emitted))
 
 
 def _group(board: Board, widgets: Widgets) -> tuple[Json, int]:
-    """Its question and its caveat come first, and what it lacks comes last."""
+    """A board as a group widget, and its height. It opens with the board's purpose, and ends with what is missing."""
     is_approximate = any(map(widgets.is_approximate, board.panels))
     caveat = widgets.queries.source.caveats.get(board.key, _USUAL_CAVEAT) if is_approximate else ""
     heading = note(f"**{board.description}** {caveat}".strip(), "yellow" if caveat else "gray")
@@ -64,7 +65,9 @@ def _group(board: Board, widgets: Widgets) -> tuple[Json, int]:
     placed, y = [], 0
     for row, height in rows:
         edges = [_COLUMNS * index // len(row) for index in range(len(row) + 1)]
-        placed += [_placed(one, x, y, end - x, height) for one, x, end in zip(row, edges, edges[1:], strict=False)]
+        placed += [
+            _placed(widget, x, y, end - x, height) for widget, x, end in zip(row, edges, edges[1:], strict=False)
+        ]
         y += height
     # The group's title takes one row.
     return {"type": "group", "title": board.title, "layout_type": "ordered", "widgets": placed}, y + 1
@@ -72,7 +75,9 @@ def _group(board: Board, widgets: Widgets) -> tuple[Json, int]:
 
 def _wrapped(row: list[Json]) -> list[list[Json]]:
     """One panel can become several tables, and a table needs room for its names."""
-    columns = max((len(one["requests"][0]["formulas"]) for one in row if one["type"] == "query_table"), default=0)
+    columns = max(
+        (len(widget["requests"][0]["formulas"]) for widget in row if widget["type"] == "query_table"), default=0
+    )
     if columns > _MOST_COLUMNS:
         most = 1
     elif columns == 0 or (columns == 1 and len(row) == 3):

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from itertools import product
 
-from allocgauge.backends.datadog.text import Clause, Term, constant, scope, term
+from allocgauge.backends.base import Unsupported
+from allocgauge.backends.datadog.text import AS_COUNT, Clause, MetricQuery, Term, constant, term
 from allocgauge.expr import (
     Aggregate,
     Arithmetic,
@@ -39,17 +40,13 @@ from allocgauge.model.datadog import DatadogSource
 _STEPS_PER_UNIT = 1_000_000
 
 
-class Unsupported(Exception):
-    """Datadog, or this source, cannot express the query. The message says why."""
-
-
 class NothingMatches(Unsupported):
     """The filters leave no series that the source reports."""
 
 
 @dataclass(frozen=True)
 class DatadogQuery:
-    cases: Mapping[str, Term]  # one, without a name, unless groups differ in their formula
+    cases: Mapping[str, Term]  # by name. There is only the case "", unless groups need different formulas
     exact: frozenset[str]  # the cases to which an approximate signal's bound does not apply
 
     @property
@@ -75,7 +72,7 @@ class DatadogDialect:
     # For a monitor: what a figure reads while its condition fails. A monitor judges only the points that exist,
     # so if those were dropped instead, one bad point would fill the whole window.
     neutral: float | None = None
-    # For a monitor: by dimension, the tags to group by in place of all that it has. Its series have no other of those.
+    # For a monitor: by dimension, the tags to group by. The monitor's series lack the dimension's other tags.
     grouping: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     bucket: int = 0  # the seconds that each point stands for. With 0, Datadog picks them
 
@@ -85,7 +82,7 @@ class DatadogDialect:
 
     def rolled_up(self, metric: Metric, space: str, time: str, by: Iterable[str], where: Iterable[Filter] = ()) -> str:
         """Each series is rolled up in time, and then those of a group are combined in space."""
-        return self._query(metric, _RollUp(space, frozenset(by), time), tuple(where))
+        return str(self._query(metric, _RollUp(space, frozenset(by), time), tuple(where)))
 
     def keys(self, dims: Iterable[str]) -> list[str]:
         """The tags that a result grouped by these dimensions has."""
@@ -105,7 +102,7 @@ class DatadogDialect:
     def _lower(self, node: Expr) -> Term:
         match node:
             case Aggregate("count", of, by):
-                # Gauges have no count:, but this is one wherever their mean is not 0.
+                # A gauge has no `count:` aggregator, but sum / avg is the count wherever the mean is not 0.
                 return term("/", *(self._roll_up(of, _RollUp(space, by), ()) for space in ("sum", "avg")))
             case Arithmetic("/", Aggregate("sum", of, by), Aggregate("count") as count) if (
                 self._lower(node.left) == self._lower(count).arguments[0]
@@ -168,7 +165,7 @@ class DatadogDialect:
     def _roll_up(self, node: Expr, how: _RollUp, filters: tuple[Filter, ...]) -> Term:
         match node:
             case Metric():
-                query = Term("query", text=self._query(node, how, filters))
+                query = Term(value=self._query(node, how, filters))
                 in_monitor = self.neutral is not None
                 return term("default_zero", query) if in_monitor and node in self.source.sparse else query
             case Excluding(of, more, without):
@@ -199,48 +196,60 @@ class DatadogDialect:
         parts = operands(node)
         return bool(parts) and all(map(self._cannot_occur, parts))
 
-    def _query(self, metric: Metric, how: _RollUp, filters: tuple[Filter, ...]) -> str:
+    def _query(self, metric: Metric, how: _RollUp, filters: tuple[Filter, ...]) -> MetricQuery:
         if not (name := self.source.names.get(metric)):
             raise Unsupported(f"{self.source.title} does not send {metric.name}")
-        wanted = conjunction(one for one in filters if one.dim in metric.dims)
+        wanted = conjunction(condition for condition in filters if condition.dim in metric.dims)
         if wanted is None:
             raise NothingMatches("the filters contradict each other")
-        clauses = [Clause([one.removeprefix("!")], one.startswith("!")) for one in self.selector]
-        clauses += [clause for one in wanted for clause in self._clauses(one)]
-        lacking = {tag.removesuffix(":*") for tags, negated in clauses if negated for tag in tags if tag.endswith(":*")}
-        if any(not negated and {tag.partition(":")[0] for tag in tags} <= lacking for tags, negated in clauses):
+        clauses = [Clause((tag.removeprefix("!"),), tag.startswith("!")) for tag in self.selector]
+        clauses += [clause for condition in wanted for clause in self._clauses(condition)]
+        lacking = {
+            tag.removesuffix(":*") for tags, negated, _ in clauses if negated for tag in tags if tag.endswith(":*")
+        }
+        if any(not negated and {tag.partition(":")[0] for tag in tags} <= lacking for tags, negated, _ in clauses):
             raise NothingMatches("the filters ask for a tag, and for the lack of it")
-        by = ",".join(self.keys(sorted(how.by)))
-        exclusions = [one for exclusion in how.without for one in self._exclusions(exclusion, wanted)]
-        query = f"{how.space}:{name}{{{scope(clauses, exclusions)}}}" + (f" by {{{by}}}" if by else "")
+        by = tuple(self.keys(sorted(how.by)))
+        exclusions = tuple(part for exclusion in how.without for part in self._exclusions(exclusion, wanted))
+        return MetricQuery(how.space, name, tuple(clauses), exclusions, by, tuple(self._modifiers(metric, how)))
+
+    def _modifiers(self, metric: Metric, how: _RollUp) -> Iterator[str]:
         if metric.unit == Unit.EVENTS:
-            return f"{query}.as_count()" + (f".rollup(sum, {self.bucket})" if self.bucket else "")
-        if self.bucket:
-            return f"{query}.rollup({how.time or 'avg'}, {self.bucket}).fill(null)"
-        query += f".rollup({how.time})" if how.time else ""
-        # Datadog documents weighted() neither for monitors nor together with fill().
-        weighted = self.source.weighted and self.neutral is None and how.space == "sum" and metric.unit != Unit.COUNT
-        return query + (".weighted()" if weighted else self.source.sparse.get(metric, self.source.fill))
+            yield AS_COUNT
+            if self.bucket:
+                yield f".rollup(sum, {self.bucket})"
+        elif self.bucket:
+            yield from (f".rollup({how.time or 'avg'}, {self.bucket})", ".fill(null)")
+        else:
+            if how.time:
+                yield f".rollup({how.time})"
+            # Datadog documents weighted() neither for monitors nor together with fill().
+            weighted = (
+                self.source.weighted and self.neutral is None and how.space == "sum" and metric.unit != Unit.COUNT
+            )
+            yield ".weighted()" if weighted else self.source.sparse.get(metric, self.source.fill)
 
     def _clauses(self, wanted: Filter) -> list[Clause]:
         keys = self.keys([wanted.dim]) or self.source.tags[wanted.dim].keys
         if isinstance(wanted, Chosen):
-            return [Clause([f"${name}"]) for name in ([wanted.variable] if wanted.variable else keys)]
+            return [
+                Clause((f"${name}",), is_variable=True) for name in ([wanted.variable] if wanted.variable else keys)
+            ]
         empty_has_no_tag = not self.source.tags[wanted.dim].for_empty
         if empty_has_no_tag and wanted.values == ("",):
-            return [Clause([f"{key}:*" for key in keys], not wanted.negate)]
+            return [Clause(tuple(f"{key}:*" for key in keys), not wanted.negate)]
         if empty_has_no_tag and "" in wanted.values and wanted.negate:
             return [clause for part in _empty_apart(wanted) for clause in self._clauses(part)]
         if not (tags := self._tags(wanted)) and not wanted.negate:
             cause = "has no tag to match" if wanted.wildcards else "does not report"
             raise NothingMatches(f"{self.source.title} {cause} the {wanted.dim} {', '.join(wanted.values)}")
-        return [Clause(tags, wanted.negate)]
+        return [Clause(tuple(tags), wanted.negate)]
 
-    def _exclusions(self, exclusion: Exclusion, among: tuple[Filter, ...]) -> Iterator[list[Clause]]:
-        """Only those that can leave out some of the series that the filters pick."""
+    def _exclusions(self, exclusion: Exclusion, among: tuple[Filter, ...]) -> Iterator[tuple[Clause, ...]]:
+        """The exclusion as clauses, without the parts that no series picked by the filters `among` could meet."""
         for matches in product(*map(_empty_apart, exclusion)):
             if conjunction((*among, *matches)) is not None and all(map(self._can_match, matches)):
-                yield [clause for one in matches for clause in self._clauses(one)]
+                yield tuple(clause for match in matches for clause in self._clauses(match))
 
     def _can_match(self, wanted: Match) -> bool:
         return wanted.values == ("",) or bool(self._tags(wanted))
@@ -248,8 +257,8 @@ class DatadogDialect:
     def _tags(self, wanted: Match) -> list[str]:
         """The tags that stand for a filter's values. A value that the source never reports has none."""
         spelling, held = self.source.tags[wanted.dim], self.grouping.get(wanted.dim)
-        tags = (one for value in wanted.values for one in spelling.tags_for(value, wanted.wildcards))
-        return list(dict.fromkeys(one for one in tags if not held or one.partition(":")[0] in held))
+        tags = (tag for value in wanted.values for tag in spelling.tags_for(value, wanted.wildcards))
+        return list(dict.fromkeys(tag for tag in tags if not held or tag.partition(":")[0] in held))
 
 
 def _all_of(condition: Expr) -> list[Expr]:

@@ -2,16 +2,14 @@
 
 from dataclasses import replace
 
+from allocgauge.backends.base import Unsupported
 from allocgauge.backends.datadog.api import DatadogApi
-from allocgauge.backends.datadog.dialect import Unsupported
 from allocgauge.backends.datadog.queries import DatadogQueries
 from allocgauge.backends.history import HistoryReader, grid_of
-from allocgauge.backends.prometheus.api import Labels
 from allocgauge.config.model import Config
 from allocgauge.expr import Expr, Filter, Metric, Where
 from allocgauge.kit.history.archive import FIVE_MINUTES, Period, Rollup
-from allocgauge.kit.history.grid import Grid, Subject
-from allocgauge.model.datadog import Tag
+from allocgauge.kit.history.grid import Grid
 from allocgauge.model.signals import Approximate, Signal, Unavailable
 from allocgauge.pack import Pack
 
@@ -21,6 +19,7 @@ class DatadogHistory(HistoryReader):
     # See docs.datadoghq.com/dashboards/functions/rollup.
     figure_seconds, finest_seconds = FIVE_MINUTES, 20
     scrape_seconds = tick_seconds = 10  # the Agent flushes DogStatsD this often
+    lowercases_names = True
 
     def __init__(self, pack: Pack, config: Config, api: DatadogApi) -> None:
         self._cautions: dict[str, None] = {}
@@ -57,15 +56,6 @@ class DatadogHistory(HistoryReader):
         return grid
 
     def _read(self, query: str, by: tuple[str, ...], period: Period, bucket: int) -> Grid:
-        spellings = [self._queries.source.tags.get(dim) for dim in by]
-
-        def name(spelling: Tag, tags: Labels) -> str:
-            empty = spelling.tags_for("") if spelling.for_empty else []
-            return "/".join(tags[key] for key in spelling.keys if key in tags and f"{key}:{tags[key]}" not in empty)
-
-        def subject(tags: Labels) -> Subject:
-            return tuple(name(one, tags) if one else "" for one in spellings)
-
         found = self._api.points(query, period.start, period.end - 1, bucket) if query else []
-        series = [(subject(tags), points) for tags, points in found]
+        series = [(self._queries.subject(tags, by), points) for tags, points in found]
         return grid_of(by, series, range(period.start, period.end, bucket), unit=1000)

@@ -7,13 +7,13 @@ from functools import partial
 
 from allocgauge.alerting.instances import AlertInstance
 from allocgauge.alerting.selections import region
-from allocgauge.backends.datadog.dialect import Unsupported
+from allocgauge.backends.base import Unsupported
 from allocgauge.backends.datadog.message import literal, message
 from allocgauge.backends.datadog.queries import DatadogQueries
 from allocgauge.backends.datadog.watched import Watched, watched
 from allocgauge.backends.links import titled
 from allocgauge.config.model import Config
-from allocgauge.documents import Document, Json, Kind
+from allocgauge.documents import Document, EmittedQuery, Json, Kind
 from allocgauge.errors import UsageError
 from allocgauge.expr import Unit
 from allocgauge.expr.numbers import number
@@ -40,7 +40,9 @@ def monitors(
         for figure in figures:
             key = instance.key + (f"-{figure.case}" if figure.case else "")
             body = _monitor(pack, config, queries.source, instance, figure)
-            yield Document(f"monitors/datadog/{key}.json", body, Kind.DATADOG_MONITOR, key.lower())
+            group_keys = frozenset(tag_key for query in figure.formula.queries for tag_key in query.by)
+            query = EmittedQuery("datadog", figure.formula.print(str), group_keys=group_keys)
+            yield Document(f"monitors/datadog/{key}.json", body, Kind.DATADOG_MONITOR, key.lower(), queries=(query,))
 
 
 def _never_firing(instance: AlertInstance) -> float:
@@ -54,7 +56,10 @@ def _never_firing(instance: AlertInstance) -> float:
 def _for_clusters(
     settings: DatadogSettings, queries: DatadogQueries, instances: Sequence[AlertInstance]
 ) -> Iterator[tuple[AlertInstance, tuple[str, ...]]]:
-    """With the dimensions to group by. Datadog forgets a silent group after a day, but not a monitor without groups."""
+    """Each instance with the dimensions to group it by.
+
+    Datadog forgets a silent group after a day, so each expected cluster gets a monitor of its own, with no groups.
+    """
     # Names that Datadog stores as one tag, such as `east` and `East`, are one cluster there.
     expected = list({tag("cluster", name): name for name in settings.expected_clusters}.values())
     names = [slug("cluster", name) for name in expected]
@@ -62,8 +67,8 @@ def _for_clusters(
         if instance.alert.op != "missing":
             yield instance, ("cluster", *instance.alert.by)
             continue
-        spell = partial(queries.filter_values, instance.alert.signal)
-        *each, others = instance.selection.divided(region({"cluster": [name]}, spell) for name in expected)
+        tags_for = partial(queries.filter_values, instance.alert.signal)
+        *each, others = instance.selection.divided(region({"cluster": [name]}, tags_for) for name in expected)
         if others and not settings.transient_clusters:
             override = instance.override + "-others" * (instance.override in names)
             yield replace(instance, selection=others, override=override), ("cluster",)
@@ -95,13 +100,13 @@ def _monitor(pack: Pack, config: Config, source: DatadogSource, instance: AlertI
     if (notified := [key for keys in figure.notified.values() for key in keys]) != figure.keys:
         for_groups["notify_by"] = list(dict.fromkeys(notified))
     severity = "warning" if figure.false_alarm and instance.severity == "critical" else instance.severity
-    qualifiers = "".join(f" [{one}]" for one in (*instance.qualifiers, figure.case) if one)
+    qualifiers = "".join(f" [{qualifier}]" for qualifier in (*instance.qualifiers, figure.case) if qualifier)
     return {
         "name": titled(
             config, literal(" ".join(instance.annotations.get("summary", alert.summary).split())) + qualifiers
         ),
         "type": "query alert",
-        "query": f"{window}:{figure.query} {op} {number(critical)}",
+        "query": f"{window}:{figure.formula.print(str)} {op} {number(critical)}",
         "message": message(pack, config, source.id, instance, figure),
         "tags": [
             "source:allocgauge",
@@ -126,7 +131,7 @@ def _when_data_ends(instance: AlertInstance, figure: Watched) -> Json:
     """A group that stops reporting has finished. One monitor watches for silence instead."""
     if instance.alert.op == "missing":
         return {"on_missing_data": "show_and_notify_no_data"}
-    if "default_zero(" in figure.query:
+    if any(part.op == "default_zero" for part in figure.formula.walk()):
         # Datadog then allows only its default, which keeps the last status. An hour is the shortest timeout.
         return {"on_missing_data": "default", "timeout_h": 1}
     return {"on_missing_data": "resolve"}

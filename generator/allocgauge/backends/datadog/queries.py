@@ -1,22 +1,25 @@
 """Signals as queries, for one pack on Datadog, as the config has it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from allocgauge.backends.datadog.dialect import DatadogDialect, DatadogQuery, Unsupported
+from allocgauge.backends.base import Queries, Unsupported
+from allocgauge.backends.datadog.dialect import DatadogDialect, DatadogQuery
 from allocgauge.backends.datadog.text import term
 from allocgauge.backends.scope import scope_of
 from allocgauge.config.model import Config
 from allocgauge.expr import Aggregate, Exclusion, Expr, Filter, Match, Scope, equal, unlocated, walk
 from allocgauge.expr.wildcards import ANY
-from allocgauge.model.signals import Exact, Signal, Unavailable, Variant
+from allocgauge.model.alerts import Alert
+from allocgauge.model.signals import Approximate, Exact, Signal, Unavailable, Variant
 from allocgauge.pack import Pack
 
 
-class DatadogQueries:
+class DatadogQueries(Queries):
     def __init__(self, pack: Pack, config: Config) -> None:
         if not pack.datadog:
             raise Unsupported(f"The {pack.title} pack has no source for Datadog.")
         self.source = pack.datadog(config)
+        self.source_ids = [self.source.id]
         self._settings = pack.settings(config).datadog
         self.dialect = DatadogDialect(self.source, self._settings.selector)
 
@@ -37,9 +40,14 @@ class DatadogQueries:
         asked, dims = scope_of(signal, by, where, without), variant.formula.dims
         if needed := [dim for dim in variant.needs if dim not in asked.kept_apart]:
             raise Unsupported(f"Datadog can give it only by {' and '.join(needed)}.")
-        # A source without some dimension has only that dimension's default to show, and nothing to leave out.
+        # A source that lacks a dimension shows only its default value. A filter for that value, or against any
+        # other value, then changes nothing and is dropped.
         implied = equal(**signal.defaults)
-        kept = [one for one in asked.where if one.dim in dims or not (one in implied or _leaves_out(one))]
+        kept = [
+            condition
+            for condition in asked.where
+            if condition.dim in dims or not (condition in implied or _excludes_named_values(condition))
+        ]
         scope = Scope(asked.by - (signal.defaults.keys() - dims), tuple(kept), asked.without)
         if lacking := sorted(scope.dims - dims):
             raise Unsupported(f"{self.source.title} cannot give it by {', '.join(lacking)}.")
@@ -48,12 +56,43 @@ class DatadogQueries:
     def query(self, signal: Signal, by: Iterable[str] = (), where: Iterable[Filter] = ()) -> DatadogQuery:
         return self.dialect.compile(self.tree(signal, by, where))
 
+    def for_user(self, signal: Signal, by: Sequence[str], where: Sequence[Filter], warn: Callable[[str], None]) -> str:
+        query = self.query(signal, by, where)
+        if isinstance(variant := self.variant(signal), Approximate) and query.cases.keys() - query.exact:
+            warn(f"approximate: {variant.bound}")
+        return query.inline
+
+    def subject(self, tags: Mapping[str, str], dims: Iterable[str]) -> dict[str, str]:
+        """What a series in a result is about: its value for each dimension that has one.
+
+        A dimension that has several tags is called by all their values, such as `prod/east` for `env` and `cluster`.
+        """
+        values = {}
+        for dim in dims:
+            if tag := self.source.tags.get(dim):
+                empty = tag.tags_for("") if tag.for_empty else []
+                values[dim] = "/".join(
+                    tags[key] for key in tag.keys if key in tags and f"{key}:{tags[key]}" not in empty
+                )
+        return {dim: value for dim, value in values.items() if value}
+
+    def can_alert_on(self, signal: Signal) -> bool:
+        """Always, so that the alert gets its runbook. A signal that the source lacks then gets no monitor."""
+        return True
+
+    def own_alert_warnings(self, alert: Alert) -> Iterator[tuple[str, str]]:
+        variant = self.variant(alert.signal)
+        if isinstance(variant, Unavailable):
+            yield "signal", f"there is no Datadog monitor for it. {variant.text}"
+        elif lacking := [dim for dim in alert.by if dim not in (*variant.formula.dims, *alert.signal.defaults)]:
+            yield "by", f"on Datadog, {self.source.title} cannot give it by {', '.join(lacking)}"
+
     def may_mix_environments(self, where: Iterable[Filter]) -> bool:
         cluster_is_env = self.source.tags["cluster"].keys == ("env",)
         return not (self._settings.has_one_env or (cluster_is_env and any(match.dim == "cluster" for match in where)))
 
     def of_one_environment(self, signal: Signal, where: Sequence[Filter]) -> str:
-        """One series, or none while the filters pick series of several environments."""
+        """A query for one series, which has no value while the filters pick series of several environments."""
         [figure] = self.query(signal, (), where).cases.values()
         if self.may_mix_environments(where):
             *_, last_sum = (
@@ -64,27 +103,27 @@ class DatadogQueries:
         return figure.print(str)
 
     def filter_values(self, signal: Signal, dim: str, name: str) -> list[str]:
-        """The tags for a name or pattern from the config. None match if this source cannot pick the signal by it."""
+        """There are no tags if this source cannot pick the signal by that name."""
         variant = self.variant(signal)
         if name == ANY:
             return [ANY]
         if isinstance(variant, Unavailable) or dim not in variant.formula.dims:
-            # All that such a source shows is of the dimension's default.
+            # A source that lacks the dimension shows only its default value.
             return [ANY] if signal.defaults.get(dim) == name else []
         return self.source.tags[dim].tags_for(name, wildcards=True)
 
     def name_warning(self, signal: Signal, dim: str, name: str) -> str:
         """Why a name or pattern does not pick here what it picks in Prometheus."""
-        spelling, spelt = self.source.tags.get(dim), self.filter_values(signal, dim, name)
-        if isinstance(self.variant(signal), Unavailable) or spelt == [ANY]:
+        spelling, tags = self.source.tags.get(dim), self.filter_values(signal, dim, name)
+        if isinstance(self.variant(signal), Unavailable) or tags == [ANY]:
             return ""
         cause = spelling.name_warning(name) if spelling else ""
-        if spelt:
+        if tags:
             return cause and f"on Datadog, {dim} {name!r} may miss some: {cause}"
         if ANY in name.strip(ANY):
             cause = cause or "a wildcard works there only at the start or the end"
         return f"on Datadog, {dim} {name!r} matches nothing: {cause or f'{self.source.title} does not report it'}"
 
 
-def _leaves_out(one: Filter) -> bool:
-    return isinstance(one, Match) and one.negate and "" not in one.values
+def _excludes_named_values(condition: Filter) -> bool:
+    return isinstance(condition, Match) and condition.negate and "" not in condition.values

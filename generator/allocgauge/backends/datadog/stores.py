@@ -2,19 +2,22 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 from datadog_api_client.v1.api.dashboards_api import DashboardsApi
 from datadog_api_client.v1.api.monitors_api import MonitorsApi
 
 from allocgauge.backends.datadog.client import DatadogClient
-from allocgauge.documents import Json
+from allocgauge.config.model import Config
+from allocgauge.documents import Document, Json, Kind
 from allocgauge.sync import marker
 from allocgauge.sync.marker import Installation
 from allocgauge.sync.planner import Action, Change, Live
 from allocgauge.sync.store import Store, paged
+from allocgauge.sync.targets import Destination, bodies_by_key
 
 MONITOR_PAGE, DASHBOARD_PAGE, PAGE_OVERLAP = 1000, 100, 10
 # An update replaces these with the rest, though people set them and the config does not.
@@ -42,6 +45,17 @@ OPTIONS: Json = {
     "scheduling_options": None,
     "timeout_h": 0,
 }
+
+
+class DatadogDestination(Destination):
+    title, kinds = "Datadog", (Kind.DATADOG_DASHBOARD, Kind.DATADOG_MONITOR)
+
+    def __init__(self, ca_file: Path | None) -> None:
+        self._client = DatadogClient(ca_file)
+
+    def stores(self, config: Config, documents: Sequence[Document], installation: Installation) -> Iterator[Store]:
+        yield DatadogDashboards(self._client, installation, bodies_by_key(documents, Kind.DATADOG_DASHBOARD))
+        yield DatadogMonitors(self._client, installation, bodies_by_key(documents, Kind.DATADOG_MONITOR))
 
 
 class DatadogDashboards(Store):
@@ -168,7 +182,7 @@ class DatadogMonitors(Store):
 
 
 def _likeness(body: Json, title: str, text: str) -> tuple[str, str]:
-    """The title and the text's opening clause: no setting changes them, and a stranger's namesake has its own."""
+    """What an imported file is known by: its title and its text's first clause, which no setting changes."""
     return body.get(title, ""), re.split(r"[:,\n]", (body.get(text) or "").strip(), maxsplit=1)[0]
 
 

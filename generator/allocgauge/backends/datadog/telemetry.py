@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from itertools import chain
 
+from allocgauge.backends.base import Unsupported
 from allocgauge.backends.datadog.api import DatadogApi
-from allocgauge.backends.datadog.dialect import Unsupported
 from allocgauge.backends.datadog.queries import DatadogQueries
-from allocgauge.backends.prometheus.telemetry import Subject, Telemetry, metrics_in
 from allocgauge.backends.prose import suffix
+from allocgauge.backends.telemetry import Subject, Telemetry, metrics_in
 from allocgauge.config.model import Config
 from allocgauge.expr import Expr, Metric
 from allocgauge.model.diagnosis import Cause, State
@@ -44,12 +44,11 @@ class DatadogTelemetry(Telemetry):
         return tree
 
     def read(self, tree: Expr) -> dict[Subject, float]:
-        keys = {dim: self.queries.dialect.keys([dim]) for dim in tree.dims}
-        figures = {}
-        for tags, value in self.api.query(self.queries.dialect.compile(tree).inline):
-            values = {dim: "/".join(tags[key] for key in keys[dim] if key in tags) for dim in keys}
-            figures[frozenset(pair for pair in values.items() if pair[1])] = value
-        return figures
+        return self.run(self.queries.dialect.compile(tree).inline, tree.dims)
+
+    def run(self, query: str, dims: Iterable[str]) -> dict[Subject, float]:
+        dims = list(dims)
+        return {frozenset(self.queries.subject(tags, dims).items()): value for tags, value in self.api.query(query)}
 
     def why_absent(self, signal: Signal, subject: Subject, dims: Iterable[str]) -> str:
         known = [
@@ -67,12 +66,16 @@ class DatadogTelemetry(Telemetry):
         return f"Approximate: {variant.bound}" if isinstance(variant, Approximate) else ""
 
     def cause_of_absence(self, signal: Signal, tree: Expr) -> Cause | None:
-        """That of the first feed with a silent metric in the tree, or else one that needs no evidence."""
+        """Why the signal has no data: a metric of its tree that does not arrive, or else that all is well."""
         names = self.queries.source.names
         silent = [name for metric in metrics_in(tree) if (name := names.get(metric)) and not self.arrives(metric)]
         feeds = (feed for feed in self.diagnosis.feeds if any(re.match(feed.pattern, name) for name in silent))
-        usual = (one for one in self.diagnosis.causes if one.state == State.QUIET and not one.seen + one.unseen)
-        return next(chain((feed.cause for feed in feeds), (one for one in usual if self.affects(one, signal))), None)
+        usual = (
+            cause for cause in self.diagnosis.causes if cause.state == State.QUIET and not cause.seen + cause.unseen
+        )
+        return next(
+            chain((feed.cause for feed in feeds), (cause for cause in usual if self.affects(cause, signal))), None
+        )
 
     def arrives(self, metric: Metric) -> bool:
         return bool(self.queries.source.names[metric] and self.read(metric.reduce("sum", ())))

@@ -1,47 +1,70 @@
-"""Datadog's text: tags, filters and formulas."""
+"""Datadog's syntax: tag filters, metric queries, and the formulas over them."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from allocgauge.expr.numbers import number
 
-# After a monitor's window: its figure, its comparison and its threshold.
-MONITOR_QUERY = re.compile(r"\s*\w+\((?:\w+\(\w+\)\s*,\s*)?\w+\)\s*:(.+?)([<>]=?|[=!]=)\s*([^<>=\s]+)\s*", re.DOTALL)
+AS_COUNT, HIGHEST_SAMPLE = ".as_count()", ".rollup(max)"
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}
 
 
 class Clause(NamedTuple):
-    """A series has one of these tags, or with `negated` none of them."""
+    """A series must have one of these tags, or with `negated` none of them."""
 
-    tags: Sequence[str]
+    tags: tuple[str, ...]
     negated: bool = False
+    is_variable: bool = False  # its tag is a dashboard's template variable, such as `$env`
 
 
-def scope(clauses: Sequence[Clause], exclusions: Sequence[Sequence[Clause]] = ()) -> str:
-    """Datadog refuses a mix of its two filter styles, and only the functional one has OR and brackets."""
-    if not exclusions and all(negated or len(tags) == 1 for tags, negated in clauses):
-        return ",".join(f"{'!' * negated}{one}" for tags, negated in clauses for one in tags) or "*"
-    return " AND ".join([*_conditions(clauses), *(f"NOT ({' AND '.join(_conditions(one))})" for one in exclusions)])
+@dataclass(frozen=True)
+class MetricQuery:
+    """Such as `sum:cpu{env:prod} by {host}.fill(null)`."""
+
+    space_aggregator: str
+    metric: str
+    clauses: tuple[Clause, ...]
+    exclusions: tuple[tuple[Clause, ...], ...]  # a series is left out if it meets all the clauses of one of these
+    by: tuple[str, ...]
+    modifiers: tuple[str, ...]
+
+    def __str__(self) -> str:
+        grouping = f" by {{{','.join(self.by)}}}" if self.by else ""
+        return f"{self.space_aggregator}:{self.metric}{{{self._scope}}}{grouping}{''.join(self.modifiers)}"
+
+    def without_variables(self) -> str:
+        """The query as it is while every template variable is at `*`."""
+        return str(replace(self, clauses=tuple(clause for clause in self.clauses if not clause.is_variable)))
+
+    @property
+    def _scope(self) -> str:
+        """Datadog refuses a mix of its two filter styles, and only the functional one has OR and brackets."""
+        if not self.exclusions and all(clause.negated or len(clause.tags) == 1 for clause in self.clauses):
+            return ",".join(f"{'!' * clause.negated}{tag}" for clause in self.clauses for tag in clause.tags) or "*"
+        left_out = (f"NOT ({' AND '.join(_conditions(exclusion))})" for exclusion in self.exclusions)
+        return " AND ".join([*_conditions(self.clauses), *left_out])
 
 
 def _conditions(clauses: Sequence[Clause]) -> Iterator[str]:
-    for tags, negated in clauses:
+    for tags, negated, _ in clauses:
         if negated:
-            yield from (f"NOT {one}" for one in tags)
+            yield from (f"NOT {tag}" for tag in tags)
         else:
             yield tags[0] if len(tags) == 1 else f"({' OR '.join(tags)})"
 
 
 class Term(NamedTuple):
-    op: str  # an operator, a function, "query" or "number"
-    arguments: tuple["Term", ...] = ()
-    text: str = ""
+    """A formula: an operator or a function with its arguments, or else a metric query or a literal."""
 
-    def print(self, name: Callable[[str], str], within: int = 0) -> str:
-        """`name` gives the text that stands for a metric query."""
+    op: str = ""
+    arguments: tuple["Term", ...] = ()
+    value: MetricQuery | str = ""
+
+    def print(self, name: Callable[[MetricQuery], str], within: int = 0) -> str:
+        """`name` gives the text that stands for each metric query. `within` is the precedence of what encloses it."""
         if not self.arguments:
-            return name(self.text) if self.op == "query" else self.text
+            return name(self.value) if isinstance(self.value, MetricQuery) else self.value
         if self.op not in _PRECEDENCE:
             return f"{self.op}({', '.join(argument.print(name) for argument in self.arguments)})"
         precedence = _PRECEDENCE[self.op]
@@ -49,10 +72,19 @@ class Term(NamedTuple):
         text = f"{left.print(name, precedence)} {self.op} {right.print(name, precedence + 1)}"
         return text if precedence >= within else f"({text})"
 
+    def walk(self) -> Iterator["Term"]:
+        yield self
+        for argument in self.arguments:
+            yield from argument.walk()
 
-def term(op: str, *arguments: Term | float) -> Term:
-    return Term(op, tuple(one if isinstance(one, Term) else constant(one) for one in arguments))
+    @property
+    def queries(self) -> list[MetricQuery]:
+        return [part.value for part in self.walk() if isinstance(part.value, MetricQuery)]
 
 
-def constant(value: float) -> Term:
-    return Term("number", text=number(value))
+def term(op: str, *arguments: Term | float | str) -> Term:
+    return Term(op, tuple(argument if isinstance(argument, Term) else constant(argument) for argument in arguments))
+
+
+def constant(value: float | str) -> Term:
+    return Term(value=f"'{value}'" if isinstance(value, str) else number(value))

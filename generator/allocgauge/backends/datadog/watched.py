@@ -12,6 +12,7 @@ from typing import NamedTuple
 from allocgauge.alerting.selections import Selection
 from allocgauge.backends.datadog.dialect import NothingMatches
 from allocgauge.backends.datadog.queries import DatadogQueries
+from allocgauge.backends.datadog.text import Term
 from allocgauge.expr import Match, Unit
 from allocgauge.expr.switches import Cases
 from allocgauge.kit.slugs import slug
@@ -22,19 +23,19 @@ from allocgauge.model.signals import Approximate, Unavailable
 
 class Watched(NamedTuple):
     case: str  # a slug, since a monitor's name is a template
-    query: str
-    keys: list[str]  # of the query's grouping
+    formula: Term
+    keys: list[str]  # the tags that the query groups by
     notified: Mapping[str, list[str]]  # by dimension, those of the keys for which people get an alert of their own
     implied: list[str]  # in words, the parts of the place that no tag gives
     bound: str
-    false_alarm: str  # why it is a warning at most
+    false_alarm: str  # why it can fire while all is well, which makes it a warning at most
     event_minutes: int | None  # the window, if it counts events
 
 
 def watched(
     queries: DatadogQueries, alert: Alert, dims: tuple[str, ...], selection: Selection, neutral: float
 ) -> Iterator[Watched]:
-    """Nothing, if the source lacks the signal or never reports what the filters ask for."""
+    """What each monitor watches. There is none if the source lacks the signal, or the series that are selected."""
     variant = queries.variant(alert.signal)
     if isinstance(variant, Unavailable):
         return
@@ -80,7 +81,7 @@ def _of_watch(
         minutes = max((subset.event_minutes for subset in subsets), default=0)
         for case, figure in whole.cases.items():
             try:
-                query = dialect.compile(figure).inline
+                [formula] = dialect.compile(figure).cases.values()
             except NothingMatches:
                 continue
             # The first monitor for a formula has the plain name.
@@ -89,7 +90,7 @@ def _of_watch(
             counts_events = figure.unit == Unit.EVENTS
             yield Watched(
                 case=" ".join(words),
-                query=query,
+                formula=formula,
                 keys=dialect.keys(by),
                 notified={dim: dialect.keys([dim]) for dim in by if dim in dims},
                 implied=[subset.name for subset in subsets if subset.name and not subset.keys],

@@ -1,19 +1,20 @@
 """Panels as Datadog widgets."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
+from allocgauge.backends.base import Unsupported
 from allocgauge.backends.colouring import Colouring
-from allocgauge.backends.datadog.dialect import Unsupported
-from allocgauge.backends.datadog.links import custom_links
 from allocgauge.backends.datadog.queries import DatadogQueries
-from allocgauge.backends.datadog.text import Term, term
+from allocgauge.backends.datadog.text import AS_COUNT, HIGHEST_SAMPLE, MetricQuery, Term, term
+from allocgauge.backends.links import runbook_url, ui_url
 from allocgauge.backends.prose import describe_figures
 from allocgauge.config.model import Config
-from allocgauge.documents import Json
+from allocgauge.documents import EmittedQuery, Json
 from allocgauge.expr import Chosen, Unit, walk
 from allocgauge.expr.switches import Holds
+from allocgauge.model.alerts import Alert
 from allocgauge.model.boards import Chart, Figure, Note, Panel, Role, Stat, Table, Teams, without
 from allocgauge.model.dimensions import TEAM
 from allocgauge.model.signals import Approximate, Unavailable, Variant
@@ -31,7 +32,6 @@ _UNITS = {
 _PALETTES = {Role.USED: "blue", Role.RESERVED: "purple", Role.DEMANDED: "orange", Role.LIMIT: "red", Role.USUAL: "gray"}
 _LEAST_FAULT = 0.25  # rows below it are hidden; some formulas count one failure as 0.5
 _PEAKS = "A peak is the highest of Datadog's rolled-up points, so over a long time range it misses short spikes."
-_HIGHEST_SAMPLE = ".rollup(max)"
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,11 @@ class _Formula:
     by: tuple[str, ...]
     case: str
     term: Term
-    bound: str  # how far off it can be
+    bound: str  # how far off the figure can be; empty if it is exact
 
     @property
     def reads_highest_sample(self) -> bool:
-        return _HIGHEST_SAMPLE in self.term.print(str)
+        return any(HIGHEST_SAMPLE in query.modifiers for query in self.term.queries)
 
 
 def note(markdown: str, colour: str = "gray") -> Json:
@@ -58,9 +58,10 @@ class Widgets:
     queries: DatadogQueries
     variables: Sequence[str]
     colouring: Colouring
+    emitted: list[EmittedQuery] = field(default_factory=list)  # the queries of the widgets that it has made so far
 
     def of(self, panel: Panel) -> list[Json]:
-        """Empty if the source lacks what the panel is about, and several if a table has several orders."""
+        """The panel's widgets: none if the source lacks its signals, and several for a table with several orders."""
         if isinstance(panel, Note):
             is_moot = panel.about and isinstance(self.queries.variant(panel.about), Unavailable)
             return [] if is_moot else [note(f"### {panel.title}\n\n{panel.markdown}")]
@@ -75,22 +76,22 @@ class Widgets:
 
     def is_approximate(self, panel: Panel) -> bool:
         shown = None if isinstance(panel, Note) else self._shown(panel)
-        return shown is not None and any(one.bound for one in self._formulas(shown, shown.figures))
+        return shown is not None and any(formula.bound for formula in self._formulas(shown, shown.figures))
 
     def _shown(self, panel: Stat | Chart | Table) -> Stat | Chart | Table | None:
-        # Datadog can neither add up what it has judged apart, nor rename a group.
+        # Datadog can neither add up the groups that pass a threshold, nor rename a group after its team.
         if (isinstance(panel, Stat) and panel.each) or (isinstance(panel, Teams) and TEAM not in panel.by):
             return None
         if isinstance(panel, Teams):
             panel = replace(panel, by=(TEAM,))
         if isinstance(panel, Table):
             panel = self._completed(panel)
-        shown = without(panel, {one.signal.id for one in panel.figures if not self._formulas(panel, [one])})
+        shown = without(panel, {figure.signal.id for figure in panel.figures if not self._formulas(panel, [figure])})
         assert not isinstance(shown, Note)
         return shown
 
     def _completed(self, table: Table) -> Table:
-        """With the amounts of which a share may be withheld, and with rows as fine as its peaks need."""
+        """The table with a column for each amount behind a share that can be withheld, grouped as its peaks need."""
         source, figures = self.queries.source, table.figures
         titles = {figure.signal.title for figure in figures}
         amounts = dict.fromkeys(amount for figure in figures for amount in source.amounts.get(figure.signal.id, ()))
@@ -133,7 +134,8 @@ class Widgets:
             return []
         bound = variant.bound if isinstance(variant, Approximate) else ""
         return [
-            _Formula(figure, by, case, one, "" if case in query.exact else bound) for case, one in query.cases.items()
+            _Formula(figure, by, case, formula, "" if case in query.exact else bound)
+            for case, formula in query.cases.items()
         ]
 
     def _stat(self, panel: Stat) -> Json:
@@ -146,18 +148,20 @@ class Widgets:
 
     def _tables(self, panel: Table) -> Iterator[Json]:
         """A table is cut by its first column, so each figure that picks rows gets one of its own."""
-        lists_faults = not panel.top_by and any(one.counts_faults for one in panel.figures)
+        lists_faults = not panel.top_by and any(figure.counts_faults for figure in panel.figures)
         leading = panel.leading if panel.top_by or lists_faults else panel.figures[:1]
         for first in leading:
-            others = [] if lists_faults else [one for one in panel.figures if one is not first]
+            others = [] if lists_faults else [figure for figure in panel.figures if figure is not first]
             title = panel.title if len(leading) == 1 else f"{panel.title}: {first.name}"
             formulas = self._formulas(panel, [first, *others])
             if first.counts_faults:
-                formulas = [replace(one, term=term("cutoff_min", one.term, _LEAST_FAULT)) for one in formulas]
+                formulas = [
+                    replace(formula, term=term("cutoff_min", formula.term, _LEAST_FAULT)) for formula in formulas
+                ]
             # A column has one formula, while a chart's legend lists any number of them.
-            if usual := [one for one in formulas if not one.case]:
+            if usual := [formula for formula in formulas if not formula.case]:
                 yield self._table(f"{title} (top {self.config.top})" if panel.top_by else title, usual)
-            if special := [one for one in formulas if one.case]:
+            if special := [formula for formula in formulas if formula.case]:
                 yield self._chart(panel, f"{title}: listed apart", special)
 
     def _table(self, title: str, formulas: list[_Formula]) -> Json:
@@ -174,12 +178,12 @@ class Widgets:
 
     def _chart(self, panel: Chart | Table, title: str, formulas: list[_Formula]) -> Json:
         first = formulas[0].figure
+        # A formula's `limit` acts only on tables and lists.
+        formulas = [replace(line, term=term("top", line.term, self.config.top, "max", "desc")) for line in formulas]
         request = _request(formulas, scalar=False)
         request["display_type"] = "bars" if first.signal.unit == Unit.EVENTS else "line"
-        for line, formula in zip(request["formulas"], formulas, strict=True):
-            # A formula's `limit` acts only on tables and lists.
-            line["formula"] = f"top({line['formula']}, {self.config.top}, 'max', 'desc')"
-            if not panel.by:
+        if not panel.by:
+            for line, formula in zip(request["formulas"], formulas, strict=True):
                 line["style"] = {"palette": _PALETTES[formula.figure.role]}
         levels = self.colouring.levels(first)
         markers = [
@@ -195,11 +199,19 @@ class Widgets:
         }
 
     def _widget(self, kind: str, title: str, formulas: list[_Formula], request: Json) -> Json:
-        figures = {one.figure.name: one.figure for one in formulas}.values()
-        bounds = dict.fromkeys(f"**{one.figure.name}** can be off. {one.bound}" for one in formulas if one.bound)
-        peaks = [_PEAKS] if any(one.figure.at != "latest" and not one.reads_highest_sample for one in formulas) else []
+        for formula in formulas:
+            self.emitted.append(EmittedQuery("datadog", formula.term.print(MetricQuery.without_variables), title))
+        figures = {formula.figure.name: formula.figure for formula in formulas}.values()
+        bounds = dict.fromkeys(
+            f"**{formula.figure.name}** can be off. {formula.bound}" for formula in formulas if formula.bound
+        )
+        peaks = (
+            [_PEAKS]
+            if any(formula.figure.at != "latest" and not formula.reads_highest_sample for formula in formulas)
+            else []
+        )
         keys = {dim: key for dim in formulas[0].by for key in self.queries.dialect.keys([dim])}
-        links = list(custom_links(self.pack, self.config, keys, self.variables, self.colouring.alerts(figures)))
+        links = list(_custom_links(self.pack, self.config, keys, self.variables, self.colouring.alerts(figures)))
         return {
             "type": kind,
             "title": title,
@@ -224,22 +236,23 @@ class Widgets:
 def _request(formulas: list[_Formula], scalar: bool) -> Json:
     queries: dict[tuple[str, str], dict[str, str]] = {}
 
-    def name_of(text: str, formula: _Formula) -> str:
+    def name_of(metric_query: MetricQuery, formula: _Formula) -> str:
         # Each query is reduced before the formula runs, so only `last` keeps the operands at one moment.
-        is_peak = formula.figure.at != "latest" and (_HIGHEST_SAMPLE in text or not formula.reads_highest_sample)
-        aggregator = "sum" if text.endswith(".as_count()") else "max" if is_peak else "last"
+        text, modifiers = str(metric_query), metric_query.modifiers
+        is_peak = formula.figure.at != "latest" and (HIGHEST_SAMPLE in modifiers or not formula.reads_highest_sample)
+        aggregator = "sum" if AS_COUNT in modifiers else "max" if is_peak else "last"
         query = {"data_source": "metrics", "name": f"query{len(queries) + 1}", "query": text}
         if scalar:
             query["aggregator"] = aggregator
         return queries.setdefault((text, aggregator), query)["name"]
 
     written = []
-    for one in formulas:
+    for case in formulas:
         formula: Json = {
-            "formula": one.term.print(partial(name_of, formula=one)),
-            "alias": one.figure.name + (f" ({one.case})" if one.case else ""),
+            "formula": case.term.print(partial(name_of, formula=case)),
+            "alias": case.figure.name + (f" ({case.case})" if case.case else ""),
         }
-        if unit := _UNITS.get(one.figure.signal.unit):
+        if unit := _UNITS.get(case.figure.signal.unit):
             formula["number_format"] = {"unit": {"type": "canonical_unit", "unit_name": unit}}
         written.append(formula)
     return {
@@ -247,3 +260,24 @@ def _request(formulas: list[_Formula], scalar: bool) -> Json:
         "queries": [*queries.values()],
         "formulas": written,
     }
+
+
+def _custom_links(
+    pack: Pack, config: Config, keys: Mapping[str, str], variables: Sequence[str], alerts: Sequence[Alert]
+) -> Iterator[Json]:
+    """Where a widget's menu leads. `keys` has the tag of each dimension by which the widget is grouped.
+
+    The placeholders are from docs.datadoghq.com/dashboards/guide/context-links.
+    """
+    row = {dim: f"{{{{{key}.value}}}}" for dim, key in keys.items()}
+    narrowing = [dim for dim in row if dim in variables]
+    # Datadog picks a dashboard's id, so only the config can know it.
+    if (dashboard := pack.settings(config).datadog.dashboard_id) and set(narrowing) - {"cluster"}:
+        query = "&".join(f"tpl_var_{keys[dim]}={row[dim]}" for dim in narrowing)
+        times = "from_ts={{timestamp_start}}&to_ts={{timestamp_end}}"
+        yield {"label": f"Every view of this {narrowing[-1]}", "link": f"/dashboard/{dashboard}?{query}&{times}"}
+    for dim in row:
+        if url := ui_url(pack, config, dim, row):
+            yield {"label": f"This {dim} in {pack.title}", "link": url}
+    if config.links.runbooks:
+        yield from ({"label": f"Runbook: {alert.name}", "link": runbook_url(config, alert)} for alert in alerts)

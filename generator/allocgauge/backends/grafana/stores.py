@@ -1,16 +1,18 @@
 """Grafana's folder and dashboards, through the /api endpoints that versions 10 to 13 share."""
 
 import hashlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from allocgauge.documents import Json
+from allocgauge.config.model import Config
+from allocgauge.documents import Document, Json, Kind
 from allocgauge.errors import RemoteError
 from allocgauge.remote.http import Hints, Refused, Server, secret
 from allocgauge.sync import marker
 from allocgauge.sync.marker import Installation
 from allocgauge.sync.planner import Live
 from allocgauge.sync.store import Store, paged, unless_missing
+from allocgauge.sync.targets import Destination, bodies_by_key
 
 PAGE = 1000
 CONFLICT = (409, 412)
@@ -21,10 +23,20 @@ ADVICE = Hints(
 )
 
 
-def connect(url: str, ca_file: Path | None) -> Server:
-    token = secret("GRAFANA_TOKEN")
-    headers = {"Authorization": f"Bearer {token}"}
-    return Server("Grafana", url, ADVICE, headers=headers, secrets=[token], ca_file=ca_file)
+class GrafanaDestination(Destination):
+    title, kinds = "Grafana", (Kind.GRAFANA_DASHBOARD,)
+
+    def __init__(self, url: str, ca_file: Path | None) -> None:
+        token = secret("GRAFANA_TOKEN")
+        headers = {"Authorization": f"Bearer {token}"}
+        self._server = Server("Grafana", url, ADVICE, headers=headers, secrets=[token], ca_file=ca_file)
+
+    def stores(self, config: Config, documents: Sequence[Document], installation: Installation) -> Iterator[Store]:
+        title, uid = config.grafana_folder_title, config.delivery.grafana_folder_uid
+        folder = GrafanaFolder(self._server, config.name, title, uid)
+        if boards := bodies_by_key(documents, Kind.GRAFANA_DASHBOARD):
+            yield folder
+        yield GrafanaDashboards(self._server, installation, boards, folder.uid)
 
 
 def _listed(server: Server, path: str, **query: str) -> Iterator[Json]:

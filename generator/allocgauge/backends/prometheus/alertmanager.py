@@ -28,9 +28,9 @@ def inhibit_rules(queries: PrometheusQueries, instances: Sequence[AlertInstance]
         own = list(group)
         place = queries.dialect.labels(("cluster", *alert.by)).values()
         # Labels route, and an alert must not silence one that goes to other people.
-        related = (one for one in instances if one.alert in (alert, alert.implies))
-        equal = [*place, *_SENDERS, *(label for one in related for label in one.labels)]
-        for severity in dict.fromkeys(one.severity for one in own if one.warning is not None):
+        related = (instance for instance in instances if instance.alert in (alert, alert.implies))
+        equal = [*place, *_SENDERS, *(label for instance in related for label in instance.labels)]
+        for severity in dict.fromkeys(instance.severity for instance in own if instance.warning is not None):
             source, target = _matchers(alert.name, severity), _matchers(alert.name, MILDER[severity])
             yield _rule(source, target, ["override", *equal])
         if alert.implies:
@@ -45,7 +45,7 @@ def inhibit_file(rules: Sequence[Json]) -> Iterator[Document]:
 
 
 def routes_file(config: Config) -> Iterator[Document]:
-    if not (config.teams and any(pack.uses_prometheus(config) for pack in config.packs)):
+    if not config.teams:
         return
     routes = [
         {"matchers": [f'{TEAM}="{name}"'], "receiver": team.receiver or name} for name, team in config.teams.items()

@@ -23,6 +23,7 @@ _BLANK = re.compile(r"(')?\{(\w+)\}(?(1)')")
 class Annotations:
     def __init__(self, pack: Pack, config: Config, queries: PrometheusQueries, alert: Alert) -> None:
         self._dialect, self._alert = queries.dialect, alert
+        self.records_read: set[str] = set()  # by the queries that look the details up
         self._labels = self._dialect.labels(dim for dim in ("cluster", *alert.by) if dim in alert.signal.formula.dims)
         self._names = {dim: f"$labels.{label}" for dim, label in self._labels.items()}
         # The default of a dimension that has one, such as a partition, is the empty label.
@@ -49,7 +50,7 @@ class Annotations:
             "dashboard_url": board_url(pack, config, alert.board) + (f"?{selection}" if selection else ""),
         }
 
-    def annotations(self, finding: str) -> dict[str, str]:
+    def for_finding(self, finding: str) -> dict[str, str]:
         description = f"{self._alert.signal.title}: {finding}{self._after_finding}"
         return {"summary": self._alert.summary, "description": description, **self._rest}
 
@@ -69,6 +70,7 @@ class Annotations:
             tree = Top(_MEMBERS_NAMED, tree > 0, per=apart)
         if (query := self._dialect.compile(tree)) == NOTHING:
             return ""
+        self.records_read |= self._dialect.records_read_by(tree)
         # A backquote can be only inside one of the query's strings, where it may be written as an escape.
         query = query.replace("`", r"\x60").replace("%", "%%")
         for number, blank in enumerate(blanks.values(), start=1):
@@ -83,17 +85,17 @@ class Annotations:
 
 
 def without_details(description: str) -> str:
-    """For a ruler whose templates have no `query` function. The details come last."""
+    """The description up to its first detail, for a ruler whose templates have no `query` function."""
     return description.partition(f"\n{{{{- {_LOOK_UP}")[0]
 
 
 def _named_in(nodes: Iterable[Expr]) -> set[str]:
-    """The dimensions for whose values the formula has branches of its own. A blank would pick the wrong one."""
+    """The dimensions on whose values the formula branches. A placeholder for one would pick the wrong branch."""
     dims: set[str] = set()
     for node in nodes:
         match node:
             case Where(_, filters):
-                dims.update(one.dim for one in filters)
+                dims.update(condition.dim for condition in filters)
             case Tagged(_, dim):
                 dims.add(dim)
             case Given():

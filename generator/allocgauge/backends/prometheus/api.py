@@ -8,21 +8,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from allocgauge.backends.base import QueryFailed
 from allocgauge.backends.prometheus.promql.text import quote
 from allocgauge.errors import RemoteError, UsageError
+from allocgauge.model.discovery import Labels
 from allocgauge.remote.http import Hints, Refused, Server, Unclear, secret
-
-Labels = dict[str, str]
 
 GREETING_SECONDS = 5.0
 _NAMED_WITHIN_SECONDS = 3600
 _PLAIN_NAME = re.compile(r"[a-zA-Z_]\w*", re.ASCII)
 _CREDENTIALS = "set PROMETHEUS_TOKEN, or PROMETHEUS_USER and PROMETHEUS_PASSWORD; a tenant goes in PROMETHEUS_TENANT"
 _ADVICE = Hints("--prometheus takes the address that comes before /api/v1/query", _CREDENTIALS, _CREDENTIALS)
-
-
-class QueryFailed(RemoteError):
-    """The server works, but would not run this query."""
 
 
 class QueryTooLong(QueryFailed):
@@ -49,7 +45,9 @@ class PrometheusApi:
     def query(self, expr: str) -> list[tuple[Labels, float]]:
         if expr not in self._answers:
             with self._server.expecting_its_api():
-                self._answers[expr] = [(_labels(one), self._number(one["value"][1])) for one in self._result(expr)]
+                self._answers[expr] = [
+                    (_labels(series), self._number(series["value"][1])) for series in self._result(expr)
+                ]
         return self._answers[expr]
 
     @cached_property
@@ -57,7 +55,9 @@ class PrometheusApi:
         return self.names_during(self.at - _NAMED_WITHIN_SECONDS, self.at)
 
     def names_during(self, start: float, end: float) -> Collection[str] | None:
-        """The metrics' names. Unlike a pattern for `__name__`, this works on Google's Prometheus, and costs little."""
+        """The names of the metrics that had samples then, or None if the server will not say.
+
+        Unlike a pattern for `__name__`, this works on Google's Prometheus, and costs little."""
         window = {"start": f"{start:.0f}", "end": f"{end + 1:.0f}"}
         try:
             reply = self._server.request("GET", "/api/v1/label/__name__/values", query=window)
@@ -70,7 +70,7 @@ class PrometheusApi:
             return dict.fromkeys(reply["data"] or ())
 
     def names(self, pattern: str) -> list[str]:
-        """Those that match, and that a config can hold. Recording rules' names have a colon, and so are left out."""
+        """The metric names that match. A name with a colon is a recording rule's, and is left out."""
         if (found := self._index) is None:
             counted = self.query(f"count by (__name__) ({{__name__=~{quote(pattern)}}})")
             found = sorted(labels.get("__name__", "") for labels, _ in counted)
@@ -86,16 +86,16 @@ class PrometheusApi:
         return self.series(f"topk by ({', '.join(by)}) (1, {name})")
 
     def sample_times(self, selector: str, window: str) -> list[float]:
-        """When the series with the most samples was scraped."""
+        """The times of the scrapes of the series that has the most samples in the window."""
         with self._server.expecting_its_api():
-            series = [one["values"] for one in self._result(f"{selector}[{window}]")]
+            series = [series["values"] for series in self._result(f"{selector}[{window}]")]
             return [self._number(at) for at, *_ in max(series, key=len, default=[])]
 
     def points(self, expr: str, first: int, last: int, step: int) -> list[tuple[Labels, Any]]:
         """Each series' labels, and its pairs of a time and a value as the server wrote them."""
         with self._server.expecting_its_api():
             found = self._ask("query_range", {"query": expr, "start": first, "end": last, "step": step})
-            return [(_labels(one), one["values"]) for one in found]
+            return [(_labels(series), series["values"]) for series in found]
 
     def _result(self, expr: str) -> Any:
         return self._ask("query", {"query": expr} | ({"time": f"{self.at:.3f}"} if self.at else {}))
@@ -134,7 +134,7 @@ def _labels(series: Any) -> Labels:
 
 
 def _credentials() -> tuple[dict[str, str], list[str]]:
-    """The headers, and what no message may show."""
+    """The headers to send, and the secrets that no message may show."""
     token, user, tenant = (_optional(f"PROMETHEUS_{name}") for name in ("TOKEN", "USER", "TENANT"))
     headers = {"X-Scope-OrgID": tenant, "THANOS-TENANT": tenant} if tenant else {}
     if token and user:

@@ -3,20 +3,18 @@
 import re
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any
 
 import numpy as np
 
-from allocgauge.backends.history import HistoryReader, grid_of
-from allocgauge.backends.prometheus.api import Labels, PrometheusApi
+from allocgauge.backends.history import HistoryReader, RawSeries, grid_of
+from allocgauge.backends.prometheus.api import PrometheusApi
 from allocgauge.backends.prometheus.doctor.findings import faults
 from allocgauge.backends.prometheus.promql.dialect import NOTHING, PromQL
 from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.config.model import Config
 from allocgauge.expr import Expr, Metric, OverTime
 from allocgauge.kit.history.archive import FIVE_MINUTES, Period, Rollup
-from allocgauge.kit.history.grid import Grid, Subject
-from allocgauge.model.prometheus import Label
+from allocgauge.kit.history.grid import Grid
 from allocgauge.model.signals import Signal
 from allocgauge.pack import Pack
 
@@ -34,7 +32,7 @@ class PrometheusHistory(HistoryReader):
         self._api, self._names = api, api.names_during(period.start, period.end)
         self._inline = PrometheusQueries(pack, self._unrecorded).adding_clusters()
         self._recorded = PrometheusQueries(pack, config).adding_clusters() if config.recording_rules else None
-        steps = (one for one in range(1, config.scrape_interval + 1) if FIVE_MINUTES % one == 0)
+        steps = (step for step in range(1, config.scrape_interval + 1) if FIVE_MINUTES % step == 0)
         self.scrape_seconds = self.figure_seconds = max(steps)
 
     def cautions(self) -> list[str]:
@@ -43,7 +41,7 @@ class PrometheusHistory(HistoryReader):
     def samples(self, of: Expr, rollup: Rollup, by: tuple[str, ...], period: Period, bucket: int, step: int) -> Grid:
         tree = OverTime(rollup, of, _window(bucket), step=timedelta(seconds=step))
         ends = range(period.start + bucket, period.end + 1, bucket)
-        series = [one for source in self._inline.dialect.members for one in self._series(source, tree, by, ends)]
+        series = [series for source in self._inline.dialect.members for series in self._series(source, tree, by, ends)]
         return grid_of(by, series, ends, adding=rollup in ("sum", "count"))
 
     def scrapes(self, of: Expr, by: tuple[str, ...], period: Period) -> Grid:
@@ -51,9 +49,10 @@ class PrometheusHistory(HistoryReader):
         tree = OverTime("count", of, _window(self.finest_seconds))
         ends = range(period.start + self.finest_seconds, period.end + 1, self.finest_seconds)
         sources = (replace(source, replicas_apart=True) for source in self._inline.dialect.members)
-        series = [one for source in sources for one in self._series(source, tree, by, ends)]
-        fullest = dict(sorted(series, key=lambda one: len(one[1])))
-        return grid_of(by, list(fullest.items()), ends)
+        series = [series for source in sources for series in self._series(source, tree, by, ends)]
+        shortest_first = sorted(series, key=lambda pair: len(pair[1]))
+        fullest = {frozenset(subject.items()): (subject, points) for subject, points in shortest_first}
+        return grid_of(by, list(fullest.values()), ends)
 
     def figures(self, signal: Signal, by: tuple[str, ...], period: Period, bucket: int) -> Grid:
         """Recording rules are cheaper to read, but may not have been loaded for all of the period."""
@@ -74,26 +73,20 @@ class PrometheusHistory(HistoryReader):
             inline, subjects=subjects, values=np.where(np.isnan(preferred), inline.rows(subjects), preferred)
         )
 
-    def _series(self, dialect: PromQL, tree: Expr, by: tuple[str, ...], ends: range) -> list[tuple[Subject, Any]]:
+    def _series(self, dialect: PromQL, tree: Expr, by: tuple[str, ...], ends: range) -> list[RawSeries]:
         if (promql := dialect.compile(tree)) == NOTHING or not (dialect.recorded or self._may_have(dialect, tree)):
             return []
         if dialect.grouped.replicas and not dialect.replicas_apart:
             promql = dialect.across_guessed_replicas(promql)
-        spellings = [dialect.spelling(dim) for dim in by]
-        empty = [one.for_empty if isinstance(one, Label) else "" for one in spellings]
-
-        def subject(labels: Labels) -> Subject:
-            found = (labels.get(one.name, "") if one else "" for one in spellings)
-            return tuple("" if value == stand_in else value for value, stand_in in zip(found, empty, strict=True))
-
-        return [(subject(labels), points) for labels, points in self._api.points(promql, ends[0], ends[-1], ends.step)]
+        series = self._api.points(promql, ends[0], ends[-1], ends.step)
+        return [(dialect.subject(labels, by), points) for labels, points in series]
 
     def _may_have(self, dialect: PromQL, tree: Expr) -> bool:
-        """A long formula costs time at every step, even over no series."""
+        """Whether any metric of the tree existed. A long formula costs time at every step, even over no series."""
         read = (
-            one.source.names.get(node)
-            for one in dialect.members
-            for node in one.nodes([tree])
+            member.source.names.get(node)
+            for member in dialect.members
+            for node in member.nodes([tree])
             if isinstance(node, Metric)
         )
         names = self._names

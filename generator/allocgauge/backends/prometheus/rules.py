@@ -1,7 +1,7 @@
 """Prometheus rule files: alerts, and the recording rules for every named part."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import timedelta
 from itertools import chain, groupby
 from pathlib import PurePosixPath
@@ -46,11 +46,15 @@ def alerting_rules(
 ) -> Iterator[Document]:
     queries = queries.for_alerts()
     by_alert = groupby(instances, lambda instance: instance.alert)
-    rules = [rule for alert, own in by_alert for rule in _AlertRules(pack, config, queries, alert).of(list(own))]
+    rules: list[Json] = []
+    records_read: set[str] = set()
+    for alert, of_alert in by_alert:
+        writer = _AlertRules(pack, config, queries, alert)
+        rules += writer.of(list(of_alert))
+        records_read |= writer.records_read
     about = f"Alerts for {pack.title}."
     if queries.dialect.for_alerts:
-        texts = [text for rule in rules for text in (rule["expr"], rule.get("annotations", {}).get("description", ""))]
-        rules = [*_records_of_parts(pack, queries, texts), *rules]
+        rules = [*_records_of_parts(pack, queries, records_read), *rules]
         about += " The file records what they read, under names of its own, so it needs no other."
     if rules:
         yield _rule_file(f"monitors/prometheus/{pack.name}-alerts.yaml", about, config, rules)
@@ -62,11 +66,11 @@ def _rule_file(path: str, about: str, config: Config, rules: list[Json]) -> Docu
     return Document(path, {"groups": [group]}, Kind.PROMETHEUS_RULES, key, comment(about) + comment(GENERATED))
 
 
-def _records_of_parts(pack: Pack, queries: PrometheusQueries, readers: Sequence[str] | None = None) -> list[Json]:
+def _records_of_parts(pack: Pack, queries: PrometheusQueries, wanted: Collection[str] | None = None) -> list[Json]:
     return [
-        _record(one.name, one.part.about, one.rule, member)
+        _record(record.name, record.part.about, record.rule, member)
         for member in queries.dialect.members
-        for one in records(pack, member, readers)
+        for record in records(pack, member, wanted)
     ]
 
 
@@ -84,34 +88,40 @@ class _AlertRules:
         self.settings = pack.settings(config).prometheus.whole
         self.is_mentioned = pack.is_mentioned(config)
         self.record = f"alert:{alert.name}:figure"
-        self.page = Annotations(pack, config, queries, alert)
+        self.annotations = Annotations(pack, config, queries, alert)
+        self.records_read: set[str] = set()  # by the rules that have been written so far, and by their annotations
+
+    def _compile(self, tree: Expr) -> str:
+        self.records_read |= self.dialect.records_read_by(tree)
+        return self.dialect.compile(tree)
 
     def of(self, instances: Sequence[AlertInstance]) -> Iterator[Json]:
         if self.alert.op == "missing":
             if silent := self._silent_clusters():
-                yield from (self._rule(one, self._among(silent, one), one.severity, "no data") for one in instances)
+                yield from (
+                    self._rule(instance, self._among(silent, instance), instance.severity, "no data")
+                    for instance in instances
+                )
             return
         # Recorded, the figure is computed once an interval, not once for each threshold, override and bridged scrape.
-        copies = sum(1 + len(one.selection.without) for one in instances)
+        copies = sum(1 + len(instance.selection.without) for instance in instances)
         shared = self.dialect.recorded or copies > 1 + SELF_CONTAINED_OVERRIDES
-        if shared and any(self._only_picks_series(one.selection) for one in instances):
+        if shared and any(self._only_picks_series(instance.selection) for instance in instances):
             signal = self.alert.signal
-            yield _record(
-                self.record, f"{signal.title}: {signal.definition}", self.dialect.compile(self.figure), self.dialect
-            )
+            yield _record(self.record, f"{signal.title}: {signal.definition}", self._compile(self.figure), self.dialect)
         # A team that owns things in several dimensions still gets one rule.
         alike = defaultdict(list)
         for instance in instances:
             alike[instance.override, *instance.labels.items()].append(instance)
         for same in alike.values():
             yield from self._thresholds(
-                same[0], union(self._latest(one.selection, shared) for one in same).within(ATOM)
+                same[0], union(self._latest(instance.selection, shared) for instance in same).within(ATOM)
             )
 
     def _latest(self, selection: Selection, shared: bool) -> str:
         if shared and self._only_picks_series(selection):
             return self.dialect.latest_recorded(self.record, selection.where, selection.without, BRIDGED_SCRAPES)
-        return self.dialect.compile(OverTime("last", self._figure(selection), BRIDGED_SCRAPES))
+        return self._compile(OverTime("last", self._figure(selection), BRIDGED_SCRAPES))
 
     def _figure(self, selection: Selection) -> Expr:
         scope = scope_of(self.alert.signal, self.by, selection.where, selection.without)
@@ -119,7 +129,10 @@ class _AlertRules:
         return figure.unless(scope.roll_up(exempt, "max")) if exempt else figure
 
     def _only_picks_series(self, selection: Selection) -> bool:
-        """A filter on any other dimension, or on one run of a job, changes what is summed."""
+        """Whether the selection only picks among the alert's own series, so that it can filter their record.
+
+        A filter on any other dimension, or on one run of a job, changes what is summed.
+        """
         matches = [*selection.where, *chain.from_iterable(selection.without)]
         return all(match.dim in self.labels for match in matches) and not self.dialect.names_a_child(matches)
 
@@ -133,7 +146,7 @@ class _AlertRules:
         heartbeat, settings = self.alert.heartbeat, self.settings
 
         def clusters(series: Expr) -> str:
-            return self.dialect.compile(Scope(frozenset({"cluster"})).roll_up(series, "count"))
+            return self._compile(Scope(frozenset({"cluster"})).roll_up(series, "count"))
 
         now, lately = (clusters(OverTime("last", heartbeat, window)) for window in (BRIDGED_SCRAPES, MISSED_FOR))
         label = settings.named_cluster_label
@@ -146,8 +159,8 @@ class _AlertRules:
         silent = f"({' or '.join(awaited)}) unless {now}"
         if not label:
             silent += f" unless {clusters(_relabelled(heartbeat))}"
-        # One more alert, with no cluster's name, only when there is no name left to give.
-        # Few run every scheduler, so one that the config does not mention is no longer missed by then.
+        # After MISSED_FOR no cluster's name is left, and one alert without a name takes over. Few sites run every
+        # scheduler, so that alert is only for a pack that the config mentions.
         return f"{silent} or absent({lately})" if self.is_mentioned and not settings.expected_clusters else silent
 
     def _thresholds(self, instance: AlertInstance, latest: str) -> Iterator[Json]:
@@ -160,6 +173,7 @@ class _AlertRules:
 
     def _rule(self, instance: AlertInstance, expr: str, severity: str, finding: str) -> Json:
         alert = self.alert
+        self.records_read |= self.annotations.records_read
         return {
             "alert": alert.name,
             "expr": explained(f"{alert.summary}.", expr),
@@ -169,13 +183,13 @@ class _AlertRules:
                 **({"override": instance.override} if instance.override else {}),
                 **{name: _literal(value) for name, value in instance.labels.items()},
             },
-            "annotations": self.page.annotations(finding)
+            "annotations": self.annotations.for_finding(finding)
             | {name: _literal(text) for name, text in instance.annotations.items()},
         }
 
 
 def _relabelled(heartbeat: Expr) -> Expr:
-    """Each cluster whose last target to report began, after that, to report under other cluster labels."""
+    """The clusters that only seem silent: the last target to report in each went on under other cluster labels."""
 
     def sample_time(reducer: Literal["min", "max"]) -> Expr:
         times = OverTime(reducer, Call("timestamp", heartbeat), MISSED_FOR, step=_RELABELLING_STEP)

@@ -1,71 +1,29 @@
-"""One pack's live telemetry on one backend, read as a config says."""
+"""One pack's present figures in a Prometheus."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable
 from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import Self
 
-from allocgauge.backends.prometheus.api import Labels, PrometheusApi, QueryFailed
+from allocgauge.backends.base import QueryFailed
+from allocgauge.backends.prometheus.api import PrometheusApi
 from allocgauge.backends.prometheus.promql.dialect import PromQL
 from allocgauge.backends.prometheus.promql.text import aggregate, selector
 from allocgauge.backends.prometheus.queries import PrometheusQueries, each_dialect
+from allocgauge.backends.telemetry import Subject, Telemetry
 from allocgauge.config.model import Config
-from allocgauge.expr import Dims, Expr, Metric, Scope, walk
-from allocgauge.expr.switches import Cases
+from allocgauge.expr import Dims, Expr, Metric, Scope
 from allocgauge.kit.discovery import NAME, values
 from allocgauge.model.diagnosis import Cause
+from allocgauge.model.discovery import Labels
 from allocgauge.model.signals import Signal
 from allocgauge.pack import Pack
 
-# What a figure is about, as (dimension, value) pairs. Empty values are left out.
-Subject = frozenset[tuple[str, str]]
-
-
-def metrics_in(tree: Expr) -> list[Metric]:
-    roots = tree.cases.values() if isinstance(tree, Cases) else [tree]
-    return [node for node in walk(roots) if isinstance(node, Metric)]
-
-
-class Telemetry(ABC):
-    def __init__(self, pack: Pack, config: Config) -> None:
-        self.pack, self.config = pack, config
-        self.diagnosis = pack.diagnosis
-
-    @property
-    @abstractmethod
-    def metrics(self) -> list[Metric]:
-        """Those that the source has a name for."""
-
-    @abstractmethod
-    def label_of(self, dim: str) -> str:
-        """In words."""
-
-    @abstractmethod
-    def tree(self, signal: Signal, by: Iterable[str]) -> Expr | None:
-        """None where this backend cannot give the signal."""
-
-    @abstractmethod
-    def read(self, tree: Expr) -> dict[Subject, float]: ...
-
-    @abstractmethod
-    def why_absent(self, signal: Signal, subject: Subject, dims: Iterable[str]) -> str:
-        """Why the signal, grouped by `dims`, has no figure for this subject."""
-
-    def metrics_of(self, signal: Signal) -> list[Metric]:
-        return metrics_in(signal.formula.build(Scope()))
-
-    def affects(self, cause: Cause, signal: Signal) -> bool:
-        return not cause.affects or not {signal, *self.metrics_of(signal)}.isdisjoint(cause.affects)
-
-    def caveat(self, signal: Signal) -> str:
-        return ""
-
 
 class PrometheusTelemetry(Telemetry):
-    """One source's, or with `number` left out, that of all the pack's sources together."""
+    """The telemetry of the pack's source with this `number`, or without one, of all its sources together."""
 
     def __init__(self, pack: Pack, config: Config, api: PrometheusApi, number: int | None = None) -> None:
         self.queries = PrometheusQueries(pack, config)
@@ -90,10 +48,12 @@ class PrometheusTelemetry(Telemetry):
         return [cls(pack, config, api, number) for number in range(len(pack.for_each_source(config)))]
 
     def of_each_cluster(self) -> list[Self]:
-        """They ask the same queries, each grouped by cluster, so many clusters cost no more than one."""
+        """A view of each cluster. All views ask the same queries, grouped by cluster, so they share the replies."""
         if not (label := self.unrecorded.cluster_label):
             return [self]
-        series = (labels for one in (*self.diagnosis.targets, self.diagnosis.leader) for labels in self.series(one))
+        series = (
+            labels for metric in (*self.diagnosis.targets, self.diagnosis.leader) for labels in self.series(metric)
+        )
         return [self.in_cluster(cluster) for cluster in sorted(values(series, label))] or [self]
 
     def in_cluster(self, cluster: str | None) -> Self:
@@ -101,9 +61,9 @@ class PrometheusTelemetry(Telemetry):
         narrowed.cluster, narrowed._subjects = cluster, cache(narrowed._find_subjects)
         return narrowed
 
-    def _here(self, promql: str) -> list[tuple[Labels, float]]:
+    def _in_this_cluster(self, promql: str) -> list[tuple[Labels, float]]:
         label = self.unrecorded.cluster_label or ""
-        return [one for one in self.api.query(promql) if self.cluster in (None, one[0].get(label, ""))]
+        return [series for series in self.api.query(promql) if self.cluster in (None, series[0].get(label, ""))]
 
     @property
     def metrics(self) -> list[Metric]:
@@ -120,7 +80,7 @@ class PrometheusTelemetry(Telemetry):
         return self._metrics_of(signal)
 
     def read(self, tree: Expr) -> dict[Subject, float]:
-        return self.by_subject(self.queries.dialect.compile(tree), tree.dims)
+        return self.run(self.queries.dialect.compile(tree), tree.dims)
 
     def why_absent(self, signal: Signal, subject: Subject, dims: Iterable[str]) -> str:
         cause = self.cause_of_absence(signal, subject, dims)
@@ -139,7 +99,7 @@ class PrometheusTelemetry(Telemetry):
             shared = evidence.dims.intersection(self.unrecorded.labels(dims))
             return frozenset(pair for pair in subject if pair[0] in shared) in self._subjects(evidence, shared)
 
-        # What must be missing comes first, since it is the cheaper to look for.
+        # The evidence that must be missing is checked first, since that is cheaper.
         return not any(map(has_data, cause.unseen)) and all(map(has_data, cause.seen))
 
     def count(self, evidence: Expr) -> int:
@@ -149,7 +109,7 @@ class PrometheusTelemetry(Telemetry):
 
     def count_of(self, promql: str, reducer: str = "count") -> int:
         try:
-            found = self._here(aggregate(reducer, filter(None, [self.unrecorded.cluster_label]), promql))
+            found = self._in_this_cluster(aggregate(reducer, filter(None, [self.unrecorded.cluster_label]), promql))
         except QueryFailed:
             if not self.refuses_patterns(promql):
                 raise
@@ -167,35 +127,37 @@ class PrometheusTelemetry(Telemetry):
         return False
 
     def is_named(self, metric: Metric) -> bool:
-        """The index settles that a metric is absent, without a query."""
+        """Whether the metric may exist. The server's index of names can rule it out without a query."""
         source = self.unrecorded.source
         forms = series.forms if (series := source.names[metric]) else ()
-        return metric in source.stand_ins or any(one.pattern or self.api.may_have(one.name) for one in forms)
+        return metric in source.stand_ins or any(form.pattern or self.api.may_have(form.name) for form in forms)
 
     def live_names(self, metrics: Iterable[Metric]) -> list[str]:
+        """The metrics as this source names them, with any matcher that is part of a name."""
         source = self.unrecorded.source
         found = filter(None, map(source.names.get, metrics))
         named = (
-            replace(one, matchers=tuple(it for it in one.matchers if it.label in source.naming_labels)) for one in found
+            replace(series, matchers=tuple(part for part in series.matchers if part.label in source.naming_labels))
+            for series in found
         )
-        return [selector(one, []) if one.matchers else one.name for one in named]
+        return [selector(series, []) if series.matchers else series.name for series in named]
 
     def series(self, evidence: Expr) -> list[Labels]:
-        """Each replica's on its own."""
-        return [labels for labels, _ in self._here(self._each_replica.compile(evidence))]
+        """The labels of each series, with every replica's copy listed."""
+        return [labels for labels, _ in self._in_this_cluster(self._each_replica.compile(evidence))]
 
     @cached_property
     def _each_replica(self) -> PromQL:
         return replace(self.queries.dialect, recorded=False, replica_label=None).always_grouping
 
     def name_of_target(self, labels: Labels) -> str:
-        own = (labels.get(one) for one in self.daemon_labels if one != "instance")
+        own = (labels.get(label) for label in self.daemon_labels if label != "instance")
         return next(filter(None, own), labels.get("instance", ""))
 
     @property
     def daemon_labels(self) -> list[str]:
-        """Those that tell its targets apart."""
-        dims = (dim for dim in ("node", "rm") if any(dim in one.dims for one in self.diagnosis.targets))
+        """The labels that tell the pack's targets apart."""
+        dims = (dim for dim in ("node", "rm") if any(dim in target.dims for target in self.diagnosis.targets))
         return [*self.unrecorded.labels(dims).values()]
 
     def _find_metrics(self, signal: Signal) -> list[Metric]:
@@ -205,15 +167,16 @@ class PrometheusTelemetry(Telemetry):
     def _find_subjects(self, evidence: Expr, dims: Dims) -> Container[Subject]:
         if not dims:
             return [frozenset()] if self.count(evidence) else []
-        return self.by_subject(self.unrecorded.compile(Scope(dims).roll_up(evidence, "count")), dims)
+        return self.run(self.unrecorded.compile(Scope(dims).roll_up(evidence, "count")), dims)
 
-    def by_subject(self, promql: str, dims: Iterable[str]) -> dict[Subject, float]:
-        """A cluster that the config does not name is called by the values of its labels."""
-        names, found = self.unrecorded.labels(dims), self._here(promql)
+    def run(self, query: str, dims: Iterable[str]) -> dict[Subject, float]:
+        dims = list(dims)
+        return {
+            frozenset(self.queries.dialect.subject(labels, dims).items()): value
+            for labels, value in self._in_this_cluster(query)
+            if math.isfinite(value)
+        }
 
-        def subject(labels: Labels) -> Subject:
-            guessed = "/".join(filter(None, map(labels.get, self.queries.dialect.grouped.clusters)))
-            named = {"cluster": guessed} | {dim: labels.get(name, "") for dim, name in names.items()}
-            return frozenset((dim, value) for dim, value in named.items() if value)
-
-        return {subject(labels): value for labels, value in found if math.isfinite(value)}
+    @property
+    def why_empty(self) -> str:
+        return self.queries.why_empty

@@ -33,5 +33,6 @@ NOMAD = Pack(
     datadog=dogstatsd.source,
     policies=autoscale.policies,
     history=_history,
+    advice_switches={"memory-max": "Advise memory with memory_max for every Nomad task."},
     warnings=autoscale.warnings,
 )

@@ -1,6 +1,6 @@
 from typing import TYPE_CHECKING
 
-from allocgauge.model.exporter import Scrape
+from allocgauge.model.exporter import PackExporter, Scrape
 from allocgauge.model.prometheus import PrometheusSource
 from allocgauge.pack import Pack
 from allocgauge.packs.yarn import alerts, boards, dimensions, settings, signals
@@ -45,7 +45,11 @@ YARN = Pack(
     prometheus=_prometheus,
     datadog=datadog.source,
     collectors=lambda config: jmx_exporter.files(config) | deployment.files(config),
-    exporter=_exporter,
+    exporter=PackExporter(
+        server="ResourceManager",
+        about="Read YARN's REST API there, such as http://rm1:8088. With HA, give each one.",
+        load=_exporter,
+    ),
     history=_history,
     warnings=datadog.warnings,
     query_notes=dimensions.query_notes,

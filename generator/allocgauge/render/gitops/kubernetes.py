@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from allocgauge import yamltext
 from allocgauge.config.model import Config
-from allocgauge.documents import Document, Json, Kind
+from allocgauge.documents import Document, Json, Kind, of_kind
 from allocgauge.errors import UsageError
-from allocgauge.render.gitops.parts import folder_title, has_alerts, of_kind, rule_groups, split
+from allocgauge.render.gitops.parts import has_alerts, rule_groups, split
 
 _FOLDER = "deploy/kubernetes"
 _OBJECT_LIMIT = 1024 * 1024
@@ -32,7 +32,7 @@ def _config_maps(documents: list[Document], config: Config) -> Iterator[Json]:
     for board in of_kind(documents, Kind.GRAFANA_DASHBOARD):
         resource = _object(config, "v1", "ConfigMap", board.key, data={f"{board.key}.json": board.text()})
         resource["metadata"]["labels"] |= config.delivery.kubernetes.sidecar_labels
-        resource["metadata"]["annotations"]["grafana_folder"] = folder_title(config)
+        resource["metadata"]["annotations"]["grafana_folder"] = config.grafana_folder_title
         yield resource
 
 
@@ -41,7 +41,7 @@ def _grafana_dashboards(documents: list[Document], config: Config) -> Iterator[J
     for board in of_kind(documents, Kind.GRAFANA_DASHBOARD):
         spec = {
             "instanceSelector": {"matchLabels": config.delivery.kubernetes.instance_selector},
-            **({"folderUID": uid} if uid else {"folder": folder_title(config)}),
+            **({"folderUID": uid} if uid else {"folder": config.grafana_folder_title}),
             "json": board.text(),
         }
         yield _object(config, "grafana.integreatly.org/v1beta1", "GrafanaDashboard", board.key, spec=spec)
@@ -96,6 +96,6 @@ def _object(config: Config, api_version: str, kind: str, name: str, **content: J
 
 
 def _object_name(name: str) -> str:
-    """Where the name has to change, a digest keeps it apart from others that change alike."""
+    """A name that has to be changed to be valid gets a digest, so that two names never become one."""
     valid = "-".join(re.findall(r"[a-z0-9]+", name.lower()))[:200].rstrip("-")
     return name if valid == name else f"{valid}-{hashlib.sha256(name.encode()).hexdigest()[:8]}".lstrip("-")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from allocgauge.config.model import Config
-from allocgauge.documents import Document, Kind
-from allocgauge.render.gitops.parts import has_alerts, of_kind, rule_groups
+from allocgauge.documents import Document, Kind, of_kind
+from allocgauge.render.gitops.parts import has_alerts, rule_groups
 
 _FOLDER = "deploy/mixin"
 _MIXIN = """\

@@ -3,33 +3,27 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from allocgauge.config.model import Config
-from allocgauge.documents import Document, Json, Kind
+from allocgauge.documents import Document, Json, Kind, of_kind
 
 RULES_PER_GROUP = 20  # Mimir's default limit
 
 
-def of_kind(documents: Iterable[Document], *kinds: Kind) -> list[Document]:
-    return [document for document in documents if document.kind in kinds]
-
-
-def folder_title(config: Config) -> str:
-    return config.delivery.grafana_folder or config.name
-
-
 def has_alerts(group: Json) -> bool:
-    """Such a group may also record figures for its own alerts."""
+    """A group with alerts may also have recording rules, for its own alerts to read."""
     return any("alert" in rule for rule in group["rules"])
 
 
 def rule_groups(documents: Iterable[Document]) -> list[Json]:
-    """Those that only record come first, so that none reads a later group's record."""
+    """Groups without alerts come first, so that no group reads a later group's records."""
     groups = (group for document in of_kind(documents, Kind.PROMETHEUS_RULES) for group in document.body["groups"])
     return sorted(groups, key=has_alerts)
 
 
 def split(group: Json) -> Iterator[Json]:
-    """Groups run at different instants, so neighbours such as `x:used` and `x:allocated` stay in one."""
+    """The group in parts of at most RULES_PER_GROUP rules.
+
+    Parts are evaluated at different instants, so two sides of a ratio, `x:used` and `x:allocated`, stay in one part.
+    """
     parts: list[list[Json]] = []
     for subject, run in groupby(group["rules"], key=lambda rule: rule.get("record", "").rpartition(":")[0]):
         rules, size = list(run), RULES_PER_GROUP if subject else 1

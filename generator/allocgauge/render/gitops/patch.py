@@ -3,17 +3,17 @@
 import json
 import re
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import _jsonnet
 
+from allocgauge.backends.request import QueryRequest, answer
 from allocgauge.config.model import Config
-from allocgauge.documents import Document, Json, Kind
+from allocgauge.documents import Document, Json, Kind, of_kind
 from allocgauge.errors import UsageError, nearest
-from allocgauge.render.gitops import patch_library
-from allocgauge.render.gitops.parts import of_kind
 from allocgauge.render.gitops.patch_shapes import first_fault
 
 # Each field of a patch, with the kind of its documents and the path of a new one.
@@ -31,6 +31,15 @@ local patch = import %s;
 local result = { [name]: std.extVar(name) for name in %s } + patch;
 if std.isObject(patch) then { [name]: result[name] for name in std.objectFieldsAll(patch) } else null
 """
+_LIBRARY_NAME = "allocgauge.libsonnet"
+# A native function takes only plain values, so the arguments travel as JSON.
+_LIBRARY = """{
+  query(signal, by=[], where={}, match={}, variables=[], backend='prometheus', recorded=false)::
+    local answer = std.native('query')(std.toString({
+      signal: signal, by: by, where: where, match: match, variables: variables, backend: backend, recorded: recorded,
+    }));
+    std.foldl(function(query, warning) std.trace(warning, query), answer.warnings, answer.query),
+}"""
 
 
 def patched(documents: list[Document], patch: Path, config: Config) -> list[Document]:
@@ -58,7 +67,8 @@ def patched(documents: list[Document], patch: Path, config: Config) -> list[Docu
                 hint = "" if key in before else f" (no generated document has this key); {nearest(key, before)}"
                 raise _fault(patch, key, f"{name}.{key}: {fault}{hint}")
             body = _in_order_of(old.body, body)
-            documents.append(replace(old, body=_completed(body, key) if kind is Kind.GRAFANA_DASHBOARD else body))
+            body = _completed(body, key) if kind is Kind.GRAFANA_DASHBOARD else body
+            documents.append(replace(old, body=body, is_patched=body != old.body))
     return documents
 
 
@@ -68,7 +78,7 @@ def _evaluate(patch: Path, documents: list[Document], config: Config) -> Any:
         for name, (kind, _) in _SECTIONS.items()
     }
     program = _PROGRAM % (json.dumps(str(patch), ensure_ascii=False), json.dumps(list(given)))
-    callbacks = {"import_callback": _import, "native_callbacks": patch_library.native_functions(config)}
+    callbacks = {"import_callback": _import, "native_callbacks": _native_functions(config)}
     try:
         return json.loads(_jsonnet.evaluate_snippet(_WRAPPER, program, ext_codes=given, **callbacks))
     except RuntimeError as error:
@@ -77,8 +87,8 @@ def _evaluate(patch: Path, documents: list[Document], config: Config) -> Any:
 
 def _import(folder: str, name: str) -> tuple[str, bytes]:
     path = Path(folder, name)
-    if name == patch_library.NAME and not path.exists():
-        return f"<{name}>", patch_library.SOURCE.encode()
+    if name == _LIBRARY_NAME and not path.exists():
+        return f"<{name}>", _LIBRARY.encode()
     return str(path), path.read_text("utf-8-sig").encode()
 
 
@@ -129,3 +139,12 @@ def _completed(board: Json, uid: str) -> Json:
             panel["gridPos"] = {"h": 1 if panel["type"] == "row" else 9, "w": 24, "x": 0, "y": bottom}
             bottom += panel["gridPos"]["h"]
     return {**board, "uid": uid}
+
+
+def _native_functions(config: Config) -> dict[str, tuple[tuple[str, ...], Callable[[str], Json]]]:
+    def query(arguments: str) -> Json:
+        warnings: list[str] = []
+        text = answer(QueryRequest.of(**json.loads(arguments)), config, warnings.append)
+        return {"query": text, "warnings": warnings}
+
+    return {"query": (("arguments",), query)}

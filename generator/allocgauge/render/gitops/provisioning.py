@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from allocgauge.config.model import Config
-from allocgauge.documents import Document, Kind
-from allocgauge.render.gitops.parts import folder_title, of_kind
+from allocgauge.documents import Document, Kind, of_kind
 
 
 def provider(documents: list[Document], config: Config) -> Iterator[Document]:
@@ -14,7 +13,7 @@ def provider(documents: list[Document], config: Config) -> Iterator[Document]:
     entry = {
         "name": config.name,
         "type": "file",
-        "folder": _literal(folder_title(config)),
+        "folder": _literal(config.grafana_folder_title),
         **({"folderUid": delivery.grafana_folder_uid} if delivery.grafana_folder_uid else {}),
         "allowUiUpdates": False,
         "options": {"path": _literal(delivery.provisioning_path or f"/var/lib/grafana/dashboards/{config.name}")},

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from allocgauge.config.model import Config
-from allocgauge.documents import Document, Kind
-from allocgauge.render.gitops.parts import folder_title, of_kind
+from allocgauge.documents import Document, Kind, of_kind
 from allocgauge.render.hcl import quote
 
 _PROVIDER = """\
@@ -71,7 +70,7 @@ def modules(documents: list[Document], config: Config) -> Iterator[Document]:
         yield _module(
             "grafana",
             _PROVIDER.format(name="grafana", source="grafana/grafana", version="3.0"),
-            _FOLDER.format(title=quote(folder_title(config)), uid=quote(uid) if uid else "null"),
+            _FOLDER.format(title=quote(config.grafana_folder_title), uid=quote(uid) if uid else "null"),
             _resources("grafana_dashboard", "config_json", _FILE, boards, _IN_FOLDER),
         )
     boards, monitors = of_kind(documents, Kind.DATADOG_DASHBOARD), of_kind(documents, Kind.DATADOG_MONITOR)

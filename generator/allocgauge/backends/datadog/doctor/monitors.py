@@ -1,24 +1,23 @@
 """How many groups each monitor judges on a Datadog account. One that judges none is silent whatever happens."""
 
-import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from allocgauge.alerting.own_alerts import alerts_of
+from allocgauge.backends.base import QueryFailed
 from allocgauge.backends.checkup import Checkup, Verdict
 from allocgauge.backends.datadog.api import DatadogApi
-from allocgauge.backends.datadog.text import MONITOR_QUERY
-from allocgauge.backends.prometheus.api import QueryFailed
-from allocgauge.documents import Document, Kind
+from allocgauge.backends.datadog.doctor.signals import examine_signals
+from allocgauge.backends.datadog.telemetry import DatadogTelemetry
+from allocgauge.documents import Document, EmittedQuery, Kind, of_kind
 from allocgauge.kit.slugs import slug
 from allocgauge.model.alerts import Alert
 from allocgauge.model.datadog import BY_ENV
 from allocgauge.model.diagnosis import Cause, State
-from allocgauge.pack import Pack
 from allocgauge.tables.text import listing
 
 _BY_ENV = f"-{slug(*BY_ENV.split())}"
-_GROUPING = re.compile(r" by \{([^{}]*)\}")
 
 
 class _Groups(NamedTuple):
@@ -27,13 +26,12 @@ class _Groups(NamedTuple):
     lacking: list[str]
 
 
-def examine_monitors(
-    pack: Pack, alerts: Sequence[Alert], signals: Checkup, documents: Sequence[Document], api: DatadogApi
-) -> Checkup:
-    of_signal = {verdict.subject: verdict for verdict in signals.verdicts}
+def examine_monitors(telemetry: DatadogTelemetry, documents: Sequence[Document]) -> Checkup:
+    pack, api = telemetry.pack, telemetry.api
+    of_signal = {verdict.subject: verdict for verdict in examine_signals(telemetry).verdicts}
     verdicts: list[Verdict] = []
     lacking: list[str] = []
-    for alert in alerts:
+    for alert in alerts_of(pack, telemetry.config):
         found = {}
         for name, figure in _figures(alert, documents).items():
             try:
@@ -53,7 +51,7 @@ def examine_monitors(
 
 
 def _verdict(name: str, alert: Alert, groups: _Groups, judging: set[str], of_signal: Verdict | None) -> Verdict:
-    """A monitor and its twin are one in `judging`, which has the alert's monitors that judge some group."""
+    """`judging` names the alert's monitors that judge some group. A monitor and its twin by env share one name."""
     judges = f"judges {groups.judged} group{'s' * (groups.judged != 1)}"
     if groups.unseen:
         return Verdict(name, State.FAULT, f"{judges}, and cannot see {groups.unseen}; see missing-tags")
@@ -70,15 +68,18 @@ def _verdict(name: str, alert: Alert, groups: _Groups, judging: set[str], of_sig
     return Verdict(name, of_signal.state, f"{judges}; see {alert.signal.id}")
 
 
-def _figures(alert: Alert, documents: Sequence[Document]) -> dict[str, str]:
-    """By file name, after any patch: a monitor's query without its window and threshold, as the query API takes it."""
-    monitors = {PurePosixPath(one.path).stem: one.body for one in documents if one.kind == Kind.DATADOG_MONITOR}
-    own = {name: body for name, body in monitors.items() if name.partition("-")[0] == alert.name}
-    return {name: found[1].strip() for name, body in own.items() if (found := MONITOR_QUERY.fullmatch(body["query"]))}
+def _figures(alert: Alert, documents: Sequence[Document]) -> dict[str, EmittedQuery]:
+    """The query of each of the alert's monitors, without its window and threshold, by the monitor's file name."""
+    monitors = {PurePosixPath(monitor.path).stem: monitor for monitor in of_kind(documents, Kind.DATADOG_MONITOR)}
+    return {
+        name: query
+        for name, monitor in monitors.items()
+        if name.partition("-")[0] == alert.name
+        for query in monitor.queries
+    }
 
 
-def _groups(figure: str, api: DatadogApi) -> _Groups:
-    keys = {key.strip() for grouping in _GROUPING.findall(figure) for key in grouping.split(",")}
-    missing = [keys - tags.keys() for tags, _ in api.query(figure)]
-    unseen = [one for one in missing if one]
-    return _Groups(len(missing) - len(unseen), len(unseen), sorted(set().union(*unseen)))
+def _groups(figure: EmittedQuery, api: DatadogApi) -> _Groups:
+    missing_keys = [figure.group_keys - tags.keys() for tags, _ in api.query(figure.text)]
+    unseen = list(filter(None, missing_keys))
+    return _Groups(len(missing_keys) - len(unseen), len(unseen), sorted(set().union(*unseen)))

@@ -6,19 +6,42 @@ from dataclasses import replace
 from itertools import pairwise
 from statistics import median
 
+from allocgauge.backends.base import FirstLook
+from allocgauge.backends.datadog.api import DatadogApi
 from allocgauge.backends.datadog.telemetry import DatadogTelemetry
-from allocgauge.backends.prometheus.api import Labels
-from allocgauge.backends.prometheus.telemetry import metrics_in
+from allocgauge.backends.telemetry import metrics_in
+from allocgauge.config.model import Config
 from allocgauge.expr import Metric, Scope, Unit
 from allocgauge.model.diagnosis import Cause, State
+from allocgauge.model.discovery import Labels
+from allocgauge.pack import Pack
 from allocgauge.tables.text import listing
 
 _FLUSH_SECONDS = 10  # an Agent's, for DogStatsD
 _NO_FILL = ".fill(null)"
 
 
+def first_look(pack: Pack, defaults: Config, api: DatadogApi) -> FirstLook:
+    """The settings for the first of the pack's Datadog sources whose metrics arrive."""
+    diagnosis = pack.diagnosis
+    choice = diagnosis.datadog_source
+    candidates: list[dict[str, object]] = [{choice.key: option} for option in choice.options] if choice else [{}]
+    for settings in candidates:
+        telemetry = DatadogTelemetry(pack, pack.with_settings(defaults, "datadog", settings), api)
+        if not places(telemetry):
+            continue
+        if (by_env := group_by_env(telemetry)) is not None:
+            settings["group_by_env"] = by_env
+        if cluster := cluster_label(telemetry):
+            settings["cluster_label"] = cluster
+        if diagnosis.if_sparse and is_sparse(telemetry):
+            settings[diagnosis.if_sparse.key] = diagnosis.if_sparse.options[0]
+        return FirstLook(True, settings)
+    return FirstLook(False, {})
+
+
 def places(telemetry: DatadogTelemetry) -> list[list[Labels]]:
-    """For one gauge of each alert, the environments and clusters that it comes from."""
+    """For one gauge of each alert, the `env` and cluster tags of each place that sends it."""
     keys = (*telemetry.queries.dialect.keys(["cluster"]), *_usual_cluster_tags(telemetry))
     dialect = replace(telemetry.queries.dialect, grouping={"cluster": keys})
     queries = (dialect.compile(gauge.reduce("max", ["cluster"])).inline for gauge in _gauges(telemetry))
@@ -31,13 +54,13 @@ def always_has(telemetry: DatadogTelemetry, key: str) -> bool:
 
 
 def group_by_env(telemetry: DatadogTelemetry) -> bool | None:
-    """None if only some series have the tag, since each monitor then needs its twin."""
+    """Whether series have an `env` tag. None if only some do, since each monitor then needs its twin."""
     tagged = {"env" in tags for of_gauge in places(telemetry) for tags in of_gauge}
     return tagged.pop() if len(tagged) == 1 else None
 
 
 def cluster_label(telemetry: DatadogTelemetry) -> str | None:
-    """None too if the source has a tag of its own for clusters."""
+    """A usual cluster tag that all series have. None if there is none, or if the source has a tag of its own."""
     if telemetry.queries.dialect.keys(["cluster"]) != ["env"]:
         return None
     return next((key for key in _usual_cluster_tags(telemetry) if always_has(telemetry, key)), None)
@@ -47,7 +70,7 @@ def is_sparse(telemetry: DatadogTelemetry) -> bool:
     """Whether some node's points are further apart than the Agent's flushes, and the config does not bridge that."""
     if telemetry.queries.source.fill != _NO_FILL:
         return False
-    gauge = min((one for one in _gauges(telemetry) if "node" in one.dims), key=lambda one: len(one.dims))
+    gauge = min((gauge for gauge in _gauges(telemetry) if "node" in gauge.dims), key=lambda gauge: len(gauge.dims))
     series = telemetry.api.point_times(telemetry.queries.dialect.compile(gauge.reduce("max", ["node"])).inline)
     gaps = ([later - earlier for earlier, later in pairwise(times)] for times in series)
     return any(median(of_node) > _FLUSH_SECONDS for of_node in gaps if len(of_node) > 1)
@@ -72,7 +95,7 @@ def findings(telemetry: DatadogTelemetry) -> Iterator[Cause]:
 
 
 def _merged(telemetry: DatadogTelemetry, key: str, grouping: tuple[str, ...]) -> list[str]:
-    """The values of a tag that meet in one group of a monitor."""
+    """The values of a tag that a monitor with this grouping would add up in one group, if there are several."""
     for of_gauge in places(telemetry):
         groups = defaultdict(set)
         for tags in of_gauge:
@@ -83,11 +106,11 @@ def _merged(telemetry: DatadogTelemetry, key: str, grouping: tuple[str, ...]) ->
 
 
 def _usual_cluster_tags(telemetry: DatadogTelemetry) -> tuple[str, ...]:
-    """The query API cannot list tags, so it is asked for these."""
+    """The query API cannot list tags, so these likely ones are tried."""
     return f"{telemetry.pack.name}_cluster", "cluster", "cluster_name", "cluster_id"
 
 
 def _gauges(telemetry: DatadogTelemetry) -> list[Metric]:
     trees = filter(None, (telemetry.tree(alert.signal, ()) for alert in telemetry.pack.alerts))
-    sent = ([one for one in metrics_in(tree) if telemetry.queries.source.names[one]] for tree in trees)
+    sent = ([metric for metric in metrics_in(tree) if telemetry.queries.source.names[metric]] for tree in trees)
     return list(dict.fromkeys(first for first, *_ in sent if first.unit != Unit.EVENTS))

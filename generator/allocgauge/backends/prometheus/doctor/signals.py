@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from allocgauge.backends.base import QueryFailed
 from allocgauge.backends.checkup import Checkup, Verdict, custom_metrics, explained
-from allocgauge.backends.prometheus.api import PrometheusApi, QueryFailed, QueryTooLong
+from allocgauge.backends.prometheus.api import PrometheusApi, QueryTooLong
 from allocgauge.backends.prometheus.doctor.findings import Part, Setup, name_of
 from allocgauge.backends.prometheus.telemetry import PrometheusTelemetry
 from allocgauge.config.model import Config
@@ -11,7 +12,6 @@ from allocgauge.expr import Match, Top
 from allocgauge.model.diagnosis import Cause, State
 from allocgauge.model.signals import Signal
 from allocgauge.pack import Pack
-from allocgauge.probe.config_names import examine_names
 from allocgauge.tables.text import listing
 
 _MOST_NODES_READ_WHOLE, _NODES_SAMPLED = 100, 3
@@ -39,11 +39,10 @@ def examine(pack: Pack, config: Config, api: PrometheusApi) -> list[Checkup]:
         _over_all([(part, _judge(part, signal, own)) for part, own in zip(parts, faults, strict=True)])
         for signal in (pack.signals if parts else ())
     ]
-    costs = custom_metrics(pack, verdicts) if pack.uses_datadog(config) else ""
+    costs = custom_metrics(pack, verdicts) if pack.uses(config, "datadog") else ""
     return [
         Checkup(f"{pack.title} targets", setup.account.verdicts, (), counts=False),
         Checkup(pack.title, verdicts, setup.findings, pack.name, costs),
-        examine_names(PrometheusTelemetry(pack, config, api)),
     ]
 
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 from itertools import pairwise
 from statistics import median
 
-from allocgauge.backends.prometheus.api import Labels
 from allocgauge.backends.prometheus.records import records
 from allocgauge.backends.prometheus.telemetry import PrometheusTelemetry
 from allocgauge.expr import Metric
 from allocgauge.kit.discovery import is_cluster_like, is_host_like, values
 from allocgauge.kit.settings.pack import NONE, USUAL_CLUSTER_LABELS
 from allocgauge.model.diagnosis import Declaration
+from allocgauge.model.discovery import Labels
 from allocgauge.model.prometheus import Matcher
 
 _JOBS_TIMED = 5

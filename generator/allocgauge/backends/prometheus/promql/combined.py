@@ -57,14 +57,14 @@ class CombinedSources(PromQL):
         if "cluster" in node.dims and self.guesses.clusters:
             by_dim["cluster"] = self.guesses.clusters
         if not isinstance(node, Aggregate):
-            return Vector(union(f"({text})" for text in texts), by_dim, MIXED)
+            return Vector(union(f"({text})" for text in texts), by_dim, MIXED).made_of(*(vector for _, vector in found))
         if len(found) == 1 and texts[0] == found[0][1].text.text:
             return found[0][1]
         # `or` would drop one of two sums that have the same labels.
         apart = union(with_label(text, "source", str(number)) for number, text in enumerate(texts, start=1))
         reducer = "sum" if node.reducer == "count" else node.reducer
-        whole = Vector(apart, by_dim)
-        return whole.saying(aggregate(reducer, whole.labels_of(by_dim), apart.text))
+        whole = Vector(apart, by_dim).made_of(*(vector for _, vector in found))
+        return whole.with_text(aggregate(reducer, whole.labels_of(by_dim), apart.text))
 
     def _respelt(self, text: str, member: PromQL, labels: dict[str, str]) -> str:
         for dim, label in labels.items():

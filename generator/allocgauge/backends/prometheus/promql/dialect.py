@@ -61,7 +61,7 @@ _CALLS["median"] = "quantile_over_time(0.5, "
 @dataclass(frozen=True)
 class PromQL(Selectors):
     recorded: bool = False
-    # It reads records that the alerts file holds for itself. They have names of their own, and remember nothing.
+    # Read the alerts file's own records, whose names start with `alert:`. `Remembered` parts are empty there.
     for_alerts: bool = False
 
     def compile(self, tree: Expr) -> str:
@@ -72,9 +72,13 @@ class PromQL(Selectors):
         several = self._several_clusters_or_replicas
         return (binary(vector.text, "unless", several, "on ()") if several else vector.text).text
 
+    def records_read_by(self, tree: Expr) -> frozenset[str]:
+        """The names of the recording rules that the tree's query reads."""
+        return vector.records if (vector := self._lower(tree, ())) else frozenset()
+
     @property
     def needs_one_of_each(self) -> bool:
-        """Whether its queries give nothing for several clusters or replicas, in place of grouping by the guesses."""
+        """Whether queries are kept short by not grouping by the guessed labels, and so are empty if those differ."""
         return bool(self.source.counts_clusters and any(self.guesses) and not self.recorded)
 
     @property
@@ -92,16 +96,16 @@ class PromQL(Selectors):
 
     @cached_property
     def always_grouping(self) -> "PromQL":
-        """For where a query's length matters less than its result."""
+        """This dialect, but grouping by the guessed labels however long that makes a query."""
         return replace(self, source=replace(self.source, counts_clusters=None))
 
     @cached_property
     def adding_clusters(self) -> "PromQL":
-        """It keeps apart only the clusters that the config names. Replicas still count once."""
+        """This dialect, but adding up the clusters that the config does not name. Replicas still count once."""
         return replace(self.always_grouping, guesses=self.guesses._replace(clusters=()))
 
     def nodes(self, trees: Iterable[Expr], into_records: bool = True) -> list[Expr]:
-        """All that the trees read under this source and config, each after what it reads itself."""
+        """Every node that the trees reach under this source and config, each listed after its operands."""
 
         def children(node: Expr) -> Iterable[Expr]:
             if isinstance(node, Fact | Switch):
@@ -115,26 +119,24 @@ class PromQL(Selectors):
 
     @property
     def members(self) -> Sequence["PromQL"]:
-        """A dialect for each source that it reads."""
+        """A dialect for each of the sources that this one reads."""
         return (self,)
 
     def record_name(self, part: Named) -> str:
         return f"alert:{part.name}" if self.for_alerts else part.name
 
-    def rule(self, part: Named) -> str | None:
-        """What the part's recording rule evaluates."""
+    def rule(self, part: Named) -> Vector | None:
+        """What the part's recording rule evaluates, or None if this source has nothing to record for it."""
         value = part.of if part.summed_to is None else Aggregate("sum", part.of, part.summed_to, final=True)
         if isinstance(part, Remembered):
             value |= OverTime("last", part, REMEMBERED_SCRAPES).only(part.while_)
         vector = self.reading_records._lower(value, ())
-        if not vector:
-            return None
+        if not vector or part.summed_to is not None:
+            return vector
         text = vector.text.text
-        if part.summed_to is not None:
-            return text
         if vector.family != REDUCED:
             text = aggregate("max", vector.labels_of(part.dims), text)
-        return reduce(labels.derive, self._derived_in_records(part.dims).values(), text)
+        return vector.with_text(reduce(labels.derive, self._derived_in_records(part.dims).values(), text))
 
     @cached_property
     def reading_records(self) -> "PromQL":
@@ -147,8 +149,13 @@ class PromQL(Selectors):
         return node.given(own.get(node.trait, self.source.declared.get(node.trait)))
 
     def _lower(self, node: Expr, filters: Filters, summed_by: Dims | None = None) -> Vector | None:
-        """None is a vector known to be empty. `summed_by` is all that an enclosing sum needs of this node."""
-        return self._lower_once(node, filters and tuple([one for one in filters if one.dim in node.dims]), summed_by)
+        """The node as PromQL, or None if it is known to be empty.
+
+        If the node is inside a sum, `summed_by` has the only dimensions that the sum needs, so a summed record may do.
+        """
+        return self._lower_once(
+            node, filters and tuple([condition for condition in filters if condition.dim in node.dims]), summed_by
+        )
 
     @cached_property
     def _lower_once(self) -> Callable[[Expr, Filters, Dims | None], Vector | None]:
@@ -201,13 +208,13 @@ class PromQL(Selectors):
                 return self._tagged(node, filters)
             case Top(count, of, per):
                 # Any other filter would change who comes top.
-                if not (inner := self._lower(of, tuple(one for one in filters if one.dim in per))):
+                if not (inner := self._lower(of, tuple(condition for condition in filters if condition.dim in per))):
                     return None
-                top = inner.saying(aggregate("topk", inner.labels_of(per), f"{count}, {inner.text.text}"))
-                return self._filter_afterwards(top, (one for one in filters if one.dim not in per))
+                top = inner.with_text(aggregate("topk", inner.labels_of(per), f"{count}, {inner.text.text}"))
+                return self._filter_afterwards(top, (condition for condition in filters if condition.dim not in per))
             case Convert() | Call() | OverTime() | Earlier():
                 inner = self._lower(node.of, filters)
-                return inner.saying(self._apply(node, inner)) if inner else None
+                return inner.with_text(self._apply(node, inner)) if inner else None
         raise ExpressionError(f"PromQL has no {type(node).__name__}")
 
     def _named(self, part: Named, filters: Filters, summed_by: Dims | None) -> Vector | None:
@@ -231,46 +238,54 @@ class PromQL(Selectors):
             case Earlier(of, ago):
                 if not inner.selectors:  # PromQL has no offset for a formula, such as a metric's stand-in
                     return self._apply(OverTime("last", of, 1, offset=ago), inner)
-                return self._union(one.read("", f" offset {self.window(ago)}") for one in inner.selectors)
+                return self._union(selector.read("", f" offset {self.window(ago)}") for selector in inner.selectors)
             case OverTime(reducer, _, window, offset, step):
                 call = _CALLS.get(reducer, f"{reducer}_over_time(")
                 shift = f" offset {self.window(offset)}" if offset else ""
                 if inner.selectors:
-                    return self._union(one.read(call, f"[{self.window(window)}]{shift})") for one in inner.selectors)
+                    return self._union(
+                        selector.read(call, f"[{self.window(window)}]{shift})") for selector in inner.selectors
+                    )
                 return f"{call}{inner.text.within(ATOM)}[{self.window(window)}:{self.window(step)}]{shift})"
 
     def _in_each_replica(self, part: Expr, filters: Filters) -> Vector | None:
         if not (apart := replace(self, replicas_apart=True)._lower(part, filters)):
             return None
-        return Vector(self._union([apart.text.text]), self._carriers(part.dims), apart.family)
+        return Vector(self._union([apart.text.text]), self._carriers(part.dims), apart.family).made_of(apart)
 
     def _childless(self, node: Childless, filters: Filters) -> Vector | None:
         # A filter on the path would hide the children.
-        every = self._lower(node.of, tuple(one for one in filters if one.dim != node.dim))
+        every = self._lower(node.of, tuple(condition for condition in filters if condition.dim != node.dim))
         if not (every and (inner := self._lower(node.of, filters)) and (path := self.spelling(node.dim))):
             return None
         on = ", ".join([*inner.labels_of(node.dims - {node.dim}), path.name])
         own, parents = Text(labels.derive(inner.text.within(ATOM), path)), Text(labels.parents(every.text.text, path))
-        return replace(inner.saying(binary(own, "unless", parents, f"on ({on})")), family=MIXED)
+        return replace(inner.with_text(binary(own, "unless", parents, f"on ({on})")), family=MIXED).made_of(every)
 
     def _sum_serves(self, summed_to: Dims, summed_by: Dims | None, filters: Filters) -> bool:
-        """A summed record has lost its other dimensions, and the children that it folded."""
+        """Whether a summed record will do. It has lost its other dimensions, and each child of a `Folded` label."""
         return summed_by is not None and summed_by <= summed_to and not self.names_a_child(filters)
 
     def _where(self, node: Where, filters: Filters, summed_by: Dims | None) -> Vector | None:
         if (combined := conjunction((*filters, *node.filters))) is None:
             return None
-        needed = None if summed_by is None else summed_by | {one.dim for one in combined}
+        needed = None if summed_by is None else summed_by | {condition.dim for condition in combined}
         if not (inner := self._lower(node.of, combined, needed)):
             return None
-        spellings = ((one, self.spelling(one.dim)) for one in node.filters)
-        unpushed = (one for one, spelling in spellings if spelling and not labels.alternatives(spelling, one))
+        spellings = ((condition, self.spelling(condition.dim)) for condition in node.filters)
+        unpushed = (
+            condition for condition, spelling in spellings if spelling and not labels.alternatives(spelling, condition)
+        )
         return self._filter_afterwards(inner, unpushed)
 
     def _excluding(self, node: Excluding, filters: Filters, summed_by: Dims | None) -> Vector | None:
-        every = [*node.filters, *(one for exclusion in node.exclusions for one in exclusion)]
+        every = [*node.filters, *(condition for exclusion in node.exclusions for condition in exclusion)]
         # All sides must read the same record, or else all compute the part.
-        needed = None if summed_by is None or self.names_a_child(every) else summed_by | {one.dim for one in every}
+        needed = (
+            None
+            if summed_by is None or self.names_a_child(every)
+            else summed_by | {condition.dim for condition in every}
+        )
         kept = self._lower(node.of.where(*node.filters), filters, needed)
         for exclusion in node.exclusions:
             dropped = self._lower(node.of.where(*exclusion), filters, needed)
@@ -278,23 +293,25 @@ class PromQL(Selectors):
         return kept
 
     def _filter_afterwards(self, vector: Vector, filters: Iterable[Filter]) -> Vector:
-        for one in filters:
-            if spelling := self.spelling(one.dim):
-                is_derived = vector.labels.get(one.dim) == (spelling.name,) != carriers(spelling)
+        for condition in filters:
+            if spelling := self.spelling(condition.dim):
+                is_derived = vector.labels.get(condition.dim) == (spelling.name,) != carriers(spelling)
                 as_it_stands = Label(spelling.name) if is_derived else spelling
-                vector = vector.relabelled(labels.filter_afterwards(vector.text.text, as_it_stands, one))
+                vector = vector.relabelled(labels.filter_afterwards(vector.text.text, as_it_stands, condition))
         return vector
 
     def _tagged(self, node: Tagged, filters: Filters) -> Vector | None:
-        own = [one for one in filters if one.dim == node.dim]
-        if any(isinstance(one, Match) and not one.accepts(node.value) for one in own):
+        own = [condition for condition in filters if condition.dim == node.dim]
+        if any(isinstance(condition, Match) and not condition.accepts(node.value) for condition in own):
             return None
-        if not (inner := self._lower(node.of, tuple(one for one in filters if one not in own))):
+        if not (inner := self._lower(node.of, tuple(condition for condition in filters if condition not in own))):
             return None
-        if isinstance(node, Stacked) and any(isinstance(one, Match) and one.values == (node.value,) for one in own):
+        if isinstance(node, Stacked) and any(
+            isinstance(condition, Match) and condition.values == (node.value,) for condition in own
+        ):
             return inner  # the only layer that is read needs no label
         tagged = inner.tagged(node.dim, self.labels([node.dim])[node.dim], node.value)
-        return self._filter_afterwards(tagged, (one for one in own if not isinstance(one, Match)))
+        return self._filter_afterwards(tagged, (condition for condition in own if not isinstance(condition, Match)))
 
     def _aggregate(self, node: Aggregate, filters: Filters) -> Vector | None:
         if not (inner := self._lower(node.of, filters, node.by if node.reducer == "sum" else None)):
@@ -314,11 +331,13 @@ class PromQL(Selectors):
         """Aggregated by the labels that people read."""
         text = inner.text.text
         spellings = {dim: spelling for dim in sorted(by - {"cluster"}) if (spelling := self.spelling(dim))}
-        underived = [one for dim, one in spellings.items() if inner.labels.get(dim) == carriers(one)]
-        if folded := [one for one in underived if isinstance(one, Folded) and one.apart_by not in by]:
+        underived = [spelling for dim, spelling in spellings.items() if inner.labels.get(dim) == carriers(spelling)]
+        if folded := [
+            spelling for spelling in underived if isinstance(spelling, Folded) and spelling.apart_by not in by
+        ]:
             # Relabelling costs per series, so it comes after a first roll-up has thinned them out.
             text = reduce(labels.keep_apart, folded, aggregate(reducer, inner.labels_of(by), text))
             reducer = "sum" if reducer == "count" else reducer
         names = {dim: (spelling.name,) for dim, spelling in spellings.items()}
         result = Vector(Text(reduce(labels.derive, underived, text)), names | self._carriers(by & {"cluster"}))
-        return result.saying(aggregate(reducer, result.labels_of(by), result.text.text))
+        return result.with_text(aggregate(reducer, result.labels_of(by), result.text.text)).made_of(inner)

@@ -31,7 +31,7 @@ class Selectors:
     matchers: tuple[Matcher, ...] = ()
     cluster_label: str | None = None
     replica_label: str | None = None
-    owner: str = ""  # of its records. The default installation's only source has none
+    owner: str = ""  # the value of OWNER on its records; empty for the only source of the default installation
     replicas_apart: bool = field(default=False, kw_only=True)  # each replica counts as a cluster of its own
     guesses: Guesses = field(default=Guesses(), kw_only=True)
 
@@ -49,6 +49,18 @@ class Selectors:
         """The label that each dimension has in a result."""
         return {dim: spelling.name for dim in dims if (spelling := self.spelling(dim))}
 
+    def subject(self, labels: Mapping[str, str], dims: Iterable[str]) -> dict[str, str]:
+        """What a series in a result is about: its value for each dimension that has one.
+
+        A cluster that the config does not name is called by the values of the guessed labels, such as `prod/eu`.
+        """
+        values = {"cluster": "/".join(filter(None, map(labels.get, self.grouped.clusters)))}
+        for dim in dims:
+            if spelling := self.spelling(dim):
+                value = labels.get(spelling.name, "")
+                values[dim] = "" if isinstance(spelling, Label) and value == spelling.for_empty else value
+        return {dim: value for dim, value in values.items() if value}
+
     def window(self, length: Span) -> str:
         if isinstance(length, str):
             return length
@@ -58,19 +70,21 @@ class Selectors:
 
     @property
     def record_labels(self) -> dict[str, str]:
-        fixed = {one.label: one.value for one in self.matchers if one.op == "="} | {OWNER: self.owner}
+        fixed = {setting.label: setting.value for setting in self.matchers if setting.op == "="} | {OWNER: self.owner}
         return {label: value for label, value in fixed.items() if value}
 
     def names_a_child(self, filters: Iterable[Filter]) -> bool:
-        """Once rolled up, a child has its parent's name."""
-        return any(labels.names_a_child(self.spelling(one.dim), one) for one in filters)
+        """Whether a filter picks a child of a `Folded` label, which has only its parent's name after a roll-up."""
+        return any(labels.names_a_child(self.spelling(condition.dim), condition) for condition in filters)
 
     def latest_recorded(self, name: str, filters: Filters, without: Iterable[Exclusion], scrapes: int) -> str:
         """The last value of a record of a whole query, which has only the labels that people read."""
 
         def latest(matches: Filters) -> Text:
-            found = self._read_rolled_up(name, frozenset(one.dim for one in matches), matches)
-            return self._union(one.read("last_over_time(", f"[{self.window(scrapes)}])") for one in found.selectors)
+            found = self._read_rolled_up(name, frozenset(match.dim for match in matches), matches)
+            return self._union(
+                selector.read("last_over_time(", f"[{self.window(scrapes)}])") for selector in found.selectors
+            )
 
         kept = latest(filters)
         for exclusion in without:
@@ -92,17 +106,18 @@ class Selectors:
 
     def _read_rolled_up(self, name: str, dims: Dims, filters: Filters) -> Vector:
         names = self.labels(dims)
-        respelt = {dim: Label(label) for dim, label in names.items() if not isinstance(self.spelling(dim), Label)}
-        found = self._read(name, dims, filters, respelt)
-        return replace(found, labels={**found.labels, **{dim: (names[dim],) for dim in respelt}})
+        own_spellings = {dim: Label(label) for dim, label in names.items() if not isinstance(self.spelling(dim), Label)}
+        found = self._read(name, dims, filters, own_spellings)
+        return replace(found, labels={**found.labels, **{dim: (names[dim],) for dim in own_spellings}})
 
     def _read_record(self, name: str, dims: Dims, filters: Filters) -> Vector:
-        respelt = {dim: Label(spelling.name) for dim, spelling in self._derived_in_records(dims).items()}
-        return self._read(name, dims, filters, respelt)
+        own_spellings = {dim: Label(spelling.name) for dim, spelling in self._derived_in_records(dims).items()}
+        return self._read(name, dims, filters, own_spellings)
 
-    def _read(self, name: str, dims: Dims, filters: Filters, respelt: Mapping[str, Spelling]) -> Vector:
+    def _read(self, name: str, dims: Dims, filters: Filters, own_spellings: Mapping[str, Spelling]) -> Vector:
         fixed = [Matcher(label, "=", value) for label, value in ({OWNER: ""} | self.record_labels).items()]
-        return self._select(Series(name), dims, f"record of {sorted(dims)}", fixed, filters, respelt)
+        record = self._select(Series(name), dims, f"record of {sorted(dims)}", fixed, filters, own_spellings)
+        return replace(record, records=frozenset({name}))
 
     def _select(
         self,
@@ -111,29 +126,33 @@ class Selectors:
         family: str,
         fixed: Sequence[Matcher],
         filters: Filters,
-        respelt: Mapping[str, Spelling],
+        own_spellings: Mapping[str, Spelling],
     ) -> Vector:
-        selectors = tuple(one for form in series.forms for one in self._selectors(form, fixed, filters, respelt))
-        return Vector(self._union(one.read() for one in selectors), self._carriers(dims), family, selectors)
+        selectors = tuple(
+            selector for form in series.forms for selector in self._selectors(form, fixed, filters, own_spellings)
+        )
+        return Vector(self._union(selector.read() for selector in selectors), self._carriers(dims), family, selectors)
 
     def _selectors(
-        self, series: Series, fixed: Sequence[Matcher], filters: Filters, respelt: Mapping[str, Spelling]
+        self, series: Series, fixed: Sequence[Matcher], filters: Filters, own_spellings: Mapping[str, Spelling]
     ) -> list[Selector]:
         copies: tuple[tuple[str, str], ...] = ()
         if series.steps:
-            [(dim, path)] = ((dim, one) for dim, one in self.source.labels.items() if isinstance(one, Dotted))
-            respelt = {dim: replace(path, parts=series.steps)}
+            [(dim, path)] = (
+                (dim, spelling) for dim, spelling in self.source.labels.items() if isinstance(spelling, Dotted)
+            )
+            own_spellings = {dim: replace(path, parts=series.steps)}
             copies = tuple(zip(path.parts, series.steps, strict=False))
-        ways = [[matcher(*one) for one in fixed]]
-        for one in filters:
-            if spelling := respelt.get(one.dim) or self.spelling(one.dim):
-                ways = [way + more for way in ways for more in labels.alternatives(spelling, one) or [[]]]
+        ways = [[matcher(*condition) for condition in fixed]]
+        for condition in filters:
+            if spelling := own_spellings.get(condition.dim) or self.spelling(condition.dim):
+                ways = [way + more for way in ways for more in labels.alternatives(spelling, condition) or [[]]]
         return [Selector(selector(series, way), copies) for way in ways]
 
     def _derived_in_records(self, dims: Dims) -> dict[str, Spelling]:
         """Records also carry the labels that people read, so that any filter on them is a matcher."""
         spellings = {dim: spelling for dim in sorted(dims) if (spelling := self.spelling(dim))}
-        return {dim: one for dim, one in spellings.items() if one.name not in carriers(one)}
+        return {dim: spelling for dim, spelling in spellings.items() if spelling.name not in carriers(spelling)}
 
     def _carriers(self, dims: Dims) -> dict[str, tuple[str, ...]]:
         found = {dim: carriers(spelling) for dim in dims if (spelling := self.spelling(dim))}
@@ -144,7 +163,7 @@ class Selectors:
         return found
 
     def _union(self, readings: Iterable[str]) -> Text:
-        """With each series from one replica, and without the labels that only name its metric."""
+        """The union, with each series from only one replica, and without the labels that only name its metric."""
         text = union(readings)
         dropped = [*filter(None, [None if self.replicas_apart else self.replica_label, *self.source.naming_labels])]
         return Text(f"max without ({', '.join(dropped)}) ({text.text})") if dropped else text
@@ -152,7 +171,11 @@ class Selectors:
     def _given(self, node: Given, filters: Filters) -> Vector | None:
         constants = []
         for values, amount in self.source.given.get(node, ()):
-            if all(one.accepts(values.get(one.dim, "")) for one in filters if isinstance(one, Match)):
+            if all(
+                condition.accepts(values.get(condition.dim, ""))
+                for condition in filters
+                if isinstance(condition, Match)
+            ):
                 text = f"vector({number(amount)})"
                 for dim, value in values.items():
                     spelling = self.spelling(dim)

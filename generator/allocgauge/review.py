@@ -1,0 +1,124 @@
+"""What can be wrong with a config whose every key is valid by itself."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from allocgauge.alerting.instances import MAX_ROUTED, as_written, instances, too_many_to_inherit
+from allocgauge.alerting.overrides import Entry, overrides_of
+from allocgauge.alerting.own_alerts import alerts_of, check_alert_names
+from allocgauge.alerting.routes import Route, team_routes
+from allocgauge.alerting.selections import Selection, region
+from allocgauge.backends.base import Queries
+from allocgauge.backends.vendors import backends_of
+from allocgauge.config.model import Config
+from allocgauge.errors import Location
+from allocgauge.expr import Unit
+from allocgauge.kit.settings.fields import fraction_warning
+from allocgauge.kit.settings.section import InvalidKey
+from allocgauge.lint.catalogue import Waiver
+from allocgauge.model.alerts import Alert
+from allocgauge.model.dimensions import Dimension
+from allocgauge.pack import Pack
+
+MAX_TEAMS = 200
+MAX_OWNED = 2_000
+Warnings = Iterator[tuple[Location, str]]  # each with the key at fault
+
+
+def review(config: Config) -> Warnings:
+    """Raises InvalidKey for a fault, and yields a warning for what will not work as its author expects."""
+    for index, text in enumerate(config.lint.waive):
+        try:
+            Waiver.parse(text, config.packs)
+        except ValueError as error:
+            raise InvalidKey(str(error), "lint", "waive", index) from None
+    check_alert_names(config)
+    _check_size_of_teams(config)
+    for pack in config.packs:
+        pack.policies(config)
+        yield from pack.warnings(config)
+        # A mistake in a team shows up for every alert, and is reported once.
+        yield from dict.fromkeys(_review_alerts(pack, config))
+
+
+def _check_size_of_teams(config: Config) -> None:
+    owned = [name for team in config.teams.values() for names in team.match.names.values() for name in names]
+    sizes = (len(config.teams), MAX_TEAMS, "teams"), (len(owned), MAX_OWNED, "names")
+    for size, limit, things in sizes:
+        if size > limit:
+            raise InvalidKey(f"more than the limit of {limit:,} {things}", "teams")
+
+
+def _review_alerts(pack: Pack, config: Config) -> Warnings:
+    if not (alerts := [alert for alert in alerts_of(pack, config) if config.teams or alert.name in config.alerts]):
+        return
+    backends = [backend.queries(pack, config) for backend in backends_of(pack, config)]
+    for alert in alerts:
+        instances(pack, alert, config)
+        yield from _alert_warnings(pack, alert, config, backends)
+
+
+def _alert_warnings(pack: Pack, alert: Alert, config: Config, backends: Sequence[Queries]) -> Warnings:
+    overrides, teams = overrides_of(pack, alert, config), list(team_routes(pack, alert, config))
+    dimensions = {dimension.name: dimension for dimension in pack.dimensions_of(alert)}
+    yield from _fractions_for_percent(alert, config, overrides)
+    for kind, entries in (("override", overrides), ("team", teams)):
+        yield from _mistyped_names(entries, dimensions)
+        yield from _shadowed(kind, entries)
+        for backend in backends:
+            yield from _unmatched_on(backend, alert, entries)
+    if too_many_to_inherit(overrides):
+        warning = f"routes by team times other overrides exceed {MAX_ROUTED:,}, so those do not keep their team's route"
+        yield ("alerts", alert.name, "overrides"), warning
+    if alert not in pack.alerts:
+        for queries in backends:
+            yield from ((("alerts", alert.name, key), text) for key, text in queries.own_alert_warnings(alert))
+
+
+def _fractions_for_percent(alert: Alert, config: Config, overrides: Sequence[Entry]) -> Warnings:
+    if alert.name not in config.alerts or alert.signal.unit not in (Unit.PERCENT, Unit.CORE_PERCENT):
+        return
+    for key, tuning in [
+        (("alerts", alert.name), config.alerts[alert.name]),
+        *((entry.key, entry.settings) for entry in overrides),
+    ]:
+        for level, value in tuning.thresholds:
+            if warning := fraction_warning(value):
+                yield (*key, "thresholds", level), warning
+
+
+def _mistyped_names(entries: Sequence[Entry | Route], dimensions: Mapping[str, Dimension]) -> Warnings:
+    for entry in entries:
+        for dim, names in entry.names.items():
+            # One warning for each key, since a team's `a.b` is listed again as `a.b.*`, for what lies below it.
+            if warning := next(filter(None, (_mistyped(dimensions[dim], name) for name in names)), None):
+                yield (*entry.key, dim), warning
+
+
+def _mistyped(dimension: Dimension, name: str) -> str:
+    if len(parts := re.split(r"\s*[,|]\s*", name)) > 1:
+        return f"{name!r} is one name; for several, write {dimension.name}: {json.dumps(parts, ensure_ascii=False)}"
+    if re.search(r"\.\+|^\^|\$$", name) or (".*" in name and not dimension.nested):
+        return f"{name!r} is no regular expression here; only * has a meaning, and it stands for any text"
+    return dimension.name_warning(name)
+
+
+def _shadowed(kind: str, entries: Sequence[Entry | Route]) -> Warnings:
+    parts = Selection().divided(region(entry.names, as_written) for entry in entries)
+    for entry, part in zip(entries, parts, strict=False):
+        if not part:
+            key = (*entry.key, *entry.names) if len(entry.names) == 1 else entry.key
+            yield key, f"never applies, since an earlier {kind} has all that it names; put the narrower one first"
+
+
+def _unmatched_on(backend: Queries, alert: Alert, entries: Sequence[Entry | Route]) -> Warnings:
+    first_with: dict[tuple[str, ...], str] = {}
+    for entry in entries:
+        for dim, names in entry.names.items():
+            for name in names:
+                values = backend.filter_values(alert.signal, dim, name)
+                if warning := backend.name_warning(alert.signal, dim, name):
+                    yield (*entry.key, dim), warning
+                elif values and (other := first_with.setdefault((dim, *values), name)) != name:
+                    yield (*entry.key, dim), f"on Datadog, {name!r} has the same tag as {other!r}, which wins"
