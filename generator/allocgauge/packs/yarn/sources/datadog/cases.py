@@ -1,69 +1,43 @@
-"""Datadog cannot give each group a constant or a formula of its own, so such groups get separate queries."""
+"""The partitions and queues that get a Datadog query of their own, because their formula or guarantee differs."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from allocgauge.expr import Expr, Match, Scope, Unit, conjunction
-from allocgauge.expr.switches import Amount, Cases
+from allocgauge.expr import Match, Scope, Unit
+from allocgauge.kit.datadog.cases import Case
 from allocgauge.packs.yarn.settings import Guarantee
 
-# The Agent runs a check every 15 s, at a different moment on each host. This bridges one missed run.
-FILL = ".fill(last, 30)"
 BELOW_ROOT = Match("queue", ("root",), negate=True)
-
-
-@dataclass(frozen=True)
-class Case:
-    scope: Scope
-    name: str = ""
-    guarantee: Guarantee | None = None
-    labelled: bool = False
-    in_ratio: bool = False  # its facts are divided by each other, not shown as amounts
-
-    def given(self, unit: Unit) -> Expr | None:
-        value = self.guarantee and (self.guarantee.vcores if unit == Unit.VCORES else self.guarantee.memory_mb)
-        return Amount(value, unit) if value else None
-
-    def within(self, match: Match, name: str = "") -> "Case":
-        scope = replace(self.scope, where=(*self.scope.where, match))
-        return replace(self, scope=scope, name=f"{self.name} {name}".strip())
-
-
-def whole_cluster(scope: Scope) -> Scope:
-    """The scope of a cluster's figure in a queue's formula. Datadog joins equal groupings, or an ungrouped operand."""
-    by = scope.by if scope.by <= {"cluster"} else frozenset()
-    return Scope(by, tuple(one for one in scope.where if one.dim == "cluster"))
-
-
-def whole(scope: Scope) -> Iterator[Case]:
-    yield Case(scope)
+LABELLED = "labelled"  # the kind of a case that covers only partitions with a node label
 
 
 def by_partition(scope: Scope, guarantees: Sequence[Guarantee] = ()) -> Iterator[Case]:
-    labels = list(dict.fromkeys(["", *(one.partition for one in guarantees)]))
+    """The cases of the default partition, those of each partition in `guarantees`, and one for all other partitions."""
+    labels = list(dict.fromkeys(["", *(guarantee.partition for guarantee in guarantees)]))
     for label in labels:
-        case = Case(scope, labelled=bool(label)).within(Match("partition", (label,)), label and f"partition {label}")
-        yield from by_guarantee(case, [one for one in guarantees if one.partition == label])
-    yield Case(scope, labelled=True).within(Match("partition", tuple(labels), negate=True), "labelled partitions")
+        case = Case(scope, kind=LABELLED if label else "")
+        case = case.within(Match("partition", (label,)), label and f"partition {label}")
+        yield from by_guarantee(case, [guarantee for guarantee in guarantees if guarantee.partition == label])
+    yield Case(scope, kind=LABELLED).within(Match("partition", tuple(labels), negate=True), "labelled partitions")
 
 
 def by_guarantee(case: Case, guarantees: Sequence[Guarantee]) -> Iterator[Case]:
-    queues = tuple(dict.fromkeys(one.queue for one in guarantees))
+    """Splits a case into one for the queues that `guarantees` does not list, and one for each queue that it lists.
+
+    A queue that is listed for a single cluster gets a further case for that cluster.
+    """
+    queues = tuple(dict.fromkeys(guarantee.queue for guarantee in guarantees))
     yield case.within(Match("queue", queues, negate=True)) if queues else case
     for queue in queues:
-        own = case.within(Match("queue", (queue,)), queue)
-        by_cluster = {one.cluster or "": one for one in guarantees if one.queue == queue}
-        clusters = tuple(filter(None, by_cluster))
-        others = own.within(Match("cluster", clusters, negate=True)) if clusters else own
-        yield replace(others, guarantee=by_cluster.get(""))
+        of_queue = case.within(Match("queue", (queue,)), queue)
+        amounts = {guarantee.cluster or "": _amounts(guarantee) for guarantee in guarantees if guarantee.queue == queue}
+        clusters = tuple(filter(None, amounts))
+        elsewhere = of_queue.within(Match("cluster", clusters, negate=True)) if clusters else of_queue
+        yield replace(elsewhere, constants=amounts.get("", {}))
         for cluster in clusters:
-            yield replace(own.within(Match("cluster", (cluster,)), f"in {cluster}"), guarantee=by_cluster[cluster])
+            yield replace(of_queue.within(Match("cluster", (cluster,)), f"in {cluster}"), constants=amounts[cluster])
 
 
-def figure(cases: Iterator[Case], build: Callable[[Case], Expr], exact_given: Sequence[Unit] = ()) -> Expr:
-    """The cases that the query's filters leave. One is exact if the config gives all the units in `exact_given`."""
-    every = list(cases)
-    left = [case for case in every if conjunction(case.scope.where) is not None] or every[:1]
-    exact = frozenset(case.name for case in left if exact_given and all(map(case.given, exact_given)))
-    trees = {case.name: build(case) for case in left}
-    return trees[""] if list(trees) == [""] else Cases(trees, exact)
+def _amounts(guarantee: Guarantee) -> dict[Unit, float]:
+    by_unit = {Unit.VCORES: guarantee.vcores, Unit.MIB: guarantee.memory_mb}
+    return {unit: amount for unit, amount in by_unit.items() if amount is not None}

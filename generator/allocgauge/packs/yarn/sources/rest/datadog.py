@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from allocgauge.expr import Computed, Expr, Fact, Metric, Picked, Ratio, Total, Unit, units
+from allocgauge.kit.datadog.cases import Case
+from allocgauge.kit.datadog.readings import FactKey, Reading, summed
 from allocgauge.kit.settings.datadog import cluster_tag
 from allocgauge.model.datadog import DatadogSource, Tag
 from allocgauge.model.signals import Exact, Variant
@@ -10,37 +12,41 @@ from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, Resource
 from allocgauge.packs.yarn.settings import YarnSettings
 from allocgauge.packs.yarn.signals import clusters, queues
-from allocgauge.packs.yarn.sources.datadog.cases import BELOW_ROOT, FILL, Case
-from allocgauge.packs.yarn.sources.datadog.readings import Key, Reading, summed, variants
+from allocgauge.packs.yarn.sources.datadog.cases import BELOW_ROOT
+from allocgauge.packs.yarn.sources.datadog.readings import FILL, variants
 from allocgauge.packs.yarn.sources.rest import metrics as m
 from allocgauge.packs.yarn.sources.rest.deployment import address_to_scrape
 from allocgauge.packs.yarn.sources.rest.source import LACKING, METRICS
 
 _NAMESPACE = "allocgauge"
 _MOST_SERIES = 1_000_000  # the Agent's own cap, 2,000, would drop series in silence
-# Each is a custom metric, so only what a query reads is collected.
+# Datadog bills each series as a custom metric, so only the gauges that a query reads are collected.
 COLLECTED = (*dict.fromkeys(METRICS.values()), m.DOMINANT_USED, m.DOMINANT_GUARANTEED)
 
 
-def _of_resource(gauge: Metric, one: Resource) -> Reading:
+def _of_resource(gauge: Metric, resource: Resource) -> Reading:
+    """The exporter gives memory in bytes. An amount is converted to MiB, and in a ratio the unit cancels out."""
+
     def build(case: Case) -> Expr:
-        amount = case.scope.roll_up(Picked(gauge, "resource", one.name, Unit.BYTES if one is MEMORY else one.unit))
-        return amount / units.factor(Unit.MIB, Unit.BYTES) if one is MEMORY and not case.in_ratio else amount
+        amount = case.scope.roll_up(
+            Picked(gauge, "resource", resource.name, Unit.BYTES if resource is MEMORY else resource.unit)
+        )
+        return amount / units.factor(Unit.MIB, Unit.BYTES) if resource is MEMORY and not case.in_ratio else amount
 
     return Reading(build, gauge.dims - {"rm", "resource"})
 
 
-def _readings(fact: Fact, gauge: Metric) -> dict[Key, Reading]:
+def _readings(fact: Fact, gauge: Metric) -> dict[FactKey, Reading]:
     if fact.unit == Unit.STACKED:
-        return {(fact, one.name): _of_resource(gauge, one) for one in RESOURCES}
+        return {(fact, resource.name): _of_resource(gauge, resource) for resource in RESOURCES}
     return {fact: replace(summed(gauge), dims=fact.dims - {"rm"})}
 
 
-def _plain(formula: Ratio | Total, *needs: str, gaps: str = "") -> Exact:
+def _exact(formula: Ratio | Total, *needs: str, gaps: str = "") -> Exact:
     return Exact(Computed(formula.dims - {"rm"}, formula.build), needs, gaps)
 
 
-def _while(waiting: Expr, variant: Exact) -> Exact:
+def _while_waiting(waiting: Expr, variant: Exact) -> Exact:
     """Datadog cannot filter by another series, so the figure is multiplied by whether work waits."""
     figure = variant.formula
     return replace(
@@ -49,28 +55,28 @@ def _while(waiting: Expr, variant: Exact) -> Exact:
 
 
 _EACH_RESOURCE = "Datadog cannot take the largest of several groups, so each resource has a figure."
-_DOMINANT = _plain(Ratio.together(m.DOMINANT_USED, m.DOMINANT_GUARANTEED), *queues.QUEUE)
-_USED_UP = _plain(Total(m.USED_UP, "max"))
+_DOMINANT = _exact(Ratio.together(m.DOMINANT_USED, m.DOMINANT_GUARANTEED), *queues.QUEUE)
+_USED_UP = _exact(Total(m.USED_UP, "max"))
 _OWN_FORMULAS: dict[str, Variant] = {
     queues.DOMINANT.id: _DOMINANT,
     queues.USED_UP.id: _USED_UP,
-    queues.AM_OF_LIMIT.id: _plain(Ratio.together(m.AM_USED, m.AM_LIMIT), "resource", gaps=_EACH_RESOURCE),
-    queues.WAITING_OF_GUARANTEE.id: _while(
+    queues.AM_OF_LIMIT.id: _exact(Ratio.together(m.AM_USED, m.AM_LIMIT), "resource", gaps=_EACH_RESOURCE),
+    queues.WAITING_OF_GUARANTEE.id: _while_waiting(
         m.WAITING_CONTAINERS,
         replace(_DOMINANT, formula=Computed(_DOMINANT.formula.dims - {"resource"}, _DOMINANT.formula.build)),
     ),
-    queues.WAITING_USED_UP.id: _while(m.WAITING_CONTAINERS, _USED_UP),
-    queues.WAITING_OF_MAXIMUM.id: _while(
+    queues.WAITING_USED_UP.id: _while_waiting(m.WAITING_CONTAINERS, _USED_UP),
+    queues.WAITING_OF_MAXIMUM.id: _while_waiting(
         m.PENDING,
-        _plain(Ratio.together(m.USED.where(BELOW_ROOT), m.MAXIMUM.where(BELOW_ROOT)), "resource", gaps=_EACH_RESOURCE),
+        _exact(Ratio.together(m.USED.where(BELOW_ROOT), m.MAXIMUM.where(BELOW_ROOT)), "resource", gaps=_EACH_RESOURCE),
     ),
-    clusters.PARTITION_WAITING.id: _while(
+    clusters.PARTITION_WAITING.id: _while_waiting(
         m.PARTITION_PENDING,
-        _plain(Ratio.together(m.PARTITION_ALLOCATED, m.PARTITION_CAPACITY), "resource", gaps=_EACH_RESOURCE),
+        _exact(Ratio.together(m.PARTITION_ALLOCATED, m.PARTITION_CAPACITY), "resource", gaps=_EACH_RESOURCE),
     ),
 }
 _READ_AS_FACTS = METRICS.keys() - {facts.CEILING, facts.GUARANTEE_USED_UP}
-_READINGS = {key: one for fact in _READ_AS_FACTS for key, one in _readings(fact, METRICS[fact]).items()}
+_READINGS = {key: reading for fact in _READ_AS_FACTS for key, reading in _readings(fact, METRICS[fact]).items()}
 
 
 def source(settings: YarnSettings) -> DatadogSource:

@@ -15,15 +15,15 @@ def address_to_scrape(export: Export) -> str:
 def files(config: YarnConfig) -> dict[str, object]:
     settings = config.yarn
     scraped = config.uses(settings, "prometheus") and settings.prometheus.exporter == "rest"
-    found: dict[str, object] = {}
+    by_path: dict[str, object] = {}
     if scraped or (config.uses(settings, "datadog") and settings.datadog.source == "rest"):
-        found["collectors/yarn/allocgauge-export.service"] = _unit(settings.export)
+        by_path["collectors/yarn/allocgauge-export.service"] = _systemd_unit(settings.export)
     if scraped:
-        found["collectors/yarn/scrape.yaml"] = _scrape_job(config)
-    return found
+        by_path["collectors/yarn/scrape.yaml"] = _scrape_job(config)
+    return by_path
 
 
-def _unit(export: Export) -> str:
+def _systemd_unit(export: Export) -> str:
     options = [f"--resourcemanager {url}" for url in export.resourcemanagers] + [f"--listen {export.listen}"]
     options += [f"--ca-file {export.ca_file}"] if export.ca_file else []
     options += ["--kerberos"] if export.kerberos else []
@@ -53,9 +53,9 @@ WantedBy=multi-user.target
 
 
 def _scrape_job(config: YarnConfig) -> str:
-    """The labels are those that the config's queries will look for."""
+    """A scrape job that sets the labels which the config's queries look for."""
     settings = config.yarn.prometheus
-    labels = {one.label: one.value for one in settings.matchers if one.op == "=" and one.value}
+    labels = {matcher.label: matcher.value for matcher in settings.matchers if matcher.op == "=" and matcher.value}
     job = labels.pop("job", "yarn-rest")
     if label := settings.named_cluster_label:
         labels.setdefault(label, next(iter(settings.expected_clusters), "yarn"))

@@ -5,28 +5,29 @@ from dataclasses import dataclass
 from allocgauge.expr import Metric, Unit
 from allocgauge.packs.yarn.facts import RM
 
-# A Datadog monitor cannot see a series that lacks a tag. No node label can have this name.
+# The default partition gets a name, since a Datadog monitor cannot see a series that lacks a tag.
+# No node label can have this name.
 DEFAULT_PARTITION = "(default)"
-# `node` is a label that scrape configs often set themselves.
+# The label is not `node`, which scrape configs often set themselves.
 NODE_LABEL = "nodemanager"
 
 
 @dataclass(frozen=True, eq=False)
-class Gauge(Metric):
+class ExportedGauge(Metric):
     labels: tuple[str, ...]
     help: str
 
 
-ALL: list[Gauge] = []
+ALL: list[ExportedGauge] = []
 
 
-def _gauge(name: str, dims: tuple[str, ...], text: str, unit: Unit = Unit.COUNT) -> Gauge:
+def _gauge(name: str, dims: tuple[str, ...], text: str, unit: Unit = Unit.COUNT) -> ExportedGauge:
     labels = tuple(NODE_LABEL if dim == "node" else dim for dim in dims)
-    ALL.append(Gauge(f"yarn_{name}", unit, RM.union(dims), f"by {dims}", labels, text))
+    ALL.append(ExportedGauge(f"yarn_{name}", unit, RM.union(dims), f"by {dims}", labels, text))
     return ALL[-1]
 
 
-def _resources(name: str, dims: tuple[str, ...], text: str) -> Gauge:
+def _resources(name: str, dims: tuple[str, ...], text: str) -> ExportedGauge:
     return _gauge(f"{name}_resources", (*dims, "resource"), f"{text} Memory is in bytes.", Unit.STACKED)
 
 
@@ -38,7 +39,7 @@ GUARANTEED = _resources("queue_guaranteed", _SHARE, "A queue's effective capacit
 MAXIMUM = _resources("queue_maximum", _SHARE, "What a queue may use at most.")
 AM_USED = _resources("queue_am_used", _SHARE, "What a leaf queue's ApplicationMasters hold.")
 AM_LIMIT = _resources("queue_am_limit", _SHARE, "What a leaf queue's ApplicationMasters may hold.")
-# Datadog cannot take the largest of several groups.
+# The exporter picks the dominant resource, because Datadog cannot take the largest of several groups.
 DOMINANT_USED = _resources("queue_dominant_used", _SHARE, "A queue's use of the resource that it runs out of first.")
 DOMINANT_GUARANTEED = _resources("queue_dominant_guaranteed", _SHARE, "A queue's guarantee of that resource.")
 USED_UP = _gauge("queue_guarantee_used_up", _SHARE, "1 if nothing is left of a queue's guarantee in some resource.")

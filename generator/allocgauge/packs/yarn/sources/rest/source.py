@@ -46,7 +46,7 @@ _FACTS: dict[Fact, Expr] = {
 
 _OF_CONTAINERS = (*nodes.OF_ALLOCATION.values(), *nodes.PEAK.values(), *nodes.ENDED.values(), nodes.UNUSED_AT_PEAK)
 _USUAL_FIGURES = (queues.USED_CAPACITY, *clusters.ROOT_FIGURE.values())
-_ABOUT_GAUGES = (one for one in trust.SIGNALS if one is not trust.ACTIVE_RESOURCEMANAGERS)
+_ABOUT_GAUGES = (signal for signal in trust.SIGNALS if signal is not trust.ACTIVE_RESOURCEMANAGERS)
 LACKING = {
     signal.id: Unavailable(reason)
     for signals, reason in (
@@ -65,7 +65,7 @@ def _in_mib(gauge: Expr) -> Expr:
 
 def source(config: YarnConfig) -> PrometheusSource:
     names = config.yarn.prometheus.names
-    # Beside other sources, its bytes would be added to their MiB.
+    # Other sources give memory in MiB. Beside them, the exporter's bytes are converted before anything is added up.
     converted = {fact: _in_mib(gauge) for fact, gauge in _FACTS.items() if fact.unit == Unit.STACKED}
     is_alone = len(config.yarn.prometheus.entries) < 2
     return PrometheusSource(

@@ -6,27 +6,31 @@ from functools import partial
 
 from allocgauge.expr import Computed, Expr, Fact, Match, Metric, Number, Scope
 from allocgauge.expr.switches import Amount, AnyOf, Holds
+from allocgauge.kit.datadog.cases import Case
+from allocgauge.kit.datadog.readings import FactKey, Reading, by_scope, summed
 from allocgauge.kit.settings.datadog import cluster_tag
 from allocgauge.model.datadog import DatadogSource, Subset, Tag
 from allocgauge.model.signals import Approximate, Unavailable, Variant
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import CLUSTER, CONTAINER
 from allocgauge.packs.yarn.settings import YarnSettings
-from allocgauge.packs.yarn.sources.datadog.cases import FILL, Case, by_partition
+from allocgauge.packs.yarn.sources.datadog.cases import by_partition
 from allocgauge.packs.yarn.sources.datadog.openmetrics import collected as m
 from allocgauge.packs.yarn.sources.datadog.openmetrics import queues
-from allocgauge.packs.yarn.sources.datadog.openmetrics.collected import MEMORY, VCORES, Resource, Usage
-from allocgauge.packs.yarn.sources.datadog.openmetrics.queues import DRIFT, PHANTOM, UNGUARDED, Queue
-from allocgauge.packs.yarn.sources.datadog.openmetrics.root_queue import Root, not_overshot
+from allocgauge.packs.yarn.sources.datadog.openmetrics.collected import (
+    MEMORY,
+    VCORES,
+    CollectedResource,
+    ContainerMetrics,
+)
+from allocgauge.packs.yarn.sources.datadog.openmetrics.queues import DRIFT, PHANTOM, UNGUARDED, QueueFigures
+from allocgauge.packs.yarn.sources.datadog.openmetrics.root_queue import RootFigures, not_overshot
 from allocgauge.packs.yarn.sources.datadog.readings import (
     ANY_APPLICATION,
+    FILL,
     NO_KIND,
     ONLY_FROM_REST,
-    Key,
-    Reading,
-    by_scope,
     for_each,
-    summed,
     variants,
 )
 
@@ -36,7 +40,7 @@ _LARGEST_FLOAT32 = 3.4028234663852886e38
 
 
 def _at_root(gauge: Expr, scope: Scope) -> Expr:
-    """Over every partition, in which sum the errors of a moved label cancel out."""
+    """Root's gauge, summed over every partition. The errors that a moved node label causes cancel out in that sum."""
     return scope.roll_up(gauge.where(_ROOT))
 
 
@@ -45,81 +49,90 @@ def _applications(scope: Scope) -> Expr:
 
 
 def _real_demand(pending: Metric, scope: Scope) -> Expr:
+    """What is pending, or 0 while the cluster has no application that could be asking for it."""
     return (_at_root(pending, scope) >= 0) * Holds(_applications(scope) > 0)
 
 
-def _partition_size(resource: Resource, root: Queue) -> Expr:
+def _partition_size(resource: CollectedResource, root: QueueFigures) -> Expr:
     available = root.sum(resource.available)
     size = (root.used(resource) + available).only(not_overshot(root.sum(resource.reserved), available))
-    return root.if_scheduled(resource, size.only(root.root.sound))
+    return root.if_scheduled(resource, size.only(root.root.totals_hold))
 
 
 def _full_while_waiting(scope: Scope) -> Expr:
-    root = Queue(Case(scope).within(_ROOT))
+    root = QueueFigures(Case(scope).within(_ROOT))
     return queues.fullness(root).only(root.waits)
 
 
 def _negative(scope: Scope) -> Expr:
     memory, vcores, reserved, pending = (
-        scope.roll_up(one, "min") < 0
-        for one in (MEMORY.allocated, VCORES.allocated, MEMORY.reserved, m.PENDING_CONTAINERS)
+        scope.roll_up(gauge, "min") < 0
+        for gauge in (MEMORY.allocated, VCORES.allocated, MEMORY.reserved, m.PENDING_CONTAINERS)
     )
     return Holds(AnyOf(AnyOf(memory, vcores), AnyOf(reserved, pending)))
 
 
 def _vcores_of_nodes(scope: Scope) -> Expr:
     size = scope.roll_up(VCORES.node_allocated + VCORES.node_available)
-    return size.only(size >= scope.roll_up(VCORES.capability)).only(Root(scope).is_one)
+    return size.only(size >= scope.roll_up(VCORES.capability)).only(RootFigures(scope).is_single)
 
 
 def _active(scope: Scope) -> Expr:
-    """A node that drains is not active, but is still in the cluster's size. A standby has none."""
+    """The number of active ResourceManagers: 0, 1, or 2 for more than one.
+
+    A standby has no active nodes and no size. The size counts too, since a node that drains is in it but not active.
+    """
     total, most = scope.roll_up(m.ACTIVE_NODES), scope.roll_up(m.ACTIVE_NODES, "max")
     return Holds(AnyOf(most > 0, scope.roll_up(MEMORY.capability, "max") > 0)) + Holds(total > most)
 
 
-def _measured(usage: Usage, scope: Scope) -> Expr:
-    """A reading with no new sample is a false 0, so the allocation counts only as far as it was sampled.
+def _measured(usage: ContainerMetrics, scope: Scope) -> Expr:
+    """The containers' allocation, scaled down to the share of their readings that hold a sample.
 
-    Such a reading's lowest sample is the largest float. So the mean of those gives their share, in time and in space.
+    A reading with no new sample has a false mean of 0, and the largest float as its lowest sample. So the mean of the
+    lowest samples, divided by that float, is the share of such readings, over time and over containers alike.
     """
     lowest = scope.roll_up(usage.lowest) / scope.roll_up(usage.lowest, "count")
     return scope.roll_up(usage.limit) * (Number(1) - lowest / Amount(_LARGEST_FLOAT32, lowest.unit))
 
 
-def _of_resource(one: Resource) -> dict[Fact, Reading]:
-    def of_partition(build: Callable[[Queue], Expr], bound: str = "", gaps: str = "") -> Reading:
-        return Reading(lambda case: build(Queue(case.within(_ROOT))), _PARTITION, bound, gaps, by_partition)
+def _of_resource(resource: CollectedResource) -> dict[Fact, Reading]:
+    def of_partition(build: Callable[[QueueFigures], Expr], bound: str = "", gaps: str = "") -> Reading:
+        return Reading(lambda case: build(QueueFigures(case.within(_ROOT))), _PARTITION, bound, gaps, by_partition)
 
-    usage = m.USAGES[one]
+    usage = m.OF_CONTAINERS[resource]
     unsampled = "Exact for one container. Over several, one whose reading holds no sample counts as the others' mean."
     return {
-        facts.CLUSTER_SIZE: by_scope(lambda scope: scope.roll_up(one.capability).only(Root(scope).is_one), CLUSTER),
-        facts.CLUSTER_ALLOCATED: by_scope(lambda scope: _at_root(one.allocated, scope) >= 0, CLUSTER),
-        facts.CLUSTER_PENDING: by_scope(partial(_real_demand, one.pending), CLUSTER, ANY_APPLICATION),
-        facts.PARTITION_SIZE: of_partition(
-            partial(_partition_size, one), gaps=f"{DRIFT} So is a full one with reservations."
+        facts.CLUSTER_SIZE: by_scope(
+            lambda scope: scope.roll_up(resource.capability).only(RootFigures(scope).is_single), CLUSTER
         ),
-        facts.PARTITION_ALLOCATED: of_partition(lambda root: root.sum(one.allocated)),
-        facts.PARTITION_PENDING: of_partition(lambda root: root.sum(one.pending) >= 0, PHANTOM),
-        facts.ROOT_ALLOCATED: by_scope(lambda scope: Root(scope).sum(one.allocated).only(Root(scope).is_one), CLUSTER),
-        facts.ROOT_AVAILABLE: by_scope(lambda scope: Root(scope).sum(one.available), CLUSTER),
-        facts.NODE_SIZE: summed(one.node_allocated + one.node_available),
-        facts.NODE_ALLOCATED: summed(one.node_allocated),
-        facts.CONTAINER_MEAN: by_scope(lambda scope: (scope.roll_up(usage.mean) >= 0).to(one.unit), CONTAINER),
+        facts.CLUSTER_ALLOCATED: by_scope(lambda scope: _at_root(resource.allocated, scope) >= 0, CLUSTER),
+        facts.CLUSTER_PENDING: by_scope(partial(_real_demand, resource.pending), CLUSTER, ANY_APPLICATION),
+        facts.PARTITION_SIZE: of_partition(
+            partial(_partition_size, resource), gaps=f"{DRIFT} So is a full one with reservations."
+        ),
+        facts.PARTITION_ALLOCATED: of_partition(lambda root: root.sum(resource.allocated)),
+        facts.PARTITION_PENDING: of_partition(lambda root: root.sum(resource.pending) >= 0, PHANTOM),
+        facts.ROOT_ALLOCATED: by_scope(
+            lambda scope: RootFigures(scope).sum(resource.allocated).only(RootFigures(scope).is_single), CLUSTER
+        ),
+        facts.ROOT_AVAILABLE: by_scope(lambda scope: RootFigures(scope).sum(resource.available), CLUSTER),
+        facts.NODE_SIZE: summed(resource.node_allocated + resource.node_available),
+        facts.NODE_ALLOCATED: summed(resource.node_allocated),
+        facts.CONTAINER_MEAN: by_scope(lambda scope: (scope.roll_up(usage.mean) >= 0).to(resource.unit), CONTAINER),
         facts.CONTAINER_MEASURED: by_scope(partial(_measured, usage), CONTAINER, unsampled),
         facts.CONTAINER_PEAK: summed(
-            usage.peak.to(one.unit), "Exact from a container's first sample, and 0 before it."
+            usage.peak.to(resource.unit), "Exact from a container's first sample, and 0 before it."
         ),
         facts.CONTAINER_ALLOCATED: summed(usage.limit),
     }
 
 
 def _unused_at_peak(scope: Scope) -> Expr:
-    return scope.roll_up(m.USAGES[MEMORY].limit) - scope.roll_up(m.USAGES[MEMORY].peak)
+    return scope.roll_up(m.OF_CONTAINERS[MEMORY].limit) - scope.roll_up(m.OF_CONTAINERS[MEMORY].peak)
 
 
-_READINGS: dict[Key, Reading] = {
+_READINGS: dict[FactKey, Reading] = {
     **for_each(_of_resource, VCORES, MEMORY),
     facts.CLUSTER_PENDING_CONTAINERS: by_scope(partial(_real_demand, m.PENDING_CONTAINERS), CLUSTER, ANY_APPLICATION),
     facts.PENDING_APPLICATIONS: replace(summed(m.APPS_PENDING), dims=CLUSTER | {"queue"}),
@@ -141,7 +154,7 @@ _READINGS: dict[Key, Reading] = {
         "It goes by vcores. Over several nodes it is 1 if any has the fault, not their number.",
     ),
     facts.DRIFTED: by_scope(
-        lambda scope: Holds(Holds(Root(scope).sound) < 1),
+        lambda scope: Holds(Holds(RootFigures(scope).totals_hold) < 1),
         CLUSTER,
         "1 if the default partition has drifted by 1024 MB or more, or a former active ResourceManager is frozen.",
     ),

@@ -1,13 +1,13 @@
-"""When the stock check's totals and shares can be believed. It names neither the calculator nor the capacity mode."""
+"""When the stock check's totals and shares are right. It reports neither the calculator nor the capacity mode."""
 
 from allocgauge.expr import Call, Expr, Extreme, Metric, Number, OverTime, Ratio, Scope, Unit, percent
 from allocgauge.expr.switches import Amount, AnyOf, Holds, near
-from allocgauge.packs.yarn.sources.datadog.cases import whole_cluster
+from allocgauge.kit.datadog.cases import whole_cluster
 from allocgauge.packs.yarn.sources.datadog.stock_check import metrics as m
-from allocgauge.packs.yarn.sources.datadog.stock_check.metrics import MEMORY, VCORES, Resource
+from allocgauge.packs.yarn.sources.datadog.stock_check.metrics import MEMORY, VCORES, StockResource
 
 FLOAT32_POINTS = 0.001
-# YARN rounds a limit down by less than one vcore, which is at most 2% of what is left of this.
+# YARN rounds a limit down by less than one vcore. From this size up, that is at most 2% of the rounded limit.
 LEAST_VCORES = 51
 SIBLINGS_TOLERANCE = 0.001
 # The cluster's totals and the queues' figures come from two requests, between which containers start and end.
@@ -19,18 +19,19 @@ def fails(condition: Expr) -> Expr:
     return Holds(condition) < 1
 
 
-def size(resource: Resource, scope: Scope) -> Expr:
+def size(resource: StockResource, scope: Scope) -> Expr:
     return whole_cluster(scope).roll_up(resource.total, "max")
 
 
-def has_one_size(resource: Resource, scope: Scope) -> Expr:
+def has_one_size(resource: StockResource, scope: Scope) -> Expr:
+    """Whether all the selected clusters have the same size."""
     return whole_cluster(scope).roll_up(resource.total, "min") >= size(resource, scope)
 
 
 def totals_hold(scope: Scope) -> Expr:
-    """Root's used share does not drift, so with sound totals it is the share of one resource or the other."""
+    """Whether the cluster's totals agree with root's used share, which does not drift, in memory or in vcores."""
 
-    def agrees(resource: Resource) -> Expr:
+    def agrees(resource: StockResource) -> Expr:
         share = Ratio.together(resource.allocated + resource.reserved, resource.total).build(scope)
         return near(share, scope.roll_up(m.ROOT_USED_SHARE, "max"), _ROOT_POINTS)
 
@@ -38,12 +39,12 @@ def totals_hold(scope: Scope) -> Expr:
 
 
 def totals_have_drifted(scope: Scope) -> Expr:
-    """They are below what the queues hold, or above root's largest share.
+    """Whether the cluster's totals are below what its queues hold, or above root's used share.
 
-    Neither GPUs, nor labelled nodes, nor queues that the check leaves out can cause either.
+    Only drift can cause either. GPUs, labelled nodes and queues that the check leaves out cannot.
     """
 
-    def is_high(resource: Resource) -> Expr:
+    def is_high(resource: StockResource) -> Expr:
         share = (scope.roll_up(resource.allocated) / scope.roll_up(resource.total)).to(Unit.PERCENT)
         return share - scope.roll_up(m.ROOT_USED_SHARE, "max") > _ROOT_POINTS
 
@@ -52,8 +53,11 @@ def totals_have_drifted(scope: Scope) -> Expr:
     return AnyOf(is_low, AnyOf(is_high(MEMORY), is_high(VCORES).only(has_larger_containers(scope))))
 
 
-def leads(resource: Resource, scope: Scope) -> Expr:
-    """The queue's used share is its share of this resource. So the cluster's size has not drifted, unless that is 0."""
+def leads(resource: StockResource, scope: Scope) -> Expr:
+    """Whether the used share that YARN reports for a queue is its use of this resource over the cluster's size.
+
+    If so, the cluster's size has not drifted, unless the share is 0, which agrees with any size.
+    """
 
     def peak(metric: Metric) -> Expr:
         # Unlike means, the peaks over a rollup bucket still agree when the larger resource changes within it.
@@ -63,7 +67,10 @@ def leads(resource: Resource, scope: Scope) -> Expr:
 
 
 def siblings_off_by(scope: Scope) -> Expr:
-    """An absolute queue reports the larger of its two shares, so root's children then add up to more than root."""
+    """The fraction by which the guaranteed shares of root's children miss 100%.
+
+    A queue with absolute capacities reports the larger of its two shares, so they then add up to more than root's.
+    """
     cluster = whole_cluster(scope)
     return Call("abs", cluster.roll_up(m.TOP_LEVEL_SHARE) / cluster.roll_up(m.ROOT_SHARE) - 1)
 
@@ -96,6 +103,9 @@ def rounding_is_slight(share: Metric, scope: Scope) -> Expr:
 
 
 def room_for_a_vcore(limit: Expr, scheduled: Expr, scope: Scope) -> Expr:
-    """Below 0 once the queue holds the last whole vcore of an unrounded limit. `scheduled` is 1 or 0."""
+    """A figure that is below 0 once the queue holds the last whole vcore of an unrounded limit, such as 7 of 7.6.
+
+    `scheduled` is 1, or 0 under the default calculator, where a queue never runs out of vcores.
+    """
     held = scope.roll_up(VCORES.queue_used, "max") * scheduled
     return Extreme("max", limit - Amount(1 - _VCORE_SLACK, Unit.VCORES), Number(_VCORE_SLACK)) - held

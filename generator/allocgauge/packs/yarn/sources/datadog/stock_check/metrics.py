@@ -17,8 +17,11 @@ def _metric(name: str, unit: Unit, dims: Dims = CLUSTER) -> Metric:
 
 
 @dataclass(frozen=True, eq=False)
-class Resource(facts.Resource):
-    """The cluster's figures cover the default partition, and can drift. The nodes' cover all, and cannot."""
+class StockResource(facts.Resource):
+    """The metrics of one resource.
+
+    The cluster's totals cover only the default partition, and can drift. The nodes' cover every partition, and cannot.
+    """
 
     allocated: Metric
     reserved: Metric
@@ -31,16 +34,16 @@ class Resource(facts.Resource):
     node_available: Metric
 
 
-def _resource(name: str, unit: Unit, suffix: str, node_used: str, node_available: str) -> Resource:
+def _resource(name: str, unit: Unit, suffix: str, node_used: str, node_available: str) -> StockResource:
     allocated, reserved, available, total = (
-        _metric(f"metrics.{one}_{suffix}", unit) for one in ("allocated", "reserved", "available", "total")
+        _metric(f"metrics.{figure}_{suffix}", unit) for figure in ("allocated", "reserved", "available", "total")
     )
     queue_used, am_used, am_limit = (
-        _metric(f"queue.{one}.{name}", unit, QUEUE)
-        for one in ("resources_used", "used_am_resource", "am_resource_limit")
+        _metric(f"queue.{figure}.{name}", unit, QUEUE)
+        for figure in ("resources_used", "used_am_resource", "am_resource_limit")
     )
-    used, free = (_metric(f"node.{one}", unit, NODE) for one in (node_used, node_available))
-    return Resource(name, unit, allocated, reserved, available, total, queue_used, am_used, am_limit, used, free)
+    used, free = (_metric(f"node.{figure}", unit, NODE) for figure in (node_used, node_available))
+    return StockResource(name, unit, allocated, reserved, available, total, queue_used, am_used, am_limit, used, free)
 
 
 VCORES = _resource("vcores", Unit.VCORES, "virtual_cores", "used_virtual_cores", "available_virtual_cores")
@@ -60,7 +63,7 @@ MAX_SHARE = _metric("queue.absolute_max_capacity", Unit.PERCENT, QUEUE)
 USED_SHARE = _metric("queue.absolute_used_capacity", Unit.PERCENT, QUEUE)
 USED_CAPACITY = _metric("queue.used_capacity", Unit.PERCENT, QUEUE)
 
-# Root's children, which alone have the tag queue_name, add up to the whole.
+# Only root's children have the tag queue_name, so a sum over the series with that tag counts no queue twice.
 _TOP_LEVEL, _HAS_THE_TAG = CLUSTER | {"top_level"}, Match("top_level", ("",), negate=True)
 TOP_LEVEL_SHARE = _metric("queue.absolute_capacity", Unit.PERCENT, _TOP_LEVEL).where(_HAS_THE_TAG)
 TOP_LEVEL_MEMORY = _metric("queue.resources_used.memory", Unit.MIB, _TOP_LEVEL).where(_HAS_THE_TAG)

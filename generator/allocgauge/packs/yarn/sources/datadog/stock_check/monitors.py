@@ -1,7 +1,7 @@
 """What the monitors of queues read from the stock check.
 
-A monitor cannot give each queue its own cluster's size. So these go by YARN's own shares, which are exact for memory,
-and a little low where vcores lead. The largest cluster's size serves only to show that no whole vcore is left.
+A monitor cannot give each queue its own cluster's size. So these formulas go by YARN's own shares, which are exact for
+memory, and a little low where vcores lead. The largest cluster's size serves only to show that no whole vcore is left.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,16 +9,17 @@ from functools import reduce
 
 from allocgauge.expr import Computed, Expr, Extreme, Metric, Number, Ratio, Scope, Unit
 from allocgauge.expr.switches import Amount, AnyOf, Holds, Neutral
+from allocgauge.kit.datadog.cases import Case, build_cases
 from allocgauge.model.datadog import Watch
 from allocgauge.model.signals import Approximate
 from allocgauge.packs.yarn.settings import Guarantee
 from allocgauge.packs.yarn.signals.queues import WAITING_OF_GUARANTEE, WAITING_OF_MAXIMUM, WAITING_USED_UP
-from allocgauge.packs.yarn.sources.datadog.cases import Case, by_guarantee, figure
+from allocgauge.packs.yarn.sources.datadog.cases import by_guarantee
 from allocgauge.packs.yarn.sources.datadog.stock_check import conditions
 from allocgauge.packs.yarn.sources.datadog.stock_check import metrics as m
 from allocgauge.packs.yarn.sources.datadog.stock_check.metrics import MEMORY, VCORES
 from allocgauge.packs.yarn.sources.datadog.stock_check.queues import (
-    GIVE_IT,
+    LIST_THE_QUEUE,
     WAITING,
     full_shares,
     given_shares,
@@ -51,9 +52,10 @@ def _starved(case: Case) -> Expr:
         # A queue with no guarantee has no figure.
         room = _room_for_a_vcore(scope.roll_up(m.GUARANTEED_SHARE, "max") > 0, scope)
         starves = starves * Extreme("max", room, Number(0))
-    # With absolute capacities, the true share can be any number of times as high. Only 0 stays what it is.
-    in_doubt = Extreme("max", conditions.siblings_off_by(scope) - conditions.SIBLINGS_TOLERANCE, Number(0))
-    return Extreme("min", least * (Number(_STEEP) * in_doubt + 1), Neutral()).only(starves > 0)
+    # With absolute capacities, the true share can be any multiple of YARN's. So where root's children do not add up,
+    # a share above 0 is scaled up to a value that does not fire. A share of 0 is right in any case, and stays.
+    off_by = Extreme("max", conditions.siblings_off_by(scope) - conditions.SIBLINGS_TOLERANCE, Number(0))
+    return Extreme("min", least * (Number(_STEEP) * off_by + 1), Neutral()).only(starves > 0)
 
 
 def _used_up(case: Case) -> Expr:
@@ -71,17 +73,17 @@ def _at_maximum(scope: Scope) -> Expr:
 
 
 def watches(guarantees: Sequence[Guarantee]) -> dict[str, tuple[Watch, ...]]:
-    def cased(build: Callable[[Case], Expr]) -> Computed:
-        return Computed(m.QUEUE, lambda scope: figure(by_guarantee(Case(scope), guarantees), build))
+    def in_cases(build: Callable[[Case], Expr]) -> Computed:
+        return Computed(m.QUEUE, lambda scope: build_cases(by_guarantee(Case(scope), guarantees), build))
 
     absolute = "With absolute capacities it can miss a full queue."
     variants = {
         WAITING_OF_GUARANTEE: Approximate(
-            cased(_starved),
+            in_cases(_starved),
             f"{WAITING} {_LEAST} While root's children do not add up to 100% in every cluster, as with absolute "
-            f"capacities, it fires only for a queue that holds nothing. {GIVE_IT}",
+            f"capacities, it fires only for a queue that holds nothing. {LIST_THE_QUEUE}",
         ),
-        WAITING_USED_UP: Approximate(cased(_used_up), f"{WAITING} {absolute} {GIVE_IT}"),
+        WAITING_USED_UP: Approximate(in_cases(_used_up), f"{WAITING} {absolute} {LIST_THE_QUEUE}"),
         WAITING_OF_MAXIMUM: Approximate(
             Computed(m.QUEUE, _at_maximum), f"{WAITING} {_LEAST} It stops at 100. {absolute}"
         ),

@@ -6,26 +6,28 @@ from functools import partial, reduce
 
 from allocgauge.expr import Computed, Expr, Extreme, Fact, Metric, Number, Ratio, Scope, Unit, conjunction, equal
 from allocgauge.expr.switches import AnyOf, Holds
+from allocgauge.kit.datadog.cases import Case, build_cases, whole_cluster
+from allocgauge.kit.datadog.readings import FactKey, Reading, by_scope
 from allocgauge.model.signals import Approximate, Signal, Variant
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.settings import Guarantee
 from allocgauge.packs.yarn.signals import queues as signals
-from allocgauge.packs.yarn.sources.datadog.cases import Case, by_guarantee, figure, whole_cluster
-from allocgauge.packs.yarn.sources.datadog.readings import Key, Reading, am_limit, am_used, by_scope, for_each
+from allocgauge.packs.yarn.sources.datadog.cases import by_guarantee
+from allocgauge.packs.yarn.sources.datadog.readings import am_limit, am_used, for_each
 from allocgauge.packs.yarn.sources.datadog.stock_check import conditions
 from allocgauge.packs.yarn.sources.datadog.stock_check import metrics as m
 from allocgauge.packs.yarn.sources.datadog.stock_check.conditions import LEAST_VCORES, fails, leads
-from allocgauge.packs.yarn.sources.datadog.stock_check.metrics import MEMORY, VCORES, Resource
+from allocgauge.packs.yarn.sources.datadog.stock_check.metrics import MEMORY, VCORES, StockResource
 
-GIVE_IT = "For the exact figure, list the queue in `yarn.guarantees`, or set `yarn.datadog.source: rest`."
+LIST_THE_QUEUE = "For the exact figure, list the queue in `yarn.guarantees`, or set `yarn.datadog.source: rest`."
 WAITING = "It sees only applications that wait to start, not running ones that want more."
-_EXPORT_IT = "For the exact figure, set `yarn.datadog.source: rest`."
-_IN_DOUBT = (
+_USE_THE_EXPORTER = "For the exact figure, set `yarn.datadog.source: rest`."
+_WITHHELD = (
     "Withheld where root's children do not add up to 100%, as with absolute capacities. Withheld while totals have "
     "drifted, another resource such as GPUs leads, or clusters of different sizes are selected."
 )
 _SMALL = f"below {LEAST_VCORES} vcores, which YARN's rounding can move by over 2%"
-_DOMINANT = f"Within 2%. Withheld where vcores count, and their limit is {_SMALL}. {_IN_DOUBT}"
+_DOMINANT = f"Within 2%. Withheld where vcores count, and their limit is {_SMALL}. {_WITHHELD}"
 _LARGEST = "Over several clusters an amount is the largest, not the sum."
 _AM_GAPS = "A limit of one vcore is passed over unless some container has several."
 _BOUNDS = {
@@ -39,32 +41,38 @@ def _is_root(scope: Scope) -> bool:
     return equal(queue="root")[0] in (conjunction(scope.where) or ())
 
 
-def _once(gauge: Expr, case: Case) -> Expr:
-    """An Agent on each ResourceManager sends every value twice. That cancels out in a ratio of two sums."""
-    if case.in_ratio and not case.guarantee:
+def _deduplicated(gauge: Expr, case: Case) -> Expr:
+    """With an Agent on each ResourceManager, every value arrives twice, so this takes the largest.
+
+    A ratio of two metrics can use their sums, since the doubling cancels out.
+    """
+    if case.in_ratio and not case.constants:
         return case.scope.roll_up(gauge)
     return case.scope.roll_up(gauge, "max")
 
 
-def _used(resource: Resource, case: Case) -> Expr:
+def _used(resource: StockResource, case: Case) -> Expr:
     if not _is_root(case.scope):
-        return _once(resource.queue_used, case)
-    used = _once(resource.allocated, case) + _once(resource.reserved, case)
+        return _deduplicated(resource.queue_used, case)
+    used = _deduplicated(resource.allocated, case) + _deduplicated(resource.reserved, case)
     return used if case.given(resource.unit) else used.only(fails(conditions.totals_have_drifted(case.scope)))
 
 
-def _shares_hold(resource: Resource, scope: Scope) -> Expr:
-    """The size drifts with the totals, and may be another cluster's. The queue's own used share shows either."""
+def _shares_hold(resource: StockResource, scope: Scope) -> Expr:
+    """Whether a queue's shares, times the cluster's size, give its true limits.
+
+    The size drifts with the totals, and may be another cluster's. In either case the queue's used share disagrees.
+    """
     size_holds = AnyOf(leads(MEMORY, scope), leads(VCORES, scope)).only(conditions.has_one_size(resource, scope))
     return size_holds.only(conditions.siblings_add_up(scope))
 
 
-def _limit(resource: Resource, share: Metric, case: Case) -> Expr:
+def _limit(resource: StockResource, share: Metric, case: Case) -> Expr:
     scope = case.scope
     if _is_root(scope):
-        limit = _once(resource.total, case).only(conditions.totals_hold(scope))
+        limit = _deduplicated(resource.total, case).only(conditions.totals_hold(scope))
         return limit.only(conditions.schedules_vcores(scope)) if resource is VCORES else limit
-    of_cluster = _once(share, case) if case.in_ratio else _once(share, case) > 0
+    of_cluster = _deduplicated(share, case) if case.in_ratio else _deduplicated(share, case) > 0
     limit = (of_cluster.to(Unit.FRACTION) * conditions.size(resource, scope)).only(_shares_hold(resource, scope))
     if not case.in_ratio:
         # An idle queue's share agrees with any size.
@@ -74,26 +82,29 @@ def _limit(resource: Resource, share: Metric, case: Case) -> Expr:
     return limit
 
 
-def _guaranteed(resource: Resource, case: Case) -> Expr:
+def _guaranteed(resource: StockResource, case: Case) -> Expr:
     if given := case.given(resource.unit):
         return given if case.in_ratio else _used(resource, case) * 0 + given
     return _limit(resource, m.GUARANTEED_SHARE, case)
 
 
-def given_shares(case: Case) -> dict[Resource, Expr]:
-    """Of the guarantees that the config gives."""
+def given_shares(case: Case) -> dict[StockResource, Expr]:
+    """The queue's use as a percentage of its guarantee, for each resource whose guarantee the config gives."""
     given = {resource: case.given(resource.unit) for resource in (VCORES, MEMORY)}
     return {resource: (_used(resource, case) / of).to(Unit.PERCENT) for resource, of in given.items() if of}
 
 
-def full_shares(given: dict[Resource, Expr], used_capacity: Expr) -> list[Expr]:
-    """Conditions that each show a guarantee to be used up. YARN's own share counts unless both are given."""
+def full_shares(given: dict[StockResource, Expr], used_capacity: Expr) -> list[Expr]:
+    """Conditions that each show a guarantee to be used up.
+
+    YARN's own UsedCapacity counts too, unless the config gives the guarantee in both resources.
+    """
     signs = [share >= 100 - conditions.FLOAT32_POINTS for share in given.values()]
     return [*signs, used_capacity >= 100] if len(given) < 2 else signs
 
 
 def _larger_share(share: Metric, scope: Scope) -> Expr:
-    """YARN's own, where its rounding of vcores hardly moves that."""
+    """YARN's used share as a percentage of a limit's share. Withheld where YARN's rounding of vcores matters."""
     is_idle = scope.roll_up(m.USED_SHARE, "max") <= 0
     only_memory_counts = fails(conditions.schedules_vcores(scope)).only(leads(MEMORY, scope))
     is_close = AnyOf(conditions.rounding_is_slight(share, scope), AnyOf(is_idle, only_memory_counts))
@@ -117,7 +128,7 @@ def _dominant(case: Case) -> Expr:
 
 
 def _used_up(case: Case) -> Expr:
-    """YARN's shares are never too high, so a 1 is right even with absolute capacities."""
+    """1 if the guarantee is used up. YARN's shares are never too high, so a 1 holds even with absolute capacities."""
     scope, given = case.scope, given_shares(case)
     signs = full_shares(given, _used_capacity(scope))
     if len(given) == 2 or _is_root(scope):
@@ -135,7 +146,7 @@ def _used_capacity(scope: Scope) -> Expr:
     return scope.roll_up(m.ROOT_USED_SHARE if _is_root(scope) else m.USED_CAPACITY, "max")
 
 
-def _am_used(resource: Resource, case: Case) -> Expr:
+def _am_used(resource: StockResource, case: Case) -> Expr:
     scheduled = AnyOf(conditions.has_larger_limit(case.scope), conditions.has_larger_containers(case.scope))
     return am_used(case.scope.roll_up(resource.am_used), scheduled)
 
@@ -143,9 +154,10 @@ def _am_used(resource: Resource, case: Case) -> Expr:
 def waiting_work(scope: Scope) -> Expr:
     """Above 0 if an application is held back by the limit on ApplicationMasters, or has no container yet.
 
-    One that has only opportunistic containers has none in its queue, but then none need be pending either.
+    An application with only opportunistic containers has none in its queue either. So the lack of a container counts
+    only while the cluster has containers pending.
     """
-    held, active, containers = (scope.roll_up(one) for one in (m.HELD_APPS, m.ACTIVE_APPS, m.CONTAINERS))
+    held, active, containers = (scope.roll_up(gauge) for gauge in (m.HELD_APPS, m.ACTIVE_APPS, m.CONTAINERS))
     pending = whole_cluster(scope).roll_up(m.PENDING_CONTAINERS, "max")
     return held + Extreme("max", active - containers, Number(0)) * pending
 
@@ -154,7 +166,7 @@ def waits(scope: Scope) -> Expr:
     return waiting_work(scope) > 0
 
 
-def _used_while_waiting(resource: Resource, scope: Scope) -> Expr:
+def _used_while_waiting(resource: StockResource, scope: Scope) -> Expr:
     return scope.roll_up(resource.queue_used, "max").only(waits(scope))
 
 
@@ -162,6 +174,7 @@ _WHILE_WAITING = tuple(
     replace(used, id=f"{used.id}.waiting", formula=Computed(m.QUEUE, partial(_used_while_waiting, resource)))
     for used, resource in ((signals.USED[facts.MEMORY], MEMORY), (signals.USED[facts.VCORES], VCORES))
 )
+# By the id of a share, the amounts that are still known where the share is withheld.
 AMOUNTS: dict[str, tuple[Signal, ...]] = {
     **{
         share[resource].id: (signals.USED[resource],)
@@ -173,47 +186,53 @@ AMOUNTS: dict[str, tuple[Signal, ...]] = {
 }
 
 
-def readings(guarantees: Sequence[Guarantee]) -> dict[Key, Reading]:
+def readings(guarantees: Sequence[Guarantee]) -> dict[FactKey, Reading]:
     def cases(scope: Scope) -> Iterator[Case]:
         return by_guarantee(Case(scope), guarantees)
 
-    def of_resource(one: Resource) -> dict[Fact, Reading]:
-        bound = f"{_BOUNDS[one]} {_IN_DOUBT}"
+    def of_resource(resource: StockResource) -> dict[Fact, Reading]:
+        bound = f"{_BOUNDS[resource]} {_WITHHELD}"
         return {
-            facts.USED: Reading(partial(_used, one), m.QUEUE, gaps=_LARGEST),
+            facts.USED: Reading(partial(_used, resource), m.QUEUE, gaps=_LARGEST),
             facts.GUARANTEED: Reading(
-                partial(_guaranteed, one), m.QUEUE, f"{bound} {GIVE_IT}", cases=cases, exact_given=[one.unit]
+                partial(_guaranteed, resource),
+                m.QUEUE,
+                f"{bound} {LIST_THE_QUEUE}",
+                cases=cases,
+                exact_given=[resource.unit],
             ),
-            facts.MAXIMUM: Reading(partial(_limit, one, m.MAX_SHARE), m.QUEUE, f"{bound} {_EXPORT_IT}"),
-            facts.AM_USED: Reading(partial(_am_used, one), m.QUEUE, gaps=_AM_GAPS),
-            facts.AM_LIMIT: by_scope(lambda scope: am_limit(scope.roll_up(one.am_limit)), m.QUEUE),
+            facts.MAXIMUM: Reading(partial(_limit, resource, m.MAX_SHARE), m.QUEUE, f"{bound} {_USE_THE_EXPORTER}"),
+            facts.AM_USED: Reading(partial(_am_used, resource), m.QUEUE, gaps=_AM_GAPS),
+            facts.AM_LIMIT: by_scope(lambda scope: am_limit(scope.roll_up(resource.am_limit)), m.QUEUE),
         }
 
     return {**for_each(of_resource, VCORES, MEMORY), facts.USED_CAPACITY: by_scope(_used_capacity, m.QUEUE)}
 
 
 def own_formulas(guarantees: Sequence[Guarantee]) -> dict[str, Variant]:
-    def cased(build: Callable[[Case], Expr], *exact_given: Unit) -> Computed:
-        return Computed(m.QUEUE, lambda scope: figure(by_guarantee(Case(scope), guarantees), build, exact_given))
+    """By signal id, the formulas that are written for this source, not built from readings."""
+
+    def in_cases(build: Callable[[Case], Expr], *exact_given: Unit) -> Computed:
+        return Computed(m.QUEUE, lambda scope: build_cases(by_guarantee(Case(scope), guarantees), build, exact_given))
 
     def waiting(build: Callable[[Case], Expr]) -> Computed:
-        return cased(lambda case: build(case).only(waits(case.scope)))
+        return in_cases(lambda case: build(case).only(waits(case.scope)))
 
     def of_maximum(scope: Scope) -> Expr:
         return _larger_share(m.MAX_SHARE, scope).only(waits(scope))
 
-    dominant = f"{_DOMINANT} {GIVE_IT}"
+    dominant = f"{_DOMINANT} {LIST_THE_QUEUE}"
     used_up = (
         "A 0 is withheld where root's children do not add up to 100%, or clusters of different sizes are selected. "
-        + GIVE_IT
+        + LIST_THE_QUEUE
     )
     return {
-        signals.DOMINANT.id: Approximate(cased(_dominant, Unit.VCORES, Unit.MIB), dominant),
-        signals.USED_UP.id: Approximate(cased(_used_up, Unit.VCORES, Unit.MIB), used_up),
+        signals.DOMINANT.id: Approximate(in_cases(_dominant, Unit.VCORES, Unit.MIB), dominant),
+        signals.USED_UP.id: Approximate(in_cases(_used_up, Unit.VCORES, Unit.MIB), used_up),
         signals.WAITING_OF_GUARANTEE.id: Approximate(waiting(_dominant), f"{WAITING} {dominant}"),
         signals.WAITING_USED_UP.id: Approximate(waiting(_used_up), f"{WAITING} {used_up}"),
         signals.WAITING_OF_MAXIMUM.id: Approximate(
-            Computed(m.QUEUE, of_maximum), f"{WAITING} {_DOMINANT} {_EXPORT_IT}"
+            Computed(m.QUEUE, of_maximum), f"{WAITING} {_DOMINANT} {_USE_THE_EXPORTER}"
         ),
         **{amount.id: Approximate(amount.formula, WAITING) for amount in _WHILE_WAITING},
     }

@@ -6,6 +6,7 @@ from itertools import permutations, starmap
 from allocgauge.expr import Computed, Expr, Fact, Scope
 from allocgauge.expr.switches import AnyOf, Holds
 from allocgauge.expr.wildcards import ANY, is_pattern
+from allocgauge.kit.datadog.readings import FactKey, Reading, by_scope, summed
 from allocgauge.kit.settings.datadog import cluster_tag
 from allocgauge.model.datadog import DatadogSource, Subset, Tag, tag
 from allocgauge.model.diagnosis import Cause, State
@@ -13,21 +14,17 @@ from allocgauge.model.signals import Approximate, Unavailable, Variant
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import CLUSTER
 from allocgauge.packs.yarn.settings import Guarantee, YarnSettings
-from allocgauge.packs.yarn.sources.datadog.cases import FILL
 from allocgauge.packs.yarn.sources.datadog.readings import (
     ANY_APPLICATION,
+    FILL,
     NO_KIND,
     ONLY_FROM_REST,
-    Key,
-    Reading,
-    by_scope,
     for_each,
-    summed,
     variants,
 )
 from allocgauge.packs.yarn.sources.datadog.stock_check import conditions, monitors, queues
 from allocgauge.packs.yarn.sources.datadog.stock_check import metrics as m
-from allocgauge.packs.yarn.sources.datadog.stock_check.metrics import MEMORY, VCORES, Resource
+from allocgauge.packs.yarn.sources.datadog.stock_check.metrics import MEMORY, VCORES, StockResource
 
 _QUEUE_KEYS = ("queue_name", "sub_queue_name")
 _LEVELS = (Subset(("queue_name",), "top-level queues"), Subset(("sub_queue_name",), "sub queues"))
@@ -40,7 +37,7 @@ _SHARES_DO_NOT_ADD_UP = Cause(
     State.NOTE,
     "Root's children do not add up to 100%, as with absolute capacities. Their shares are withheld, and "
     "YarnQueueStarved fires only for a queue that holds nothing, in every cluster that the same monitor watches.",
-    f"{queues.GIVE_IT} To keep other clusters apart, give YarnQueueStarved an override for this one.",
+    f"{queues.LIST_THE_QUEUE} To keep other clusters apart, give YarnQueueStarved an override for this one.",
 )
 
 
@@ -49,7 +46,10 @@ def _siblings_off_by(scope: Scope) -> Expr:
 
 
 def _queue_tags(queue: str) -> dict[str, str]:
-    """A full path fixes the level. A short name may be on either."""
+    """The tags of which a queue's series have one, or none if the check does not report the queue.
+
+    `root.etl` has `queue_name:etl`, and `root.etl.daily` has `sub_queue_name:daily`. A short name may have either tag.
+    """
     match queue.split("."):
         case ["root", "*"]:
             return dict.fromkeys(_QUEUE_KEYS, ANY)
@@ -64,7 +64,7 @@ def _queue_tags(queue: str) -> dict[str, str]:
     return {}
 
 
-def _queue_doubt(queue: str) -> str:
+def _queue_name_warning(queue: str) -> str:
     if not is_pattern(queue) or queue == "root.*":
         return ""
     return (
@@ -72,53 +72,57 @@ def _queue_doubt(queue: str) -> str:
     )
 
 
-def _once(metric: Expr, scope: Scope) -> Expr:
+def _deduplicated(metric: Expr, scope: Scope) -> Expr:
+    """With an Agent on each ResourceManager, every value arrives twice."""
     return scope.roll_up(metric, "max")
 
 
 def _has_applications(scope: Scope) -> Expr:
-    return _once(m.APPS_RUNNING, scope) + _once(m.APPS_PENDING, scope) > 0
+    return _deduplicated(m.APPS_RUNNING, scope) + _deduplicated(m.APPS_PENDING, scope) > 0
 
 
 def _pending(scope: Scope) -> Expr:
-    return (_once(m.PENDING_CONTAINERS, scope) >= 0) * Holds(_has_applications(scope))
+    return (_deduplicated(m.PENDING_CONTAINERS, scope) >= 0) * Holds(_has_applications(scope))
 
 
 def _phantom(scope: Scope) -> Expr:
-    return Holds(_once(m.PENDING_CONTAINERS, scope) > _pending(scope))
+    return Holds(_deduplicated(m.PENDING_CONTAINERS, scope) > _pending(scope))
 
 
 def _negative(scope: Scope) -> Expr:
     memory, vcores, pending = (
-        scope.roll_up(one, "min") < 0 for one in (MEMORY.allocated, VCORES.allocated, m.PENDING_CONTAINERS)
+        scope.roll_up(gauge, "min") < 0 for gauge in (MEMORY.allocated, VCORES.allocated, m.PENDING_CONTAINERS)
     )
     return Holds(AnyOf(AnyOf(memory, vcores), pending))
 
 
-def _gap(scope: Scope) -> Expr:
-    """Drift moves the total as far as it moves the allocated vcores, and unlike them the total stands still."""
+def _vcores_on_no_node(scope: Scope) -> Expr:
+    """The cluster's total less the sum of its nodes' sizes.
+
+    Drift moves the total as far as it moves the allocated vcores, and unlike them, the total is otherwise steady.
+    """
     return scope.roll_up(VCORES.total) - scope.roll_up(_VCORES_OF_NODES)
 
 
 def _active(scope: Scope) -> Expr:
-    """A node that drains is not active, but holds containers."""
-    return Holds(AnyOf(_once(m.ACTIVE_NODES, scope) > 0, _once(m.ALL_CONTAINERS, scope) > 0))
+    """1 if the cluster has an active node or a container. A node that drains is not active, but holds containers."""
+    return Holds(AnyOf(_deduplicated(m.ACTIVE_NODES, scope) > 0, _deduplicated(m.ALL_CONTAINERS, scope) > 0))
 
 
-def _of_resource(one: Resource) -> dict[Fact, Reading]:
+def _of_resource(resource: StockResource) -> dict[Fact, Reading]:
     within_a_point = "Within 1 point: withheld once totals drift further, or another resource such as GPUs leads."
     return {
-        **dict.fromkeys((facts.CLUSTER_SIZE, facts.NODE_SIZE), summed(one.node_used + one.node_available)),
-        **dict.fromkeys((facts.CLUSTER_ALLOCATED, facts.NODE_ALLOCATED), summed(one.node_used)),
-        **dict.fromkeys((facts.PARTITION_ALLOCATED, facts.ROOT_ALLOCATED), summed(one.allocated)),
+        **dict.fromkeys((facts.CLUSTER_SIZE, facts.NODE_SIZE), summed(resource.node_used + resource.node_available)),
+        **dict.fromkeys((facts.CLUSTER_ALLOCATED, facts.NODE_ALLOCATED), summed(resource.node_used)),
+        **dict.fromkeys((facts.PARTITION_ALLOCATED, facts.ROOT_ALLOCATED), summed(resource.allocated)),
         facts.PARTITION_SIZE: by_scope(
-            lambda scope: scope.roll_up(one.total).only(conditions.totals_hold(scope)), CLUSTER, within_a_point
+            lambda scope: scope.roll_up(resource.total).only(conditions.totals_hold(scope)), CLUSTER, within_a_point
         ),
-        facts.ROOT_AVAILABLE: summed(one.available),
+        facts.ROOT_AVAILABLE: summed(resource.available),
     }
 
 
-_READINGS: dict[Key, Reading] = {
+_READINGS: dict[FactKey, Reading] = {
     **for_each(_of_resource, VCORES, MEMORY),
     facts.CLUSTER_PENDING_CONTAINERS: by_scope(_pending, CLUSTER, ANY_APPLICATION),
     facts.NEGATIVE_TOTALS: by_scope(_negative, CLUSTER, _WHOLE_CLUSTER),
@@ -131,7 +135,7 @@ _READINGS: dict[Key, Reading] = {
         _phantom, CLUSTER, f"{_WHOLE_CLUSTER} It shows only while the cluster has no application."
     ),
     facts.VCORES_ON_NO_NODE: by_scope(
-        _gap, CLUSTER, "It compares YARN's total with the nodes' sum, so labelled nodes are a gap too."
+        _vcores_on_no_node, CLUSTER, "It compares YARN's total with the nodes' sum, so labelled nodes are a gap too."
     ),
     facts.VCORES_OF_NODES: summed(_VCORES_OF_NODES),
     facts.ACTIVE: by_scope(
@@ -143,7 +147,7 @@ _READINGS: dict[Key, Reading] = {
 _OTHERS: dict[str, Variant] = {
     **ONLY_FROM_REST,
     "yarn.partition.waiting.allocated": Approximate(
-        Computed(CLUSTER, lambda scope: _once(m.ROOT_USED_SHARE, scope).only(_pending(scope) > 0)),
+        Computed(CLUSTER, lambda scope: _deduplicated(m.ROOT_USED_SHARE, scope).only(_pending(scope) > 0)),
         "High by what is reserved. Work that waits in any partition counts.",
     ),
     "yarn.trust.contradicted_kind": NO_KIND,
@@ -151,34 +155,35 @@ _OTHERS: dict[str, Variant] = {
 
 
 def _tags_of(guarantee: Guarantee) -> frozenset[str]:
-    """Empty if the check does not report the queue, or its partition."""
+    """The tags of the guarantee's queue. There are none if the check does not report the queue, or its partition."""
     return frozenset(() if guarantee.partition else starmap(tag, _queue_tags(guarantee.queue).items()))
 
 
-def namesakes(settings: YarnSettings) -> dict[Guarantee, Guarantee]:
-    """Each guarantee whose queue has the same tag as another's in its cluster, and that other."""
+def tag_clashes(settings: YarnSettings) -> dict[Guarantee, Guarantee]:
+    """Maps a guarantee to another in its cluster whose queue has the same tag, as root.a.x and root.b.x do."""
     by_tag = defaultdict(list)
-    for one in settings.guarantees:
-        by_tag[_tags_of(one)].append(one)
+    for guarantee in settings.guarantees:
+        by_tag[_tags_of(guarantee)].append(guarantee)
     return {
-        one: other
+        guarantee: other
         for tags, alike in by_tag.items()
         if tags
-        for one, other in permutations(alike, 2)
-        if one.queue != other.queue and (one.cluster == other.cluster or not (one.cluster and other.cluster))
+        for guarantee, other in permutations(alike, 2)
+        if guarantee.queue != other.queue
+        and (guarantee.cluster == other.cluster or not (guarantee.cluster and other.cluster))
     }
 
 
 def source(settings: YarnSettings) -> DatadogSource:
-    confused = namesakes(settings)
-    guarantees = [one for one in settings.guarantees if _tags_of(one) and one not in confused]
+    clashes = tag_clashes(settings)
+    guarantees = [guarantee for guarantee in settings.guarantees if _tags_of(guarantee) and guarantee not in clashes]
     return DatadogSource(
         id="agent-check",
         title="the stock yarn check",
         names=m.NAMES,
         tags={
             "cluster": cluster_tag(settings.datadog, "yarn_cluster"),
-            "queue": Tag(_QUEUE_KEYS, _queue_tags, _LEVELS, _queue_doubt),
+            "queue": Tag(_QUEUE_KEYS, _queue_tags, _LEVELS, _queue_name_warning),
             "top_level": Tag(("queue_name",)),
             "node": Tag(("node_id",)),
         },
@@ -190,7 +195,7 @@ def source(settings: YarnSettings) -> DatadogSource:
             "queue": "Shares are approximate, and left blank where they could be over 2% off: vcores in a queue of "
             f"under {conditions.LEAST_VCORES} or under the default calculator, and both where root's children do not "
             "add up to 100%, as with absolute capacities. So are those of a queue that GPUs lead, and of clusters that "
-            f"differ in size: select one. The amounts are exact. {queues.GIVE_IT}",
+            f"differ in size: select one. The amounts are exact. {queues.LIST_THE_QUEUE}",
             "trust": "These counts are approximate: 1 means that the default partition has the fault, in any number "
             "of queues.",
         },
