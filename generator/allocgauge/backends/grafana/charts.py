@@ -1,4 +1,4 @@
-"""Figures over time."""
+"""Time series panels."""
 
 from collections.abc import Iterator
 from string import ascii_uppercase
@@ -35,17 +35,18 @@ def chart(view: View, panel: Chart, common: Json) -> core.TimeSeries:
         **fields.number_format(first),
         "decimals": 0 if first.counts_faults else None,
         "noValue": view.empty_text(panel),
-        # By name, a job has one colour on every chart, though two can share one. A few lines are better kept apart.
-        "color": {"mode": "palette-classic-by-name" if _is_cut(panel) else "palette-classic"},
+        # Colouring by name gives a line the same colour on every chart, but two lines can get the same one.
+        # A chart with only a few lines takes the colours in order instead.
+        "color": {"mode": "palette-classic-by-name" if _shows_only_top(panel) else "palette-classic"},
         "thresholds": fields.thresholds(levels, "transparent"),
     }
-    by_role = not labels and len({one.role for one in panel.figures}) == len(panel.figures)
+    by_role = not labels and len({figure.role for figure in panel.figures}) == len(panel.figures)
     legend = {"showLegend": True, "sortBy": "Max", "sortDesc": True}
     return core.TimeSeries(
         title=panel.title + which_lines,
         targets=targets,
         transformations=list(_shortened_ids(view, labels)),
-        overrides=list(_lines(panel, by_role)),
+        overrides=list(_line_styles(panel, by_role)),
         legendDisplayMode="table",
         legendPlacement="right",
         legendCalcs=["max"],
@@ -62,16 +63,16 @@ def chart(view: View, panel: Chart, common: Json) -> core.TimeSeries:
     )
 
 
-def _is_cut(panel: Chart) -> bool:
-    """Whether it shows only the top lines. Figures of different roles are read against each other, so all stay."""
-    return bool(panel.by) and len({one.role for one in panel.figures}) == 1
+def _shows_only_top(panel: Chart) -> bool:
+    """A grouped chart shows only its top lines, unless its figures differ in role and are there to be compared."""
+    return bool(panel.by) and len({figure.role for figure in panel.figures}) == 1
 
 
 def _queries(view: View, panel: Chart, labels: dict[str, str]) -> tuple[list[str], str]:
-    """A query for each figure, and the words that tell the reader which lines they give."""
+    """A query for each figure, and a suffix for the title that says which lines are shown, such as " (top 10)"."""
     by = ("cluster", *panel.by)
     trees = [view.tree(panel, figure, by) for figure in panel.figures]
-    if not _is_cut(panel):
+    if not _shows_only_top(panel):
         return [_with_default_named(view, panel, view.dialect.compile(tree), labels) for tree in trees], ""
     trees = [tree > 0 if figure.counts_faults else tree for tree, figure in zip(trees, panel.figures, strict=True)]
     ranked = [_highest_lines(view.dialect.compile(tree), view.config.top) for tree in trees]
@@ -87,6 +88,7 @@ def _highest_lines(query: str, top: int) -> str:
 
 
 def _with_default_named(view: View, panel: Chart, query: str, labels: dict[str, str]) -> str:
+    """Names the line whose label is empty, if the dimension has a word for the empty value."""
     if len(panel.by) == 1 and (word := view.pack.dimension(panel.by[0]).drawn.words.get("")):
         label = labels[panel.by[0]]
         return f'label_replace({query}, "{label}", {quote(word)}, "{label}", "")'
@@ -95,10 +97,13 @@ def _with_default_named(view: View, panel: Chart, query: str, labels: dict[str, 
 
 def _legend(view: View, panel: Chart, figure: Figure, labels: dict[str, str]) -> str:
     values = {dim: f"{{{{{label}}}}}" for dim, label in labels.items()}
-    own = [dim for dim in panel.by if dim in values]
-    between = " " if any(view.pack.dimension(dim).may_be_empty for dim in own) else "/"
-    parts = [values.get("cluster"), panel.legend.format_map(values) or between.join(map(values.__getitem__, own))]
-    parts += [figure.name if len(panel.figures) > 1 or not own else "", view.guessed_legend]
+    grouped_by = [dim for dim in panel.by if dim in values]
+    between = " " if any(view.pack.dimension(dim).may_be_empty for dim in grouped_by) else "/"
+    parts = [
+        values.get("cluster"),
+        panel.legend.format_map(values) or between.join(map(values.__getitem__, grouped_by)),
+    ]
+    parts += [figure.name if len(panel.figures) > 1 or not grouped_by else "", view.guessed_legend]
     return " ".join(filter(None, parts))
 
 
@@ -108,7 +113,7 @@ def _shortened_ids(view: View, labels: dict[str, str]) -> Iterator[Json]:
             yield {"id": "renameByRegex", "options": {"regex": f"(.*){shortened}(.*)", "renamePattern": "$1$2$3"}}
 
 
-def _lines(panel: Chart, by_role: bool) -> Iterator[Json]:
+def _line_styles(panel: Chart, by_role: bool) -> Iterator[Json]:
     for letter, figure in zip(ascii_uppercase, panel.figures, strict=False):
         line: Json = {"color": {"mode": "fixed", "fixedColor": _COLOURS[figure.role]}} if by_role else {}
         if figure.role in _DASHES:

@@ -54,8 +54,8 @@ def dashboards(
 def _with_sections(view: View) -> list[core.Panel]:
     panels, top = _laid_out(view, view.board.rows, 0)
     for section in view.board.sections:
-        own, bottom = _laid_out(view, section.rows, top + 1)
-        if not own:
+        section_panels, bottom = _laid_out(view, section.rows, top + 1)
+        if not section_panels:
             continue
         place = core.GridPos(h=1, w=_GRID_WIDTH, x=0, y=top)
         row = core.RowPanel(
@@ -63,12 +63,13 @@ def _with_sections(view: View) -> list[core.Panel]:
         )
         # A collapsed row holds its panels, and an open one is followed by them.
         if section.collapsed:
-            row.panels, own, bottom = own, [], top + 1
-        panels, top = [*panels, row, *own], bottom
+            row.panels, section_panels, bottom = section_panels, [], top + 1
+        panels, top = [*panels, row, *section_panels], bottom
     return panels
 
 
 def _laid_out(view: View, rows: Rows, top: int) -> tuple[list[core.Panel], int]:
+    """The rows' panels, placed from the grid line `top` down, and the line at which they end."""
     panels = []
     for row in filter(None, (list(filter(None, map(view.shown, row))) for row in rows)):
         height = max(map(_height, row))
@@ -80,9 +81,9 @@ def _laid_out(view: View, rows: Rows, top: int) -> tuple[list[core.Panel], int]:
 
 
 def _height(panel: Panel) -> int:
-    """Stats and one more row fit on a laptop's screen, with the start of a third."""
+    """In grid units. A row of stats and one more row fit on a laptop's screen, with the start of a third."""
     if isinstance(panel, Table) and panel.figures[0].words:
-        return 5  # it is empty on most days
+        return 5  # a table of flags is empty on most days
     return 3 if isinstance(panel, Stat) else 4 if isinstance(panel, Note) else 8
 
 
@@ -105,7 +106,7 @@ def _panel(view: View, panel: Panel, place: core.GridPos) -> core.Panel:
 
 
 def _description(view: View, panel: Stat | Chart | Table) -> str:
-    paragraphs = describe_figures(map(_as_promql_gives_it, panel.figures))
+    paragraphs = describe_figures(map(_with_promql_definition, panel.figures))
     if isinstance(panel, Stat) and panel.each:
         limit = view.first_level(panel.figures[0])
         how = "Added up where it is above 0" if limit is None else f"The number that are past {limit:g}%"
@@ -114,16 +115,18 @@ def _description(view: View, panel: Stat | Chart | Table) -> str:
         paragraphs.append(f"It does not follow your choice of {' or '.join(ignored)}.")
     paragraphs += filter(None, [view.queries.why_empty])
     if not view.config.links.runbooks:
-        paragraphs += [f"Runbook: `{runbook_url(view.config, one)}`." for one in view.colouring.alerts(panel.figures)]
+        paragraphs += [
+            f"Runbook: `{runbook_url(view.config, alert)}`." for alert in view.colouring.alerts(panel.figures)
+        ]
     return "\n\n".join(paragraphs)
 
 
-def _as_promql_gives_it(figure: Figure) -> Figure:
+def _with_promql_definition(figure: Figure) -> Figure:
     return (
         replace(figure, signal=replace(figure.signal, definition=figure.means), at="latest") if figure.means else figure
     )
 
 
 def _id(kind: str, title: str) -> int:
-    """From the title, so that adding a panel moves no other panel's id."""
+    """A panel's id is a hash of its title, so that adding a panel changes no other panel's id."""
     return zlib.crc32(f"{kind} {title}".encode()) % 1_000_000_000 + 1

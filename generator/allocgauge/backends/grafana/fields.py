@@ -33,13 +33,13 @@ def number_format(figure: Figure) -> Json:
 
 
 def thresholds(levels: Levels, healthy: str, unknown: str | None = None) -> Json:
-    """Grafana gives a figure with no data the colour of the lowest step."""
+    """Grafana gives a figure with no data the colour of the lowest step, so the colour `unknown` goes there."""
     marked = [
         (level, colour) for level, colour in ((levels.warning, "orange"), (levels.critical, "red")) if level is not None
     ]
     above: list[tuple[float, str]] = []
     if levels.below:
-        # Each colour ends at its level, so it starts at the level before.
+        # Low values are the bad ones, so a colour ends at its level, and its step starts at the level before.
         start: float = 0
         for level, colour in reversed(marked):
             above.append((start, colour))
@@ -67,7 +67,7 @@ def targets(view: View, queries: list[str], **options: Any) -> list[core.Target]
 
 
 def stepping(view: View, panel: Stat | Chart | Table) -> Json:
-    """What sets `$__interval`."""
+    """The panel's options from which Grafana works out `$__interval`."""
     if isinstance(panel, Chart):
         return {"interval": view.dialect.window(1)}
     if any(figure.at != "latest" for figure in panel.figures):

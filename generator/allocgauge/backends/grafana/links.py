@@ -23,18 +23,18 @@ def panel_link(link: Json) -> Json:
 
 
 def board_link(view: View, key: str, row: Mapping[str, str]) -> Json:
-    """With the row's own values, then whatever else the viewer has chosen, and the time range."""
+    """A link that sets the board's variables from the row, and keeps the viewer's other choices and time range."""
     board = view.pack.board(key)
     variables = view.variables_of(board)
-    own = [f"var-{dim}={row[dim]}" for dim in variables if dim in row]
+    from_row = [f"var-{dim}={row[dim]}" for dim in variables if dim in row]
     kept = [dim for dim in variables if dim in view.variables and dim not in row]
-    query = [*own, *(f"${{{name}:queryparam}}" for name in ("datasource", *kept)), "${__url_time_range}"]
+    query = [*from_row, *(f"${{{name}:queryparam}}" for name in ("datasource", *kept)), "${__url_time_range}"]
     return {"title": board.title, "url": f"/d/{board_uid(view.pack, view.config, key)}?{'&'.join(query)}"}
 
 
 def cell_links(view: View, panel: Table, dim: str, labels: Mapping[str, str]) -> list[Json]:
-    """A board is linked from the narrowest of its variables that the table has."""
-    # Another cell's value comes as it is shown, which is of no use for a shortened id.
+    """The links on the cells of the column `dim`. A board is linked from the column of its narrowest variable."""
+    # Grafana gives the values of the row's other cells as they are shown, so a shortened id is of no use.
     row = {
         other: f"${{__data.fields.{label}:percentencode}}"
         for other, label in labels.items()
@@ -43,7 +43,7 @@ def cell_links(view: View, panel: Table, dim: str, labels: Mapping[str, str]) ->
     links = [
         board_link(view, key, row)
         for key in panel.opens
-        if [one for one in view.variables_of(view.pack.board(key)) if one in labels][-1:] == [dim]
+        if [variable for variable in view.variables_of(view.pack.board(key)) if variable in labels][-1:] == [dim]
     ]
     if url := ui_url(view.pack, view.config, dim, row):
         links.append({"title": f"In {view.pack.title}", "url": url, "targetBlank": True})

@@ -1,4 +1,4 @@
-"""A single figure. It is green only if telemetry arrives and shows no fault."""
+"""Stat panels, which show a single figure. A stat is green only if telemetry arrives and shows no fault."""
 
 from dataclasses import replace
 
@@ -40,7 +40,7 @@ def stat(view: View, panel: Stat, common: Json) -> core.Stat:
 
 def _tree(view: View, panel: Stat) -> Expr:
     [figure] = panel.figures
-    # With no variable to pick a cluster, one percentage of them all would hide a full one. So each has its own.
+    # With no variable to pick a cluster, one percentage for all would hide a full cluster. So each gets its own.
     for_each_cluster = panel.each or (view.guessed_labels and figure.signal.unit == Unit.PERCENT)
     tree = view.tree(panel, figure, ("cluster", *panel.each) if for_each_cluster else ())
     if panel.each:
@@ -51,7 +51,7 @@ def _tree(view: View, panel: Stat) -> Expr:
         latest = view.queries.tree(figure.signal, panel.each, view.filters(panel))
         tree = total if panel.zero_while else either(total, latest.reduce("count", ()) * 0)
     if panel.zero_while:
-        # A job that is down has no live task, so it is enough that its cluster reports.
+        # What the viewer has chosen may be down and report nothing, so it is enough for a 0 that its cluster reports.
         alive = view.queries.tree(panel.zero_while, (), [Chosen(dim) for dim in view.variables if dim == "cluster"])
         return either(tree, (alive > 0) * 0)
     return tree

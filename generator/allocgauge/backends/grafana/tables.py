@@ -6,17 +6,19 @@ from string import ascii_uppercase
 
 from grafanalib import core
 
+from allocgauge.alerting.routes import claims
 from allocgauge.backends.grafana import fields
 from allocgauge.backends.grafana.links import cell_links
-from allocgauge.backends.grafana.teams import OWNER, by_team
 from allocgauge.backends.grafana.view import LONGEST_QUERY, View
-from allocgauge.backends.prometheus.promql.text import quote
+from allocgauge.backends.prometheus.promql.text import aggregate, any_of, quote
 from allocgauge.documents import Json
 from allocgauge.expr import Expr, ExpressionError, Top, Unit, either
 from allocgauge.model.boards import FAULT, Figure, Role, Table, Teams
 from allocgauge.model.dimensions import TEAM
 
-_ROW = "row"  # a hidden label
+_ROW = "row"  # a hidden label that holds the values of all the others
+_OWNER = "owner"  # the label that names a row's team
+_NO_TEAM = "(no team)"
 _CHARACTER, _PADDING, _SORT_ARROW, _NARROWEST = 7, 26, 16, 90  # pixels
 
 
@@ -29,8 +31,8 @@ def table(view: View, panel: Table, common: Json) -> core.Table:
     labels, guessed = view.labels(panel.by, columns[0]), view.guessed_labels
     queries = [view.dialect.compile(column) for column in columns]
     if isinstance(panel, Teams):
-        queries = [by_team(view.pack, view.config, query, labels, guessed) for query in queries]
-        labels = {dim: label for dim, label in labels.items() if dim == "cluster"} | {TEAM: OWNER}
+        queries = [_by_team(view, query, labels) for query in queries]
+        labels = {dim: label for dim, label in labels.items() if dim == "cluster"} | {TEAM: _OWNER}
     elif len(columns) > 1 and (guessed or any(_may_be_empty(view, dim) for dim in labels)):
         # A query in whose result a label is always empty lacks that column, and the merge would copy its values into
         # the rows of every other value. A label that holds all the others is always there to tell them apart.
@@ -57,9 +59,12 @@ def table(view: View, panel: Table, common: Json) -> core.Table:
                 fields.override("byName", label, {"displayName": label.capitalize(), "noValue": "-"})
                 for label in guessed
             ),
-            *(fields.override("byName", label, _names(view, panel, dim, labels)) for dim, label in labels.items()),
             *(
-                fields.override("byName", name, _values(view, figure, figure is first))
+                fields.override("byName", label, _label_column(view, panel, dim, labels))
+                for dim, label in labels.items()
+            ),
+            *(
+                fields.override("byName", name, _value_column(view, figure, figure is first))
                 for name, figure in zip(values, panel.figures, strict=True)
             ),
         ],
@@ -72,7 +77,7 @@ def table(view: View, panel: Table, common: Json) -> core.Table:
 
 def _title(panel: Table, top: int) -> str:
     if panel.top_by > 1:
-        names = (re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), one.name) for one in panel.leading)
+        names = (re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), figure.name) for figure in panel.leading)
         return f"{panel.title} (top {top} by {' and by '.join(names)})"
     return f"{panel.title} (top {top})" if panel.top_by else panel.title
 
@@ -87,14 +92,27 @@ def _columns(view: View, panel: Table) -> list[Expr]:
     return [rows if index == 0 and panel.top_by == 1 else tree.only(rows) for index, tree in enumerate(trees)]
 
 
+def _by_team(view: View, amounts: str, labels: dict[str, str]) -> str:
+    """Sums a query's amounts by team. A team owns on a board what it would get the alerts of."""
+    amounts = f'label_replace({amounts}, "{_OWNER}", "{_NO_TEAM}", "", "")'
+    if TEAM in labels:
+        amounts = f'label_replace({amounts}, "{_OWNER}", "$1", "{labels[TEAM]}", "(.+)")'
+    # Each label_replace overwrites the owner that the one before it set, so the claim that wins comes last.
+    for team, dim, patterns in reversed(claims(view.pack, view.config, labels)):
+        regex = quote(any_of(patterns, wildcards=True))
+        amounts = f'label_replace({amounts}, "{_OWNER}", {quote(team)}, "{labels[dim]}", {regex})'
+    clusters = [labels["cluster"]] if "cluster" in labels else view.guessed_labels
+    return aggregate("sum", [*clusters, _OWNER], amounts)
+
+
 def _may_be_empty(view: View, dim: str) -> bool:
-    """Of several sources, one may have no cluster label."""
+    """Whether some rows may lack the dimension's label. Where there are several sources, one may name no cluster."""
     return view.pack.dimension(dim).may_be_empty or (dim == "cluster" and len(view.dialect.members) > 1)
 
 
-def _names(view: View, panel: Table, dim: str, labels: dict[str, str]) -> Json:
+def _label_column(view: View, panel: Table, dim: str, labels: dict[str, str]) -> Json:
     drawn = view.pack.dimension(dim).drawn
-    mappings = _worded({value: word for value, word in drawn.words.items() if value})
+    mappings = _value_mappings({value: word for value, word in drawn.words.items() if value})
     if drawn.shortened:
         mappings.append({"type": "regex", "options": {"pattern": f"^{drawn.shortened}$", "result": {"text": "$1"}}})
     links = [] if isinstance(panel, Teams) else cell_links(view, panel, dim, labels)
@@ -107,7 +125,7 @@ def _names(view: View, panel: Table, dim: str, labels: dict[str, str]) -> Json:
     }
 
 
-def _values(view: View, figure: Figure, orders_rows: bool) -> Json:
+def _value_column(view: View, figure: Figure, orders_rows: bool) -> Json:
     levels, is_percent = view.colouring.levels(figure), figure.signal.unit == Unit.PERCENT
     column = {
         "displayName": figure.name,
@@ -129,9 +147,9 @@ def _values(view: View, figure: Figure, orders_rows: bool) -> Json:
         "thresholds": fields.thresholds(levels, "transparent" if is_fault else "text"),
         "custom.cellOptions": {"type": "color-background", "mode": "basic"} if is_fault else {"type": "color-text"},
         "custom.width": characters * _CHARACTER + _PADDING + _SORT_ARROW * orders_rows,
-        "mappings": _worded({str(value): word for value, word in figure.words.items()}),
+        "mappings": _value_mappings({str(value): word for value, word in figure.words.items()}),
     }
 
 
-def _worded(words: dict[str, str]) -> list[Json]:
+def _value_mappings(words: dict[str, str]) -> list[Json]:
     return [{"type": "value", "options": {value: {"text": word} for value, word in words.items()}}] if words else []

@@ -1,4 +1,4 @@
-"""A board's template variables. Each offers what the ones before it leave, over the whole time range."""
+"""A board's template variables. Each lists the values in the time range that fit the choices in those before it."""
 
 from collections.abc import Iterator
 
@@ -13,11 +13,11 @@ from allocgauge.model.prometheus import Folded, Label
 
 
 def values_from(board: Board, dialect: PromQL, dim: str) -> list[Metric]:
-    """One metric for each source that has the dimension, and those that list more of its values."""
+    """The metrics whose labels fill a variable: each source's first with the dimension, and `more_values_from`."""
     fitting = [metric for metric in board.values_from if dim in metric.dims]
-    each = ([metric for metric in fitting if metric in member.source.names] for member in dialect.members)
+    by_source = ([metric for metric in fitting if metric in member.source.names] for member in dialect.members)
     more = (metric for metric in board.more_values_from if dim in metric.dims - {"cluster"})
-    return [*dict.fromkeys(own[0] for own in each if own), *more]
+    return [*dict.fromkeys(metrics[0] for metrics in by_source if metrics), *more]
 
 
 def datasource_of(delivery: Delivery) -> Json:
@@ -55,11 +55,12 @@ def variables(
 def _values(dialect: PromQL, metrics: list[Metric], dim: str, before: tuple[str, ...]) -> tuple[str, str]:
     """The query, and the regular expression that picks the value out of each result."""
     label, spelling, first = dialect.labels([dim])[dim], dialect.spelling(dim), metrics[0]
-    chosen = tuple(Chosen(one) for one in before if one in first.dims)
-    is_plain = all(isinstance(dialect.spelling(one), Label | Folded) for one in (dim, *(one.dim for one in chosen)))
+    chosen = tuple(Chosen(earlier) for earlier in before if earlier in first.dims)
+    needed_dims = (dim, *(choice.dim for choice in chosen))
+    is_plain = all(isinstance(dialect.spelling(needed), Label | Folded) for needed in needed_dims)
     if is_plain and len(metrics) == 1 and (selector := dialect.sole_selector(first, chosen)):
         # This reads only the index, so it costs the same over a month as over an hour.
         parent = f"/^(.+?)(?:{spelling.suffix})?$/" if isinstance(spelling, Folded) else ""
         return f"label_values({selector}, {label})", parent
-    now = dialect.compile(either(*(Scope(frozenset({dim}), chosen).roll_up(one, "count") for one in metrics)))
+    now = dialect.compile(either(*(Scope(frozenset({dim}), chosen).roll_up(metric, "count") for metric in metrics)))
     return f"query_result({now} or last_over_time(({now})[$__range:5m]))", f'/{label}="(.*)"/'

@@ -1,4 +1,4 @@
-"""One board, as one config and its sources can show it."""
+"""A board together with the config and the sources for which it is drawn. Panels get their queries from it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from allocgauge.model.signals import Signal
 from allocgauge.pack import Pack
 
 LONGEST_QUERY = 16 * 1024  # VictoriaMetrics' default limit
-_ROOM_FOR_PANEL = 2 * 1024  # what a panel puts around a figure, and what chosen names add to it
+_ROOM_FOR_PANEL = 2 * 1024  # for what a panel wraps around a figure's query, and for the variables' values
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class View:
 
     @property
     def guessed_labels(self) -> tuple[str, ...]:
-        """Those that keep apart the clusters which the config does not name. A series need not have any of them."""
+        """The labels that keep clusters apart if the config names no cluster label. A series may have none of them."""
         return self.dialect.grouped.clusters
 
     @property
@@ -58,13 +58,17 @@ class View:
         return tuple(self.dialect.labels(listed))
 
     def shown(self, panel: Panel) -> Panel | None:
+        """The panel without the figures that the source lacks, or None if it would have nothing to show."""
         if isinstance(panel, Teams) and TEAM not in panel.by and not claims(self.pack, self.config, panel.by):
             return None
         return without(panel, self.dialect.source.lacking)
 
     def followed(self, panel: Stat | Chart | Table) -> list[str]:
-        """A variable that narrowed only some of a panel's figures would set a part beside a whole."""
-        return [dim for dim in self.variables if all(dim in one.signal.formula.dims for one in panel.figures)]
+        """The variables that filter the panel, which are those whose dimension all of its figures have.
+
+        A variable that filtered only some of the figures would set a part beside a whole.
+        """
+        return [dim for dim in self.variables if all(dim in figure.signal.formula.dims for figure in panel.figures)]
 
     def filters(self, panel: Stat | Chart | Table) -> tuple[Filter, ...]:
         return *(() if isinstance(panel, Stat) else panel.where), *map(Chosen, self.followed(panel))
@@ -77,18 +81,23 @@ class View:
         return OverTime("max" if figure.at == "highest" else "min", now, "$__range", step="$__interval").only(now)
 
     def _filtered(self, panel: Stat | Chart | Table, signal: Signal, by: tuple[str, ...]) -> Expr:
-        """A long figure for one instant is filtered afterwards. For a chart that would cost too much."""
+        """The signal's tree, filtered by the panel and the variables.
+
+        If that makes the query too long, the variables filter its result in place of every selector. The query then
+        reads all series, which is too costly for a chart, so this is only for stats and tables.
+        """
         filters = self.filters(panel)
         tree = self.queries.tree(signal, by, filters)
         late = [Chosen(dim) for dim in self.followed(panel) if dim in tree.dims]
         if isinstance(panel, Chart) or not late or len(self.dialect.compile(tree)) < LONGEST_QUERY - _ROOM_FOR_PANEL:
             return tree
-        whole = self.queries.tree(signal, by, (one for one in filters if one not in late))
-        return whole.where(*(replace(one, afterwards=True) for one in late)).reduce("max", whole.dims)
+        whole = self.queries.tree(signal, by, (choice for choice in filters if choice not in late))
+        return whole.where(*(replace(choice, afterwards=True) for choice in late)).reduce("max", whole.dims)
 
     def labels(self, by: Iterable[str], tree: Expr) -> dict[str, str]:
         return self.dialect.labels(dim for dim in ("cluster", *by) if dim in tree.dims)
 
     def first_level(self, figure: Figure) -> float | None:
+        """The level at which the figure first changes colour."""
         levels = self.colouring.levels(figure)
         return levels.critical if levels.warning is None else levels.warning

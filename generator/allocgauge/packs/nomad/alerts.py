@@ -19,11 +19,11 @@ _WHY_IT_EXITS = (
 
 
 def _allocations_with(counter: Metric, command: str) -> Detail:
-    lately = Total(events.last_seen(counter, events.BACK_OFF_MINUTES), "max")
-    return Detail(f"On node {{node}}: {command}.", lately, each=_WHERE)
+    recent = Total(events.last_seen(counter, events.BACK_OFF_MINUTES), "max")
+    return Detail(f"On node {{node}}: {command}.", recent, each=_WHERE)
 
 
-def _pool_full(name: str, title: str, resource: nodes.Resource, signal: Signal) -> Alert:
+def _pool_full(name: str, title: str, resource: nodes.NodeResource, signal: Signal) -> Alert:
     return Alert(
         name=name,
         signal=signal,
@@ -51,7 +51,7 @@ _RESTARTING = Alert(
     signal=events.CRASH_LOOP,
     by=tasks.TASK,
     op=">=",
-    critical=2,  # by default a service's allocation fails, and is replaced, before a third
+    critical=2,  # by default a service's allocation fails, and is replaced, before a third restart
     minutes=5,
     severity="warning",
     summary="A Nomad task keeps restarting",
@@ -132,7 +132,7 @@ ALERTS = (
         signal=events.FAILED_ALLOCATIONS,
         by=tasks.TASK,
         op=">=",
-        critical=3,  # by default a batch job is given up after its second
+        critical=3,  # by default a batch job is given up after its second failed allocation
         minutes=5,
         summary="A Nomad task's allocations keep failing",
         impact="The job runs with fewer allocations than it asks for, or none. Nomad waits longer before each try.",

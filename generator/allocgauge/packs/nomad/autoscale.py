@@ -1,4 +1,4 @@
-"""The config's `autoscale` list, as policies."""
+"""Nomad Autoscaler policies for the entries of the config's `autoscale` list."""
 
 from collections.abc import Iterator
 
@@ -29,7 +29,7 @@ def policies(config: NomadConfig) -> list[ScalingPolicy]:
     uses_datadog = config.backends.datadog and datadog.enabled
     label = prometheus.named_cluster_label
     several_clusters = bool((uses_prometheus and label) or (uses_datadog and datadog.cluster_label))
-    found = {"fill-in": _fill_in(several_clusters)}
+    by_name = {"fill-in": _template_policy(several_clusters)}
     for index, entry in enumerate(config.autoscale):
         if several_clusters and not entry.cluster:
             cause = "this key is required with a cluster_label, or the query would mix clusters"
@@ -37,12 +37,13 @@ def policies(config: NomadConfig) -> list[ScalingPolicy]:
         if entry.cluster and uses_prometheus and not label:
             raise InvalidKey("set nomad.prometheus.cluster_label, which it matches", "autoscale", index, "cluster")
         policy = _policy(entry, ("autoscale", index))
-        if found.setdefault(policy.name, policy) is not policy:
+        if by_name.setdefault(policy.name, policy) is not policy:
             raise InvalidKey("an earlier entry scales the same thing; one can have both targets", "autoscale", index)
-    return list(found.values())
+    return list(by_name.values())
 
 
-def _fill_in(several_clusters: bool) -> ScalingPolicy:
+def _template_policy(several_clusters: bool) -> ScalingPolicy:
+    """A policy with placeholders such as `your_job`, which is written whatever the config lists."""
     dims = ["cluster"] * several_clusters + ["namespace", "job", "group"]
     return ScalingPolicy(
         name="fill-in",
@@ -89,5 +90,5 @@ def _policy(entry: AutoscaleEntry, key: Location) -> ScalingPolicy:
 def warnings(config: NomadConfig) -> Iterator[tuple[Location, str]]:
     for index, entry in enumerate(config.autoscale):
         for key, target in (("cpu", entry.cpu), ("memory", entry.memory)):
-            if doubt := fraction_warning(target):
-                yield ("autoscale", index, key), doubt
+            if warning := fraction_warning(target):
+                yield ("autoscale", index, key), warning

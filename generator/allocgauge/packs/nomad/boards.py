@@ -1,4 +1,4 @@
-"""Nomad's dashboards: fleet leads to job, job to allocation, and nodes to the allocations on one."""
+"""Nomad's dashboards: Fleet links to Job, Job to Allocation, and Nodes to the allocations on a node."""
 
 from dataclasses import replace
 
@@ -19,8 +19,8 @@ _NO_EVENTS = "No kill, failure or restart was reported in this time range."
 _EVENTS = (f.KILLS, f.FAILURES, f.RESTARTS)
 
 
-def _trouble(opens: str | None) -> tuple[Stat, ...]:
-    """Without task metrics there would be no events either, so 0 needs those."""
+def _event_stats(opens: str | None) -> tuple[Stat, ...]:
+    """Counts of kills, failures and restarts. Without task metrics no event would arrive, so a 0 needs those."""
     titles = "OOM kills", "Failed allocations", "Restarts"
     return tuple(
         Stat(title, figure, zero_while=tasks.MHZ_RESERVED, opens=opens)
@@ -28,7 +28,7 @@ def _trouble(opens: str | None) -> tuple[Stat, ...]:
     )
 
 
-def _of_reservation(opens: str | None) -> tuple[Stat, ...]:
+def _reservation_stats(opens: str | None) -> tuple[Stat, ...]:
     return Stat("CPU, of reserved", f.CPU, opens=opens), Stat(
         "Memory, of reserved", f.MEMORY, opens=opens, empty="No data, or no rss"
     )
@@ -45,7 +45,7 @@ FLEET = Board(
     values_from=(m.CPU_ALLOCATED,),
     more_values_from=(m.QUEUED,),
     rows=(
-        (*_trouble("job"), Stat("Not placed", f.QUEUED, opens="nodes"), *_of_reservation("job")),
+        (*_event_stats("job"), Stat("Not placed", f.QUEUED, opens="nodes"), *_reservation_stats("job")),
         (
             Table(
                 "Jobs in trouble",
@@ -119,7 +119,7 @@ JOB_BOARD = Board(
     values_from=(m.CPU_ALLOCATED,),
     more_values_from=(m.QUEUED,),
     rows=(
-        (*_trouble("allocation"), Stat("Not placed", f.QUEUED, opens="nodes"), *_of_reservation("allocation")),
+        (*_event_stats("allocation"), Stat("Not placed", f.QUEUED, opens="nodes"), *_reservation_stats("allocation")),
         (
             Table(
                 "Tasks, and the size of one allocation",
@@ -175,7 +175,7 @@ JOB_BOARD = Board(
 )
 
 
-def _each_task(title: str, figure: Figure, empty: str = _NO_TASKS) -> Chart:
+def _chart_by_task(title: str, figure: Figure, empty: str = _NO_TASKS) -> Chart:
     return Chart(title, (figure,), _ONE_TASK, legend=_OF_ONE_TASK, empty=empty)
 
 
@@ -186,7 +186,7 @@ ALLOCATION = Board(
     variables=("namespace", "job", "node", "alloc"),
     values_from=(m.CPU_ALLOCATED,),
     rows=(
-        (*_trouble(None), Stat("Tasks running", f.RUNNING), *_of_reservation(None)),
+        (*_event_stats(None), Stat("Tasks running", f.RUNNING), *_reservation_stats(None)),
         (
             Table(
                 "Tasks",
@@ -197,8 +197,8 @@ ALLOCATION = Board(
                 empty=_NO_TASKS,
             ),
         ),
-        (_MEMORY_AMOUNTS, _each_task("Memory used, of limit", f.OF_LIMIT, _NO_LIMIT)),
-        (_CPU_AMOUNTS, _each_task("CPU used, of reservation", f.CPU)),
+        (_MEMORY_AMOUNTS, _chart_by_task("Memory used, of limit", f.OF_LIMIT, _NO_LIMIT)),
+        (_CPU_AMOUNTS, _chart_by_task("CPU used, of reservation", f.CPU)),
     ),
     sections=(
         BoardSection(
@@ -220,8 +220,8 @@ ALLOCATION = Board(
             "Throttling and page cache",
             (
                 (
-                    _each_task("Time throttled", Figure(tasks.CPU_THROTTLED, "Throttled")),
-                    _each_task(
+                    _chart_by_task("Time throttled", Figure(tasks.CPU_THROTTLED, "Throttled")),
+                    _chart_by_task(
                         "Memory with cache, of reservation",
                         Figure(tasks.USAGE_OF_RESERVATION, "With cache"),
                         "No live task reports its usage. raw_exec tasks never do.",

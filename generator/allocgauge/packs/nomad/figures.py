@@ -57,6 +57,7 @@ CPU_WASTE, MEMORY_WASTE = (
 
 
 def _setting(key: str, gauge: Expr) -> Figure:
+    """The value of one key in a task's `resources` block."""
     signal = Signal(
         id=f"nomad.resources.{key}",
         title=f"`{key}`",

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from allocgauge.expr import Metric, Unit
 
+# A task as its job defines it, over all of its allocations.
 TASK_KIND = frozenset({"cluster", "namespace", "team", "job", "group", "task"})
 TASK = TASK_KIND | {"alloc", "node"}
 NODE = frozenset({"cluster", "datacenter", "pool", "class", "node", "node_id"})
-ONE_NODE = ("cluster", "node")  # these tell one node from the next
+ONE_NODE = ("cluster", "node")  # the dimensions that identify a node
 
-# By dimension, the label that Nomad sends. The config names those for the job, the node and the team.
+# The label that Nomad sends for each dimension. The config names the labels of the job, the node and the team.
 LABELS = {
     "namespace": "namespace",
     "group": "task_group",
@@ -55,9 +56,10 @@ NODE_MEMORY_FREE = _node("unallocated.memory", Unit.MIB)
 NODE_MEMORY_MAX = _node("allocated.max_memory", Unit.MIB)
 HOST_MEMORY = _node("host.memory.total", Unit.BYTES)
 HOST_MEMORY_AVAILABLE = _node("host.memory.available", Unit.BYTES)
-CORE_BUSY = Metric("client.host.cpu.total_percent", Unit.PERCENT, HOST_MEMORY.dims, "core")  # one series for each
+CORE_BUSY = Metric("client.host.cpu.total_percent", Unit.PERCENT, HOST_MEMORY.dims, "core")  # a series for each core
 NODE_ALLOCATIONS = _node("allocations.running", Unit.COUNT)
-# It has status and eligibility too, but no filter on them may reach it: it is what tells which of them are current.
+# Uptime has the labels of status and eligibility too. They are left out so that no filter on them reaches it, since it
+# must be read whole to tell which status and eligibility are current.
 UPTIME = Metric("client.uptime", Unit.SECONDS, NODE, "node")
 
 QUEUED = Metric("nomad.job_summary.queued", Unit.COUNT, frozenset({"cluster", "namespace", "job", "group"}), "summary")

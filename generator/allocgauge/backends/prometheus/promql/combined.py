@@ -1,4 +1,4 @@
-"""Several sources as one. Each rolls its own series up, and a formula goes on from the union of those."""
+"""Several sources as one. Each source rolls up its own series, and the rest of a formula reads the union of those."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,16 +13,21 @@ from allocgauge.model.prometheus import Label, PrometheusSource, Spelling
 
 
 def combined(sources: Sequence[PrometheusSource]) -> PrometheusSource:
-    """Results have the first source's labels. A spelling that needs care in any source stands for all."""
+    """A source that describes the results of all these sources together.
+
+    A dimension takes the name of its label from the first source. If any source derives that label, as from a dotted
+    path, the whole is taken to do so too. A signal is lacking only if every source lacks it.
+    """
 
     def spelling(dim: str) -> Spelling:
-        first, *_ = each = [source.labels.get(dim) or Label(dim) for source in sources]
-        return replace(next((one for one in each if not isinstance(one, Label)), Label("")), name=first.name)
+        spellings = [source.labels.get(dim) or Label(dim) for source in sources]
+        derived = (candidate for candidate in spellings if not isinstance(candidate, Label))
+        return replace(next(derived, Label("")), name=spellings[0].name)
 
     return PrometheusSource(
         names={metric: series for source in reversed(sources) for metric, series in source.names.items()},
         labels={dim: spelling(dim) for source in sources for dim in source.labels},
-        lacking={key: gap for key, gap in sources[0].lacking.items() if all(key in one.lacking for one in sources)},
+        lacking={key: gap for key, gap in sources[0].lacking.items() if all(key in other.lacking for other in sources)},
     )
 
 
@@ -32,7 +37,7 @@ class CombinedSources(PromQL):
 
     @cached_property
     def members(self) -> Sequence[PromQL]:
-        return [replace(one, recorded=self.recorded, for_alerts=self.for_alerts) for one in self.sources]
+        return [replace(source, recorded=self.recorded, for_alerts=self.for_alerts) for source in self.sources]
 
     @cached_property
     def adding_clusters(self) -> "CombinedSources":
@@ -49,28 +54,29 @@ class CombinedSources(PromQL):
         if not (isinstance(node, Fact) or (isinstance(node, Aggregate) and node.final)):
             return super()._translate(node, filters, summed_by)
         labels = self.labels(sorted(node.dims))
-        found = [(member, vector) for member in self.members if (vector := member._lower(node, filters))]
-        if not found:
+        results = [(member, vector) for member in self.members if (vector := member._lower(node, filters))]
+        if not results:
             return None
-        texts = [self._respelt(vector.text.text, member, labels) for member, vector in found]
+        texts = [self._with_common_labels(vector.text.text, member, labels) for member, vector in results]
         by_dim: dict[str, tuple[str, ...]] = {dim: (label,) for dim, label in labels.items()}
         if "cluster" in node.dims and self.guesses.clusters:
             by_dim["cluster"] = self.guesses.clusters
         if not isinstance(node, Aggregate):
             return Vector(union(f"({text})" for text in texts), by_dim, MIXED)
-        if len(found) == 1 and texts[0] == found[0][1].text.text:
-            return found[0][1]
-        # `or` would drop one of two sums that have the same labels.
+        if len(results) == 1 and texts[0] == results[0][1].text.text:
+            return results[0][1]
+        # `or` would drop one of two sums that have the same labels, so each source's sum gets a label of its own.
         apart = union(with_label(text, "source", str(number)) for number, text in enumerate(texts, start=1))
         reducer = "sum" if node.reducer == "count" else node.reducer
         whole = Vector(apart, by_dim)
         return whole.saying(aggregate(reducer, whole.labels_of(by_dim), apart.text))
 
-    def _respelt(self, text: str, member: PromQL, labels: dict[str, str]) -> str:
+    def _with_common_labels(self, text: str, member: PromQL, labels: dict[str, str]) -> str:
+        """One source's query, with its labels copied to the common names, and any stand-in for "" made empty again."""
         for dim, label in labels.items():
-            own = member.spelling(dim)
-            if own and own.name != label:
-                text = copy_label(text, label, own.name)
-            if isinstance(own, Label) and own.for_empty:
-                text = f'label_replace({text}, "{label}", "", "{label}", {quote(any_of([own.for_empty]))})'
+            in_member = member.spelling(dim)
+            if in_member and in_member.name != label:
+                text = copy_label(text, label, in_member.name)
+            if isinstance(in_member, Label) and in_member.for_empty:
+                text = f'label_replace({text}, "{label}", "", "{label}", {quote(any_of([in_member.for_empty]))})'
         return text

@@ -15,6 +15,7 @@ from allocgauge.model.prometheus import Dotted, Extracted, Folded, Label, Spelli
 
 
 def derive(vector: str, spelling: Spelling) -> str:
+    """Adds the label that people read, such as `path="a.b"` from the carriers `p0="a"` and `p1="b"`."""
     match spelling:
         case Label():
             return vector
@@ -28,17 +29,21 @@ def derive(vector: str, spelling: Spelling) -> str:
 
 
 def keep_apart(vector: str, spelling: Spelling) -> str:
-    """Once rolled up, children would end up with equal labels, which label_replace refuses."""
+    """Copies the label to `child`, before it is overwritten with the parent's name.
+
+    Without the copy, the children of one parent would end up with equal labels, which label_replace refuses.
+    """
     return f'label_replace({vector}, "child", "$1", "{spelling.name}", "(.*)")'
 
 
 def parents(vector: str, path: Spelling) -> str:
-    """Each series under its parent's path. One at the top keeps its own."""
+    """Gives each series its parent's path, so that `a.b.c` becomes `a.b`. A path with no dot stays as it is."""
     apart = keep_apart(derive(vector, path), path)
     return f'label_replace({apart}, "{path.name}", "$1", "{path.name}", "(?s)(.+)[.].+")'
 
 
 def names_a_child(spelling: Spelling | None, wanted: Filter) -> bool:
+    """Whether the filter asks for a child by its own name, which is lost when it is folded into its parent."""
     if not (isinstance(spelling, Folded) and isinstance(wanted, Match)):
         return False
     # A digit stands in for a wildcard, since a child's name ends in a number.
@@ -47,6 +52,7 @@ def names_a_child(spelling: Spelling | None, wanted: Filter) -> bool:
 
 
 def carrier_values(spelling: Spelling, value: str) -> dict[str, str]:
+    """The labels by which a raw series says that the dimension has this value."""
     if isinstance(spelling, Dotted):
         steps = value.split(".", len(spelling.parts) - 1)
         return dict(zip(spelling.parts, [*steps, ""], strict=False))
@@ -69,7 +75,7 @@ def alternatives(spelling: Spelling, wanted: Filter) -> list[list[str]]:
             # A pattern for the children's names would be tried on every name that Prometheus holds.
             parents = replace(wanted, values=tuple(filter(None, values)))
             both = [_matcher(name, wanted), *([_matcher(parent, parents)] if parents.values else [])]
-            return [both] if negate else [[one] for one in both]
+            return [both] if negate else [[alternative] for alternative in both]
         case Dotted(), Match(_, (path,), lists_all=True) if all(path.split(".")):
             return [[matcher(label, "=", step) for label, step in carrier_values(spelling, path).items()]]
     return []

@@ -1,4 +1,4 @@
-"""A query over indented lines, in the style of `promtool promql format`."""
+"""Lays a query out over indented lines, in the style of `promtool promql format`."""
 
 import re
 import textwrap
@@ -11,24 +11,25 @@ _COMMENT_WIDTH = 100
 
 
 def laid_out(query: str) -> str:
-    """The printer undoes escapes, drops a label's quotes and refuses some of Go's regular expressions.
+    """The query over several lines, as promql_parser prints it.
 
-    So it sees stand-ins of the same length.
+    That library undoes escapes, drops a label's quotes and refuses some of Go's regular expressions. So such strings
+    are swapped for stand-ins of the same length, and put back after printing.
     """
     strings: dict[str, str] = {}
 
-    def hide(found: re.Match[str]) -> str:
-        is_label = query.startswith(("=", "!"), found.end())
-        is_regex = query.endswith("~", 0, found.start())
-        if not (is_label or "\\" in found[0] or (is_regex and _is_refused(found[0]))):
-            return found[0]
+    def hide(literal: re.Match[str]) -> str:
+        is_label = query.startswith(("=", "!"), literal.end())
+        is_regex = query.endswith("~", 0, literal.start())
+        if not (is_label or "\\" in literal[0] or (is_regex and _is_refused(literal[0]))):
+            return literal[0]
         # No string holds this character, since `quote` escapes it.
-        stand_in = f'"\ufffd{len(strings)}'.ljust(len(found[0]) - 1, "_") + '"'
-        strings[stand_in] = found[0]
+        stand_in = f'"\ufffd{len(strings)}'.ljust(len(literal[0]) - 1, "_") + '"'
+        strings[stand_in] = literal[0]
         return stand_in
 
     text = promql_parser.parse(_STRING.sub(hide, query)).prettify()
-    return _PRINTED.sub(lambda found: strings.get(found[0], strings.get(f'"{found[0]}"', found[0])), text)
+    return _PRINTED.sub(lambda literal: strings.get(literal[0], strings.get(f'"{literal[0]}"', literal[0])), text)
 
 
 def _is_refused(regex: str) -> bool:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from itertools import starmap
 from typing import NamedTuple
 
 from allocgauge.expr.wildcards import ANY
@@ -21,12 +22,13 @@ class Text(NamedTuple):
     precedence: int = ATOM
 
     def within(self, precedence: int) -> str:
+        """The text as an operand of an operator with this precedence, in brackets if it needs them."""
         return self.text if self.precedence >= precedence else f"({self.text})"
 
 
 def quote(value: str) -> str:
     """A string literal. Grafana would expand `$name` and `[[name]]` even inside one, so those are escaped too."""
-    literal = _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
+    literal = _UNPRINTABLE.sub(lambda character: f"\\u{ord(character[0]):04x}", json.dumps(value, ensure_ascii=False))
     return literal.replace("$", r"\x24").replace("[[", r"\x5b\x5b")
 
 
@@ -45,11 +47,11 @@ def matcher(label: str, op: str, value: str) -> str:
 
 
 def selector(series: Series, matchers: Sequence[str]) -> str:
-    own = [Matcher("__name__", "=~", series.name)] if series.pattern else []
-    # To find the series that have a label at all, Prometheus 2 reads every value of it. An equality needs just one.
-    present = {one.partition('="')[0] for one in matchers if not one.endswith('=""')}
-    own += [one for one in series.matchers if not (one.label in present and (one.op, one.value) == ("!=", ""))]
-    inner = ",".join(dict.fromkeys([*(matcher(*one) for one in own), *matchers]))
+    by_name = [Matcher("__name__", "=~", series.name)] if series.pattern else []
+    # For `label!=""`, Prometheus 2 reads every value of the label. It is left out where an equality implies it.
+    implied = {Matcher(text.partition('="')[0], "!=", "") for text in matchers if not text.endswith('=""')}
+    of_series = [*by_name, *(required for required in series.matchers if required not in implied)]
+    inner = ",".join(dict.fromkeys([*starmap(matcher, of_series), *matchers]))
     return ("" if series.pattern else series.name) + (f"{{{inner}}}" if inner else "")
 
 
@@ -61,7 +63,7 @@ def binary(left: Text, op: str, right: Text, matching: str = "") -> Text:
 
 def union(atoms: Iterable[str]) -> Text:
     parts = list(atoms)
-    # Each `or` in a row nests one level deeper, which a parser and a layout both pay for.
+    # Each `or` in a row nests one level deeper, which is costly to parse and to lay out. So long rows are bracketed.
     while len(parts) > _LONGEST_ROW:
         parts = [
             f"({' or '.join(parts[start : start + _LONGEST_ROW])})" for start in range(0, len(parts), _LONGEST_ROW)

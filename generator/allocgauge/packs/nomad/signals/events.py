@@ -1,6 +1,6 @@
 """Kills, restarts and failures.
 
-Nomad's counters for them are born at 1, and expire a minute after their last event. So increase() misses most events.
+Nomad's counters for them start at 1, and expire a minute after their last event. So increase() misses most events.
 """
 
 from collections.abc import Callable
@@ -22,14 +22,17 @@ _LONGEST_GAP = timedelta(minutes=30)  # after a longer gap in the scrapes, a cou
 
 
 def _events(counter: Metric, window: Span) -> Expr:
-    """Adds up the counter's growth. Uptime tells a counter that has expired from one whose node was not scraped."""
+    """The number of events in the window, as the sum of the counter's growth at each step.
+
+    A counter that is absent has expired if its node's uptime was scraped, and else has only missed a scrape.
+    """
     # A job's `meta` can give a counter an `env` label that its node's uptime lacks.
     scraped = InAnyCluster("max", m.UPTIME)
     scrapes = InAnyCluster("min", OverTime("count", m.UPTIME, _STEP).reduce("max", m.ONE_NODE))
     expired = (OverTime("last", counter, timedelta(minutes=5)) * 0).only(scraped, on=m.ONE_NODE)
     # Multiplying drops the metric's name, or one task would have two series that differ only by it.
     before = OverTime("last", counter * 1 | expired, _LONGEST_GAP, offset=_STEP, step=_STEP)
-    # Where scrapes are closer together than the steps, it can expire and return between two of those.
+    # Where scrapes are closer together than the steps, a counter can expire and return between two steps.
     returned = OverTime("count", counter, _STEP) < scrapes
     growth = (counter - before.unless(returned) >= 0) | counter * 1
     return InEachReplica(OverTime("sum", growth, window, step=_STEP)) > 0
@@ -48,7 +51,10 @@ def last_seen(counter: Expr, minutes: int) -> Expr:
 
 
 def _through_back_off(over: Callable[[int], Expr], minutes: int) -> Expr:
-    """A crash loop has not ended while the task only waits for its next allocation. It looks further back then."""
+    """`over(minutes)` for a task that is down, and `over(RECENT_MINUTES)` for any other.
+
+    A crash loop has not ended while the task only waits for its next allocation, which can take an hour.
+    """
     lasting = m.CPU_ALLOCATED.only(Earlier(m.CPU_ALLOCATED, timedelta(minutes=RECENT_MINUTES)))
     # Runs of periodic and dispatched jobs are batch work, which is not retried for ever.
     down = last_seen(m.FAILED_BY_PARENT.where(parent=""), BACK_OFF_MINUTES).unless(lasting, on=m.TASK_KIND)

@@ -20,22 +20,22 @@ from allocgauge.model.signals import Signal
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad.signals.tasks import mean
 
-# When its status or eligibility changes, a node is exported twice for a minute. The stale twin's uptime stands still.
-_STALE_TWIN = m.UPTIME.unless(Top(1, m.UPTIME, per=m.NODE))
+# When its status or eligibility changes, a node is exported twice for a minute. The stale copy's uptime stands still.
+_STALE_COPY = m.UPTIME.unless(Top(1, m.UPTIME, per=m.NODE))
 
 
 def _current(gauge: Expr) -> Expr:
-    return gauge.unless(_STALE_TWIN)
+    return gauge.unless(_STALE_COPY)
 
 
 def eligible(gauge: Expr) -> Expr:
-    """Old clients send neither label, and count as ready and eligible."""
+    """The gauge of nodes that are ready and eligible. Old clients send neither label, and count as both."""
     not_ready = Match("status", ("initializing", "down", "disconnected"), negate=True)
     return _current(gauge.where(not_ready).where_not(eligibility="ineligible"))
 
 
 @dataclass(frozen=True)
-class Resource:
+class NodeResource:
     id: str
     title: str
     allocated: Metric
@@ -47,11 +47,11 @@ class Resource:
         return self.allocated + self.free
 
 
-CPU = Resource("cpu", "CPU", m.NODE_CPU_ALLOCATED, m.NODE_CPU_FREE, m.BLOCKED_CPU)
-MEMORY = Resource("memory", "Memory", m.NODE_MEMORY_ALLOCATED, m.NODE_MEMORY_FREE, m.BLOCKED_MEMORY)
+CPU = NodeResource("cpu", "CPU", m.NODE_CPU_ALLOCATED, m.NODE_CPU_FREE, m.BLOCKED_CPU)
+MEMORY = NodeResource("memory", "Memory", m.NODE_MEMORY_ALLOCATED, m.NODE_MEMORY_FREE, m.BLOCKED_MEMORY)
 
 
-def _node_reserved(resource: Resource) -> Signal:
+def _node_reserved(resource: NodeResource) -> Signal:
     return Signal(
         id=f"nomad.node.{resource.id}.reserved",
         title=f"{resource.title} reserved, of node",
@@ -62,7 +62,7 @@ def _node_reserved(resource: Resource) -> Signal:
     )
 
 
-def _pool_reserved(resource: Resource) -> Signal:
+def _pool_reserved(resource: NodeResource) -> Signal:
     return Signal(
         id=f"nomad.pool.{resource.id}.reserved",
         title=f"{resource.title} reserved, of pool",
@@ -73,7 +73,7 @@ def _pool_reserved(resource: Resource) -> Signal:
     )
 
 
-def _pool_demanded(resource: Resource) -> Signal:
+def _pool_demanded(resource: NodeResource) -> Signal:
     # Nomad repeats blocked demand for every datacenter and node class that could take it, so a sum would overstate.
     blocked = resource.blocked.reduce("max", resource.blocked.dims)
 
@@ -136,7 +136,7 @@ NODES = Signal(
 )
 
 _MEASURED = m.CPU_TICKS.reduce("count", m.ONE_NODE).only(m.CPU_ALLOCATED)
-# A job's `meta` can give its tasks an `env` label that their node lacks. Such tasks go by the node's name alone.
+# A job's `meta` can give its tasks an `env` label that their node lacks. Such tasks match their node by name alone.
 _MEASURED_UNDER_OTHER_LABELS = if_clusters_guessed(InAnyCluster("max", _MEASURED.unless(m.NODE_ALLOCATIONS)))
 
 UNMEASURED_NODES = Signal(

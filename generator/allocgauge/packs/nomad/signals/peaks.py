@@ -1,4 +1,4 @@
-"""The highest use of each task in a board's time range, and what its reservations leave above that.
+"""The highest use of each task in a board's time range, and how much of its reservations that leaves unused.
 
 A peak is the highest raw sample of the task in any allocation. So it outlasts a deployment, and no step skips it.
 """
@@ -14,7 +14,7 @@ def _highest(gauge: Expr) -> Expr:
     return OverTime("max", gauge, "$__range")
 
 
-# For a driver without rss. Each step reads all of its own samples, so this can be a little high, but is never low.
+# For a driver without rss: the highest usage in a step, less the lowest cache. It can be a little high, but never low.
 _AT_MOST_IN_STEP = OverTime("max", m.USAGE, "$__interval") - OverTime("min", m.CACHE, "$__interval")
 _UP_TO_THE_LAST_STEP = OverTime("max", _AT_MOST_IN_STEP, "$__range", step="$__interval")
 _WITHOUT_RSS = Extreme("max", _UP_TO_THE_LAST_STEP, _AT_MOST_IN_STEP).only(_highest(m.CACHE) > 0)
@@ -23,10 +23,12 @@ _WITHOUT_RSS = Extreme("max", _UP_TO_THE_LAST_STEP, _AT_MOST_IN_STEP).only(_high
 @dataclass(frozen=True)
 class Peaks:
     highest: Expr
-    reserved: Expr  # by the live tasks whose use is known
+    reserved: Expr  # what is reserved by the live tasks whose use is known
 
     @property
     def of_task(self) -> Computed:
+        """The peak itself, for tasks that still have a live allocation."""
+
         def build(scope: Scope) -> Expr:
             return scope.roll_up(self.highest, "max").only(scope.roll_up(self.reserved))
 
@@ -34,7 +36,7 @@ class Peaks:
 
     @property
     def unused(self) -> Computed:
-        """A task that has passed its reservation takes nothing off what the others leave."""
+        """Reservations less peaks. A task that has passed its reservation counts as 0, not as a negative amount."""
 
         def build(scope: Scope) -> Expr:
             reserved, needed = self._for_each_task(scope)
@@ -51,7 +53,7 @@ class Peaks:
         return Computed(m.TASK_KIND, build)
 
     def _for_each_task(self, scope: Scope) -> tuple[Expr, Expr]:
-        """What its live allocations reserve, and what they would use if each were at the peak."""
+        """What each task's live allocations reserve, and what they would use if all were at the task's peak."""
         by_task = replace(scope, by=scope.by | {"cluster", *tasks.TASK})
         allocations = by_task.roll_up(self.reserved, "count")
         return by_task.roll_up(self.reserved), allocations * by_task.roll_up(self.highest, "max")

@@ -1,4 +1,4 @@
-"""What tasks use, of what they reserve."""
+"""What tasks use, compared with what they reserve."""
 
 import math
 from datetime import timedelta
@@ -13,18 +13,21 @@ RATE_SCRAPES = 10
 
 
 def live(gauge: Expr) -> Expr:
-    """A dead task's gauges freeze for a minute. Its `complete` or `failed` counter lasts at least as long."""
+    """The gauge without dead tasks.
+
+    A dead task's gauges freeze for a minute. Its `complete` or `failed` counter lasts at least as long.
+    """
     return gauge.unless(m.COMPLETE | m.FAILED, on=("alloc", "task"))
 
 
-def _recorded(name: str, about: str, part: Expr) -> Expr:
+def _recorded_sum(name: str, about: str, part: Expr) -> Expr:
     return Named(
         f"task:nomad_{name}:sum", part, f"{about}, summed over each task's live allocations", summed_to=m.TASK_KIND
     )
 
 
-CPU_USED = _recorded("cpu_used_mhz", "MHz used", live(m.CPU_TICKS))
-CPU_RESERVED = _recorded("cpu_reserved_mhz", "MHz reserved", live(m.CPU_ALLOCATED))
+CPU_USED = _recorded_sum("cpu_used_mhz", "MHz used", live(m.CPU_TICKS))
+CPU_RESERVED = _recorded_sum("cpu_reserved_mhz", "MHz reserved", live(m.CPU_ALLOCATED))
 
 # The podman driver sends its usage as rss too, and no cache. Usage includes the page cache.
 _RSS_IS_USAGE = m.USAGE.unless(m.CACHE).equals(m.RSS)
@@ -36,18 +39,18 @@ _WITH_KNOWN_LIMIT = MEMORY_READING <= (m.MEMORY_MAX * math.inf | m.MEMORY_ALLOCA
 _LIMIT = m.MEMORY_MAX | m.MEMORY_ALLOCATED
 PASSED_ITS_RESERVATION = OverTime("max", m.RSS, timedelta(hours=1)) > m.MEMORY_ALLOCATED.unless(m.MEMORY_MAX)
 
-MEMORY_USED = _recorded("memory_used_bytes", "Bytes of memory used", live(MEMORY_READING))
-MEMORY_RESERVED = _recorded("memory_reserved_bytes", "Bytes of memory reserved", live(m.MEMORY_ALLOCATED))
-MEMORY_LIMIT = _recorded("memory_limit_bytes", "The limit on memory in bytes", live(_LIMIT))
-MEMORY_MEASURED = _recorded(
+MEMORY_USED = _recorded_sum("memory_used_bytes", "Bytes of memory used", live(MEMORY_READING))
+MEMORY_RESERVED = _recorded_sum("memory_reserved_bytes", "Bytes of memory reserved", live(m.MEMORY_ALLOCATED))
+MEMORY_LIMIT = _recorded_sum("memory_limit_bytes", "The limit on memory in bytes", live(_LIMIT))
+MEMORY_MEASURED = _recorded_sum(
     "memory_reserved_if_measured_bytes",
     "Bytes of memory reserved where the use is known",
     live(m.MEMORY_ALLOCATED.only(MEMORY_READING)),
 )
-_USED_IF_LIMITED = _recorded(
+_USED_IF_LIMITED = _recorded_sum(
     "memory_used_if_limited_bytes", "Bytes of memory used where the limit is known", live(_WITH_KNOWN_LIMIT)
 )
-_LIMIT_IF_MEASURED = _recorded(
+_LIMIT_IF_MEASURED = _recorded_sum(
     "memory_limit_if_measured_bytes",
     "The limit on memory in bytes, where both it and the use are known",
     live(_LIMIT.only(_WITH_KNOWN_LIMIT)),
@@ -82,7 +85,11 @@ def difference(larger: Expr, smaller: Expr) -> Computed:
 
 
 def _of_measured(used: Expr, measured: Expr, of_all: Expr) -> Computed:
-    """A sum of several tasks must leave out those without a reading. One such task has no figure in any case."""
+    """Use as a percentage of an amount, such as the reservation, that leaves out tasks whose use is not known.
+
+    A sum over tasks divides by `measured`. A single task can divide by the simpler `of_all`, because without a reading
+    it has no figure in any case.
+    """
 
     def build(scope: Scope) -> Expr:
         return Ratio.together(used, of_all if {"alloc", "task"} <= scope.kept_apart else measured).build(scope)
@@ -181,16 +188,19 @@ BYTES_LIMIT = _amount(
 )
 
 
-def _most(record: str, title: str, reading: Expr) -> Expr:
-    most = live(reading).reduce("max", m.TASK_KIND)
-    return Named(f"task:nomad_{record}:max", most, f"{title} of the busiest allocation, among each task's live ones")
+def _recorded_max(record: str, title: str, reading: Expr) -> Expr:
+    highest = live(reading).reduce("max", m.TASK_KIND)
+    return Named(f"task:nomad_{record}:max", highest, f"{title} of the busiest allocation, among each task's live ones")
 
 
 def _busiest(name: str, title: str, most: Expr, definition: str) -> Signal:
     return Signal(f"nomad.{name}", title, Total(most, "max"), definition, "Size the task by its peak.", per=TASK)
 
 
-MOST_MHZ, MOST_BYTES = _most("cpu_used_mhz", "CPU", m.CPU_TICKS), _most("memory_used_bytes", "Memory", MEMORY_READING)
+MOST_MHZ, MOST_BYTES = (
+    _recorded_max("cpu_used_mhz", "CPU", m.CPU_TICKS),
+    _recorded_max("memory_used_bytes", "Memory", MEMORY_READING),
+)
 BUSIEST_MHZ = _busiest("cpu.busiest", "CPU of the busiest allocation", MOST_MHZ, "the most MHz that one live task uses")
 BUSIEST_BYTES = _busiest(
     "memory.busiest",

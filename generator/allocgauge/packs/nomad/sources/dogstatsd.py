@@ -22,16 +22,18 @@ _RSS_ONLY = (
 )
 _COUNTS = f"A monitor counts over {events.BACK_OFF_MINUTES} minutes, or {events.RECENT_MINUTES} for batch runs"
 _NO_BLOCKED = Unavailable("Nomad sends blocked demand only while there is some, and a sum with no data is no data.")
-# The pack's UPTIME and FAILED have no name here, which drops the guards that read them. These copies have one.
+# `source` gives m.UPTIME and m.FAILED no name, which drops the guards against stale series that read them.
+# These copies do have a name, for the formulas that need the metrics themselves.
 _UPTIME = replace(m.UPTIME, measured_in=Unit.COUNT)  # never 0, so nodes can be counted by it
 _FAILURES = replace(m.FAILED)
 
 
 def _of_memory_max(figure: Ratio | Computed, scope: Scope) -> Expr:
+    """Withholds a sum over tasks unless all of them set `memory_max`."""
     if {"alloc", "task"} <= scope.kept_apart:
         return figure.build(scope)
-    with_maximum, every = (scope.roll_up(gauge, "count") for gauge in (m.MEMORY_MAX, m.MEMORY_ALLOCATED))
-    return figure.build(scope).only(near(with_maximum, every, 0.01))
+    with_maximum, of_all = (scope.roll_up(gauge, "count") for gauge in (m.MEMORY_MAX, m.MEMORY_ALLOCATED))
+    return figure.build(scope).only(near(with_maximum, of_all, 0.01))
 
 
 def _within_reservation(scope: Scope) -> Expr:
@@ -50,7 +52,7 @@ def _rss_is_usage(scope: Scope) -> Expr:
 
 
 # Datadog's usual rollup counts a task for the whole of a bucket in which it lived at all. A sum of samples does not.
-def _samples(gauge: Metric, scope: Scope) -> Expr:
+def _sum_of_samples(gauge: Metric, scope: Scope) -> Expr:
     return scope.roll_up(OverTime("sum", gauge, 1))
 
 
@@ -58,22 +60,22 @@ def _sample_count(gauge: Metric, scope: Scope) -> Expr:
     return scope.roll_up(OverTime("count", gauge, 1))
 
 
-def _flushes(gauge: Metric, lasting: Metric, scope: Scope) -> Expr:
-    """The number of samples that fill a bucket, as the longest-lived series of `lasting` has them."""
+def _samples_per_bucket(gauge: Metric, lasting: Metric, scope: Scope) -> Expr:
+    """The number of samples in a full bucket: the most that any series has, of the group's gauge or of `lasting`."""
     of_cluster = Scope(where=tuple(match for match in scope.where if match.dim == "cluster"))
     # A table takes each query's last bucket, and that of an ended job may be fuller than the present one.
-    own = scope.roll_up(OverTime("count", gauge, 1), "max")
-    return Extreme("max", own, of_cluster.roll_up(OverTime("count", lasting, 1), "max"))
+    longest = scope.roll_up(OverTime("count", gauge, 1), "max")
+    return Extreme("max", longest, of_cluster.roll_up(OverTime("count", lasting, 1), "max"))
 
 
-def _of_samples(used: Metric, of: Metric) -> Computed:
-    return Computed(used.dims, lambda scope: percent(_samples(used, scope), _samples(of, scope)))
+def _ratio_by_samples(used: Metric, of: Metric) -> Computed:
+    return Computed(used.dims, lambda scope: percent(_sum_of_samples(used, scope), _sum_of_samples(of, scope)))
 
 
-def _amount(gauge: Metric, less: Metric | None = None) -> Computed:
+def _amount_by_samples(gauge: Metric, less: Metric | None = None) -> Computed:
     def build(scope: Scope) -> Expr:
-        total = _samples(gauge, scope) - _samples(less, scope) if less else _samples(gauge, scope)
-        return total / _flushes(gauge, _UPTIME, scope)
+        total = _sum_of_samples(gauge, scope) - _sum_of_samples(less, scope) if less else _sum_of_samples(gauge, scope)
+        return total / _samples_per_bucket(gauge, _UPTIME, scope)
 
     return Computed(gauge.dims, build)
 
@@ -84,13 +86,13 @@ def _plain_amount(gauge: Metric, less: Metric | None = None) -> Computed:
 
 def _tasks_running(scope: Scope) -> Expr:
     samples = _sample_count(m.MEMORY_ALLOCATED, scope)
-    return Amount(1, Unit.COUNT) * (samples / _flushes(m.MEMORY_ALLOCATED, _UPTIME, scope))
+    return Amount(1, Unit.COUNT) * (samples / _samples_per_bucket(m.MEMORY_ALLOCATED, _UPTIME, scope))
 
 
-def _of_tasks(
+def _task_variants(
     ratio: Callable[[Metric, Metric], Ratio | Computed], amount: Callable[..., Computed]
 ) -> dict[str, Exact | Approximate]:
-    """The signals that add up tasks, from a way to add them."""
+    """The signals that add up tasks, given how to build a ratio of two metrics, and how to build an amount."""
     return {
         tasks.CPU_OF_RESERVATION.id: Exact(ratio(m.CPU_TICKS, m.CPU_ALLOCATED)),
         tasks.CPU_UNUSED.id: Exact(amount(m.CPU_ALLOCATED, m.CPU_TICKS)),
@@ -121,7 +123,7 @@ def _unused_at_peak(used: Metric, reserved: Metric) -> Computed:
 
     def build(scope: Scope) -> Expr:
         at_peak = _highest_sample(used).build(scope) * _sample_count(reserved, scope)
-        return (_samples(reserved, scope) - at_peak) / _flushes(reserved, reserved, scope)
+        return (_sum_of_samples(reserved, scope) - at_peak) / _samples_per_bucket(reserved, reserved, scope)
 
     return Computed(m.TASK, build)
 
@@ -227,8 +229,8 @@ _CAVEATS = {
 }
 
 
-def _named(*keys: str) -> Tag:
-    """Nomad sends a colon as an underscore, and a comma as it is, which ends the tag."""
+def _name_tag(*keys: str) -> Tag:
+    """A tag that holds a name. Nomad sends a colon as an underscore, and a comma as it is, which ends the tag."""
     return Tag(keys[:1], lambda name: dict.fromkeys(keys, name.partition(",")[0].replace(":", "_")))
 
 
@@ -237,9 +239,11 @@ def source(config: NomadConfig) -> DatadogSource:
     names = {metric: f"nomad.{metric.name}" for metric in (*m.METRICS, _UPTIME, _FAILURES, *_OF_RUNS.values())}
     # Nothing freezes over DogStatsD: a dead task and a node's old status just stop being sent.
     never_stale = dict.fromkeys((m.COMPLETE, m.FAILED, m.FAILED_BY_PARENT, m.UPTIME))
-    plain = _of_tasks(Ratio.together, _plain_amount)
-    by_samples = _of_tasks(_of_samples, _amount) | {tasks.TASKS.id: Exact(Computed(m.TASK, _tasks_running))}
-    # A monitor's buckets are too short for a task to weigh too much in one.
+    plain = _task_variants(Ratio.together, _plain_amount)
+    by_samples = _task_variants(_ratio_by_samples, _amount_by_samples) | {
+        tasks.TASKS.id: Exact(Computed(m.TASK, _tasks_running))
+    }
+    # Monitors use plain sums: their buckets are so short that a short-lived task cannot weigh too much in one.
     watches = {signal: (Watch(variant),) for signal, variant in plain.items()}
     of_reservation = Watch(
         _WITHOUT_MEMORY_MAX, "of reservation", _MAY_HAVE_MEMORY_MAX * config.nomad.memory_oversubscription
@@ -249,19 +253,19 @@ def source(config: NomadConfig) -> DatadogSource:
         title="DogStatsD",
         names=names | never_stale,
         tags={
-            **{dim: _named(dim) for dim in ("namespace", "task", "datacenter", "node_id")},
+            **{dim: _name_tag(dim) for dim in ("namespace", "task", "datacenter", "node_id")},
             "cluster": cluster_tag(settings),
-            "team": _named(settings.team_label),
-            "job": replace(_named("job", "parent_id"), monitored=_JOBS_AND_RUNS, finer="alloc"),
-            "parent": _named("parent_id"),
-            "group": _named("task_group"),
+            "team": _name_tag(settings.team_label),
+            "job": replace(_name_tag("job", "parent_id"), monitored=_JOBS_AND_RUNS, finer="alloc"),
+            "parent": _name_tag("parent_id"),
+            "group": _name_tag("task_group"),
             "alloc": Tag(("alloc_id",)),
             "node": Tag(("host",)),
             # Nomad has pools from 1.6.
             "pool": Tag(
                 ("node_pool",), monitored=(Subset(("node_pool",), "pools"), Subset((), "nodes without a pool"))
             ),
-            "class": _named("node_class"),
+            "class": _name_tag("node_class"),
             "status": Tag(("node_status",)),
             "eligibility": Tag(("node_scheduling_eligibility",)),
         },

@@ -7,8 +7,8 @@ from allocgauge.packs.nomad.settings import NomadConfig, NomadNames
 
 
 def _series(metric: Metric, names: NomadNames) -> Series:
-    own_name = f"nomad_{metric.name.replace('.', '_')}"
-    return names.renamed(metric.name) or Series(names.around(own_name, is_counter=metric.unit == Unit.EVENTS))
+    usual_name = f"nomad_{metric.name.replace('.', '_')}"
+    return names.renamed(metric.name) or Series(names.around(usual_name, is_counter=metric.unit == Unit.EVENTS))
 
 
 def source(config: NomadConfig) -> PrometheusSource:
