@@ -21,7 +21,8 @@ _ASK_EACH = "With HA, ask each ResourceManager for its state: `yarn rmadmin -get
 
 
 def _amounts(text: str, fact: Fact) -> tuple[Detail, ...]:
-    return tuple(Detail(text, Total(one.of(fact))) for one in RESOURCES)
+    """A line of an alert's message for each resource."""
+    return tuple(Detail(text, Total(resource.of(fact))) for resource in RESOURCES)
 
 
 _QUEUE_AMOUNTS = (
@@ -31,7 +32,7 @@ _QUEUE_AMOUNTS = (
 _GUARANTEES = _amounts("Guaranteed: {value}.", facts.GUARANTEED)
 
 
-def _untrustworthy(name: str, signal: Signal, summary: str, impact: str, cause: str) -> Alert:
+def _wrong_totals_alert(name: str, signal: Signal, summary: str, impact: str, cause: str) -> Alert:
     return Alert(
         name=name,
         signal=signal,
@@ -190,21 +191,21 @@ ALERTS = (
         ),
         board="nodes",
     ),
-    _untrustworthy(
+    _wrong_totals_alert(
         "YarnNegativeTotals",
         trust.NEGATIVE_TOTALS,
         "YARN reports a negative total",
         "Anything that reads YARN's totals directly, such as a cloud autoscaler, gets wrong figures.",
         f"{_MOVED_LABEL} Before Hadoop 3.1, placement constraints also cause it.",
     ),
-    _untrustworthy(
+    _wrong_totals_alert(
         "YarnTotalsDrifted",
         trust.DRIFTED_QUEUES,
         "YARN's queue totals disagree with its scheduler",
         "The totals look plausible but are wrong. Until they are reset, some queue figures are withheld.",
         _MOVED_LABEL,
     ),
-    _untrustworthy(
+    _wrong_totals_alert(
         "YarnPhantomPending",
         trust.PHANTOM_PENDING,
         "YARN reports pending work in a queue with no application",

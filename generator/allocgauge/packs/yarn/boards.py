@@ -20,7 +20,7 @@ _NO_CONTAINERS = "No running container reports. By default none does: see this p
 _NOT_CHECKED = "Not checked"
 
 
-def _needing_action(containers: Figure, opens: str | None) -> tuple[Stat, ...]:
+def _waiting_stats(containers: Figure, opens: str | None) -> tuple[Stat, ...]:
     while_active = trust.ACTIVE_RESOURCEMANAGERS
     return (
         Stat("Starved queues", f.STARVED, each=QUEUE, zero_while=while_active, opens=opens),
@@ -29,7 +29,7 @@ def _needing_action(containers: Figure, opens: str | None) -> tuple[Stat, ...]:
     )
 
 
-_WAITING = tuple(
+_WAITING_TABLES = tuple(
     Table(title, figures, by, top_by=0, opens=("queue",), empty="No queue reported work that waits.")
     for title, figures, by in (
         ("Queues with work waiting", (f.STARVED, f.PENDING_IN_LEAVES), QUEUE),
@@ -45,20 +45,27 @@ CLUSTER = Board(
     values_from=_EVERY_QUEUE,
     rows=(
         (
-            *_needing_action(f.PENDING_IN_CLUSTER, "queue"),
-            *(Stat(f"{one.title} allocated", f.ALLOCATED[one], opens="nodes") for one in RESOURCES),
+            *_waiting_stats(f.PENDING_IN_CLUSTER, "queue"),
+            *(Stat(f"{resource.title} allocated", f.ALLOCATED[resource], opens="nodes") for resource in RESOURCES),
             Stat("Drifted totals", f.DRIFTED, opens="trust", empty=_NOT_CHECKED),
         ),
-        _WAITING,
-        tuple(Chart(f"{one.title} allocated", f.OF_CLUSTER[one], empty=_NO_MANAGER) for one in RESOURCES),
+        _WAITING_TABLES,
+        tuple(
+            Chart(f"{resource.title} allocated", f.OF_CLUSTER[resource], empty=_NO_MANAGER) for resource in RESOURCES
+        ),
     ),
     sections=(
         BoardSection(
             "Partitions",
             (
                 tuple(
-                    Chart(f"{one.title} of each partition", f.OF_PARTITION[one], ("partition",), empty=_NO_MANAGER)
-                    for one in RESOURCES
+                    Chart(
+                        f"{resource.title} of each partition",
+                        f.OF_PARTITION[resource],
+                        ("partition",),
+                        empty=_NO_MANAGER,
+                    )
+                    for resource in RESOURCES
                 ),
             ),
         ),
@@ -91,11 +98,11 @@ A used-up guarantee in a labelled partition, or an absolute one, needs the recor
 lead has no dominant share."""
 
 
-def _faults(figure: Figure, by: tuple[str, ...], *opens: str) -> Table:
+def _fault_table(figure: Figure, by: tuple[str, ...], *opens: str) -> Table:
     return Table(figure.signal.title, (figure,), by, top_by=0, opens=opens, empty="None was reported.")
 
 
-def _each_queue(title: str, signal: Signal, levels: Levels | None = None, empty: str = _NO_SHARE) -> Chart:
+def _queue_chart(title: str, signal: Signal, levels: Levels | None = None, empty: str = _NO_SHARE) -> Chart:
     return Chart(title, (Figure(signal, title, levels),), QUEUE, empty=empty, unranked=f.LEAF_QUEUES)
 
 
@@ -106,8 +113,8 @@ QUEUES = Board(
     variables=("queue",),
     values_from=_EVERY_QUEUE,
     rows=(
-        _needing_action(f.CONTAINERS, None),
-        _WAITING,
+        _waiting_stats(f.CONTAINERS, None),
+        _WAITING_TABLES,
         (
             Table(
                 "Largest queues",
@@ -123,7 +130,7 @@ QUEUES = Board(
         BoardSection(
             "Guarantees and demand",
             (
-                tuple(_each_queue(one.title, one) for one in queues.OF_GUARANTEE.values()),
+                tuple(_queue_chart(signal.title, signal) for signal in queues.OF_GUARANTEE.values()),
                 (
                     Table(
                         "Dominant resource",
@@ -132,10 +139,10 @@ QUEUES = Board(
                         opens=("queue",),
                         empty=_NO_SHARE,
                     ),
-                    _faults(f.OTHER_RESOURCE, QUEUE, "queue"),
+                    _fault_table(f.OTHER_RESOURCE, QUEUE, "queue"),
                 ),
                 (
-                    _each_queue(
+                    _queue_chart(
                         "Containers pending",
                         queues.PENDING_CONTAINERS,
                         SYMPTOM,
@@ -147,7 +154,7 @@ QUEUES = Board(
         BoardSection(
             "Limits",
             (
-                tuple(_each_queue(one.title, one, f.NEAR_LIMIT) for one in queues.OF_MAXIMUM.values()),
+                tuple(_queue_chart(signal.title, signal, f.NEAR_LIMIT) for signal in queues.OF_MAXIMUM.values()),
                 (
                     Table(
                         "Nearest to their ApplicationMaster limit",
@@ -187,7 +194,7 @@ QUEUES = Board(
 )
 
 
-def _containers(title: str, *figures: Figure, top_by: int = 1, empty: str = _NO_CONTAINERS) -> Table:
+def _container_table(title: str, *figures: Figure, top_by: int = 1, empty: str = _NO_CONTAINERS) -> Table:
     return Table(title, figures, (*ONE_CONTAINER, "node"), top_by=top_by, opens=("nodes",), empty=empty)
 
 
@@ -200,7 +207,7 @@ NODES = Board(
     rows=(
         (
             Stat("CPU used, of allocation", f.NODE_CPU),
-            *(Stat(f"{one.title} allocated", nodes.NODE_ALLOCATED[one]) for one in RESOURCES),
+            *(Stat(f"{resource.title} allocated", nodes.NODE_ALLOCATED[resource]) for resource in RESOURCES),
         ),
         (
             Table("Busiest, of their allocation", (f.NODE_CPU,), ("node",), opens=("nodes",), empty=_NO_NODES),
@@ -213,7 +220,7 @@ NODES = Board(
             "Containers",
             (
                 (
-                    _containers(
+                    _container_table(
                         "Busiest containers, of their allocation",
                         f.CPU_NOW,
                         f.MEMORY_NOW,
@@ -222,7 +229,7 @@ NODES = Board(
                         top_by=2,
                     ),
                 ),
-                (_containers("Most wasteful containers", f.UNUSED_AT_PEAK, f.MEMORY_PEAK, f.CPU_PEAK),),
+                (_container_table("Most wasteful containers", f.UNUSED_AT_PEAK, f.MEMORY_PEAK, f.CPU_PEAK),),
             ),
         ),
         BoardSection(
@@ -233,7 +240,7 @@ NODES = Board(
                     for name, mean in (("CPU", f.CPU_NOW), ("Memory", f.MEMORY_NOW))
                 ),
                 (
-                    _containers(
+                    _container_table(
                         "Containers that have just ended", *f.ENDED, empty="No container was seen to end lately."
                     ),
                 ),
@@ -260,9 +267,9 @@ TRUST = Board(
             Stat("Config is wrong", f.CONTRADICTED, empty=_NOT_CHECKED),
         ),
         (
-            _faults(f.NEGATIVE, QUEUE, "queue"),
-            _faults(f.DRIFTED, ("queue",), "queue"),
-            _faults(f.PHANTOM, QUEUE, "queue"),
+            _fault_table(f.NEGATIVE, QUEUE, "queue"),
+            _fault_table(f.DRIFTED, ("queue",), "queue"),
+            _fault_table(f.PHANTOM, QUEUE, "queue"),
         ),
         (
             Chart(
@@ -286,11 +293,11 @@ TRUST = Board(
             "Why a figure is missing, or a little off",
             (
                 (
-                    _faults(f.WITHHELD, QUEUE, "queue"),
-                    _faults(f.NEGATIVE_NODES, ("node",), "nodes"),
-                    _faults(f.CONTRADICTED, ("declaration",)),
+                    _fault_table(f.WITHHELD, QUEUE, "queue"),
+                    _fault_table(f.NEGATIVE_NODES, ("node",), "nodes"),
+                    _fault_table(f.CONTRADICTED, ("declaration",)),
                 ),
-                (_faults(f.OTHER_RESOURCE, QUEUE, "queue"), _faults(f.SENTINEL, ONE_CONTAINER, "nodes")),
+                (_fault_table(f.OTHER_RESOURCE, QUEUE, "queue"), _fault_table(f.SENTINEL, ONE_CONTAINER, "nodes")),
             ),
         ),
     ),

@@ -1,4 +1,4 @@
-"""What a config can name in YARN."""
+"""YARN's dimensions: what queries, alert overrides and teams can filter or group by."""
 
 from collections.abc import Collection, Iterator
 
@@ -10,17 +10,17 @@ from allocgauge.packs.yarn.facts import Limit
 from allocgauge.packs.yarn.settings import YarnConfig
 
 
-def _lacks_its_path(queue: str) -> str:
+def _warn_of_partial_path(queue: str) -> str:
     if overlap(queue, "root") or overlap(queue, "root.*"):
         return ""
     return f"a queue needs its full path, such as 'root.{queue}'"
 
 
-def _no_limit(name: str) -> str:
-    return "" if any(overlap(name, one) for one in Limit) else f"there is no such limit; {nearest(name, Limit)}"
+def _warn_of_unknown_limit(name: str) -> str:
+    return "" if any(overlap(name, limit) for limit in Limit) else f"there is no such limit; {nearest(name, Limit)}"
 
 
-_LIMITS: dict[str, str] = {
+_LIMIT_TITLES: dict[str, str] = {
     Limit.AM_SHARE: "ApplicationMaster limit",
     Limit.APPLICATION_COUNT: "Too many applications",
     Limit.PARTITION_FULL: "Partition is full",
@@ -35,7 +35,7 @@ DIMENSIONS = (
         "YARN queues, by full path.",
         owned=True,
         nested=True,
-        name_warning=_lacks_its_path,
+        name_warning=_warn_of_partial_path,
         drawn=Drawn(page="/cluster/scheduler?openQueues=Queue:%20{queue}"),
     ),
     Dimension(
@@ -46,9 +46,9 @@ DIMENSIONS = (
     ),
     Dimension(
         "limit",
-        f"What keeps YARN's work waiting: {', '.join(f'`{one}`' for one in Limit)}.",
-        name_warning=_no_limit,
-        drawn=Drawn(23, words=_LIMITS),
+        f"What keeps YARN's work waiting: {', '.join(f'`{limit}`' for limit in Limit)}.",
+        name_warning=_warn_of_unknown_limit,
+        drawn=Drawn(23, words=_LIMIT_TITLES),
     ),
     Dimension("user", "Users of YARN."),
     Dimension("application", "YARN applications, by ID.", drawn=Drawn(33, page="/cluster/app/{application}")),

@@ -24,7 +24,7 @@ class Resource:
         return self.name.capitalize()
 
     def of(self, stacked: Expr) -> Expr:
-        """This resource's part of an amount that is given for each."""
+        """This resource's series of an amount that has the dimension `resource`, as in `MEMORY.of(USED)`."""
         return Picked(stacked, "resource", self.name, self.unit)
 
 
@@ -46,24 +46,25 @@ def _of_each_resource(name: str, dims: frozenset[str]) -> Fact:
     return Fact(name, Unit.STACKED, dims | {"resource"})
 
 
-# A queue in a partition. Only the active ResourceManager counts.
-QUEUES = Fact("queues", Unit.COUNT, PARTITION_QUEUE)  # any value, for each that there is
-LEAVES = Fact("leaves", Unit.COUNT, QUEUE)  # the same, for those without children
-SCHEDULED = _of_each_resource("scheduled", PARTITION_QUEUE)  # the same, for each resource that limits the queue
+# Facts about a queue, most of them for each partition. Only the active ResourceManager counts.
+QUEUES = Fact("queues", Unit.COUNT, PARTITION_QUEUE)  # any value, for each queue that exists
+LEAVES = Fact("leaves", Unit.COUNT, QUEUE)  # any value, for each queue without children
+SCHEDULED = _of_each_resource("scheduled", PARTITION_QUEUE)  # any value, for each resource that limits the queue
 USED = _of_each_resource("used", PARTITION_QUEUE)
 GUARANTEED = _of_each_resource("guaranteed", PARTITION_QUEUE)
 # The two sides of the dominant share. A source that has only vcores and memory leaves the use out where another
-# resource may lead, and need not vouch for the guarantee there.
+# resource may have the largest share ("lead"), and the guarantee need not be right there.
 USED_IF_DOMINANT = _of_each_resource("used, for the dominant share", PARTITION_QUEUE)
 GUARANTEED_IF_DOMINANT = _of_each_resource("guaranteed, for the dominant share", PARTITION_QUEUE)
-# Where the use is 0 or withheld, a source may give a guarantee that it cannot vouch for: no ratio is then wrong.
-GUARANTEES_IN_DOUBT = Fact("guarantees in doubt", Unit.COUNT, PARTITION_QUEUE)
-GUARANTEE_USED_UP = Fact("guarantee used up", Unit.COUNT, PARTITION_QUEUE)  # 1 where it is
+# Any value, for each queue whose GUARANTEED may be wrong. A source may skip its checks where the use is 0 or withheld,
+# since no ratio is then wrong. A signal that shows the guarantee itself leaves these queues out.
+UNVERIFIED_GUARANTEES = Fact("unverified guarantees", Unit.COUNT, PARTITION_QUEUE)
+GUARANTEE_USED_UP = Fact("guarantee used up", Unit.COUNT, PARTITION_QUEUE)  # 1 for each queue that has none left
 MAXIMUM = _of_each_resource("maximum", PARTITION_QUEUE)
 CEILING = _of_each_resource("ceiling", PARTITION_QUEUE)  # the maximum, or where that is unknown, an amount above it
 PENDING = _of_each_resource("pending", PARTITION_QUEUE)
 PENDING_CONTAINERS = Fact("pending containers", Unit.COUNT, PARTITION_QUEUE)
-# Any value, for each leaf queue with containers pending. Unlike their count, it need not be withheld in a failover.
+# Any value, for each leaf queue with containers pending. Unlike PENDING_CONTAINERS, it may stay during a failover.
 WAITING_LEAVES = Fact("waiting leaves", Unit.COUNT, PARTITION_QUEUE)
 AM_USED = _of_each_resource("used by ApplicationMasters", PARTITION_QUEUE)
 AM_LIMIT = _of_each_resource("limit for ApplicationMasters", PARTITION_QUEUE)
@@ -71,7 +72,7 @@ AM_LIMIT = _of_each_resource("limit for ApplicationMasters", PARTITION_QUEUE)
 RESOURCE_TYPES = Fact("resource types", Unit.NUMBER, frozenset({"resource"}))
 
 PENDING_APPLICATIONS = Fact("pending applications", Unit.COUNT, QUEUE)
-# Of leaf queues, and only where something waits. Both have the same series.
+# The next two facts have the same series: one for each leaf queue in which something waits.
 WAITING_APPLICATIONS = Fact("waiting applications", Unit.COUNT, QUEUE | {"limit"})
 WAITING_CONTAINERS = Fact("waiting containers", Unit.COUNT, QUEUE | {"limit"})
 USER_USED = _of_each_resource("used by a user", PARTITION_QUEUE | {"user"})  # in leaf queues
@@ -88,7 +89,7 @@ NODE_SIZE = _of_each_resource("node size", NODE)
 NODE_ALLOCATED = _of_each_resource("node allocated", NODE)
 NODE_CPU_USED = Fact("node CPU used", Unit.VCORES, NODE)
 CONTAINER_MEAN = _of_each_resource("container mean", CONTAINER)
-CONTAINER_MEASURED = _of_each_resource("container measured", CONTAINER)  # the allocation of which that is the use
+CONTAINER_MEASURED = _of_each_resource("container measured", CONTAINER)  # the allocation behind CONTAINER_MEAN
 CONTAINER_PEAK = _of_each_resource("container peak", CONTAINER)
 CONTAINER_ALLOCATED = _of_each_resource("container allocated", CONTAINER)
 ENDED_MEAN = _of_each_resource("ended container mean", CONTAINER)
@@ -100,17 +101,18 @@ USED_CAPACITY = Fact("UsedCapacity", Unit.FRACTION, PARTITION_QUEUE)
 ROOT_ALLOCATED = _of_each_resource("root's Allocated", RM)
 ROOT_AVAILABLE = _of_each_resource("root's Available", RM)
 
-RESOURCEMANAGERS = Fact("ResourceManagers", Unit.COUNT, RM)  # any value, for each that reports, active or not
+RESOURCEMANAGERS = Fact("ResourceManagers", Unit.COUNT, RM)  # any value, for each one that reports, even a standby
 
-# Each is 1 where it holds, 0 where it does not, and absent where there is nothing to look at.
+# Each of these facts is 1 where its condition holds, 0 where it does not, and absent where it cannot be checked.
 ACTIVE = Fact("active", Unit.COUNT, RM)
 NEGATIVE_TOTALS = Fact("negative totals", Unit.COUNT, PARTITION_QUEUE)
 NEGATIVE_NODES = Fact("negative nodes", Unit.COUNT, NODE)
 DRIFTED = Fact("drifted", Unit.COUNT, QUEUE)
 OTHER_RESOURCE_LEADS = Fact("other resource leads", Unit.COUNT, PARTITION_QUEUE)
-PHANTOM_PENDING = Fact("phantom pending", Unit.COUNT, PARTITION_QUEUE)
-SENTINEL_READING = Fact("sentinel reading", Unit.COUNT, CONTAINER)
-CONTRADICTED = Fact("contradicted", Unit.COUNT, RM | {"declaration"})
+PHANTOM_PENDING = Fact("phantom pending", Unit.COUNT, PARTITION_QUEUE)  # containers pending, but no application
+SENTINEL_READING = Fact("sentinel reading", Unit.COUNT, CONTAINER)  # -1, for "no reading", is among its CPU samples
+CONTRADICTED = Fact("contradicted", Unit.COUNT, RM | {"declaration"})  # the gauges disprove a key of `kind`
 
+# The vcores that the ResourceManager counts as allocated, less those that the NodeManagers count.
 VCORES_ON_NO_NODE = Fact("vcores on no node", Unit.VCORES, CLUSTER)
 VCORES_OF_NODES = Fact("vcores of all nodes", Unit.VCORES, CLUSTER)

@@ -21,27 +21,27 @@ PENDING_IN_LEAVES = Figure(
     in_promql=Total(facts.PENDING_CONTAINERS.only(facts.LEAVES)),
 )
 
-ALLOCATED = {one: Figure(clusters.ALLOCATED[one], one.title, NEAR_LIMIT) for one in RESOURCES}
+ALLOCATED = {resource: Figure(clusters.ALLOCATED[resource], resource.title, NEAR_LIMIT) for resource in RESOURCES}
 OF_CLUSTER = {
-    one: (
-        Figure(clusters.ALLOCATED[one], "Allocated"),
-        Figure(clusters.DEMANDED[one], "With pending", role=Role.DEMANDED),
-        Figure(clusters.ROOT_FIGURE[one], "YARN's own figure", role=Role.USUAL),
+    resource: (
+        Figure(clusters.ALLOCATED[resource], "Allocated"),
+        Figure(clusters.DEMANDED[resource], "With pending", role=Role.DEMANDED),
+        Figure(clusters.ROOT_FIGURE[resource], "YARN's own figure", role=Role.USUAL),
     )
-    for one in RESOURCES
+    for resource in RESOURCES
 }
 OF_PARTITION = {
-    one: (
-        Figure(clusters.PARTITION_ALLOCATED[one], "allocated"),
-        Figure(clusters.PARTITION_DEMANDED[one], "with pending", role=Role.DEMANDED),
+    resource: (
+        Figure(clusters.PARTITION_ALLOCATED[resource], "allocated"),
+        Figure(clusters.PARTITION_DEMANDED[resource], "with pending", role=Role.DEMANDED),
     )
-    for one in RESOURCES
+    for resource in RESOURCES
 }
 
 # A parent repeats its children's use, so leaves and parents are listed apart.
 MEMORY_OF_LEAVES, VCORES_OF_LEAVES = (
-    Figure(queues.USED[one], f"{one.title} used", in_promql=Total(one.of(facts.USED).only(facts.LEAVES)))
-    for one in (MEMORY, VCORES)
+    Figure(queues.USED[resource], f"{resource.title} used", in_promql=Total(resource.of(facts.USED).only(facts.LEAVES)))
+    for resource in (MEMORY, VCORES)
 )
 LEAF_QUEUES = Lines(
     "leaf queues", replace(waiting.PENDING_APPLICATIONS, id="yarn.queue.leaves", formula=Total(facts.LEAVES, "count"))
@@ -54,15 +54,15 @@ _USED_BY_PARENTS = replace(
     queues.USED[MEMORY], id="yarn.parent.memory.used", formula=Total(MEMORY.of(facts.USED).unless(facts.LEAVES))
 )
 MEMORY_OF_PARENTS = Figure(_USED_BY_PARENTS, "Memory used")
-USED_BY_USERS = tuple(Figure(waiting.USER_USED[one], f"{one.title} used") for one in (MEMORY, VCORES))
+USED_BY_USERS = tuple(Figure(waiting.USER_USED[resource], f"{resource.title} used") for resource in (MEMORY, VCORES))
 OF_GUARANTEE = (
-    *(Figure(queues.OF_GUARANTEE[one], f"{one.title}, of guarantee") for one in (MEMORY, VCORES)),
+    *(Figure(queues.OF_GUARANTEE[resource], f"{resource.title}, of guarantee") for resource in (MEMORY, VCORES)),
     Figure(queues.USED_CAPACITY, "YARN's own figure", role=Role.USUAL),
     Figure(queues.USED_UP, "Guarantee", words={0: "Has room", 1: "Used up"}),
 )
 
 NODE_CPU = Figure(nodes.NODE_CPU, "CPU used", Levels(warning=120))
-NODE_ALLOCATED = tuple(Figure(nodes.NODE_ALLOCATED[one], one.title) for one in RESOURCES)
+NODE_ALLOCATED = tuple(Figure(nodes.NODE_ALLOCATED[resource], resource.title) for resource in RESOURCES)
 CPU_NOW = Figure(nodes.OF_ALLOCATION[VCORES], "CPU now")
 MEMORY_NOW = Figure(nodes.OF_ALLOCATION[MEMORY], "Memory now", NEAR_LIMIT)
 CPU_PEAK = Figure(nodes.PEAK[VCORES], "CPU peak")

@@ -86,7 +86,7 @@ class YarnDatadog(DatadogSettings):
     """Datadog's stock `yarn` check; the generated Agent configs for Hadoop's gauges; or `allocgauge export`."""
 
 
-# These go into a systemd unit, so they may hold nothing that has a meaning there.
+# The values of `export` go into a systemd unit, so they may hold no character that has a meaning there.
 _HOST = r"([\w.-]+|\[[0-9a-fA-F:]+\])"
 _Url = Annotated[
     str, matching(rf"https?://{_HOST}(:\d+)?(/[\w./~-]*)?", "a URL such as http://rm1:8088", may_be_secret=True)
@@ -148,11 +148,11 @@ class YarnSettings(PackSettings):
     @model_validator(mode="after")
     def _distinct_guarantees(self) -> Self:
         seen = set()
-        for index, one in enumerate(self.guarantees):
-            if one.cluster and not (self.prometheus.whole.named_cluster_label or self.datadog.cluster_label):
+        for index, guarantee in enumerate(self.guarantees):
+            if guarantee.cluster and not (self.prometheus.whole.named_cluster_label or self.datadog.cluster_label):
                 raise InvalidKey("needs a cluster_label to match it with", "guarantees", index, "cluster")
-            if (key := (one.cluster, one.queue, one.partition)) in seen:
-                raise InvalidKey(f"{one.queue!r} already has a guarantee there", "guarantees", index, "queue")
+            if (key := (guarantee.cluster, guarantee.queue, guarantee.partition)) in seen:
+                raise InvalidKey(f"{guarantee.queue!r} already has a guarantee there", "guarantees", index, "queue")
             seen.add(key)
         return self
 

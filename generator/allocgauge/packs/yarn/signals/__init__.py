@@ -1,4 +1,4 @@
-"""YARN's signals. Each is a formula over facts, and knows no source."""
+"""YARN's signals. A signal is a formula over facts, and knows no source."""
 
 from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust, waiting
 

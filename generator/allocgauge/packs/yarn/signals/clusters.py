@@ -1,4 +1,4 @@
-"""How full clusters and partitions are. Each is one series unless grouped, and so can drive an autoscaler."""
+"""How full clusters and partitions are. Ungrouped, each signal is one series, and can drive an autoscaler."""
 
 from allocgauge.expr import Computed, Expr, Ratio, Scope, Total
 from allocgauge.model.signals import Signal
@@ -12,24 +12,24 @@ _DEMAND_READING = "Above 100%, the work does not fit. Scale out on it, and in on
 
 
 def _of_cluster(
-    one: Resource, name: str, amount: Expr, words: str, reading: str, usual: Signal | None = None
+    resource: Resource, name: str, amount: Expr, words: str, reading: str, usual: Signal | None = None
 ) -> Signal:
     return Signal(
-        id=f"yarn.cluster.{one.name}.{name}",
-        title=f"{one.title} {name}, of cluster",
-        formula=Ratio(one.of(amount), one.of(facts.CLUSTER_SIZE)),
-        definition=f"{one.name} {words} / {one.name} of all nodes, labelled or not",
+        id=f"yarn.cluster.{resource.name}.{name}",
+        title=f"{resource.title} {name}, of cluster",
+        formula=Ratio(resource.of(amount), resource.of(facts.CLUSTER_SIZE)),
+        definition=f"{resource.name} {words} / {resource.name} of all nodes, labelled or not",
         reading=reading,
         instead_of=usual,
     )
 
 
-def _of_partition(one: Resource, name: str, amount: Expr, words: str, reading: str) -> Signal:
+def _of_partition(resource: Resource, name: str, amount: Expr, words: str, reading: str) -> Signal:
     return Signal(
-        id=f"yarn.partition.{one.name}.{name}",
-        title=f"{one.title} {name}, of partition",
-        formula=ratio(one.of(amount), one.of(facts.PARTITION_SIZE)),
-        definition=f"{one.name} {words} / {one.name} of the nodes with one label",
+        id=f"yarn.partition.{resource.name}.{name}",
+        title=f"{resource.title} {name}, of partition",
+        formula=ratio(resource.of(amount), resource.of(facts.PARTITION_SIZE)),
+        definition=f"{resource.name} {words} / {resource.name} of the nodes with one label",
         reading=reading,
         per=_BY_PARTITION,
         defaults=_DEFAULT_PARTITION,
@@ -42,25 +42,29 @@ def _fullest_while_waiting(scope: Scope) -> Expr:
 
 
 ROOT_FIGURE = {
-    one: Signal(
-        id=f"yarn.usual.root_{one.name}",
-        title=f"Root's {one.name}, as YARN counts",
-        formula=Ratio.together(one.of(facts.ROOT_ALLOCATED), one.of(facts.ROOT_ALLOCATED + facts.ROOT_AVAILABLE)),
+    resource: Signal(
+        id=f"yarn.usual.root_{resource.name}",
+        title=f"Root's {resource.name}, as YARN counts",
+        formula=Ratio.together(
+            resource.of(facts.ROOT_ALLOCATED), resource.of(facts.ROOT_ALLOCATED + facts.ROOT_AVAILABLE)
+        ),
         definition="root's Allocated / (Allocated + Available)",
         reading="The usual figure, for comparison only. It leaves out labelled nodes, and can drift.",
     )
-    for one in RESOURCES
+    for resource in RESOURCES
 }
 _PROMISED = "What is promised to containers, not what they use."
 ALLOCATED = {
-    one: _of_cluster(one, "allocated", facts.CLUSTER_ALLOCATED, "allocated to containers", _PROMISED, ROOT_FIGURE[one])
-    for one in RESOURCES
+    resource: _of_cluster(
+        resource, "allocated", facts.CLUSTER_ALLOCATED, "allocated to containers", _PROMISED, ROOT_FIGURE[resource]
+    )
+    for resource in RESOURCES
 }
 DEMANDED = {
-    one: _of_cluster(
-        one, "demanded", facts.CLUSTER_ALLOCATED + facts.CLUSTER_PENDING, "allocated or pending", _DEMAND_READING
+    resource: _of_cluster(
+        resource, "demanded", facts.CLUSTER_ALLOCATED + facts.CLUSTER_PENDING, "allocated or pending", _DEMAND_READING
     )
-    for one in RESOURCES
+    for resource in RESOURCES
 }
 PENDING_CONTAINERS = Signal(
     id="yarn.cluster.containers.pending",
@@ -71,14 +75,18 @@ PENDING_CONTAINERS = Signal(
 )
 _FULL_ALONE = "A partition can be full while the cluster is not."
 PARTITION_ALLOCATED = {
-    one: _of_partition(one, "allocated", facts.PARTITION_ALLOCATED, "allocated to containers", _FULL_ALONE)
-    for one in RESOURCES
+    resource: _of_partition(resource, "allocated", facts.PARTITION_ALLOCATED, "allocated to containers", _FULL_ALONE)
+    for resource in RESOURCES
 }
 PARTITION_DEMANDED = {
-    one: _of_partition(
-        one, "demanded", facts.PARTITION_ALLOCATED + facts.PARTITION_PENDING, "allocated or pending", _DEMAND_READING
+    resource: _of_partition(
+        resource,
+        "demanded",
+        facts.PARTITION_ALLOCATED + facts.PARTITION_PENDING,
+        "allocated or pending",
+        _DEMAND_READING,
     )
-    for one in RESOURCES
+    for resource in RESOURCES
 }
 PARTITION_WAITING = Signal(
     id="yarn.partition.waiting.allocated",

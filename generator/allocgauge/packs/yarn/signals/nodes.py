@@ -14,15 +14,15 @@ def _of_containers(
     name: str, title: str, used: Fact, of: Fact, definition: str, reading: str
 ) -> dict[Resource, Signal]:
     return {
-        one: Signal(
+        resource: Signal(
             id=f"yarn.container.{name.format(word.lower())}",
             title=f"{word} {title}, of allocation",
-            formula=Ratio(one.of(used), one.of(of)),
+            formula=Ratio(resource.of(used), resource.of(of)),
             definition=definition,
             reading=reading,
             per=ONE_CONTAINER,
         )
-        for one, word in _MEASURED_AS.items()
+        for resource, word in _MEASURED_AS.items()
     }
 
 
@@ -35,15 +35,15 @@ NODE_CPU = Signal(
     per=("node",),
 )
 NODE_ALLOCATED = {
-    one: Signal(
-        id=f"yarn.node.{one.name}.allocated",
-        title=f"{one.title} allocated, of node",
-        formula=Ratio.together(one.of(facts.NODE_ALLOCATED), one.of(facts.NODE_SIZE)),
-        definition=f"{one.name} allocated to a node's containers / {one.name} that it offers",
+    resource: Signal(
+        id=f"yarn.node.{resource.name}.allocated",
+        title=f"{resource.title} allocated, of node",
+        formula=Ratio.together(resource.of(facts.NODE_ALLOCATED), resource.of(facts.NODE_SIZE)),
+        definition=f"{resource.name} allocated to a node's containers / {resource.name} that it offers",
         reading="A NodeManager rounds allocated memory up to a whole GiB.",
         per=("node",),
     )
-    for one in RESOURCES
+    for resource in RESOURCES
 }
 OF_ALLOCATION = _of_containers(
     "{}.of_allocation",

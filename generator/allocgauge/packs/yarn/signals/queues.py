@@ -1,4 +1,4 @@
-"""What queues use and ask for, of what they are promised and allowed."""
+"""What queues use and ask for, against their guarantees and their maximums."""
 
 import math
 from collections.abc import Callable
@@ -28,37 +28,41 @@ WAITING = facts.PENDING_CONTAINERS > 0
 # A parent's work waits for reasons that lie in its leaves.
 WAITING_LEAVES = WAITING.where_not(queue="root").only(facts.LEAVES)
 _DIMS = PARTITION_QUEUE - {"rm"}
-# A tie goes to memory, so that the name of the dominant resource does not flicker.
-_HANDICAP = (
+# Subtracted from each resource's ratio. A tie then goes to memory, and the dominant resource's name does not flicker.
+_TIE_BREAK = (
     Union(Tagged(Number(1e-9), "resource", VCORES.name), Tagged(Number(0), "resource", MEMORY.name))
     | facts.RESOURCE_TYPES * 2e-9
 )
 
 
 def ratio(used: Expr, of: Expr) -> Ratio:
-    """Each cluster has one active ResourceManager, so both sides come from the same."""
+    """`used` over `of`. A cluster has one active ResourceManager, so the two sides need not be paired by `rm`."""
     return Ratio(used, of, together_along=frozenset({"rm"}))
 
 
 def larger(used: Expr, of: Expr, scope: Scope) -> Expr:
     """The largest of the resources' ratios, or each of them if the scope groups by resource."""
-    each = ratio(used, of).build(replace(scope, by=scope.by | {"resource"}))
-    return each if "resource" in scope.by else each.reduce("max", each.dims - {"resource"})
+    ratios = ratio(used, of).build(replace(scope, by=scope.by | {"resource"}))
+    return ratios if "resource" in scope.by else ratios.reduce("max", ratios.dims - {"resource"})
 
 
 def _dominant(scope: Scope) -> Expr:
-    """A resource that is scheduled and has no ratio counts as infinite, which withholds the result."""
-    of_resource = tuple(one for one in scope.where if one.dim == "resource")
-    each = replace(scope, by=scope.by | {"resource"}, where=tuple(one for one in scope.where if one not in of_resource))
-    known = ratio(facts.USED_IF_DOMINANT, facts.GUARANTEED_IF_DOMINANT).build(each)
-    ratios = either(known, each.roll_up(facts.SCHEDULED, "count") * math.inf)
+    """The largest share of its guarantee that a queue uses, in any resource.
+
+    A resource that is scheduled and has no ratio counts as infinite, which withholds the result.
+    """
+    resource_filters = tuple(match for match in scope.where if match.dim == "resource")
+    other_filters = tuple(match for match in scope.where if match not in resource_filters)
+    by_resource = replace(scope, by=scope.by | {"resource"}, where=other_filters)
+    known = ratio(facts.USED_IF_DOMINANT, facts.GUARANTEED_IF_DOMINANT).build(by_resource)
+    ratios = either(known, by_resource.roll_up(facts.SCHEDULED, "count") * math.inf)
     if "resource" not in scope.dims:
         return ratios.reduce("max", scope.by) < math.inf
-    named = Top(1, ratios - _HANDICAP, per=scope.by - {"resource"}).where(*of_resource)
-    return (named if "resource" in scope.by else named.reduce("max", scope.by)) < math.inf
+    largest = Top(1, ratios - _TIE_BREAK, per=scope.by - {"resource"}).where(*resource_filters)
+    return (largest if "resource" in scope.by else largest.reduce("max", scope.by)) < math.inf
 
 
-def _while(waiting: Expr, figure: Callable[[Scope], Expr], *more_dims: str) -> Computed:
+def _while_waiting(waiting: Expr, figure: Callable[[Scope], Expr], *more_dims: str) -> Computed:
     return Computed(_DIMS.union(more_dims), lambda scope: figure(scope).only(scope.roll_up(waiting)))
 
 
@@ -70,7 +74,7 @@ def _signal(
     return Signal(f"yarn.queue.{name}", title, formula, definition, reading, QUEUE, defaults, usual)
 
 
-def _for_each(
+def _for_each_resource(
     name: str,
     title: str,
     formula: Callable[[Resource], Formula],
@@ -78,17 +82,17 @@ def _for_each(
     reading: str,
     usual: Signal | None = None,
 ) -> dict[Resource, Signal]:
-    """The resource's name takes the place of {} in the title and the definition."""
+    """A signal for each resource. The resource's name replaces {} in the title and the definition."""
     return {
-        one: _signal(
-            f"{one.name}.{name}",
-            title.format(one.title),
-            formula(one),
-            definition.replace("{}", one.name),
+        resource: _signal(
+            f"{resource.name}.{name}",
+            title.format(resource.title),
+            formula(resource),
+            definition.replace("{}", resource.name),
             reading,
             usual,
         )
-        for one in RESOURCES
+        for resource in RESOURCES
     }
 
 
@@ -99,10 +103,10 @@ USED_CAPACITY = _signal(
     "the Capacity Scheduler's `UsedCapacity`",
     "The usual figure, for comparison only. YARN may divide the use of vcores by the guarantee of memory.",
 )
-OF_GUARANTEE = _for_each(
+OF_GUARANTEE = _for_each_resource(
     "of_guarantee",
     "{}, of guarantee",
-    lambda one: ratio(one.of(facts.USED), one.of(facts.GUARANTEED)),
+    lambda resource: ratio(resource.of(facts.USED), resource.of(facts.GUARANTEED)),
     "{} that the queue uses / {} that it is guaranteed",
     "Above 100%, the queue borrows from others. That is normal, but the excess can be preempted.",
     USED_CAPACITY,
@@ -116,31 +120,31 @@ DOMINANT = _signal(
     "YARN's gauges give none for a queue in which GPUs or another resource may lead; the exporter does.",
     USED_CAPACITY,
 )
-OF_MAXIMUM = _for_each(
+OF_MAXIMUM = _for_each_resource(
     "of_maximum",
     "{}, of maximum",
-    lambda one: ratio(one.of(facts.USED), one.of(facts.MAXIMUM)),
+    lambda resource: ratio(resource.of(facts.USED), resource.of(facts.MAXIMUM)),
     "{} that the queue uses / {} that it may use at most",
     "At 100%, the queue gets no more, however idle the cluster is.",
 )
-USED = _for_each(
+USED = _for_each_resource(
     "used",
     "{} used",
-    lambda one: Total(one.of(facts.USED)),
+    lambda resource: Total(resource.of(facts.USED)),
     "{} allocated to the queue, and under the Capacity Scheduler those reserved for it",
     "What the scheduler holds against the queue, whether or not its containers are busy.",
 )
-GUARANTEE = _for_each(
+GUARANTEE = _for_each_resource(
     "guarantee",
     "{} guaranteed",
-    lambda one: Total(one.of(facts.GUARANTEED).unless(facts.GUARANTEES_IN_DOUBT)),
+    lambda resource: Total(resource.of(facts.GUARANTEED).unless(facts.UNVERIFIED_GUARANTEES)),
     "the queue's effective capacity in {}, or its steady fair share",
     "It moves with the size of the partition, unless capacities are absolute.",
 )
-PENDING = _for_each(
+PENDING = _for_each_resource(
     "pending",
     "{} pending",
-    lambda one: Total(one.of(facts.PENDING)),
+    lambda resource: Total(resource.of(facts.PENDING)),
     "{} that the queue's applications have asked for and not been given",
     "Reservations are included. A queue with no application reads 0, whatever YARN's total says.",
 )
@@ -168,14 +172,14 @@ AM_OF_LIMIT = _signal(
 WAITING_OF_GUARANTEE = _signal(
     "waiting.of_guarantee",
     "Of guarantee, while work waits",
-    _while(facts.WAITING_LEAVES, _dominant),
+    _while_waiting(facts.WAITING_LEAVES, _dominant),
     "the dominant resource of its guarantee, for leaf queues with containers pending",
     "Well below 100%, the queue is not getting what it was promised.",
 )
 WAITING_OF_MAXIMUM = _signal(
     "waiting.of_maximum",
     "Of maximum, while work waits",
-    _while(WAITING.unless(WAITING.where(queue="root")), partial(larger, facts.USED, facts.CEILING), "resource"),
+    _while_waiting(WAITING.unless(WAITING.where(queue="root")), partial(larger, facts.USED, facts.CEILING), "resource"),
     "the larger of vcores and memory, each of its maximum, for queues below root with containers pending",
     "Near 100%, the queue's own limit holds the work back. With absolute capacities this can read too low.",
 )

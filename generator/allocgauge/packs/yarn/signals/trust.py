@@ -7,7 +7,7 @@ from allocgauge.packs.yarn.signals.nodes import ONE_CONTAINER
 from allocgauge.packs.yarn.signals.queues import QUEUE
 
 RESTART = "Only a restart or failover of the ResourceManager resets its totals."
-# For a guarantee that is used up, this fact has the same series as GUARANTEED, and a shorter query.
+# For a guarantee that is used up, GUARANTEED_IF_DOMINANT has the same series as GUARANTEED, and a shorter query.
 _UNKNOWN_GUARANTEE = facts.SCHEDULED.unless(facts.GUARANTEED_IF_DOMINANT)
 
 NEGATIVE_TOTALS = Signal(

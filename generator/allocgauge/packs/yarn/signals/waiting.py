@@ -34,15 +34,15 @@ CONTAINERS = Signal(
     per=BY_LIMIT,
 )
 USER_USED = {
-    one: Signal(
-        id=f"yarn.user.{one.name}.used",
-        title=f"{one.title} used by user",
-        formula=Total(one.of(facts.USER_USED)),
-        definition=f"{one.name} that a user's applications hold in leaf queues",
+    resource: Signal(
+        id=f"yarn.user.{resource.name}.used",
+        title=f"{resource.title} used by user",
+        formula=Total(resource.of(facts.USER_USED)),
+        definition=f"{resource.name} that a user's applications hold in leaf queues",
         reading="One user can fill a queue, unless its user limits prevent that.",
         per=("user", "queue"),
     )
-    for one in RESOURCES
+    for resource in RESOURCES
 }
 
 SIGNALS = (PENDING_APPLICATIONS, APPLICATIONS, CONTAINERS, *USER_USED.values())

@@ -8,7 +8,7 @@ from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.default_calculator import where_scheduled
 from allocgauge.packs.yarn.sources.gauges.drift import DRIFTED, undrifted
 from allocgauge.packs.yarn.sources.gauges.fair_scheduler import FAIR
-from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, Resource
+from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, ResourceGauges
 from allocgauge.packs.yarn.sources.gauges.old_releases import AVAILABLE_IS_SOUND
 from allocgauge.packs.yarn.sources.gauges.relative_capacities import GAUGES_SUFFICE
 from allocgauge.packs.yarn.sources.gauges.shapes import (
@@ -27,17 +27,24 @@ SEEN = at_root(m.USED_CAPACITY)
 
 
 def if_repaired(figure: Expr | None, otherwise: Expr | None) -> Expr:
-    """A query for a declared scheduler stays short, and leaves the repair of drifted totals to the recording rules."""
+    """`figure` in a query that repairs drifted totals, and `otherwise` in a query that does not.
+
+    With the Capacity Scheduler declared, an inline query stays short and leaves the repair to the recording rules.
+    With the Fair Scheduler declared, neither applies.
+    """
     return Switch(FAIR, yes=None, no=Switch(RECORDED, yes=figure, no=otherwise), unknown=figure)
 
 
 def where_gauges_fail(figure: Expr) -> Expr:
+    """The figure where the Guaranteed gauges may fail. If they are known to be right, that is only under labels."""
     return Switch(GAUGES_SUFFICE, yes=labelled(figure), no=figure, unknown=figure)
 
 
-def _used_and_left(resource: Resource) -> Expr:
-    default, partitioned = (one.held + (one.available > 0) for one in (resource.default, resource.partitioned))
-    # Root has the whole partition, so it holds just that when it is full, unless reservations overshoot.
+def _guarantee_by_totals(resource: ResourceGauges) -> Expr:
+    """The guarantee of each queue that has room: Allocated + Reserved + Available."""
+    default, partitioned = (totals.held + (totals.available > 0) for totals in (resource.default, resource.partitioned))
+    # Root is guaranteed the whole partition, so a full root's Allocated is its guarantee. Reservations can overshoot
+    # the partition, so there must be none.
     full = resource.partitioned.allocated.only(resource.partitioned.reserved.equals(0)).where(queue="root")
     return every_partition(default, partitioned | full)
 
@@ -48,23 +55,25 @@ def _if_capacity(figure: Expr) -> Expr:
 
 HELD = _if_capacity(of_totals(lambda totals: totals.held))
 AVAILABLE = _if_capacity(of_totals(lambda totals: totals.available > 0))
-_UNCHECKED = _if_capacity(where_gauges_fail(under(AVAILABLE_IS_SOUND, each_resource(_used_and_left))))
+_UNCHECKED_GUARANTEE = _if_capacity(where_gauges_fail(under(AVAILABLE_IS_SOUND, each_resource(_guarantee_by_totals))))
 
 
 def guarantee_unless_repaired(repaired: Expr) -> Expr:
-    return if_repaired(_UNCHECKED.unless(repaired), otherwise=_UNCHECKED)
+    """The guarantee by the totals. A query that repairs drift leaves out `repaired`, whose totals are off."""
+    return if_repaired(_UNCHECKED_GUARANTEE.unless(repaired), otherwise=_UNCHECKED_GUARANTEE)
 
 
 GUARANTEE_SEEN = recorded(
     "queue:yarn_{}:guarantee_seen",
     "Each queue's guarantee of {}, while it has room: Allocated + Reserved + Available",
-    # Where a drifted use is withheld, so is its ratio, and a query need not hold the check a second time.
-    Switch(RECORDED, yes=undrifted(_UNCHECKED), no=guarantee_unless_repaired(DRIFTED)),
+    # An inline query that withholds a drifted use has no ratio either, so it need not check the guarantee too.
+    Switch(RECORDED, yes=undrifted(_UNCHECKED_GUARANTEE), no=guarantee_unless_repaired(DRIFTED)),
 )
 _DRIFTED = EVERY_QUEUE.unless(undrifted(EVERY_QUEUE))
-GUARANTEES_IN_DOUBT = ruled_out_by(RECORDED, if_repaired(labelled(_DRIFTED), otherwise=where_gauges_fail(_DRIFTED)))
-AM_USED = _if_capacity(default_partition(each_resource(lambda one: one.am_used)))
-AM_LIMIT = _if_capacity(default_partition(each_resource(lambda one: one.am_limit)))
+# The drifted queues whose guarantee an inline query may still give, because it skips that check.
+UNVERIFIED_GUARANTEES = ruled_out_by(RECORDED, if_repaired(labelled(_DRIFTED), otherwise=where_gauges_fail(_DRIFTED)))
+AM_USED = _if_capacity(default_partition(each_resource(lambda resource: resource.am_used)))
+AM_LIMIT = _if_capacity(default_partition(each_resource(lambda resource: resource.am_limit)))
 
 _NONE_LEFT = where_scheduled(of_totals(lambda totals: totals.available.equals(0)))
 _OUT_OF_ROOM = (every_partition(MEMORY.default.held, MEMORY.partitioned.held) > 0).only(_NONE_LEFT)

@@ -8,7 +8,7 @@ from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.capacity_scheduler import where_gauges_fail
 from allocgauge.packs.yarn.sources.gauges.default_calculator import where_scheduled
 from allocgauge.packs.yarn.sources.gauges.drift import undrifted
-from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, Resource, Totals
+from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, ResourceGauges, Totals
 from allocgauge.packs.yarn.sources.gauges.node_labels import DEFAULT_SIZE, GUARANTEED_GAUGES, size_of_only_label
 from allocgauge.packs.yarn.sources.gauges.old_releases import AVAILABLE_IS_SOUND, OLD_RELEASE
 from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE, NODE_COUNT
@@ -24,18 +24,18 @@ from allocgauge.packs.yarn.sources.gauges.shapes import (
 
 # The errors that a moved label leaves behind cancel out in this sum over the partitions.
 _ALLOCATED_IN_ALL = at_root(ALLOCATED).reduce("sum", RM | {"resource"})
-_CAPABILITY = ruled_out_by(OLD_RELEASE, each_resource(lambda one: one.capability))
+_CAPABILITY = ruled_out_by(OLD_RELEASE, each_resource(lambda resource: resource.capability))
 _DEFAULT_SIZE = default_partition(each_resource(DEFAULT_SIZE.__getitem__))
 _ONLY_LABEL = each_resource(size_of_only_label)
 
 
 def _overshot(totals: Totals) -> Expr:
-    """Reservations may go past the size of a partition, and Available then hides by how much."""
+    """Where reservations may have gone past the size of the partition. Available stops at 0, and hides by how much."""
     return (totals.reserved > 0).only(totals.available.equals(0))
 
 
 def _unallocated(totals: Totals) -> Expr:
-    """For root, what its partition has left. Unlike Allocated, this does not drift."""
+    """Read at root, the part of a partition that is not allocated. Unlike Allocated, it does not drift."""
     return (totals.available + totals.reserved).unless(_overshot(totals))
 
 
@@ -51,19 +51,22 @@ def _partition_allocated() -> Expr:
     return ((at_root(undrifted(ALLOCATED)) | repaired) >= 0).only(ACTIVE)
 
 
-def _of_nodes(resource: Resource, gauge: Expr) -> Expr:
-    """The NodeManagers' sum, unless one of them is not scraped or has itself drifted below zero."""
+def _of_nodes(resource: ResourceGauges, gauge: Expr) -> Expr:
+    """The gauge's sum over the NodeManagers. It is withheld if any is not scraped, or has drifted below zero."""
     complete = (resource.node_allocated >= 0).reduce("count", CLUSTER) >= NODE_COUNT
     return gauge.reduce("sum", CLUSTER).to(resource.unit).only(complete)
 
 
-def _scheduled_on_node(resource: Resource) -> Expr:
-    """A NodeManager also counts opportunistic containers, which take nothing from what the scheduler can give."""
+def _scheduled_on_node(resource: ResourceGauges) -> Expr:
+    """A node's Allocated, less its opportunistic containers, which take nothing from what the scheduler can give."""
     return (resource.node_allocated - resource.node_opportunistic) | resource.node_allocated
 
 
-def _without_capability(resource: Resource, of_root: Expr, of_node: Expr) -> Expr:
-    """Nodes round their memory to GiB, so root's is better, if root's vcores show that it covers them all."""
+def _without_capability(resource: ResourceGauges, of_root: Expr, of_node: Expr) -> Expr:
+    """An amount for the whole cluster, on a release without the Capability gauges: the sum over the nodes.
+
+    Nodes round their memory to GiB, so root's memory is preferred where root's vcores show that it covers every node.
+    """
     figure = _of_nodes(resource, of_node)
     allocated = _scheduled_on_node(VCORES).reduce("sum", CLUSTER)
     size = (VCORES.node_allocated + VCORES.node_available).reduce("sum", CLUSTER)
@@ -78,27 +81,34 @@ def _without_capability(resource: Resource, of_root: Expr, of_node: Expr) -> Exp
 
 
 def _cluster_size() -> Expr:
-    def counted(one: Resource) -> Expr:
+    def counted(resource: ResourceGauges) -> Expr:
         return _without_capability(
-            one, one.default.held + one.default.available, one.node_allocated + one.node_available
+            resource,
+            resource.default.held + resource.default.available,
+            resource.node_allocated + resource.node_available,
         )
 
     return _CAPABILITY.only(ACTIVE).reduce("sum", facts.CLUSTER_SIZE.dims) | each_resource(counted)
 
 
 def _cluster_allocated() -> Expr:
-    """Capability less what is left cannot drift. It needs every node to be in a partition that reports its room."""
+    """What is allocated on all nodes: Capability less the partitions' room, because that cannot drift.
 
-    def all_but_what_is_left(one: Resource) -> Expr:
-        totals = one.partitioned
+    That needs every node to be in a partition that reports its room. Otherwise root's Allocated is summed instead.
+    """
+
+    def capability_less_room(resource: ResourceGauges) -> Expr:
+        totals = resource.partitioned
         left = at_root(totals.available + totals.reserved).reduce("sum", RM)
-        return (one.capability - left).unless(at_root(_overshot(totals)))
+        return (resource.capability - left).unless(at_root(_overshot(totals)))
 
     sizes = every_partition(MEMORY.guaranteed, MEMORY.partitioned.held + MEMORY.partitioned.available)
     adds_up = Call("abs", MEMORY.capability - at_root(sizes).reduce("sum", RM)) < m.USUAL_MINIMUM_ALLOCATION
-    measured = if_possible(GUARANTEED_GAUGES, where_scheduled(each_resource(all_but_what_is_left)).only(adds_up))
+    measured = if_possible(GUARANTEED_GAUGES, where_scheduled(each_resource(capability_less_room)).only(adds_up))
     current = (measured | _ALLOCATED_IN_ALL.only(_CAPABILITY)).only(ACTIVE).reduce("sum", facts.CLUSTER_SIZE.dims)
-    old = each_resource(lambda one: _without_capability(one, one.default.allocated, _scheduled_on_node(one)))
+    old = each_resource(
+        lambda resource: _without_capability(resource, resource.default.allocated, _scheduled_on_node(resource))
+    )
     return (current | old) >= 0
 
 
@@ -114,8 +124,8 @@ FACTS = {
     facts.CLUSTER_ALLOCATED: recorded(
         "cluster:yarn_{}:allocated", "The {} allocated on all nodes", _cluster_allocated()
     ),
-    facts.ROOT_ALLOCATED: each_resource(lambda one: at_root(one.default.allocated)),
-    facts.ROOT_AVAILABLE: each_resource(lambda one: at_root(one.default.available)),
+    facts.ROOT_ALLOCATED: each_resource(lambda resource: at_root(resource.default.allocated)),
+    facts.ROOT_AVAILABLE: each_resource(lambda resource: at_root(resource.default.available)),
     facts.VCORES_ON_NO_NODE: _VCORES_IN_TOTALS - _of_nodes(VCORES, _scheduled_on_node(VCORES)),
     facts.VCORES_OF_NODES: _of_nodes(VCORES, VCORES.node_allocated + VCORES.node_available),
 }

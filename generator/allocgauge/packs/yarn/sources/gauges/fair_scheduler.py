@@ -1,7 +1,7 @@
 """The Fair Scheduler. A queue's guarantee is its steady fair share, and reservations do not count as use."""
 
 from allocgauge.expr import Childless, Expr, Trait, either, if_possible, under
-from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, RESOURCES, VCORES, Resource
+from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, RESOURCES, VCORES, ResourceGauges
 from allocgauge.packs.yarn.sources.gauges.shapes import at_root, default_partition, each_resource, spread
 
 # No other scheduler publishes SteadyFairShare.
@@ -9,7 +9,7 @@ SEEN = at_root(MEMORY.steady_share)
 FAIR = Trait(SEEN)
 
 
-def _maximum(resource: Resource) -> Expr:
+def _maximum(resource: ResourceGauges) -> Expr:
     """A queue with no limit has a huge MaxShare, and may use the whole cluster."""
     cluster = at_root(resource.steady_share)
     return (resource.max_share < cluster) | spread(cluster, over=resource.max_share)
@@ -19,13 +19,15 @@ def _if_fair(figure: Expr) -> Expr:
     return if_possible(FAIR, default_partition(figure))
 
 
-USED = under(FAIR, default_partition(each_resource(lambda one: one.default.allocated)))
-GUARANTEED = _if_fair(each_resource(lambda one: one.steady_share))
+USED = under(FAIR, default_partition(each_resource(lambda resource: resource.default.allocated)))
+GUARANTEED = _if_fair(each_resource(lambda resource: resource.steady_share))
 MAXIMUM = _if_fair(each_resource(_maximum))
-AM_USED = _if_fair(each_resource(lambda one: one.fair_am_used))
-AM_LIMIT = _if_fair(each_resource(lambda one: one.fair_am_limit))
-GUARANTEE_USED_UP = _if_fair(either(*(one.default.allocated >= (one.steady_share > 0) for one in RESOURCES)))
+AM_USED = _if_fair(each_resource(lambda resource: resource.fair_am_used))
+AM_LIMIT = _if_fair(each_resource(lambda resource: resource.fair_am_limit))
+GUARANTEE_USED_UP = _if_fair(
+    either(*(resource.default.allocated >= (resource.steady_share > 0) for resource in RESOURCES))
+)
 # The `fair` and `fifo` policies share out only memory.
 MEMORY_ONLY = if_possible(FAIR, VCORES.steady_share.equals(0))
-# No gauge is set by leaves alone, and every queue's ActiveUsers are added to root's.
+# Leaves are found by their paths. No gauge is set only for leaves: even ActiveUsers are added up in root.
 LEAVES = if_possible(FAIR, Childless(MEMORY.steady_share, "queue"))

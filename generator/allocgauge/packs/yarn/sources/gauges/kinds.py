@@ -17,11 +17,12 @@ from allocgauge.packs.yarn.sources.gauges.shapes import LABELS_PUBLISHED, at_roo
 
 
 def traits(kind: ClusterKind) -> dict[Trait, bool]:
-    """Each trait, with what proves it and what rules it out. One with neither is left to the queries."""
+    """The traits that the declared kind settles, as true or false. A trait that it leaves open is not in the result."""
     is_fair, is_capacity = kind.scheduler == "fair", kind.scheduler == "capacity"
     is_old, is_current = kind.release == "old", kind.release == "current"
     memory_only, no_labels = kind.calculator == "default", kind.node_labels is False or is_fair
     gauges_right = kind.capacities == "relative" or memory_only
+    # For each trait: whether the kind proves it, and whether the kind rules it out.
     proofs = {
         fair.FAIR: (is_fair, is_capacity),
         default_calculator.DEFAULT_CALCULATOR: (memory_only, kind.calculator == "dominant" or is_fair),
@@ -36,6 +37,7 @@ def traits(kind: ClusterKind) -> dict[Trait, bool]:
     return {trait: holds for trait, (holds, ruled_out) in proofs.items() if holds or ruled_out}
 
 
+# Evidence in the telemetry: each has a series for the ResourceManagers that show it.
 _DOMINANT = default_calculator.SEVERAL_VCORES.only(capacity.SEEN)
 _DEFAULT = either(default_calculator.SEEN, old_releases.DEFAULT_CALCULATOR_SEEN.only(old_releases.SEEN))
 _WRONG_GAUGE = absolute.OFF_ITS_GAUGE.unless(DRIFTED).reduce("count", RM).only(at_root(VCORES.guaranteed) > 1)
@@ -80,11 +82,12 @@ DECLARATIONS = (
 
 
 def contradicted(declared: Mapping[str, str]) -> Expr:
-    found = [
-        Tagged(one.refuted_by[value].reduce("count", RM), "declaration", f"{one.key}: {value}")
-        for one in DECLARATIONS
-        if (value := declared.get(one.key, "")) in one.refuted_by
+    """For each ResourceManager, a 1 for each declared key that its gauges disprove, and a 0 so that it has a series."""
+    refutations = [
+        Tagged(declaration.refuted_by[value].reduce("count", RM), "declaration", f"{declaration.key}: {value}")
+        for declaration in DECLARATIONS
+        if (value := declared.get(declaration.key, "")) in declaration.refuted_by
     ]
-    none = Tagged(ACTIVE_NODES.reduce("count", RM) * 0, "declaration", "")
+    zero = Tagged(ACTIVE_NODES.reduce("count", RM) * 0, "declaration", "")
     # A cluster that has drained to its last vcore looks as if it had the default calculator.
-    return either(none, *(refuted.only(ACTIVE_NODES > 0) for refuted in found)).only(SEEM_ACTIVE)
+    return either(zero, *(refuted.only(ACTIVE_NODES > 0) for refuted in refutations)).only(SEEM_ACTIVE)

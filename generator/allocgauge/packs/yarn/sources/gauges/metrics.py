@@ -8,6 +8,7 @@ from allocgauge.expr import Expr, Given, Metric, Unit
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import CONTAINER, NODE, PARTITION_QUEUE, QUEUE, RM
 
+# The dimensions of each family of gauges. A family is one of Hadoop's beans, or a subset of its series.
 FAMILIES = {
     "ClusterMetrics": RM,
     "RpcDetailedActivity": RM,
@@ -15,20 +16,21 @@ FAMILIES = {
     "TopLevelQueueMetrics": QUEUE,  # the same beans, for root's children
     "BelowRootQueueMetrics": QUEUE,  # and for every queue but root
     "PartitionQueueMetrics": PARTITION_QUEUE,
-    "UserQueueMetrics": QUEUE | {"user"},  # these two repeat them for each user, if that is turned on
+    "UserQueueMetrics": QUEUE | {"user"},  # the User families exist only if user metrics are turned on
     "UserPartitionQueueMetrics": PARTITION_QUEUE | {"user"},
     "NodeManagerMetrics": NODE,
     "ContainerResource": CONTAINER,
 }
-ALL: list[Metric] = []
+ALL: list[Metric] = []  # `_metric` adds each gauge that it declares
 
 
 def bean(metric: Metric) -> str:
+    """The name of the bean that holds the metric: QueueMetrics for the family TopLevelQueueMetrics."""
     return re.sub("^(TopLevel|BelowRoot|User)", "", metric.family)
 
 
 def key_of(metric: Metric) -> str:
-    """As the config's `names` has it."""
+    """The metric's key under `names` in the config, such as `QueueMetrics.AllocatedMB`."""
     return f"{bean(metric)}.{metric.name}"
 
 
@@ -53,9 +55,11 @@ class Totals:
 
 
 @dataclass(frozen=True, eq=False)
-class Resource(facts.Resource):
-    default: Totals
-    partitioned: Totals
+class ResourceGauges(facts.Resource):
+    """The gauges of queues, clusters and nodes for one resource, so that a formula can serve vcores and memory."""
+
+    default: Totals  # from QueueMetrics: the default partition only
+    partitioned: Totals  # from PartitionQueueMetrics: each partition
     guaranteed: Metric
     max_capacity: Metric
     am_used: Metric
@@ -70,20 +74,22 @@ class Resource(facts.Resource):
     node_allocated: Metric
     node_available: Metric
     node_opportunistic: Metric  # the part of `node_allocated` that no queue counts
-    given: Given  # guarantees from the config
-    given_in_cluster: Given
+    given: Given  # the entries of `yarn.guarantees` that name no cluster
+    given_in_cluster: Given  # the entries that name a cluster
 
 
-def _resource(name: str, unit: Unit, suffix: str, cluster_suffix: str, node_suffix: str, node_unit: Unit) -> Resource:
+def _resource_gauges(
+    name: str, unit: Unit, suffix: str, cluster_suffix: str, node_suffix: str, node_unit: Unit
+) -> ResourceGauges:
     def of_queue(attribute: str, family: str = "QueueMetrics") -> Metric:
         return _metric(family, attribute + suffix, unit)
 
     totals = "Allocated", "Reserved", "Pending", "Available"
-    return Resource(
+    return ResourceGauges(
         name,
         unit,
         default=Totals(*map(of_queue, totals)),
-        partitioned=Totals(*(of_queue(one, "PartitionQueueMetrics") for one in totals)),
+        partitioned=Totals(*(of_queue(total, "PartitionQueueMetrics") for total in totals)),
         guaranteed=of_queue("Guaranteed"),
         max_capacity=of_queue("MaxCapacity"),
         am_used=of_queue("UsedAMResource"),
@@ -103,8 +109,8 @@ def _resource(name: str, unit: Unit, suffix: str, cluster_suffix: str, node_suff
     )
 
 
-VCORES = _resource("vcores", Unit.VCORES, "VCores", "VirtualCores", "VCores", Unit.VCORES)
-MEMORY = _resource("memory", Unit.MIB, "MB", "MB", "GB", Unit.GIB)
+VCORES = _resource_gauges("vcores", Unit.VCORES, "VCores", "VirtualCores", "VCores", Unit.VCORES)
+MEMORY = _resource_gauges("memory", Unit.MIB, "MB", "MB", "GB", Unit.GIB)
 RESOURCES = (VCORES, MEMORY)
 
 # The memory gauges are rounded down to yarn.scheduler.minimum-allocation-mb, which no gauge holds.
@@ -115,7 +121,7 @@ ACTIVE_NODES = _metric("ClusterMetrics", "NumActiveNMs")
 DRAINING_NODES = _metric("ClusterMetrics", "NumDecommissioningNMs")
 
 REFRESHES = _metric("RpcDetailedActivity", "RefreshQueuesNumOps")  # absent until the first `yarn rmadmin`
-# Not in ALL: only /prom needs it.
+# The NodeManagers' heartbeats show whether a /prom page is frozen. No other exporter needs this, so it is not in ALL.
 HEARTBEAT_BYTES = Metric("ReceivedBytes", Unit.BYTES, RM, "Rpc")
 
 USED_CAPACITY = _metric("QueueMetrics", "UsedCapacity", Unit.FRACTION)
@@ -140,7 +146,7 @@ NODE_CPU = _metric("NodeManagerMetrics", "ContainerCpuUtilization", Unit.VCORES)
 
 
 @dataclass(frozen=True, eq=False)
-class Usage:
+class ContainerGauges:
     """A container's statistics for one resource."""
 
     name: str
@@ -151,18 +157,18 @@ class Usage:
     highest: Metric
 
 
-def _usage(name: str, limit: Metric, statistic: str, suffix: str, unit: Unit) -> Usage:
+def _container_gauges(name: str, limit: Metric, statistic: str, suffix: str, unit: Unit) -> ContainerGauges:
     mean, lowest, highest = (
-        _metric("ContainerResource", statistic + one + suffix, unit) for one in ("Avg", "Min", "Max")
+        _metric("ContainerResource", statistic + summary + suffix, unit) for summary in ("Avg", "Min", "Max")
     )
-    return Usage(name, limit, mean, _metric("ContainerResource", f"{statistic}INumUsage"), lowest, highest)
+    return ContainerGauges(name, limit, mean, _metric("ContainerResource", f"{statistic}INumUsage"), lowest, highest)
 
 
-CONTAINER_CPU = _usage(
+CONTAINER_CPU = _container_gauges(
     "cpu", _metric("ContainerResource", "vCoreLimit", Unit.VCORES), "MilliVcoreUsage", "MilliVcores", Unit.MILLIVCORES
 )
-CONTAINER_MEMORY = _usage(
+CONTAINER_MEMORY = _container_gauges(
     "memory", _metric("ContainerResource", "pMemLimitMBs", Unit.MIB), "PMemUsageMBs", "MBs", Unit.MIB
 )
 FINISH_TIME = _metric("ContainerResource", "FinishTime")
-CORE_PERCENT = _metric("ContainerResource", "PCpuUsagePercentAvgPercents", Unit.CORE_PERCENT)  # the usual figure
+CORE_PERCENT = _metric("ContainerResource", "PCpuUsagePercentAvgPercents", Unit.CORE_PERCENT)  # for comparison only

@@ -1,4 +1,4 @@
-"""How a source spells YARN's metrics: as Hadoop's own /prom or jmx_exporter does, or as its `names` say."""
+"""The names and labels of YARN's gauges in Prometheus: from Hadoop's /prom, jmx_exporter, or the config's `names`."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,7 +20,10 @@ def daemon(metric: Metric) -> str:
 
 
 def own_name(metric: Metric, exporter: str, spelling: str | None = None) -> str:
-    """On /prom, each container makes metric names of its own, so for those this is a regular expression."""
+    """The name that the exporter gives the metric, before any renaming.
+
+    On /prom a container's id is part of its metrics' names, so the result for them is a regular expression.
+    """
     if exporter == "builtin":
         words = m.bean(metric).replace("DetailedActivity", "detailed"), metric.name
         record, attribute = map(SPELLINGS["hadoop-snake"], words)
@@ -29,32 +32,37 @@ def own_name(metric: Metric, exporter: str, spelling: str | None = None) -> str:
     return name.lower() if exporter == "jmx-lowercase" else name
 
 
-def _queues(family: str, steps: tuple[str, ...]) -> tuple[Matcher, ...]:
-    """The queues of a family. A partition's total has none."""
+def _queue_matchers(family: str, steps: tuple[str, ...]) -> tuple[Matcher, ...]:
+    """Matchers for the queues that a family covers. `steps` are the labels that hold a queue's path.
+
+    PartitionQueueMetrics also has a total for each partition, which names no queue and must be left out.
+    """
     first, *below = steps
     if family == "TopLevelQueueMetrics":
         if not below:
             return (Matcher(first, "=~", "root[.][^.]+"),)
         return Matcher(below[0], "!=", ""), *(Matcher(step, "=", "") for step in below[1:2])
     if family == "BelowRootQueueMetrics":
-        found = [Matcher(below[0], "!=", "") if below else Matcher(first, "!=", "root")]
+        matchers = [Matcher(below[0], "!=", "") if below else Matcher(first, "!=", "root")]
     else:
-        found = [Matcher(first, "=", "root") if below else Matcher(first, "!=", "")] * ("Partition" in family)
-    return *found, *[Matcher(_TOO_DEEP, "=", "")] * (steps == JMX_STEPS)
+        matchers = [Matcher(first, "=", "root") if below else Matcher(first, "!=", "")] * ("Partition" in family)
+    return *matchers, *[Matcher(_TOO_DEEP, "=", "")] * (steps == JMX_STEPS)
 
 
 @dataclass(frozen=True)
 class Naming:
+    """The series of each metric and the labels of each dimension, for one exporter and the config's `names`."""
+
     exporter: str
     names: YarnNames
 
     @property
     def metrics(self) -> dict[Metric, Series | None]:
-        found: dict[Metric, Series | None] = {metric: self._series(metric) for metric in m.ALL}
+        series: dict[Metric, Series | None] = {metric: self._series(metric) for metric in m.ALL}
         # Only /prom freezes after a failover.
         name = self.names.around(own_name(m.HEARTBEAT_BYTES, "builtin"), is_counter=True)
         heartbeats = Series(name, (Matcher("servername", "=", "ResourceTrackerService"),))
-        return found | {m.HEARTBEAT_BYTES: heartbeats if self.exporter == "builtin" else None}
+        return series | {m.HEARTBEAT_BYTES: heartbeats if self.exporter == "builtin" else None}
 
     @property
     def labels(self) -> dict[str, Spelling]:
@@ -77,29 +85,36 @@ class Naming:
 
     @cached_property
     def _is_relabelled(self) -> bool:
-        """The steps then get jmx_exporter's labels: to match what falls through, and to free `queue` for the path."""
+        """Whether queries copy the steps of a queue's path to jmx_exporter's labels (q0, q1...).
+
+        Renamed series then match the series that the renaming rules miss, and `queue` is free to hold the whole path.
+        """
         return len(self._steps) > 1 and self._steps != JMX_STEPS and (self.names.fall_through or "queue" in self._steps)
 
     def _series(self, metric: Metric) -> Series:
-        is_counter, is_queues = metric is m.REFRESHES, m.bean(metric) in _QUEUE_BEANS
+        is_counter, is_of_queues = metric is m.REFRESHES, m.bean(metric) in _QUEUE_BEANS
         name = self.names.around(own_name(metric, self.exporter, self.names.spelling), is_counter)
-        own = Series(name, pattern=self.exporter == "builtin" and "container" in metric.dims)
+        original = Series(name, pattern=self.exporter == "builtin" and "container" in metric.dims)
         renamed = None if "container" in metric.dims else self.names.renamed(m.key_of(metric))
         if self.names.fall_through:
-            own = replace(own, name=self.names.around(own_name(metric, self.exporter), is_counter))
-        if not is_queues:
-            return renamed or own
-        if self.exporter != "builtin" and metric.family in (*_QUEUE_BEANS, *(f"User{one}" for one in _QUEUE_BEANS)):
-            own = replace(own, matchers=(Matcher("name", "=", m.bean(metric)),))
-        own = self._of_queues(own, metric, JMX_STEPS if self.names.fall_through else self._steps)
+            original = replace(original, name=self.names.around(own_name(metric, self.exporter), is_counter))
+        if not is_of_queues:
+            return renamed or original
+        if self.exporter != "builtin" and metric.family in (*_QUEUE_BEANS, *(f"User{bean}" for bean in _QUEUE_BEANS)):
+            original = replace(original, matchers=(Matcher("name", "=", m.bean(metric)),))
+        original = self._of_queues(original, metric, JMX_STEPS if self.names.fall_through else self._steps)
         if not renamed:
-            return own
+            return original
         renamed = self._of_queues(renamed, metric, self._steps, no_user="-?")
-        return replace(renamed, besides=own) if self.names.fall_through else renamed
+        return replace(renamed, besides=original) if self.names.fall_through else renamed
 
     def _of_queues(self, series: Series, metric: Metric, steps: tuple[str, ...], no_user: str = "") -> Series:
-        """Every change is repeated in a bean for the user. One exporter calls the queue's own bean the user `-`."""
+        """Narrows the series to the family's queues, and to either the users' beans or the queues' own.
+
+        Hadoop repeats every change in a bean for the user. `no_user` is a pattern for the user label of a queue's own
+        bean, which one exporter sets to `-`.
+        """
         operators = ("=~", "!~") if no_user else ("=", "!=")
         user = Matcher(self.names.label("user", "user"), operators["user" in metric.dims], no_user)
-        series = replace(series, matchers=(*series.matchers, user, *_queues(metric.family, steps)))
+        series = replace(series, matchers=(*series.matchers, user, *_queue_matchers(metric.family, steps)))
         return replace(series, steps=steps) if self._is_relabelled and steps != JMX_STEPS else series

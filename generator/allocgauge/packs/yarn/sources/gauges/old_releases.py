@@ -1,13 +1,13 @@
 """Releases without the Guaranteed gauges, partition metrics and the cluster's Capability, such as Hadoop 3.1.
 
-They add the room on labelled nodes to Available, so a guarantee cannot always be read from it.
+These releases add the room on labelled nodes to Available, so a guarantee cannot always be read from it.
 """
 
 from allocgauge.expr import RECORDED, Call, Expr, Named, Number, Switch, Trait, either, if_possible, ruled_out_by, under
 from allocgauge.packs.yarn.facts import RM
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.default_calculator import DEFAULT_CALCULATOR
-from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, Resource
+from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, ResourceGauges
 from allocgauge.packs.yarn.sources.gauges.shapes import as_resource, at_root, default_partition
 
 _FLOAT32_ERROR = 1e-6
@@ -19,20 +19,22 @@ _PARTITION_METRICS = MEMORY.partitioned.available.where(queue="root").reduce("co
 
 
 def with_partition_metrics(figure: Expr) -> Expr:
+    """The figure, only for ResourceManagers that publish PartitionQueueMetrics."""
     return Switch(OLD_RELEASE, yes=None, no=figure, unknown=figure.only(_PARTITION_METRICS))
 
 
-def _over_used_fraction(resource: Resource) -> Expr:
+def _over_used_fraction(resource: ResourceGauges) -> Expr:
     """A queue's share of the resource by root's totals, less its AbsoluteUsedCapacity."""
     totals = resource.default
     return totals.held / at_root(totals.held + totals.available) - m.USED_FRACTION
 
 
-def _is_larger_share(resource: Resource) -> Expr:
+def _is_larger_share(resource: ResourceGauges) -> Expr:
     return Call("abs", _over_used_fraction(resource)) < _FLOAT32_ERROR
 
 
-def _root_adds_up(resource: Resource) -> Expr:
+def _root_adds_up(resource: ResourceGauges) -> Expr:
+    """Where Available's share of Allocated + Reserved + Available is just what AbsoluteUsedCapacity leaves."""
     totals = resource.default
     share_left = Number(1) / (totals.held / totals.available + 1)
     return Call("abs", share_left + m.USED_FRACTION - 1) < _FLOAT32_ERROR
@@ -47,10 +49,10 @@ AVAILABLE_IS_SOUND = Trait(
         "Each ResourceManager whose Available leaves out the room on labelled nodes",
     )
 )
-# An idle root adds up in any case.
-GUARANTEES_IN_DOUBT = ruled_out_by(AVAILABLE_IS_SOUND, at_root(m.USED_FRACTION).equals(0).unless(_PARTITION_METRICS))
+# An idle root adds up even if labelled nodes have swollen its Available, so the check proves nothing then.
+UNVERIFIED_GUARANTEES = ruled_out_by(AVAILABLE_IS_SOUND, at_root(m.USED_FRACTION).equals(0).unless(_PARTITION_METRICS))
 
-# AbsoluteUsedCapacity follows memory although vcores are the larger share.
+# The default calculator shows where AbsoluteUsedCapacity follows memory although vcores are the larger share.
 DEFAULT_CALCULATOR_SEEN = at_root((_over_used_fraction(VCORES) > _FLOAT32_ERROR).only(_is_larger_share(MEMORY)))
 # A leaf queue shows the default calculator sooner, by counting everything as one vcore.
 _ONE_VCORE_EACH = Named(
@@ -66,7 +68,7 @@ MEMORY_ONLY = if_possible(OLD_RELEASE, _MEMORY_ONLY.unless(_GUARANTEED_GAUGE))
 
 
 def _guaranteed_memory() -> Expr:
-    """UsedCapacity is use / guarantee in memory, if memory is all that counts or is the larger share."""
+    """The guarantee of memory, as use / UsedCapacity. That holds if only memory counts, or it is the larger share."""
     # A queue with no capacity is measured against the minimum allocation instead.
     implied = Call("round", MEMORY.default.held / (m.USED_CAPACITY > 0)) > m.USUAL_MINIMUM_ALLOCATION
     checked = implied.only(either(_is_larger_share(MEMORY), _MEMORY_ONLY))
@@ -79,7 +81,7 @@ GUARANTEED = as_resource(MEMORY, default_partition(_guaranteed_memory()))
 # AbsoluteUsedCapacity is above a queue's share of both vcores and memory.
 _ABOVE_BOTH = (_over_used_fraction(VCORES) < -_FLOAT32_ERROR).only(_over_used_fraction(MEMORY) < -_FLOAT32_ERROR)
 _OTHER_RESOURCE = ruled_out_by(DEFAULT_CALCULATOR, under(AVAILABLE_IS_SOUND, _ABOVE_BOTH))
-# An inline query for any release has no room for this.
+# Unless the release is declared, only the recording rules make this check: an inline query would grow too long.
 OTHER_RESOURCE_LEADS = Switch(
     OLD_RELEASE,
     yes=_OTHER_RESOURCE,

@@ -1,4 +1,4 @@
-"""GPUs, and any other resource besides vcores and memory. They have no figures, but one can be the dominant one."""
+"""GPUs, and any other resource besides vcores and memory. They get no figures, but can be a queue's dominant one."""
 
 from allocgauge.expr import Named, either
 from allocgauge.packs.yarn.facts import PARTITION_QUEUE
@@ -10,7 +10,7 @@ from allocgauge.packs.yarn.sources.gauges.shapes import default_partition, every
 # AbsoluteUsedCapacity does not show that a small guarantee of GPUs is used up, and neither labelled partitions nor the
 # Fair Scheduler have it. The GPUs' own gauges help there, if they arrive.
 _GPUS_UNWEIGHED = every_partition(m.GPUS.unless(m.USED_FRACTION.only(m.AVAILABLE_GPUS > 0)), m.PARTITION_GPUS)
-# What the check for drift does not find.
+# The queues in which another resource may lead, although the check for drift does not show it.
 OTHERWISE_SEEN = either(_GPUS_UNWEIGHED > 0, default_partition(old_releases.OTHER_RESOURCE_LEADS))
 
 MAY_LEAD = Named(

@@ -1,4 +1,7 @@
-"""A queue's use, guarantee and maximum. Each comes from the first kind of cluster whose formula has a figure."""
+"""A queue's use, guarantee and maximum.
+
+A fact lists the formulas of the kinds of cluster, joined by `|`. For each queue, the first that has a series wins.
+"""
 
 from allocgauge.expr import (
     RECORDED,
@@ -17,19 +20,18 @@ from allocgauge.expr import (
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.sources.gauges import capacity_scheduler as capacity
 from allocgauge.packs.yarn.sources.gauges import fair_scheduler as fair
+from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges import (
-    given_guarantees,
     old_releases,
     other_resources,
     relative_capacities,
     remembered,
 )
-from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.absolute_capacities import ABSOLUTE, unless_absolute
 from allocgauge.packs.yarn.sources.gauges.default_calculator import DEFAULT_CALCULATOR, where_scheduled
 from allocgauge.packs.yarn.sources.gauges.drift import DRIFTED_UNDER_A_LABEL, QUEUE_ADDS_UP, UNEXPLAINED, undrifted
 from allocgauge.packs.yarn.sources.gauges.fair_scheduler import FAIR
-from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES
+from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, ResourceGauges
 from allocgauge.packs.yarn.sources.gauges.node_labels import DEFAULT_SIZE
 from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE, UNFROZEN, WITH_NODES
 from allocgauge.packs.yarn.sources.gauges.shapes import (
@@ -39,23 +41,37 @@ from allocgauge.packs.yarn.sources.gauges.shapes import (
     both,
     default_partition,
     each_resource,
+    every_partition,
     labelled,
     recorded,
+    spread,
 )
 
+
+def _given(resource: ResourceGauges) -> Expr:
+    """The guarantees in `yarn.guarantees`, repeated for each ResourceManager that has the queue."""
+    queues = every_partition(resource.default.available, resource.partitioned.available)
+    return spread(resource.given_in_cluster, over=queues) | spread(resource.given, over=queues)
+
+
+_GIVEN = each_resource(_given)
 _FROM_GAUGES = unless_absolute(relative_capacities.GUARANTEED)
 
 
-def _all_but_available(published: Expr) -> Expr:
-    known = (given_guarantees.GUARANTEED | remembered.GUARANTEED) - capacity.AVAILABLE
+def _guarantee_less_available(published: Expr) -> Expr:
+    """The use of a queue with room, as its guarantee less Available. A given or remembered guarantee comes first."""
+    known = (_GIVEN | remembered.GUARANTEED) - capacity.AVAILABLE
     available = default_partition(each_resource(lambda resource: resource.default.available > 0))
     return old_releases.with_partition_metrics(known | published - available)
 
 
-def _repaired() -> Expr:
-    """Where the totals have drifted, two figures that cannot drift may still give the use."""
+def _repaired_use() -> Expr:
+    """The use of a queue whose totals have drifted, from gauges that cannot drift.
+
+    Under the default calculator, AbsoluteUsedCapacity gives the memory. Otherwise it is the guarantee less Available.
+    """
     memory = under(DEFAULT_CALCULATOR, Call("round", m.USED_FRACTION * DEFAULT_SIZE[MEMORY]))
-    from_available = _all_but_available(except_under(DEFAULT_CALCULATOR, _FROM_GAUGES))
+    from_available = _guarantee_less_available(except_under(DEFAULT_CALCULATOR, _FROM_GAUGES))
     return capacity.if_repaired(as_resource(MEMORY, default_partition(memory)) | from_available, otherwise=None)
 
 
@@ -64,17 +80,22 @@ def _used(by_capacity_scheduler: Expr) -> Expr:
 
 
 def _guaranteed(seen: Expr) -> Expr:
+    """The first guarantee found: the config's, the fair share, `seen` in the totals, remembered, or a gauge's."""
     published = Union(_FROM_GAUGES, ruled_out_by(FAIR, old_releases.GUARANTEED))
-    found = seen | remembered.GUARANTEED | published
-    guaranteed = (given_guarantees.GUARANTEED | fair.GUARANTEED | where_scheduled(found)) > 0
+    from_telemetry = seen | remembered.GUARANTEED | published
+    guaranteed = (_GIVEN | fair.GUARANTEED | where_scheduled(from_telemetry)) > 0
     return guaranteed.only(Switch(RECORDED, yes=ACTIVE, no=UNFROZEN))
 
 
 def _for_dominant_share() -> dict[Fact, Expr]:
-    """Inline, it is shorter not to tell drift from another resource: neither is read, and only drift is repaired."""
+    """The use and the guarantee for the dominant share. The use is left out where another resource may lead.
+
+    Both drift and a leading resource such as GPUs make the totals disagree with AbsoluteUsedCapacity. An inline query
+    is shorter if it drops the totals in both cases, and repairs the use only where root's totals show drift.
+    """
     root_is_off = at_root(Keep("!=", VCORES.default.held + VCORES.default.available, VCORES.guaranteed))
     explained = capacity.HELD.unless(UNEXPLAINED).unless(DRIFTED_UNDER_A_LABEL)
-    repaired = _all_but_available(_FROM_GAUGES).only(root_is_off).unless(QUEUE_ADDS_UP)
+    repaired = _guarantee_less_available(_FROM_GAUGES).only(root_is_off).unless(QUEUE_ADDS_UP)
     used = _used(explained | capacity.if_repaired(repaired, otherwise=None))
     guaranteed = _guaranteed(capacity.guarantee_unless_repaired(default_partition(root_is_off)))
     return {
@@ -98,7 +119,7 @@ def _scheduled() -> Expr:
 
 
 def _am_limit() -> Expr:
-    """The default calculator sets the limit to one vcore, and does not apply it."""
+    """The limit for ApplicationMasters. The default calculator sets it to one vcore, which it does not apply."""
     limit = (capacity.AM_LIMIT | fair.AM_LIMIT) > 0
     return Switch(
         DEFAULT_CALCULATOR, yes=where_scheduled(limit), no=limit, unknown=(limit > 1) | where_scheduled(limit)
@@ -123,15 +144,17 @@ FACTS = {
     facts.LEAVES: either(capacity.LEAVES, except_under(FAIR, m.ACTIVE_USERS > 0), fair.LEAVES),
     facts.SCHEDULED: _scheduled().only(WITH_NODES),
     facts.USED: recorded(
-        "queue:yarn_{}:used", "The {} that each queue uses", _used(undrifted(capacity.HELD) | _repaired()).only(ACTIVE)
+        "queue:yarn_{}:used",
+        "The {} that each queue uses",
+        _used(undrifted(capacity.HELD) | _repaired_use()).only(ACTIVE),
     ),
     facts.GUARANTEED: recorded(
         "queue:yarn_{}:guarantee", "The {} that each queue is guaranteed", _guaranteed(capacity.GUARANTEE_SEEN)
     ),
     **_for_dominant_share(),
-    facts.GUARANTEES_IN_DOUBT: either(
-        EVERY_QUEUE.only(old_releases.GUARANTEES_IN_DOUBT),
-        capacity.GUARANTEES_IN_DOUBT,
+    facts.UNVERIFIED_GUARANTEES: either(
+        EVERY_QUEUE.only(old_releases.UNVERIFIED_GUARANTEES),
+        capacity.UNVERIFIED_GUARANTEES,
         ruled_out_by(RECORDED, EVERY_QUEUE.unless(ACTIVE)),
     ),
     facts.GUARANTEE_USED_UP: Named(

@@ -7,12 +7,16 @@ from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES
 from allocgauge.packs.yarn.sources.gauges.node_labels import DEFAULT_SIZE, GUARANTEED_GAUGES
 from allocgauge.packs.yarn.sources.gauges.shapes import both, default_partition
 
-# These gauges are known to be there and right, so the default partition needs no other way to its guarantees.
+# The Guaranteed gauges are known to exist and to be right, so the default partition needs no other formula.
 GAUGES_SUFFICE = Trait()
 
 
 def _limit(vcores: Expr, fraction: Metric) -> Expr:
-    """The vcore gauges hold the scheduler's own rounding. Those for memory lose up to a minimum allocation."""
+    """A guarantee or a maximum, for both resources.
+
+    The gauge for vcores is rounded just as the scheduler rounds. The gauge for memory loses up to a minimum allocation,
+    so memory is the queue's fraction of the partition's size instead.
+    """
     limits = both(vcores, Call("floor", fraction * DEFAULT_SIZE[MEMORY]))
     return if_possible(GUARANTEED_GAUGES, default_partition(limits))
 

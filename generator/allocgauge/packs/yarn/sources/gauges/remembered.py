@@ -1,4 +1,4 @@
-"""Guarantees that the recording rules keep while a queue has no room, and so shows none."""
+"""The guarantee that the recording rules keep for a full queue, whose Available is 0 and no longer shows it."""
 
 from allocgauge.expr import Expr, Named, OverTime, Remembered
 from allocgauge.packs.yarn.facts import PARTITION, PARTITION_QUEUE, RM
@@ -6,34 +6,34 @@ from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges import other_resources
 from allocgauge.packs.yarn.sources.gauges.capacity_scheduler import AVAILABLE, GUARANTEE_SEEN, where_gauges_fail
 from allocgauge.packs.yarn.sources.gauges.clusters import PARTITION_SIZE
-from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, Resource
+from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, ResourceGauges
 from allocgauge.packs.yarn.sources.gauges.old_releases import with_partition_metrics
 from allocgauge.packs.yarn.sources.gauges.shapes import default_partition, each_resource, of_totals
 
-# What is remembered outlives a gap in the scrapes of this length.
+# A remembered value outlives a gap of up to ten scrapes.
 _RECENTLY_ACTIVE = OverTime("max", m.ACTIVE_NODES, 10) > 0
 _REFRESHES = m.REFRESHES.reduce("max", RM) | m.ACTIVE_NODES * 0
 _FRACTION = where_gauges_fail(default_partition(m.GUARANTEED_FRACTION))
 
 
-def _unchanged(resource: Resource) -> Expr:
+def _unchanged(resource: ResourceGauges) -> Expr:
     """The guarantee as last seen, for as long as the partition and the way in which it is shared out stay the same."""
     seen = with_partition_metrics(resource.of(GUARANTEE_SEEN))
 
-    def when_last_seen(name: str, words: str, value: Expr) -> Expr:
-        about = f"{words}, when each queue's guarantee of {resource.name} was last seen"
+    def when_last_seen(name: str, subject: str, value: Expr) -> Expr:
+        about = f"{subject}, when each queue's guarantee of {resource.name} was last seen"
         return Remembered(f"queue:yarn_{resource.name}:{name}_last_seen", value, about, while_=_RECENTLY_ACTIVE)
 
-    def same(name: str, words: str, now: Expr) -> Expr:
-        return when_last_seen(name, words, now * seen.reduce("count", PARTITION_QUEUE)).equals(now)
+    def same_as_then(name: str, subject: str, now: Expr) -> Expr:
+        return when_last_seen(name, subject, now * seen.reduce("count", PARTITION_QUEUE)).equals(now)
 
     last = when_last_seen("guarantee", "The guarantee", seen)
     unchanged = (
-        last.only(same("size", "The partition's size", resource.of(PARTITION_SIZE)))
-        .only(same("refreshes", "The count of `yarn rmadmin -refreshQueues`", _REFRESHES))
+        last.only(same_as_then("size", "The partition's size", resource.of(PARTITION_SIZE)))
+        .only(same_as_then("refreshes", "The count of `yarn rmadmin -refreshQueues`", _REFRESHES))
         # The configuration API changes queues without a refresh.
-        .only(same("all_guarantees", "The sum of the partition's guarantees", last.reduce("sum", PARTITION)))
-        .unless(_FRACTION.unless(same("fraction", "The queue's fraction of the partition", _FRACTION)))
+        .only(same_as_then("all_guarantees", "The sum of the partition's guarantees", last.reduce("sum", PARTITION)))
+        .unless(_FRACTION.unless(same_as_then("fraction", "The queue's fraction of the partition", _FRACTION)))
     )
     about = f"Each queue's guarantee of {resource.name} as last seen, unless it may have changed since"
     return Named(f"queue:yarn_{resource.name}:guarantee_unchanged", unchanged, about)

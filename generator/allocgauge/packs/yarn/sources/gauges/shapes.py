@@ -1,66 +1,74 @@
-"""Ways to put gauges together, which all the formulas share."""
+"""Helpers that combine gauges over queues, partitions and resources. All the formulas share them."""
 
 from collections.abc import Callable
 
 from allocgauge.expr import RECORDED, Expr, Named, Picked, Stacked, Switch, Tagged, Trait, Union, either, if_possible
-from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, Resource, Totals
+from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, ResourceGauges, Totals
 
 # Some nodes have a label, and the release publishes PartitionQueueMetrics for it.
 LABELS_PUBLISHED = Trait()
 
 
 def at_root(gauge: Expr) -> Expr:
+    """The root queue's series without the dimension `queue`, so that it matches the series of any queue."""
     return Picked(gauge, "queue", "root", gauge.unit)
 
 
 def spread(value: Expr, over: Expr) -> Expr:
-    """`value` for each series of `over`, which has more dimensions."""
+    """Repeats `value` for each series of `over`, which has more dimensions."""
     return over * 0 + value
 
 
 def one_or_zero(holds: Expr, among: Expr) -> Expr:
+    """1 where `holds` has a series, and 0 for the other series of `among`."""
     return either(holds.reduce("count", among.dims), among * 0)
 
 
 def default_partition(figure: Expr) -> Expr:
+    """Marks a figure from QueueMetrics, which has no partition label, as the default partition's."""
     return Tagged(figure, "partition", "")
 
 
 def labelled(figure: Expr) -> Expr:
+    """The figure in the partitions of node labels, without the default partition."""
     return if_possible(LABELS_PUBLISHED, figure.where_not(partition=""))
 
 
 def every_partition(default: Expr, partitioned: Expr) -> Expr:
-    """The default partition is read from QueueMetrics, which all releases have."""
+    """One figure for all partitions. The default one is read from QueueMetrics, which all releases have."""
     return Union(default_partition(default), labelled(partitioned))
 
 
-def as_resource(resource: Resource, figure: Expr) -> Expr:
+def as_resource(resource: ResourceGauges, figure: Expr) -> Expr:
     return Stacked(figure, "resource", resource.name)
 
 
 def both(vcores: Expr, memory: Expr) -> Expr:
     """One figure for both resources, so that a query for both holds each check on it only once.
 
-    Both get a label: VictoriaMetrics takes a lone series without any for a scalar, and would divide the other by it.
+    Both resources get the label `resource`. VictoriaMetrics takes a lone series without labels for a scalar, and would
+    divide the other resource by it.
     """
     return Union(as_resource(VCORES, vcores), as_resource(MEMORY, memory))
 
 
-def each_resource(figure: Callable[[Resource], Expr]) -> Expr:
+def each_resource(figure: Callable[[ResourceGauges], Expr]) -> Expr:
     return both(figure(VCORES), figure(MEMORY))
 
 
 def of_totals(figure: Callable[[Totals], Expr]) -> Expr:
-    """For each resource, queue and partition."""
-    return each_resource(lambda one: every_partition(figure(one.default), figure(one.partitioned)))
+    """Applies `figure` to the totals of each resource, queue and partition."""
+    return each_resource(lambda resource: every_partition(figure(resource.default), figure(resource.partitioned)))
 
 
 def recorded(name: str, about: str, figure: Expr) -> Expr:
-    """A figure for both resources, with a recording rule for each. Its name takes the place of {} in the texts."""
-    records = each_resource(lambda one: Named(name.format(one.name), one.of(figure), about.format(one.name)))
+    """A figure for both resources, with a recording rule for each. The resource's name replaces {} in the texts."""
+    records = each_resource(
+        lambda resource: Named(name.format(resource.name), resource.of(figure), about.format(resource.name))
+    )
     return Switch(RECORDED, yes=records, no=figure)
 
 
+# A series for each queue in each partition. Its value does not matter.
 EVERY_QUEUE = every_partition(MEMORY.default.available, MEMORY.partitioned.available)
 ALLOCATED = of_totals(lambda totals: totals.allocated)

@@ -1,37 +1,53 @@
-"""The gauges as a source, under one config."""
+"""Builds the Prometheus source for the gauges from a config."""
 
+from collections import defaultdict
 from collections.abc import Collection
 
-from allocgauge.expr import Expr, Metric
+from allocgauge.expr import Expr, Given, Metric
 from allocgauge.model.prometheus import PrometheusSource
 from allocgauge.packs.yarn import facts
-from allocgauge.packs.yarn.settings import YarnConfig
+from allocgauge.packs.yarn.settings import YarnConfig, YarnSettings
 from allocgauge.packs.yarn.sources.gauges import (
     absolute_capacities,
     clusters,
-    demand,
-    faults,
-    given_guarantees,
     kinds,
     nodemanagers,
     queues,
+    trust,
     waiting,
 )
-from allocgauge.packs.yarn.sources.gauges.metrics import ACTIVE_NODES, MEMORY, RESOURCES
+from allocgauge.packs.yarn.sources.gauges.metrics import ACTIVE_NODES, MEMORY, RESOURCES, VCORES
 from allocgauge.packs.yarn.sources.gauges.names import Naming
 from allocgauge.packs.yarn.sources.gauges.shapes import at_root
 
-_FACTS = queues.FACTS | demand.FACTS | waiting.FACTS | clusters.FACTS | nodemanagers.FACTS | faults.FACTS
+_FACTS = queues.FACTS | waiting.FACTS | clusters.FACTS | nodemanagers.FACTS | trust.FACTS
 
 
 def _stand_ins(missing: Collection[str]) -> dict[Metric, Expr]:
-    """Root's memory stands in for the count of nodes: it too is above 0 only on an active ResourceManager."""
-    found: dict[Metric, Expr] = {}
+    """What to read in place of the gauges that the exporter leaves out.
+
+    Reserved counts as 0. Root's memory replaces the count of nodes: it too is above 0 only on an active
+    ResourceManager.
+    """
+    stand_ins: dict[Metric, Expr] = {}
     if "Reserved" in missing:
-        found |= {one.default.reserved: one.default.allocated * 0 for one in RESOURCES}
+        stand_ins |= {resource.default.reserved: resource.default.allocated * 0 for resource in RESOURCES}
     if "NumActiveNMs" in missing:
-        found[ACTIVE_NODES] = at_root(MEMORY.default.allocated + MEMORY.default.available).reduce("max", facts.RM)
-    return found
+        stand_ins[ACTIVE_NODES] = at_root(MEMORY.default.allocated + MEMORY.default.available).reduce("max", facts.RM)
+    return stand_ins
+
+
+def _given_guarantees(settings: YarnSettings) -> dict[Given, list[tuple[dict[str, str], float]]]:
+    """The amounts in `yarn.guarantees`, each with the queue, partition and cluster that it is for."""
+    given: dict[Given, list[tuple[dict[str, str], float]]] = defaultdict(list)
+    for guarantee in settings.guarantees:
+        where = {"queue": guarantee.queue, "partition": guarantee.partition}
+        for resource, amount in ((VCORES, guarantee.vcores), (MEMORY, guarantee.memory_mb)):
+            if amount and not guarantee.cluster:
+                given[resource.given].append((where, amount))
+            elif amount and guarantee.cluster and settings.prometheus.named_cluster_label:
+                given[resource.given_in_cluster].append((where | {"cluster": guarantee.cluster}, amount))
+    return given
 
 
 def source(config: YarnConfig) -> PrometheusSource:
@@ -44,7 +60,7 @@ def source(config: YarnConfig) -> PrometheusSource:
         counts_clusters=ACTIVE_NODES,
         naming_labels=settings.names.naming_labels,
         stand_ins=_stand_ins(settings.names.missing),
-        given=given_guarantees.amounts(config.yarn),
+        given=_given_guarantees(config.yarn),
         facts=_FACTS | {facts.CONTRADICTED: kinds.contradicted(settings.declarations)},
         declared=kinds.traits(settings.declared),
         # No signal needs this record then, but it is a released name, which users' own queries may read.
