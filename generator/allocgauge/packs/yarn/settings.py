@@ -1,9 +1,10 @@
 """The config's `yarn` section."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
+from allocgauge.errors import nearest
 from allocgauge.kit.settings.advice import AdviceSettings, Percentile, Price
 from allocgauge.kit.settings.datadog import DatadogSettings
 from allocgauge.kit.settings.fields import Count, Name, matching, one_or_more
@@ -48,7 +49,42 @@ class YarnNames(MetricNames):
     `NumActiveNMs`, the root queue shows which ResourceManager is active. `doctor` still reports a fault."""
 
 
+# Earlier releases had the key `capacities` beside `kind`, with these values.
+_OLD_CAPACITIES = ("detect", "relative", "absolute")
+
+
+def _migrate_capacities(source: dict[str, Any], shared: dict[str, Any], *location: str | int) -> dict[str, Any]:
+    """A source's keys, with the old key `capacities` moved to `kind.capacities`. `detect` means unset.
+
+    For an entry of `sources`, `shared` has the keys beside that list. The entry inherits `capacities` and `kind`
+    separately, so its new `kind` must hold what it inherits of either.
+    """
+    migrated = {key: value for key, value in source.items() if key != "capacities"}
+    written = {key: value for key, value in source.items() if value is not None}
+    capacities = written.get("capacities", shared.get("capacities"))
+    kind = written.get("kind", shared.get("kind") or {})
+    if capacities is None or not isinstance(kind, dict):
+        return migrated
+    if capacities not in _OLD_CAPACITIES:
+        cause = f"unknown value {capacities!r}; {nearest(str(capacities), _OLD_CAPACITIES)}"
+        raise InvalidKey(cause, *location, "capacities")
+    stated = written.get("kind", {}).get("capacities")
+    if stated and "capacities" in written and capacities not in ("detect", stated):
+        raise InvalidKey(f"kind.capacities says {stated}; remove this key", *location, "capacities")
+    # The old key was allowed beside the Fair Scheduler, which has no capacities.
+    if stated is None and capacities != "detect" and kind.get("scheduler") != "fair":
+        kind = kind | {"capacities": capacities}
+    return migrated | {"kind": kind}
+
+
+def _allow_old_capacities(schema: dict[str, Any]) -> None:
+    """An editor must not refuse a config that loads. With no description, the key stays out of the reference."""
+    schema["properties"]["capacities"] = {"enum": list(_OLD_CAPACITIES), "deprecated": True}
+
+
 class YarnSource(PrometheusSettings):
+    model_config = ConfigDict(json_schema_extra=_allow_old_capacities)
+
     exporter: Literal["builtin", "jmx", "jmx-lowercase", "rest"] = "builtin"
     """Hadoop's own `/prom`; jmx_exporter without rules, as it is or in lower case; or `allocgauge export`."""
     kind: ClusterKind = ClusterKind()
@@ -56,29 +92,28 @@ class YarnSource(PrometheusSettings):
     the selector picks."""
     names: YarnNames = YarnNames()
     """How the exporter's rules or a collector have renamed the metrics and labels, as `init` finds it."""
-    capacities: Literal["detect", "relative", "absolute"] = "detect"
-    """The same as `kind.capacities`."""
-
-    @model_validator(mode="after")
-    def _one_answer(self) -> Self:
-        if self.capacities != "detect" and self.kind.capacities not in (None, self.capacities):
-            raise InvalidKey(f"kind.capacities says {self.kind.capacities}; remove this key", "capacities")
-        return self
-
-    @property
-    def declared(self) -> ClusterKind:
-        return (
-            self.kind if self.capacities == "detect" else self.kind.model_copy(update={"capacities": self.capacities})
-        )
 
     @property
     def declarations(self) -> dict[str, str]:
-        return {key: str(value).lower() for key, value in self.declared.model_dump(exclude_none=True).items()}
+        return {key: str(value).lower() for key, value in self.kind.model_dump(exclude_none=True).items()}
 
 
 class YarnPrometheus(YarnSource):
     sources: Annotated[tuple[YarnSource, ...], Field(max_length=MAX_SOURCES)] = ()
     """For clusters whose telemetry differs. Each entry takes the keys above, which otherwise hold for all."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            return data
+        migrated = _migrate_capacities(data, shared={})
+        if isinstance(entries := data.get("sources"), list | tuple):
+            migrated["sources"] = [
+                _migrate_capacities(entry, data, "sources", index) if isinstance(entry, dict) else entry
+                for index, entry in enumerate(entries)
+            ]
+        return migrated
 
 
 class YarnDatadog(DatadogSettings):

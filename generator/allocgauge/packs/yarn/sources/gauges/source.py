@@ -8,7 +8,6 @@ from allocgauge.model.prometheus import PrometheusSource
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.settings import YarnConfig, YarnSettings
 from allocgauge.packs.yarn.sources.gauges import (
-    absolute_capacities,
     clusters,
     kinds,
     nodemanagers,
@@ -62,7 +61,5 @@ def source(config: YarnConfig) -> PrometheusSource:
         stand_ins=_stand_ins(settings.names.missing),
         given=_given_guarantees(config.yarn),
         facts=_FACTS | {facts.CONTRADICTED: kinds.contradicted(settings.declarations)},
-        declared=kinds.traits(settings.declared),
-        # No signal needs this record then, but it is a released name, which users' own queries may read.
-        records=(absolute_capacities.SEEN,) if settings.capacities == "absolute" else (),
+        declared=kinds.traits(settings.kind),
     )
