@@ -27,7 +27,7 @@ def write_text(path: Path, text: str) -> None:
 
 @contextmanager
 def naming(path: Path | str) -> Iterator[None]:
-    """A full disk's error names no file, and others name the staged copy, which the user has never heard of."""
+    """Makes any OSError name `path`. A full disk's error names no file, and others would name the staged copy."""
     try:
         yield
     except OSError as error:

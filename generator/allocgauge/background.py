@@ -1,4 +1,4 @@
-"""Work that may be abandoned. Unlike an executor's threads, these cannot delay the exit."""
+"""Runs work that may be abandoned in a daemon thread, which unlike an executor's cannot delay the exit."""
 
 from collections.abc import Callable
 from concurrent.futures import Future

@@ -24,7 +24,7 @@ class RemoteError(AllocgaugeError):
 
 
 class Reason(StrEnum):
-    """Why an exporter has no reply to go by."""
+    """Why an exporter got no usable reply from its scheduler."""
 
     UNREACHABLE = "unreachable"
     TIMEOUT = "timeout"
@@ -42,7 +42,7 @@ class NoReply(RemoteError):
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:
-    """The hint that follows an unknown name."""
+    """The hint that follows an unknown name: the closest valid name, or else all of them."""
     by_lowercase = {name.lower(): name for name in valid}
     close = get_close_matches(word.lower(), by_lowercase, n=1, cutoff=0.5)
     return f"did you mean '{by_lowercase[close[0]]}'?" if close else f"valid: {', '.join(by_lowercase.values())}"

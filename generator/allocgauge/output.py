@@ -80,14 +80,14 @@ class Folder:
         return files
 
     def _mode(self, path: str) -> int:
-        """0 if nothing is there."""
+        """The path's mode, without following a link, or 0 if nothing is there."""
         try:
             return (self.root / path).lstat().st_mode
         except (FileNotFoundError, NotADirectoryError):
             return 0
 
     def _read(self, path: str) -> bytes | None:
-        """Git may check text files out with CRLF, which is no change."""
+        """The file's content, or None. CRLF becomes LF, since Git may check text files out with CRLF."""
         if not stat.S_ISREG(self._mode(path)):
             return None
         return (self.root / path).read_bytes().replace(b"\r\n", b"\n")
@@ -130,7 +130,7 @@ class Folder:
                 raise UsageError(f"{existing}: not a folder that can be written to")
 
     def _remove_empty_folders(self, path: str) -> None:
-        with suppress(OSError):  # the first folder that still holds something
+        with suppress(OSError):  # stops at the first folder that is not empty
             for folder in PurePosixPath(path).parents[:-1]:
                 (self.root / folder).rmdir()
 

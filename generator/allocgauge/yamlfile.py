@@ -1,6 +1,6 @@
 """Reading YAML that people wrote: bounded, with a line for every key, and with every scalar left as text.
 
-Text keeps a namespace called `no` or `1.10` what it is. Whoever reads a value converts it to the type that it needs.
+So a name such as `no` or `1.10` stays as it was written. Whoever reads a value converts it to the type that it needs.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ MAX_VALUES = 500_000  # counted with aliases expanded
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _PLAIN_TAGS = (None, "tag:yaml.org,2002:str")
-_SLIPS = {
+_COMMON_MISTAKES = {
     b"\t": "indent with spaces, not tabs",
     "\N{NO-BREAK SPACE}".encode(): "there is a no-break space here or on the line above",
     b"```": "remove the Markdown fence",
@@ -49,19 +49,19 @@ def parse(content: bytes, path: Path, ignore_tags: bool = False) -> list[YamlDoc
     if len(content) > MAX_BYTES:
         raise UsageError(f"{path}: larger than the limit of {MAX_BYTES // 1_000_000} MB")
     try:
-        return list(_Reader(path, yaml.parse(content, yaml.CSafeLoader), ignore_tags).documents())
+        return list(_DocumentBuilder(path, yaml.parse(content, yaml.CSafeLoader), ignore_tags).documents())
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         begun = f" ({error.context} that starts on line {error.context_mark.line + 1})" if error.context_mark else ""
         nearby = b"".join(content.splitlines()[max(line - 2, 0) : line])
-        hint = next((f"; {advice}" for slip, advice in _SLIPS.items() if slip in nearby), begun)
+        hint = next((f"; {advice}" for mistake, advice in _COMMON_MISTAKES.items() if mistake in nearby), begun)
         raise UsageError(f"{path}:{line}: broken YAML: {error.problem}{hint}") from None
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
         raise UsageError(f"{path}:{line}: {error.reason}; save the file as UTF-8") from None
 
 
-class _Reader:
+class _DocumentBuilder:
     def __init__(self, path: Path, events: Iterator[yaml.Event], ignore_tags: bool) -> None:
         self.path, self.events, self.ignore_tags = path, events, ignore_tags
         self.document = YamlDocument()

@@ -1,4 +1,4 @@
-"""What the config may change about an alert, for everyone or for some, and the user's own alerts."""
+"""The config's changes to an alert, for all of its series or for some, and the user's own alerts."""
 
 from typing import Annotated, Literal, Self
 
@@ -50,7 +50,7 @@ class Override(Tuning):
 
     @property
     def names(self) -> dict[str, tuple[str, ...]]:
-        """By dimension."""
+        """The names that the override matches, by dimension."""
         return {key: value for key, value in self if key not in Tuning.model_fields and value}
 
 
@@ -63,5 +63,5 @@ class AlertSettings(Tuning):
     when: Literal["above", "at-least", "below"] | None = None
     """Whether your own alert fires above, at or above, or below its threshold. The default is `above`."""
     overrides: tuple[Override, ...] = ()
-    """Other settings for some jobs, queues and so on. Each applies to what matches all its names, in which `*` is a
+    """Other settings for some of the alert's series. Each applies to what matches all its names, in which `*` is a
     wildcard. One that sets `labels` or `notify` replaces the team's route."""

@@ -27,7 +27,7 @@ _EXPECTED = {
 }
 
 
-# It raises InvalidKey for a fault, and gives a warning with its key for each doubt.
+# Checks a parsed config. It raises InvalidKey for an error, and yields each warning with its key.
 Review = Callable[[Config], Iterable[tuple[Location, str]]]
 Warn = Callable[[str], None]
 
@@ -36,10 +36,10 @@ def locate(path: Path | None, warn: Warn) -> Path | None:
     """The named file, or else the one in the current folder. A broken link counts, so that reading it fails."""
     if path:
         return path
-    found = [one for one in _DEFAULT_PATHS if os.path.lexists(one)]
-    if len(found) > 1:
-        warn(f"{found[1]}: warning: not read, since {found[0]} is here too; remove one of them")
-    return found[0] if found else None
+    present = [default for default in _DEFAULT_PATHS if os.path.lexists(default)]
+    if len(present) > 1:
+        warn(f"{present[1]}: warning: not read, since {present[0]} is here too; remove one of them")
+    return present[0] if present else None
 
 
 def read(path: Path, model: type[Config], review: Review, warn: Warn) -> Config:
@@ -61,26 +61,26 @@ def validate(
     folder: Path = Path(),
     line_of: Callable[[Location], str] = lambda key: "",
 ) -> Config:
-    """`folder` is what the config's own paths are relative to."""
+    """Validates and reviews parsed data. Paths in the config are relative to `folder`."""
 
     def placed(key: Location, text: str) -> str:
         return f"{line_of(key)}{dotted(key) or 'config'}: {text}"
 
     try:
         config = model.model_validate(data, context={"folder": folder})
-        doubts = list(review(config))
+        warnings = list(review(config))
     except ValidationError as error:
         faults = [placed(*explain(fault)) for fault in error.errors()[:_FAULTS_SHOWN]]
         raise UsageError(_without_secrets("\n".join(faults))) from None
     except InvalidKey as error:
         raise UsageError(_without_secrets(placed(error.location, str(error)))) from None
-    for key, doubt in doubts:
-        warn(_without_secrets(placed(key, f"warning: {doubt}")))
+    for key, warning in warnings:
+        warn(_without_secrets(placed(key, f"warning: {warning}")))
     return config
 
 
 def _without_secrets(message: str) -> str:
-    """An error repeats the value at fault, and people put a server's URL under the wrong key."""
+    """Masks logins and URL queries. An error repeats the bad value, which may be a URL under the wrong key."""
     lines = []
     for line in message.split("\n"):
         # A password may hold any character, so all up to the last @ goes.
@@ -96,6 +96,7 @@ def _without_secrets(message: str) -> str:
 
 
 def explain(error: ErrorDetails) -> tuple[Location, str]:
+    """The key and the cause of one of pydantic's errors, in the config's terms."""
     location = tuple(step for step in error["loc"] if step != "[key]")
     context, given = error.get("ctx", {}), error["input"]
     if isinstance(cause := context.get("error"), ValueError):

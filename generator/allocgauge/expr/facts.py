@@ -7,24 +7,24 @@ from allocgauge.expr.units import Unit
 
 
 class Fact(Leaf):
-    """A plain amount, such as a queue's guarantee. Signals are made of facts, and a source says how to get each."""
+    """A plain amount, such as the memory in use. Signals are made of facts, and each source says how to get them."""
 
 
 @dataclass(frozen=True, eq=False)
 class Trait:
-    """Something that holds for a whole cluster or not. Unless the config declares which, a query can look."""
+    """A property that a whole cluster has or lacks. If the config does not declare which, the query checks."""
 
-    seen_in: Expr | None = None  # has a series for each cluster in which it holds
+    seen_in: Expr | None = None  # has a series for each cluster that has the trait
 
 
-# The dialect always knows these two.
+# These two traits are never unknown, since the dialect sets them from the config.
 RECORDED = Trait()  # the query may read recording rules
 CLUSTERS_GUESSED = Trait()  # the config names no cluster label, so the query keeps the usual ones apart
 
 
 @dataclass(frozen=True, eq=False)
 class Switch(Expr):
-    """One formula for each thing that the config can say of a trait. None is a figure with no series."""
+    """Picks a formula by whether the config declares the trait true, false or not at all. None gives no series."""
 
     trait: Trait
     yes: Expr | None
@@ -46,12 +46,13 @@ def under(trait: Trait, figure: Expr) -> Expr:
 
 
 def except_under(trait: Trait, figure: Expr) -> Expr:
+    """The figure, in the clusters that lack the trait."""
     assert trait.seen_in
     return Switch(trait, yes=None, no=figure, unknown=figure.unless(trait.seen_in))
 
 
 def if_possible(trait: Trait, figure: Expr) -> Expr:
-    """As `under`, for a figure that needs no check, because only such clusters publish what it reads."""
+    """Like `under`, with no check in the query: only clusters that have the trait publish what the figure reads."""
     return Switch(trait, yes=figure, no=None, unknown=figure)
 
 
@@ -60,5 +61,5 @@ def if_clusters_guessed(figure: Expr) -> Expr:
 
 
 def ruled_out_by(trait: Trait, figure: Expr) -> Expr:
-    """As `except_under`, with no check."""
+    """Like `except_under`, with no check in the query: the figure goes only if the config declares the trait."""
     return Switch(trait, yes=None, no=figure, unknown=figure)

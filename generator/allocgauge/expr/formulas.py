@@ -13,23 +13,26 @@ from allocgauge.expr.units import Unit
 
 @dataclass(frozen=True)
 class Scope:
+    """The grouping and the filters that a query asks of a formula."""
+
     by: Dims = frozenset()
     where: tuple[Filter, ...] = ()
     without: tuple[Exclusion, ...] = ()
 
     @property
     def dims(self) -> Dims:
-        return self.by | {one.dim for one in self.where}
+        return self.by | {condition.dim for condition in self.where}
 
     @property
     def kept_apart(self) -> Dims:
-        """The dimensions that it groups by, or fixes to one value."""
-        matches = (one for one in self.where if isinstance(one, Match))
-        return self.by | {one.dim for one in matches if one.lists_all and len(one.values) == 1}
+        """The dimensions whose values are never added up: the scope groups by them, or fixes them to one value."""
+        matches = (condition for condition in self.where if isinstance(condition, Match))
+        return self.by | {match.dim for match in matches if match.lists_all and len(match.values) == 1}
 
     def roll_up(self, part: Expr, reducer: Reducer = "sum") -> Expr:
-        filters = tuple(one for one in self.where if one.dim in part.dims)
-        without = tuple(one for one in self.without if all(match.dim in part.dims for match in one))
+        """Filters the part and aggregates it to the scope's grouping, as far as the part has those dimensions."""
+        filters = tuple(condition for condition in self.where if condition.dim in part.dims)
+        without = tuple(exclusion for exclusion in self.without if all(match.dim in part.dims for match in exclusion))
         filtered = Excluding(part, filters, without) if without else part.where(*filters)
         return Aggregate(reducer, filtered, self.by & part.dims, final=True)
 
@@ -52,7 +55,7 @@ class Ratio:
 
     @classmethod
     def together(cls, used: Expr, of: Expr) -> Self:
-        """For sides that are always published together, or that the formula has already paired."""
+        """A ratio with no pairing of its sides: they are always published together, or the formula has paired them."""
         return cls(used, of, together_along=used.dims)
 
     def __post_init__(self) -> None:
@@ -98,7 +101,8 @@ class _Joining(Scope):
     place: Expr
 
     def roll_up(self, part: Expr, reducer: Reducer = "sum") -> Expr:
-        # A series can have a guessed cluster label that its place lacks. Its place's name must then be unique.
+        # A series can have a guessed cluster label that its match in `place` lacks. They are then joined without
+        # those labels, if only one series of `place` matches.
         anywhere = InAnyCluster("max", self.place)
         unique = anywhere.only(anywhere.reduce("count", part.dims & self.place.dims).equals(1))
         return super().roll_up(Union(Joined(part, self.place), if_clusters_guessed(Joined(part, unique))), reducer)

@@ -23,26 +23,26 @@ class Match:
 
     @property
     def lists_all(self) -> bool:
-        """Whether its values are all that it accepts."""
+        """Whether `values` lists everything that it accepts: it has no wildcard and no negation."""
         return not (self.negate or self.wildcards)
 
     def accepts(self, value: str) -> bool:
-        found = any(covers(one, value) for one in self.values) if self.wildcards else value in self.values
-        return found != self.negate
+        listed = any(covers(pattern, value) for pattern in self.values) if self.wildcards else value in self.values
+        return listed != self.negate
 
 
 @dataclass(frozen=True)
 class Chosen:
-    """The dimension has a value that the viewer chose in a dashboard variable, by default the one of its name."""
+    """The dimension has a value that the viewer chose in a dashboard variable, by default named as the dimension is."""
 
     dim: str
     variable: str = ""
-    # It filters the result once, in place of every selector. The query is shorter, but reads as much as for all values.
+    # Filter the result once, and not every selector. The query is shorter, but reads the series of all values.
     afterwards: bool = False
 
 
 Filter = Match | Chosen
-# What meets all of its matches is left out. One dimension needs no more than a negated Match.
+# A series that meets all of these matches is left out. For a single dimension, a negated Match does the same.
 Exclusion = tuple[Match, ...]
 
 
@@ -57,11 +57,11 @@ def conjunction(filters: Iterable[Filter]) -> tuple[Filter, ...] | None:
         key = new.dim if isinstance(new, Match) and not new.wildcards else new
         old = merged.get(key)
         merged[key] = _both(old, new) if isinstance(old, Match) and isinstance(new, Match) and old != new else new
-    for pattern in [one for one in merged if isinstance(one, Match)]:
+    for pattern in [key for key in merged if isinstance(key, Match)]:
         if isinstance(listing := merged.get(pattern.dim), Match) and listing.lists_all:
             merged[pattern.dim] = _both(listing, pattern)
             del merged[pattern]
-    impossible = any(isinstance(one, Match) and not one.values and not one.negate for one in merged.values())
+    impossible = any(isinstance(match, Match) and not match.values and not match.negate for match in merged.values())
     return None if impossible else tuple(merged.values())
 
 

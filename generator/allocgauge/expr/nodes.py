@@ -113,7 +113,7 @@ class Leaf(Expr):
 
 @dataclass(frozen=True, eq=False)
 class Metric(Leaf):
-    """Telemetry, which each source spells in its table of names. Metrics of one family carry the same labels."""
+    """Raw telemetry. Each source has a table of its names for these. Metrics of one family carry the same labels."""
 
     family: str
 
@@ -179,7 +179,7 @@ class Keep(Expr):
 class Restrict(Expr):
     """The series of `left` that have (or lack) a partner in `right`, matched on `on` or on all that they share.
 
-    With `across`, it matters only to a sum over those dimensions, and falls away where a source has none of them.
+    With `across`, the restriction matters only to a sum over those dimensions, and is dropped if a source has none.
     """
 
     op: Literal["and", "unless"]
@@ -238,22 +238,24 @@ class Where(Expr):
     filters: tuple[Filter, ...]
 
     def infer(self) -> tuple[Unit, Dims]:
-        _require(frozenset(one.dim for one in self.filters), self.of)
+        _require(frozenset(condition.dim for condition in self.filters), self.of)
         return self.of.unit, self.of.dims
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Excluding(Where):
+    """A `Where` that also leaves out each series that meets one of the exclusions."""
+
     exclusions: tuple[Exclusion, ...]
 
     def infer(self) -> tuple[Unit, Dims]:
-        _require(frozenset(one.dim for exclusion in self.exclusions for one in exclusion), self.of)
+        _require(frozenset(match.dim for exclusion in self.exclusions for match in exclusion), self.of)
         return super().infer()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Aggregate(Expr):
-    """`final` marks a signal's roll-up: from there on, dimensions are spelt for people, not as the source has them."""
+    """`final` marks a signal's roll-up, above which dimensions have the labels that people read, not the source's."""
 
     reducer: Reducer
     of: Expr
@@ -312,7 +314,7 @@ class Earlier(Expr):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class InEachReplica(Expr):
-    """The largest of what the replicas of an HA pair each make of `of`. For a part that reads meaning into gaps."""
+    """Evaluates `of` in each replica of an HA pair, and takes the largest. For a part to which gaps in data matter."""
 
     of: Expr
 
@@ -324,7 +326,7 @@ class InEachReplica(Expr):
 class InAnyCluster(Expr):
     """`of` without the labels that are only guessed to name its cluster, so that it matches series that differ in them.
 
-    Not all metrics of one cluster need have the same. `reducer` picks among the series that become alike.
+    The metrics of one cluster may carry different such labels. `reducer` picks among the series that become alike.
     """
 
     reducer: Literal["min", "max"]
@@ -359,7 +361,7 @@ class Tagged(Expr):
 
 
 class Stacked(Tagged):
-    """For a dimension whose values differ in their unit, as resources do. One formula can then serve them all."""
+    """A `Tagged` for a dimension whose values differ in unit, as resources do. One formula can then serve them all."""
 
     def infer(self) -> tuple[Unit, Dims]:
         return Unit.STACKED, self.of.dims | {self.dim}
@@ -367,7 +369,7 @@ class Stacked(Tagged):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Picked(Expr):
-    """The series with one value of a dimension, without that dimension. A layer of a stack has its own unit again."""
+    """The series with one value of a dimension, without that dimension. It undoes `Stacked`, and restores the unit."""
 
     of: Expr
     dim: str
@@ -405,7 +407,7 @@ class Remembered(Named):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Joined(Expr):
-    """`of`, with the further dimensions of the one series in `place` that it matches. Their value there is 1."""
+    """`of`, with the further dimensions of the one series in `place` that it matches. Every value of `place` is 1."""
 
     of: Expr
     place: Expr

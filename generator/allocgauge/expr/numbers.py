@@ -4,7 +4,7 @@ from decimal import Decimal
 
 
 def number(value: float) -> str:
-    """No exponent and no trailing zeros."""
+    """The number with no exponent and no trailing zeros."""
     return format(Decimal(repr(value)).normalize(), "f").replace("Infinity", "Inf")
 
 

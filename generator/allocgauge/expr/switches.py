@@ -12,6 +12,8 @@ from allocgauge.expr.units import Unit
 
 @dataclass(frozen=True, eq=False)
 class Amount(Number):
+    """A constant that has a unit."""
+
     measured_in: Unit
 
     def infer(self) -> tuple[Unit, Dims]:
@@ -28,7 +30,7 @@ class Neutral(Expr):
 
 @dataclass(frozen=True, eq=False)
 class Holds(Expr):
-    """1 or 0."""
+    """1 where the condition holds, and 0 where it does not."""
 
     condition: Expr
 
@@ -58,7 +60,7 @@ class Cases(Expr):
 
 
 def choose(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
-    """Absent where either is, even the one not chosen."""
+    """`then` where the condition holds, or else `otherwise`. It is absent where either is, even the one not chosen."""
     return then * Holds(condition) + otherwise * (Number(1) - Holds(condition))
 
 

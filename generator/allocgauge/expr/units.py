@@ -38,7 +38,9 @@ _WEIGHTS = (Unit.NUMBER, Unit.FRACTION, Unit.COUNT)
 
 
 def factor(source: Unit, target: Unit) -> float:
-    (source_base, source_scale), (target_base, target_scale) = (_SCALES.get(u, (u, 1)) for u in (source, target))
+    (source_base, source_scale), (target_base, target_scale) = (
+        _SCALES.get(unit, (unit, 1)) for unit in (source, target)
+    )
     if source_base != target_base:
         raise ExpressionError(f"cannot convert {source.value} to {target.value}")
     return source_scale / target_scale

@@ -10,7 +10,7 @@ def operands(node: Expr) -> list[Expr]:
 
 
 def walk(roots: Iterable[Expr], children: Callable[[Expr], Iterable[Expr]] = operands) -> list[Expr]:
-    """Each node once, after the nodes that it reads."""
+    """Lists each node once, after the nodes that it reads."""
     seen: dict[Expr, None] = {}
 
     def visit(node: Expr) -> None:

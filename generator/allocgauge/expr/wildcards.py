@@ -11,7 +11,7 @@ def is_pattern(name: str) -> bool:
 
 
 def covers(pattern: str, name: str) -> bool:
-    """If `name` is a pattern too, then all that it matches."""
+    """Whether the pattern matches the name. If `name` is a pattern too, whether it matches all that `name` does."""
     return fnmatchcase(name, re.sub(r"[\[?]", r"[\g<0>]", pattern))
 
 
@@ -19,6 +19,6 @@ def overlap(first: str, second: str) -> bool:
     """Whether some name matches both."""
     if not (is_pattern(first) and is_pattern(second)):
         return covers(first, second) or covers(second, first)
-    starts = sorted((one.partition(ANY)[0] for one in (first, second)), key=len)
-    ends = sorted((one.rpartition(ANY)[2] for one in (first, second)), key=len)
+    starts = sorted((pattern.partition(ANY)[0] for pattern in (first, second)), key=len)
+    ends = sorted((pattern.rpartition(ANY)[2] for pattern in (first, second)), key=len)
     return starts[1].startswith(starts[0]) and ends[1].endswith(ends[0])

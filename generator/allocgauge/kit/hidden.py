@@ -4,7 +4,7 @@ import re
 
 
 class Hidden:
-    """Pieces that were taken out, each for a name that a parser accepts anywhere."""
+    """Swaps pieces of a text for names that a parser accepts anywhere, such as `hidden_string_0_`, and back."""
 
     def __init__(self, kind: str) -> None:
         self._prefix = f"hidden_{kind}_"
@@ -16,7 +16,7 @@ class Hidden:
         return f"{self._prefix}{len(self.pieces) - 1}_"
 
     def restore(self, text: str) -> str:
-        def piece(found: re.Match[str]) -> str:
-            return self.pieces[int(found[1])] if int(found[1]) < len(self.pieces) else found[0]
+        def piece(match: re.Match[str]) -> str:
+            return self.pieces[int(match[1])] if int(match[1]) < len(self.pieces) else match[0]
 
         return re.sub(self.pattern, piece, text)

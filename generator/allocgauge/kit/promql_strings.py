@@ -17,21 +17,21 @@ _STRING_OR_COMMENT = re.compile(r"""(["'])(?:(?!\1)[^\\]|\\.)*+(\1)?|`[^`]*(`)?|
 
 
 def without_strings(query: str, strings: Hidden) -> str:
-    """Comments go too."""
+    """The query with a stand-in for each string, and without its comments."""
 
-    def hidden(found: re.Match[str]) -> str:
-        if found[0].startswith("#"):
+    def hidden(match: re.Match[str]) -> str:
+        if match[0].startswith("#"):
             return ""
-        if not (found[2] or found[3]):
-            raise ValueError(f"the string that starts with {found[0][:20]} is not closed")
-        value_of(found[0])
-        return f'"{strings.hide(found[0])}"'
+        if not (match[2] or match[3]):
+            raise ValueError(f"the string that starts with {match[0][:20]} is not closed")
+        value_of(match[0])
+        return f'"{strings.hide(match[0])}"'
 
     return _STRING_OR_COMMENT.sub(hidden, query)
 
 
 def value_of(literal: str) -> str:
-    """What a string stands for. A name that is not in quotes stands for itself."""
+    """The value of a string literal, with its escapes undone. A name that is not in quotes is returned as it is."""
     if literal.startswith("`"):
         return literal[1:-1]
     parsed = promql_parser.parse(literal) if literal.startswith(('"', "'")) else None
@@ -39,7 +39,7 @@ def value_of(literal: str) -> str:
 
 
 def check_regex(pattern: str) -> None:
-    """Go's syntax is RE2's, but its limit on size is higher."""
+    """Raises ValueError if Prometheus would refuse the pattern. Go's syntax is RE2's, with a higher limit on size."""
     options = re2.Options()
     options.log_errors = False
     try:

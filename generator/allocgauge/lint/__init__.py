@@ -1,1 +1,1 @@
-"""Checks anyone's dashboards, monitors, rules and scaling policies. What is wrong with a figure is for packs to say."""
+"""Checks anyone's dashboards, monitors, rules and scaling policies. The packs say which figures mislead."""

@@ -1,4 +1,4 @@
-"""Every check, and the user's waivers of them."""
+"""What the packs contribute to lint, and the user's waivers of checks."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, Self
@@ -13,7 +13,13 @@ def knowledge_of(packs: Iterable[Pack]) -> dict[Pack, Knowledge]:
     return {pack: pack.lint for pack in packs if pack.lint}
 
 
+def hcl_suffixes(packs: Iterable[Pack]) -> set[str]:
+    return {suffix for knowledge in knowledge_of(packs).values() for suffix in knowledge.hcl_suffixes}
+
+
 class Waiver(NamedTuple):
+    """A check that is not reported in the files that match `pattern`. It is written `ID` or `ID:PATTERN`."""
+
     check: str
     pattern: str
 

@@ -1,8 +1,8 @@
-"""Which files to read, and reading one."""
+"""Chooses the files to check, and hands each to the parser and the readers that suit it."""
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
@@ -12,7 +12,7 @@ from pathlib import Path
 from allocgauge.errors import UsageError
 from allocgauge.kit.lint.checks import Query
 from allocgauge.lint import formats, readers
-from allocgauge.lint.hcl import evaluation
+from allocgauge.lint.hcl import HclFile
 from allocgauge.lint.items import Item, Unread
 from allocgauge.lint.languages import datadog
 from allocgauge.lint.readers import rules
@@ -20,7 +20,7 @@ from allocgauge.lint.values import SourceText, Unreadable
 from allocgauge.yamlfile import MAX_BYTES
 
 _TEMPLATES = frozenset({".tpl", ".tmpl", ".tftpl", ".ctmpl", ".gotmpl", ".j2", ".jinja", ".erb", ".template"})
-_GENERATORS = frozenset({".jsonnet", ".libsonnet", ".cue"})  # a metric's name in one of these is bound for a query
+_GENERATORS = frozenset({".jsonnet", ".libsonnet", ".cue"})  # a metric's name in such a file ends up in a query
 _PROGRAMS = _GENERATORS | frozenset({".py", ".rb", ".go", ".js", ".ts", ".toml", ".nix"})
 _SUFFIXES = frozenset({*formats.BY_SUFFIX, *_TEMPLATES, *_PROGRAMS, ".promql", ".txt"})
 _TERRAFORM = (".tf", ".tofu")
@@ -29,40 +29,47 @@ _PROSE = re.compile(r"""\s*+(?:#|//)|[\s"-]*+(?:description|summary|message|cont
 
 
 @dataclass(frozen=True)
-class File:
+class InputFile:
     path: Path
-    named: bool  # asked for by name, not come across in a folder
+    named: bool  # the user named it, as opposed to a folder that holds it
 
 
 @dataclass(frozen=True)
 class Interest:
-    """What makes a file lint's business."""
+    """Patterns that tell whether a file's text concerns any pack."""
 
-    mentions: re.Pattern[str]
+    mentions: re.Pattern[str]  # a word that suggests it, such as a scheduler's name
     metrics: re.Pattern[str]  # the start of a metric's name
 
 
 def matches(path: Path, pattern: str) -> bool:
-    """Whether a pattern names this file or a folder above it, from the current folder."""
+    """Whether the pattern matches the file or a folder above it. Patterns are relative to the current folder."""
     relative = Path(os.path.relpath(path))
-    return any(fnmatch(each.as_posix(), Path(pattern).as_posix()) for each in (path, relative, *relative.parents))
+    return any(
+        fnmatch(candidate.as_posix(), Path(pattern).as_posix()) for candidate in (path, relative, *relative.parents)
+    )
 
 
-def find(paths: Sequence[Path], exclude: Sequence[str], on_error: Callable[[OSError], None]) -> list[File]:
+def find(
+    paths: Sequence[Path], hcl_suffixes: Collection[str], exclude: Sequence[str], on_error: Callable[[OSError], None]
+) -> list[InputFile]:
+    """The named files, and the files in the named folders whose suffix lint or a pack knows. Each is listed once."""
     if missing := next((path for path in paths if not path.exists()), None):
         raise UsageError(f"{missing}: no such file or folder")
-    found = [File(path, named=True) for path in paths if not path.is_dir()]
-    found += [File(path, named=False) for folder in paths if folder.is_dir() for path in _under(folder, on_error)]
-    once = {file.path.resolve(): file for file in reversed(found)}.values()
-    kept = (file for file in once if not any(matches(file.path, pattern) for pattern in exclude))
+    listed = [InputFile(path, named=True) for path in paths if not path.is_dir()]
+    suffixes = _SUFFIXES.union(hcl_suffixes)
+    for folder in filter(Path.is_dir, paths):
+        listed += [InputFile(path, named=False) for path in _under(folder, suffixes, on_error)]
+    distinct = {file.path.resolve(): file for file in reversed(listed)}.values()
+    kept = (file for file in distinct if not any(matches(file.path, pattern) for pattern in exclude))
     return sorted(kept, key=lambda file: file.path)
 
 
-def _under(top: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
+def _under(top: Path, suffixes: Collection[str], on_error: Callable[[OSError], None]) -> Iterator[Path]:
     for folder, folders, names in os.walk(top, onerror=on_error):
         folders[:] = [name for name in folders if not name.startswith(".") and name not in _VENDORED]
         paths = (Path(folder, name) for name in names if not name.startswith("."))
-        yield from (path for path in paths if path.suffix.lower() in _SUFFIXES and path.is_file())
+        yield from (path for path in paths if path.suffix.lower() in suffixes and path.is_file())
 
 
 def _content(path: Path) -> bytes:
@@ -75,17 +82,18 @@ def _text(content: bytes) -> SourceText:
 
 
 class Reader:
-    def __init__(self, interest: Interest) -> None:
+    def __init__(self, interest: Interest, hcl_suffixes: Collection[str]) -> None:
         self._interest = interest
-        self._modules: dict[Path, list[evaluation.File]] = {}
+        self._parsers = formats.BY_SUFFIX | dict.fromkeys(hcl_suffixes, formats.from_hcl)
+        self._modules: dict[Path, list[HclFile]] = {}
 
-    def read(self, file: File) -> list[Item]:
-        """What the file holds. One that was not asked for by name is parsed only if it looks like our business."""
+    def read(self, file: InputFile) -> list[Item]:
+        """The items in a file. A file that the user did not name is parsed only if its text concerns a pack."""
         try:
             content = _content(file.path)
-            # Without its zeros, a file in UTF-16 shows what it is about, and can be refused by name.
-            glance = content.replace(b"\0", b"").decode(errors="replace")
-            if not (file.named or self._is_of_interest(file.path, glance)):
+            # Dropping the zero bytes lets the patterns match UTF-16 too, so that such a file is reported, not skipped.
+            rough_text = content.replace(b"\0", b"").decode(errors="replace")
+            if not (file.named or self._is_of_interest(file.path, rough_text)):
                 return []
             if len(content) > MAX_BYTES:
                 return [Unread(0, f"larger than the limit of {MAX_BYTES // 1_000_000} MB", broken=True)]
@@ -100,11 +108,11 @@ class Reader:
             return [Unread(0, "nested too deeply to be a dashboard, a rule or a policy", broken=True)]
         return items + self._overlooked(file.path, text, items)
 
-    def _is_of_interest(self, path: Path, glance: str) -> bool:
-        if path.suffix in _TERRAFORM and re.search(r'"(datadog|grafana|mimir)_', glance):
-            glance += "".join(each.source for each in self._module(path.parent))
-        holds_queries = path.suffix == ".promql" or formats.HOLDS_QUERIES.search(glance)
-        return bool(self._interest.metrics.search(glance) or (holds_queries and self._interest.mentions.search(glance)))
+    def _is_of_interest(self, path: Path, text: str) -> bool:
+        if path.suffix in _TERRAFORM and re.search(r'"(datadog|grafana|mimir)_', text):
+            text += "".join(neighbour.source for neighbour in self._module(path.parent))
+        holds_queries = path.suffix == ".promql" or formats.HOLDS_QUERIES.search(text)
+        return bool(self._interest.metrics.search(text) or (holds_queries and self._interest.mentions.search(text)))
 
     def _items(self, path: Path, text: SourceText) -> Iterator[Item]:
         is_template = path.suffix.lower() in _TEMPLATES
@@ -114,23 +122,26 @@ class Reader:
             yield replace(rules.query(text, "query", path.stem), caption=f"{path.stem} {comments}")
         elif suffix in _TERRAFORM:
             yield from readers.read_text(text, partial(formats.from_hcl, neighbours=self._module(path.parent)))
-        elif parser := formats.BY_SUFFIX.get(suffix):
+        elif parser := self._parsers.get(suffix):
             yield from (readers.read_template if is_template else readers.read_text)(text, parser)
         elif suffix not in _PROGRAMS and (parser := formats.parser_for(text)):
             yield from (readers.read_template if is_template else readers.read_guessed)(text, parser)
 
-    def _module(self, folder: Path) -> list[evaluation.File]:
-        """The files of a Terraform module that define variables or locals. A broken one is reported in its own turn."""
+    def _module(self, folder: Path) -> list[HclFile]:
+        """The files of a Terraform module that define variables or locals.
+
+        A broken file is skipped here, and reported when it is checked itself.
+        """
         if folder not in self._modules:
             self._modules[folder] = []
-            for path in sorted(each for each in folder.iterdir() if each.suffix in _TERRAFORM and each.is_file()):
+            for path in sorted(entry for entry in folder.iterdir() if entry.suffix in _TERRAFORM and entry.is_file()):
                 with suppress(OSError, UnicodeError, Unreadable):
                     if re.search(rb"\b(variable|locals)\b", content := _content(path)) and len(content) <= MAX_BYTES:
-                        self._modules[folder].append(evaluation.File(_text(content)))
+                        self._modules[folder].append(HclFile(_text(content)))
         return self._modules[folder]
 
     def _overlooked(self, path: Path, text: str, items: list[Item]) -> list[Item]:
-        """The first line that seems to query a metric which no reader came across."""
+        """A notice for the first line that seems to query a metric which is in none of the queries that were read."""
         if any(isinstance(item, Unread) for item in items):
             return []
         name = rf"(?:{self._interest.metrics.pattern})[\w.]{{0,200}}+"
@@ -140,8 +151,8 @@ class Reader:
         in_a_query = rf"({name})(?<!\.)(?=\s*+[{{\[<>/*+]|\s++[-=!])|\w\(({name})"
         queried = re.compile(f"({name})" if suffix in _GENERATORS else in_a_query, re.IGNORECASE)
         for number, line in enumerate(text.split("\n"), start=1):
-            found = (each[1] or each[2] for each in queried.finditer(line))
-            if (unread := next((each for each in found if each not in read), None)) and not _PROSE.match(line):
+            metrics = (match[1] or match[2] for match in queried.finditer(line))
+            if (unread := next((metric for metric in metrics if metric not in read), None)) and not _PROSE.match(line):
                 cause = f"lint does not run {suffix} files" if suffix in _PROGRAMS else "lint finds no query there"
                 return [Unread(number, f"it names {unread}, but {cause}")]
         return []

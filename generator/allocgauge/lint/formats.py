@@ -1,4 +1,4 @@
-"""JSON, YAML and HCL to plain data whose strings are `Text`."""
+"""Parses JSON, YAML and HCL to plain data in which every string is a `SourceText`, and so knows its line."""
 
 import json
 import re
@@ -9,15 +9,15 @@ from pathlib import Path
 
 from allocgauge import yamlfile
 from allocgauge.errors import Location, UsageError
-from allocgauge.lint.hcl import evaluation
+from allocgauge.lint.hcl import Evaluation, HclFile
 from allocgauge.lint.values import SourceText, Unreadable
 
 Parser = Callable[[SourceText], object]
 
-# A key without which a document holds nothing that a reader looks for.
+# Every document that a reader understands has one of these keys.
 HOLDS_QUERIES = re.compile(
     r"""\b(?:expr|panels|widgets)\\*+["']?\s*+[:=]|\b(?:query|metric) alert"""
-    r"""|\bcheck\\*+\s*+(?:"|:|\[\[|\{\{)"""  # a policy's check has a name, and a service's has none
+    r"""|\bcheck\\*+\s*+(?:"|:|\[\[|\{\{)"""  # a scaling check has a name; a service's health check has none
 )
 _YAML_BLOCK = re.compile(r"\|[-+\d]*\s*(?:#.*)?$")
 _JSON_START = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"')
@@ -71,12 +71,12 @@ def from_yaml(source: SourceText) -> object:
     return [located(document.data, document, ()) for document in documents]
 
 
-def from_hcl(source: SourceText, neighbours: Iterable[evaluation.File] = ()) -> object:
-    return evaluation.Evaluation(evaluation.File(source), neighbours).document()
+def from_hcl(source: SourceText, neighbours: Iterable[HclFile] = ()) -> object:
+    return Evaluation(HclFile(source), neighbours).document()
 
 
 def parser_for(source: str) -> Parser | None:
-    """Going by the text, for a string in a ConfigMap or a jobspec, or a file whose name does not say."""
+    """Guesses the format from the text: for a document embedded in a string, or a file with no telling suffix."""
     if not HOLDS_QUERIES.search(source):
         return None
     if _JSON_START.match(source):
@@ -89,5 +89,5 @@ def parser_for(source: str) -> Parser | None:
 BY_SUFFIX: dict[str, Parser] = {
     ".json": from_json,
     **dict.fromkeys((".yaml", ".yml", ".rules"), from_yaml),
-    **dict.fromkeys((".hcl", ".nomad", ".tf", ".tofu", ".tfvars"), from_hcl),
+    **dict.fromkeys((".hcl", ".tf", ".tofu", ".tfvars"), from_hcl),
 }

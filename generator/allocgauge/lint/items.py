@@ -7,7 +7,7 @@ from allocgauge.kit.lint.checks import Check, Query
 
 @dataclass(frozen=True)
 class Flaw:
-    """A fault of structure, which a reader can see with no pack's help."""
+    """A fault of structure, such as a duplicate id. A reader finds it with no help from a pack."""
 
     check: Check
     line: int
@@ -30,7 +30,7 @@ class Unread:
 
     line: int
     reason: str
-    broken: bool = False  # it is at fault, and not just beyond lint
+    broken: bool = False  # the text is invalid, as opposed to valid but beyond what lint can read
 
 
 Item = Query | Flaw | Identity | Unread

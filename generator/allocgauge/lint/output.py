@@ -1,4 +1,4 @@
-"""A report for a person, for a program, and for GitHub Actions."""
+"""Formats lint's report as text, as JSON, or as annotations for GitHub Actions."""
 
 import json
 import re
@@ -12,35 +12,39 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 def as_text(report: LintReport, full: bool) -> str:
     blocks = [
-        [f"{each.path}:{each.line}: {each.check.id}: {_cut(each.place)}", *(f"  {line}" for line in _lines(each, full))]
-        for each in report.findings
+        [
+            f"{finding.path}:{finding.line}: {finding.check.id}: {_cut(finding.place)}",
+            *(f"  {line}" for line in _lines(finding, full)),
+        ]
+        for finding in report.findings
     ]
     if report.unchecked:
-        blocks.append(["Not checked:", *(f"  {_cut(str(each))}" for each in report.unchecked)])
+        blocks.append(["Not checked:", *(f"  {_cut(str(notice))}" for notice in report.unchecked)])
     return "\n\n".join("\n".join(map(one_line, lines)) for lines in (*blocks, [summary(report)]))
 
 
 def as_json(report: LintReport) -> str:
     findings = [
         {
-            "id": each.check.id,
-            "path": each.path.as_posix(),
-            "line": each.line,
-            "place": each.place,
-            "summary": each.check.summary,
-            "detail": each.detail or None,
-            "consequence": each.check.consequence,
-            "remedy": each.check.remedy,
-            "query": each.query or None,
-            "corrected_query": each.fix.query or None,
-            "signal": each.fix.signal or None,
-            "notes": each.fix.notes,
+            "id": finding.check.id,
+            "path": finding.path.as_posix(),
+            "line": finding.line,
+            "place": finding.place,
+            "summary": finding.check.summary,
+            "detail": finding.detail or None,
+            "consequence": finding.check.consequence,
+            "remedy": finding.check.remedy,
+            "query": finding.query or None,
+            "corrected_query": finding.fix.query or None,
+            "signal": finding.fix.signal or None,
+            "notes": finding.fix.notes,
         }
-        for each in report.findings
+        for finding in report.findings
     ]
     counts = {"files": report.files, "queries": report.queries, "waived": report.waived}
     unchecked = [
-        {"path": each.path.as_posix(), "line": each.line or None, "reason": each.reason} for each in report.unchecked
+        {"path": notice.path.as_posix(), "line": notice.line or None, "reason": notice.reason}
+        for notice in report.unchecked
     ]
     errors = list(map(str, report.errors))
     return json.dumps({"findings": findings, "errors": errors, "unchecked": unchecked, **counts}, indent=2)
@@ -48,22 +52,25 @@ def as_json(report: LintReport) -> str:
 
 def as_github(report: LintReport, full: bool) -> str:
     annotations = [
-        *(_annotation("error", each, each.check.id, each.place, *_lines(each, full)) for each in report.findings),
-        *(_annotation("error", each, "could not be read", each.reason) for each in report.errors),
-        *(_annotation("notice", each, "not checked", each.reason) for each in report.unchecked),
+        *(
+            _annotation("error", finding, finding.check.id, finding.place, *_lines(finding, full))
+            for finding in report.findings
+        ),
+        *(_annotation("error", notice, "could not be read", notice.reason) for notice in report.errors),
+        *(_annotation("notice", notice, "not checked", notice.reason) for notice in report.unchecked),
     ]
     return "\n".join([*annotations, summary(report)])
 
 
 def _annotation(level: str, about: Finding | Notice, title: str, *lines: str) -> str:
-    path = re.sub("[:,]", lambda found: f"%{ord(found[0]):X}", _escaped(about.path.as_posix()))
+    path = re.sub("[:,]", lambda match: f"%{ord(match[0]):X}", _escaped(about.path.as_posix()))
     return f"::{level} file={path},line={about.line or 1},title={title}::{'%0A'.join(map(_escaped, lines))}"
 
 
 def summary(report: LintReport) -> str:
     findings = _count(len(report.findings), "finding", "findings") if report.findings else "No findings"
     waived = f", {report.waived} waived" if report.waived else ""
-    broken = len({each.path for each in report.errors})
+    broken = len({error.path for error in report.errors})
     unread = f" {_count(broken, 'file', 'files')} could not be read." if broken else ""
     unread += f" {len(report.unchecked)} not checked." if report.unchecked else ""
     checked = f"{_count(report.queries, 'query', 'queries')} in {_count(report.files, 'file', 'files')}"
@@ -89,7 +96,7 @@ def _cut(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    """Titles and queries are other people's text, and must not steer a terminal or start a workflow command."""
+    """Blanks control characters. Other people's titles and queries must not steer a terminal or GitHub Actions."""
     return _CONTROL.sub(" ", text)
 
 
@@ -97,5 +104,5 @@ def _escaped(text: str) -> str:
     return one_line(text).replace("%", "%25")
 
 
-def _count(number: int, one: str, many: str) -> str:
-    return f"{number} {one if number == 1 else many}"
+def _count(number: int, singular: str, plural: str) -> str:
+    return f"{number} {singular if number == 1 else plural}"

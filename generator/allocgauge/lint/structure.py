@@ -1,4 +1,4 @@
-"""Faults of structure. The readers find them."""
+"""The checks of a document's structure, which need no pack. The readers apply them."""
 
 from collections.abc import Iterable, Iterator
 
@@ -77,7 +77,7 @@ def is_ours(*marks: object) -> bool:
 
 
 def duplicates(kind: str, entries: Iterable[tuple[object, int, str]]) -> Iterator[Flaw]:
-    """Each entry is an id, its line and its place. An absent id is left for the server to assign."""
+    """Reports each id that is used twice. An entry is (id, line, place); an empty id is for the server to assign."""
     first_lines: dict[object, int] = {}
     for key, line, place in entries:
         if key in (None, "", 0) or not isinstance(key, str | int):

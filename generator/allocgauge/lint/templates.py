@@ -1,6 +1,6 @@
-"""Go's templates, Jinja and HCL's directives, which stand in the way of reading the document around them.
+"""Strips Go's templates, Jinja and HCL's directives, so that the document around them can be parsed.
 
-Nothing is rendered. Conditions are tried both ways, and a value is left as a variable.
+Nothing is rendered. Each branch of a condition is tried in turn, and a value is left as a variable.
 """
 
 import re
@@ -11,7 +11,7 @@ from allocgauge.kit.hidden import Hidden
 _QUOTED = r'"[^"\n]*+"|`[^`]*+`'
 _ACTION = re.compile(
     rf"\{{\{{(?:{_QUOTED}|[^{{}}\"`])*+\}}\}}"  # Helm, consul-template, Jinja
-    rf"|\[\[(?=[\s.$-]|[a-z]\w*[ \]])(?:{_QUOTED}|[^\[\]\"`])*+\]\]"  # nomad-pack, Levant
+    rf"|\[\[(?=[\s.$-]|[a-z]\w*[ \]])(?:{_QUOTED}|[^\[\]\"`])*+\]\]"  # Go's, with square brackets as delimiters
     r"|\{%[^{}]*%\}|\{#[^{}]*#\}|%\{[^{}]*\}"  # Jinja's statements and comments, HCL's directives
     r"|\$\{[^{}]*\}"  # templatefile(), envsubst
 )
@@ -28,17 +28,17 @@ _LINE_END = re.compile(r"[ \t]*$", re.MULTILINE)
 
 
 def _keyword(action: str) -> str:
-    """Empty for an action that gives a value."""
-    word = found[1] if (found := _KEYWORD.match(action)) and not action.startswith("$") else ""
+    """The action's keyword, such as `if`; "silent" for another action that prints nothing; "" if it prints a value."""
+    word = keyword[1] if (keyword := _KEYWORD.match(action)) and not action.startswith("$") else ""
     if word in _OPENS | _BRANCHES | _CLOSES:
         return word
     return "silent" if action.startswith(("{%", "{#")) or word.endswith(("=", "*")) else ""
 
 
-def is_one(text: str) -> bool:
+def is_template(text: str) -> bool:
     """A legend's `{{job}}`, a message's `{{ $value }}` and a variable in a string do not make a file a template."""
     actions = _ACTION.finditer(text)
-    return any(not _IN_ANY_DOCUMENT.match(each[0]) or _follows(_NOT_IN_A_STRING, each) for each in actions)
+    return any(not _IN_ANY_DOCUMENT.match(action[0]) or _follows(_NOT_IN_A_STRING, action) for action in actions)
 
 
 def _follows(pattern: re.Pattern[str], action: re.Match[str]) -> bool:
@@ -59,9 +59,11 @@ def _with_branch(text: str, wanted: int) -> str:
 
     def close() -> None:
         alternatives = ["".join(pieces) for pieces in blocks.pop()]
-        # A comma between the items of a loop is left out, as it is for the first.
+        # A block that holds only a comma separates the items of a loop. The loop is read once, so the comma goes.
         chosen = -1 if alternatives[0].strip() == "," else min(wanted, len(alternatives) - 1)
-        blocks[-1][-1] += (each if at == chosen else "\n" * each.count("\n") for at, each in enumerate(alternatives))
+        blocks[-1][-1] += (
+            branch if index == chosen else "\n" * branch.count("\n") for index, branch in enumerate(alternatives)
+        )
 
     position = 0
     for action in _ACTION.finditer(text):
@@ -81,7 +83,7 @@ def _with_branch(text: str, wanted: int) -> str:
 
 
 def without_values(text: str, values: Hidden) -> str:
-    """A value that has a line to itself is a whole block, and goes. Any other becomes a name."""
+    """Replaces each action by a placeholder. An action alone on its line stands for a whole block, and is dropped."""
 
     def hidden(action: re.Match[str]) -> str:
         alone = _follows(_LINE_START, action) and _LINE_END.match(text, action.end())

@@ -23,8 +23,8 @@ class SourceText(str):
         return SourceText.at(value, self.line + offset * self.verbatim, verbatim and self.verbatim)
 
 
-class Computed(SourceText):
-    """A value that is known only when the file is applied. It stands as `${its expression}`."""
+class Unresolved(SourceText):
+    """An HCL value that is known only when the file is applied. Its text is `${the expression}`."""
 
 
 class Unreadable(Exception):
@@ -40,13 +40,14 @@ def dig(value: object, *keys: str) -> object:
 
 
 def string(value: object, *keys: str) -> str:
-    found = dig(value, *keys)
-    return found if isinstance(found, str) else ""
+    inner = dig(value, *keys)
+    return inner if isinstance(inner, str) else ""
 
 
 def objects(value: object, *keys: str) -> list[Object]:
-    found = dig(value, *keys)
-    return [each for each in (found if isinstance(found, list) else [found]) if isinstance(each, dict)]
+    """The mappings under these keys, whether there is a list of them or a single one."""
+    inner = dig(value, *keys)
+    return [item for item in (inner if isinstance(inner, list) else [inner]) if isinstance(item, dict)]
 
 
 def descend(value: object) -> Iterator[object]:
@@ -59,9 +60,9 @@ def descend(value: object) -> Iterator[object]:
 
 
 def strings(value: object) -> Iterator[str]:
-    return (each for each in descend(value) if isinstance(each, str))
+    return (inner for inner in descend(value) if isinstance(inner, str))
 
 
 def line_of(*candidates: object) -> int:
-    """The line of the first string in any of these."""
-    return next((each.line for each in descend(list(candidates)) if isinstance(each, SourceText)), 1)
+    """The line of the first `SourceText` in any of the candidates, or 1 if there is none."""
+    return next((inner.line for inner in descend(list(candidates)) if isinstance(inner, SourceText)), 1)

@@ -1,4 +1,4 @@
-"""An alert's defaults, and what its page says. The config may change its thresholds, duration and severity."""
+"""An alert's defaults and its notification's text. The config may change its thresholds, duration and severity."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -15,10 +15,10 @@ PROMETHEUS, DATADOG = "prometheus", "datadog"
 
 @dataclass(frozen=True)
 class Step:
-    """A page fills in each `{dimension}`. Single quotes around one keep any name whole in a shell."""
+    """A step for the responder. A notification fills in each `{dimension}`; single quotes keep it whole in a shell."""
 
     text: str
-    only: tuple[str, ...] = ()  # the backends, or ids of sources, that have what it speaks of
+    only: tuple[str, ...] = ()  # show it only for these backends or ids of sources; by default, for all
 
     def suits(self, sources: Collection[str]) -> bool:
         return not self.only or any(source in sources for source in self.only)
@@ -26,7 +26,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Detail:
-    """A line that Prometheus looks up as it writes the page. Its text is like a step's, and may hold `{value}`.
+    """A line that Prometheus looks up as it writes a notification. Its text is like a step's, and may hold `{value}`.
 
     The query runs for every pending or firing alert at every evaluation, so it must be cheap.
     """
@@ -34,7 +34,7 @@ class Detail:
     text: str
     formula: Formula
     about: tuple[str, ...] | None = None  # the dimensions that pick its series, if fewer than the alert's will do
-    each: tuple[str, ...] = ()  # say it for the few largest by these dimensions
+    each: tuple[str, ...] = ()  # repeat the line for the few largest series, grouped by these dimensions
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +52,6 @@ class Alert:
     warning: float | None = None
     severity: Severity = "critical"  # at the critical threshold; the warning threshold is one step milder
     details: tuple[Detail, ...] = ()
-    except_for: Expr | None = None  # in Prometheus, it does not judge what has a series here
-    heartbeat: Metric | Fact | None = None  # for `missing`: one metric that is there whenever the signal is
+    except_for: Expr | None = None  # in Prometheus, the alert does not fire for what has a series here
+    heartbeat: Metric | Fact | None = None  # for `missing`: one metric that has data whenever the signal has
     implies: "Alert | None" = None  # an alert by the same dimensions that adds nothing while this one is critical

@@ -23,7 +23,7 @@ FAULT, SYMPTOM = Levels(critical=0), Levels(warning=0)
 
 
 class Role(Enum):
-    """Each has one colour and one kind of line on every chart."""
+    """What a figure stands for. Each role has the same colour and kind of line on every chart."""
 
     USED = auto()
     RESERVED = auto()
@@ -40,7 +40,7 @@ class Figure:
     name: str  # short enough for a column's header
     levels: Levels | None = None  # by default, the thresholds of the signal's alert
     role: Role = Role.USED
-    # Over the board's time range. A stat or a table shows it only for what still exists.
+    # Which value of the board's time range to show. A stat or a table shows it only for what still exists.
     at: Literal["latest", "highest", "lowest"] = "latest"
     in_promql: Formula | None = None  # in place of the signal's formula and `at`, where PromQL can say it more exactly
     means: str = ""  # the definition of `in_promql`, if it is not that of the signal
@@ -59,11 +59,11 @@ def _as_figure(shown: Figure | Signal) -> Figure:
 class Stat:
     title: str
     shows: Figure | Signal
-    # Judge each of these apart. It then adds up the amounts above 0, or counts the percentages past their level.
+    # Group by these dimensions first, then count the groups past the figure's level, or with none add up those above 0.
     each: tuple[str, ...] = ()
-    zero_while: Signal | None = None  # for a figure that is absent when all is well: what proves that data arrives
+    zero_while: Signal | None = None  # for a figure that is absent when all is well: show 0 while this is above 0
     opens: str | None = None  # the key of the board that it links to
-    empty: str = "No data"
+    empty: str = "No data"  # shown when there is no value
 
     @property
     def figures(self) -> tuple[Figure, ...]:
@@ -85,7 +85,7 @@ class _Grouped:
 
 @dataclass(frozen=True)
 class Lines:
-    """Some of a chart's lines or a table's rows: those for which the signal has a series."""
+    """A named subset of a chart's lines or a table's rows: the ones for which `signal` has a series."""
 
     name: str
     signal: Signal
@@ -93,7 +93,7 @@ class Lines:
 
 @dataclass(frozen=True)
 class Chart(_Grouped):
-    """Its figures have one unit. With `by`, it draws the lines with the highest peaks."""
+    """A time series of figures that share a unit. With `by`, it draws the lines with the highest peaks."""
 
     legend: str = ""  # with a `{dimension}` for each part of a line's name. By default, all of `by`
     unranked: Lines | None = None  # what it draws instead of the highest lines, if its query is too long to rank
@@ -103,7 +103,7 @@ class Chart(_Grouped):
 class Table(_Grouped):
     """The first figure orders the rows."""
 
-    # It lists the top rows by each of this many figures. With 0 it lists all, but no row in which nothing is wrong.
+    # List the top rows by each of the first `top_by` figures. With 0, list every row in which something is wrong.
     top_by: int = 1
     opens: tuple[str, ...] = ()  # the keys of the boards that a row links to
     unranked: Lines | None = None  # what it lists instead of the top rows, if a query is too long to rank
@@ -122,7 +122,7 @@ class Teams(Table):
 class Note:
     title: str
     markdown: str
-    about: Signal | None = None  # a source that lacks it has no use for the note
+    about: Signal | None = None  # the note is left out for a source that lacks this signal
     figures = ()
 
 
@@ -143,10 +143,10 @@ class Board:
     title: str
     description: str
     variables: tuple[str, ...]  # dimensions, the widest first; `cluster` is always added
-    values_from: tuple[Metric, ...]  # a variable lists the first of these that has its dimension and is in the source
+    values_from: tuple[Metric, ...]  # a variable's values come from the first that the source has with its dimension
     rows: Rows  # the first screen
     sections: tuple[BoardSection, ...] = ()
-    more_values_from: tuple[Metric, ...] = ()  # a variable also lists each of these that has its dimension
+    more_values_from: tuple[Metric, ...] = ()  # and also from each of these that has its dimension
 
     @property
     def all_rows(self) -> Rows:
@@ -162,15 +162,18 @@ class Board:
 
 
 def without(panel: Panel, lacking: Container[str]) -> Panel | None:
-    """As a source shows it that lacks the signals with these ids. A table needs one of those that pick its rows."""
-    kept = tuple(one for one in panel.figures if one.signal.id not in lacking)
+    """The panel without the signals whose ids are in `lacking`, or None if nothing is left to show.
+
+    A table needs at least one of the figures that pick its rows.
+    """
+    kept = tuple(figure for figure in panel.figures if figure.signal.id not in lacking)
     match panel:
         case Note(about=signal):
             return None if signal and signal.id in lacking else panel
         case Stat():
             return panel if kept else None
         case Table():
-            leading = sum(one in kept for one in panel.leading)
+            leading = sum(figure in kept for figure in panel.leading)
             return replace(panel, shows=kept, top_by=min(panel.top_by, leading)) if leading else None
         case Chart():
             return replace(panel, shows=kept) if kept else None

@@ -1,4 +1,4 @@
-"""How one way into Datadog spells a pack's metrics and dimensions, and what it makes of each signal."""
+"""How one Datadog integration names a pack's metrics and dimensions, and how well it can give each signal."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -10,7 +10,7 @@ from allocgauge.model.boards import Board
 from allocgauge.model.diagnosis import Cause
 from allocgauge.model.signals import Approximate, Exact, Signal, Unavailable, Variant
 
-BY_ENV = "by env"  # in the name of the monitor, of a pair, that groups by env
+BY_ENV = "by env"  # in a pair of monitors, added to the name of the one that groups by env
 _TAG_LENGTH = 200
 
 
@@ -26,14 +26,14 @@ class Subset:
     """The series that one monitor watches: those that have all of `keys`, or with no keys, those without the tag."""
 
     keys: tuple[str, ...]
-    name: str = ""  # none if it is all the series
+    name: str = ""  # for the monitor's name; empty if the subset is all the series
     selector: tuple[str, ...] = ()  # tag filters that pick the series, if their keys do not
     event_minutes: int = 0  # the window of a monitor that counts, in place of the source's
 
 
 @dataclass(frozen=True)
 class Watch:
-    """A formula for monitors. They cannot join a group to a wider one, and must stay short."""
+    """A signal's formula for monitors, which cannot join a group to a wider one, and must stay short."""
 
     variant: Exact | Approximate
     name: str = ""
@@ -45,13 +45,13 @@ class Tag:
     keys: tuple[str, ...]  # to group by
     # The (key, value) pairs of which a series must have one to match a value. By default, each of `keys`.
     matches: Callable[[str], Mapping[str, str]] | None = None
-    monitored: tuple[Subset, ...] = ()  # if some series lack one of `keys`, which would hide them from a monitor
+    monitored: tuple[Subset, ...] = ()  # a monitor for each, if some series lack one of `keys` and would be missed
     name_warning: Callable[[str], str] = lambda name: ""  # why its tags do not pick exactly what a name or pattern does
     for_empty: str = ""  # the value that stands for the empty one, if that is not the lack of the tag
-    finer: str = ""  # an alert by this dimension needs no monitor for each subset
+    finer: str = ""  # another dimension: an alert that groups by it needs no monitor for each subset
 
     def tags_for(self, name: str, wildcards: bool = False) -> list[str]:
-        """A series must have one of them. There are none for a name that the source cannot pick."""
+        """The tags that select a name: a series must have one of them. Empty if the source cannot select it."""
         pairs = self.matches(name) if self.matches else dict.fromkeys(self.keys, name or self.for_empty)
         # Datadog takes a wildcard only at the start and the end of a value.
         usable = {key: value for key, value in pairs.items() if not (wildcards and ANY in value.strip(ANY))}
@@ -66,7 +66,7 @@ class DatadogSource:
     tags: Mapping[str, Tag]  # by dimension
     variants: Mapping[str, Variant] = field(default_factory=dict)  # by signal id, where its own formula does not serve
     otherwise: Unavailable | None = None  # for signals not in `variants`, if none of their own formulas serves
-    scope: str = ""  # what holds for all of its figures
+    scope: str = ""  # a note on all of its figures, for the dashboard's description
     # By a board's key: in one sentence, how far its approximate figures can be trusted.
     caveats: Mapping[str, str] = field(default_factory=dict)
     fill: str = ""  # the modifier that sets how long a series outlives its last point
@@ -75,7 +75,8 @@ class DatadogSource:
     watches: Mapping[str, tuple[Watch, ...]] = field(default_factory=dict)  # by signal id, in place of its variant
     # By signal id: the formula for a table that shows it at its highest or lowest in the time range.
     at_peak: Mapping[str, Exact | Approximate] = field(default_factory=dict)
-    amounts: Mapping[str, tuple[Signal, ...]] = field(default_factory=dict)  # by signal id: known where it is withheld
+    # By signal id: plain amounts that are still known where that signal is withheld.
+    amounts: Mapping[str, tuple[Signal, ...]] = field(default_factory=dict)
     # What `doctor` looks for: the dimension to name, and a formula that has data where the cause holds.
     symptoms: Mapping[Cause, tuple[str, Formula]] = field(default_factory=dict)
     event_minutes: Mapping[str, int] = field(default_factory=dict)  # by signal id: the window of a monitor that counts

@@ -20,8 +20,8 @@ class Series:
     name: str
     matchers: tuple[Matcher, ...] = ()
     pattern: bool = False  # `name` is a regular expression
-    steps: tuple[str, ...] = ()  # its own labels for the source's dotted path, which are copied to that path's parts
-    besides: "Series | None" = None  # where the rest of the metric's series are
+    steps: tuple[str, ...] = ()  # if it splits a `Dotted` path over other labels: those, which are copied to its parts
+    besides: "Series | None" = None  # another name or selector, under which the rest of the metric's series arrive
 
     @property
     def forms(self) -> tuple["Series", ...]:
@@ -36,7 +36,10 @@ class Label:
 
 @dataclass(frozen=True)
 class Folded:
-    """A label whose value gives way to that of `parent` where there is one. Children are named parent + `suffix`."""
+    """The label `name`, unless a series has the label `parent`: children are then counted under their parent.
+
+    A child's name is its parent's, followed by `suffix`.
+    """
 
     name: str
     parent: str
@@ -83,19 +86,19 @@ class PrometheusSource:
     names: Mapping[Metric, Series | None]  # None: what the metric reports cannot happen here, so guards on it fall away
     labels: Mapping[str, Spelling]  # by dimension; the config supplies `cluster`
     given: Mapping[Given, Sequence[tuple[Mapping[str, str], float]]] = field(default_factory=dict)
-    facts: Mapping[Fact, Expr] = field(default_factory=dict)  # how it gives each. One that it lacks has no series
+    facts: Mapping[Fact, Expr] = field(default_factory=dict)  # the formula of each; one not here has no series
     declared: Mapping[Trait, bool] = field(default_factory=dict)  # what the config says of the clusters
     records: tuple[Named, ...] = ()  # to be recorded even if no signal reads them
-    naming_labels: tuple[str, ...] = ()  # they hold a part of a metric's name, and must not keep two metrics apart
+    naming_labels: tuple[str, ...] = ()  # labels that hold a part of a metric's name, and so are ignored in a match
     stand_ins: Mapping[Metric, Expr] = field(default_factory=dict)  # for metrics that the exporter leaves out
     id: str = ""  # for the steps of an alert that suit only this source
-    units: Mapping[Unit, Unit] = field(default_factory=dict)  # by the unit of a fact, the one that it really has here
+    units: Mapping[Unit, Unit] = field(default_factory=dict)  # from a fact's unit to the unit that it has here
     lacking: Mapping[str, Unavailable] = field(default_factory=dict)  # by id, the signals that it can never give
     # For a source whose inline queries are too long to group by every usual label of a cluster or a replica.
-    # They count those by this metric instead, and give nothing if there are several.
+    # Its queries count the clusters and replicas of this metric instead, and give nothing if there are several.
     counts_clusters: Metric | None = None
 
     @cached_property
     def works_facts_out(self) -> bool:
-        """Whether some take formulas that are long enough to have a recording rule."""
+        """Whether some fact has a formula that is long enough to have a recording rule."""
         return any(isinstance(node, Named) for node in walk(self.facts.values()))

@@ -11,7 +11,7 @@ from allocgauge.model.signals import Signal
 @dataclass(frozen=True)
 class ScalingCheck:
     name: str
-    signals: tuple[Signal, ...]  # each stands in where those before it are withheld or unavailable
+    signals: tuple[Signal, ...]  # in order of preference: the next is used where one is withheld or unavailable
     target: float
 
 
@@ -24,7 +24,7 @@ class ScalingPolicy:
     maximum: int
     plugin: str
     plugin_config: Mapping[str, str]
-    in_job: bool  # it scales part of a job, so it can also be a block in the jobspec
+    in_job: bool  # it scales part of a job, so it can also be a block in that job's file
     cooldown: int | None = None  # seconds
     fill_in: bool = False  # a template whose names are placeholders
     key: Location = ()  # of its entry in the config

@@ -15,7 +15,7 @@ class Signal:
     definition: str  # the formula in words
     reading: str  # what a value means, and what to do about it
     per: tuple[str, ...] = ()  # the grouping in which it is usually read
-    defaults: Mapping[str, str] = field(default_factory=dict)  # for dimensions that must never be summed over
+    defaults: Mapping[str, str] = field(default_factory=dict)  # values of dimensions that must never be summed over
     instead_of: "Signal | None" = None  # the usual figure that it corrects
 
     @cached_property
@@ -27,7 +27,7 @@ class Signal:
 class Exact:
     formula: Formula
     needs: tuple[str, ...] = ()  # dimensions that a query must group by or fix
-    gaps: str = ""  # where it parts from Prometheus
+    gaps: str = ""  # where it differs from the figure in Prometheus
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Approximate:
 @dataclass(frozen=True)
 class Unavailable:
     reason: str
-    remedy: str = ""  # the setting that brings it
+    remedy: str = ""  # the setting that makes it available
 
     @property
     def text(self) -> str:

@@ -26,6 +26,7 @@ def parse_address(name: str, url: str) -> Url:
 
 
 def trusting(ca_file: Path | None) -> ssl.SSLContext | None:
+    """A TLS context that also trusts this CA file, or None for the default context."""
     if not ca_file:
         return None
     context = ssl.create_default_context()  # the system's CAs stay trusted beside the private one

@@ -54,7 +54,7 @@ class _NotNow(RemoteError):
 
 @dataclass(frozen=True)
 class Hints:
-    """What to tell the user about each thing that can be wrong."""
+    """What to tell the user if the URL is wrong, the credentials are refused, or a permission is missing."""
 
     url: str
     credentials: str
@@ -79,7 +79,7 @@ class Server:
         self,
         name: str,
         url: str,
-        advice: Hints,
+        hints: Hints,
         *,
         headers: Mapping[str, str] | None = None,
         secrets: Iterable[str] = (),
@@ -88,7 +88,7 @@ class Server:
         address = parse_address(name, url)
         self.name = name
         self.url = address.url.rstrip("/")
-        self._advice = advice
+        self._hints = hints
         self._headers = {"Accept": "application/json", "Accept-Encoding": "gzip", **(headers or {})}
         self._secrets = tuple(secrets)
         self._pool = pool_for(address, ca_file)
@@ -133,11 +133,11 @@ class Server:
 
     @contextmanager
     def expecting_its_api(self) -> Iterator[None]:
-        """Around code that picks replies apart, turns JSON of the wrong shape into a RemoteError."""
+        """Wraps code that reads a reply, and turns JSON of the wrong shape into a RemoteError."""
         try:
             yield
         except (LookupError, TypeError, AttributeError) as error:
-            raise RemoteError(f"{self.url} does not answer as {self.name}'s API does; {self._advice.url}") from error
+            raise RemoteError(f"{self.url} does not answer as {self.name}'s API does; {self._hints.url}") from error
 
     def _send(
         self,
@@ -162,22 +162,22 @@ class Server:
             if isinstance(error.args[0], ssl.SSLCertVerificationError):
                 cause = error.args[0].verify_message
                 raise RemoteError(f"{where}: certificate refused ({cause}); for a private CA, pass --ca-file") from None
-            raise Unclear(f"{where}: TLS failed ({error}); {self._advice.url}") from None
+            raise Unclear(f"{where}: TLS failed ({error}); {self._hints.url}") from None
         except ProxyError:
             raise _NotNow(f"{where}: no way through the proxy; check HTTPS_PROXY, HTTP_PROXY and NO_PROXY") from None
         except ConnectTimeoutError as error:  # a refused connection and an unknown host are subclasses
-            raise _NotNow(f"{where}: cannot connect ({error.__cause__}); {self._advice.url}") from None
+            raise _NotNow(f"{where}: cannot connect ({error.__cause__}); {self._hints.url}") from None
         except HTTPError as error:
             raise Unclear(f"{where}: no complete answer ({self.quote(error)}); try again") from None
 
     def _read(self, where: str, response: urllib3.BaseHTTPResponse) -> Any:
-        status, advice = response.status, self._advice
+        status, hints = response.status, self._hints
         where = f"{where}: HTTP {status}"
         if status == 204:
             return None
         if 300 <= status < 400:
             location = self.quote(response.headers.get("Location", "").partition("?")[0])
-            raise RemoteError(f"{where}, a redirect to {location}, which is not followed; {advice.url}")
+            raise RemoteError(f"{where}, a redirect to {location}, which is not followed; {hints.url}")
         if status == 429:
             reset = response.headers.get("X-RateLimit-Reset") or response.headers.get("Retry-After", "")
             wait = int(reset) if reset.isdecimal() else 0
@@ -191,10 +191,10 @@ class Server:
             page = response.data.lstrip().startswith(b"<")
             what = "an HTML page, as from a proxy or a login," if page else "a reply that is not JSON"
             todo = {
-                401: advice.credentials,
-                403: f"{advice.permissions}, and any proxy must let it through",
+                401: hints.credentials,
+                403: f"{hints.permissions}, and any proxy must let it through",
                 413: "raise the proxy's limit on the size of a request",
-            }.get(status, "try again later" if failed else advice.url)
+            }.get(status, "try again later" if failed else hints.url)
             error = Unclear if failed or status < 300 else RemoteError
             raise error(f"{where}, {what} in place of the API; {todo}") from None
         if status < 300:
@@ -202,11 +202,11 @@ class Server:
         reason = self.quote(_reason(reply))
         if failed:
             raise Unclear(f"{where} ({reason}); try again later")
-        hint = {401: advice.credentials, 403: advice.permissions, 404: advice.url, 405: advice.url}.get(status)
+        hint = {401: hints.credentials, 403: hints.permissions, 404: hints.url, 405: hints.url}.get(status)
         raise Refused(f"{where} ({reason})" + (f"; {hint}" if hint else ""), status, reason)
 
     def quote(self, said: object) -> str:
-        """A server's words, made safe to print: some echo the credentials that they refuse."""
+        """Text from the server, made safe to print. Some servers echo the credentials that they refuse."""
         text = str(said)
         for value in self._secrets:
             text = text.replace(value, "***")

@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal
+from typing import Literal
 
 from allocgauge.kit.lint.shape import Filter, MetricSelector, Node
+from allocgauge.kit.settings.names import MetricNames
 
 Language = Literal["prometheus", "datadog"]
-Settings = Mapping[str, str]  # the keys of a pack's config for one backend that give the spelling found
+Settings = Mapping[str, str]  # config keys, in a pack's section for one backend, that match a query's names
 _LONGEST_NAME = 300  # a pattern may take quadratic time
 
 
@@ -28,30 +29,34 @@ class Query:
     place: str
     language: Language
     tree: Node
-    caption: str = ""  # what a reader is told that it shows: its title and legend, or its alert's name
+    caption: str = ""  # what readers are told that it shows: its title and legend, or its alert's name
     unit: str = ""  # of its panel
     unit_is_certain: bool = False  # no override or transformation stands between the query and that unit
-    beside: tuple[Node, ...] = ()  # the other queries of its panel
+    beside: tuple[Node, ...] = ()  # all the queries of its panel
     drawn: bool = False  # a panel or widget shows it
     scales: bool = False  # an autoscaler acts on it
     in_unknown_document: bool = False  # it was found in a document of no known kind, and may be no query at all
     prefix: str = ""  # what stands before the tree in its text: a Datadog monitor's window
 
     def says(self, pattern: str) -> bool:
+        """Whether the caption matches, with CamelCase and snake_case split into words, and variables left out."""
         words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_:]|\{\{[^{}]*\}\}|\$\w+", " ", self.caption)
         return re.search(pattern, words, re.IGNORECASE) is not None
 
 
 @dataclass(frozen=True)
 class Gauge:
-    """A metric under all its names: `pattern` matches them in lower case, with dots and underscores left out."""
+    """A metric, under any exporter's name for it.
+
+    `pattern` matches the name in lower case, without dots and underscores: `cpuused` fits `cpu.used` and `CpuUsed`.
+    """
 
     pattern: str
     resource: str
     unit: str
-    role: str
-    signals: tuple[str, ...]  # the figures that someone who reads it may be after, the likeliest first
-    term: str = ""  # its name in the form of a figure, where its role says too little
+    role: str  # what it measures, such as "used" or "allocated"
+    signals: tuple[str, ...]  # the ids of the signals that a query of it may be meant to show, the likeliest first
+    term: str = ""  # its name in a `ParsedFigure.form`, if `role` is not specific enough
 
     def names(self, series: MetricSelector) -> bool:
         return _fits(self.pattern, series.name)
@@ -81,34 +86,35 @@ class Gauges:
         return [node for node in nodes if isinstance(node, MetricSelector) and self.of(node)]
 
     def playing(self, *roles: str) -> "Gauges":
+        """The gauges whose role or term is one of these."""
         return Gauges(tuple(gauge for gauge in self.members if gauge.role in roles or gauge.term in roles))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Mistake(Check):
     find: Callable[[Query], Iterable[MetricSelector]]  # the series at fault, if any
-    wrong: str
-    near_miss: str
+    wrong: str  # an example that is flagged
+    near_miss: str  # a similar example that is not
     caption: str = ""  # the title under which both examples are shown, where it matters
-    unit: str = ""  # and their panel's unit
+    unit: str = ""  # the unit of their panel, where it matters
     language: Language = "prometheus"
-    # The query's tree without this mistake at this series, or None where it is unclear what the query meant.
+    # Returns the query's tree with the mistake at this series corrected, or None if it is unclear what the query meant.
     correct: Callable[[Query, MetricSelector], Node | None] = lambda query, series: None
     detail: Callable[[Query, MetricSelector], str] = lambda query, series: ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Intent:
-    """How to say what a query selects in the terms of `allocgauge query`."""
+    """What a faulty query selects, in the terms of `allocgauge query`, so that a signal can take its place."""
 
-    signals: tuple[str, ...]  # to name where no query is offered
+    signals: tuple[str, ...]  # the ids to suggest if no corrected query is offered
     settings: Settings
     filters: tuple[Filter, ...]
-    dimensions: Mapping[str, str]  # by label
-    members: tuple[str, ...] = ()  # dimensions that tell one of its series from the next
-    described_by: tuple[str, ...] = ()  # further dimensions that each of those has
+    dimensions: Mapping[str, str]  # from a label to its dimension
+    members: tuple[str, ...] = ()  # the dimensions that identify one of the metric's series
+    described_by: tuple[str, ...] = ()  # further dimensions of each such series, which a correction keeps
     partial: frozenset[str] = frozenset()  # labels that only some of the signal's series have
-    implied: frozenset[str] = frozenset()  # labels that the signal sees to by itself
+    implied: frozenset[str] = frozenset()  # labels that the signal already filters, so the user's filters are dropped
     note: str = ""
 
 
@@ -117,9 +123,11 @@ class Knowledge:
     """All that lint knows of one pack."""
 
     mentions: str  # a pattern that a file, and a query, must match in lower case to be of interest
-    metrics: str  # a pattern for its metrics' names, by which a query is noticed in a place that no reader knows
+    metrics: str  # a pattern for the start of its metrics' names, which finds queries that no reader knows of
     mistakes: tuple[Mistake, ...]
-    intent: Callable[[Query, MetricSelector, Settings], Intent]  # also given the file's `spelling`
-    spelling: Callable[[Sequence[Query]], Settings] = lambda queries: {}  # what a file's queries together give away
-    # From a config with its own `names` to the settings of the exporter that is most like them.
-    usual: Callable[[Any], Settings] = lambda config: {}
+    intent: Callable[[Query, MetricSelector, Settings], Intent]  # the settings are those that `spelling` returned
+    # Infers settings, such as the name of a label, from all the queries of one file.
+    spelling: Callable[[Sequence[Query]], Settings] = lambda queries: {}
+    # For a source with its own `names`: the settings of the standard exporter whose labels are most like them.
+    closest_exporter: Callable[[MetricNames], Settings] = lambda names: {}
+    hcl_suffixes: tuple[str, ...] = ()  # of the scheduler's own files, where they are HCL but do not end in `.hcl`

@@ -32,7 +32,10 @@ def times(node: Node, factor: float) -> Node:
 
 
 def without_rate(query: Query, series: MetricSelector) -> Node | None:
-    """`increase`, or a title or unit that speaks of change, may be after the gauge's growth and not its level."""
+    """The query without its rate of a gauge.
+
+    None for `increase`, or under a title or unit that speaks of change: the gauge's growth may then be what is meant.
+    """
     if query.says(r"grow|leak|chang|\brate\b|trend|/s\b|per sec") or query.unit.endswith(("ps", "Bs")):
         return None
     match path_to(series, query.tree)[-3:]:
@@ -51,25 +54,26 @@ def unclamped(gauges: Gauges, query: Query, series: MetricSelector) -> Node:
 
 
 def in_one_unit(gauges: Gauges, query: Query, series: MetricSelector) -> Node | None:
+    """Converts the second operand of the first clash of units to the unit of the first, if they are of one kind."""
     _, gauge, other, other_gauge = next(patterns.unit_clashes(gauges, query.tree))
-    one, two = units.UNITS.get(gauge.unit), units.UNITS.get(other_gauge.unit)
-    if not (one and two) or one.kind != two.kind or one == two:
+    unit, other_unit = units.UNITS.get(gauge.unit), units.UNITS.get(other_gauge.unit)
+    if not (unit and other_unit) or unit.kind != other_unit.kind or unit == other_unit:
         return None
-    return swapped(query.tree, other, times(other, two.size / one.size))
+    return swapped(query.tree, other, times(other, other_unit.size / unit.size))
 
 
 def in_the_panels_unit(gauges: Gauges, query: Query, series: MetricSelector) -> Node | None:
-    shown, found = units.UNITS[query.unit], units.measure(gauges, query.tree)
-    if not found or found[1].kind != shown.kind:
+    shown, measured = units.UNITS[query.unit], units.measure(gauges, query.tree)
+    if not measured or measured[1].kind != shown.kind:
         return None
     product = patterns.Product().take(query.tree)
     if len(product.above) == 1 and not product.below:
-        return times(product.above[0], product.constant * found[1].size / shown.size)
-    return times(query.tree, found[1].size / shown.size)
+        return times(product.above[0], product.constant * measured[1].size / shown.size)
+    return times(query.tree, measured[1].size / shown.size)
 
 
 def ratio_of_sums(query: Query, series: MetricSelector) -> Node | None:
-    """Each side is narrowed to the members that have the other, as the division did."""
+    """Turns `avg(a / b)` into `sum(a and b) / sum(b and a)`. The `and` drops unpaired series, as the division did."""
     path = path_to(series, query.tree)
     for mean in (node for node in path if isinstance(node, Aggregation) and node.op == "avg"):
         product = patterns.Product().take(mean.of)
@@ -82,14 +86,14 @@ def ratio_of_sums(query: Query, series: MetricSelector) -> Node | None:
 
 
 def grouped_by_too(label: str, beside: str, tree: Node) -> Node:
-    """Wherever the query groups or matches by `beside`."""
+    """Adds `label` wherever the query groups or matches by the label `beside`."""
 
     def widened(node: Node) -> Node:
         match node:
             case Aggregation(labels=labels, without=False) if beside in labels and label not in labels:
                 return replace(node, labels=(label, *labels))
             case Aggregation(labels=labels, without=True) if beside not in labels:
-                return replace(node, labels=tuple(each for each in labels if each != label))
+                return replace(node, labels=tuple(name for name in labels if name != label))
             case Binary(modifiers=modifiers) if not re.search(rf"\b{label}\b", modifiers):
                 return replace(node, modifiers=re.sub(rf"\bon \((?=[^)]*\b{beside}\b)", f"on ({label}, ", modifiers))
         return node

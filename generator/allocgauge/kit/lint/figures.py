@@ -1,7 +1,7 @@
-"""What a faulty query meant, and a signal in its place.
+"""Works out what a faulty query meant, and puts a signal in its place.
 
-A signal is offered only for a part of the query that reads as a known form, such as `allocated / allocated + free`.
-The rest of the query, its scale and its threshold stay as they are.
+A signal is offered only for a part of the query that has a known form, such as `allocated / allocated + free`. The rest
+of the query, its scale and its threshold stay as they are.
 """
 
 import re
@@ -30,18 +30,18 @@ from allocgauge.model.signals import Signal
 
 _REDUCERS = ("sum", "avg", "max", "min")
 _OPPOSITE = {"max": "min", "min": "max"}
-# These work on any vector, whatever its labels.
-_AROUND = frozenset({"", "round", "ceil", "floor", "abs", "clamp", "clamp_min", "clamp_max", "sort", "sort_desc",
-                     "topk", "bottomk", "top", "default_zero", "scalar", "several"})  # fmt: skip
+# Functions that work on any vector, whatever its labels, and so can stay around a signal.
+_KEPT_AROUND = frozenset({"", "round", "ceil", "floor", "abs", "clamp", "clamp_min", "clamp_max", "sort", "sort_desc",
+                          "topk", "bottomk", "top", "default_zero", "scalar", "several"})  # fmt: skip
 _HARMLESS_MODIFIERS = re.compile(r"(\.(fill\([^()]*\)|rollup\((avg[^()]*|\d*)\)|weighted\(\)|as_count\(\)))*")
 _RANGE = re.compile(r"\[([^\]:]+)\]")
 
-Terms = frozenset[tuple[int, str]]  # each with its sign
+Terms = frozenset[tuple[int, str]]  # a sum of gauges: the sign (1 or -1) and the term of each
 
 
 @dataclass(frozen=True)
-class Reading:
-    """Part of a query, as `offset + scale * above / below`."""
+class ParsedFigure:
+    """Part of a query, reduced to `offset + scale * above / below`."""
 
     series: MetricSelector
     gauge: Gauge  # of the first series
@@ -50,13 +50,16 @@ class Reading:
     offset: float = 0
     scale: float = 1
     units_differ: bool = False
-    grouping: Aggregation | None = None  # of `above / below`
-    function: str = ""  # over a range, which is `window`
+    grouping: Aggregation | None = None  # the aggregation that is applied to `above / below`
+    function: str = ""  # a function over the range `window`, such as `max_over_time`
     window: str = ""
 
     @property
     def form(self) -> str:
-        """Such as `allocated / allocated + free`: the added terms of each side in alphabetical order, then the rest."""
+        """The text by which a pack recognises the figure, such as `allocated / allocated + free`.
+
+        Each side has its added terms in alphabetical order, then its subtracted terms, and no brackets.
+        """
         sides = (sorted(side, key=lambda term: (-term[0], term[1])) for side in (self.above, self.below) if side)
         written = (" ".join(f"{'+' if sign > 0 else '-'} {name}" for sign, name in side) for side in sides)
         return " / ".join(side.removeprefix("+ ") for side in written)
@@ -65,26 +68,26 @@ class Reading:
     def reducer(self) -> str:
         return self.grouping.op if self.grouping else ""
 
-    def then(self, factor: float, added: float = 0) -> "Reading":
+    def scaled(self, factor: float, added: float = 0) -> "ParsedFigure":
         return replace(self, offset=self.offset * factor + added, scale=self.scale * factor)
 
-    def complement(self) -> "Reading":
-        """The same value, from the other part of the whole: what is free is 1 less what is used."""
+    def complement(self) -> "ParsedFigure":
+        """The same value in terms of the rest of the whole: `free / total` is `1 - (total - free) / total`."""
         rest = (self.below - self.above) | {(-sign, name) for sign, name in self.above - self.below}
-        grouping = self.grouping and _for_the_negative(self.grouping)
+        grouping = self.grouping and _negated(self.grouping)
         return replace(self, above=rest, offset=self.offset + self.scale, scale=-self.scale, grouping=grouping)
 
 
-Choice = Callable[[Query, Reading], Signal | None]
+Choice = Callable[[Query, ParsedFigure], Signal | None]
 
 
 def as_signal(gauges: Gauges, choose: Choice, query: Query, series: MetricSelector) -> Node | None:
-    """The query with a signal for the largest part around this series whose form `choose` knows."""
+    """The query with a signal in place of the largest figure around `series`. None if `choose` has no signal for it."""
     for node in path_to(series, query.tree):
-        if reading := _read(gauges, node):
-            for one in (reading, reading.complement()) if reading.below else (reading,):
-                if (signal := choose(query, one)) and (figure := _in_place_of(one, signal, query)):
-                    return swapped(query.tree, node, figure)
+        if figure := _parsed(gauges, node):
+            for candidate in (figure, figure.complement()) if figure.below else (figure,):
+                if (signal := choose(query, candidate)) and (replacement := _in_place_of(candidate, signal, query)):
+                    return swapped(query.tree, node, replacement)
             return None
         if not _may_hold_a_signal(node):
             return None
@@ -92,28 +95,32 @@ def as_signal(gauges: Gauges, choose: Choice, query: Query, series: MetricSelect
 
 
 def _may_hold_a_signal(node: Node) -> bool:
-    """A signal has labels of its own, so it cannot meet another series. An odd constant may change the meaning."""
+    """Whether the node keeps its meaning with a signal inside it.
+
+    A signal has labels of its own, so it cannot be matched with another series. A constant other than 1, 100 or 0.01
+    may change what the figure means.
+    """
     match node:
         case Binary(op, left, right) if op in (*COMPARISONS, "or"):
             return not (series_in(left) and series_in(right))
         case Binary(_, NumberLiteral(value), _) | Binary(_, _, NumberLiteral(value)):
             return value in PERCENT_FACTORS
         case FunctionCall(name):
-            return name in _AROUND or name.endswith("_over_time")
+            return name in _KEPT_AROUND or name.endswith("_over_time")
         case Aggregation(op, labels=(), without=False):
             return op in ("max", "min", "count")
     return False
 
 
-def _read(gauges: Gauges, node: Node) -> Reading | None:
+def _parsed(gauges: Gauges, node: Node) -> ParsedFigure | None:
     match node:
         case MetricSelector(suffix=suffix) if gauge := gauges.of(node):
             plain = _HARMLESS_MODIFIERS.fullmatch(suffix)
-            return Reading(node, gauge, frozenset({(1, gauge.term or gauge.role)})) if plain else None
-        case FunctionCall(name, (MetricSelector(suffix=suffix) as series,)) if found := _RANGE.fullmatch(suffix):
-            inner = _read(gauges, replace(series, suffix=""))
-            return inner and replace(inner, function=name, window=found[1])
-        case Aggregation(op, of, without=False) if op in _REDUCERS and (inner := _read(gauges, of)):
+            return ParsedFigure(node, gauge, frozenset({(1, gauge.term or gauge.role)})) if plain else None
+        case FunctionCall(name, (MetricSelector(suffix=suffix) as series,)) if window := _RANGE.fullmatch(suffix):
+            inner = _parsed(gauges, replace(series, suffix=""))
+            return inner and replace(inner, function=name, window=window[1])
+        case Aggregation(op, of, without=False) if op in _REDUCERS and (inner := _parsed(gauges, of)):
             return _grouped(inner, node)
         case Binary("+" | "-", modifiers=""):
             return _sum(gauges, node)
@@ -122,116 +129,118 @@ def _read(gauges: Gauges, node: Node) -> Reading | None:
     return None
 
 
-def _grouped(inner: Reading, node: Aggregation) -> Reading | None:
+def _grouped(inner: ParsedFigure, node: Aggregation) -> ParsedFigure | None:
     if inner.grouping and not (inner.below and node.op in ("sum", "avg") and inner.reducer in ("sum", "avg")):
         return None
-    return replace(inner, grouping=_for_the_negative(node) if inner.scale < 0 else node)
+    return replace(inner, grouping=_negated(node) if inner.scale < 0 else node)
 
 
-def _for_the_negative(grouping: Aggregation) -> Aggregation:
-    """Where a figure is highest, its negative is lowest."""
+def _negated(grouping: Aggregation) -> Aggregation:
+    """The aggregation that picks the same series once the figure is negated: `max` becomes `min`, and the reverse."""
     return replace(grouping, op=_OPPOSITE.get(grouping.op, grouping.op))
 
 
-def _sum(gauges: Gauges, node: Node) -> Reading | None:
+def _sum(gauges: Gauges, node: Node) -> ParsedFigure | None:
     parts = list(addends(node))
-    added = sum(sign * each.value for sign, each in parts if isinstance(each, NumberLiteral))
-    read = [(sign, _read(gauges, each)) for sign, each in parts if not isinstance(each, NumberLiteral)]
-    readings = [each for _, each in read if each]
-    if not readings or len(readings) < len(read):
+    added = sum(sign * part.value for sign, part in parts if isinstance(part, NumberLiteral))
+    read = [(sign, _parsed(gauges, part)) for sign, part in parts if not isinstance(part, NumberLiteral)]
+    operands = [addend for _, addend in read if addend]
+    if not operands or len(operands) < len(read):
         return None
-    first = readings[0]
-    if len(readings) == 1:
-        return first.then(read[0][0], added)
-    terms = [(sign * inner, name) for sign, each in read if each for inner, name in each.above]
-    alike = all(_go_together(first, each) and (each.scale, each.gauge.unit) == (first.scale, first.gauge.unit)
-                for each in readings)  # fmt: skip
+    first = operands[0]
+    if len(operands) == 1:
+        return first.scaled(read[0][0], added)
+    terms = [(sign * inner, name) for sign, addend in read if addend for inner, name in addend.above]
+    alike = all(_can_combine(first, addend) and (addend.scale, addend.gauge.unit) == (first.scale, first.gauge.unit)
+                for addend in operands)  # fmt: skip
     if not alike or len(set(terms)) < len(terms):
         return None
-    return replace(first, series=_with_all_filters(readings), above=frozenset(terms), offset=added)
+    return replace(first, series=_with_all_filters(operands), above=frozenset(terms), offset=added)
 
 
-def _product(gauges: Gauges, node: Node) -> Reading | None:
+def _product(gauges: Gauges, node: Node) -> ParsedFigure | None:
     product = Product().take(node)
-    modifiers = " ".join(each.modifiers for each in walk(node) if isinstance(each, Binary)).strip()
-    unlike = len({_filters(each) for each in series_in(node)}) > 1
+    modifiers = " ".join(inner.modifiers for inner in walk(node) if isinstance(inner, Binary)).strip()
+    unlike = len({_filters(series) for series in series_in(node)}) > 1
     if "group_" in modifiers or (modifiers and unlike) or not product.constant:
         return None
     match product.above, product.below:
         case [only], []:
-            reading = _read(gauges, only)
+            figure = _parsed(gauges, only)
         case [Aggregation("sum") as total], [Aggregation("count", labels=labels)] if labels == total.labels:
-            reading = _read(gauges, replace(total, op="avg"))
+            figure = _parsed(gauges, replace(total, op="avg"))
         case [above], [Binary(">" | "!=", below, NumberLiteral(0), modifiers="") | below]:
-            reading = _ratio(_read(gauges, above), _read(gauges, below))
+            figure = _ratio(_parsed(gauges, above), _parsed(gauges, below))
         case _:
             return None
-    return reading and reading.then(product.constant)
+    return figure and figure.scaled(product.constant)
 
 
-def _ratio(above: Reading | None, below: Reading | None) -> Reading | None:
-    if not (above and below and _go_together(above, below)):
+def _ratio(above: ParsedFigure | None, below: ParsedFigure | None) -> ParsedFigure | None:
+    if not (above and below and _can_combine(above, below)):
         return None
     series, differ = _with_all_filters([above, below]), above.gauge.unit != below.gauge.unit
     return replace(above, series=series, below=below.above, scale=above.scale / below.scale, units_differ=differ)
 
 
 def _filters(series: MetricSelector) -> frozenset[tuple[str, str, str]]:
-    return frozenset((each.label, each.op, each.value) for each in series.filters)
+    return frozenset((matcher.label, matcher.op, matcher.value) for matcher in series.filters)
 
 
-def _with_all_filters(readings: list[Reading]) -> MetricSelector:
+def _with_all_filters(figures: list[ParsedFigure]) -> MetricSelector:
     """Series that are matched one to one have the same labels, so a filter on either is a filter on both."""
-    filters = {(one.label, one.op, one.value): one for each in readings for one in each.series.filters}
-    return replace(readings[0].series, filters=tuple(filters.values()))
+    filters = {
+        (matcher.label, matcher.op, matcher.value): matcher for figure in figures for matcher in figure.series.filters
+    }
+    return replace(figures[0].series, filters=tuple(filters.values()))
 
 
-def _go_together(one: Reading, other: Reading) -> bool:
-    """Whether they are plain amounts of one resource, for the same members."""
+def _can_combine(first: ParsedFigure, second: ParsedFigure) -> bool:
+    """Whether both are plain amounts of one resource, over the same window and the same members."""
 
-    def members(each: Reading) -> object:
-        grouping = each.grouping and (each.grouping.op, set(each.grouping.labels), _filters(each.series))
-        return each.gauge.resource, grouping, each.function, each.window
+    def members(figure: ParsedFigure) -> object:
+        grouping = figure.grouping and (figure.grouping.op, set(figure.grouping.labels), _filters(figure.series))
+        return figure.gauge.resource, grouping, figure.function, figure.window
 
-    return members(one) == members(other) and not any(each.below or each.offset for each in (one, other))
+    return members(first) == members(second) and not any(figure.below or figure.offset for figure in (first, second))
 
 
-def _in_place_of(reading: Reading, signal: Signal, query: Query) -> Node | None:
-    extreme = reading.reducer if reading.reducer in _OPPOSITE else ""
-    by = reading.grouping.labels if reading.grouping else None
-    node: Node = SignalNode(signal, reading.series, by, extreme)
-    if reading.function.endswith("_over_time"):
-        # The two steps can change places only if they are of one kind.
-        over = reading.function.removesuffix("_over_time")
-        if over not in ("avg", "max", "min") or (reading.grouping and over != (extreme or "avg")):
+def _in_place_of(figure: ParsedFigure, signal: Signal, query: Query) -> Node | None:
+    extreme = figure.reducer if figure.reducer in _OPPOSITE else ""
+    by = figure.grouping.labels if figure.grouping else None
+    node: Node = SignalNode(signal, figure.series, by, extreme)
+    if figure.function.endswith("_over_time"):
+        # The query aggregates last, and the correction first. That is the same only for max of max, and so on.
+        over = figure.function.removesuffix("_over_time")
+        if over not in ("avg", "max", "min") or (figure.grouping and over != (extreme or "avg")):
             return None
-        if over != "avg" and reading.below:
+        if over != "avg" and figure.below:
             return None  # the two sides need not have peaked together
-        node = FunctionCall(reading.function, (FunctionCall("", (node,), f"[{reading.window}:]"),))
-    elif reading.function and signal.unit == Unit.PERCENT:
+        node = FunctionCall(figure.function, (FunctionCall("", (node,), f"[{figure.window}:]"),))
+    elif figure.function and signal.unit == Unit.PERCENT:
         return None
-    scale = _scale(reading, query) if signal.unit == Unit.PERCENT else reading.scale
+    scale = _scale(figure, query) if signal.unit == Unit.PERCENT else figure.scale
     if scale is None:
         return None
     node = times(node, abs(scale))
     if scale < 0:
-        return Binary("-", NumberLiteral(reading.offset), node)
-    return Binary("+", node, NumberLiteral(reading.offset)) if reading.offset else node
+        return Binary("-", NumberLiteral(figure.offset), node)
+    return Binary("+", node, NumberLiteral(figure.offset)) if figure.offset else node
 
 
-def _scale(reading: Reading, query: Query) -> float | None:
-    """What brings a signal in percent to the scale of the part that it replaces."""
-    if abs(reading.scale) not in PERCENT_FACTORS:
+def _scale(figure: ParsedFigure, query: Query) -> float | None:
+    """The factor that brings a signal in percent to the scale of the part that it replaces, or None if none does."""
+    if abs(figure.scale) not in PERCENT_FACTORS:
         return None  # it was divided by a count of cores, say, and is a share of something else
     # A ratio of different units is on no scale at all, so only the panel or a threshold can tell which was meant.
-    if reading.units_differ and abs(reading.scale) == 1 and not (reading.offset or _is_read_as_a_fraction(query)):
-        return reading.scale
-    in_percent = not reading.below and reading.gauge.unit.startswith("percent")
-    return reading.scale if in_percent else reading.scale / 100
+    if figure.units_differ and abs(figure.scale) == 1 and not (figure.offset or _is_read_as_a_fraction(query)):
+        return figure.scale
+    in_percent = not figure.below and figure.gauge.unit.startswith("percent")
+    return figure.scale if in_percent else figure.scale / 100
 
 
 def _is_read_as_a_fraction(query: Query) -> bool:
     limits = (node.right for node in walk(query.tree) if isinstance(node, Binary) and node.op in COMPARISONS)
     return query.unit == "percentunit" or any(
-        isinstance(each, NumberLiteral) and 0 < each.value <= 1 for each in limits
+        isinstance(limit, NumberLiteral) and 0 < limit.value <= 1 for limit in limits
     )

@@ -26,7 +26,7 @@ PERCENT_FACTORS = (1, 100, 0.01)
 
 @dataclass
 class Product:
-    """A run of multiplications and divisions, taken apart."""
+    """A run of multiplications and divisions, as `constant * above / below`."""
 
     above: list[Node] = field(default_factory=list)
     below: list[Node] = field(default_factory=list)
@@ -38,6 +38,7 @@ class Product:
         return abs(self.constant) not in PERCENT_FACTORS
 
     def take(self, node: Node, inverted: bool = False) -> "Product":
+        """Multiplies the product by the node, or divides it if `inverted`. Returns the product."""
         match node:
             case Binary("*" | "/" as op, left, right):
                 self.take(left, inverted).take(right, inverted != (op == "/"))
@@ -49,13 +50,13 @@ class Product:
 
 
 def products(node: Node) -> Iterator[Product]:
-    """Every longest product whose value reaches the result."""
+    """Each whole run of multiplications and divisions whose value reaches the result."""
     inner = operands(node)
     if isinstance(node, Binary) and node.op in ("*", "/"):
         yield (product := Product().take(node))
         inner = (*product.above, *product.below)
-    for each in inner:
-        yield from products(each)
+    for operand in inner:
+        yield from products(operand)
 
 
 def read_in(gauges: Gauges, *nodes: Node) -> list[MetricSelector]:
@@ -88,14 +89,14 @@ def mixed_units(gauges: Gauges, query: Query) -> Iterator[MetricSelector]:
 
 
 def unit_clashes(gauges: Gauges, tree: Node) -> Iterator[tuple[MetricSelector, Gauge, Node, Gauge]]:
-    """A series and its gauge, then the part that it meets and that part's gauge."""
+    """Each pair of operands whose units do not fit, as (series, its gauge, the other operand, that one's gauge)."""
     for node in walk(tree):
         if isinstance(node, Binary) and (node.op in ("+", "-") or node.op in COMPARISONS):
             left, right = _amount(gauges, node.left), _amount(gauges, node.right)
             if left and right and left[1].unit != right[1].unit:
                 yield *left, node.right, right[1]
     for product in products(tree):
-        amounts = [amount for each in (*product.above, *product.below) if (amount := _amount(gauges, each))]
+        amounts = [amount for factor in (*product.above, *product.below) if (amount := _amount(gauges, factor))]
         if len(amounts) == len(product.above) + len(product.below) == 2 and product.above:
             first, (_, second) = amounts
             if not product.below or not _may_divide(first[1], second, product):
@@ -105,12 +106,12 @@ def unit_clashes(gauges: Gauges, tree: Node) -> Iterator[tuple[MetricSelector, G
 def _may_divide(used: Gauge, of: Gauge, product: Product) -> bool:
     if used.unit == of.unit:
         return True
-    # Like over like is a rate of exchange, such as the memory allocated per core allocated.
+    # Two gauges with one role give a meaningful rate, such as the memory allocated per core allocated.
     return used.role == of.role or (used.resource == of.resource and product.converts)
 
 
 def _amount(gauges: Gauges, node: Node) -> tuple[MetricSelector, Gauge] | None:
-    """The series whose unit the node is in, where that is known and no constant has converted it."""
+    """The series and gauge that give the node its unit. None if that is unknown, or a constant has converted it."""
     match node:
         case MetricSelector():
             gauge = gauges.of(node)
@@ -125,15 +126,18 @@ def _amount(gauges: Gauges, node: Node) -> tuple[MetricSelector, Gauge] | None:
 
 
 def mean_of_ratios(gauges: Gauges, members: tuple[tuple[str, ...], ...], query: Query) -> Iterator[MetricSelector]:
-    """`members` lists the sets of labels that tell one series from the next: grouping by one combines nothing."""
+    """The numerator of each ratio that is averaged or summed.
+
+    `members` lists the sets of labels that identify one series. Grouping by such a set combines nothing, so it passes.
+    """
     for node in valued(query.tree):
         if not isinstance(node, Aggregation) or node.op not in ("avg", "sum"):
             continue
         if any(all(map(node.keeps, labels)) for labels in members):
             continue
         for product in _outermost_products(node.of):
-            above = [amount for each in product.above if (amount := _amount(gauges, each))]
-            below = [amount for each in product.below if (amount := _amount(gauges, each))]
+            above = [amount for factor in product.above if (amount := _amount(gauges, factor))]
+            below = [amount for factor in product.below if (amount := _amount(gauges, factor))]
             if len(above) == len(product.above) == len(below) == 1:
                 yield above[0][0]
 
@@ -142,25 +146,26 @@ def _outermost_products(node: Node) -> Iterator[Product]:
     if isinstance(node, Binary) and node.op in ("*", "/"):
         yield Product().take(node)
     elif not isinstance(node, Aggregation):
-        for each in operands(node):
-            yield from _outermost_products(each)
+        for operand in operands(node):
+            yield from _outermost_products(operand)
 
 
 def clamps(gauges: Gauges, query: Query) -> Iterator[tuple[Node, Node]]:
-    """Each part that keeps one of these gauges from going below zero, with what it holds."""
+    """Each node that keeps one of these gauges from going below zero, paired with the operand that it clamps."""
     for node in valued(query.tree):
         match node:
             case FunctionCall("clamp_min" | "clamp" | "max", (inner, NumberLiteral(0), *_)) | FunctionCall(
                 "abs", (inner,)
             ):
                 hidden = gauges
-            # In a rule, or beside other series, a comparison is a condition. So it is for "where does work wait?".
+            # In a rule, or beside other series, a comparison is a condition and hides nothing. `> 0` is a condition in
+            # a panel too, unless the gauge is an allocation: `pending > 0` asks where work waits.
             case Binary(">" | ">=" as op, inner, NumberLiteral(0), modifiers="") if _is_drawn_alone(query):
                 hidden = gauges if op == ">=" else gauges.playing("allocated")
             case _:
                 continue
         # A difference may rightly fall below zero.
-        if read_in(hidden, inner) and not any(isinstance(each, Binary) and each.op == "-" for each in valued(inner)):
+        if read_in(hidden, inner) and not any(isinstance(part, Binary) and part.op == "-" for part in valued(inner)):
             yield node, inner
 
 
@@ -173,10 +178,10 @@ def clamped_at_zero(gauges: Gauges, query: Query) -> list[MetricSelector]:
 
 
 def used_over_free(used: Gauges, free: Gauges, query: Query) -> Iterator[MetricSelector]:
-    """Use is divided by what is left, and shown as a share."""
+    """The `used` series that are divided by a `free` one, where the result is shown as a percentage."""
     for product in products(query.tree):
         above, below = (
-            [series for each in side for series in series_in(each)] for side in (product.above, product.below)
+            [series for factor in side for series in series_in(factor)] for side in (product.above, product.below)
         )
         is_a_share = product.constant == 100 or "percent" in query.unit
         if is_a_share and len(above) == len(below) == 1 and free.of(below[0]):
@@ -184,7 +189,7 @@ def used_over_free(used: Gauges, free: Gauges, query: Query) -> Iterator[MetricS
 
 
 def addends(node: Node, sign: int = 1) -> Iterator[tuple[int, Node]]:
-    """A run of additions and subtractions, taken apart."""
+    """The terms of a run of additions and subtractions, each with its sign."""
     if isinstance(node, Binary) and node.op in ("+", "-"):
         yield from addends(node.left, sign)
         yield from addends(node.right, sign if node.op == "+" else -sign)
@@ -198,10 +203,10 @@ def aggregations(
     """Each series whose value reaches the result, with the aggregations on its way there, innermost first."""
     if isinstance(node, MetricSelector):
         yield node, above
-    for each in operands(node):
-        yield from aggregations(each, (node, *above) if isinstance(node, Aggregation) else above)
+    for operand in operands(node):
+        yield from aggregations(operand, (node, *above) if isinstance(node, Aggregation) else above)
 
 
 def summed_over(labels: Sequence[str], above: tuple[Aggregation, ...]) -> bool:
     """Whether the first aggregation to keep none of these labels adds its series up."""
-    return next((each.op == "sum" for each in above if not any(map(each.keeps, labels))), False)
+    return next((aggregation.op == "sum" for aggregation in above if not any(map(aggregation.keeps, labels))), False)

@@ -1,4 +1,4 @@
-"""The one small shape into which every query language is parsed, and the ways to walk it."""
+"""The small tree into which every query language is parsed, and the ways to walk it."""
 
 import json
 import re
@@ -12,7 +12,7 @@ COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">="})
 # A dashboard's variable, or what HCL, Go's templates or Jinja will fill in.
 VARIABLE = re.compile(r"\$\{[^{}]*\}|\$[A-Za-z_]\w*|\{\{[^{}]*\}\}|\[\[[\s\w.$-][^\[\]]*\]\]")
 ANY_MATCHERS = "?"  # the operator of a variable that stands for whole matchers
-# These tell whether or how many series exist, or whether a condition holds, and pass on no value.
+# Functions that tell whether or how many series exist, or whether a condition holds, and pass on no value.
 _COUNTING = frozenset({"count", "group", "absent", "absent_over_time", "count_over_time", "present_over_time",
                        "timestamp", "changes", "count_nonzero", "count_not_null", "switch"})  # fmt: skip
 
@@ -42,16 +42,16 @@ class MetricSelector:
 
     @property
     def may_select_anything(self) -> bool:
-        return any(each.op == ANY_MATCHERS for each in self.filters)
+        return any(matcher.op == ANY_MATCHERS for matcher in self.filters)
 
     def selects(self, *labels: str) -> bool:
-        return any(each.label in labels and each.selects for each in self.filters)
+        return any(matcher.label in labels and matcher.selects for matcher in self.filters)
 
     def has(self, label: str, value: str) -> bool:
-        return any((each.label, each.value) == (label, value) and each.selects for each in self.filters)
+        return any((matcher.label, matcher.value) == (label, value) and matcher.selects for matcher in self.filters)
 
     def value_of(self, label: str) -> str | None:
-        return next((each.value for each in self.filters if each.label == label and each.selects), None)
+        return next((matcher.value for matcher in self.filters if matcher.label == label and matcher.selects), None)
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Aggregation:
 
 @dataclass(frozen=True)
 class FunctionCall:
-    """With no name, it is a pair of brackets."""
+    """A call of a function. One with no name stands for a pair of brackets."""
 
     name: str
     args: tuple["Node", ...]
@@ -115,9 +115,9 @@ class SignalNode:
     """In a correction, a signal that takes the place of part of a query."""
 
     signal: Signal
-    series: MetricSelector  # its filters are kept
+    series: MetricSelector  # the series that it replaces, whose filters are kept
     by: tuple[str, ...] | None  # the user's labels, or None for a value for each series
-    extreme: str = ""  # `max` or `min` of each group's members, in place of their figure together
+    extreme: str = ""  # `max` or `min`: take that of each group's members, not the figure of the whole group
 
 
 Node = MetricSelector | NumberLiteral | Aggregation | FunctionCall | Binary | Word | Unparsed | Unknown | SignalNode
@@ -142,18 +142,18 @@ def walk(node: Node, below: Callable[[Node], tuple[Node, ...]] = children) -> It
 
 
 def series_in(node: Node) -> list[MetricSelector]:
-    return [each for each in walk(node) if isinstance(each, MetricSelector)]
+    return [inner for inner in walk(node) if isinstance(inner, MetricSelector)]
 
 
 def path_to(wanted: Node, node: Node) -> list[Node]:
-    """The nodes from the top down to this one, or none if it is not there."""
+    """The nodes from `node` down to `wanted`, or an empty list if `wanted` is not in the tree."""
     if node is wanted:
         return [node]
     return next(([node, *below] for child in children(node) if (below := path_to(wanted, child))), [])
 
 
 def rewritten(node: Node, change: Callable[[Node], Node]) -> Node:
-    """From the leaves up. A part in which nothing changes stays the same object."""
+    """Applies `change` to every node, from the leaves up. A subtree in which nothing changes stays the same object."""
     inner = tuple(rewritten(child, change) for child in children(node))
     if any(new is not old for new, old in zip(inner, children(node), strict=True)):
         match node:
@@ -171,7 +171,7 @@ def swapped(tree: Node, old: Node, new: Node) -> Node:
 
 
 def operands(node: Node) -> tuple[Node, ...]:
-    """The children whose values reach the result. A guard only decides which series do."""
+    """The children whose values reach the result. A guard, such as the right side of `and`, only picks series."""
     match node:
         case Binary("and" | "unless", left):
             return (left,)
@@ -185,12 +185,12 @@ def operands(node: Node) -> tuple[Node, ...]:
 
 
 def valued(node: Node) -> Iterator[Node]:
-    """Like `walk`, less the guards."""
+    """The nodes whose values reach the result: like `walk`, but without the guards."""
     return walk(node, operands)
 
 
 def may_have(node: Node, label: str) -> bool:
-    """False only where the result is certain to lack the label."""
+    """Whether the result may have the label. False only where it is certain to lack it."""
     match node:
         case NumberLiteral() | FunctionCall("vector" | "scalar" | "time"):
             return False

@@ -1,4 +1,4 @@
-"""The unit that a query's result is in, against the unit that its panel shows."""
+"""Works out the unit of a query's result, and compares it with the unit that its panel shows."""
 
 import math
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ class Measure(NamedTuple):
     size: float  # of one unit, in the smallest of its kind
 
     def fits(self, other: "Measure") -> bool:
-        """A small factor is taken for a margin, or for the gap between MB and MiB. Bits for bytes is no such thing."""
+        """Whether the sizes are close enough. A small factor may be a margin, or MB for MiB; 8 is bits for bytes."""
         return self.kind == other.kind and max(self.size / other.size, other.size / self.size) < 7
 
 
@@ -31,7 +31,7 @@ def _sized(kind: str, sizes: dict[str, float]) -> dict[str, Measure]:
     return {name: Measure(kind, size) for names, size in sizes.items() for name in names.split(", ")}
 
 
-# As gauges, Grafana and Datadog name them, Grafana's usual one first. Hadoop's MB and GB are binary.
+# Each unit as the packs' gauges, Grafana and Datadog name it, with Grafana's usual name first. MB and GB are binary.
 UNITS = {
     **_sized("data", {
         "bits, decbits, bit": 1 / 8,
@@ -55,7 +55,7 @@ UNITS = {
 _KEEPS_THE_UNIT = frozenset({
     "", "sum", "avg", "min", "max", "quantile", "topk", "bottomk", "top", "sort", "sort_desc", "round", "ceil", "floor",
     "abs", "clamp", "clamp_min", "clamp_max", "default_zero", "label_replace", "label_join", "increase", "delta",
-    *(f"{each}_over_time" for each in ("avg", "min", "max", "last", "quantile")),
+    *(f"{reducer}_over_time" for reducer in ("avg", "min", "max", "last", "quantile")),
 })  # fmt: skip
 
 
@@ -68,19 +68,19 @@ def measure(gauges: Gauges, node: Node) -> tuple[MetricSelector, Measure] | None
         case Binary("*" | "/"):
             return _of_product(gauges, Product().take(node))
         case Binary("+" | "-" | "or", left, right):
-            sides = [measure(gauges, each) for each in (left, right) if not isinstance(each, NumberLiteral)]
+            sides = [measure(gauges, side) for side in (left, right) if not isinstance(side, NumberLiteral)]
             return sides[0] if len({side and side[1] for side in sides}) == 1 else None
         case Binary(op, modifiers=modifiers) if op in (*COMPARISONS, "and", "unless") and "bool" not in modifiers:
             return measure(gauges, operands(node)[0])
         case Aggregation(name) | FunctionCall(name) if name in _KEEPS_THE_UNIT:
-            return next(filter(None, (measure(gauges, each) for each in operands(node))), None)
+            return next(filter(None, (measure(gauges, operand) for operand in operands(node))), None)
     return None
 
 
 def _of_product(gauges: Gauges, product: Product) -> tuple[MetricSelector, Measure] | None:
     if len(product.above) != 1 or len(product.below) > 1 or not 1e-30 < product.constant < 1e30:
         return None
-    match [measure(gauges, each) for each in (*product.above, *product.below)]:
+    match [measure(gauges, factor) for factor in (*product.above, *product.below)]:
         case [(MetricSelector() as series, Measure(kind, size))]:
             return series, Measure(kind, size / product.constant)
         case [(MetricSelector() as series, Measure() as above), (_, Measure() as below)] if above.kind == below.kind:
@@ -90,26 +90,26 @@ def _of_product(gauges: Gauges, product: Product) -> tuple[MetricSelector, Measu
 
 
 def name_of(wanted: Measure) -> str | None:
-    alike = (name for name, each in UNITS.items() if each.kind == wanted.kind)
+    alike = (name for name, unit in UNITS.items() if unit.kind == wanted.kind)
     return next((name for name in alike if math.isclose(UNITS[name].size, wanted.size, rel_tol=0.1)), None)
 
 
 def wrong_unit(gauges: Gauges, query: Query) -> Iterator[MetricSelector]:
-    shown, found = UNITS.get(query.unit), measure(gauges, query.tree)
-    if query.unit_is_certain and shown and found and not found[1].fits(shown):
-        series, actual = found
+    shown, measured = UNITS.get(query.unit), measure(gauges, query.tree)
+    if query.unit_is_certain and shown and measured and not measured[1].fits(shown):
+        series, actual = measured
         # A constant may be the size of a node or the speed of a core, and so change what kind of figure it is.
-        if actual.kind == shown.kind or (series, actual) == measure(gauges, series) or _is_ratio(gauges, found):
+        if actual.kind == shown.kind or (series, actual) == measure(gauges, series) or _is_ratio(gauges, measured):
             yield series
 
 
-def _is_ratio(gauges: Gauges, found: tuple[MetricSelector, Measure]) -> bool:
-    own = measure(gauges, found[0])
-    return own is not None and own[1].kind != found[1].kind
+def _is_ratio(gauges: Gauges, measured: tuple[MetricSelector, Measure]) -> bool:
+    of_series = measure(gauges, measured[0])
+    return of_series is not None and of_series[1].kind != measured[1].kind
 
 
 def unit_to_set(gauges: Gauges, query: Query, series: MetricSelector) -> str:
-    found = measure(gauges, query.tree)
-    name = found and found[1].kind not in ("vcores", "count") and name_of(found[1])
+    measured = measure(gauges, query.tree)
+    name = measured and measured[1].kind not in ("vcores", "count") and name_of(measured[1])
     fitting = f", and the query's is `{name}`" if name and query.language == "prometheus" else ""
     return f"the panel's unit is `{query.unit}`{fitting}"

@@ -7,8 +7,8 @@ from pydantic import Field
 from allocgauge.kit.settings.fields import Amount, Seconds
 from allocgauge.kit.settings.section import Section
 
-LEAST_COVERAGE = 80  # percent of the time that something ran, for which it must have data
-WORTHWHILE = 0.1  # the smallest change, as a share of the present size
+LEAST_COVERAGE = 80  # there must be data for this percentage of the time that something ran
+WORTHWHILE = 0.1  # the smallest change to advise, as a share of the present size
 
 Percentile = Annotated[Amount, Field(ge=50, le=100)]
 Price = Annotated[Amount, Field(ge=0)]

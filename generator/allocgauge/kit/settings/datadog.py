@@ -29,7 +29,7 @@ class DatadogSettings(Section):
 
     @property
     def monitors_by_env(self) -> bool | None:
-        """None if it is not known. Series that the selector picks by `env` all have the tag."""
+        """Whether every series has an `env` tag, or None if that is not known. A selector on `env` implies it."""
         if self.cluster_label == "env" or any(tag.startswith("env:") for tag in self.selector):
             return True
         return self.group_by_env
@@ -40,7 +40,11 @@ class DatadogSettings(Section):
 
 
 def cluster_tag(settings: DatadogSettings, usual_key: str = "") -> Tag:
-    """A dashboard always keeps environments apart, and lists series without `env` as N/A. A monitor cannot."""
+    """The tags that identify a cluster, and the subsets of series that each get a monitor.
+
+    A dashboard always groups by `env`, and lists series without it as N/A. A monitor that groups by `env` misses those
+    series, so unless the config says whether they exist, they get a monitor of their own.
+    """
     key = settings.cluster_label or usual_key or "env"
     with_env = tuple(dict.fromkeys(("env", key)))
     monitored = {

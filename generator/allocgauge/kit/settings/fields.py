@@ -25,22 +25,22 @@ _DURATION = r"(\d{1,6} ?[smhd] ?)+"
 
 
 @dataclass(frozen=True)
-class _Form(AfterValidator):
+class _PatternValidator(AfterValidator):
     pattern: str
 
     def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
         return handler(schema) | {"pattern": f"^({self.pattern})$"}
 
 
-def matching(pattern: str, expected: str, may_be_secret: bool = False) -> _Form:
-    """An annotation for text of a fixed form, with an error that describes the form in words."""
+def matching(pattern: str, expected: str, may_be_secret: bool = False) -> _PatternValidator:
+    """An annotation for text that must match `pattern`. The error says `expected`, and does not show the pattern."""
 
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):
             raise ValueError(f"expected {expected}" + ("" if may_be_secret else f", got {text!r}"))
         return text
 
-    return _Form(check, pattern)
+    return _PatternValidator(check, pattern)
 
 
 def _seconds(text: object) -> int:
@@ -96,6 +96,7 @@ def _beside_the_config(file: Path, info: ValidationInfo) -> Path:
 
 
 def fraction_warning(percentage: object) -> str:
+    """A warning if a percentage looks like a fraction, such as 0.9 for 90. Otherwise ""."""
     if not (isinstance(percentage, float) and 0 < percentage < 1):
         return ""
     return f"this is in percent, so it means {percentage:g}%; for {percentage:.0%}, write {100 * percentage:g}"

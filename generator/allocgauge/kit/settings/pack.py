@@ -55,30 +55,33 @@ class PrometheusSettings(Section):
 
     @property
     def entries(self) -> tuple["PrometheusSettings", ...]:
-        """A pack that takes several sources has the key `sources`."""
+        """The entries of `sources`. Only a pack that takes several sources has that key."""
         return getattr(self, "sources", ())
 
     @property
     def each_source(self) -> list[Self]:
-        """The keys beside `sources` hold for each entry that does not set them. Both selectors apply."""
+        """The settings of each enabled source. An entry inherits the keys that it does not set; selectors add up."""
+        return [self._merged_with(entry) for entry in self.entries if entry.enabled] if self.entries else [self]
 
-        return [self._with(entry) for entry in self.entries if entry.enabled] if self.entries else [self]
-
-    def _with(self, entry: "PrometheusSettings") -> Self:
-        own = {key: getattr(entry, key) for key in entry.model_fields_set}
-        selectors = (one.selector.strip().removeprefix("{").removesuffix("}").strip(" ,") for one in (self, entry))
-        return self.model_copy(update=own | {"selector": ", ".join(filter(None, selectors))})
+    def _merged_with(self, entry: "PrometheusSettings") -> Self:
+        overrides = {key: getattr(entry, key) for key in entry.model_fields_set}
+        selectors = (
+            section.selector.strip().removeprefix("{").removesuffix("}").strip(" ,") for section in (self, entry)
+        )
+        return self.model_copy(update=overrides | {"selector": ", ".join(filter(None, selectors))})
 
     @property
     def whole(self) -> Self:
-        """What holds for the results of all sources together. They name their cluster by the first label given."""
-        if not (each := self.each_source):
+        """The settings for the combined results of all sources. The first source that has a cluster label gives it."""
+        if not (sources := self.each_source):
             return self
         return self.model_copy(
             update={
-                "cluster_label": next(filter(None, (one.named_cluster_label for one in each)), None),
-                "expected_clusters": tuple(dict.fromkeys(name for one in each for name in one.expected_clusters)),
-                "transient_clusters": any(one.transient_clusters for one in each),
+                "cluster_label": next(filter(None, (source.named_cluster_label for source in sources)), None),
+                "expected_clusters": tuple(
+                    dict.fromkeys(name for source in sources for name in source.expected_clusters)
+                ),
+                "transient_clusters": any(source.transient_clusters for source in sources),
             }
         )
 
@@ -88,7 +91,7 @@ class PrometheusSettings(Section):
 
     @property
     def declarations(self) -> dict[str, str]:
-        """What a pack's `kind` says of its clusters, as a config file spells it."""
+        """What the config declares under a pack's `kind` key, with each value as a config file writes it."""
         return {}
 
 

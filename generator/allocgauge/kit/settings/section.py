@@ -1,4 +1,4 @@
-"""What every section of the config is. A key's docstring is its entry in the schema and the reference."""
+"""The base class of every section of the config. A key's docstring is its entry in the schema and the reference."""
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
@@ -6,7 +6,7 @@ from allocgauge.errors import nearest
 
 
 class InvalidKey(ValueError):
-    """A fault that a section can pin on a key below it."""
+    """An error in a section. `location` leads from that section to the key at fault."""
 
     def __init__(self, cause: str, *location: str | int) -> None:
         super().__init__(cause)

@@ -28,8 +28,12 @@ def _matchers(selector: str) -> tuple[Matcher, ...]:
     if not isinstance(parsed, promql_parser.VectorSelector) or parsed.matchers.or_matchers:
         raise ValueError("separate them with commas")
     matchers = tuple(
-        Matcher(value_of(strings.restore(one.name)), MATCH_OPS[str(one.op)], value_of(strings.restore(one.value)))
-        for one in parsed.matchers.matchers
+        Matcher(
+            value_of(strings.restore(matcher.name)),
+            MATCH_OPS[str(matcher.op)],
+            value_of(strings.restore(matcher.value)),
+        )
+        for matcher in parsed.matchers.matchers
     )
     for label, op, value in matchers:
         if label in ("", "__name__"):

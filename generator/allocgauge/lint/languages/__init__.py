@@ -1,4 +1,4 @@
-"""Query text to `shape`. Text that does not parse becomes an `Unparsed` or an `Unknown` node, never an exception."""
+"""Parses queries to the nodes of `kit.lint.shape`. Bad text gives an `Unparsed` or `Unknown` node, never an error."""
 
 import re
 
@@ -8,12 +8,12 @@ from allocgauge.kit.lint.shape import Unknown, Unparsed
 MAX_DEPTH = 200
 MAX_LENGTH = 500_000
 TOO_COMPLEX = Unparsed(f"it is over {MAX_DEPTH} operators deep or {MAX_LENGTH:,} characters long, too much to check")
-OPEN = Unknown("it does not parse without the values of its variables")
+NEEDS_VARIABLES = Unknown("it does not parse without the values of its variables")
 _TOKEN = re.compile(r"\{[^{}]*\}|([-+*/%^()<>\[]|[=!]=|\b(?:and|or|unless|atan2)\b)", re.IGNORECASE)
 
 
 def too_complex(text: str) -> bool:
-    """Going by an upper bound on the depth of its tree."""
+    """Whether the query is too long or too deep to parse safely. The depth is an upper bound, from its tokens."""
     operators, deepest = [0], [0]  # for each open bracket: the operators in it, and the deepest bracket in it
     for token in filter(None, _TOKEN.findall(text[:MAX_LENGTH])):
         if token == "(":

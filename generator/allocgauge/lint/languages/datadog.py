@@ -21,7 +21,7 @@ from allocgauge.kit.lint.shape import (
     Word,
 )
 from allocgauge.lint import templates
-from allocgauge.lint.languages import OPEN, TOO_COMPLEX, too_complex
+from allocgauge.lint.languages import NEEDS_VARIABLES, TOO_COMPLEX, too_complex
 
 _GRAMMAR = r"""
     ?start: sum | sum ("," sum)+ -> several
@@ -47,9 +47,9 @@ _GRAMMAR = r"""
     MULTIPLY: "*" | "/"
     %ignore /\s+/
 """
-_STEEP = 10_000
+_SWITCH_FACTOR = 10_000  # a value that is multiplied by this much, and then clamped to 0..1, is a switch
 _COUNTS_SAMPLES = re.compile(r"\.rollup\(\s*count\b")
-# A dashboard's own variables are part of the grammar.
+# What a template will fill in. A dashboard's `$variables` are not here, since the grammar takes them.
 _TEMPLATE = re.compile(r"\$\{[^{}]*\}|\{\{[^{}]*\}\}|\[\[[^\[\]]*\]\]")
 _LIST = re.compile(r"(?<![^\s(),])([^\s(),]++)\s++(NOT\s++)?IN\s*+\(([^()]*)\)", re.IGNORECASE)
 _TERM = re.compile(rf"(NOT\s++|!)?(?:{_LIST.pattern}|([^\s(),]+))", re.IGNORECASE)
@@ -65,24 +65,24 @@ def _parser() -> Lark:
 
 
 def parse(text: str, named: Mapping[str, Node] | None = None) -> Node:
-    """A query, or with `named` a formula over those queries."""
+    """Parses a query, or a formula over the `named` queries."""
     values = Hidden("value")
     return _parse(_without_values(text, values), values, named or {})
 
 
 def parse_monitor(text: str) -> tuple[str, Node]:
-    """Its window, such as `avg(last_5m):`, and the comparison that follows."""
+    """Splits a monitor's query into its window, such as `avg(last_5m):`, and the comparison that follows."""
     values = Hidden("value")
     parts = _MONITOR.fullmatch(_without_values(text, values))
     if not parts or not (condition := _CONDITION.search(parts[2], max(len(parts[2]) - 200, 0))):
-        return "", OPEN if values.pieces else Unparsed("expected 'avg(last_5m):QUERY > NUMBER'")
-    query, limit = (_parse(each, values, {}) for each in (parts[2][: condition.start()], condition[2]))
+        return "", NEEDS_VARIABLES if values.pieces else Unparsed("expected 'avg(last_5m):QUERY > NUMBER'")
+    query, limit = (_parse(side, values, {}) for side in (parts[2][: condition.start()], condition[2]))
     return _restored(parts[1], values), Binary(_restored(condition[1], values), query, limit)
 
 
 def _without_values(text: str, values: Hidden) -> str:
-    """What a template will fill in looks like a dashboard's variable."""
-    return _TEMPLATE.sub(lambda found: f"${values.hide(found[0])}", next(templates.branches(text)))
+    """Replaces each value that a template will fill in by a placeholder that parses as a dashboard's variable."""
+    return _TEMPLATE.sub(lambda match: f"${values.hide(match[0])}", next(templates.branches(text)))
 
 
 def _restored(text: str, values: Hidden) -> str:
@@ -96,7 +96,7 @@ def _parse(text: str, values: Hidden, named: Mapping[str, Node]) -> Node:
         return _shape(_parser().parse(text), values, named)
     except UnexpectedInput as error:
         if values.pieces:
-            return OPEN
+            return NEEDS_VARIABLES
         token = getattr(error, "token", None)
         return Unparsed("it ends too soon" if token == "" else f"unexpected text at column {error.column}")
 
@@ -127,13 +127,16 @@ def _shape(tree: Tree[Token], values: Hidden, named: Mapping[str, Node]) -> Node
 
 
 def _call(name: str, args: tuple[Node, ...]) -> FunctionCall:
-    """Datadog has no `and`. In its place, a value is magnified and clamped to 0 or 1, and multiplies the figure."""
+    """The call, wrapped in a call of `switch` if it only gives 0 or 1.
+
+    Datadog has no `and`. In its place, a value is magnified and clamped to 0 or 1, and multiplies the figure.
+    """
     match name, args:
         case "clamp_max", (
             FunctionCall("clamp_min", (Binary("+", step, NumberLiteral()) | step, NumberLiteral(0))),
             NumberLiteral(1),
         ):
-            if isinstance(step, Binary) and isinstance(step.left, NumberLiteral) and step.left.value >= _STEEP:
+            if isinstance(step, Binary) and isinstance(step.left, NumberLiteral) and step.left.value >= _SWITCH_FACTOR:
                 return FunctionCall("switch", (FunctionCall(name, args),))
         case (("is_greater" | "is_less" | "is_between"), _):
             return FunctionCall("switch", (FunctionCall(name, args),))
@@ -147,9 +150,9 @@ def _metric(head: str, *suffixes: str, restored: Callable[[str], str]) -> Node:
     if _KEYWORD.search(bare) and re.search("[,!]", bare):
         return Unparsed("a filter mixes ',' or '!' with AND, OR, NOT or IN")
     by = [tag for suffix in suffixes if suffix.startswith("by") for tag in re.findall(r"[^\s{},]+", suffix[2:])]
-    filters = (replace(each, value=restored(each.value), text=restored(each.text)) for each in _filters(scope))
+    filters = (replace(term, value=restored(term.value), text=restored(term.text)) for term in _filters(scope))
     series = MetricSelector(
-        restored(name), tuple(filters), restored("".join(each for each in suffixes if each[0] == "."))
+        restored(name), tuple(filters), restored("".join(suffix for suffix in suffixes if suffix[0] == "."))
     )
     aggregate = Aggregation(restored(op) or "avg", series, tuple(map(restored, by)))
     # A count of samples passes on none of the metric's values, and so not its unit either.
@@ -161,7 +164,7 @@ def _filters(scope: str) -> tuple[Filter, ...]:
     filters = tuple(map(_filter, terms))
     if re.search(r"[\s)]OR[\s(]|\bNOT\s*+\(", scope, re.IGNORECASE):
         # The terms are not all required, so only the whole can be carried into another query.
-        labels = {each.label for each in filters}
+        labels = {parsed.label for parsed in filters}
         return (Filter(labels.pop() if len(labels) == 1 else "", "=~", scope, f"({scope})"),)
     return filters
 

@@ -1,4 +1,4 @@
-"""`shape` back to the text of a query."""
+"""Prints a tree of `kit.lint.shape` nodes as the text of a query."""
 
 import json
 import re
@@ -33,28 +33,32 @@ def printed(node: Node, language: Language) -> str:
         case Aggregation(op, of, labels, without, parameter):
             listed = ", ".join(map(_label, labels))
             grouping = f" without ({listed}) " if without else f" by ({listed}) " if labels else ""
-            return f"{op}{grouping}({', '.join(printed(each, language) for each in (parameter, of) if each)})"
+            return (
+                f"{op}{grouping}({', '.join(printed(argument, language) for argument in (parameter, of) if argument)})"
+            )
         case FunctionCall("", (FunctionCall("", (only,), ""),), suffix):
             return printed(FunctionCall("", (only,), suffix), language)
         case FunctionCall(name, args, suffix):
-            inside = ", ".join(printed(_bare(each), language) for each in args)
+            inside = ", ".join(printed(_unbracketed(argument), language) for argument in args)
             return inside if name in ("several", "switch") else f"{name}({inside}){suffix}"
         case Binary(op, left, right, _, modifiers):
-            own = _PRECEDENCE.get(op, _COMPARISON)
-            sides = _within(left, own + (op == "^"), language), _within(right, own + 1, language)
+            precedence = _PRECEDENCE.get(op, _COMPARISON)
+            sides = _operand(left, precedence + (op == "^"), language), _operand(right, precedence + 1, language)
             return f" {f'{op} {modifiers}'.strip()} ".join(sides)
     raise ValueError(f"{node} has no text")
 
 
 def whole(node: Node, language: Language) -> str:
-    return printed(_bare(node), language)
+    """The text of a whole query, which needs no brackets around it."""
+    return printed(_unbracketed(node), language)
 
 
-def _bare(node: Node) -> Node:
+def _unbracketed(node: Node) -> Node:
     return node.args[0] if isinstance(node, FunctionCall) and not (node.name or node.suffix) else node
 
 
-def _within(node: Node, precedence: int, language: Language) -> str:
+def _operand(node: Node, precedence: int, language: Language) -> str:
+    """The node's text, in brackets if it binds less tightly than `precedence`."""
     loose = isinstance(node, Binary) and _PRECEDENCE.get(node.op, _COMPARISON) < precedence
     negative_base = isinstance(node, NumberLiteral) and node.value < 0 and precedence > _PRECEDENCE["^"]
     return f"({printed(node, language)})" if loose or negative_base else printed(node, language)
@@ -69,13 +73,13 @@ def _label(name: str) -> str:
 
 
 def _selector(series: MetricSelector) -> str:
-    name, matchers = series.name, [each.text for each in series.filters]
+    name, matchers = series.name, [matcher.text for matcher in series.filters]
     if name and not _is_plain(name, r"(?!\d)[\w:]+"):
         name, matchers = "", [json.dumps(name, ensure_ascii=False), *matchers]
     return name + (f"{{{', '.join(matchers)}}}" if matchers else "") + series.suffix
 
 
 def _scope(series: MetricSelector) -> str:
-    """Datadog does not mix commas with its words."""
-    terms = [each.text for each in series.filters]
-    return (" AND " if any(" " in VARIABLE.sub("", each) for each in terms) else ",").join(terms) or "*"
+    """The tag filters between a Datadog query's braces. Datadog does not allow commas beside AND, OR, NOT or IN."""
+    terms = [term.text for term in series.filters]
+    return (" AND " if any(" " in VARIABLE.sub("", term) for term in terms) else ",").join(terms) or "*"

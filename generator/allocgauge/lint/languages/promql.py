@@ -24,7 +24,7 @@ from allocgauge.kit.lint.shape import (
 )
 from allocgauge.kit.promql_strings import MATCH_OPS, check_regex, value_of, without_strings
 from allocgauge.lint import templates
-from allocgauge.lint.languages import MAX_LENGTH, OPEN, TOO_COMPLEX, too_complex
+from allocgauge.lint.languages import MAX_LENGTH, NEEDS_VARIABLES, TOO_COMPLEX, too_complex
 
 NOT_PROMQL = Unknown("it is not PromQL")
 _LOG_PIPELINE = re.compile(r'\}\s*+(\||![=~]\s*+")')
@@ -46,11 +46,11 @@ ast.register_extra_functions([ast.Function("holt_winters", _SMOOTHING, ast.Value
 
 @cache
 def parse(text: str) -> Node:
-    return TOO_COMPLEX if len(text) > MAX_LENGTH else _Reader().read(next(templates.branches(text)))
+    return TOO_COMPLEX if len(text) > MAX_LENGTH else _QueryParser().read(next(templates.branches(text)))
 
 
-class _Reader:
-    """The parser is shown a stand-in for whatever it would refuse or change. The tree has the originals again."""
+class _QueryParser:
+    """Hands promql-parser a stand-in for whatever it would refuse or change, and restores the originals in the tree."""
 
     def __init__(self) -> None:
         self.variables, self.strings = Hidden("variable"), Hidden("string")
@@ -58,22 +58,22 @@ class _Reader:
 
     def read(self, text: str) -> Node:
         try:
-            text = without_strings(VARIABLE.sub(lambda found: self.variables.hide(found[0]), text), self.strings)
+            text = without_strings(VARIABLE.sub(lambda match: self.variables.hide(match[0]), text), self.strings)
         except ValueError as error:
             return Unparsed(self.restored(str(error)))
         if _LOG_PIPELINE.search(text):
             return NOT_PROMQL
         if too_complex(text):
             return TOO_COMPLEX
-        text = _ODD_RANGE.sub(lambda found: f"[{self.number(found[0])}s{':' * (':' in found[1])}]", text)
-        text = _ODD_OFFSET.sub(lambda found: f"offset {self.number(found[1])}s", text)
-        # A variable may hold any piece of a query, so a fault may be its stand-in's. Brackets must pair even so.
+        text = _ODD_RANGE.sub(lambda match: f"[{self.number(match[0])}s{':' * (':' in match[1])}]", text)
+        text = _ODD_OFFSET.sub(lambda match: f"offset {self.number(match[1])}s", text)
+        # A variable may hold any piece of a query, so an error may be due to its stand-in, unless a bracket is open.
         paired = all(text.count(left) == text.count(right) for left, right in ("()", "[]", "{}"))
-        is_open = paired and re.search(_VARIABLE, text)
+        may_be_valid = paired and re.search(_VARIABLE, text)
         try:
             parsed = ast.parse(self.with_stand_ins(text))
         except ValueError as error:
-            return OPEN if is_open else Unparsed(self.restored(str(error)))
+            return NEEDS_VARIABLES if may_be_valid else Unparsed(self.restored(str(error)))
         try:
             return self.shape(parsed)
         except ValueError as error:
@@ -83,16 +83,17 @@ class _Reader:
         text = re.sub(r"\b\d++(_\d++)++\b", lambda number: number[0].replace("_", ""), text)
         text = re.sub(r"\{[^{}]*+\}", lambda braces: _WHOLE_MATCHERS.sub(r',\1=""', braces[0]), text)
         text = re.sub(r"([{,])\s*+,(?=hidden_variable)", r"\1", text)
-        text = _AS_AN_AGGREGATION.sub(lambda found: f"quantile{found[2]}{self.number(f'{found[1]}(')},", text)
-        return _AS_A_NUMBER.sub(lambda found: self.number(found[1]) if found[1] else found[0], text)
+        text = _AS_AN_AGGREGATION.sub(lambda match: f"quantile{match[2]}{self.number(f'{match[1]}(')},", text)
+        return _AS_A_NUMBER.sub(lambda match: self.number(match[1]) if match[1] else match[0], text)
 
     def number(self, original: str) -> str:
+        """A number to stand in for a piece of text. `original` turns it back."""
         self.numbers.append(original)
         return str(_FIRST_STAND_IN + len(self.numbers) - 1)
 
     def original(self, number: float) -> str | None:
-        at = number - _FIRST_STAND_IN
-        return self.restored(self.numbers[int(at)]) if 0 <= at < len(self.numbers) else None
+        index = number - _FIRST_STAND_IN
+        return self.restored(self.numbers[int(index)]) if 0 <= index < len(self.numbers) else None
 
     def restored(self, text: str) -> str:
         return self.variables.restore(self.strings.restore(text))
@@ -133,6 +134,7 @@ class _Reader:
         return self.original(length.total_seconds()) or f"[{ast.display_duration(length)}{step}]"
 
     def moment(self, node: ast.VectorSelector | ast.SubqueryExpr) -> str:
+        """The node's `@` and `offset` modifiers, as text."""
         text = ""
         if node.at:
             moment = "end()" if node.at.type == ast.AtModifierType.End else "start()"
@@ -186,7 +188,7 @@ class _Reader:
                 check_regex(value)
             if label == "__name__" and not name and (op == "=" or (op == "=~" and value.isidentifier())):
                 name = value
-            elif not matcher.value:  # every real string is hidden, so an empty one is ours, for a variable
+            elif not matcher.value:  # real strings are hidden, so an empty one marks a variable for whole matchers
                 filters.append(Filter("", ANY_MATCHERS, label, label))
             else:
                 filters.append(Filter(label, op, value, self.restored(f"{matcher.name}{op}{matcher.value}")))

@@ -10,7 +10,7 @@ from allocgauge.kit.lint.checks import Query
 from allocgauge.kit.lint.shape import Node, Unknown, Unparsed, rewritten
 from allocgauge.lint import formats, templates
 from allocgauge.lint.items import Item, Unread
-from allocgauge.lint.readers import datadog, grafana, rules, scaling, terraform
+from allocgauge.lint.readers import datadog, grafana, rules, scaling
 from allocgauge.lint.values import Object, SourceText, Unreadable, objects, string, strings
 
 _QUERY_KEY = re.compile(r"q|promql|\w*(?:query|expr|expression)", re.IGNORECASE)
@@ -19,11 +19,11 @@ _OTHER_MONITOR = re.compile(r"[\w-]+ alert|service check")
 
 
 def read_text(source: SourceText, parser: formats.Parser) -> Iterator[Item]:
-    """As it stands, or else as a template."""
+    """Reads the text as it stands or, if that fails and the text has a template's actions, as a template."""
     try:
         document = parser(source)
     except Unreadable as error:
-        if templates.is_one(source):
+        if templates.is_template(source):
             yield from read_template(source, parser)
         else:
             yield Unread(error.line, str(error), broken=True)
@@ -38,13 +38,13 @@ def read_guessed(source: SourceText, parser: formats.Parser) -> Iterator[Item]:
 
 
 def read_template(source: SourceText, parser: formats.Parser) -> Iterator[Item]:
-    """Only what its queries mean is checked. Its structure is not known until it is rendered."""
+    """Yields only a template's queries, and no flaws: its structure is not known until it is rendered."""
     seen, unparsed = set(), False
     for branch in templates.branches(source):
         values = Hidden("value")
         text = SourceText.at(templates.without_values(branch, values), source.line, source.verbatim)
         try:
-            # A bare name is no value in JSON. It is one in YAML, which reads JSON too.
+            # An unquoted placeholder is not valid JSON. It is valid YAML, and YAML's parser reads JSON too.
             document = (formats.from_yaml if parser is formats.from_json else parser)(text)
         except Unreadable:
             unparsed = True
@@ -52,7 +52,7 @@ def read_template(source: SourceText, parser: formats.Parser) -> Iterator[Item]:
         for item in read(_restored(document, values)):
             if isinstance(item, Query | Unread) and (key := (item.line, getattr(item, "text", ""))) not in seen:
                 seen.add(key)
-                yield replace(item, broken=False) if isinstance(item, Unread) else _never_at_fault(item)
+                yield replace(item, broken=False) if isinstance(item, Unread) else _without_syntax_errors(item)
     if unparsed:
         yield Unread(source.line, "it is a template that does not parse as it stands, so lint what it renders to")
 
@@ -64,13 +64,15 @@ def _restored(value: object, values: Hidden) -> object:
         case list():
             return [_restored(inner, values) for inner in value]
         case SourceText():
-            # HCL takes a name that stands alone for a reference.
+            # HCL has read an unquoted placeholder as a reference, and put `${...}` around it.
             text = re.sub(rf"\$\{{({values.pattern})\}}", r"\1", value)
             return value.at(values.restore(text), value.line, value.verbatim)
     return value
 
 
-def _never_at_fault(query: Query) -> Query:
+def _without_syntax_errors(query: Query) -> Query:
+    """Turns each syntax error into "not checked", for text that may not be a finished query."""
+
     def excused(node: Node) -> Node:
         return Unknown(f"it does not parse here: {node.reason}") if isinstance(node, Unparsed) else node
 
@@ -78,11 +80,11 @@ def _never_at_fault(query: Query) -> Query:
 
 
 def read(value: Any, trail: scaling.Trail = ()) -> Iterator[Item]:
-    """One broken document inside a file does not hide the others."""
+    """The items in parsed data. One broken document inside a file does not hide the others."""
     try:
         yield from _by_shape(value, trail)
     except Unreadable as error:
-        yield Unread(error.line, str(error), broken=not templates.is_one(" ".join(strings(value))))
+        yield Unread(error.line, str(error), broken=not templates.is_template(" ".join(strings(value))))
 
 
 def _by_shape(value: Any, trail: scaling.Trail) -> Iterator[Item]:
@@ -99,7 +101,7 @@ def _by_shape(value: Any, trail: scaling.Trail) -> Iterator[Item]:
             )
         case {"widget": list()}:
             board = value | {"template_variables": objects(value, "template_variable")}
-            yield from datadog.dashboard(board, terraform.datadog_widgets(value))
+            yield from datadog.dashboard(board, datadog.widgets_from_terraform(value))
         case {"query": str(query)} if value.get("type") in ("query alert", "metric alert") or _MONITOR.match(query):
             yield from datadog.monitor(value)
         case {"query": str(), "type": str(kind)} if _OTHER_MONITOR.fullmatch(kind):
@@ -123,10 +125,10 @@ def _by_shape(value: Any, trail: scaling.Trail) -> Iterator[Item]:
         case SourceText() if parser := formats.parser_for(value):
             yield from read_guessed(value, parser)
         case SourceText() if _QUERY_KEY.fullmatch(str(key)):
-            yield _stray(value, str(key), trail[-1][1])
+            yield _query_in_unknown_document(value, str(key), trail[-1][1])
 
 
-def _stray(text: SourceText, key: str, holder: Object) -> Query:
+def _query_in_unknown_document(text: SourceText, key: str, holder: Object) -> Query:
     """A query in a document of some other tool's, such as an SLO or a module's arguments."""
     name = string(holder, "name") or string(holder, "title") or key
-    return replace(_never_at_fault(rules.query(text, "query", name)), in_unknown_document=True)
+    return replace(_without_syntax_errors(rules.query(text, "query", name)), in_unknown_document=True)

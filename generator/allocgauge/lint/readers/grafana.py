@@ -20,24 +20,26 @@ _KEEP_THE_VALUES = frozenset({"merge", "organize", "joinByField", "seriesToColum
 
 def dashboard(board: Object) -> Iterator[Item]:
     panels = list(_panels(board))
-    variables = objects(board, "templating", "list") + objects([dig(v, "spec") for v in objects(board, "variables")])
+    variables = objects(board, "templating", "list") + objects(
+        [dig(variable, "spec") for variable in objects(board, "variables")]
+    )
     queries = [query for panel in panels for query in panel_queries(panel)]
     queries += [query for variable in variables for query in _variable_query(variable)]
     yield from queries
     if uid := string(board, "uid"):
         yield Identity(uid, string(board, "title"), line_of(uid))
-    yield from structure.duplicates("panel id", ((each.get("id"), _line(each), _place(each)) for each in panels))
+    yield from structure.duplicates("panel id", ((panel.get("id"), _line(panel), _place(panel)) for panel in panels))
     for panel in panels:
         targets = objects(panel, "targets")
         yield from structure.duplicates(
-            "refId", ((t.get("refId"), line_of(t.get("refId")), _place(panel)) for t in targets)
+            "refId", ((target.get("refId"), line_of(target.get("refId")), _place(panel)) for target in targets)
         )
 
-    defined = {string(each, "name") for each in variables + objects(board, "__inputs")}
-    for query in (each for each in queries if not isinstance(each.tree, Unknown)):
+    defined = {string(variable, "name") for variable in variables + objects(board, "__inputs")}
+    for query in (query for query in queries if not isinstance(query.tree, Unknown)):
         # In a replacement or a regular expression, a dollar is PromQL's own.
         named_groups = set(re.findall(r"\(\?P?<(\w+)>", query.text))
-        for name in sorted(_names(query.text) - defined - named_groups):
+        for name in sorted(_variables_in(query.text) - defined - named_groups):
             yield Flaw(structure.UNDEFINED_VARIABLE, query.line, query.place, f"${name} is not defined")
     if structure.is_ours(board.get("tags")):
         yield from _house_rules(board, panels, variables)
@@ -77,7 +79,7 @@ def _text(target: object) -> str:
 
 
 def tree_of(target: object, *datasources: object) -> Node:
-    """Its `expr`, if the first of the datasources to say what it is reads PromQL."""
+    """Parses a target's `expr`, unless its datasource does not take PromQL. The first of a known type decides."""
     kind = next(filter(None, map(_kind, datasources)), "prometheus")
     if not string(target, "expr") or not re.search("prometheus|victoriametrics", kind):
         return promql.NOT_PROMQL
@@ -93,33 +95,33 @@ def _kind(datasource: object) -> str:
 
 def _variable_query(variable: Object) -> Iterator[Query]:
     text = string(variable, "query") or string(variable, "query", "query")
-    if found := _VARIABLE_QUERY.fullmatch(text.strip()):
+    if call := _VARIABLE_QUERY.fullmatch(text.strip()):
         # Only the labels of the result are shown, so its values cannot mislead.
-        tree = Aggregation("group", tree_of({"expr": found[1] or found[2]}, variable.get("datasource")))
+        tree = Aggregation("group", tree_of({"expr": call[1] or call[2]}, variable.get("datasource")))
         yield Query(text=text, line=line_of(text), place=_variable_place(variable), language="prometheus", tree=tree)
 
 
 def _house_rules(board: Object, panels: list[Object], variables: list[Object]) -> Iterator[Flaw]:
-    sources = {string(each, "name") for each in variables if each.get("type") == "datasource"}
-    filters = {string(each, "name") for each in variables if each.get("type") == "query"}
+    sources = {string(variable, "name") for variable in variables if variable.get("type") == "datasource"}
+    filters = {string(variable, "name") for variable in variables if variable.get("type") == "query"}
 
     def is_fixed(holder: Object) -> bool:
-        return not sources & _names(" ".join(strings(holder.get("datasource"))))
+        return not sources & _variables_in(" ".join(strings(holder.get("datasource"))))
 
     for panel in panels:
-        if not (queries := [each for each in panel_queries(panel) if each.tree != promql.NOT_PROMQL]):
+        if not (queries := [query for query in panel_queries(panel) if query.tree != promql.NOT_PROMQL]):
             continue
         line, place = _line(panel), _place(panel)
-        if is_fixed(panel) or any(is_fixed(each) for each in objects(panel, "targets") if each.get("datasource")):
+        if is_fixed(panel) or any(is_fixed(target) for target in objects(panel, "targets") if target.get("datasource")):
             yield Flaw(structure.FIXED_DATASOURCE, line, place)
-        if filters and not all(filters & _names(query.text) for query in queries):
+        if filters and not all(filters & _variables_in(query.text) for query in queries):
             yield Flaw(structure.UNFILTERED_PANEL, line, place)
         if not _unit(panel):
             yield Flaw(structure.MISSING_UNIT, line, place)
         if not string(panel, "description").strip():
             yield Flaw(structure.MISSING_DESCRIPTION, line, place)
 
-    used = _names(" ".join(strings(board))) | {string(panel, "repeat") for panel in panels} | sources
+    used = _variables_in(" ".join(strings(board))) | {string(panel, "repeat") for panel in panels} | sources
     for variable in variables:
         line, place = line_of(variable.get("name")), _variable_place(variable)
         if variable.get("type") == "query" and is_fixed(variable):
@@ -128,7 +130,7 @@ def _house_rules(board: Object, panels: list[Object], variables: list[Object]) -
             yield Flaw(structure.UNUSED_VARIABLE, line, place)
 
 
-def _names(text: str) -> set[str]:
+def _variables_in(text: str) -> set[str]:
     names = {"".join(use) for use in _VARIABLE.findall(text.replace(r"\$", ""))}
     return {name for name in names if not _BUILT_IN.fullmatch(name)}
 
@@ -138,12 +140,12 @@ def _field_config(panel: Object) -> object:
 
 
 def _unit_overrides(panel: Object) -> list[str]:
-    return [string(each, "value") for each in descend(_field_config(panel)) if dig(each, "id") == "unit"]
+    return [string(setting, "value") for setting in descend(_field_config(panel)) if dig(setting, "id") == "unit"]
 
 
 def _unit(panel: Object) -> str:
-    """The old graph and singlestat panels have settings of their own, and pay no heed to the newer ones."""
-    legacy = [string(each, "format") for each in [*objects(panel, "yaxes")[:1], panel]]
+    """The panel's unit. The old graph and singlestat panels keep it in keys of their own, which win for them."""
+    legacy = [string(holder, "format") for holder in [*objects(panel, "yaxes")[:1], panel]]
     current = [string(_field_config(panel), "defaults", "unit"), *_unit_overrides(panel)]
     is_old = panel.get("type") in ("graph", "singlestat")
     return next(filter(None, legacy + current if is_old else current + legacy), "")
@@ -151,11 +153,11 @@ def _unit(panel: Object) -> str:
 
 def _has_one_unit(panel: Object) -> bool:
     """Whether each query's values are shown as they are, in the panel's unit."""
-    second_axis = any("yaxis" in each for each in objects(panel, "seriesOverrides"))
+    second_axis = any("yaxis" in override for override in objects(panel, "seriesOverrides"))
     stacking = dig(_field_config(panel), "defaults", "custom", "stacking", "mode")
     as_shares = stacking == "percent" or str(panel.get("percentage")).lower() == "true"
     transformations = objects(panel, "transformations") + objects(panel, "data", "spec", "transformations")
-    reshaped = any(string(each, "id") not in _KEEP_THE_VALUES for each in transformations)
+    reshaped = any(string(step, "id") not in _KEEP_THE_VALUES for step in transformations)
     return not (_unit_overrides(panel) or second_axis or as_shares or reshaped)
 
 

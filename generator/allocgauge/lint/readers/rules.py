@@ -7,7 +7,7 @@ from allocgauge.kit.lint.checks import Language, Query
 from allocgauge.kit.lint.shape import Node, may_have
 from allocgauge.lint import formats, structure
 from allocgauge.lint.items import Flaw, Item
-from allocgauge.lint.languages import OPEN, datadog, promql
+from allocgauge.lint.languages import NEEDS_VARIABLES, datadog, promql
 from allocgauge.lint.readers.grafana import tree_of
 from allocgauge.lint.values import Object, SourceText, dig, line_of, objects, string, strings
 
@@ -18,19 +18,21 @@ _TEST = re.compile(r"-?\s*(?:if|with|else if|or)\b")
 
 def prometheus_rule(rule: Object) -> Iterator[Item]:
     kind = "alert" if "alert" in rule else "record"
-    found = query(string(rule, "expr"), kind, string(rule, kind))
-    yield found
+    expression = query(string(rule, "expr"), kind, string(rule, kind))
+    yield expression
     for message in strings([rule.get("annotations"), rule.get("labels")]):
         actions = _ACTION.findall(message)
         # A message that tests for a label is ready for its absence.
         tested = {label for action in actions if _TEST.match(action) for label in _LABEL.findall(action)}
         for label in sorted(set(_LABEL.findall(" ".join(actions))) - tested):
-            if not may_have(found.tree, label):
-                yield Flaw(structure.MESSAGE_TAG, line_of(message), found.place, f"the result has no label '{label}'")
+            if not may_have(expression.tree, label):
+                yield Flaw(
+                    structure.MESSAGE_TAG, line_of(message), expression.place, f"the result has no label '{label}'"
+                )
 
 
 def grafana_rule(rule: Object) -> Iterator[Query]:
-    """Terraform has names of its own, and each model as a JSON string."""
+    """The queries of a rule. Terraform names some keys differently, and gives each model as a JSON string."""
     name = string(rule, "title") or string(rule, "name")
     for step in objects(rule, "data"):
         model = step.get("model")
@@ -38,11 +40,11 @@ def grafana_rule(rule: Object) -> Iterator[Query]:
             model = formats.from_json(model)
         if text := string(model) or string(model, "expr") or string(model, "query"):
             datasources = dig(model, "datasource"), step.get("datasourceUid"), step.get("datasource_uid")
-            yield query(text, "alert", name, OPEN if text is model else tree_of(model, *datasources))
+            yield query(text, "alert", name, NEEDS_VARIABLES if text is model else tree_of(model, *datasources))
 
 
 def query(text: str, kind: str, name: str, tree: Node | None = None) -> Query:
-    """In PromQL, unless it looks like Datadog's."""
+    """A `Query` for this text, which is taken for PromQL unless it looks like a Datadog query."""
     language: Language = "datadog" if datadog.QUERY.search(text) else "prometheus"
     tree = tree or (datadog.parse(text) if language == "datadog" else promql.parse(text))
     place = f'{kind} "{name}"'

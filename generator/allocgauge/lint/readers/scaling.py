@@ -1,4 +1,4 @@
-"""Autoscaler policies: in a jobspec, in a policy file, or as the API returns them."""
+"""Autoscaler policies: in a job's file, in a policy file, or as the API returns them."""
 
 import re
 from collections.abc import Iterator
@@ -20,24 +20,27 @@ def policy(body: Object, trail: Trail) -> Iterator[Query]:
         for name in checks:
             for check in objects(checks, name):
                 if text := string(check, "query"):
-                    query = rules.query(text, "check", str(name), _not_a_query(text.strip(), trail))
+                    query = rules.query(text, "check", str(name), _in_another_language(text.strip(), trail))
                     yield replace(query, caption="", scales=True)
 
 
-def _not_a_query(text: str, trail: Trail) -> Node | None:
-    """A plugin's name is the user's to choose, so its language is told from the query."""
-    if found := _SHORTHAND.fullmatch(text):
-        return Aggregation(found[1], MetricSelector(text, _target(trail)))
+def _in_another_language(text: str, trail: Trail) -> Node | None:
+    """The tree for the Autoscaler's shorthand, such as `avg_cpu`, or for InfluxQL. None for any other query.
+
+    Users choose their plugins' names, so only the query's text can tell its language.
+    """
+    if shorthand := _SHORTHAND.fullmatch(text):
+        return Aggregation(shorthand[1], MetricSelector(text, _target(trail)))
     return NOT_PROMQL if re.match(r"select\s", text, re.IGNORECASE) else None
 
 
 def _target(trail: Trail) -> tuple[Filter, ...]:
-    """What the policy scales, which a shorthand query leaves unsaid."""
-    found = {}
+    """Filters for what the policy scales. A shorthand query leaves that to the blocks around it."""
+    names = {}
     for (key, holder), (next_key, _) in zip(trail, trail[1:] + trail[-1:], strict=True):
         if key in ("job", "group"):
-            found[str(key)] = str(next_key)
-        found |= {
+            names[str(key)] = str(next_key)
+        names |= {
             label: value
             for label, value in (
                 ("namespace", string(holder, "namespace") or string(holder, "Namespace")),
@@ -46,4 +49,4 @@ def _target(trail: Trail) -> tuple[Filter, ...]:
             )
             if value
         }
-    return tuple(Filter.matcher(label, "=", value) for label, value in found.items())
+    return tuple(Filter.matcher(label, "=", value) for label, value in names.items())

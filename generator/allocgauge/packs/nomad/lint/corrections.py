@@ -25,16 +25,16 @@ _RESERVED_ON_NODES = ("allocated / allocated + unallocated", "allocated / unallo
 _COUNTED = {"kills": (events.OOM_KILLS, m.OOM_KILLED), "restarts": (events.RESTARTS, m.RESTART)}
 
 
-def _signal_of_levels(query: Query, reading: figures.Reading) -> Signal | None:
-    if reading.form in _RESERVED_ON_NODES:
+def _signal_of_levels(query: Query, figure: figures.ParsedFigure) -> Signal | None:
+    if figure.form in _RESERVED_ON_NODES:
         # Nothing can be placed on an ineligible node, so a policy must not count on its room.
         of_cpu, of_memory = (nodes.POOL_CPU, nodes.POOL_MEMORY) if query.scales else (nodes.NODE_CPU, nodes.NODE_MEMORY)
-        return of_cpu if reading.gauge.resource == "cpu" else of_memory
-    if reading.form in _AMOUNTS and reading.reducer != "avg" and not reading.function:
-        return _AMOUNTS[reading.form]
-    if query.says(WITH_CACHE) and reading.form.startswith(("usage", "cache")):
-        return tasks.USAGE_OF_RESERVATION if reading.form.endswith("/ reserved") else None
-    return _OF_TASKS.get(reading.form)
+        return of_cpu if figure.gauge.resource == "cpu" else of_memory
+    if figure.form in _AMOUNTS and figure.reducer != "avg" and not figure.function:
+        return _AMOUNTS[figure.form]
+    if query.says(WITH_CACHE) and figure.form.startswith(("usage", "cache")):
+        return tasks.USAGE_OF_RESERVATION if figure.form.endswith("/ reserved") else None
+    return _OF_TASKS.get(figure.form)
 
 
 def as_signal(query: Query, series: MetricSelector) -> Node | None:
@@ -42,7 +42,7 @@ def as_signal(query: Query, series: MetricSelector) -> Node | None:
 
 
 def ratio_of_sums(query: Query, series: MetricSelector) -> Node | None:
-    """Sums of a policy's own series would count the ineligible nodes."""
+    """A policy on nodes is offered only a signal, since sums of its own series would count the ineligible nodes."""
     if query.scales and NODES.playing("reserved on node").of(series):
         return as_signal(query, series)
     return as_signal(query, series) or edits.ratio_of_sums(query, series)
@@ -59,7 +59,7 @@ def by_namespace_too(query: Query, series: MetricSelector) -> Node:
 
 
 def per_second(query: Query, series: MetricSelector) -> Node | None:
-    """Only for a panel: a rule's threshold was chosen for the total."""
+    """Takes the rate of a running total, but only in a panel: a rule's threshold was chosen for the total."""
     if not query.drawn:
         return None
     if query.language == "datadog":
@@ -71,24 +71,24 @@ def per_second(query: Query, series: MetricSelector) -> Node | None:
 
 
 def _minutes(window: str) -> float:
-    """0 if it is a dashboard's variable."""
+    """The length of a range such as `1h30m`, or 0 if it is a dashboard's variable."""
     return promql_parser.parse_duration(window).total_seconds() / 60 if re.fullmatch(r"(\d+[smhdwy])+", window) else 0
 
 
-def _signal_of_events(query: Query, reading: figures.Reading) -> Signal | None:
-    minutes = _minutes(reading.window)
-    if reading.function != "increase" or reading.reducer == "avg" or not minutes or minutes != math.floor(minutes):
+def _signal_of_events(query: Query, figure: figures.ParsedFigure) -> Signal | None:
+    minutes = _minutes(figure.window)
+    if figure.function != "increase" or figure.reducer == "avg" or not minutes or minutes != math.floor(minutes):
         return None
-    if reading.form == "failures":
+    if figure.form == "failures":
         return replace(events.FAILED_ALLOCATIONS, formula=Total(events.last_seen(m.FAILED, int(minutes)), "count"))
-    if reading.form not in _COUNTED:
+    if figure.form not in _COUNTED:
         return None
-    signal, counter = _COUNTED[reading.form]
+    signal, counter = _COUNTED[figure.form]
     return replace(signal, formula=events.events_within(counter, int(minutes)))
 
 
 def every_event(query: Query, series: MetricSelector) -> Node | None:
-    """The signal's formula over the user's own window. A rate is that count over the window's seconds."""
+    """Replaces `increase` or `rate` by the signal's count over the same window, per second for a rate."""
     match path_to(series, query.tree)[-2:]:
         case [FunctionCall(name) as call, _] if name in patterns.RATES and (
             minutes := _minutes(series.suffix.strip("[]"))

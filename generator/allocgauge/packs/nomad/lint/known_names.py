@@ -61,14 +61,14 @@ EVENTS = Gauges((
 ))  # fmt: skip
 _ALL = LEVELS | RUNNING_TOTALS | EVENTS
 
-# A title that owns up to the cache, or the id of the signal that does.
+# A title that says that the cache is included, or that has the id of the signal which includes it.
 WITH_CACHE = r"cache|\.usage\.of reservation"
 _IN_A_POLICY = "Check the policy's `source`, and paste the query as a heredoc; `autoscale:` writes a whole policy."
 _DIMENSIONS = {label: dim for dim, label in LABELS.items() if dim != "parent"}  # no signal has that dimension
 
 
-def intent(query: Query, series: MetricSelector, usual: Settings) -> Intent:
-    settings = dict(job_label([query]) or usual) if query.language == "prometheus" else {}
+def intent(query: Query, series: MetricSelector, file_settings: Settings) -> Intent:
+    settings = dict(job_label([query]) or file_settings) if query.language == "prometheus" else {}
     if SHORTHAND.names(series):
         dimensions = {dim: dim for dim in ("namespace", "job", "group")}
     elif query.language == "datadog":
@@ -80,7 +80,7 @@ def intent(query: Query, series: MetricSelector, usual: Settings) -> Intent:
             dimensions[node_label[0]] = "node"
     of_nodes = NODES.of(series)
     return Intent(
-        signals=tuple(each for each in _ALL.signals_for(series) if not (query.scales and each in _OF_ANY_NODE)),
+        signals=tuple(signal for signal in _ALL.signals_for(series) if not (query.scales and signal in _OF_ANY_NODE)),
         settings=settings,
         filters=series.filters,
         dimensions=dimensions,
@@ -95,13 +95,16 @@ def job_label_in(query: Query) -> str:
 
 
 def job_label(queries: Sequence[Query]) -> Settings:
-    """`job` is Nomad's only under honor_labels. Otherwise it is the scrape's, usually with "nomad" in its name."""
+    """The `job_label` setting that these queries imply, if they imply one.
+
+    `job` holds Nomad's job only under honor_labels. Otherwise it holds the scrape job, usually named with "nomad".
+    """
     if any("exported_job" in query.text for query in queries):
         return {"job_label": "exported_job"}
-    for query in (each for each in queries if each.language == "prometheus"):
+    for query in (query for query in queries if query.language == "prometheus"):
         for series, above in patterns.aggregations(query.tree):
             name = series.value_of("job") or "nomad"
-            grouped = any("job" in each.labels and not each.without for each in above)
+            grouped = any("job" in step.labels and not step.without for step in above)
             if (TASKS | EVENTS).of(series) and (grouped or not ("nomad" in name.lower() or "$" in name)):
                 return {"job_label": "job"}
     return {}

@@ -33,13 +33,15 @@ _WITH_A_UNIT = LEVELS | RUNNING_TOTALS
 
 
 def _total_percent(query: Query) -> list[MetricSelector]:
-    found = patterns.read_in(LEVELS.playing("percent"), query.tree)
-    if not found or query.scales:
-        return found
-    in_cores = any(each.constant == 0.01 for each in patterns.products(query.tree)) and "percent" not in query.unit
-    # In a ratio it is a matter of units; beside one, a comparison.
+    percents = patterns.read_in(LEVELS.playing("percent"), query.tree)
+    if not percents or query.scales:
+        return percents
+    in_cores = (
+        any(product.constant == 0.01 for product in patterns.products(query.tree)) and "percent" not in query.unit
+    )
+    # Inside a ratio, nomad-mixed-units reports it. Beside a ratio, it is there for comparison.
     with_ratio = patterns.divides_by(TASKS, query.tree) or patterns.beside_a_ratio(TASKS, query)
-    return [] if in_cores or with_ratio or query.says(r"\b(one|a|1|per|single)[ -]core\b") else found
+    return [] if in_cores or with_ratio or query.says(r"\b(one|a|1|per|single)[ -]core\b") else percents
 
 
 def _mean_of_ratios(query: Query) -> Iterator[MetricSelector]:
@@ -51,8 +53,8 @@ def _merged_namespaces(query: Query) -> Iterator[MetricSelector]:
     for series, above in patterns.aggregations(query.tree):
         if TASKS.of(series) and above and not (series.selects("namespace", "alloc_id") or series.may_select_anything):
             job = job_label_in(query)
-            if all(each.keeps(job) for each in above) and not all(
-                each.keeps("namespace") or each.keeps("alloc_id") for each in above
+            if all(step.keeps(job) for step in above) and not all(
+                step.keeps("namespace") or step.keeps("alloc_id") for step in above
             ):
                 yield series
 
@@ -60,7 +62,7 @@ def _merged_namespaces(query: Query) -> Iterator[MetricSelector]:
 def _cache_as_use(query: Query) -> Iterator[MetricSelector]:
     if query.says(WITH_CACHE):
         return
-    for node in (each for each in walk(query.tree) if isinstance(each, Binary)):
+    for node in (node for node in walk(query.tree) if isinstance(node, Binary)):
         # The rest of the host is taken for its use: total - free, or 1 - free / total.
         if node.op == "-" and (isinstance(node.left, NumberLiteral) or patterns.read_in(_HOST_TOTAL, node.left)):
             yield from patterns.read_in(NODES.playing("host free"), node.right)
@@ -71,27 +73,32 @@ def _cache_as_use(query: Query) -> Iterator[MetricSelector]:
 
 
 def _with_cache(measured: Node, query: Query) -> list[MetricSelector]:
-    # Beside rss, usage is a fallback or a comparison. Beside cache, it is on its way to being mended.
+    # Beside rss, usage is a fallback or a comparison. Beside cache, the cache is probably being subtracted.
+    # So in both cases only rss + cache is reported.
     if any(TASKS.playing("rss", "cache").among(series_in(tree)) for tree in (query.tree, *query.beside)):
-        sums = ([each for sign, each in patterns.addends(node) if sign > 0] for node in walk(measured))
-        added = (each for each in sums if len(each) > 1 and patterns.read_in(TASKS.playing("rss"), *each))
-        return [series for each in added for series in patterns.read_in(TASKS.playing("cache"), *each)]
+        sums = ([term for sign, term in patterns.addends(node) if sign > 0] for node in walk(measured))
+        added = (terms for terms in sums if len(terms) > 1 and patterns.read_in(TASKS.playing("rss"), *terms))
+        return [series for terms in added for series in patterns.read_in(TASKS.playing("cache"), *terms)]
     if any(map(patterns.reads_a_record, query.beside)):
-        return []  # which may be of rss
+        return []  # the recording rule may be of rss
     sides = children(measured) if isinstance(measured, Binary) else (measured,)
     return patterns.read_in(TASKS.playing("usage", "maxusage"), *sides)
 
 
 def _running_total(query: Query) -> list[MetricSelector]:
-    found = patterns.read_in(RUNNING_TOTALS, query.tree)
-    if not found or query.says("total|cumulative|since|lifetime") or any("offset" in each.suffix for each in found):
+    totals = patterns.read_in(RUNNING_TOTALS, query.tree)
+    if (
+        not totals
+        or query.says("total|cumulative|since|lifetime")
+        or any("offset" in series.suffix for series in totals)
+    ):
         return []
     changes = list(patterns.under(patterns.CHANGES, RUNNING_TOTALS, query))
-    return [each for each in found if each not in changes]
+    return [series for series in totals if series not in changes]
 
 
 def _expiring_counter(query: Query) -> Iterator[MetricSelector]:
-    # DogStatsD sends every event. Beside a bare reading, which sees the first event, the growth is a refinement.
+    # DogStatsD sends every event. A query that also reads the bare counter sees the first event, so it passes too.
     growing = list(patterns.under(patterns.CHANGES | {"changes"}, EVENTS, query))
     if query.language == "prometheus" and len(growing) == len(EVENTS.among(walk(query.tree))):
         yield from growing
@@ -102,6 +109,7 @@ KNOWLEDGE = Knowledge(
     metrics=r"nomad[._](?:\w{1,60}[._])?(?:client|nomad)[._]",
     intent=intent,
     spelling=job_label,
+    hcl_suffixes=(".nomad",),
     mistakes=(
         Mistake(
             id="nomad-total-percent",
@@ -132,7 +140,7 @@ KNOWLEDGE = Knowledge(
             "bytes and a node's reservations in MiB. The result is off by a core's speed, or a million times.",
             remedy="Use one unit on both sides.",
             find=partial(patterns.mixed_units, LEVELS),
-            correct=lambda *found: corrections.as_signal(*found) or edits.in_one_unit(LEVELS, *found),
+            correct=lambda *fault: corrections.as_signal(*fault) or edits.in_one_unit(LEVELS, *fault),
             wrong="nomad_client_allocs_cpu_total_percent / nomad_client_allocs_cpu_allocated",
             near_miss="nomad_client_allocated_memory * 1024 * 1024 / nomad_client_host_memory_total",
         ),

@@ -14,7 +14,7 @@ from allocgauge.packs.yarn.lint.known_names import ALL, AMOUNTS, NODES, RESOURCE
 from allocgauge.packs.yarn.lint.repeats import repeats
 from allocgauge.packs.yarn.signals import clusters, nodes, queues
 
-_RESOURCES = {one.name: one for one in facts.RESOURCES}
+_RESOURCES = {resource.name: resource for resource in facts.RESOURCES}
 _USE = ("allocated", "allocated + reserved", "used")
 _DEMAND = ("allocated + pending", "allocated + pending + reserved")
 _SIZE = ("allocated + available", "allocated + available + reserved", "total", "guarantee")
@@ -31,60 +31,64 @@ _ON_NODES = {
 }
 
 
-def _of_used_capacity(query: Query, reading: figures.Reading) -> Signal | None:
+def _of_used_capacity(query: Query, figure: figures.ParsedFigure) -> Signal | None:
     named = [_RESOURCES[name] for name, words in RESOURCE_WORDS.items() if query.says(words)]
-    if is_root(reading.series) and len(named) == 1:
+    if is_root(figure.series) and len(named) == 1:
         return clusters.ALLOCATED[named[0]]
-    if reading.form != "share":
+    if figure.form != "share":
         return None  # no signal is a queue's share of the cluster
     return queues.OF_GUARANTEE[named[0]] if len(named) == 1 else queues.DOMINANT
 
 
-def _of_nodes(reading: figures.Reading) -> Signal | None:
-    if reading.form in ("busy", "busy / allocated"):
+def _of_nodes(figure: figures.ParsedFigure) -> Signal | None:
+    if figure.form in ("busy", "busy / allocated"):
         return nodes.NODE_CPU
-    if reading.form == "mean / limit":
+    if figure.form == "mean / limit":
         return nodes.OF_ALLOCATION[facts.VCORES]
-    return nodes.NODE_ALLOCATED[_RESOURCES[reading.gauge.resource]] if reading.form in _IN_USE else None
+    return nodes.NODE_ALLOCATED[_RESOURCES[figure.gauge.resource]] if figure.form in _IN_USE else None
 
 
-def _available(one: facts.Resource, scope: Scope) -> Expr:
-    """What is reserved is not available either. Root's use has it, unless a partition's is withheld."""
-    size, allocated = (scope.roll_up(one.of(fact)) for fact in (facts.CLUSTER_SIZE, facts.CLUSTER_ALLOCATED))
-    used = scope.roll_up(one.of(facts.USED).where(queue="root"))
+def _available(resource: facts.Resource, scope: Scope) -> Expr:
+    """The cluster's size less its use, which includes reservations.
+
+    Root's use counts the reservations, unless some partition's use is withheld. So the larger of root's use and the
+    cluster's allocation is taken.
+    """
+    size, allocated = (scope.roll_up(resource.of(fact)) for fact in (facts.CLUSTER_SIZE, facts.CLUSTER_ALLOCATED))
+    used = scope.roll_up(resource.of(facts.USED).where(queue="root"))
     return size - ((used > allocated) | allocated)
 
 
-def _of_the_cluster(reading: figures.Reading) -> Signal | None:
-    if not (one := _RESOURCES.get(reading.gauge.resource)):
-        return clusters.PENDING_CONTAINERS if reading.form == "pending" else None
-    if reading.form in _IN_USE | _OF_MAXIMUM:
-        return clusters.ALLOCATED[one]
-    if reading.form in _DEMANDED:
-        return clusters.DEMANDED[one]
-    size, allocated, pending = map(one.of, (facts.CLUSTER_SIZE, facts.CLUSTER_ALLOCATED, facts.CLUSTER_PENDING))
+def _of_the_cluster(figure: figures.ParsedFigure) -> Signal | None:
+    if not (resource := _RESOURCES.get(figure.gauge.resource)):
+        return clusters.PENDING_CONTAINERS if figure.form == "pending" else None
+    if figure.form in _IN_USE | _OF_MAXIMUM:
+        return clusters.ALLOCATED[resource]
+    if figure.form in _DEMANDED:
+        return clusters.DEMANDED[resource]
+    size, allocated, pending = map(resource.of, (facts.CLUSTER_SIZE, facts.CLUSTER_ALLOCATED, facts.CLUSTER_PENDING))
     amounts: dict[str, Formula] = {
         "allocated": Total(allocated),
         "pending": Total(pending),
         "allocated + pending": Total(allocated + pending),
-        "available": Computed(facts.CLUSTER, partial(_available, one)),
+        "available": Computed(facts.CLUSTER, partial(_available, resource)),
         **dict.fromkeys((*_SIZE, "maximum"), Total(size)),
     }
     # These amounts are not among the pack's signals, so they have no id.
-    return Signal("", "", amounts[reading.form], "", "") if reading.form in amounts else None
+    return Signal("", "", amounts[figure.form], "", "") if figure.form in amounts else None
 
 
-def _signal(query: Query, reading: figures.Reading) -> Signal | None:
-    if reading.gauge.role == "share":
-        return None if reading.below else _of_used_capacity(query, reading)
-    if NODES.of(reading.series):
-        return _of_nodes(reading)
-    if is_root(reading.series) and not is_partitioned(reading.series):
-        return _of_the_cluster(reading)
-    one = _RESOURCES.get(reading.gauge.resource)
-    if one and reading.form in _IN_USE:
-        return queues.OF_GUARANTEE[one]
-    return queues.OF_MAXIMUM[one] if one and reading.form in _OF_MAXIMUM else None
+def _signal(query: Query, figure: figures.ParsedFigure) -> Signal | None:
+    if figure.gauge.role == "share":
+        return None if figure.below else _of_used_capacity(query, figure)
+    if NODES.of(figure.series):
+        return _of_nodes(figure)
+    if is_root(figure.series) and not is_partitioned(figure.series):
+        return _of_the_cluster(figure)
+    resource = _RESOURCES.get(figure.gauge.resource)
+    if resource and figure.form in _IN_USE:
+        return queues.OF_GUARANTEE[resource]
+    return queues.OF_MAXIMUM[resource] if resource and figure.form in _OF_MAXIMUM else None
 
 
 def as_signal(query: Query, series: MetricSelector) -> Node | None:
@@ -92,14 +96,14 @@ def as_signal(query: Query, series: MetricSelector) -> Node | None:
 
 
 def for_the_cluster(query: Query, series: MetricSelector) -> Node | None:
-    """Datadog has the cluster's amounts on the nodes."""
+    """Replaces root's totals by the cluster's. On Datadog, an amount outside a ratio becomes a sum over the nodes."""
     if query.language == "datadog" and not patterns.divides_by(AMOUNTS, query.tree):
         return from_the_nodes(query, series)
     return as_signal(query, series)
 
 
 def from_the_nodes(query: Query, series: MetricSelector) -> Node | None:
-    """Each of the stock check's totals in the query, as a sum over nodes."""
+    """Replaces each of the stock check's cluster totals in the query by a sum over the nodes."""
     tree = query.tree
     for total in patterns.read_in(AMOUNTS, query.tree):
         gauge, names = AMOUNTS.of(total), _ON_NODES.get(total.name.rpartition("_")[2])
@@ -115,24 +119,25 @@ def from_the_nodes(query: Query, series: MetricSelector) -> Node | None:
 
 
 def counted_once(query: Query, series: MetricSelector) -> Node:
-    above = next(above for each, above in patterns.aggregations(query.tree) if each is series)
+    """Adds the filters that keep a sum from counting any amount twice."""
+    above = next(above for candidate, above in patterns.aggregations(query.tree) if candidate is series)
     return swapped(query.tree, series, replace(series, filters=(*series.filters, *repeats(series, above))))
 
 
 def pending_in_capacity(query: Query) -> Iterator[tuple[Node, MetricSelector]]:
-    """Each sum that adds what is pending to a size, and the pending series."""
+    """Each sum that adds what is pending to a size, paired with its pending series."""
     for node in valued(query.tree):
-        added = [each for sign, each in patterns.addends(node) if sign > 0]
-        # Pending + allocated - available is a shortfall, and has nothing added that is room.
+        added = [term for sign, term in patterns.addends(node) if sign > 0]
+        # Pending + allocated - available is a shortfall. It passes, because neither room nor a size is added.
         if len(added) > 1 and patterns.read_in(AMOUNTS.playing("available", "size"), *added):
-            alone = (each for each in added if len(patterns.read_in(AMOUNTS, each)) == 1)
+            alone = (term for term in added if len(patterns.read_in(AMOUNTS, term)) == 1)
             yield from ((node, series) for series in patterns.read_in(AMOUNTS.playing("pending"), *alone))
 
 
 def without_pending(query: Query, series: MetricSelector) -> Node | None:
-    whole = next(node for node, each in pending_in_capacity(query) if each is series)
+    whole = next(node for node, pending in pending_in_capacity(query) if pending is series)
     path = path_to(series, whole)
-    term = next(each for _, each in patterns.addends(whole) if any(each is step for step in path))
+    term = next(addend for _, addend in patterns.addends(whole) if any(addend is step for step in path))
     match path_to(term, whole)[-2]:
         case Binary("+", left, right) as addition:
             return swapped(query.tree, addition, right if left is term else left)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from allocgauge.kit.lint.checks import Gauge, Gauges, Intent, Query, Settings
 from allocgauge.kit.lint.shape import VARIABLE, Filter, MetricSelector
-from allocgauge.packs.yarn.settings import YarnConfig
+from allocgauge.kit.settings.names import MetricNames
 
 # Wide enough for the names that copied jmx_exporter rules give, and for those on Datadog.
 _QUEUE = "(?:[a-z]*(?:queue|resourcemanager)[a-z]*?|yarnmetrics)"
@@ -19,7 +19,9 @@ _SHARES = (*_DOMINANT, "yarn.queue.vcores.of_guarantee", "yarn.queue.memory.of_g
 
 
 def _per_resource(role: str, stem: str, *figures: str, term: str = "") -> tuple[Gauge, Gauge]:
-    memory, vcores = (tuple(f"yarn.queue.{one}.{each}" for each in figures) for one in ("memory", "vcores"))
+    memory, vcores = (
+        tuple(f"yarn.queue.{resource}.{figure}" for figure in figures) for resource in ("memory", "vcores")
+    )
     return (
         Gauge(f"{_QUEUE}({stem}(mb|memory)|memory{stem})", "memory", "MB", role, memory, term),
         Gauge(f"{_QUEUE}({stem}(v|virtual)cores|vcores{stem})", "vcores", "vcores", role, vcores, term),
@@ -85,6 +87,7 @@ _DAEMON_LABELS = frozenset({"job", "instance", "hostname", "host"})
 
 
 def exporter_of(series: MetricSelector) -> str | None:
+    """The `exporter` setting that gives this metric's name, or None if none does."""
     if re.match("(partition_)?queue_metrics_|node_manager_metrics_|container_resource_", series.name):
         return "builtin"
     if re.fullmatch("hadoop_(resource|node)manager_[a-z]+", series.name, re.IGNORECASE):
@@ -102,16 +105,16 @@ def is_root(series: MetricSelector) -> bool:
     return childless or series.has("queue", "root") or series.name.startswith(("yarn.metrics.", "yarn.queue.root."))
 
 
-def intent(query: Query, series: MetricSelector, usual: Settings) -> Intent:
+def intent(query: Query, series: MetricSelector, file_settings: Settings) -> Intent:
     if query.language == "datadog":
         settings = {"source": "openmetrics" if series.name.startswith(OUR_AGENT) else "agent-check"}
     else:
         settings = {"exporter": exporter} if (exporter := exporter_of(series)) else {}
     signals, gauge = ALL.signals_for(series), NODES.of(series)
-    if whole := is_root(series):
+    if of_root := is_root(series):
         signals = tuple(dict.fromkeys(map(_for_cluster, signals)))
     of_nodes = ("node",) if gauge and gauge.role in ("busy", "node") else ("container",)
-    of_queues = ("partition",) * is_partitioned(series) + ("queue",) * (not whole)
+    of_queues = ("partition",) * is_partitioned(series) + ("queue",) * (not of_root)
     return Intent(
         signals=signals,
         settings=settings,
@@ -120,13 +123,13 @@ def intent(query: Query, series: MetricSelector, usual: Settings) -> Intent:
         members=of_nodes if gauge else of_queues,
         described_by=("node",) if gauge else (),
         partial=frozenset() if gauge else _DAEMON_LABELS,
-        implied=frozenset({"context", *_implied_beans(series), *(_QUEUE_LABELS if whole else ())}),
+        implied=frozenset({"context", *_implied_beans(series), *(_QUEUE_LABELS if of_root else ())}),
         note="" if settings else "This metric's name is from no exporter that allocgauge reads.",
     )
 
 
 def _implied_beans(series: MetricSelector) -> list[str]:
-    """One user's or one container's bean is not what the signals read by themselves."""
+    """The labels that the signals filter by themselves. A filter for one user or one container must be kept."""
     one_container = (series.value_of("name") or "").startswith("ContainerResource_container")
     return ["name"] * (not one_container) + ["user"] * (not series.value_of("user"))
 
@@ -138,37 +141,39 @@ def _for_cluster(signal: str) -> str:
     return f"yarn.cluster.{resource.replace('dominant', 'memory')}.{'demanded' if figure == 'pending' else 'allocated'}"
 
 
-def _from_root(one: Filter) -> Filter:
-    """The stock check's `queue_name` is a child of root. By its short name alone, it might be a grandchild."""
-    is_a_child = (one.label, one.op) == ("queue_name", "=") and not VARIABLE.search(one.value)
-    return replace(one, value=f"root.{one.value}") if is_a_child else one
+def _from_root(matcher: Filter) -> Filter:
+    """Turns the stock check's `queue_name:a` into the path `root.a`. The name alone might also match a grandchild."""
+    is_a_child = (matcher.label, matcher.op) == ("queue_name", "=") and not VARIABLE.search(matcher.value)
+    return replace(matcher, value=f"root.{matcher.value}") if is_a_child else matcher
 
 
 def _joined_path(filters: tuple[Filter, ...]) -> tuple[Filter, ...]:
-    """jmx_exporter splits a queue's path over labels. The signals take it whole."""
-    own = [each for each in filters if each.label in PATH]
-    rest = tuple(each for each in filters if each.label not in ("q0", *PATH))
-    named = {each.label: each for each in own if each.selects and each.value}
-    # What leaves out some names cannot be said of the whole path, and stays as it is.
-    rest += tuple(each for each in own if each.op.startswith("!") and each.value)
-    present = [each.label for each in own if each.label in named or (each.op, each.value) in (("!=", ""), ("=~", ".+"))]
+    """Joins jmx_exporter's filters on the steps of a path into one: `q1="a", q2="b"` becomes `queue="root.a.b"`."""
+    on_path = [matcher for matcher in filters if matcher.label in PATH]
+    rest = tuple(matcher for matcher in filters if matcher.label not in ("q0", *PATH))
+    named = {matcher.label: matcher for matcher in on_path if matcher.selects and matcher.value}
+    # A filter that excludes some names has no equivalent on the whole path, so it stays as it is.
+    rest += tuple(matcher for matcher in on_path if matcher.op.startswith("!") and matcher.value)
+    present = [
+        matcher.label
+        for matcher in on_path
+        if matcher.label in named or (matcher.op, matcher.value) in (("!=", ""), ("=~", ".+"))
+    ]
     if not present:
         return rest
     deepest = max(present, key=PATH.index)
     labels = (deepest,) if deepest == "child_queue" else PATH[: PATH.index(deepest) + 1]
     steps = [named.get(label) for label in labels]
-    if all(each and each.op == "=" for each in steps):
-        op, path = "=", ".".join(["root", *(each.value for each in steps if each)])
+    if all(step and step.op == "=" for step in steps):
+        op, path = "=", ".".join(["root", *(step.value for step in steps if step)])
     else:
-        op, path = "=~", "[.]".join(["root", *(f"({each.value})" if each else "[^.]+" for each in steps)])
-        if not (steps[-1] or any(each.op == "=" and not each.value for each in own)):
+        op, path = "=~", "[.]".join(["root", *(f"({step.value})" if step else "[^.]+" for step in steps)])
+        if not (steps[-1] or any(matcher.op == "=" and not matcher.value for matcher in on_path)):
             path += "([.].+)?"
-    return (*rest, Filter("queue", op, path, ", ".join(each.text for each in own)))
+    return (*rest, Filter("queue", op, path, ", ".join(matcher.text for matcher in on_path)))
 
 
-def usual(config: YarnConfig) -> Settings:
+def closest_exporter(names: MetricNames) -> Settings:
     """A renamed source is checked as the exporter that lays a queue's path out in the same way."""
-    steps = config.yarn.prometheus.names.labels.get("queue")
-    return (
-        {"exporter": "jmx" if len(steps) > 1 else "builtin"} if steps and config.yarn.prometheus.names.metrics else {}
-    )
+    steps = names.labels.get("queue")
+    return {"exporter": "jmx" if len(steps) > 1 else "builtin"} if steps and names.metrics else {}

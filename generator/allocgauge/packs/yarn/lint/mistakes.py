@@ -25,10 +25,10 @@ from allocgauge.packs.yarn.lint.known_names import (
     NODES,
     RESOURCE_WORDS,
     USED_CAPACITY,
+    closest_exporter,
     intent,
     is_partitioned,
     is_root,
-    usual,
 )
 from allocgauge.packs.yarn.lint.repeats import repeats
 
@@ -41,27 +41,27 @@ _WITH_A_UNIT = Gauges(tuple(gauge for gauge in ALL.members if gauge.role != "bus
 
 
 def _used_capacity(query: Query) -> list[MetricSelector]:
-    if not (found := patterns.read_in(USED_CAPACITY, query.tree)):
+    if not (shares := patterns.read_in(USED_CAPACITY, query.tree)):
         return []
     if patterns.read_in(AMOUNTS, query.tree):
-        # Times one amount, it is taken for that resource's share. Among more, it is a cross-check or a fallback.
-        return found if len(AMOUNTS.among(walk(query.tree))) == 1 else []
-    # As a share of the whole partition it is sound: that of whichever resource leads.
-    sound = all("absolute" in each.name.lower() or "root" in each.name for each in found)
+        # With one amount, it is taken for that resource's share. With several, it is a cross-check or a fallback.
+        return shares if len(AMOUNTS.among(walk(query.tree))) == 1 else []
+    # As a share of the whole partition, the figure is sound: it is the dominant resource's share.
+    sound = all("absolute" in series.name.lower() or "root" in series.name for series in shares)
     declared = (sound or query.says("used ?capacity")) and not any(map(query.says, RESOURCE_WORDS.values()))
-    # Datadog's stock check has root's capacity only to tell absolute capacities by, under which the figure is far off.
+    # A query reads root's capacity from the stock check only to rule out absolute capacities, where this is far off.
     guarded = any(
         isinstance(node, MetricSelector) and node.name == "yarn.queue.root.capacity" for node in walk(query.tree)
     )
-    return [] if declared or guarded or patterns.beside_a_ratio(AMOUNTS, query) else found
+    return [] if declared or guarded or patterns.beside_a_ratio(AMOUNTS, query) else shares
 
 
 def _available_as_headroom(query: Query) -> Iterator[MetricSelector]:
-    # The sum is a partition's size at root, and a queue's guarantee for as long as something is available.
-    guarded = {(each.name, each.filters) for each in _above_zero(query)}
+    # Allocated + available is right at root, as the partition's size, and behind `available > 0`, as the guarantee.
+    guarded = {(series.name, series.filters) for series in _above_zero(query)}
     for product in patterns.products(query.tree):
         available = patterns.read_in(AMOUNTS.playing("available"), *product.below)
-        if any(not is_root(each) and (each.name, each.filters) not in guarded for each in available):
+        if any(not is_root(series) and (series.name, series.filters) not in guarded for series in available):
             yield from patterns.read_in(_DRIFTING, *product.below)
     yield from patterns.used_over_free(ALL.playing("allocated"), ALL.playing("available"), query)
 
@@ -78,9 +78,11 @@ def _above_zero(query: Query) -> Iterator[MetricSelector]:
 
 
 def _double_counting(query: Query) -> Iterator[MetricSelector]:
-    found = [each for each, above in patterns.aggregations(query.tree) if _REPEATED.of(each) and repeats(each, above)]
-    narrowed = patterns.read_in(_REPEATED, *_joined(query)) if found else []
-    return (each for each in found if each not in narrowed)
+    repeated = [
+        series for series, above in patterns.aggregations(query.tree) if _REPEATED.of(series) and repeats(series, above)
+    ]
+    narrowed = patterns.read_in(_REPEATED, *_joined(query)) if repeated else []
+    return (series for series in repeated if series not in narrowed)
 
 
 def _joined(query: Query) -> Iterator[Node]:
@@ -95,24 +97,24 @@ def _joined(query: Query) -> Iterator[Node]:
 
 
 def _root_as_cluster(query: Query) -> Iterator[MetricSelector]:
-    found = patterns.read_in(AMOUNTS, query.tree)
+    amounts = patterns.read_in(AMOUNTS, query.tree)
     everything = series_in(query.tree)
-    if query.says(_OF_ROOT) or any(is_partitioned(each) or not is_root(each) for each in everything):
+    if query.says(_OF_ROOT) or any(is_partitioned(series) or not is_root(series) for series in everything):
         return
-    titled = query.says(r"\bcluster\b") and not any("containers" in each.name.lower() for each in found)
+    titled = query.says(r"\bcluster\b") and not any("containers" in series.name.lower() for series in amounts)
     if titled or query.scales or patterns.divides_by(AMOUNTS, query.tree):
-        yield from found
+        yield from amounts
 
 
 def _drifting_totals(query: Query) -> list[MetricSelector]:
-    # With other metrics, it is a cross-check. Under a cluster's title or in a ratio, root's totals are flagged already.
-    if not all(each.name.startswith("yarn.metrics.") for each in series_in(query.tree)):
+    # With other metrics, it is a cross-check. Under a cluster's title or in a ratio, yarn-root-as-cluster reports it.
+    if not all(series.name.startswith("yarn.metrics.") for series in series_in(query.tree)):
         return []
     if query.says(_OF_ROOT) or any(_root_as_cluster(query)):
         return []
     with_a_total = patterns.read_in(AMOUNTS.playing("total"), query.tree, *query.beside)
-    found = patterns.read_in(AMOUNTS.playing("allocated", "total"), query.tree)
-    amounts = [each for each in found if "containers" not in each.name]
+    totals = patterns.read_in(AMOUNTS.playing("allocated", "total"), query.tree)
+    amounts = [series for series in totals if "containers" not in series.name]
     return amounts if with_a_total or query.says("utili[sz]ation|usage") else []
 
 
@@ -125,7 +127,7 @@ def _busy_cores(query: Query) -> Iterator[MetricSelector]:
     products = list(patterns.products(query.tree))
     if any(product.below or product.converts for product in products):
         return
-    limits = [e.right for e in valued(query.tree) if isinstance(e, Binary) and e.op in COMPARISONS]
+    limits = [node.right for node in valued(query.tree) if isinstance(node, Binary) and node.op in COMPARISONS]
     if (
         "percent" in query.unit
         or query.says("%|percent")
@@ -137,7 +139,7 @@ def _busy_cores(query: Query) -> Iterator[MetricSelector]:
 
 def _mean_of_ratios(query: Query) -> Iterator[MetricSelector]:
     members = (("queue",), ("q1",), ("child_queue",))
-    yield from (each for each in patterns.mean_of_ratios(AMOUNTS, members, query) if not is_root(each))
+    yield from (series for series in patterns.mean_of_ratios(AMOUNTS, members, query) if not is_root(series))
     yield from patterns.mean_of_ratios(NODES, (("instance",), ("hostname",), ("containerresource",), ("name",)), query)
 
 
@@ -146,7 +148,7 @@ KNOWLEDGE = Knowledge(
     metrics=r"yarn\.(?:metrics|queue|node|apps)\.|hadoop_(?:resource|node)manager_|(?:queue|node_manager)_metrics_"
     r"|yarn_(?:resourcemanager|nodemanager|queue|cluster|partition|node)_",
     intent=intent,
-    usual=usual,
+    closest_exporter=closest_exporter,
     mistakes=(
         Mistake(
             id="yarn-used-capacity",
@@ -233,7 +235,7 @@ KNOWLEDGE = Knowledge(
             "core, and are given vcores. The result is off by a thousand, or means nothing.",
             remedy="Use one resource and one unit on both sides.",
             find=partial(patterns.mixed_units, AMOUNTS | NODES),
-            correct=lambda *found: corrections.as_signal(*found) or edits.in_one_unit(AMOUNTS | NODES, *found),
+            correct=lambda *fault: corrections.as_signal(*fault) or edits.in_one_unit(AMOUNTS | NODES, *fault),
             wrong="Hadoop_NodeManager_PCpuUsagePercentAvgPercents / Hadoop_NodeManager_vCoreLimit",
             near_miss="Hadoop_NodeManager_MilliVcoreUsageAvgMilliVcores / (10 * Hadoop_NodeManager_vCoreLimit)",
         ),
@@ -243,7 +245,7 @@ KNOWLEDGE = Knowledge(
             consequence="Small queues, nodes and containers count for as much as large ones.",
             remedy="Sum each side, and divide last.",
             find=_mean_of_ratios,
-            correct=lambda *found: corrections.as_signal(*found) or edits.ratio_of_sums(*found),
+            correct=lambda *fault: corrections.as_signal(*fault) or edits.ratio_of_sums(*fault),
             wrong="avg(Hadoop_NodeManager_ContainerCpuUtilization / Hadoop_NodeManager_AllocatedVCores)",
             near_miss="sum(Hadoop_NodeManager_ContainerCpuUtilization) / sum(Hadoop_NodeManager_AllocatedVCores)",
         ),

@@ -1,4 +1,4 @@
-"""YARN repeats every amount in each ancestor, each user's bean and the partition family. Which sums count it twice?"""
+"""Finds sums that count an amount twice. YARN repeats it in each ancestor, user's bean and the partition family."""
 
 import re
 
@@ -6,9 +6,9 @@ from allocgauge.kit.lint import patterns
 from allocgauge.kit.lint.shape import VARIABLE, Aggregation, Filter, MetricSelector
 from allocgauge.packs.yarn.lint.known_names import OUR_AGENT, PATH, STOCK_LEVELS, exporter_of
 
-# A sum by deeper steps than these is taken to have reached the leaves.
+# A sum that names all of these steps is assumed to have reached the leaf queues.
 _STEPS = PATH[:3]
-# A plain start, then anything: it takes in a queue's descendants with it.
+# A literal prefix and then a wildcard, such as `root.a.*`. It matches a queue's descendants too.
 _SUBTREE = re.compile(r"([\w.-]*)\.\*|(|root|[\w.-]+\.)\.\+")
 _LIST = re.compile(r"[\w.|-]{1,5000}")
 
@@ -20,29 +20,29 @@ def repeats(series: MetricSelector, above: tuple[Aggregation, ...]) -> list[Filt
     if series.name.startswith(("yarn.queue.", OUR_AGENT)):
         stock = series.name.startswith("yarn.queue.")
         levels, (key, value) = (STOCK_LEVELS, ("queue_name", "*")) if stock else (("queue",), ("queue", "root"))
-        narrowed = any(level in each.text for level in levels for each in series.filters)
+        narrowed = any(level in matcher.text for level in levels for matcher in series.filters)
         repeated = patterns.summed_over(levels, above) and not narrowed
         return [Filter(key, "=", value, f"{key}:{value}")] if repeated and ".root." not in series.name else []
     if not (exporter := exporter_of(series)):
         return []
-    filtered = {each.label for each in series.filters if each.value != ".*"}
+    filtered = {matcher.label for matcher in series.filters if matcher.value != ".*"}
     beans = {"user": ""} if exporter == "builtin" else {"name": "QueueMetrics", "user": ""}
     lacking = [Filter.matcher(label, "=", value) for label, value in beans.items() if label not in filtered]
     lacking += _one_level_of_paths(series) if exporter == "builtin" else _one_level_of_steps(series, above)
-    return [each for each in lacking if patterns.summed_over([each.label], above)]
+    return [matcher for matcher in lacking if patterns.summed_over([matcher.label], above)]
 
 
 def _one_level_of_paths(series: MetricSelector) -> list[Filter]:
-    """`/prom` has the whole path in one label."""
-    depth, filters = 0, [each for each in series.filters if each.label == "queue"]
-    if any(each.op in ("=", "!~") or VARIABLE.search(each.value) for each in filters):
+    """The filters that leave one level of queues on `/prom`, which has the whole path in one label."""
+    depth, filters = 0, [matcher for matcher in series.filters if matcher.label == "queue"]
+    if any(matcher.op in ("=", "!~") or VARIABLE.search(matcher.value) for matcher in filters):
         return []
-    for one in filters:
-        plain = re.sub(r"\\\.|\[\.\]", ".", one.value)
-        if one.op == "!=":
-            depth = max(depth, one.value == "root")
-        elif found := _SUBTREE.fullmatch(plain):
-            depth = max(depth, (found[1] or found[2] or "").count("."), found[2] == "root")
+    for matcher in filters:
+        plain = re.sub(r"\\\.|\[\.\]", ".", matcher.value)
+        if matcher.op == "!=":
+            depth = max(depth, matcher.value == "root")
+        elif subtree := _SUBTREE.fullmatch(plain):
+            depth = max(depth, (subtree[1] or subtree[2] or "").count("."), subtree[2] == "root")
         else:
             listed = set(plain.split("|")) if _LIST.fullmatch(plain) else set()
             inside = sorted(name for name in listed if listed & set(_ancestors(name)))
@@ -57,12 +57,15 @@ def _ancestors(path: str) -> list[str]:
 
 
 def _one_level_of_steps(series: MetricSelector, above: tuple[Aggregation, ...]) -> list[Filter]:
-    """jmx_exporter has a label for each step. A sum must stop below the deepest that it names."""
-    grouped = {label for each in above if not each.without for label in each.labels}
+    """The filters that leave one level of queues on jmx_exporter, which has a label for each step of the path.
+
+    The step below the deepest that the query names must be empty: a sum by `q1` needs `q2=""`.
+    """
+    grouped = {label for aggregation in above if not aggregation.without for label in aggregation.labels}
     if "queue" in grouped:
         return []  # the steps have been joined
-    ends = {each.label for each in series.filters if _is_empty(each)}
-    named = grouped | {each.label for each in series.filters if each.value != ".*" and not _is_empty(each)}
+    ends = {matcher.label for matcher in series.filters if _is_empty(matcher)}
+    named = grouped | {matcher.label for matcher in series.filters if matcher.value != ".*" and not _is_empty(matcher)}
     depth = max((PATH.index(label) + 1 for label in named - ends if label in PATH), default=0)
     for step in _STEPS[depth:]:
         if step in ends:
@@ -72,5 +75,5 @@ def _one_level_of_steps(series: MetricSelector, above: tuple[Aggregation, ...]) 
     return []
 
 
-def _is_empty(one: Filter) -> bool:
-    return (one.op, one.value) in (("=", ""), ("=~", ""), ("=~", "^$"), ("!~", ".+"))
+def _is_empty(matcher: Filter) -> bool:
+    return (matcher.op, matcher.value) in (("=", ""), ("=~", ""), ("=~", "^$"), ("!~", ".+"))

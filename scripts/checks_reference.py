@@ -1,4 +1,4 @@
-"""The reference of checks, from their declarations."""
+"""The reference page of lint's checks, from their declarations."""
 
 from collections.abc import Iterable
 
@@ -23,7 +23,7 @@ def markdown(packs: Iterable[Pack]) -> str:
 
 
 def _table(checks: Iterable[Check]) -> str:
-    rows = (f"| `{each.id}` | {each.summary} | {each.consequence} | {each.remedy} |" for each in checks)
+    rows = (f"| `{check.id}` | {check.summary} | {check.consequence} | {check.remedy} |" for check in checks)
     return "\n".join(["| id | problem | effect | remedy |", "|---|---|---|---|", *rows])
 
 
