@@ -5,10 +5,9 @@ from pathlib import Path
 from allocgauge.api import parse_config
 from allocgauge.build import build
 from allocgauge.documents import Document
-from allocgauge.lint import reference as lint_reference
 from allocgauge.output import Folder
 from allocgauge.plugins import installed_packs
-from scripts import datadog_coverage, references
+from scripts import checks_reference, datadog_coverage, references
 from scripts.config_schema import config_schema
 
 ROOT = Path(__file__).parents[1]
@@ -28,7 +27,7 @@ def reference_documents():
         Document("docs/reference/findings.md", references.findings_page()),
         Document("docs/reference/config.md", references.config_page()),
         Document("docs/reference/datadog-coverage.md", datadog_coverage.page()),
-        Document("docs/reference/checks.md", lint_reference.markdown(installed_packs())),
+        Document("docs/reference/checks.md", checks_reference.markdown(installed_packs())),
     ]
 
 

@@ -73,7 +73,7 @@ def _allocated_over_total(query: Query) -> list[MetricSelector]:
     return patterns.read_in(CPUS.playing("allocated"), query.tree) if over_total else []
 
 
-def _signal_meant(query: Query, reading: figures.Reading) -> Signal | None:
+def _signal_meant(query: Query, reading: figures.ParsedFigure) -> Signal | None:
     return CPUS_OF_USABLE if reading.form == "allocated / total" else None
 
 

@@ -98,8 +98,8 @@ def test_a_standby_deep_queues_and_reservations_are_left_alone(on, found, captur
 
 
 def test_capacities_that_are_wrongly_called_relative_are_a_fault(on, found):
-    assert found("yarn", on(HA), {"capacities": "relative"}) == {}
-    assert found("yarn", on(yarn_scrape("absolute")), {"capacities": "relative"})["capacities"].state == FAULT
+    assert found("yarn", on(HA), {"kind": {"capacities": "relative"}}) == {}
+    assert found("yarn", on(yarn_scrape("absolute")), {"kind": {"capacities": "relative"}})["capacities"].state == FAULT
 
 
 @pytest.mark.parametrize(

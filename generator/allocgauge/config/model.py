@@ -7,7 +7,6 @@ from pydantic import BaseModel, Field, create_model, model_validator
 
 from allocgauge.config.alerts import AlertSettings, Override
 from allocgauge.config.delivery import Delivery
-from allocgauge.config.lint import LintSettings
 from allocgauge.config.teams import Owned, Team, TeamName
 from allocgauge.errors import UsageError, nearest
 from allocgauge.kit.settings.fields import Names, NamesOrEmpty, Seconds, Url, matching
@@ -25,6 +24,13 @@ class Links(Section):
     """Grafana's address. Without it, alerts link to their dashboards by path alone."""
     runbooks: Url | None = None
     """Where the generated `runbooks` folder can be read. Without it, alerts name the file."""
+
+
+class LintSettings(Section):
+    waive: Names = ()
+    """Checks not to report: an id, or `ID:PATTERN` for matching files and folders only."""
+    exclude: Names = ()
+    """Patterns for files and folders not to read, such as `charts/*/templates`."""
 
 
 class Config(PackConfig):

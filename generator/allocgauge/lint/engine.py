@@ -10,7 +10,7 @@ from allocgauge.errors import UsageError
 from allocgauge.kit.lint.checks import Check, Knowledge, Query
 from allocgauge.kit.lint.shape import VARIABLE, Unknown, Unparsed, series_in, walk
 from allocgauge.lint import files, structure, templates
-from allocgauge.lint.catalogue import Waiver, knowledge_of
+from allocgauge.lint.catalogue import Waiver, hcl_suffixes, knowledge_of
 from allocgauge.lint.fixes import Corrector, Fix, mistakes_in
 from allocgauge.lint.items import Flaw, Identity, Item, Unread
 from allocgauge.lint.renaming import Renaming
@@ -58,7 +58,7 @@ def lint(paths: Sequence[Path], config: Config, waive: Sequence[str] = (), exclu
     def folder_unread(error: OSError) -> None:
         errors.append(Notice(Path(error.filename), 0, str(error.strerror)))
 
-    for file in files.find(paths, [*config.lint.exclude, *exclude], folder_unread):
+    for file in files.find(paths, hcl_suffixes(config.packs), [*config.lint.exclude, *exclude], folder_unread):
         try:
             run.check(file, {waiver.check for waiver in waivers if files.matches(file.path, waiver.pattern)})
         except Exception as error:  # the files are anyone's, and a pack may be too
@@ -77,10 +77,10 @@ class _Run:
         mentions = ["allocgauge", *(knowledge.mentions for knowledge, _ in self._packs), *own_names]
         metrics = [*(knowledge.metrics for knowledge, _ in self._packs), *own_names]
         self._interest = files.Interest(*(re.compile("|".join(each), re.IGNORECASE) for each in (mentions, metrics)))
-        self._reader = files.Reader(self._interest)
+        self._reader = files.Reader(self._interest, hcl_suffixes(config.packs))
         self._owners: dict[str, tuple[Path, Identity]] = {}
 
-    def check(self, file: files.File, waived: set[str]) -> None:
+    def check(self, file: files.InputFile, waived: set[str]) -> None:
         path, report = file.path, self.report
         items = [item for item in self._reader.read(file) if not self._is_beside_the_point(item)]
         queries = []

@@ -88,7 +88,6 @@ class PrometheusSource:
     given: Mapping[Given, Sequence[tuple[Mapping[str, str], float]]] = field(default_factory=dict)
     facts: Mapping[Fact, Expr] = field(default_factory=dict)  # the formula of each; one not here has no series
     declared: Mapping[Trait, bool] = field(default_factory=dict)  # what the config says of the clusters
-    records: tuple[Named, ...] = ()  # to be recorded even if no signal reads them
     naming_labels: tuple[str, ...] = ()  # labels that hold a part of a metric's name, and so are ignored in a match
     stand_ins: Mapping[Metric, Expr] = field(default_factory=dict)  # for metrics that the exporter leaves out
     id: str = ""  # for the steps of an alert that suit only this source

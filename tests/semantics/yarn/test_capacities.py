@@ -1,4 +1,4 @@
-"""`yarn.prometheus.capacities`, which settles what the queries would otherwise find out from every queue."""
+"""`yarn.prometheus.kind.capacities`, which settles what the queries would otherwise find out from every queue."""
 
 import pytest
 
@@ -10,7 +10,9 @@ FIGURES = ("vcores.of_guarantee", "memory.of_guarantee", "dominant.of_guarantee"
 
 
 def config(capacities):
-    return configured(scrape_interval="15s", yarn={"prometheus": {"exporter": "jmx", "capacities": capacities}})
+    return configured(
+        scrape_interval="15s", yarn={"prometheus": {"exporter": "jmx", "kind": {"capacities": capacities}}}
+    )
 
 
 @pytest.fixture
@@ -29,7 +31,7 @@ def told(prometheus, recorded):
 def test_the_truth_changes_no_figure(told, capacities, capture):
     settled, detected = (
         [figures.by(f"queue.{name}", "queue") for name in FIGURES]
-        for figures in (told(capacities, jmx(capture)), told("detect", jmx(capture)))
+        for figures in (told(capacities, jmx(capture)), told(None, jmx(capture)))
     )
     assert any(detected)
     assert settled == detected
@@ -38,5 +40,5 @@ def test_the_truth_changes_no_figure(told, capacities, capture):
 def test_absolute_withholds_what_detection_gets_wrong(told):
     """root.a holds 5 of its 10 vcores, and its gauge says 50."""
     scrape = with_fractions_that_add_up(changed(OVERDRAWN, "root.b", AvailableVCores=0, AvailableMB=0))
-    assert told("detect", scrape).of_guarantee("root.a") == about(10, 120)
+    assert told(None, scrape).of_guarantee("root.a") == about(10, 120)
     assert told("absolute", scrape).of_guarantee("root.a") == (WITHHELD, WITHHELD)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.semantics.yarn.kinds import ABSOLUTE, FAIR, LABELS, MEMORY_ONLY, OF_CAPTURE, OLD, RELATIVE
 from tests.semantics.yarn.telemetry import WITHHELD, Figures, about, as_old_release, changed, jmx
-from tests.support.packs import configured, pack_named, promql, recording_rules
+from tests.support.packs import configured, pack_named, recording_rules
 
 SIGNALS = [one for one in pack_named("yarn").signals if "rm" in one.formula.dims or "node" not in one.formula.dims]
 
@@ -93,17 +93,6 @@ def test_a_declared_kind_needs_fewer_rules_and_keeps_the_facts():
     assert not [name for name in names(RELATIVE) if "last_seen" in name]
 
 
-@pytest.mark.parametrize("capacities", ["relative", "absolute"])
-def test_the_older_key_means_the_same(capacities):
-    older, newer = (
-        configured(yarn={"prometheus": keys})
-        for keys in ({"capacities": capacities}, {"kind": {"capacities": capacities}})
-    )
-    assert promql("yarn.queue.dominant.of_guarantee", older) == promql("yarn.queue.dominant.of_guarantee", newer)
-    has_record = "rm:yarn_capacities:absolute" in {rule["record"] for rule in recording_rules("yarn", older)}
-    assert has_record == (capacities == "absolute")
-
-
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
@@ -111,7 +100,6 @@ def test_the_older_key_means_the_same(capacities):
         ("kind: {scheduler: fifo}", "kind.scheduler"),
         ("kind: {release: 3.4}", "valid: current, old"),
         ("kind: {labels: true}", "node_labels"),
-        ("kind: {capacities: absolute}, capacities: relative", "capacities: kind.capacities says absolute"),
     ],
 )
 def test_a_kind_that_cannot_be_is_refused(cli, keys, cause):

@@ -23,7 +23,6 @@ def records(pack: Pack, dialect: PromQL, wanted: Iterable[str] | None = None) ->
     dialect = dialect.reading_records
     trees = [signal.formula.build(scope_of(signal, signal.defaults)) for signal in pack.signals]
     if wanted is None:
-        trees += dialect.source.records
         wanted = (name for tree in trees for name in dialect.records_read_by(tree))
     parts: dict[str, Named] = {}
     for node in dialect.nodes(trees):

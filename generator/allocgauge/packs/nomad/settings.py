@@ -17,6 +17,9 @@ class NomadNames(MetricNames):
     keys = tuple(metric.name for metric in METRICS)
     dims = tuple(LABELS)
 
+    spelling: Literal["same", "lower", "snake", "hadoop-snake"] | None = None
+    """Has no effect, since Nomad's names are already in lower case."""
+
 
 class NomadSource(PrometheusSettings):
     job_label: LabelName = "exported_job"

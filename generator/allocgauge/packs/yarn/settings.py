@@ -1,5 +1,7 @@
 """The config's `yarn` section."""
 
+import re
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
@@ -13,6 +15,14 @@ from allocgauge.kit.settings.pack import MAX_SOURCES, PackConfig, PackSettings, 
 from allocgauge.kit.settings.section import InvalidKey, Section
 from allocgauge.model.exporter import DEFAULT_ADDRESS
 from allocgauge.packs.yarn.sources.gauges.metrics import ALL, key_of
+
+# By the value of `names.spelling`: how an exporter writes a name that Hadoop has in CamelCase.
+SPELLINGS: Mapping[str, Callable[[str], str]] = {
+    "same": lambda name: name,
+    "lower": str.lower,
+    "snake": lambda name: re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower(),
+    "hadoop-snake": lambda name: re.sub(r"(?<=[^A-Z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower(),
+}
 
 
 class ClusterKind(Section):
@@ -41,12 +51,17 @@ class YarnNames(MetricNames):
     dims = ("queue", "partition", "user", "node", "rm")
     paths = ("queue",)
 
+    spelling: Literal["same", "lower", "snake", "hadoop-snake"] | None = None
+    """How a name spells `AllocatedVCores`: as it is, `allocatedvcores`, `allocated_vcores` or `allocated_v_cores`."""
     fall_through: bool = False
     """Queues that the renaming rules miss keep jmx_exporter's default names, as on EMR. Read both, which makes inline
     queries about four times as long."""
     missing: tuple[Literal["Reserved", "NumActiveNMs"], ...] = ()
     """Gauges that the exporter leaves out. Without `Reserved`, a queue's use leaves out reservations. Without
     `NumActiveNMs`, the root queue shows which ResourceManager is active. `doctor` still reports a fault."""
+
+    def in_exporters_case(self, part: str) -> str:
+        return SPELLINGS[self.spelling or "same"](part)
 
 
 # Earlier releases had the key `capacities` beside `kind`, with these values.

@@ -25,7 +25,7 @@ _USUAL_DIMS = ("namespace", "job")
 
 @dataclass(frozen=True)
 class _Resource:
-    of_nodes: nodes.Resource
+    of_nodes: nodes.NodeResource
     unit: str
     used: Metric
     reserved: Metric

@@ -5,26 +5,26 @@ from allocgauge.model.diagnosis import Comparison, Usual
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.signals import clusters, nodes, queues
 from allocgauge.packs.yarn.sources.gauges import metrics as m
-from allocgauge.packs.yarn.sources.gauges.metrics import Resource
+from allocgauge.packs.yarn.sources.gauges.metrics import ResourceGauges
 from allocgauge.packs.yarn.sources.gauges.nodemanagers import latest
 from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE
 from allocgauge.packs.yarn.sources.gauges.shapes import at_root, default_partition, every_partition
 
 
-def _of_gauge(resource: Resource, gauge: Expr) -> Ratio:
+def _of_gauge(resource: ResourceGauges, gauge: Expr) -> Ratio:
     return Ratio.together(
         default_partition(resource.default.allocated.only(ACTIVE)), default_partition(gauge.only(ACTIVE))
     )
 
 
-def _of_room(resource: Resource) -> Ratio:
+def _of_room(resource: ResourceGauges) -> Ratio:
     """What is left to do where YARN publishes no UsedCapacity: under the Fair Scheduler, and in labelled partitions."""
     default, partitioned = resource.default, resource.partitioned
     allocated = every_partition(default.allocated.unless(m.USED_CAPACITY), partitioned.allocated).only(ACTIVE)
     return Ratio.together(allocated, allocated + every_partition(default.available, partitioned.available))
 
 
-def _of_guarantee(one: facts.Resource, resource: Resource) -> Comparison:
+def _of_guarantee(one: facts.Resource, resource: ResourceGauges) -> Comparison:
     gauge = resource.guaranteed
     usual = (
         Usual("YARN shows"),
@@ -34,7 +34,7 @@ def _of_guarantee(one: facts.Resource, resource: Resource) -> Comparison:
     return Comparison(queues.OF_GUARANTEE[one], queues.QUEUE, usual)
 
 
-def _of_maximum(one: facts.Resource, resource: Resource) -> Comparison:
+def _of_maximum(one: facts.Resource, resource: ResourceGauges) -> Comparison:
     usual = (
         Usual(f"Allocated / {gauge.name} gives", _of_gauge(resource, gauge))
         for gauge in (resource.max_capacity, resource.max_share)

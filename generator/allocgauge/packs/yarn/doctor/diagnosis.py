@@ -18,7 +18,7 @@ from allocgauge.packs.yarn.doctor.absences import (
 )
 from allocgauge.packs.yarn.doctor.comparisons import COMPARISONS
 from allocgauge.packs.yarn.signals import trust
-from allocgauge.packs.yarn.sources.datadog import custom_metrics
+from allocgauge.packs.yarn.sources.datadog import estimate_custom_metrics
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.drift import DRIFTED
 from allocgauge.packs.yarn.sources.gauges.kinds import DECLARATIONS
@@ -173,7 +173,7 @@ _OF_REST = Diagnosis(
     together=rest.TOGETHER,
     causes=rest.CAUSES,
     comparisons=tuple(replace(one, usual=()) for one in COMPARISONS if one.signal.id not in LACKING),
-    custom_metrics=custom_metrics.estimate,
+    custom_metrics=estimate_custom_metrics,
 )
 
 DIAGNOSIS = Diagnosis(
@@ -210,5 +210,5 @@ DIAGNOSIS = Diagnosis(
         "source", "allocgauge export, our Agent configs, or the stock check", ("rest", "openmetrics", "agent-check")
     ),
     of_source={"rest": _OF_REST},
-    custom_metrics=custom_metrics.estimate,
+    custom_metrics=estimate_custom_metrics,
 )

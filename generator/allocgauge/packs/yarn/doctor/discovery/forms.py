@@ -9,10 +9,10 @@ from typing import NamedTuple
 from allocgauge.expr import Metric
 from allocgauge.kit import discovery
 from allocgauge.kit.discovery import label_names, values
-from allocgauge.kit.settings.names import SPELLINGS
 from allocgauge.model.discovery import Ambiguity, Labels, TargetGroup
 from allocgauge.packs.yarn.doctor.discovery import labels
 from allocgauge.packs.yarn.doctor.discovery.attributes import NODE_ANCHOR, QUEUE_ANCHOR, Attribute, Attributes
+from allocgauge.packs.yarn.settings import SPELLINGS
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.names import JMX_STEPS, own_name
 

@@ -57,4 +57,4 @@ def variants(readings: Mapping[FactKey, Reading]) -> dict[str, Variant]:
     """By signal id, the Datadog formula of each of YARN's signals whose facts all have a reading."""
     signals = (_AM_OF_LIMIT if signal is queues.AM_OF_LIMIT else signal for signal in SIGNALS)
     # Each reading of a guarantee withholds by itself what it cannot confirm, so nothing is left to filter out.
-    return build_variants(signals, readings, ignored={facts.GUARANTEES_IN_DOUBT})
+    return build_variants(signals, readings, ignored={facts.UNVERIFIED_GUARANTEES})

@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from allocgauge.expr import Metric
-from allocgauge.kit.settings.names import SPELLINGS
 from allocgauge.model.prometheus import Dotted, Extracted, Label, Matcher, Series, Spelling
-from allocgauge.packs.yarn.settings import YarnNames
+from allocgauge.packs.yarn.settings import SPELLINGS, YarnNames
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 
 # jmx_exporter gives each step of a queue's path a label. Queues deeper than this are left out, not merged.
