@@ -1,4 +1,4 @@
-"""Correct Nomad and YARN utilisation figures for Grafana and Datadog. These names are the public API."""
+"""Correct utilisation figures of cluster schedulers, for Grafana and Datadog. These names are the public API."""
 
 from allocgauge.api import SignalInfo, build_documents, load_config, parse_config, query, signals
 from allocgauge.config.model import Config

@@ -56,7 +56,11 @@ def _review_alerts(pack: Pack, config: Config) -> Warnings:
     backends = [backend.queries(pack, config) for backend in backends_of(pack, config)]
     for alert in alerts:
         instances(pack, alert, config)
-        yield from _alert_warnings(pack, alert, config, backends)
+        for key, warning in _alert_warnings(pack, alert, config, backends):
+            match key:
+                case ("teams", team, "match", str(dim)):
+                    key = "teams", team, "match", pack.dimension(dim).team_key
+            yield key, warning
 
 
 def _alert_warnings(pack: Pack, alert: Alert, config: Config, backends: Sequence[Queries]) -> Warnings:

@@ -10,8 +10,10 @@ import pytest
 import yaml
 
 from allocgauge.plugins import GROUP
+from tests.support.datadog.yarn import capture
 from tests.support.processes import ROOT
 from tests.support.scrapes import scrape
+from tests.support.yarn_exporter import FakeResourceManager
 
 EXAMPLE = ROOT / "examples/slurm"
 ENTRY_POINTS = tomllib.loads((EXAMPLE / "pyproject.toml").read_text())["project"]["entry-points"][GROUP]
@@ -27,6 +29,21 @@ slurm_partition_cpus_total{partition="debug"} 8
 """
 RIGHT = {"gpu": 100, "batch": 25, "debug": 0}
 NAIVE = "100 * slurm_partition_cpus_allocated / slurm_partition_cpus_total"
+# The example, after its author has called partitions queues, as YARN does, and has added an exporter.
+RIVAL = (
+    (EXAMPLE / "allocgauge_slurm.py").read_text().replace("partition", "queue")
+    + """
+from dataclasses import replace
+from prometheus_client.core import GaugeMetricFamily
+from allocgauge.model.exporter import PackExporter
+
+def scrape(endpoints, deadline):
+    return [GaugeMetricFamily("slurm_controllers", "How many were named.", len(endpoints))], []
+
+SLURM = replace(SLURM, exporter=PackExporter(server="Slurmrestd", about="Slurm's REST API.", load=lambda: scrape))
+CLASHING = replace(SLURM, exporter=replace(SLURM.exporter, server="ResourceManager"))
+"""
+)
 
 
 @pytest.fixture
@@ -39,8 +56,11 @@ def run(tmp_path):
         (record / "METADATA").write_text("Name: example\nVersion: 1.0\n")
         lines = [f"[{GROUP}]", *(f"{name} = {value}" for name, value in entry_points.items())]
         (record / "entry_points.txt").write_text("\n".join(lines))
+        (record.parent / "rival.py").write_text(RIVAL)
         (tmp_path / "allocgauge.yaml").write_text(config)
-        environment = os.environ | {"PYTHONPATH": f"{record.parent}{os.pathsep}{EXAMPLE}"}
+        environment = os.environ | {
+            "PYTHONPATH": os.pathsep.join(map(str, (record.parent, EXAMPLE, ROOT / "generator")))
+        }
         line = [sys.executable, "-m", "allocgauge", *map(str, arguments)]
         return subprocess.run(line, cwd=tmp_path, env=environment, capture_output=True, text=True)
 
@@ -100,12 +120,52 @@ def test_init_and_report_find_it(run, prometheus, replay, tmp_path):
     assert gpu.endswith("32 of 32 = 100%; of all CPUs, it is 50%")
 
 
+def teams_of(rule_file):
+    [group] = yaml.safe_load(rule_file.read_text())["groups"]
+    return {rule["labels"].get("team") for rule in group["rules"] if "alert" in rule} - {None}
+
+
+def test_a_team_that_owns_a_yarn_queue_does_not_get_another_packs_queue(run, tmp_path):
+    config = """
+backends: {datadog: false}
+nomad: {enabled: false}
+yarn: {prometheus: {exporter: rest}}
+teams: {data: {match: {queue: root.etl}}, research: {match: {slurm_queue: gpu}}}
+"""
+    done = run("generate", config=config, entry_points={"slurm": "rival:SLURM"})
+    assert (done.returncode, done.stderr) == (0, "")
+    assert teams_of(tmp_path / "monitors/prometheus/yarn-alerts.yaml") == {"data"}
+    assert teams_of(tmp_path / "monitors/prometheus/slurm-alerts.yaml") == {"research"}
+
+
+def test_doctor_does_not_look_for_its_teams_partitions_in_yarn(run, prometheus):
+    replay = prometheus.replay([scrape(PAGE, job="slurm", instance="head")] * 3)
+    config = "nomad: {enabled: false}\nteams: {research: {match: {partition: gpu}}}"
+    done = run("doctor", "--prometheus", prometheus.url, "--at", replay.end, config=config)
+    assert "1 of 1 match live series" in done.stdout
+    assert "matches no series" not in done.stdout
+
+
+def test_each_packs_exporter_has_an_option_of_its_own(run):
+    def export(*options):
+        return run("export", "--once", *options, entry_points={"slurm": "rival:SLURM"})
+
+    with FakeResourceManager(capture("over-guarantee").files) as manager:
+        of_yarn, of_slurm = export("--resourcemanager", manager.url), export("--slurmrestd", manager.url)
+        of_both = export("--resourcemanager", manager.url, "--slurmrestd", manager.url)
+    assert "yarn_exporter_up 1.0" in of_yarn.stdout and "slurm" not in of_yarn.stdout
+    assert "slurm_controllers 1.0" in of_slurm.stdout and "yarn" not in of_slurm.stdout
+    assert (of_both.returncode, of_both.stdout) == (2, "")
+    assert "--slurmrestd URL or --resourcemanager URL" in of_both.stderr
+
+
 @pytest.mark.parametrize(
     ("value", "words"),
     [
         ("no_such_module:PACK", "the pack no_such_module:PACK cannot be loaded: ModuleNotFoundError"),
         ("allocgauge_slurm:BOARD", "is no Pack"),
         ("allocgauge.packs.nomad.pack:NOMAD", "which is taken"),
+        ("rival:CLASHING", "exporter for 'resourcemanager', which is taken"),
     ],
 )
 def test_a_broken_pack_is_named(run, value, words):
