@@ -1,4 +1,8 @@
-"""How a pack recognises its telemetry in a Prometheus, whatever has been done to the names."""
+"""Helpers with which a pack's survey recognises its metrics and labels among live series.
+
+Collectors add prefixes and suffixes to names, change their case, and add labels of their own, so everything here
+goes by resemblance. `model/discovery.py` describes the steps of name discovery.
+"""
 
 import re
 from collections import defaultdict
@@ -16,31 +20,40 @@ _HOST_LIKE = re.compile(
 )
 _LOOPBACK = re.compile(r"(localhost|127\.[\d.]+|\[::1\]|0\.0\.0\.0|)(:\d+)?")
 _REPLICA_LIKE = re.compile(r"(?i)replica|prometheus")
+_USUAL_HOST_LABELS = ("instance", "host", "hostname")
 
 
 class MatchedName(NamedTuple):
-    """A live name, as a metric of the pack between a stem and a suffix."""
+    """A live name, split around the metric that it stands for.
+
+    `otel_used_mb_gauge` has the stem `otel_`, the key `UsedMB` and the suffix `_gauge`.
+    """
 
     name: str
     stem: str
-    key: str
+    key: str  # the metric's name, as the pack writes it
     suffix: str
 
 
-def squashed(text: str) -> str:
-    return re.sub("[^a-z0-9]", "", text.lower())
+def normalised(name: str) -> str:
+    """The name's letters and digits in lower case, so that `UsedMB` and `used_mb` compare equal."""
+    return re.sub("[^a-z0-9]", "", name.lower())
 
 
 def match_names(names: Iterable[str], keys: Iterable[str]) -> list[MatchedName]:
-    """Those that end in a key, in any case and with any underscores. The longest key counts."""
-    by_letters = {squashed(key): key for key in keys}
-    pattern = "|".join("_?".join(letters) for letters in sorted(by_letters, key=len, reverse=True))
-    matcher = re.compile(f"(|.*?_)({pattern})({_SUFFIX})", re.IGNORECASE)
-    found = filter(None, map(matcher.fullmatch, names))
-    return [MatchedName(one[0], one[1], by_letters[squashed(one[2])], one[3]) for one in found]
+    """The live names that end in one of the keys, or in a key and a collector's suffix.
+
+    Case and underscores are ignored. If several keys fit a name, the longest is taken.
+    """
+    by_letters = {normalised(key): key for key in keys}
+    any_key = "|".join("_?".join(letters) for letters in sorted(by_letters, key=len, reverse=True))
+    pattern = re.compile(f"(|.*?_)({any_key})({_SUFFIX})", re.IGNORECASE)
+    matches = filter(None, map(pattern.fullmatch, names))
+    return [MatchedName(match[0], match[1], by_letters[normalised(match[2])], match[3]) for match in matches]
 
 
 def values(series: Iterable[Labels], label: str | None) -> set[str]:
+    """The label's values. As in PromQL, a series without the label has the value ""."""
     return {labels.get(label or "", "") for labels in series}
 
 
@@ -57,32 +70,39 @@ def is_replica_like(label: str) -> bool:
 
 
 def is_cluster_like(label: str) -> bool:
-    return "cluster" in label.lower() and label != "clustermetrics"
+    """Whether the label's name suggests that it holds a cluster. One that ends in `metrics` names a set of metrics."""
+    return "cluster" in label.lower() and not label.endswith("metrics")
 
 
 def cluster_of(labels: Labels) -> tuple[str, ...]:
+    """Identifies a series' cluster by the values of its cluster-like labels. Empty if it has none."""
     return tuple(value for label, value in sorted(labels.items()) if is_cluster_like(label))
 
 
 def target_of(labels: Labels) -> tuple[str, ...]:
-    """All the series of one target agree on this."""
+    """Identifies a series' scrape target by its cluster, `job` and `instance`."""
     return *cluster_of(labels), labels.get("job", ""), labels.get("instance", "")
 
 
 def by_cluster(series: Iterable[Labels]) -> dict[tuple[str, ...], list[Labels]]:
-    found = defaultdict(list)
+    """The series by `cluster_of`. Looking up any other cluster gives an empty list."""
+    clusters = defaultdict(list)
     for labels in series:
-        found[cluster_of(labels)].append(labels)
-    return found
+        clusters[cluster_of(labels)].append(labels)
+    return clusters
 
 
 def lack_addresses(series: Iterable[Labels]) -> bool:
-    """As when an agent on each host scrapes its own loopback."""
+    """Whether every `instance` is empty or a loopback address, as when an agent on each host scrapes localhost."""
     return all(map(_LOOPBACK.fullmatch, values(series, "instance")))
 
 
 def hosts_first(labels: Iterable[str]) -> list[str]:
-    usual = ("instance", "host", "hostname")
-    return sorted(
-        labels, key=lambda one: (usual.index(one) if one in usual else len(usual) + (not is_host_like(one)), one)
-    )
+    """Sorts labels by how likely they are to name a host: the usual ones, then other host-like ones, then the rest."""
+
+    def rank(label: str) -> int:
+        if label in _USUAL_HOST_LABELS:
+            return _USUAL_HOST_LABELS.index(label)
+        return len(_USUAL_HOST_LABELS) + (not is_host_like(label))
+
+    return sorted(labels, key=lambda label: (rank(label), label))

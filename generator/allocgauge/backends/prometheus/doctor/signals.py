@@ -1,10 +1,13 @@
-"""Whether each signal has data in each of a pack's clusters, and if not, why."""
+"""Whether each signal has data in each of a pack's clusters, and if not, why.
+
+This is `doctor`'s last step. A signal that a fault from `findings.py` affects is not queried, and points to that fault.
+"""
 
 from collections.abc import Sequence
 
 from allocgauge.backends.checkup import Checkup, Verdict, custom_metrics, explained
 from allocgauge.backends.prometheus.api import PrometheusApi, QueryFailed, QueryTooLong
-from allocgauge.backends.prometheus.doctor.findings import Part, Setup, name_of
+from allocgauge.backends.prometheus.doctor.findings import CheckedCluster, Setup
 from allocgauge.backends.prometheus.telemetry import PrometheusTelemetry
 from allocgauge.config.model import Config
 from allocgauge.expr import Match, Top
@@ -31,73 +34,85 @@ _RELABELLED = Cause(
 
 
 def examine(pack: Pack, config: Config, api: PrometheusApi) -> list[Checkup]:
+    """`doctor`'s three sections for a pack: its targets, its signals, and whether the config's names are live."""
     setup = Setup(pack, config, api)
-    parts = [part for part in setup.parts if part.has_telemetry]
-    # What a signal's own verdict brings to light puts no other signal in doubt.
-    faults = [[one for one in (*part.of_source, *part.causes) if one.state == State.FAULT] for part in parts]
+    # Judging a signal can add a fault to its cluster. The faults are copied first, so that no later signal is put down
+    # to such a fault without being queried.
+    clusters = [(cluster, cluster.faults) for cluster in setup.clusters if cluster.has_telemetry]
     verdicts = [
-        _over_all([(part, _judge(part, signal, own)) for part, own in zip(parts, faults, strict=True)])
-        for signal in (pack.signals if parts else ())
+        _combined([(cluster, _judge(signal, cluster, faults)) for cluster, faults in clusters])
+        for signal in (pack.signals if clusters else ())
     ]
     costs = custom_metrics(pack, verdicts) if pack.uses_datadog(config) else ""
     return [
-        Checkup(f"{pack.title} targets", setup.account.verdicts, (), counts=False),
+        Checkup(f"{pack.title} targets", setup.coverage.verdicts, (), counts=False),
         Checkup(pack.title, verdicts, setup.findings, pack.name, costs),
         examine_names(PrometheusTelemetry(pack, config, api)),
     ]
 
 
-def _judge(part: Part, signal: Signal, faults: Sequence[Cause]) -> Verdict:
-    telemetry = part.telemetry
+def _judge(signal: Signal, cluster: CheckedCluster, faults: Sequence[Cause]) -> Verdict:
+    """The signal's verdict in one cluster. If the signal is empty, a cause with a fix joins the cluster's findings."""
+    telemetry = cluster.telemetry
     if gap := telemetry.queries.dialect.source.lacking.get(signal.id):
         return Verdict(signal.id, State.OFF, gap.text)
-    if affecting := tuple(one.id for one in faults if telemetry.affects(one, signal)):
+    if affecting := tuple(fault.id for fault in faults if telemetry.affects(fault, signal)):
         return Verdict(signal.id, State.FAULT, f"see {listing(affecting)}", causes=affecting)
     by = ("cluster", *signal.per)
     query = telemetry.queries.query(signal, by)
     try:
-        nodes = _some_nodes(telemetry) if "node" in signal.formula.dims else None
+        nodes = _busiest_nodes(telemetry) if "node" in signal.formula.dims else None
         if nodes and telemetry.count_of(telemetry.queries.query(signal, by, [nodes])):
             return Verdict(signal.id, State.OK, "on the busiest nodes")
         if count := telemetry.count_of(query):
             return Verdict(signal.id, State.OK, f"{count} series", count)
     except QueryTooLong:
-        return explained(signal, _TOO_LONG, part.causes)
+        return explained(signal, _TOO_LONG, cluster.findings)
     except QueryFailed as error:
         fix = "If the query hit a limit of the server, load the recording rules and set recording_rules: true."
-        return explained(signal, Cause("query-failed", State.FAULT, str(error), fix), part.causes)
+        return explained(signal, Cause("query-failed", State.FAULT, str(error), fix), cluster.findings)
     if telemetry.refuses_patterns(query):
-        return explained(signal, _NO_PATTERNS, part.causes)
-    return explained(signal, telemetry.cause_of_absence(signal) or _unexplained(telemetry, signal), part.causes)
+        return explained(signal, _NO_PATTERNS, cluster.findings)
+    return explained(signal, telemetry.cause_of_absence(signal) or _fallback_cause(telemetry, signal), cluster.findings)
 
 
-def _some_nodes(telemetry: PrometheusTelemetry) -> Match | None:
-    """The same for all of a source's clusters, which then share each query. Records are cheap to read whole."""
-    whole, busy = telemetry.in_cluster(None), telemetry.diagnosis.busy_nodes
-    if not busy or telemetry.config.recording_rules or whole.count(busy) <= _MOST_NODES_READ_WHOLE:
+def _busiest_nodes(telemetry: PrometheusTelemetry) -> Match | None:
+    """On a large fleet, a filter for each cluster's busiest nodes, on which a signal is cheap to try first.
+
+    All of a source's clusters get the same filter, so that they share each query. None if the fleet is small, or if
+    signals come from records, which are cheap to read whole.
+    """
+    source, busy = telemetry.in_cluster(None), telemetry.diagnosis.busy_nodes
+    if not busy or telemetry.config.recording_rules or source.count(busy) <= _MOST_NODES_READ_WHOLE:
         return None
-    busiest = whole.read(Top(_NODES_SAMPLED, busy.reduce("max", ("cluster", "node")), per=frozenset({"cluster"})))
+    busiest = source.read(Top(_NODES_SAMPLED, busy.reduce("max", ("cluster", "node")), per=frozenset({"cluster"})))
     return Match("node", tuple(sorted({dict(subject).get("node", "") for subject in busiest})))
 
 
-def _unexplained(telemetry: PrometheusTelemetry, signal: Signal) -> Cause:
-    if not (lacking := telemetry.live_names(one for one in telemetry.metrics_of(signal) if not telemetry.count(one))):
+def _fallback_cause(telemetry: PrometheusTelemetry, signal: Signal) -> Cause:
+    """Why a signal is empty when none of the pack's causes holds: its metrics are absent, or their labels differ."""
+    absent = (metric for metric in telemetry.metrics_of(signal) if not telemetry.count(metric))
+    if not (lacking := telemetry.live_names(absent)):
         return _RELABELLED
     fix = f"If they have other names, give those in {telemetry.key}.names.metrics. Or else: {telemetry.diagnosis.setup}"
     says = f"A figure is empty, and these metrics that it reads do not arrive: {listing(lacking)}."
     return Cause("missing-metrics", State.FAULT, says, fix)
 
 
-def _over_all(each: Sequence[tuple[Part, Verdict]]) -> Verdict:
-    """A fault in any cluster counts. Otherwise one with data does, and the rest are named."""
-    verdicts = [verdict for _, verdict in each]
-    if faulty := [one for one in verdicts if one.state == State.FAULT]:
-        return faulty[0]._replace(causes=tuple(cause for one in faulty for cause in one.causes))
-    if not (with_data := [one for one in verdicts if one.state == State.OK]):
+def _combined(by_cluster: Sequence[tuple[CheckedCluster, Verdict]]) -> Verdict:
+    """One verdict on a signal for all clusters.
+
+    A fault in any cluster makes it a fault. Otherwise data in any cluster makes it ok, and the clusters in which the
+    signal is withheld or off are named. With no data anywhere, the first cluster's verdict stands.
+    """
+    verdicts = [verdict for _, verdict in by_cluster]
+    if faulty := [verdict for verdict in verdicts if verdict.state == State.FAULT]:
+        return faulty[0]._replace(causes=tuple(cause for verdict in faulty for cause in verdict.causes))
+    if not (counts := [verdict.series for verdict in verdicts if verdict.state == State.OK]):
         return verdicts[0]
-    series = sum(one.series for one in with_data)
-    detail = f"{series} series" if all(one.series for one in with_data) else "on the busiest nodes"
+    # A verdict from only the busiest nodes has no count of series.
+    detail = f"{sum(counts)} series" if all(counts) else "on the busiest nodes"
     for state in (State.WITHHELD, State.OFF):
-        if without := [name_of(part.telemetry) for part, verdict in each if verdict.state == state]:
-            detail += f"; {state.value} in {listing(without)}"
-    return Verdict(verdicts[0].subject, State.OK, detail, series)
+        if names := [cluster.name for cluster, verdict in by_cluster if verdict.state == state]:
+            detail += f"; {state.value} in {listing(names)}"
+    return Verdict(verdicts[0].subject, State.OK, detail, sum(counts))

@@ -1,5 +1,11 @@
-"""From what a pack has sighted to the sources that read each cluster once."""
+"""Merges a survey's target groups into the sources that a config needs to read each cluster exactly once.
 
+Copies of a cluster are dropped, and groups whose settings agree share a source. A source gets a selector only if its
+metrics' names would also match other targets. For example, two clusters that are scraped alike share one source, and
+a third behind a collector that adds `otel_` to the names gets another.
+"""
+
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,106 +17,123 @@ from allocgauge.kit.discovery import NAME, cluster_of, label_names, values
 from allocgauge.model.discovery import Ambiguity, Labels, TargetGroup
 from allocgauge.pack import Pack
 
-_MOST_VALUES_LISTED = 50
+_MOST_VALUES_IN_A_SELECTOR = 50
 
 
 @dataclass
-class Source:
-    settings: dict[str, object]  # by dotted key. None is the default
+class ProposedSource:
+    """A source for the config, and the target groups that it would read."""
+
+    settings: dict[str, object]  # by dotted key, as in a target group
     target_groups: list[TargetGroup] = field(default_factory=list)
 
     @property
     def targets(self) -> list[Labels]:
-        return [labels for one in self.target_groups for labels in one.targets]
+        return [labels for group in self.target_groups for labels in group.targets]
 
     @property
     def ambiguities(self) -> list[Ambiguity]:
-        return list(dict.fromkeys(ambiguity for one in self.target_groups for ambiguity in one.ambiguities))
+        return list(dict.fromkeys(ambiguity for group in self.target_groups for ambiguity in group.ambiguities))
 
     @property
-    def keys(self) -> dict[str, Any]:
-        """As a config file has them. A key that is in doubt is left out."""
+    def section(self) -> dict[str, Any]:
+        """The settings, nested as in a config file. An ambiguous key is left out, for the user to set."""
         ambiguous = {ambiguity.key for ambiguity in self.ambiguities}
         return nested({key: value for key, value in self.settings.items() if key not in ambiguous})
 
-
-def nested(settings: Mapping[str, object]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in settings.items():
-        if value is not None:
-            *above, last = key.split(".")
-            section = found
-            for step in above:
-                section = section.setdefault(step, {})
-            section[last] = value
-    return found
+    def agrees_with(self, group: TargetGroup) -> bool:
+        """Whether every key that both have has the same value."""
+        return all(self.settings.get(key, value) == value for key, value in group.settings.items())
 
 
-def under(pack: Pack, config: Config, keys: Mapping[str, Any]) -> Config:
-    """The config with these keys as all of the pack's `prometheus` section."""
-    section = pack.settings(config)
-    changed = section.model_copy(update={"prometheus": type(section.prometheus).model_validate(keys)})
-    return config.model_copy(update={pack.name: changed})
+def propose_sources(pack: Pack, config: Config, target_groups: Sequence[TargetGroup]) -> list[ProposedSource]:
+    sources: list[ProposedSource] = []
+    for group in _without_copies(target_groups):
+        if not (source := next((earlier for earlier in sources if earlier.agrees_with(group)), None)):
+            sources.append(source := ProposedSource({}))
+        source.settings |= group.settings
+        source.target_groups.append(group)
+    for source in sources:
+        names = names_read(pack, config_with(pack, config, source.section))
+        others = (labels for group in target_groups if group not in source.target_groups for labels in group.targets)
+        if unwanted := [labels for labels in others if labels[NAME] in names]:
+            source.settings = {"selector": _selector(source, unwanted), **source.settings}
+    return sources
 
 
-def names_read(pack: Pack, config: Config) -> set[str]:
-    return {form.name for series in pack.prometheus(config).names.values() if series for form in series.forms}
+def _without_copies(target_groups: Sequence[TargetGroup]) -> Iterator[TargetGroup]:
+    """The groups, best first, without any that is a copy of a better one."""
+    chosen: list[TargetGroup] = []
+    for group in sorted(target_groups, key=lambda group: (not group.is_preferred, -group.quality)):
+        if not any(are_copies(group, better) for better in chosen):
+            chosen.append(group)
+            yield group
 
 
 def are_copies(first: TargetGroup, second: TargetGroup) -> bool:
-    """Where no label names their cluster, only a shared host shows that they are of one."""
+    """Whether both groups give the same cluster's figures.
+
+    Where no label names the cluster, they are taken for copies only if they share a host, or one of them is preferred.
+    """
     cluster = cluster_of(first.targets[0])
-    if not (first.is_whole and second.is_whole) or cluster != cluster_of(second.targets[0]):
+    if not (first.covers_cluster and second.covers_cluster) or cluster != cluster_of(second.targets[0]):
         return False
     return bool(cluster or first.is_preferred or second.is_preferred or _hosts(first) & _hosts(second))
 
 
-def _hosts(target_group: TargetGroup) -> set[str]:
-    return {re.sub(r":\d+$", "", address) for address in values(target_group.targets, "instance")}
+def _hosts(group: TargetGroup) -> set[str]:
+    return {re.sub(r":\d+$", "", address) for address in values(group.targets, "instance")}
 
 
-def sources(pack: Pack, config: Config, target_groups: Sequence[TargetGroup]) -> list[Source]:
-    found: list[Source] = []
-    for target_group in _without_copies(target_groups):
-        agreeing = (
-            one
-            for one in found
-            if all(one.settings.get(key, value) == value for key, value in target_group.settings.items())
-        )
-        if not (source := next(agreeing, None)):
-            found.append(source := Source({}))
-        source.settings |= target_group.settings
-        source.target_groups.append(target_group)
-    for source in found:
-        read = names_read(pack, under(pack, config, source.keys))
-        others = (labels for one in target_groups if one not in source.target_groups for labels in one.targets)
-        if rivals := [labels for labels in others if labels[NAME] in read]:
-            source.settings = {"selector": _selector(source, rivals), **source.settings}
-    return found
+def _selector(source: ProposedSource, unwanted: Sequence[Labels]) -> str | None:
+    """A matcher that keeps the source's targets and drops the unwanted ones.
+
+    None if no label separates them. `doctor` then says that a cluster is read twice.
+    """
+    for label in distinguishing_labels(source, unwanted):
+        wanted = sorted(values(source.targets, label))
+        if len(wanted) <= _MOST_VALUES_IN_A_SELECTOR:
+            return matcher(label, "=~", any_of(wanted)) if len(wanted) > 1 else matcher(label, "=", wanted[0])
+    return None
 
 
-def _without_copies(target_groups: Sequence[TargetGroup]) -> Iterator[TargetGroup]:
-    chosen: list[TargetGroup] = []
-    for target_group in sorted(target_groups, key=lambda one: (not one.is_preferred, -one.merit)):
-        if not any(are_copies(target_group, one) for one in chosen):
-            chosen.append(target_group)
-            yield target_group
+def distinguishing_labels(source: ProposedSource, others: Sequence[Labels]) -> list[str]:
+    """The labels in which the source's targets share no value with the others. A label with fewer values is first."""
+    targets = source.targets
+    # A label that the settings name holds one of the pack's dimensions, so its value differs within one target.
+    names = label_names([*targets, *others]).difference(str(value) for value in source.settings.values())
+    on_all_or_none = (label for label in names if sum(label in target for target in targets) in (0, len(targets)))
+    disjoint = [label for label in on_all_or_none if values(targets, label).isdisjoint(values(others, label))]
+    return sorted(
+        disjoint, key=lambda label: (len(values(targets, label)), "" in values(targets, label), label != "job", label)
+    )
 
 
-def telling_labels(source: Source, others: Sequence[Labels]) -> list[str]:
-    """Those whose values on the source's targets no other target has, the one with fewest values first."""
-    own = source.targets
-    # A label that holds one of the pack's dimensions has other values on other series.
-    names = label_names([*own, *others]).difference(str(value) for value in source.settings.values())
-    on_all_or_none = (one for one in names if sum(one in labels for labels in own) in (0, len(own)))
-    found = [one for one in on_all_or_none if values(own, one).isdisjoint(values(others, one))]
-    return sorted(found, key=lambda one: (len(values(own, one)), "" in values(own, one), one != "job", one))
+def config_with(pack: Pack, config: Config, section: Mapping[str, Any]) -> Config:
+    """A copy of the config, with `section` in place of the pack's whole `prometheus` section."""
+    settings = pack.settings(config)
+    changed = settings.model_copy(update={"prometheus": type(settings.prometheus).model_validate(section)})
+    return config.model_copy(update={pack.name: changed})
 
 
-def _selector(source: Source, rivals: Sequence[Labels]) -> str | None:
-    """None if no label can tell. `doctor` then says that a cluster is read twice."""
-    labels = (one for one in telling_labels(source, rivals) if len(values(source.targets, one)) <= _MOST_VALUES_LISTED)
-    if not (label := next(labels, None)):
-        return None
-    first, *more = own = sorted(values(source.targets, label))
-    return matcher(label, "=~", any_of(own)) if more else matcher(label, "=", first)
+def names_read(pack: Pack, config: Config) -> set[str]:
+    """The live names of all the metrics that the pack reads under this config."""
+    return {form.name for series in pack.prometheus(config).names.values() if series for form in series.forms}
+
+
+def nested(settings: Mapping[str, object]) -> dict[str, Any]:
+    """Turns {"names.prefix": "x"} into {"names": {"prefix": "x"}}, and leaves out the keys whose value is None."""
+    top: dict[str, Any] = {}
+    for key, value in settings.items():
+        if value is not None:
+            *parents, last = key.split(".")
+            section = top
+            for parent in parents:
+                section = section.setdefault(parent, {})
+            section[last] = value
+    return top
+
+
+def inline_yaml(value: object) -> str:
+    """A setting's value as YAML on one line, for the text of a fix."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

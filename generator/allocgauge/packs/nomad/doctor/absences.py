@@ -1,13 +1,17 @@
-"""Why one of Nomad's signals can have no data, in Prometheus and in Datadog."""
+"""Why one of Nomad's signals can have no data, in Prometheus and in Datadog.
+
+`ABSENCES` explains an empty signal by other live data, and `FEEDS` explains a Datadog metric that has no points. In
+both, the first cause that applies is reported, so their order matters.
+"""
 
 from allocgauge.expr import OverTime
 from allocgauge.model.diagnosis import Adds, Cause, Feed, State
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad.signals import events, nodes, tasks
 
-RSS_RELEASES = "On cgroup v2, upgrade to Nomad 1.8.13, 1.9.9 or 1.10.1."
-KEEP = "Let through every name in collectors/nomad/keep.yaml (for Alloy, keep.alloy)."
-TELEMETRY = "In the telemetry block of every client,"
+UPGRADE_FOR_RSS = "On cgroup v2, upgrade to Nomad 1.8.13, 1.9.9 or 1.10.1."
+LET_THROUGH = "Let through every name in collectors/nomad/keep.yaml (for Alloy, keep.alloy)."
+ON_EVERY_CLIENT = "In the telemetry block of every client,"
 # As counted in the lab's recordings.
 SERIES_OF_A_TASK, SERIES_OF_A_NODE = 16, 40
 FOR_EACH_TASK = Adds(SERIES_OF_A_TASK, "task, and there is one or more in each allocation", m.NODE_ALLOCATIONS)
@@ -15,9 +19,9 @@ FOR_EACH_NODE = Adds(SERIES_OF_A_NODE, "node of two cores", m.NODE_CPU_ALLOCATED
 
 TASK_GAUGES = (m.CPU_TICKS, m.CPU_ALLOCATED, m.CPU_TOTAL_PERCENT, m.THROTTLED_TIME, m.MEMORY_ALLOCATED)
 NODE_GAUGES = (m.NODE_CPU_ALLOCATED, m.NODE_CPU_FREE, m.NODE_MEMORY_ALLOCATED, m.NODE_MEMORY_FREE, m.NODE_ALLOCATIONS)
-OF_TASKS = (*TASK_GAUGES, m.RSS, m.USAGE)
+ALL_TASK_GAUGES = (*TASK_GAUGES, m.RSS, m.USAGE)
 _DEMANDED = (nodes.CPU_DEMANDED, nodes.MEMORY_DEMANDED)
-_POOLS = (nodes.POOL_CPU, nodes.POOL_MEMORY, *_DEMANDED)
+_POOL_SIGNALS = (nodes.POOL_CPU, nodes.POOL_MEMORY, *_DEMANDED)
 
 BUSY_NODES = m.NODE_ALLOCATIONS > 0
 WITH_CACHE_ONLY = (m.USAGE > 0).unless(tasks.MEMORY_READING)
@@ -43,7 +47,9 @@ ABSENCES = (
         "Every busy node reports its tasks.",
         affects=(nodes.UNMEASURED_NODES,),
     ),
-    Cause("no-tasks", State.QUIET, "No task is running.", unseen=(tasks.live(m.CPU_ALLOCATED),), affects=OF_TASKS),
+    Cause(
+        "no-tasks", State.QUIET, "No task is running.", unseen=(tasks.live(m.CPU_ALLOCATED),), affects=ALL_TASK_GAUGES
+    ),
     _RAW_EXEC,
     Cause(
         "only-with-cache",
@@ -86,9 +92,9 @@ ABSENCES = (
         "host-metrics",
         State.OFF,
         "Nodes' reservations arrive, but not their CPU use, memory use or memory_max. Before 1.6, Nomad lacks some.",
-        KEEP,
+        LET_THROUGH,
         affects=(m.CORE_BUSY, m.HOST_MEMORY, m.NODE_MEMORY_MAX),
-        adds=FOR_EACH_NODE._replace(each=5),
+        adds=FOR_EACH_NODE._replace(series=5),
     ),
     Cause("no-jobs", State.QUIET, "No job is running.", unseen=(BUSY_NODES,), affects=(m.QUEUED,)),
     Cause(
@@ -105,7 +111,7 @@ ABSENCES = (
         State.WITHHELD,
         "No node is ready and eligible.",
         unseen=(nodes.eligible(m.NODE_CPU_ALLOCATED),),
-        affects=_POOLS,
+        affects=_POOL_SIGNALS,
     ),
     Cause(
         "blocked-without-pool",
@@ -131,10 +137,10 @@ FEEDS = (
             "allocation-metrics",
             State.FAULT,
             "task metrics",
-            f"{TELEMETRY} set datadog_address and publish_allocation_metrics = true.",
+            f"{ON_EVERY_CLIENT} set datadog_address and publish_allocation_metrics = true.",
         ),
     ),
-    Feed(r".*\.rss", Cause("no-rss", State.FAULT, "No task reports its rss.", RSS_RELEASES)),
+    Feed(r".*\.rss", Cause("no-rss", State.FAULT, "No task reports its rss.", UPGRADE_FOR_RSS)),
     Feed(r".*\.usage", _RAW_EXEC),
     Feed(r".*\.max_allocated", Cause("no-memory-max", State.QUIET, "No task sets memory_max.")),
     Feed(r".*\.oom_killed", _NO_KILLS),
@@ -147,7 +153,7 @@ FEEDS = (
             "node-metrics",
             State.FAULT,
             "node metrics",
-            f"{TELEMETRY} set datadog_address and publish_node_metrics = true.",
+            f"{ON_EVERY_CLIENT} set datadog_address and publish_node_metrics = true.",
         ),
     ),
     Feed(

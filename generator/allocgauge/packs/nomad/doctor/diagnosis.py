@@ -1,54 +1,55 @@
-"""What to detect in Nomad's telemetry, and what can be wrong with it."""
+"""Nomad's `Diagnosis`: the faults and notes that `doctor` looks for, and the figures that `report` compares."""
 
-from allocgauge.expr import Earlier, OverTime
-from allocgauge.model.diagnosis import Cause, Choice, DatadogChoice, Diagnosis, Feed, State, Together
+from allocgauge.expr import Earlier, OverTime, Ratio
+from allocgauge.model.diagnosis import Cause, Choice, Comparison, DatadogChoice, Diagnosis, Feed, State, Together, Usual
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad.doctor import discovery
 from allocgauge.packs.nomad.doctor.absences import (
     ABSENCES,
+    ALL_TASK_GAUGES,
     BUSY_NODES,
     FEEDS,
     FOR_EACH_NODE,
     FOR_EACH_TASK,
-    KEEP,
+    LET_THROUGH,
     NODE_GAUGES,
-    OF_TASKS,
-    RSS_RELEASES,
+    ON_EVERY_CLIENT,
     TASK_GAUGES,
-    TELEMETRY,
+    UPGRADE_FOR_RSS,
     WITH_CACHE_ONLY,
 )
-from allocgauge.packs.nomad.doctor.comparisons import COMPARISONS
-from allocgauge.packs.nomad.signals import tasks
+from allocgauge.packs.nomad.signals import nodes, tasks
 
 _RECENT_SCRAPES = 60
 
+# Without these counters a dead task cannot be left out. That matters once some task has vanished or frozen.
 _ENDINGS = tuple(OverTime("count", counter, 2 * _RECENT_SCRAPES) for counter in (m.COMPLETE, m.FAILED))
 # A task that waits to be restarted has not ended, though its gauges freeze and expire just the same.
 _RESTARTED = OverTime("count", m.RESTART, 2 * _RECENT_SCRAPES)
-_GONE = (
+_VANISHED_TASKS = (
     OverTime("count", m.CPU_TICKS, _RECENT_SCRAPES)
     .unless(m.CPU_TICKS)
     .unless(_RESTARTED, on=("alloc",))
     .only(m.CPU_TICKS, on=m.ONE_NODE)
 )
-# A task's first reading is 0. So these have run for long enough that their node has counted them too.
-_SETTLED = (m.CPU_TICKS > 0) | m.CPU_TICKS.only(Earlier(m.CPU_TICKS, 1))
-_EXPORTED = (
-    _SETTLED.unless(_RESTARTED, on=("alloc",)).reduce("count", (*m.ONE_NODE, "alloc")).reduce("count", m.ONE_NODE)
+# A task's first reading is 0. A task that is past it has run for long enough that its node has counted it too.
+_SETTLED_TASKS = (m.CPU_TICKS > 0) | m.CPU_TICKS.only(Earlier(m.CPU_TICKS, 1))
+_ALLOCATIONS_WITH_GAUGES = (
+    _SETTLED_TASKS.unless(_RESTARTED, on=("alloc",)).reduce("count", (*m.ONE_NODE, "alloc")).reduce("count", m.ONE_NODE)
 )
-_FROZEN = m.NODE_ALLOCATIONS.reduce("max", m.ONE_NODE) < _EXPORTED
+# If more allocations have gauges than the node says that it runs, some of those gauges are frozen.
+_NODES_WITH_FROZEN_TASKS = m.NODE_ALLOCATIONS.reduce("max", m.ONE_NODE) < _ALLOCATIONS_WITH_GAUGES
 _NODES_OF_ONE_NAME = m.NODE_CPU_ALLOCATED.reduce("count", (*m.ONE_NODE, "node_id")).reduce("count", m.ONE_NODE) > 1
 
-_FAULTS = (
+_FINDINGS = (
     Cause(
         "allocation-metrics",
         State.FAULT,
         "Nodes run allocations, but no task's metrics arrive.",
-        f"{TELEMETRY} set publish_allocation_metrics = true. If it is set, a keep-list drops them. {KEEP}",
+        f"{ON_EVERY_CLIENT} set publish_allocation_metrics = true. If it is set, a keep-list drops them. {LET_THROUGH}",
         seen=(BUSY_NODES,),
-        unseen=OF_TASKS,
-        affects=(*OF_TASKS, m.OOM_KILLED, m.RESTART),
+        unseen=ALL_TASK_GAUGES,
+        affects=(*ALL_TASK_GAUGES, m.OOM_KILLED, m.RESTART),
         adds=FOR_EACH_TASK,
     ),
     Cause(
@@ -58,14 +59,14 @@ _FAULTS = (
         "Set publish_allocation_metrics = true on those that `allocgauge query nomad.telemetry.unmeasured_nodes "
         "--by node` finds.",
         seen=(BUSY_NODES.only(Earlier(m.NODE_ALLOCATIONS, 1) > 0).unless(m.CPU_TICKS), m.CPU_TICKS),
-        affects=OF_TASKS,
-        adds=FOR_EACH_TASK._replace(among=BUSY_NODES.unless(m.CPU_TICKS)),
+        affects=ALL_TASK_GAUGES,
+        adds=FOR_EACH_TASK._replace(number=BUSY_NODES.unless(m.CPU_TICKS)),
     ),
     Cause(
         "node-metrics",
         State.FAULT,
         "No node's uptime arrives. Without it, a node counts twice for a minute after each change of its status.",
-        f"{TELEMETRY} set publish_node_metrics = true. If it is set, a keep-list drops it. {KEEP}",
+        f"{ON_EVERY_CLIENT} set publish_node_metrics = true. If it is set, a keep-list drops it. {LET_THROUGH}",
         seen=(m.NODE_CPU_ALLOCATED,),
         unseen=(m.UPTIME,),
         affects=(m.UPTIME,),
@@ -83,8 +84,8 @@ _FAULTS = (
         State.FAULT,
         "Tasks have ended, but nomad_client_allocs_complete and _failed never arrive. Without them, a dead task's "
         "frozen gauges count for another minute, as after every deployment.",
-        KEEP,
-        seen=(_FROZEN | _GONE.reduce("count", m.ONE_NODE),),
+        LET_THROUGH,
+        seen=(_NODES_WITH_FROZEN_TASKS | _VANISHED_TASKS.reduce("count", m.ONE_NODE),),
         unseen=_ENDINGS,
         affects=(m.COMPLETE,),
     ),
@@ -92,7 +93,7 @@ _FAULTS = (
         "task-memory",
         State.FAULT,
         "Busy tasks' CPU arrives, but neither nomad_client_allocs_memory_rss nor _usage.",
-        KEEP,
+        LET_THROUGH,
         seen=(m.CPU_TICKS > 0,),
         unseen=(m.RSS, m.USAGE),
         affects=(m.RSS, m.USAGE),
@@ -101,8 +102,40 @@ _FAULTS = (
         "no-rss",
         State.NOTE,
         "Some tasks report their memory only with the page cache, so they have no figure for use and no memory alert.",
-        f"{RSS_RELEASES} The podman driver never reports rss apart. Otherwise a keep-list drops it. {KEEP}",
+        f"{UPGRADE_FOR_RSS} The podman driver never reports rss apart. Otherwise a keep-list drops it. {LET_THROUGH}",
         seen=(tasks.live(WITH_CACHE_ONLY),),
+    ),
+)
+
+_WITH_DEAD = "with dead tasks, the plain ratio gives"
+
+_COMPARISONS = (
+    Comparison(
+        tasks.CPU_OF_RESERVATION,
+        tasks.JOB,
+        (
+            Usual("total_percent shows"),
+            Usual(_WITH_DEAD, Ratio.together(m.CPU_TICKS, m.CPU_ALLOCATED), always=False),
+        ),
+    ),
+    Comparison(
+        tasks.MEMORY_OF_RESERVATION,
+        tasks.JOB,
+        (
+            Usual("usage, with the page cache, gives"),
+            Usual(_WITH_DEAD, Ratio.together((m.RSS > 0) | m.USAGE, m.MEMORY_ALLOCATED), always=False),
+        ),
+    ),
+    Comparison(
+        tasks.MEMORY_OF_LIMIT,
+        tasks.JOB,
+        (Usual("rss / reservation gives", tasks.MEMORY_OF_RESERVATION, always=False),),
+    ),
+    *(
+        Comparison(
+            signal, ("node",), (Usual("the plain ratio gives", Ratio.together(resource.allocated, resource.capacity)),)
+        )
+        for signal, resource in ((nodes.NODE_CPU, nodes.CPU), (nodes.NODE_MEMORY, nodes.MEMORY))
     ),
 )
 
@@ -127,7 +160,7 @@ DIAGNOSIS = Diagnosis(
         Together(NODE_GAUGES, (m.CPU_TICKS, m.UPTIME)),
         Together((m.QUEUED,)),
     ),
-    causes=(*_FAULTS, *ABSENCES),
+    causes=(*_FINDINGS, *ABSENCES),
     feeds=FEEDS,
     unreadable=(
         Feed(
@@ -136,10 +169,10 @@ DIAGNOSIS = Diagnosis(
                 "node-name-in-names",
                 State.FAULT,
                 "An agent puts its node's name into the metrics' names, where no query finds them.",
-                f"{TELEMETRY} remove use_node_name or disable_hostname. Either one alone does no harm.",
+                f"{ON_EVERY_CLIENT} remove use_node_name or disable_hostname. Either one alone does no harm.",
             ),
         ),
     ),
-    comparisons=COMPARISONS,
+    comparisons=_COMPARISONS,
     if_sparse=DatadogChoice("short_lived", "for a collection_interval above 10s", ("bridged",)),
 )

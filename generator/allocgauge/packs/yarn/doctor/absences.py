@@ -1,4 +1,8 @@
-"""Why one of YARN's signals can have no data, in Prometheus and in Datadog."""
+"""Why one of YARN's signals can have no data, in Prometheus and in Datadog.
+
+`ABSENCES` explains an empty signal by other live data, and `FEEDS` explains a Datadog metric that has no points. In
+both, the first cause that applies is reported, so their order matters.
+"""
 
 from allocgauge.expr import under
 from allocgauge.model.diagnosis import Adds, Cause, Feed, State
@@ -21,17 +25,24 @@ _PERIOD = "On each NodeManager, set yarn.nodemanager.container-metrics.period-ms
 _REST = "run allocgauge export, scrape it, and set yarn.prometheus.exporter: rest."
 USE_REST, OR_REST = f"The REST API has it: {_REST}", f"Or read the REST API: {_REST}"
 OTHER_RESOURCE_LEADS = "GPUs, or another resource besides vcores and memory, may be what a queue runs out of first."
-# With the keep-list, or with the generated rules for jmx_exporter.
-FOR_EACH_NODE = Adds(sum(one.dims == facts.NODE for one in m.ALL), "node, with the keep-list", NODE_COUNT)
+# These counts of series hold with the keep-list, or with the generated rules for jmx_exporter.
+FOR_EACH_NODE = Adds(sum(metric.dims == facts.NODE for metric in m.ALL), "node, with the keep-list", NODE_COUNT)
 _FOR_EACH_CONTAINER = Adds(
-    sum("container" in one.dims for one in m.ALL), "container, with the keep-list", at_root(m.CONTAINERS).only(ACTIVE)
+    sum("container" in metric.dims for metric in m.ALL),
+    "container, with the keep-list",
+    at_root(m.CONTAINERS).only(ACTIVE),
 )
 FOR_EACH_QUEUE = Adds(25, "queue in each partition", facts.QUEUES * 0 + 1)
 _FAIR = fair_scheduler.SEEN
 _CONTAINER_SEEN = nodemanagers.latest(m.CONTAINER_CPU.limit)
-_RUNNING = (*nodes.OF_ALLOCATION.values(), *nodes.PEAK.values(), nodes.UNUSED_AT_PEAK, trust.SENTINEL_READINGS)
+_OF_RUNNING_CONTAINERS = (
+    *nodes.OF_ALLOCATION.values(),
+    *nodes.PEAK.values(),
+    nodes.UNUSED_AT_PEAK,
+    trust.SENTINEL_READINGS,
+)
 _WAITING = (queues.WAITING_OF_GUARANTEE, queues.WAITING_OF_MAXIMUM, queues.WAITING_USED_UP, clusters.PARTITION_WAITING)
-_BY_LIMIT = (waiting.APPLICATIONS, waiting.CONTAINERS)
+_WAITING_BY_LIMIT = (waiting.APPLICATIONS, waiting.CONTAINERS)
 _NEED_A_GUARANTEE = (*queues.OF_GUARANTEE.values(), *queues.GUARANTEE.values(), queues.DOMINANT)
 _PARTITIONS = (*clusters.PARTITION_ALLOCATED.values(), *clusters.PARTITION_DEMANDED.values())
 _IN_VCORES = tuple(
@@ -84,7 +95,7 @@ ABSENCES = (
         State.QUIET,
         "No container is running.",
         unseen=(VCORES.node_allocated > 0,),
-        affects=(*_RUNNING, nodes.NODE_CPU),
+        affects=(*_OF_RUNNING_CONTAINERS, nodes.NODE_CPU),
     ),
     Cause(
         "container-metrics",
@@ -92,10 +103,15 @@ ABSENCES = (
         "No running container's metrics arrive. By default YARN publishes none, and some exporters drop them.",
         _PERIOD,
         unseen=(_CONTAINER_SEEN,),
-        affects=_RUNNING,
+        affects=_OF_RUNNING_CONTAINERS,
         adds=_FOR_EACH_CONTAINER,
     ),
-    Cause("no-sample", State.WITHHELD, "The NodeManager has not measured the container yet.", affects=_RUNNING),
+    Cause(
+        "no-sample",
+        State.WITHHELD,
+        "The NodeManager has not measured the container yet.",
+        affects=_OF_RUNNING_CONTAINERS,
+    ),
     Cause(
         "no-node-cpu",
         State.WITHHELD,
@@ -110,9 +126,13 @@ ABSENCES = (
         affects=(trust.NODES_GAP,),
     ),
     Cause(
-        "nothing-waits", State.QUIET, "No work is waiting.", unseen=(queues.WAITING,), affects=(*_WAITING, *_BY_LIMIT)
+        "nothing-waits",
+        State.QUIET,
+        "No work is waiting.",
+        unseen=(queues.WAITING,),
+        affects=(*_WAITING, *_WAITING_BY_LIMIT),
     ),
-    Cause("no-leaf-waits", State.QUIET, "No leaf queue has work waiting.", affects=_BY_LIMIT),
+    Cause("no-leaf-waits", State.QUIET, "No leaf queue has work waiting.", affects=_WAITING_BY_LIMIT),
     Cause(
         "no-users",
         State.QUIET,

@@ -1,4 +1,4 @@
-"""What can be wrong with the exporter's telemetry."""
+"""What can be wrong with the telemetry of `allocgauge export`. `doctor/diagnosis.py` makes a `Diagnosis` of it."""
 
 from allocgauge.errors import Reason
 from allocgauge.model.diagnosis import Cause, Feed, State, Together
@@ -7,6 +7,7 @@ from allocgauge.packs.yarn.signals import clusters, nodes, queues, waiting
 from allocgauge.packs.yarn.sources.rest import metrics as m
 
 SETUP = "Run allocgauge export, as collectors/yarn/allocgauge-export.service does, and collect its page."
+# By the reason that the exporter's page gives for a failure: what the exporter does, and the fix.
 _FAILURES = {
     Reason.UNREACHABLE: ("cannot reach a ResourceManager", "Check the --resourcemanager URL, and that YARN is up."),
     Reason.TIMEOUT: ("gets no answer in time", "Raise its --timeout, and the scrape's timeout with it."),
@@ -16,7 +17,7 @@ _FAILURES = {
     Reason.TOO_LARGE: ("gets a reply past its size limit", "Read this cluster through its gauges instead."),
     Reason.NONSENSE: ("gets replies that are not the REST API's", "Check its --resourcemanager URL, and read its log."),
 }
-_ON_VCORES = (queues.OF_GUARANTEE, queues.OF_MAXIMUM, queues.GUARANTEE)
+_LIMIT_SIGNALS = (queues.OF_GUARANTEE, queues.OF_MAXIMUM, queues.GUARANTEE)
 _WAITING = (
     *(queues.WAITING_OF_GUARANTEE, queues.WAITING_OF_MAXIMUM, queues.WAITING_USED_UP, clusters.PARTITION_WAITING),
     *(waiting.APPLICATIONS, waiting.CONTAINERS),
@@ -61,7 +62,7 @@ CAUSES = (
         "vcores-not-counted",
         State.WITHHELD,
         "The scheduler counts only memory, so vcores have no guarantee or limit.",
-        affects=tuple(table[facts.VCORES] for table in _ON_VCORES),
+        affects=tuple(table[facts.VCORES] for table in _LIMIT_SIGNALS),
     ),
     Cause("no-containers", State.QUIET, "No container is running.", affects=(nodes.NODE_CPU,)),
     Cause(
