@@ -34,7 +34,7 @@ _RELABELLED = Cause(
 
 
 def examine(pack: Pack, config: Config, api: PrometheusApi) -> list[Checkup]:
-    """`doctor`'s three sections for a pack: its targets, its signals, and whether the config's names are live."""
+    """The sections that `doctor` prints for a pack."""
     setup = Setup(pack, config, api)
     # Judging a signal can add a fault to its cluster. The faults are copied first, so that no later signal is put down
     # to such a fault without being queried.
