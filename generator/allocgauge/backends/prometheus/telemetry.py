@@ -157,7 +157,9 @@ class PrometheusTelemetry(Telemetry):
     @property
     def daemon_labels(self) -> list[str]:
         """The labels that tell the pack's targets apart."""
-        dims = (dim for dim in ("node", "rm") if any(dim in target.dims for target in self.diagnosis.targets))
+        dims = (
+            dim for dim in self.diagnosis.daemon_dims if any(dim in target.dims for target in self.diagnosis.targets)
+        )
         return [*self.unrecorded.labels(dims).values()]
 
     def _find_metrics(self, signal: Signal) -> list[Metric]:

@@ -9,10 +9,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from allocgauge.backends.prometheus.api import Labels
 from allocgauge.backends.prometheus.telemetry import PrometheusTelemetry
 from allocgauge.kit.discovery import is_cluster_like, is_host_like, values
 from allocgauge.kit.settings.pack import NONE, USUAL_CLUSTER_LABELS
+from allocgauge.model.discovery import Labels
 
 
 def label_settings(telemetry: PrometheusTelemetry, cluster: str | None) -> dict[str, str]:

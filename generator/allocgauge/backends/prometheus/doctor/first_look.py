@@ -6,7 +6,13 @@ import yaml
 
 from allocgauge.backends.base import FirstLook
 from allocgauge.backends.prometheus.api import PrometheusApi
-from allocgauge.backends.prometheus.doctor import sources, survey
+from allocgauge.backends.prometheus.doctor import cluster_labels, survey
+from allocgauge.backends.prometheus.doctor.sources import (
+    ProposedSource,
+    config_with,
+    distinguishing_labels,
+    propose_sources,
+)
 from allocgauge.backends.prometheus.telemetry import PrometheusTelemetry
 from allocgauge.config.model import Config
 from allocgauge.kit.discovery import is_host_like, values
@@ -17,7 +23,7 @@ from allocgauge.pack import Pack
 def of_pack(pack: Pack, defaults: Config, api: PrometheusApi) -> FirstLook:
     """Clusters whose metrics have different names each get an entry in `sources`."""
     target_groups = pack.diagnosis.survey(api).target_groups if pack.diagnosis.survey else ()
-    proposed = sources.sources(pack, defaults, target_groups) or [sources.Source({})]
+    proposed = propose_sources(pack, defaults, target_groups) or [ProposedSource({})]
     looks = [_of_source(pack, defaults, api, source, proposed) for source in proposed[:MAX_SOURCES]]
     if len(present := [look for look in looks if look.present]) < 2:
         return next(iter(present), looks[0])
@@ -34,23 +40,23 @@ def of_pack(pack: Pack, defaults: Config, api: PrometheusApi) -> FirstLook:
 
 
 def _of_source(
-    pack: Pack, defaults: Config, api: PrometheusApi, source: sources.Source, proposed: Sequence[sources.Source]
+    pack: Pack, defaults: Config, api: PrometheusApi, source: ProposedSource, proposed: Sequence[ProposedSource]
 ) -> FirstLook:
-    settings = source.keys
-    telemetry = PrometheusTelemetry(pack, sources.under(pack, defaults, settings), api)
-    cluster_label = survey.cluster_label(telemetry)
+    settings = source.section
+    telemetry = PrometheusTelemetry(pack, config_with(pack, defaults, settings), api)
+    cluster_label = cluster_labels.cluster_label(telemetry)
     if other_targets := [labels for other in proposed if other is not source for labels in other.targets]:
         # Even a source with one cluster needs a label that names it, to keep it apart from the other sources' clusters.
         candidates = (
             label
-            for label in sources.telling_labels(source, other_targets)
+            for label in distinguishing_labels(source, other_targets)
             if len(names := values(source.targets, label)) == 1 and "" not in names and not is_host_like(label)
         )
         cluster_label = cluster_label or next(candidates, None)
-    settings |= survey.label_settings(telemetry, cluster_label)
+    settings |= cluster_labels.label_settings(telemetry, cluster_label)
     if not (source.target_groups or survey.has_telemetry(telemetry)):
         return FirstLook(False, settings)
-    telemetry = PrometheusTelemetry(pack, sources.under(pack, defaults, settings), api)
+    telemetry = PrometheusTelemetry(pack, config_with(pack, defaults, settings), api)
     kind = {} if source.ambiguities else survey.kind(telemetry)
     return FirstLook(True, settings, survey.scrape_interval(telemetry), kind, source.ambiguities)
 

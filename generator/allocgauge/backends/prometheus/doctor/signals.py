@@ -5,8 +5,9 @@ This is `doctor`'s last step. A signal that a fault from `findings.py` affects i
 
 from collections.abc import Sequence
 
+from allocgauge.backends.base import QueryFailed
 from allocgauge.backends.checkup import Checkup, Verdict, custom_metrics, explained
-from allocgauge.backends.prometheus.api import PrometheusApi, QueryFailed, QueryTooLong
+from allocgauge.backends.prometheus.api import PrometheusApi, QueryTooLong
 from allocgauge.backends.prometheus.doctor.findings import CheckedCluster, Setup
 from allocgauge.backends.prometheus.telemetry import PrometheusTelemetry
 from allocgauge.config.model import Config
@@ -14,7 +15,6 @@ from allocgauge.expr import Match, Top
 from allocgauge.model.diagnosis import Cause, State
 from allocgauge.model.signals import Signal
 from allocgauge.pack import Pack
-from allocgauge.probe.config_names import examine_names
 from allocgauge.tables.text import listing
 
 _MOST_NODES_READ_WHOLE, _NODES_SAMPLED = 100, 3
@@ -43,11 +43,10 @@ def examine(pack: Pack, config: Config, api: PrometheusApi) -> list[Checkup]:
         _combined([(cluster, _judge(signal, cluster, faults)) for cluster, faults in clusters])
         for signal in (pack.signals if clusters else ())
     ]
-    costs = custom_metrics(pack, verdicts) if pack.uses_datadog(config) else ""
+    costs = custom_metrics(pack, verdicts) if pack.uses(config, "datadog") else ""
     return [
         Checkup(f"{pack.title} targets", setup.coverage.verdicts, (), counts=False),
         Checkup(pack.title, verdicts, setup.findings, pack.name, costs),
-        examine_names(PrometheusTelemetry(pack, config, api)),
     ]
 
 

@@ -12,7 +12,6 @@ from allocgauge.backends.prometheus.records import records
 from allocgauge.backends.prometheus.telemetry import PrometheusTelemetry
 from allocgauge.expr import Metric
 from allocgauge.model.diagnosis import Declaration
-from allocgauge.model.discovery import Labels
 from allocgauge.model.prometheus import Matcher
 
 _JOBS_TIMED = 5

@@ -20,11 +20,11 @@ from allocgauge.packs.yarn.doctor.absences import (
     USE_REST,
 )
 from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust
-from allocgauge.packs.yarn.sources.datadog import custom_metrics
+from allocgauge.packs.yarn.sources.datadog import estimate_custom_metrics
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.drift import DRIFTED
 from allocgauge.packs.yarn.sources.gauges.kinds import DECLARATIONS
-from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, RESOURCES, VCORES, Resource
+from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, RESOURCES, VCORES, ResourceGauges
 from allocgauge.packs.yarn.sources.gauges.nodemanagers import latest
 from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE, FROZEN, NODE_COUNT, SEEM_ACTIVE
 from allocgauge.packs.yarn.sources.gauges.shapes import at_root, default_partition, every_partition
@@ -175,14 +175,14 @@ _FINDINGS = (
 )
 
 
-def _allocated_over(resource: Resource, gauge: Expr) -> Ratio:
+def _allocated_over(resource: ResourceGauges, gauge: Expr) -> Ratio:
     """A queue's Allocated over another of its gauges, in the default partition."""
     return Ratio.together(
         default_partition(resource.default.allocated.only(ACTIVE)), default_partition(gauge.only(ACTIVE))
     )
 
 
-def _allocated_over_total(resource: Resource) -> Ratio:
+def _allocated_over_total(resource: ResourceGauges) -> Ratio:
     """Allocated / (Allocated + Available), the usual figure where YARN publishes no UsedCapacity.
 
     That is so under the Fair Scheduler, and in labelled partitions.
@@ -192,7 +192,7 @@ def _allocated_over_total(resource: Resource) -> Ratio:
     return Ratio.together(allocated, allocated + every_partition(default.available, partitioned.available))
 
 
-def _compare_of_guarantee(resource: facts.Resource, gauges: Resource) -> Comparison:
+def _compare_of_guarantee(resource: facts.Resource, gauges: ResourceGauges) -> Comparison:
     gauge = gauges.guaranteed
     usual = (
         Usual("YARN shows"),
@@ -202,7 +202,7 @@ def _compare_of_guarantee(resource: facts.Resource, gauges: Resource) -> Compari
     return Comparison(queues.OF_GUARANTEE[resource], queues.QUEUE, usual)
 
 
-def _compare_of_maximum(resource: facts.Resource, gauges: Resource) -> Comparison:
+def _compare_of_maximum(resource: facts.Resource, gauges: ResourceGauges) -> Comparison:
     usual = (
         Usual(f"Allocated / {gauge.name} gives", _allocated_over(gauges, gauge))
         for gauge in (gauges.max_capacity, gauges.max_share)
@@ -244,7 +244,7 @@ _REST_DIAGNOSIS = Diagnosis(
     comparisons=tuple(
         replace(comparison, usual=()) for comparison in _COMPARISONS if comparison.signal.id not in LACKING
     ),
-    custom_metrics=custom_metrics.estimate,
+    custom_metrics=estimate_custom_metrics,
 )
 
 DIAGNOSIS = Diagnosis(
@@ -282,5 +282,5 @@ DIAGNOSIS = Diagnosis(
         "source", "allocgauge export, our Agent configs, or the stock check", ("rest", "openmetrics", "agent-check")
     ),
     of_source={"rest": _REST_DIAGNOSIS},
-    custom_metrics=custom_metrics.estimate,
+    custom_metrics=estimate_custom_metrics,
 )

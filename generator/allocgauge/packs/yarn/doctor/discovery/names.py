@@ -6,10 +6,10 @@ needs entries in `names.metrics`, such as `QueueMetrics.*: yarn_queue_*` for `ya
 
 from collections.abc import Iterator, Sequence
 
-from allocgauge.kit.settings.names import SPELLINGS
 from allocgauge.packs.yarn.doctor.discovery.attributes import NODE_ANCHOR, QUEUE_ANCHOR, LiveAttribute
 from allocgauge.packs.yarn.doctor.discovery.cluster import QUEUE_BEAN, ClusterGauges, DefaultNaming, default_naming
 from allocgauge.packs.yarn.doctor.discovery.labels import partition_labels
+from allocgauge.packs.yarn.settings import SPELLINGS
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 
 _ATTRIBUTES_BY_BEAN = {bean: {metric.name for metric in m.ALL if m.bean(metric) == bean} for bean in map(m.bean, m.ALL)}
