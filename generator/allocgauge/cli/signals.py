@@ -6,20 +6,23 @@ from typing import Annotated
 import typer
 
 from allocgauge import api
+from allocgauge.tables.table import Column
+from allocgauge.tables.terminal import aligned
 
 
-class Format(StrEnum):
+class SignalsFormat(StrEnum):
     text = "text"
     json = "json"
 
 
-def signals(form: Annotated[Format, typer.Option("--format", help="json adds definitions.")] = Format.text) -> None:
+def signals(
+    form: Annotated[SignalsFormat, typer.Option("--format", help="json adds definitions.")] = SignalsFormat.text,
+) -> None:
     """List the signals, with their units and dimensions."""
 
     listed = api.signals()
-    if form == Format.json:
-        print(json.dumps([asdict(one) for one in listed], indent=2))
-        return
-    id_width, unit_width = max(len(one.id) for one in listed), max(len(one.unit) for one in listed)
-    for one in listed:
-        print(f"{one.id:{id_width}}  {one.unit:{unit_width}}  {one.title} (by {', '.join(one.dimensions)})")
+    if form == SignalsFormat.json:
+        print(json.dumps([asdict(signal) for signal in listed], indent=2))
+    else:
+        lines = [(signal.id, signal.unit, f"{signal.title} (by {', '.join(signal.dimensions)})") for signal in listed]
+        print(*aligned([Column()] * 3, lines), sep="\n")

@@ -5,16 +5,17 @@ from collections.abc import Mapping, Sequence
 from allocgauge.backends.prometheus.telemetry import Subject
 from allocgauge.backends.prose import suffix
 from allocgauge.model.signals import Signal
-from allocgauge.tables.text import printable, rounded
+from allocgauge.tables.table import Column, Result, ResultTable, Row
+from allocgauge.tables.terminal import as_text
+from allocgauge.tables.text import rounded
 
 
-def figure_lines(signal: Signal, dims: Sequence[str], figures: Mapping[Subject, float]) -> list[str]:
-    """Largest first. An ungrouped figure stands alone."""
+def figures_text(signal: Signal, dims: Sequence[str], figures: Mapping[Subject, float]) -> str:
+    """A line for each subject, with the largest figure first. With no dimensions there is no header."""
     unnamed = {dim: "(default)" if dim in signal.defaults else "(none)" for dim in dims}
     rows = [
-        [*(printable(dict(subject).get(dim, unnamed[dim])) for dim in dims), rounded(value) + suffix(signal.unit)]
+        Row(cells=[[*(dict(subject).get(dim, unnamed[dim]) for dim in dims), rounded(value) + suffix(signal.unit)]])
         for subject, value in sorted(figures.items(), key=lambda figure: (-figure[1], sorted(figure[0])))
     ]
-    table = [[*dims, signal.title], *rows] if dims else rows
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+    columns = [*(Column(dim, "name") for dim in dims), Column(signal.title)]
+    return as_text(Result(tables=[ResultTable(columns=columns, rows=rows, text_intro=None if dims else "")]))

@@ -12,9 +12,18 @@ from allocgauge.expr.switches import Amount, Cases
 from allocgauge.model.diagnosis import Comparison, Usual
 from allocgauge.model.signals import Signal
 from allocgauge.pack import Pack
+from allocgauge.tables.table import Bar, BarChart, Column, Result, ResultTable, Row
 from allocgauge.tables.text import rounded
 
-NOTICEABLE = 0.05  # a smaller gap is lost in rounding
+_NOTICEABLE = 0.05  # a smaller gap is lost in rounding
+_CHARTED = 5  # gaps, for each pack
+_COLUMNS = (
+    Column("Gap", "number", width=6),
+    Column("Figure"),
+    Column("Of", "name"),
+    Column("Right", "right"),
+    Column("Usual", "usual", joined_by="; "),
+)
 
 
 class Parts(NamedTuple):
@@ -24,13 +33,15 @@ class Parts(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Row:
+class Compared:
+    """One subject's right figure, and a usual figure if there is one to set beside it."""
+
     pack: Pack
     signal: Signal
     subject: dict[str, str]
     right: float | None  # None: withheld
     parts: Parts | None
-    note: str  # why it is withheld, or how far off it can be
+    note: str  # why the right figure is withheld, or how far off it can be
     usual: float | None = None
     usual_says: str = ""
 
@@ -43,7 +54,8 @@ class Row:
         return " / ".join(self.subject.values()) or "the cluster"
 
     @property
-    def sum(self) -> str:
+    def right_text(self) -> str:
+        """The right figure with its arithmetic, such as "11 of 5 vcores = 220%"."""
         if self.right is None:
             return "withheld"
         if not self.parts:
@@ -52,38 +64,80 @@ class Row:
         return f"{rounded(used, 2 if abs(used) < 10 else 1)} of {rounded(of)}{suffix(unit)} = {self.shown(self.right)}"
 
     @property
-    def arithmetic(self) -> str:
-        return self.sum if self.usual is None else f"{self.sum}; {self.usual_says} {self.shown(self.usual)}"
+    def usual_text(self) -> str:
+        return "" if self.usual is None else f"{self.usual_says} {self.shown(self.usual)}"
 
     def shown(self, value: float) -> str:
         return rounded(value) + suffix(self.signal.unit)
 
 
-@dataclass(frozen=True)
-class Report:
-    at: float
-    rows: Sequence[Row]  # worst gap first
-    cautions: Sequence[str]  # faults that put the figures in doubt
+def report_of(sources: Sequence[Telemetry], at: float, cautions: Sequence[str]) -> Result:
+    """The report, worst gap first. It has no tables if there is no figure to report."""
+    figures = [
+        figure
+        for source in sources
+        for comparison in source.diagnosis.comparisons
+        for figure in _compare(source, comparison)
+    ]
+    figures.sort(key=_worst_first)
+    given = [_row(figure) for figure in figures if figure.right is not None]
+    withheld = [_row(figure) for figure in figures if figure.right is None]
+    why = "Withheld, because any figure would be wrong"
+    tables = [
+        ResultTable(title="Every figure, worst gap first", text_intro="", columns=_COLUMNS, rows=given),
+        ResultTable(title=why, text_intro=f"{why}:", columns=_COLUMNS, rows=withheld),
+    ]
+    packs = sorted({figure.pack for figure in figures}, key=lambda pack: pack.name)
+    time = datetime.fromtimestamp(int(at), UTC).isoformat().replace("+00:00", "Z")
+    return Result(
+        tables=[table for table in tables if table.rows],
+        heading=f"The usual figure beside the right one at {time}, worst gap first. Gaps are in points.",
+        title="The right figure beside the usual one",
+        time=time,
+        cautions=cautions,
+        bar_charts=[_worst_gaps(pack, figures) for pack in packs],
+        json_fields={"time": time, "cautions": cautions},
+    )
 
-    @property
-    def time(self) -> str:
-        return datetime.fromtimestamp(int(self.at), UTC).isoformat().replace("+00:00", "Z")
 
-    @property
-    def given(self) -> list[Row]:
-        return [row for row in self.rows if row.right is not None]
-
-    @property
-    def withheld(self) -> list[Row]:
-        return [row for row in self.rows if row.right is None]
+def _worst_first(figure: Compared) -> tuple[bool, bool, float, str]:
+    return figure.gap is None, figure.right is None, -round(abs(figure.gap or 0), 6), figure.name
 
 
-def compare(sources: Sequence[Telemetry]) -> list[Row]:
-    rows = [row for source in sources for one in source.diagnosis.comparisons for row in _rows(source, one)]
-    return sorted(rows, key=lambda row: (row.gap is None, row.right is None, -round(abs(row.gap or 0), 6), row.name))
+def _row(figure: Compared) -> Row:
+    used, of, unit = figure.parts or (None, None, None)
+    gap = "" if figure.gap is None else rounded(abs(figure.gap))
+    return Row(
+        cells=[[gap, f"{figure.pack.title}: {figure.signal.title}", figure.name, figure.right_text, figure.usual_text]],
+        footnote=figure.note,
+        record={
+            "signal": figure.signal.id,
+            "subject": figure.subject,
+            "right": figure.right,
+            "usual": figure.usual,
+            "gap": figure.gap,
+            "used": used,
+            "of": of,
+            "unit": None if unit is None else unit.value,
+            "arithmetic": "; ".join(filter(None, (figure.right_text, figure.usual_text))),
+            "note": figure.note,
+        },
+    )
 
 
-def _rows(source: Telemetry, comparison: Comparison) -> Iterator[Row]:
+def _worst_gaps(pack: Pack, figures: Sequence[Compared]) -> BarChart:
+    pairs = [
+        (
+            Bar(figure.name, figure.right or 0, figure.right_text),
+            Bar(figure.signal.title, figure.usual or 0, figure.usual_text),
+        )
+        for figure in figures
+        if figure.pack is pack and figure.signal.unit == Unit.PERCENT and abs(figure.gap or 0) >= _NOTICEABLE
+    ]
+    return BarChart(pack.title, pairs[:_CHARTED])
+
+
+def _compare(source: Telemetry, comparison: Comparison) -> Iterator[Compared]:
     signal, by = comparison.signal, ("cluster", *comparison.by)
     if not (tree := source.tree(signal, by)):
         return
@@ -91,19 +145,20 @@ def _rows(source: Telemetry, comparison: Comparison) -> Iterator[Row]:
     if comparison.only_beside_usual and not any(usuals.values()):
         return
     right, parts = source.read(tree), _parts(source, tree)
-    standing = [values for usual, values in usuals.items() if usual.always]
-    for subject in set(right).union(*standing):
+    always_shown = [values for usual, values in usuals.items() if usual.always]
+    for subject in set(right).union(*always_shown):
         value, values = right.get(subject), dict(subject)
         note = source.why_absent(signal, subject, by) if value is None else source.caveat(signal)
         order = dict.fromkeys((*by, *sorted(values)))
         named = {dim: values[dim] for dim in order if dim in values}
-        alone = Row(source.pack, signal, named, value, None if value is None else parts.get(subject), note)
+        alone = Compared(source.pack, signal, named, value, None if value is None else parts.get(subject), note)
         beside = [
-            replace(alone, usual=found[subject], usual_says=usual.says)
-            for usual, found in usuals.items()
-            if subject in found and (usual.always or (value is None or abs(found[subject] - value) >= NOTICEABLE))
+            replace(alone, usual=readings[subject], usual_says=usual.says)
+            for usual, readings in usuals.items()
+            if subject in readings
+            and (usual.always or (value is None or abs(readings[subject] - value) >= _NOTICEABLE))
         ]
-        yield from beside or ([alone] if (standing or not usuals) and not comparison.only_beside_usual else [])
+        yield from beside or ([alone] if (always_shown or not usuals) and not comparison.only_beside_usual else [])
 
 
 def _read_usual(source: Telemetry, signal: Signal, usual: Usual, by: Sequence[str]) -> dict[Subject, float]:
@@ -114,7 +169,7 @@ def _read_usual(source: Telemetry, signal: Signal, usual: Usual, by: Sequence[st
 
 
 def _parts(source: Telemetry, tree: Expr) -> dict[Subject, Parts]:
-    """The two sides of a percentage, if that is what the tree is."""
+    """Each subject's numerator and denominator, if the tree is a percentage of two amounts in the same unit."""
     match tree:
         case Cases(cases):
             return {subject: parts for case in cases.values() for subject, parts in _parts(source, case).items()}

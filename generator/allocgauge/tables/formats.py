@@ -1,81 +1,51 @@
-"""The tables of `advise` and `usage` as text, JSON and CSV."""
+"""A result as JSON or CSV, which list every row. Users' scripts read both, so their form must not change."""
 
+import csv
+import io
 import json
-import textwrap
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping
 
-from allocgauge.kit.history.archive import Period, moment
-from allocgauge.tables.table import ResultTable, lasting
-from allocgauge.tables.text import csv_text, printable
+from allocgauge.tables.table import Record, Result
+from allocgauge.tables.terminal import as_text
+from allocgauge.tables.text import printable
 
-_WIDTH = 110
-_WIDEST_NAME = 50  # a longer one is not cut; it only moves the rest of its own line
+_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-@dataclass(frozen=True)
-class Result:
-    title: str
-    period: Period
-    packs: Sequence[str]  # each has a list in JSON, even an empty one
-    tables: Sequence[ResultTable]
-    cautions: Sequence[str]
-
-    @property
-    def heading(self) -> str:
-        return f"{self.period} ({lasting(self.period.seconds)})"
+def formatted(result: Result, form: str, top: int) -> str:
+    """The result as "text", "json" or "csv". Text has only the first `top` rows of each table."""
+    return as_text(result, top) if form == "text" else {"json": _as_json, "csv": _as_csv}[form](result)
 
 
-def as_text(result: Result, top: int) -> str:
-    lines = [f"{result.title}, {result.heading}"]
+def _as_json(result: Result) -> str:
+    records: dict[str, list[Record]] = defaultdict(list)
     for table in result.tables:
-        lines += ["", table.title, "", *_rows(table, top)]
-        lines += [line for note in table.notes for line in ("", *_wrapped(note))]
-    return "\n".join(printable(line).rstrip() for line in lines) + "\n"
+        records[table.key] += [row.record for row in table.rows]
+    return json.dumps({**result.json_fields, **records}, indent=2) + "\n"
 
 
-def _rows(table: ResultTable, top: int) -> Iterator[str]:
-    """A row with more to say than its figures has its name on a line of its own."""
-    rows = table.rows[:top]
-    every = [table.header, *(cells for row in rows for cells in row.cells)]
-    widths = [max(map(len, column)) for column in zip(*every, strict=True)]
-    apart = any(row.says for row in rows)
-    margin = 0 if apart else min(max((len(row.name) for row in rows), default=0), _WIDEST_NAME)
-
-    def line(name: str, cells: Sequence[str]) -> str:
-        return "  ".join([name.ljust(margin), *map(str.rjust, cells, widths)])
-
-    if rows:
-        yield line("", table.header)
-    for row in rows:
-        if apart:
-            yield row.name + (f"  [{row.mark}]" if row.mark else "")
-        yield from (line("" if apart or number else row.name, cells) for number, cells in enumerate(row.cells))
-        yield from _wrapped(row.says, "  ")
-        yield from (f"    {one}" for one in row.paste.splitlines())
-        if apart and row is not rows[-1]:
-            yield ""
-    if len(table.rows) > top:
-        yield f"... and {len(table.rows) - top} more; --format csv lists every row"
+def _as_csv(result: Result) -> str:
+    """There is a column for each key that any record has. The keys of a nested mapping stay side by side."""
+    columns: dict[str, dict[str, object]] = defaultdict(dict)
+    lines = []
+    for table in result.tables:
+        for row in table.rows:
+            line: dict[str, object] = {}
+            for key, value in ({"table": table.key, **row.record} if result.csv_names_tables else row.record).items():
+                cells = value if isinstance(value, Mapping) else {key: value}
+                columns[key].update(cells)
+                line.update(cells)
+            lines.append({name: _csv_cell(value) for name, value in line.items()})
+    text = io.StringIO()
+    writer = csv.DictWriter(text, {name: None for names in columns.values() for name in names}, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(lines)
+    return text.getvalue()
 
 
-def _wrapped(text: str, indent: str = "") -> list[str]:
-    return textwrap.wrap(
-        printable(text), _WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
-    )
-
-
-def as_json(result: Result) -> str:
-    whole = {
-        "start": moment(result.period.start),
-        "end": moment(result.period.end),
-        "notes": [*result.cautions, *(note for table in result.tables for note in table.notes)],
-        **{pack: [] for pack in result.packs},
-        **{table.key: [row.record for row in table.rows] for table in result.tables},
-    }
-    return json.dumps(whole, indent=2, allow_nan=False) + "\n"
-
-
-def as_csv(result: Result) -> str:
-    """The column `table` has the key under which JSON lists the row."""
-    return csv_text([{"table": table.key, **row.record} for table in result.tables for row in table.rows])
+def _csv_cell(value: object) -> object:
+    """Text that starts like a formula gets a quote before it, since a spreadsheet would run it."""
+    if not isinstance(value, str):
+        return value
+    return "'" * value.lstrip().startswith(_FORMULA_STARTS) + printable(value)

@@ -1,68 +1,99 @@
-"""What `advise` and `usage` have to say, apart from any format."""
+"""What a command has to say, apart from any format."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from allocgauge.kit.history.grid import Values
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
-Record = Mapping[str, str | float | bool | None]
+# A row in JSON and CSV. A nested mapping is an object in JSON, and has a column for each of its keys in CSV.
+Record = Mapping[str, str | float | bool | Mapping[str, str] | None]
 
 
-@dataclass(frozen=True)
-class UsageChart:
+class UsageChart(NamedTuple):
     """Use over the whole period, against sizes. A size is one value, or a value for each moment."""
 
     title: str
-    use: Values
-    sizes: Mapping[str, float | Values | None]  # the present one first
+    use: "NDArray[np.float64]"
+    sizes: "Mapping[str, float | NDArray[np.float64] | None]"  # by legend, with the present size first
+
+
+class Bar(NamedTuple):
+    label: str
+    percent: float
+    caption: str
+
+
+class BarChart(NamedTuple):
+    title: str
+    pairs: Sequence[tuple[Bar, Bar]]  # a right figure, and the usual figure for the same subject
+
+
+class Column(NamedTuple):
+    title: str = ""
+    # Only numbers are aligned to the right. On a page, "right" and "usual" figures have the colours of their bars.
+    kind: Literal["number", "name", "text", "right", "usual"] = "text"
+    width: int = 0  # in text, the least width
+    joined_by: str = ""  # in text, a cell continues the cell to its left, after this separator
+
+
+def numbers(*titles: str) -> list[Column]:
+    return [Column(title, "number") for title in titles]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Row:
-    record: Record  # for JSON and CSV
-    name: str
-    cells: Sequence[Sequence[str]]  # one or more lines under the table's header
-    mark: str = ""  # a word or two, beside the name
+    cells: Sequence[Sequence[str]]  # one or more lines, each with a cell for every column
+    record: Record = field(default_factory=dict)
+    name: str = ""  # shown once, before the row's lines
+    footnote: str = ""
+    # If a row has an explanation, every row of its table is shown as a section, with these parts.
+    explanation: str = ""
+    verdict: str = ""  # a word or two, beside the name
     urgent: bool = False
-    says: str = ""
-    paste: str = ""
-    charts: Callable[[], Sequence[UsageChart]] = tuple  # only a few rows are drawn
+    snippet: str = ""  # for the user to paste
+    charts: Callable[[], Sequence[UsageChart]] = tuple  # a function, since only the first few rows are drawn
 
 
 @dataclass(frozen=True, kw_only=True)
 class ResultTable:
-    key: str  # in JSON and CSV
-    title: str
-    header: Sequence[str]
+    columns: Sequence[Column]
     rows: Sequence[Row]
+    key: str = "rows"  # JSON lists the rows under this key
+    title: str = ""
+    text_intro: str | None = None  # if set, text has this line in place of the title and the columns' titles
     notes: Sequence[str] = ()
     charts: Sequence[UsageChart] = ()
 
+    @property
+    def has_sections(self) -> bool:
+        return any(row.explanation for row in self.rows)
+
+    @property
+    def has_names(self) -> bool:
+        return any(row.name for row in self.rows)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    tables: Sequence[ResultTable]
+    heading: str = ""  # the first line of text
+    title: str = ""  # of the page
+    time: str = ""  # the moment or the period, as people read it
+    span: tuple[int, int] | None = None  # a period's start and end in Unix seconds, which usage charts need
+    cautions: Sequence[str] = ()  # faults in the telemetry that may make the figures wrong
+    bar_charts: Sequence[BarChart] = ()
+    json_fields: Mapping[str, object] = field(default_factory=dict)  # what JSON has before the tables' rows
+    csv_names_tables: bool = False  # CSV starts with the column `table`, which has the key of each row's table
+
 
 def figure(value: float | None, places: int = 3) -> float | None:
-    """For a record. Adding 0.0 turns -0.0 into 0.0."""
+    """A number for a record: rounded, and None if it is unknown. Adding 0.0 turns -0.0 into 0.0."""
     return None if value is None or not math.isfinite(value) else round(float(value), places) + 0.0
-
-
-def shown(value: float | None, unit: str = "", signed: bool = False) -> str:
-    """For people: three digits or more."""
-    if value is None or not math.isfinite(value):
-        return "-"
-    places = 0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 2
-    text = f"{value:{'+' if signed and value else ''}z,.{places}f}"
-    return (text.rstrip("0").rstrip(".") if places else text) + unit
 
 
 def percent_of(part: float, whole: float) -> float | None:
     return figure(100 * part / whole) if whole > 0 else None
-
-
-def lasting(seconds: float) -> str:
-    unit, length = ("day", 86400) if seconds >= 172800 else ("hour", 3600) if seconds >= 7200 else ("minute", 60)
-    count = f"{seconds / length:.1f}".removesuffix(".0")
-    return f"{count} {unit}{'' if count == '1' else 's'}"
-
-
-def money(value: float | None) -> str:
-    return "-" if value is None or not math.isfinite(value) else f"{value:z,.2f}"

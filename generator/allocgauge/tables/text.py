@@ -1,42 +1,45 @@
 """Names and numbers from a server, made fit to show."""
 
-import csv
-import io
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Iterable
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
 _NAMES_SHOWN = 6
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def printable(text: str) -> str:
-    """Line breaks and a terminal's control codes are spelt out."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-
-
-def rounded(value: float, places: int = 1) -> str:
-    """Halves go up, as in the schedulers' own pages: 206.25 is 206.3. No trailing zeros."""
-    with localcontext(rounding=ROUND_HALF_UP):
-        return format(Decimal(repr(value)), f"z.{places}f").rstrip("0").rstrip(".")
+    """The text, with line breaks and a terminal's control codes written as escapes, such as `\\x1b`."""
+    return text if text.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def listing(names: Iterable[str]) -> str:
+    """The first few distinct names, and a count of the rest: "a, b, c, d, e, f and 2 more"."""
     names = list(dict.fromkeys(names))
     more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
     return ", ".join(names[:_NAMES_SHOWN]) + more
 
 
-def csv_text(records: Sequence[Mapping[str, object]]) -> str:
-    """With a column for each key that any record has."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, dict.fromkeys(key for record in records for key in record), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({key: _csv_cell(value) for key, value in record.items()} for record in records)
-    return text.getvalue()
+def rounded(value: float, places: int = 1) -> str:
+    """A number with no trailing zeros. Halves go up, as in the schedulers' own pages: 206.25 gives 206.3."""
+    with localcontext(rounding=ROUND_HALF_UP):
+        return format(Decimal(repr(value)), f"z.{places}f").rstrip("0").rstrip(".")
 
 
-def _csv_cell(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    if not isinstance(value, str):
-        return value
-    return "'" * value.lstrip().startswith(_FORMULA_STARTS) + printable(value)
+def shown(value: float | None, unit: str = "", signed: bool = False) -> str:
+    """A number for people to read: 1,235 or 12.3 or 1.23. An unknown number is a dash."""
+    if value is None or not math.isfinite(value):
+        return "-"
+    places = 0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 2
+    text = f"{value:{'+' if signed and value else ''}z,.{places}f}"
+    return (text.rstrip("0").rstrip(".") if places else text) + unit
+
+
+def money(value: float) -> str:
+    return f"{value:z,.2f}" if math.isfinite(value) else "-"
+
+
+def lasting(seconds: float) -> str:
+    """A length of time in words, such as "36 hours" or "2.5 days"."""
+    unit, length = ("day", 86400) if seconds >= 172800 else ("hour", 3600) if seconds >= 7200 else ("minute", 60)
+    count = f"{seconds / length:.1f}".removesuffix(".0")
+    return f"{count} {unit}{'' if count == '1' else 's'}"

@@ -1,17 +1,20 @@
 """A backend's past, as a pack reads it: the whole fleet at once, one slice of time after another."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Literal, Protocol
+from typing import Generic, Literal, Protocol, TypeVar
 
 from allocgauge.expr import Expr, Metric
 from allocgauge.kit.history.grid import Grid, Values
+from allocgauge.kit.settings.pack import PackConfig
 from allocgauge.model.signals import Signal
-from allocgauge.tables.table import ResultTable
+from allocgauge.tables.table import Result, ResultTable
+from allocgauge.tables.text import lasting
 
 FIVE_MINUTES, HOUR, DAY = 300, 3600, 86400
 Rollup = Literal["avg", "max", "sum", "count", "last"]
+ConfigT = TypeVar("ConfigT", bound=PackConfig)
 
 
 @dataclass(frozen=True)
@@ -32,18 +35,18 @@ def moment(seconds: float) -> str:
 
 
 class Slice(Protocol):
-    """A part of the period. Its grids have a column for each bucket of time, and none overlap."""
+    """A part of the period. Its grids have a column for each bucket of time. Slices do not overlap."""
 
     @property
     def period(self) -> Period: ...
 
     def bucket(self, wanted: int = HOUR) -> int:
-        """The seconds in a column. They are fewer than wanted at the ragged ends of the period."""
+        """The seconds that a column covers: fewer than `wanted` where the period starts or ends within an hour."""
 
     def samples(self, of: Expr, rollup: Rollup, by: tuple[str, ...], bucket: int = HOUR) -> Grid:
         """A metric's raw samples, rolled up in each bucket. A formula is worked out at each scrape, which costs more.
 
-        It is empty where the backend lacks the metric, or cannot run the formula.
+        The grid is empty if the backend lacks the metric, or cannot run the formula.
         """
 
     def spacing(self, metric: Metric, counts: Grid, target: tuple[str, ...]) -> Values:
@@ -53,7 +56,7 @@ class Slice(Protocol):
         """
 
     def figures(self, signal: Signal, by: tuple[str, ...]) -> Grid:
-        """The signal at even steps, as short as the backend allows. It is empty where the source lacks the signal."""
+        """The signal at the shortest even step that the backend allows. The grid is empty if the source lacks it."""
 
 
 class Archive(Protocol):
@@ -61,22 +64,45 @@ class Archive(Protocol):
     def period(self) -> Period: ...
 
     def slices(self) -> Iterator[Slice]:
-        """The newest first."""
+        """The slices that make up the period, newest first."""
 
 
 @dataclass(frozen=True)
-class Question:
+class Question(Generic[ConfigT]):
+    """What `advise` or `usage` asks of one pack."""
+
     archive: Archive
-    config: Any  # an instance of the pack's own
-    by: tuple[str, ...] | None = None  # for usage: those of the pack's dimensions that were asked for
+    config: ConfigT
+    by: tuple[str, ...] | None = None  # for usage: the pack's dimensions that `--by` names, or None without `--by`
     team_of: Callable[[Mapping[str, str]], str] = lambda subject: ""
-    memory_max: bool = False  # for advice: give every task a limit above its reservation
+    switches: frozenset[str] = frozenset()  # the names of the pack's own command-line switches that were given
 
 
 @dataclass(frozen=True)
-class Historian:
-    """Each function gives no table if the period has none of the pack's telemetry."""
+class Historian(Generic[ConfigT]):
+    """A pack's `advise` and `usage`. Neither gives a table if the period has none of the pack's telemetry."""
 
-    advise: Callable[[Question], list[ResultTable]]
-    usage: Callable[[Question], list[ResultTable]]
+    advise: Callable[[Question[ConfigT]], list[ResultTable]]
+    usage: Callable[[Question[ConfigT]], list[ResultTable]]
     usage_dims: tuple[str, ...]
+
+
+def period_result(
+    title: str, period: Period, pack_names: Sequence[str], tables: Sequence[ResultTable], cautions: Sequence[str]
+) -> Result:
+    """The packs' tables, ready for any format. In JSON every pack has a list, even if it is empty."""
+    return Result(
+        tables=tables,
+        heading=f"{title}, {period} ({lasting(period.seconds)})",
+        title=title,
+        time=str(period),
+        span=(period.start, period.end),
+        cautions=cautions,
+        json_fields={
+            "start": moment(period.start),
+            "end": moment(period.end),
+            "notes": [*cautions, *(note for table in tables for note in table.notes)],
+            **{name: [] for name in pack_names},
+        },
+        csv_names_tables=True,
+    )

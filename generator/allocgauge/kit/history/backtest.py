@@ -6,22 +6,27 @@ import numpy as np
 
 from allocgauge.kit.history.archive import Period
 from allocgauge.kit.history.grid import Values
-from allocgauge.tables.table import lasting
+from allocgauge.tables.text import lasting
 
 _LEARNT_FROM = 2 / 3
 
 
 class Split:
-    """It divides the time that has data, which can be far less than the period that was asked for."""
+    """Cuts readings into an earlier and a later part.
+
+    It divides only the time since the first reading, which can be far less than the period that was asked for.
+    """
 
     def __init__(self, period: Period, timelines: Iterable[Values]) -> None:
-        self._empty = min(
-            (float((~np.isnan(one)).argmax() / len(one)) for one in timelines if np.isfinite(one).any()), default=0
+        # The share of the period that lies before the first reading.
+        self._before_data = min(
+            (float((~np.isnan(values)).argmax() / len(values)) for values in timelines if np.isfinite(values).any()),
+            default=0,
         )
-        self._seconds = period.seconds * (1 - self._empty)
+        self._seconds = period.seconds * (1 - self._before_data)
 
     def __call__(self, values: Values) -> tuple[Values, Values]:
-        cut = round(values.shape[-1] * (self._empty + (1 - self._empty) * _LEARNT_FROM))
+        cut = round(values.shape[-1] * (self._before_data + (1 - self._before_data) * _LEARNT_FROM))
         return values[..., :cut], values[..., cut:]
 
     @property

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Values = NDArray[np.float64]
 Truths = NDArray[np.bool_]
-Subject = tuple[str, ...]  # a value for each dimension, empty where it has none
+Subject = tuple[str, ...]  # a value for each dimension; "" where the series lacks that dimension
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Grid:
     def merged(cls, dims: tuple[str, ...], subjects: Iterable[Subject], values: Values, how: np.ufunc) -> "Grid":
         """Rows with the same subject become one, by `np.add` or `np.fmax`."""
         numbers: dict[Subject, int] = {}
-        rows = np.array([numbers.setdefault(one, len(numbers)) for one in subjects], dtype=int)
+        rows = np.array([numbers.setdefault(subject, len(numbers)) for subject in subjects], dtype=int)
         if len(numbers) == len(rows):
             return cls(dims, list(numbers), values)
         order = np.argsort(rows, kind="stable")
@@ -39,7 +39,7 @@ class Grid:
         return Grid.merged(dims, self.keys(dims), self.values, how)
 
     def rows(self, subjects: Iterable[Subject]) -> Values:
-        """In that order. A subject that it lacks has no data."""
+        """The rows of these subjects, in this order. A subject that the grid lacks gets a row of NaN."""
         numbers = {subject: number for number, subject in enumerate(self.subjects)}
         padded = np.vstack([self.values, np.full(self.values.shape[1], np.nan)])
         return padded[[numbers.get(subject, -1) for subject in subjects]]
@@ -51,8 +51,9 @@ def total(values: Values) -> Values:
 
 
 def largest(values: Values) -> Values:
-    found: Values = np.fmax.reduce(values, axis=-1)
-    return found
+    """Each row's largest value, or NaN if it has no data."""
+    peaks: Values = np.fmax.reduce(values, axis=-1)
+    return peaks
 
 
 def latest(values: Values) -> Values:
@@ -65,12 +66,13 @@ def anywhere(holds: Truths, axis: int = 1) -> Truths:
 
 
 def last_column(holds: Truths) -> NDArray[np.intp]:
-    found: NDArray[np.intp] = holds.shape[1] - 1 - holds[:, ::-1].argmax(axis=1)
-    return found
+    """For each row, the index of the last column that is true."""
+    columns: NDArray[np.intp] = holds.shape[1] - 1 - holds[:, ::-1].argmax(axis=1)
+    return columns
 
 
 def percentile(values: Values, percent: float, weights: Values | None = None) -> float:
-    """The lowest of the values that this share of them does not pass. At least one must have data."""
+    """The lowest value that `percent` of the values do not exceed. At least one value must not be NaN."""
     known = ~np.isnan(values)
     weights = None if weights is None else weights[known]
     return float(np.percentile(values[known], percent, weights=weights, method="inverted_cdf"))

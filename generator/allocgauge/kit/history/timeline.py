@@ -7,13 +7,13 @@ from allocgauge.kit.history.grid import Grid, Subject, Values
 
 
 class Timeline:
-    """One value for each subject and bucket. Of several readings in a bucket it keeps the mean, or else the peak."""
+    """One value for each subject and bucket: the mean of the bucket's readings, or with `peaks`, the largest."""
 
     def __init__(self, period: Period, peaks: bool = False, bucket: int = FIVE_MINUTES) -> None:
         self._peaks, self._bucket = peaks, bucket
         self._origin = period.start // bucket * bucket
         self.length = -((self._origin - period.end) // bucket)
-        # Half the size of a float64, and exact enough. These rows are most of the memory that a run takes.
+        # These rows are most of the memory that a run takes, so they are float32, which is exact enough.
         self._rows: dict[Subject, np.ndarray] = {}
 
     def add(self, grid: Grid, during: Period) -> None:

@@ -2,6 +2,7 @@
 
 from allocgauge.kit.history.archive import Historian
 from allocgauge.packs.nomad.history.advice_tables import advise
-from allocgauge.packs.nomad.history.usage import DIMS, usage
+from allocgauge.packs.nomad.history.usage import DIMS, TaskShowback
+from allocgauge.packs.nomad.settings import NomadConfig
 
-HISTORIAN = Historian(advise, usage, DIMS)
+HISTORIAN = Historian[NomadConfig](advise, lambda question: TaskShowback(question).tables(), DIMS)

@@ -11,9 +11,9 @@ from allocgauge.kit.history.archive import DAY, FIVE_MINUTES
 from allocgauge.kit.history.grid import Values
 from allocgauge.kit.settings.advice import LEAST_COVERAGE, WORTHWHILE
 from allocgauge.packs.nomad.history import rule
-from allocgauge.packs.nomad.history.tasks import History, Run
+from allocgauge.packs.nomad.history.tasks import TaskHistory, TaskRun
 from allocgauge.packs.nomad.settings import NomadAdvice
-from allocgauge.tables.table import lasting, shown
+from allocgauge.tables.text import lasting, shown
 
 LEAST_READINGS = 6
 _NEAR_LIMIT = 0.9
@@ -33,14 +33,15 @@ class Size:
     def is_worthwhile(self) -> bool:
         return self.advised is not None and not abs(self.change) < WORTHWHILE * self.now
 
-    def hold_up(self, least: float = 0) -> None:
+    def keep_from_shrinking(self, least: float = 0) -> None:
+        """Raises the advised size, if there is one, to the present size and to `least`."""
         if self.advised is not None:
             self.advised = math.ceil(np.nanmax([self.advised, self.now, least]))
 
 
 @dataclass
-class Advice:
-    history: History
+class TaskAdvice:
+    history: TaskHistory
     cpu: Size
     memory: Size
     memory_max: Size
@@ -49,16 +50,16 @@ class Advice:
 
     @property
     def sizes(self) -> dict[str, Size]:
-        """By their keys in a jobspec."""
+        """The sizes, by their keys in a jobspec."""
         return {"cpu": self.cpu, "memory": self.memory, "memory_max": self.memory_max}
 
     @property
     def is_given(self) -> bool:
-        return any(one.advised is not None for one in self.sizes.values())
+        return any(size.advised is not None for size in self.sizes.values())
 
     @property
     def is_worthwhile(self) -> bool:
-        return any(one.is_worthwhile for one in self.sizes.values())
+        return any(size.is_worthwhile for size in self.sizes.values())
 
 
 def span(use: Values) -> int:
@@ -72,10 +73,10 @@ def is_enough(use: Values, settings: NomadAdvice) -> bool:
     return span(use) >= settings.min_history and bool(np.count_nonzero(~np.isnan(use)) >= least)
 
 
-def advice_for(history: History, settings: NomadAdvice, with_max: bool) -> Advice:
+def advice_for(history: TaskHistory, settings: NomadAdvice, with_max: bool) -> TaskAdvice:
     newest = history.newest
-    advice = Advice(history, Size(newest.cpu), Size(newest.memory), Size(newest.memory_max))
-    kills = [one for one in history.runs if one.killed]
+    advice = TaskAdvice(history, Size(newest.cpu), Size(newest.memory), Size(newest.memory_max))
+    kills = [run for run in history.runs if run.killed]
     if refusal := _refusal(history, settings):
         advice.reasons += [refusal, *(["It was OOM-killed."] if kills else [])]
         advice.at_risk = bool(kills)
@@ -91,7 +92,8 @@ def advice_for(history: History, settings: NomadAdvice, with_max: bool) -> Advic
     return advice
 
 
-def _refusal(history: History, settings: NomadAdvice) -> str:
+def _refusal(history: TaskHistory, settings: NomadAdvice) -> str:
+    """Why the task gets no advice, or "" if it does."""
     newest = history.newest
     if history.coverage < LEAST_COVERAGE:
         return f"There is data for only {int(history.coverage)}% of the time that it ran; it takes {LEAST_COVERAGE}%."
@@ -106,19 +108,22 @@ def _refusal(history: History, settings: NomadAdvice) -> str:
     return ""
 
 
-def _whole_cores(run: Run) -> int:
-    """No metric says that a task sets `cores`. Its reservation is then a multiple of one core's speed."""
+def _whole_cores(run: TaskRun) -> int:
+    """How many whole cores the run's reservation equals, or 0.
+
+    No metric says that a task sets `cores`, but its reservation is then a multiple of one core's speed.
+    """
     if isnan(cores := run.cpu / run.core):
         return 0
     return round(cores) if abs(run.cpu - round(cores) * run.core) <= round(cores) else 0
 
 
-def _size_cpu(advice: Advice, settings: NomadAdvice) -> None:
+def _size_cpu(advice: TaskAdvice, settings: NomadAdvice) -> None:
     history, size = advice.history, advice.cpu
     size.advised, usual = rule.cpu(history.cpu, settings), rule.recent_cpu(history.cpu, settings)
     reason = f"Lately its CPU has been within {shown(usual)} MHz for {settings.cpu_percentile:g}% of the time"
     if history.was_throttled:
-        size.hold_up()
+        size.keep_from_shrinking()
         reason += ", but it was throttled, so it wanted more and is not advised down"
     elif usual > size.now:
         reason += ", which is more than it reserves"
@@ -128,9 +133,9 @@ def _size_cpu(advice: Advice, settings: NomadAdvice) -> None:
         advice.reasons.append(f"Its reservation is the same as cores = {cores}; if it sets that, leave its CPU alone.")
 
 
-def _size_memory(advice: Advice, settings: NomadAdvice, with_max: bool) -> None:
+def _size_memory(advice: TaskAdvice, settings: NomadAdvice, with_max: bool) -> None:
     use, limit = advice.history.memory, advice.history.newest.limit
-    known, expected = (np.count_nonzero(~np.isnan(one)) for one in (use, advice.history.cpu))
+    known, expected = (np.count_nonzero(~np.isnan(values)) for values in (use, advice.history.cpu))
     if not (use > 0).any() or known * advice.history.coverage < LEAST_COVERAGE * expected:
         advice.reasons.append("It reports no memory use for too much of the time, so there is no advice on memory.")
         return
@@ -144,12 +149,15 @@ def _size_memory(advice: Advice, settings: NomadAdvice, with_max: bool) -> None:
     advice.at_risk |= peak >= _NEAR_LIMIT * limit
 
 
-def _after_kills(advice: Advice, kills: list[Run]) -> None:
-    """The bump starts from the lowest limit that failed. So following it, or being killed again, adds no second one."""
-    limits = sorted({one.limit for one in kills if one.limit > 0})
+def _after_kills(advice: TaskAdvice, kills: list[TaskRun]) -> None:
+    """Raises the memory limit of a task that was OOM-killed.
+
+    The bump starts from the lowest limit that failed. So following the advice, or a second kill, adds no second bump.
+    """
+    limits = sorted({run.limit for run in kills if run.limit > 0})
     hard = advice.memory if advice.memory_max.advised is None else advice.memory_max
-    advice.memory.hold_up()
-    hard.hold_up(max(rule.BUMP * limits[0], limits[-1]) if limits else 0)
+    advice.memory.keep_from_shrinking()
+    hard.keep_from_shrinking(max(rule.BUMP * limits[0], limits[-1]) if limits else 0)
     reason = "It was OOM-killed" + (f" at a limit of {shown(limits[0])} MiB" if limits else "")
     if len(limits) > 1:
         reason += f" and at {shown(limits[-1])} MiB too, which may be a leak that no size will cure"

@@ -10,62 +10,64 @@ import numpy as np
 from allocgauge.kit.history.archive import Question
 from allocgauge.kit.history.grid import Values, percentile
 from allocgauge.packs.nomad.history import backtest, scaling
-from allocgauge.packs.nomad.history.advice import Advice, Size, advice_for
+from allocgauge.packs.nomad.history.advice import Size, TaskAdvice, advice_for
 from allocgauge.packs.nomad.history.tasks import Fleet
-from allocgauge.tables.table import ResultTable, Row, UsageChart, figure, shown
+from allocgauge.packs.nomad.settings import NomadConfig
+from allocgauge.tables.table import ResultTable, Row, UsageChart, figure, numbers
+from allocgauge.tables.text import shown
 
-_HEADER = ("", "now", "median", "p95", "peak", "advised", "over all allocations")
+_COLUMNS = numbers("", "now", "median", "p95", "peak", "advised", "over all allocations")
 
 
-def advise(question: Question) -> list[ResultTable]:
-    settings = question.config.nomad.advice
-    advices = [advice_for(one, settings, question.memory_max) for one in Fleet(question.archive).histories]
+def advise(question: Question[NomadConfig]) -> list[ResultTable]:
+    settings, with_max = question.config.nomad.advice, "memory-max" in question.switches
+    advices = [advice_for(history, settings, with_max) for history in Fleet(question.archive).histories]
     if not advices:
         return []
     groups = defaultdict(list)
-    for one in advices:
-        groups[one.history.task[:-1]].append(one)
+    for advice in advices:
+        groups[advice.history.task[:-1]].append(advice)
     for group in groups.values():
-        for one in group:
-            one.reasons += scaling.consequences(one, group, question.config.autoscale)
+        for advice in group:
+            advice.reasons += scaling.consequences(advice, group, question.config.autoscale)
     tasks = ResultTable(
         key="nomad",
         title="Nomad: tasks at risk, then the largest changes",
-        header=_HEADER,
-        rows=[_row(one) for one in _in_order(advices)],
+        columns=_COLUMNS,
+        rows=[_row(advice) for advice in _in_order(advices)],
         notes=_summary(advices),
     )
     return [backtest.table(advices, settings, question.archive.period), tasks]
 
 
-def _effects(advices: Sequence[Advice]) -> Values:
+def _effects(advices: Sequence[TaskAdvice]) -> Values:
     """For each task, the MHz and MiB that the changes worth making would add."""
-    changes = [[size.change * size.is_worthwhile for size in (one.cpu, one.memory)] for one in advices]
-    return np.nan_to_num(np.multiply(changes, [[one.history.allocations] for one in advices], dtype=float))
+    changes = [[size.change * size.is_worthwhile for size in (advice.cpu, advice.memory)] for advice in advices]
+    return np.nan_to_num(np.multiply(changes, [[advice.history.allocations] for advice in advices], dtype=float))
 
 
-def _in_order(advices: Sequence[Advice]) -> list[Advice]:
-    """CPU and memory each count by their share of all that the fleet reserves."""
-    reserved = np.nansum([np.array([one.cpu.now, one.memory.now]) * one.history.allocations for one in advices], axis=0)
-    weights = (np.abs(_effects(advices)) / np.fmax(reserved, 1)).sum(axis=1)
+def _in_order(advices: Sequence[TaskAdvice]) -> list[TaskAdvice]:
+    """Tasks at risk, then the largest changes. CPU and memory count by their share of all that the fleet reserves."""
+    sizes = [np.array([advice.cpu.now, advice.memory.now]) * advice.history.allocations for advice in advices]
+    weights = (np.abs(_effects(advices)) / np.fmax(np.nansum(sizes, axis=0), 1)).sum(axis=1)
     keys = [
-        (not one.at_risk, not one.is_worthwhile, not one.is_given, -weight, one.history.task)
-        for one, weight in zip(advices, weights, strict=True)
+        (not advice.at_risk, not advice.is_worthwhile, not advice.is_given, -weight, advice.history.task)
+        for advice, weight in zip(advices, weights, strict=True)
     ]
     return [advices[place] for place in sorted(range(len(advices)), key=keys.__getitem__)]
 
 
-def _summary(advices: Sequence[Advice]) -> list[str]:
+def _summary(advices: Sequence[TaskAdvice]) -> list[str]:
     effects = _effects(advices)
     (freed_cpu, freed_memory), (added_cpu, added_memory) = -effects.clip(max=0).sum(axis=0), effects.clip(0).sum(axis=0)
     notes = [
-        f"Tasks: {len(advices)}. At risk: {sum(one.at_risk for one in advices)}. "
-        f"Worth a deployment: {sum(one.is_worthwhile for one in advices)}. "
-        f"Without advice: {sum(not one.is_given for one in advices)}. "
+        f"Tasks: {len(advices)}. At risk: {sum(advice.at_risk for advice in advices)}. "
+        f"Worth a deployment: {sum(advice.is_worthwhile for advice in advices)}. "
+        f"Without advice: {sum(not advice.is_given for advice in advices)}. "
         f"The changes free {shown(freed_cpu)} MHz and {shown(freed_memory)} MiB, "
         f"and add {shown(added_cpu)} MHz and {shown(added_memory)} MiB."
     ]
-    if any(one.memory_max.advised and isnan(one.memory_max.now) for one in advices):
+    if any(advice.memory_max.advised and isnan(advice.memory_max.now) for advice in advices):
         notes.append(
             "Switch memory oversubscription on first. Without it Nomad ignores memory_max, and kills at memory."
         )
@@ -73,31 +75,32 @@ def _summary(advices: Sequence[Advice]) -> list[str]:
 
 
 def _spread(use: Values, peak: float = nan) -> tuple[float, float, float]:
+    """The median, the 95th percentile and the peak. `peak` is of raw samples, which can be above any in `use`."""
     if np.isnan(use).all():
         return nan, nan, nan
     return percentile(use, 50), percentile(use, 95), float(np.fmax(np.nanmax(use), peak))
 
 
-def _row(advice: Advice) -> Row:
+def _row(advice: TaskAdvice) -> Row:
     history, allocations = advice.history, advice.history.allocations
-    cpu = _spread(history.cpu, np.fmax.reduce([one.cpu_peak for one in history.runs]))
-    memory, block = _spread(history.memory), _block(advice)
+    cpu = _spread(history.cpu, np.fmax.reduce([run.cpu_peak for run in history.runs]))
+    memory, block = _spread(history.memory), _resources_block(advice)
 
     def figures(name: str, unit: str, size: Size, spread: tuple[float, ...]) -> dict[str, float | None]:
         values = size.now, *spread, size.change * allocations
         keys = (f"{name}_{word}_{unit}" for word in ("reserved", "median", "p95", "peak", "change"))
         return {f"{name}_{unit}": size.advised, **dict(zip(keys, map(figure, values), strict=True))}
 
-    def cells(title: str, size: Size, spread: tuple[float, ...], counts: bool = True) -> list[str]:
-        change = shown(size.change * allocations, signed=True) if counts else ""
+    def cells(title: str, size: Size, spread: tuple[float, ...], with_change: bool = True) -> list[str]:
+        change = shown(size.change * allocations, signed=True) if with_change else ""
         change = "under 10%" if size.advised is not None and not size.is_worthwhile else change
         return [title, *map(shown, (size.now, *spread, size.advised)), change]
 
     lines = [cells("cpu MHz", advice.cpu, cpu), cells("memory MiB", advice.memory, memory)]
     if advice.memory_max.advised or not isnan(advice.memory_max.now):
-        lines.append(cells("memory_max", advice.memory_max, (nan,) * 3, counts=False))
+        lines.append(cells("memory_max", advice.memory_max, (nan,) * 3, with_change=False))
     verdict = "change" if advice.is_worthwhile else "not worth a deployment" if advice.is_given else "no advice"
-    says = " ".join(advice.reasons)
+    explanation = " ".join(advice.reasons)
     record = {
         **history.task._asdict(),
         "allocations": figure(allocations),
@@ -108,7 +111,7 @@ def _row(advice: Advice) -> Row:
         "at_risk": bool(advice.at_risk),
         "worth_a_deployment": advice.is_worthwhile,
         "coverage_percent": figure(history.coverage),
-        "reason": says,
+        "reason": explanation,
         "resources": block or None,
     }
     counted = f"{shown(allocations)} allocation{'' if allocations == 1 else 's'}"
@@ -117,16 +120,16 @@ def _row(advice: Advice) -> Row:
         record=record,
         name=f"{'/'.join(filter(None, history.task))}, {counted}",
         cells=lines,
-        mark=("at risk" if verdict == "change" else f"at risk, {verdict}") if advice.at_risk else verdict,
+        verdict=("at risk" if verdict == "change" else f"at risk, {verdict}") if advice.at_risk else verdict,
         urgent=advice.at_risk,
-        says=says,
-        paste=block,
+        explanation=explanation,
+        snippet=block,
         charts=partial(_charts, advice),
     )
 
 
-def _block(advice: Advice) -> str:
-    """It repeats the sizes that stay as they are, since one that it left out would get Nomad's default."""
+def _resources_block(advice: TaskAdvice) -> str:
+    """A `resources` block to paste. It repeats unchanged sizes, since a size left out would get Nomad's default."""
     if not advice.is_worthwhile:
         return ""
     sizes = {key: (size.is_worthwhile and size.advised) or size.now for key, size in advice.sizes.items()}
@@ -137,7 +140,7 @@ def _block(advice: Advice) -> str:
     return "\n".join(["resources {", *(f"  {key:{width}} = {value:.0f}" for key, value in sizes.items()), "}"])
 
 
-def _charts(advice: Advice) -> list[UsageChart]:
+def _charts(advice: TaskAdvice) -> list[UsageChart]:
     def sizes(size: Size) -> dict[str, float | None]:
         return {"now": figure(size.now), "advised": size.advised}
 

@@ -8,9 +8,10 @@ from allocgauge.kit.history.archive import Period
 from allocgauge.kit.history.backtest import Split
 from allocgauge.kit.history.grid import Values, percentile
 from allocgauge.packs.nomad.history import rule
-from allocgauge.packs.nomad.history.advice import Advice, is_enough
+from allocgauge.packs.nomad.history.advice import TaskAdvice, is_enough
 from allocgauge.packs.nomad.settings import NomadAdvice
-from allocgauge.tables.table import Record, ResultTable, Row, figure, shown
+from allocgauge.tables.table import Record, ResultTable, Row, figure, numbers
+from allocgauge.tables.text import shown
 
 _RULES = {"today": "today's reservations", "krr": "KRR's rule", "allocgauge": "this advice"}
 _KRR_LEAST_CPU = 25  # 10 millicores of a usual core
@@ -24,8 +25,11 @@ def krr_memory(use: Values) -> float:
     return max(1.15 * float(np.nanmax(use)), 100)
 
 
-def _trial(advice: Advice, settings: NomadAdvice, split: Split) -> Values | None:
-    """For each rule: the MHz reserved, the share of time above them, the MiB reserved, and 1 if memory ran out."""
+def _trial(advice: TaskAdvice, settings: NomadAdvice, split: Split) -> Values | None:
+    """One task's results, or None if it cannot be judged.
+
+    Each rule has a row: the MHz reserved, the share of time above them, the MiB reserved, and 1 if memory ran out.
+    """
     history = advice.history
     (cpu, later_cpu), (memory, later_memory) = split(history.cpu), split(history.memory)
     can_advise = advice.memory.advised and is_enough(cpu, settings) and (memory > 0).any()
@@ -39,9 +43,9 @@ def _trial(advice: Advice, settings: NomadAdvice, split: Split) -> Values | None
     return np.stack([mhz * allocations, above, mib * allocations, np.nanmax(later_memory) > limits], axis=1)
 
 
-def table(advices: Sequence[Advice], settings: NomadAdvice, period: Period) -> ResultTable:
-    split = Split(period, (one.history.cpu for one in advices))
-    trials = [trial for one in advices if (trial := _trial(one, settings, split)) is not None]
+def table(advices: Sequence[TaskAdvice], settings: NomadAdvice, period: Period) -> ResultTable:
+    split = Split(period, (advice.history.cpu for advice in advices))
+    trials = [trial for advice in advices if (trial := _trial(advice, settings, split)) is not None]
     rows, tasks = [], len(trials)
     for (key, name), (mhz, above, mib, over) in zip(
         _RULES.items(), np.nansum(trials, axis=0) if trials else (), strict=False
@@ -63,7 +67,7 @@ def table(advices: Sequence[Advice], settings: NomadAdvice, period: Period) -> R
     return ResultTable(
         key="nomad_backtest",
         title="Nomad: the rule, tried on this history",
-        header=("MHz reserved", "time above them", "MiB reserved", "tasks over their limit"),
+        columns=numbers("MHz reserved", "time above them", "MiB reserved", "tasks over their limit"),
         rows=rows,
         notes=[note if trials else "No task has enough history to be advised from one part and judged on another."],
     )

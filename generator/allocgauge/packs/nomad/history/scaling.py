@@ -5,21 +5,21 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from allocgauge.kit.history.grid import percentile
-from allocgauge.packs.nomad.history.advice import Advice
+from allocgauge.packs.nomad.history.advice import TaskAdvice
 from allocgauge.packs.nomad.settings import AutoscaleEntry
-from allocgauge.tables.table import shown
+from allocgauge.tables.text import shown
 
 
-def consequences(advice: Advice, group: list[Advice], entries: Iterable[AutoscaleEntry]) -> Iterator[str]:
-    """`group` is the advice for all the tasks of this one's group."""
+def consequences(advice: TaskAdvice, group: list[TaskAdvice], entries: Iterable[AutoscaleEntry]) -> Iterator[str]:
+    """Sentences on how the advice would move the group's count. `group` has the advice for each of its tasks."""
     task = advice.history.task
-    entry = next((one for one in entries if _scales(one, advice)), None)
+    entry = next((entry for entry in entries if _scales(entry, advice)), None)
     if entry:
-        measured = [one for one in group if entry.task in (None, one.history.task.task)]
+        measured = [member for member in group if entry.task in (None, member.history.task.task)]
         for key, title, target in ("cpu", "CPU", entry.cpu), ("memory", "memory", entry.memory):
-            sizes = [one.sizes[key] for one in measured]
-            now = sum(one.now for one in sizes)
-            after = now + sum(one.change for one in sizes if one.is_worthwhile)
+            sizes = [member.sizes[key] for member in measured]
+            now = sum(size.now for size in sizes)
+            after = now + sum(size.change for size in sizes if size.is_worthwhile)
             if target and advice.sizes[key].is_worthwhile and after > 0:
                 yield (
                     f"The scaling policy of {task.group} holds {title} at {shown(target)}% of the reservation. "
@@ -36,7 +36,8 @@ def consequences(advice: Advice, group: list[Advice], entries: Iterable[Autoscal
             )
 
 
-def _scales(entry: AutoscaleEntry, advice: Advice) -> bool:
+def _scales(entry: AutoscaleEntry, advice: TaskAdvice) -> bool:
+    """Whether the entry's scaling policy goes by the use of the advised task."""
     task = advice.history.task
     # Datadog has names in lower case, and a cluster after its `env`.
     named = (entry.namespace or "default", entry.job_name or entry.job, entry.group, entry.task or task.task)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from math import nan
 
@@ -11,51 +11,44 @@ import numpy as np
 from allocgauge.expr import Metric
 from allocgauge.kit.history.archive import HOUR, Question, Slice
 from allocgauge.kit.history.grid import Grid, Subject, Values
-from allocgauge.kit.history.ledger import Ledger, coverage_note, known_sum, named
-from allocgauge.kit.history.timeline import Timeline
+from allocgauge.kit.history.usage import Meter, Showback, known_sum
 from allocgauge.packs.nomad import metrics as m
-from allocgauge.packs.nomad.history.allocations import Allocation, Allocations, Life, Task, extend
+from allocgauge.packs.nomad.history.allocations import Allocation, Allocations, Life, Task
+from allocgauge.packs.nomad.settings import NomadConfig
 from allocgauge.packs.nomad.signals import nodes
-from allocgauge.tables.table import ResultTable, Row, UsageChart, figure, money, percent_of, shown
+from allocgauge.tables.table import ResultTable, Row, figure, numbers, percent_of
+from allocgauge.tables.text import shown
 
 DIMS = ("team", *Task._fields)
-_WHOLE = 0.99  # the share of its time for which an allocation without gaps has data
-_USUAL_DIMS = ("namespace", "job")
+_NO_GAPS = 0.99  # an allocation that has data for this share of its time counts as having no gaps
 
 
 @dataclass(frozen=True)
-class _Resource:
-    of_nodes: nodes.Resource
-    unit: str
+class _NomadMeter(Meter):
     used: Metric
     reserved: Metric
-    per_unit: int  # what tasks report, for one unit
-    node_per_unit: int
-
-    @property
-    def name(self) -> str:
-        return self.of_nodes.id
-
-    def key(self, amount: str) -> str:
-        return f"{self.name}_{amount}_{self.unit.lower()}_hours"
+    task_scale: int  # what tasks report for one MHz or one GiB
+    node_scale: int  # what nodes report for the same
 
 
-_CPU = _Resource(nodes.CPU, "MHz", m.CPU_TICKS, m.CPU_ALLOCATED, 1, 1)
-_MEMORY = _Resource(nodes.MEMORY, "GiB", m.RSS, m.MEMORY_ALLOCATED, 2**30, 2**10)
-_RESOURCES = _CPU, _MEMORY
+_CPU = _NomadMeter("cpu", "MHz-hours", "cpu{}_mhz_hours", "CPU used, MHz", m.CPU_TICKS, m.CPU_ALLOCATED, 1, 1)
+_MEMORY = _NomadMeter(
+    "memory", "GiB-hours", "memory{}_gib_hours", "Memory used, GiB", m.RSS, m.MEMORY_ALLOCATED, 2**30, 2**10
+)
 
 
-def _of_tasks(found: Allocations, resource: _Resource) -> dict[str, Values]:
+def _task_amounts(allocations: Allocations, meter: _NomadMeter) -> dict[str, Values]:
     """Unit-hours, for each allocation and hour. Use is set against the reservation only while it was measured."""
-    sums = found.rss("sum") if resource is _MEMORY else found.read(resource.used, "sum")
-    last = found.read(resource.used, "last", needed=found.died)
-    used = np.fmax(sums - np.nan_to_num(last) * np.fmin(found.frozen, found.measurements), 0) * found.spacing
+    sums = allocations.rss("sum") if meter is _MEMORY else allocations.read(meter.used, "sum")
+    last = allocations.read(meter.used, "last", needed=allocations.died)
+    frozen = np.nan_to_num(last) * np.fmin(allocations.frozen, allocations.measurements)
+    used = np.fmax(sums - frozen, 0) * allocations.spacing
     used[np.isnan(sums)] = nan
-    if resource is _MEMORY:
-        without_rss = found.memory_without_rss(sums, "avg") * found.measured
+    if meter is _MEMORY:
+        without_rss = allocations.memory_without_rss(sums, "avg") * allocations.measured
         used = np.where(np.isnan(without_rss), used, without_rss)
-    size = found.read(resource.reserved, "avg")
-    reserved, measured = size * found.alive, np.where(np.isnan(used), nan, size * found.measured)
+    size = allocations.read(meter.reserved, "avg")
+    reserved, measured = size * allocations.alive, np.where(np.isnan(used), nan, size * allocations.measured)
     beyond = (used - measured).clip(0)
     amounts = {
         "reserved": reserved,
@@ -65,146 +58,103 @@ def _of_tasks(found: Allocations, resource: _Resource) -> dict[str, Values]:
         "measured": measured,
         "charged": np.where(np.isnan(reserved), used, reserved + np.nan_to_num(beyond)),
     }
-    return {resource.key(name): values / resource.per_unit / HOUR for name, values in amounts.items()}
+    return {meter.key(name): values / meter.task_scale / HOUR for name, values in amounts.items()}
 
 
-class _Sums:
-    def __init__(self, question: Question, by: tuple[str, ...]) -> None:
-        self.rows, self.clusters = Ledger(), Ledger()
-        self.hourly = Timeline(question.archive.period, bucket=HOUR)
-        self.lives: dict[Subject, dict[Allocation, Life]] = defaultdict(lambda: defaultdict(Life))
+class TaskShowback(Showback[NomadConfig]):
+    pack_name, title = "nomad", "Nomad"
+    default_by = "namespace", "job"
+    meters = _CPU, _MEMORY
+    figure_titles = "reserved", "used", "efficiency", "reserved but unused"
+    capacity_parts = {"reserved": "the rows above", "taskless": "held for no task", "unreserved": "reserved by nobody"}
+    capacity_note = (
+        "Held for no task: reserved on nodes beyond what live tasks report, as for a finished prestart task."
+    )
+    chart_legend = "reserved"
+    itemises_cost = True
 
-        @cache
-        def row_of(task: Task, team: str) -> Subject:
-            names = task._asdict() | {"team": team}
-            names["team"] = question.team_of(names)
-            return tuple(names[dim] for dim in by)
+    def __init__(self, question: Question[NomadConfig]) -> None:
+        prices = question.config.nomad.prices
+        mhz_hour = prices.cpu_ghz_hour and prices.cpu_ghz_hour / 1000
+        super().__init__(question, {_CPU: mhz_hour, _MEMORY: prices.memory_gib_hour})
+        self._lives: dict[Subject, dict[Allocation, Life]] = defaultdict(lambda: defaultdict(Life))
+        self._subject_of_task = cache(lambda task, team: self.subject_of(task._asdict() | {"team": team}))
 
-        for part in question.archive.slices():
-            found = Allocations(part)
-            scraped = self._add_nodes(part)
-            if found.members:
-                self._add_tasks(found, [row_of(one.of, one.team) for one in found.members])
-            clusters = [*scraped.keys(["cluster"]), *((one.cluster,) for one in found.members)]
-            seconds = np.vstack([scraped.values, found.alive + found.frozen * found.spacing])
-            with_data = Grid.merged(("cluster",), clusters, seconds, np.fmax)
-            self.clusters.add(with_data.subjects, {"seconds": with_data.values})
+    def add(self, part: Slice) -> None:
+        allocations = Allocations(part)
+        scraped = self._add_nodes(part)
+        if allocations.members:
+            self._add_tasks(allocations)
+        clusters = [*scraped.keys(["cluster"]), *((member.cluster,) for member in allocations.members)]
+        seconds = np.vstack([scraped.values, allocations.alive + allocations.frozen * allocations.spacing])
+        with_data = Grid.merged(("cluster",), clusters, seconds, np.fmax)
+        self.clusters.add(with_data.subjects, {"seconds": with_data.values})
 
-    def _add_tasks(self, found: Allocations, rows: list[Subject]) -> None:
-        amounts = _of_tasks(found, _CPU) | _of_tasks(found, _MEMORY)
-        self.rows.add(rows, amounts)
-        self.clusters.add([(one.cluster,) for one in found.members], amounts)
-        extend([self.lives[row][one] for row, one in zip(rows, found.members, strict=True)], found)
-        for key in (one.key(amount) for one in _RESOURCES for amount in ("used", "reserved")):
-            fleet = Grid.merged((), [(key,)] * len(rows), amounts[key] * HOUR / found.part.bucket(), np.add)
-            self.hourly.add(fleet, found.part.period)
+    def _add_tasks(self, allocations: Allocations) -> None:
+        part, members = allocations.part, allocations.members
+        subjects = [self._subject_of_task(member.owner, member.team) for member in members]
+        clusters = [(member.cluster,) for member in members]
+        allocations.extend([self._lives[subject][member] for subject, member in zip(subjects, members, strict=True)])
+        for meter in self.meters:
+            amounts = _task_amounts(allocations, meter)
+            used, reserved, charged = (amounts[meter.key(name)] for name in ("used", "reserved", "charged"))
+            self.rows.add(subjects, amounts)
+            self.clusters.add(clusters, {meter.key("listed"): reserved, meter.key("charged"): charged})
+            self.add_to_chart(meter, used * HOUR / part.bucket(), reserved * HOUR / part.bucket(), part.period)
 
     def _add_nodes(self, part: Slice) -> Grid:
-        """Gives the seconds for which each node was scraped."""
+        """Adds the nodes' capacity, and returns the seconds for which each node was scraped."""
         counts = part.samples(m.NODE_CPU_ALLOCATED, "count", m.ONE_NODE)
         if not counts.subjects:
             return counts
         # For a minute after its status changes a node has two series, which the cap and the mean make up for.
         seconds = np.minimum(counts.values * part.spacing(m.NODE_CPU_ALLOCATED, counts, m.ONE_NODE), part.bucket())
         amounts = {
-            one.key(name): part.samples(metric, "sum", m.ONE_NODE).rows(counts.subjects) / one.node_per_unit
-            for one in _RESOURCES
-            for name, metric in (("held", one.of_nodes.allocated), ("unreserved", one.of_nodes.free))
+            meter.key(name): part.samples(metric, "sum", m.ONE_NODE).rows(counts.subjects) / meter.node_scale
+            for meter, of_nodes in ((_CPU, nodes.CPU), (_MEMORY, nodes.MEMORY))
+            for name, metric in (("allocated", of_nodes.allocated), ("free", of_nodes.free))
         }
         hours = seconds / counts.values / HOUR
         self.clusters.add(counts.keys(["cluster"]), {key: sums * hours for key, sums in amounts.items()})
         return Grid(m.ONE_NODE, counts.subjects, seconds)
 
-
-def usage(question: Question) -> list[ResultTable]:
-    by = _USUAL_DIMS if question.by is None else question.by
-    totals, period = _Sums(question, by), question.archive.period
-    if not totals.clusters.sums:
-        return []
-    given = question.config.nomad.prices
-    prices = {_CPU: given.cpu_ghz_hour and given.cpu_ghz_hour / 1000, _MEMORY: given.memory_gib_hour}
-    priced = {one: price for one, price in prices.items() if price is not None}
-    whole = {one: np.nansum([sums[one.key("charged")] for sums in totals.rows.sums.values()]) for one in _RESOURCES}
-
-    def weight(subject: Subject) -> tuple[float, Subject]:
-        charged = {one: totals.rows.sums[subject][one.key("charged")] for one in _RESOURCES}
-        return -np.nansum(
-            [charged[one] * priced.get(one, 0 if priced else 1 / (whole[one] or 1)) for one in charged]
-        ), subject
-
-    lived = [subject for subject, lives in totals.lives.items() if any(one.alive for one in lives.values())]
-    notes = [coverage_note("Nomad", {key[0]: sums["seconds"] for key, sums in totals.clusters.sums.items()}, period)]
-    if any(one.measured < _WHOLE * one.ran for lives in totals.lives.values() for one in lives.values()):
-        notes.append("Some tasks have gaps, which are left out. Under data is the share of a row's time that counts.")
-    rows = ResultTable(
-        key="nomad",
-        title=f"Nomad, by {', '.join(by)}" if by else "Nomad",
-        header=("", "reserved", "used", "efficiency", "reserved but unused", *["cost"] * bool(priced), "data"),
-        rows=[_row(by, subject, totals, priced) for subject in sorted(lived, key=weight)],
-        notes=notes,
-        charts=[
-            UsageChart(
-                f"{one.of_nodes.title} used, {one.unit}",
-                totals.hourly[one.key("used"),],
-                {"reserved": totals.hourly[one.key("reserved"),]},
-            )
-            for one in _RESOURCES
-        ],
-    )
-    capacity = ResultTable(
-        key="nomad_capacity",
-        title="Nomad: where the capacity went",
-        header=(
-            "",
-            "capacity",
-            "the rows above",
-            "held for no task",
-            "reserved by nobody",
-            *["idle cost"] * bool(priced),
-        ),
-        rows=[
-            _capacity(subject, sums, priced, period.seconds) for subject, sums in sorted(totals.clusters.sums.items())
-        ],
-        notes=["Held for no task: reserved on nodes beyond what live tasks report, as for a finished prestart task."],
-    )
-    return [rows, capacity]
-
-
-def _row(by: tuple[str, ...], subject: Subject, totals: _Sums, prices: Mapping[_Resource, float]) -> Row:
-    sums, lives = totals.rows.sums[subject], totals.lives[subject].values()
-    coverage = percent_of(sum(one.measured for one in lives), sum(one.ran for one in lives))
-    record: dict[str, str | float | None] = dict(zip(by, subject, strict=True))
-    costs = {one: sums[one.key("charged")] * price for one, price in prices.items()}
-    lines = []
-    for one in _RESOURCES:
-        efficiency = percent_of(sums[one.key("used")], sums[one.key("measured")])
-        record |= {one.key(name): figure(sums[one.key(name)], 6) for name in ("reserved", "used", "unused", "beyond")}
-        record[f"{one.name}_efficiency_percent"] = efficiency
-        reserved, used, unused = (shown(sums[one.key(name)]) for name in ("reserved", "used", "unused"))
-        cost = [money(costs.get(one))] * bool(prices)
-        data = shown(coverage, "%") if one is _CPU else ""
-        lines.append([f"{one.unit}-hours", reserved, used, shown(efficiency, "%"), unused, *cost, data])
-    if prices:
-        record |= {f"{one.name}_cost": figure(cost, 6) for one, cost in costs.items()}
-        record["cost"] = figure(known_sum(*costs.values()), 6)
-    return Row(record=record | {"coverage_percent": coverage}, name=named(by, subject), cells=lines)
-
-
-def _capacity(cluster: Subject, sums: Mapping[str, float], prices: Mapping[_Resource, float], seconds: int) -> Row:
-    record: dict[str, str | float | None] = {"cluster": cluster[0]}
-    lines, idle = [], []
-    for one in _RESOURCES:
-        held, unreserved = sums[one.key("held")], sums[one.key("unreserved")]
-        reserved, charged = (known_sum(0, sums[one.key(name)]) for name in ("reserved", "charged"))
-        parts = {
-            "capacity": held + unreserved,
-            "reserved": reserved,
-            "taskless": held - reserved,
-            "unreserved": unreserved,
+    def subjects(self) -> list[Subject]:
+        """The costliest first. With no prices, CPU and memory each count by their share of all that is charged."""
+        sums = self.rows.sums
+        weights = self.prices or {
+            meter: 1 / (np.nansum([row[meter.key("charged")] for row in sums.values()]) or 1) for meter in self.meters
         }
-        record |= {one.key(name): figure(value, 6) for name, value in parts.items()}
-        idle.append((held + unreserved - charged) * prices.get(one, nan))
-        lines.append([f"{one.unit}-hours", *map(shown, parts.values()), *[money(idle[-1])] * bool(prices)])
-    record |= {"idle_cost": figure(known_sum(*idle), 6)} if prices else {}
-    record["coverage_percent"] = percent_of(min(sums["seconds"], seconds), seconds)
-    return Row(record=record, name=cluster[0] or "all nodes", cells=lines)
+
+        def cost(subject: Subject) -> float:
+            return known_sum(0, *(sums[subject][meter.key("charged")] * weight for meter, weight in weights.items()))
+
+        lived = [subject for subject, lives in self._lives.items() if any(life.alive for life in lives.values())]
+        return sorted(lived, key=lambda subject: (-cost(subject), subject))
+
+    def figures(self, meter: Meter, sums: Mapping[str, float]) -> tuple[Mapping[str, float | None], list[str]]:
+        efficiency = percent_of(sums[meter.key("used")], sums[meter.key("measured")])
+        record = {key: figure(sums[key], 6) for key in map(meter.key, ("reserved", "used", "unused", "beyond"))}
+        reserved, used, unused = (shown(sums[meter.key(name)]) for name in ("reserved", "used", "unused"))
+        return record | {f"{meter.name}_efficiency_percent": efficiency}, [
+            reserved,
+            used,
+            shown(efficiency, "%"),
+            unused,
+        ]
+
+    def notes(self) -> list[str]:
+        if any(life.measured < _NO_GAPS * life.ran for lives in self._lives.values() for life in lives.values()):
+            return ["Some tasks have gaps, which are left out. Under data is the share of a row's time that counts."]
+        return []
+
+    def subjects_table(self) -> ResultTable:
+        table = super().subjects_table()
+        return replace(table, columns=[*table.columns, *numbers("data")])
+
+    def row(self, subject: Subject) -> Row:
+        """The row ends with the share of its allocations' time that has data."""
+        row, lives = super().row(subject), self._lives[subject].values()
+        coverage = percent_of(sum(life.measured for life in lives), sum(life.ran for life in lives))
+        cpu, memory = row.cells
+        cells = [*cpu, shown(coverage, "%")], [*memory, ""]
+        return replace(row, record={**row.record, "coverage_percent": coverage}, cells=cells)

@@ -2,6 +2,7 @@
 
 from allocgauge.kit.history.archive import Historian
 from allocgauge.packs.yarn.history.advice_tables import advise
-from allocgauge.packs.yarn.history.usage import DIMS, usage
+from allocgauge.packs.yarn.history.usage import DIMS, QueueShowback
+from allocgauge.packs.yarn.settings import YarnConfig
 
-HISTORIAN = Historian(advise, usage, DIMS)
+HISTORIAN = Historian[YarnConfig](advise, lambda question: QueueShowback(question).tables(), DIMS)

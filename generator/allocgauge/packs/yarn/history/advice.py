@@ -8,15 +8,15 @@ import numpy as np
 
 from allocgauge.kit.history.grid import Values
 from allocgauge.kit.settings.advice import LEAST_COVERAGE, WORTHWHILE
-from allocgauge.packs.yarn.history.queues import ROOT, Queue, Queues
+from allocgauge.packs.yarn.history.queues import ROOT, QueueHistories, QueueKey
 from allocgauge.packs.yarn.history.shares import need, shares
 from allocgauge.packs.yarn.settings import YarnAdvice
-from allocgauge.tables.table import lasting, shown
+from allocgauge.tables.text import lasting, shown
 
 
 @dataclass(frozen=True)
-class Advice:
-    """Shares are percentages of the parent. NaN is not known, or no advice."""
+class QueueAdvice:
+    """Shares are percentages of the parent. NaN means that a share is not known, or not advised."""
 
     now: float
     reason: str
@@ -29,44 +29,45 @@ class Advice:
 
 
 def advice_for(
-    queues: Queues, settings: YarnAdvice, part: Callable[[Values], Values] = lambda demand: demand
-) -> dict[Queue, Advice]:
-    """`part` picks the demand to go by."""
-    found: dict[Queue, Advice] = {}
+    queues: QueueHistories, settings: YarnAdvice, part: Callable[[Values], Values] = lambda demand: demand
+) -> dict[QueueKey, QueueAdvice]:
+    """Advice for every queue below root. `part` picks the part of the demand to go by, for a backtest."""
+    advices: dict[QueueKey, QueueAdvice] = {}
     for parent, children in queues.families.items():
-        size, above = (_guarantee(queues, one) for one in (parent.root, parent))
+        size, above = (_guarantee(queues, queue) for queue in (parent.root, parent))
         # Every queue reports on every label, even one that it may not use.
-        children = [one for one in children if (_guarantee(queues, one) > 0).any() or queues.summaries[one].peak.any()]
+        children = [
+            child for child in children if (_guarantee(queues, child) > 0).any() or queues.summaries[child].peak.any()
+        ]
         # Memory comes last, and is the resource that every calculator shares out.
-        now = [100 * _guarantee(queues, one)[-1] / above[-1] for one in children]
-        needs = np.array([need(part(queues.demand_of(one)), size, settings.percentile) for one in children])
+        now = [100 * _guarantee(queues, child)[-1] / above[-1] for child in children]
+        needs = np.array([need(part(queues.demand_of(child)), size, settings.percentile) for child in children])
         if refusal := _refusal(queues, children, needs, settings):
-            found |= {one: Advice(share, refusal) for one, share in zip(children, now, strict=True)}
+            advices |= {child: QueueAdvice(share, refusal) for child, share in zip(children, now, strict=True)}
             continue
-        if parent.queue != ROOT and parent in found and (advised := found[parent].guarantee) is not None:
+        if parent.queue != ROOT and parent in advices and (advised := advices[parent].guarantee) is not None:
             above = advised
-        for one, present, own, share in zip(children, now, needs, shares(needs), strict=True):
-            reason = f"It needs {shown(100 * own, '%')} of the partition"
+        for child, present, needed, share in zip(children, now, needs, shares(needs), strict=True):
+            reason = f"It needs {shown(100 * needed, '%')} of the partition"
             if len(children) > 1:
-                reason += f", and its siblings {shown(100 * (needs.sum() - own), '%')}"
-            found[one] = Advice(present, f"{reason}.", float(share), above * share / 100)
-    return found
+                reason += f", and its siblings {shown(100 * (needs.sum() - needed), '%')}"
+            advices[child] = QueueAdvice(present, f"{reason}.", float(share), above * share / 100)
+    return advices
 
 
-def _guarantee(queues: Queues, queue: Queue) -> Values:
+def _guarantee(queues: QueueHistories, queue: QueueKey) -> Values:
     return queues.summaries[queue].guarantee if queue in queues.summaries else np.full(2, nan)
 
 
-def _refusal(queues: Queues, siblings: list[Queue], needs: Values, settings: YarnAdvice) -> str:
-    """Shares add up to 100, so one queue without advice leaves its siblings without."""
-    for one in siblings:
-        summary = queues.summaries[one]
+def _refusal(queues: QueueHistories, children: list[QueueKey], needs: Values, settings: YarnAdvice) -> str:
+    """Why a parent's children get no advice, or "". Their shares add up to 100, so all are advised or none is."""
+    for child in children:
+        summary = queues.summaries[child]
         if (length := summary.last - summary.first) < settings.min_history:
-            return (
-                f"Too little history: {one.queue} has {lasting(length)}, and it takes {lasting(settings.min_history)}."
-            )
+            needed = lasting(settings.min_history)
+            return f"Too little history: {child.queue} has {lasting(length)}, and it takes {needed}."
         if summary.coverage < LEAST_COVERAGE:
-            return f"{one.queue} has data for only {int(summary.coverage)}% of the time; it takes {LEAST_COVERAGE}%."
+            return f"{child.queue} has data for only {int(summary.coverage)}% of the time; it takes {LEAST_COVERAGE}%."
     if np.isnan(needs).any():
         return "The size of the partition is not known. allocgauge doctor says why."
     return "" if needs.any() else "Neither it nor a sibling asked for anything."

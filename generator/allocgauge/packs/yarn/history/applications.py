@@ -11,7 +11,8 @@ from allocgauge.kit.history.grid import Subject, Values, largest
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import MEMORY, VCORES
 from allocgauge.packs.yarn.signals.nodes import PEAK
-from allocgauge.tables.table import ResultTable, Row, figure, shown
+from allocgauge.tables.table import ResultTable, Row, figure, numbers
+from allocgauge.tables.text import shown
 
 _BY = ("cluster", "application")
 _FAR_LESS = 50  # percent of the allocation, at the peak
@@ -20,8 +21,8 @@ _ALLOCATED = replace(
 )
 
 
-class Applications:
-    """Each one's peak memory and CPU, in percent of the allocation, and the most MiB that it was seen to hold."""
+class ApplicationPeaks:
+    """Each application's peak memory and CPU, in percent of its allocation, and the most MiB that it held."""
 
     def __init__(self) -> None:
         self._peaks: dict[Subject, Values] = defaultdict(lambda: np.full(3, np.nan))
@@ -45,8 +46,11 @@ class Applications:
             ResultTable(
                 key="yarn_applications",
                 title="YARN: applications that ask for far more memory than they use",
-                header=("MiB allocated", "peak memory", "peak CPU"),
-                rows=[_row(one, *self._peaks[one]) for one in sorted(unused, key=lambda one: (-unused[one], one))],
+                columns=numbers("MiB allocated", "peak memory", "peak CPU"),
+                rows=[
+                    _row(subject, *self._peaks[subject])
+                    for subject in sorted(unused, key=lambda subject: (-unused[subject], subject))
+                ],
                 notes=[
                     f"Applications that reported containers: {len(self._peaks)}. Listed: the {len(unused)} whose "
                     f"containers' peaks never added up to {_FAR_LESS}% of their allocation."

@@ -10,32 +10,34 @@ import numpy as np
 from allocgauge.kit.history.archive import Period, Slice
 from allocgauge.kit.history.grid import Grid, Values, anywhere, largest, last_column, latest
 from allocgauge.kit.history.timeline import Timeline
-from allocgauge.packs.yarn.facts import RESOURCES, Resource
+from allocgauge.packs.yarn.facts import RESOURCES
 from allocgauge.packs.yarn.signals import queues as signals
 
 ROOT = "root"
 _WITHIN_GUARANTEE = 0.999  # a share that YARN has rounded counts as reached
 
 
-class Queue(NamedTuple):
+class QueueKey(NamedTuple):
+    """A queue on one partition of one cluster."""
+
     cluster: str
     partition: str
     queue: str
 
     @property
-    def parent(self) -> "Queue":
+    def parent(self) -> "QueueKey":
         return self._replace(queue=self.queue.rpartition(".")[0])
 
     @property
-    def root(self) -> "Queue":
+    def root(self) -> "QueueKey":
         return self._replace(queue=ROOT)
 
 
 @dataclass
-class Summary:
-    """Times are in seconds. The arrays have a value for each resource."""
+class QueueSummary:
+    """One queue over the whole period. Times are in seconds, and the arrays have a value for each resource."""
 
-    peak: Values
+    peak: Values  # of its demand
     guarantee: Values  # the latest
     first: float = inf
     last: float = -inf
@@ -47,30 +49,34 @@ class Summary:
         return 100 * self.measured / (self.last - self.first)
 
 
-class Queues:
+class QueueHistories:
     def __init__(self, period: Period) -> None:
         self.period = period
-        self.demand: dict[Resource, Timeline] = {one: Timeline(self.period) for one in RESOURCES}
-        self.summaries: dict[Queue, Summary] = defaultdict(lambda: Summary(*np.full((2, len(RESOURCES)), nan)))
+        self.demand = {resource: Timeline(self.period) for resource in RESOURCES}
+        self.summaries: dict[QueueKey, QueueSummary] = defaultdict(
+            lambda: QueueSummary(*np.full((2, len(RESOURCES)), nan))
+        )
 
     def add(self, part: Slice) -> None:
-        found = [part.figures(signals.USED[one], Queue._fields) for one in RESOURCES]
-        queues = [Queue(*one) for one in dict.fromkeys(subject for grid in found for subject in grid.subjects)]
+        grids = [part.figures(signals.USED[resource], QueueKey._fields) for resource in RESOURCES]
+        queues = [
+            QueueKey(*subject) for subject in dict.fromkeys(subject for grid in grids for subject in grid.subjects)
+        ]
         if not queues:
             return
-        used = np.stack([grid.rows(queues) for grid in found])
+        used = np.stack([grid.rows(queues) for grid in grids])
         pending, guarantee = (
-            np.stack([part.figures(signal[one], Queue._fields).rows(queues) for one in RESOURCES])
+            np.stack([part.figures(signal[resource], QueueKey._fields).rows(queues) for resource in RESOURCES])
             for signal in (signals.PENDING, signals.GUARANTEE)
         )
         demand = used + pending
-        for one, values in zip(RESOURCES, demand, strict=True):
-            self.demand[one].add(Grid(Queue._fields, queues, values), part.period)
+        for resource, values in zip(RESOURCES, demand, strict=True):
+            self.demand[resource].add(Grid(QueueKey._fields, queues, values), part.period)
         step, known = part.period.seconds / used.shape[-1], anywhere(~np.isnan(demand), axis=0)
         has_room = (guarantee > 0).any(axis=0) & ~(used >= guarantee * _WITHIN_GUARANTEE).any(axis=0)
         waited = ((pending > 0).any(axis=0) & has_room & known).sum(axis=1) * step
-        firsts, lasts = (part.period.start + one * step for one in (known.argmax(axis=1), last_column(known) + 1))
-        peaks, guarantees = largest(demand).T, np.array([latest(one) for one in guarantee]).T
+        firsts, lasts = (part.period.start + column * step for column in (known.argmax(axis=1), last_column(known) + 1))
+        peaks, guarantees = largest(demand).T, np.array([latest(values) for values in guarantee]).T
         for row in np.flatnonzero(known.any(axis=1)):
             summary = self.summaries[queues[row]]
             summary.peak = np.fmax(summary.peak, peaks[row])
@@ -79,17 +85,17 @@ class Queues:
             summary.measured += known[row].sum() * step
             summary.waited += waited[row]
 
-    def demand_of(self, queue: Queue) -> Values:
-        """A row for each resource, and a mean for every five minutes."""
-        return np.stack([self.demand[one][queue] for one in RESOURCES])
+    def demand_of(self, queue: QueueKey) -> Values:
+        """Used plus pending, with a row for each resource, and a mean for every five minutes."""
+        return np.stack([self.demand[resource][queue] for resource in RESOURCES])
 
     @property
-    def families(self) -> dict[Queue, list[Queue]]:
+    def families(self) -> dict[QueueKey, list[QueueKey]]:
         """Each parent's children, parents first. A queue that has been removed is left out."""
-        found = defaultdict(list)
+        children = defaultdict(list)
         for queue, summary in sorted(self.summaries.items()):
             parent = self.summaries.get(queue.parent)
             gone = parent and parent.last - summary.last > (parent.last - parent.first) / 20 + 600
             if queue.queue != ROOT and not gone:
-                found[queue.parent].append(queue)
-        return found
+                children[queue.parent].append(queue)
+        return children
