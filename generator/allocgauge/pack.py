@@ -52,7 +52,7 @@ class Pack(Generic[_Own]):
     collectors: Callable[[_Own], Mapping[str, object]] = lambda config: {}
     exporter: PackExporter | None = None
     # Imports what `advise` and `usage` run. It needs numpy, which would slow down every other command.
-    history: Callable[[], "Historian"] | None = None
+    history: Callable[[], "Historian[_Own]"] | None = None
     # The pack's own switches for `advise`, each with its help. A key `x-y` becomes the option `--x-y`.
     advice_switches: Mapping[str, str] = field(default_factory=dict)
     # What a valid config says that will not work as its author expects, each with the key at fault.

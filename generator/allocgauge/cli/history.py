@@ -2,23 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from allocgauge import atomic
-from allocgauge.cli.options import CaFile, ConfigFile, Datadog, PackOption, listed, load, warn
-from allocgauge.cli.probing import Form, Html, PrometheusUrl, TableFormat, connect
-from allocgauge.config.model import Config
+from allocgauge.cli.options import CaFile, ConfigFile, Datadog, PackOption, listed, load
+from allocgauge.cli.probing import Form, Html, PrometheusUrl, TableFormat, connect, show
 from allocgauge.errors import UsageError, nearest
+from allocgauge.kit.settings.pack import PackConfig
 from allocgauge.pack import Pack
-from allocgauge.tables.text import printable
+from allocgauge.tables.table import ResultTable
 
 if TYPE_CHECKING:
     from allocgauge.kit.history.archive import Question
-    from allocgauge.tables.formats import Result
-    from allocgauge.tables.table import ResultTable
 
 MOST_DAYS_OF_ADVICE, MOST_DAYS_OF_USAGE = 92, 366
 
@@ -56,11 +52,12 @@ def advise(
     historians = {pack: pack.history() for pack in packs if pack.history}
     given = frozenset(name.replace("_", "-") for name, is_on in switches.items() if is_on)
 
-    def ask(pack: Pack, question: "Question") -> "list[ResultTable]":
-        return historians[pack].advise(replace(question, memory_max="memory-max" in given))
+    def ask(pack: Pack, question: "Question[PackConfig]") -> list[ResultTable]:
+        return historians[pack].advise(replace(question, switches=given))
 
     during = period(since, connection.at, MOST_DAYS_OF_ADVICE)
-    _write(run("Sizing advice", config, connection, [*historians], during, ask), config, form, html)
+    result = run("Sizing advice", config, connection, [*historians], during, ask)
+    show(result, f"There is no telemetry from {result.time}.", config.top, form, html)
 
 
 def usage(
@@ -89,25 +86,10 @@ def usage(
     if unknown := next((dim for dim in dims if dim not in known), None):
         raise UsageError(f"--by: no dimension '{unknown}'; {nearest(unknown, known)}")
 
-    def ask(pack: Pack, question: "Question") -> "list[ResultTable]":
+    def ask(pack: Pack, question: "Question[PackConfig]") -> list[ResultTable]:
         own = tuple(dim for dim in dims if dim in historians[pack].usage_dims)
         return historians[pack].usage(replace(question, by=own if dims else None))
 
     during = period(since, connection.at, MOST_DAYS_OF_USAGE)
-    _write(run("Usage", config, connection, [*historians], during, ask), config, form, html)
-
-
-def _write(result: "Result", config: Config, form: TableFormat, html: Path | None) -> None:
-    from allocgauge.tables import formats, page
-
-    if not result.tables:
-        warn(f"There is no telemetry from {result.period}. allocgauge doctor says why.")
-        raise typer.Exit(1)
-    for caution in result.cautions:
-        warn(f"caution: {printable(caution)}")
-    if html:
-        atomic.write_text(html, page.page(result, config.top))
-    if form == TableFormat.text:
-        print(formats.as_text(result, config.top), end="")
-    else:
-        print((formats.as_json if form == TableFormat.json else formats.as_csv)(result), end="")
+    result = run("Usage", config, connection, [*historians], during, ask)
+    show(result, f"There is no telemetry from {result.time}.", config.top, form, html)

@@ -7,11 +7,16 @@ from typing import Annotated
 
 import typer
 
+from allocgauge import atomic
 from allocgauge.backends.base import Connection
 from allocgauge.backends.vendors import BACKENDS, connections
+from allocgauge.cli.options import warn
 from allocgauge.config.model import Config
 from allocgauge.errors import UsageError
 from allocgauge.pack import Pack
+from allocgauge.tables.formats import formatted
+from allocgauge.tables.table import Result
+from allocgauge.tables.text import printable
 
 PrometheusUrl = Annotated[
     str | None,
@@ -57,3 +62,17 @@ def connect(
         raise UsageError(f"the config turns every pack off for {backend.title}")
     [connection] = connections(prometheus, datadog, ca_file, moment(at))
     return connection, packs
+
+
+def show(result: Result, if_empty: str, top: int, form: TableFormat, html: Path | None) -> None:
+    """Prints the result, and writes its page. With no table, it says `if_empty` and exits with 1."""
+    for caution in result.cautions:
+        warn(f"caution: {printable(caution)}")
+    if not result.tables:
+        warn(f"{if_empty} allocgauge doctor says why.")
+        raise typer.Exit(1)
+    if html:
+        from allocgauge.tables.page import page
+
+        atomic.write_text(html, page(result, top))
+    print(formatted(result, form, top), end="")

@@ -1,16 +1,22 @@
 import sys
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
+from allocgauge.backends.prose import suffix
 from allocgauge.backends.request import QueryRequest, answer
+from allocgauge.backends.telemetry import Subject
 from allocgauge.backends.vendors import BACKENDS, connections
 from allocgauge.cli.options import CaFile, ConfigFile, listed, load, warn
 from allocgauge.cli.probing import At, moment
 from allocgauge.errors import UsageError
-from allocgauge.probe.figures import figure_lines
+from allocgauge.model.signals import Signal
+from allocgauge.tables.table import Column, Result, ResultTable, Row
+from allocgauge.tables.terminal import as_text
+from allocgauge.tables.text import rounded
 
 
 class Language(StrEnum):
@@ -76,7 +82,7 @@ def query(
         raise typer.Exit(1)
     if "cluster" not in dims and len({dict(subject).get("cluster") for subject in figures}) > 1:
         dims = ["cluster", *dims]
-    print(*figure_lines(signal, dims, figures), sep="\n")
+    print(_as_table(signal, dims, figures), end="")
 
 
 def _pairs(option: str, conditions: list[str]) -> dict[str, list[str]]:
@@ -94,3 +100,14 @@ def _one_value_each(values: dict[str, list[str]]) -> dict[str, str]:
         if len(set(given)) > 1:
             raise UsageError(f"--where gives {dim} two values; --match takes several")
     return {dim: given[0] for dim, given in values.items()}
+
+
+def _as_table(signal: Signal, dims: Sequence[str], figures: Mapping[Subject, float]) -> str:
+    """A line for each subject, with the largest figure first. With no dimensions there is no header."""
+    unnamed = {dim: "(default)" if dim in signal.defaults else "(none)" for dim in dims}
+    rows = [
+        Row(cells=[[*(dict(subject).get(dim, unnamed[dim]) for dim in dims), rounded(value) + suffix(signal.unit)]])
+        for subject, value in sorted(figures.items(), key=lambda figure: (-figure[1], sorted(figure[0])))
+    ]
+    columns = [*(Column(dim, "name") for dim in dims), Column(signal.title)]
+    return as_text(Result(tables=[ResultTable(columns=columns, rows=rows, text_intro=None if dims else "")]))

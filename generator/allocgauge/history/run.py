@@ -1,7 +1,6 @@
 """One run of `advise` or `usage`, over every pack."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 
 from rich.console import Console
@@ -12,11 +11,11 @@ from allocgauge.backends.base import Connection
 from allocgauge.config.model import Config
 from allocgauge.expr.wildcards import covers
 from allocgauge.history.slices import SlicedArchive
-from allocgauge.kit.history.archive import Period, Question
+from allocgauge.kit.history.archive import Period, Question, period_result
+from allocgauge.kit.settings.pack import PackConfig
 from allocgauge.model.dimensions import TEAM
 from allocgauge.pack import Pack
-from allocgauge.tables.formats import Result
-from allocgauge.tables.table import ResultTable
+from allocgauge.tables.table import Result, ResultTable
 
 
 def run(
@@ -25,23 +24,22 @@ def run(
     connection: Connection,
     packs: Sequence[Pack],
     period: Period,
-    ask: Callable[[Pack, Question], list[ResultTable]],
+    ask: Callable[[Pack, Question[PackConfig]], list[ResultTable]],
 ) -> Result:
-    result, console = Result(title, period, [pack.name for pack in config.packs], [], []), Console(stderr=True)
+    tables: list[ResultTable] = []
+    cautions: list[str] = []
+    period_read, console = period, Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         for pack in packs:
             reader = connection.history(pack, config, period)
             bar = progress.add_task(f"Reading {pack.title}'s history", total=period.seconds)
             archive = SlicedArchive(reader, period, partial(progress.advance, bar))
             team_of = _team_finder(pack, config, reader.lowercases_names)
-            tables = ask(pack, Question(archive, config, team_of=team_of))
-            result = replace(
-                result,
-                period=archive.period,
-                tables=[*result.tables, *tables],
-                cautions=[*result.cautions, *(reader.cautions() if tables else ())],
-            )
-    return result
+            if of_pack := ask(pack, Question(archive, config, team_of=team_of)):
+                tables += of_pack
+                cautions += reader.cautions()
+            period_read = archive.period
+    return period_result(title, period_read, [pack.name for pack in config.packs], tables, cautions)
 
 
 def _team_finder(pack: Pack, config: Config, lower_case: bool) -> Callable[[Mapping[str, str]], str]:

@@ -12,9 +12,12 @@ from allocgauge.documents import Document
 from allocgauge.model.diagnosis import Cause, State
 from allocgauge.pack import Pack
 from allocgauge.probe.config_names import examine_names
+from allocgauge.tables.table import Column
+from allocgauge.tables.terminal import aligned
 from allocgauge.tables.text import printable
 
 _WIDTH = 120
+_COLUMNS = Column(width=8), Column(kind="name"), Column()
 
 
 def examine(
@@ -54,11 +57,8 @@ def lines(checkups: Sequence[Checkup]) -> Iterator[str]:
             verdict for verdict in checkup.verdicts if not (verdict.state == State.FAULT and verdict.causes)
         ]:
             yield checkup.title
-            width = max(len(verdict.subject) for verdict in verdicts)
-            yield from (
-                printable(f"  {verdict.state.value:10}{verdict.subject:{width}}  {verdict.detail}")
-                for verdict in verdicts
-            )
+            cells = [(verdict.state.value, verdict.subject, verdict.detail) for verdict in verdicts]
+            yield from (f"  {line}" for line in aligned(_COLUMNS, cells))
             if checkup.remark:
                 yield f"  {checkup.remark}"
             yield ""

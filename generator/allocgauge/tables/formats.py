@@ -22,7 +22,7 @@ def _as_json(result: Result) -> str:
     records: dict[str, list[Record]] = defaultdict(list)
     for table in result.tables:
         records[table.key] += [row.record for row in table.rows]
-    return json.dumps({**result.json_fields, **records}, indent=2) + "\n"
+    return json.dumps({**result.json_fields, **records}, indent=2, allow_nan=False) + "\n"
 
 
 def _as_csv(result: Result) -> str:

@@ -1,19 +1,16 @@
 from typing import TYPE_CHECKING
 
 from allocgauge.pack import Pack
-from allocgauge.packs.nomad import alerts, autoscale, boards, dimensions, settings
+from allocgauge.packs.nomad import alerts, autoscale, boards, dimensions, settings, signals
 from allocgauge.packs.nomad.doctor import diagnosis
 from allocgauge.packs.nomad.lint import mistakes
-from allocgauge.packs.nomad.signals import events as event_signals
-from allocgauge.packs.nomad.signals import nodes as node_signals
-from allocgauge.packs.nomad.signals import tasks as task_signals
 from allocgauge.packs.nomad.sources import dogstatsd, prometheus
 
 if TYPE_CHECKING:
     from allocgauge.kit.history.archive import Historian
 
 
-def _history() -> "Historian":
+def _history() -> "Historian[settings.NomadConfig]":
     from allocgauge.packs.nomad.history import HISTORIAN
 
     return HISTORIAN
@@ -23,7 +20,7 @@ NOMAD = Pack(
     name="nomad",
     title="Nomad",
     config=settings.NomadConfig,
-    signals=(*task_signals.SIGNALS, *event_signals.SIGNALS, *node_signals.SIGNALS),
+    signals=signals.SIGNALS,
     alerts=alerts.ALERTS,
     boards=boards.BOARDS,
     dimensions=dimensions.DIMENSIONS,

@@ -26,7 +26,7 @@ def _exporter() -> Scrape:
     return scrape
 
 
-def _history() -> "Historian":
+def _history() -> "Historian[settings.YarnConfig]":
     from allocgauge.packs.yarn.history import HISTORIAN
 
     return HISTORIAN
