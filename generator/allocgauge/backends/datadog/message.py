@@ -3,7 +3,7 @@
 import re
 
 from allocgauge.alerting.instances import AlertInstance
-from allocgauge.backends.datadog import dashboard as datadog_dashboard
+from allocgauge.backends.datadog.dashboard import dashboard_title
 from allocgauge.backends.datadog.watched import Watched
 from allocgauge.backends.links import runbook_url
 from allocgauge.backends.prose import numbered, suffix
@@ -30,7 +30,7 @@ def message(pack: Pack, config: Config, source_id: str, instance: AlertInstance,
         figure.bound and f"The figure is approximate. {figure.bound}",
         *(f"{name}: {literal(text)}" for name, text in instance.annotations.items() if name != "summary"),
     ]
-    dashboard = f"{datadog_dashboard.title(pack, config)}, under {pack.board(alert.board).title}"
+    dashboard = f"{dashboard_title(pack, config)}, under {pack.board(alert.board).title}"
     runbook = "" if "runbook_url" in instance.annotations else f"[Runbook]({runbook_url(config, alert)}). "
     paragraphs = [
         "{{^is_recovery}}\n" + "\n\n".join(filter(None, advice)) + "\n{{/is_recovery}}",
