@@ -119,7 +119,7 @@ class Backend(ABC):
 
     def pretty(self, signal: Signal, query: str) -> str:
         """The query over indented lines, under a comment that says what it is."""
-        raise UsageError(f"--pretty cannot lay out {self.title}'s queries, which must be on one line")
+        raise UsageError(f"--pretty lays out PromQL; {self.title}'s queries must be on one line")
 
     @abstractmethod
     def correction(self, pack: Pack, config: Config, request: CorrectionRequest) -> Correction:

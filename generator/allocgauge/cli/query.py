@@ -57,7 +57,7 @@ def query(
         recorded=recorded,
     )
     if pretty and prometheus is not None:
-        raise UsageError("--pretty lays out a query that is printed; leave out --prometheus")
+        raise UsageError("--pretty lays out PromQL that is printed; leave out --prometheus")
     if prometheus is None:
         if at or ca_file:
             raise UsageError("--at and --ca-file are for running the query; give --prometheus URL")

@@ -27,9 +27,7 @@ class GrafanaDestination(Destination):
     title, kinds = "Grafana", (Kind.GRAFANA_DASHBOARD,)
 
     def __init__(self, url: str, ca_file: Path | None) -> None:
-        token = secret("GRAFANA_TOKEN")
-        headers = {"Authorization": f"Bearer {token}"}
-        self._server = Server("Grafana", url, ADVICE, headers=headers, secrets=[token], ca_file=ca_file)
+        self._server = connect(url, ca_file)
 
     def stores(self, config: Config, documents: Sequence[Document], installation: Installation) -> Iterator[Store]:
         title, uid = config.grafana_folder_title, config.delivery.grafana_folder_uid
@@ -37,6 +35,12 @@ class GrafanaDestination(Destination):
         if boards := bodies_by_key(documents, Kind.GRAFANA_DASHBOARD):
             yield folder
         yield GrafanaDashboards(self._server, installation, boards, folder.uid)
+
+
+def connect(url: str, ca_file: Path | None) -> Server:
+    token = secret("GRAFANA_TOKEN")
+    headers = {"Authorization": f"Bearer {token}"}
+    return Server("Grafana", url, ADVICE, headers=headers, secrets=[token], ca_file=ca_file)
 
 
 def _listed(server: Server, path: str, **query: str) -> Iterator[Json]:
