@@ -183,7 +183,7 @@ class Connection(ABC):
         """For `doctor`: whether each of the pack's signals has data, and if not, why."""
 
     def examine_documents(
-        self, packs: Sequence[Pack], config: Config, build: Callable[[Config], list[Document]]
+        self, config: Config, checkups: Sequence[Checkup], build: Callable[[Config], list[Document]]
     ) -> list[Checkup]:
-        """For `doctor`: whether the server accepts what `build` makes. It is called only if the server can tell."""
+        """For `doctor`, given what `examine` found: whether the server accepts the documents, if it can tell."""
         return []

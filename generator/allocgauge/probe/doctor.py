@@ -26,7 +26,7 @@ def examine(
     checkups = []
     for pack in packs:
         checkups += [*connection.examine(pack, config), examine_names(connection.telemetry(pack, config))]
-    return _excusing_absence([*checkups, *connection.examine_documents(packs, config, build)], config)
+    return _excusing_absence([*checkups, *connection.examine_documents(config, checkups, build)], config)
 
 
 def _excusing_absence(checkups: Sequence[Checkup], config: Config) -> list[Checkup]:

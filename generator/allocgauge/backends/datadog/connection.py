@@ -48,8 +48,11 @@ class DatadogConnection(Connection):
         return [examine_signals(self.telemetry(pack, config))]
 
     def examine_documents(
-        self, packs: Sequence[Pack], config: Config, build: Callable[[Config], list[Document]]
+        self, config: Config, checkups: Sequence[Checkup], build: Callable[[Config], list[Document]]
     ) -> list[Checkup]:
         documents = list(map(with_patched_queries, build(config)))
         accepted = examine_documents(documents, self._api)
-        return [*(examine_monitors(self.telemetry(pack, config), documents) for pack in packs), accepted]
+        of_signals = {checkup.section: checkup for checkup in checkups}
+        examined = [pack for pack in config.packs if pack.name in of_signals]
+        monitors = [examine_monitors(pack, config, of_signals[pack.name], documents, self._api) for pack in examined]
+        return [*monitors, accepted]

@@ -8,13 +8,13 @@ from allocgauge.alerting.own_alerts import alerts_of
 from allocgauge.backends.base import QueryFailed
 from allocgauge.backends.checkup import Checkup, Verdict
 from allocgauge.backends.datadog.api import DatadogApi
-from allocgauge.backends.datadog.doctor.signals import examine_signals
-from allocgauge.backends.datadog.telemetry import DatadogTelemetry
+from allocgauge.config.model import Config
 from allocgauge.documents import Document, EmittedQuery, Kind, of_kind
 from allocgauge.kit.slugs import slug
 from allocgauge.model.alerts import Alert
 from allocgauge.model.datadog import BY_ENV
 from allocgauge.model.diagnosis import Cause, State
+from allocgauge.pack import Pack
 from allocgauge.tables.text import listing
 
 _BY_ENV = f"-{slug(*BY_ENV.split())}"
@@ -26,12 +26,13 @@ class _Groups(NamedTuple):
     lacking: list[str]
 
 
-def examine_monitors(telemetry: DatadogTelemetry, documents: Sequence[Document]) -> Checkup:
-    pack, api = telemetry.pack, telemetry.api
-    of_signal = {verdict.subject: verdict for verdict in examine_signals(telemetry).verdicts}
+def examine_monitors(
+    pack: Pack, config: Config, signals: Checkup, documents: Sequence[Document], api: DatadogApi
+) -> Checkup:
+    of_signal = {verdict.subject: verdict for verdict in signals.verdicts}
     verdicts: list[Verdict] = []
     lacking: list[str] = []
-    for alert in alerts_of(pack, telemetry.config):
+    for alert in alerts_of(pack, config):
         found = {}
         for name, figure in _figures(alert, documents).items():
             try:
