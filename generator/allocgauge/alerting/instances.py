@@ -1,11 +1,11 @@
-"""An alert and its config, resolved into instances that never overlap: one for each override and team, and the rest."""
+"""Splits an alert into instances by its overrides and teams. No series belongs to two instances."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from allocgauge.alerting.overrides import Entry, overrides_of
 from allocgauge.alerting.routes import Route, inherited_routes, is_for_a_team, team_routes
-from allocgauge.alerting.selections import Region, Selection, Spell, region
+from allocgauge.alerting.selections import FilterValues, Region, Selection, region
 from allocgauge.config.alerts import AlertSettings, Routing, Tuning
 from allocgauge.config.model import Config
 from allocgauge.errors import Location
@@ -13,15 +13,19 @@ from allocgauge.kit.settings.section import InvalidKey
 from allocgauge.model.alerts import Alert, Severity
 from allocgauge.pack import Pack
 
-# A wide override lists every narrower one that it gives way to, so mixing many of both grows as their product.
+# A wide override (a namespace) excludes by name every narrower override (a job) that wins over it.
+# So the number of excluded names grows as the product of the two kinds.
 MAX_PRECEDENCES = 100_000
-# So do teams and overrides: any job may be in any team's namespace.
+# Instances grow as teams times overrides, since any job may be in any team's namespace.
 MAX_ROUTED = 2_000
+# The severity at an alert's warning threshold, by its severity at the critical threshold.
 MILDER = {"critical": "warning", "warning": "info", "info": "none"}
 
 
 @dataclass(frozen=True)
 class AlertInstance:
+    """An alert with the settings that apply to one selection of its series."""
+
     alert: Alert
     critical: float
     warning: float | None
@@ -45,54 +49,67 @@ class AlertInstance:
 
 
 def as_written(dim: str, name: str) -> list[str]:
+    """Takes a name as the config writes it, for checks that hold on every backend."""
     return [name]
 
 
-def instances(pack: Pack, alert: Alert, config: Config, spell: Spell = as_written) -> list[AlertInstance]:
-    """The default comes first, and then the overrides as the file has them."""
+def instances(
+    pack: Pack, alert: Alert, config: Config, filter_values: FilterValues = as_written
+) -> list[AlertInstance]:
+    """Returns the instances with the alert's default settings, and then those of its overrides in the file's order."""
     declared = AlertInstance(alert, alert.critical, alert.warning, alert.minutes * 60, alert.severity)
     settings = config.alerts.get(alert.name, AlertSettings())
     default = _routed(_tuned(declared, settings, ("alerts", alert.name)), settings)
     overrides = overrides_of(pack, alert, config)
-    *selections, rest = _within_limit(Selection().divided(region(one.names, spell) for one in overrides), overrides)
-    teams = _with_regions(team_routes(pack, alert, config), spell)
-    inherited = [] if too_many_to_inherit(overrides) else _with_regions(inherited_routes(overrides), spell)
+    regions = (region(override.names, filter_values) for override in overrides)
+    *selections, rest = _within_limit(Selection().divided(regions), overrides)
+    teams = _paired_with_regions(team_routes(pack, alert, config), filter_values)
+    inherited = (
+        [] if too_many_to_inherit(overrides) else _paired_with_regions(inherited_routes(overrides), filter_values)
+    )
 
-    found = list(_split(replace(default, selection=rest), teams)) if rest and default.enabled else []
+    resolved = list(_split_by_route(replace(default, selection=rest), teams)) if rest and default.enabled else []
     for override, selection in sorted(zip(overrides, selections, strict=True), key=lambda pair: pair[0].key):
         tuned = _tuned(default, override.settings, override.key)
         if not (selection and tuned.enabled):
             continue
-        kept = [one for one in inherited if not is_for_a_team(override) and _adds_to(one[0], override.settings)]
-        for of_team in _split(replace(tuned, selection=selection, override=override.name), teams):
-            found += [_routed(one, override.settings) for one in _split(of_team, kept)]
-        if teams and len(found) > len(overrides) + MAX_ROUTED:
+        kept = [
+            (route, area)
+            for route, area in inherited
+            if not is_for_a_team(override) and _adds_to(route, override.settings)
+        ]
+        for of_team in _split_by_route(replace(tuned, selection=selection, override=override.name), teams):
+            resolved += [_routed(instance, override.settings) for instance in _split_by_route(of_team, kept)]
+        if teams and len(resolved) > len(overrides) + MAX_ROUTED:
             cause = f"overrides times teams exceed the limit of {MAX_ROUTED:,}; also name a namespace or queue in each"
             raise InvalidKey(cause, "alerts", alert.name, "overrides")
-    return found
+    return resolved
 
 
 def too_many_to_inherit(overrides: Sequence[Entry]) -> bool:
-    return len(inherited_routes(overrides)) * sum(not is_for_a_team(one) for one in overrides) > MAX_ROUTED
+    """Whether splitting every other override by the routes of the `team:` overrides would give too many instances."""
+    return len(inherited_routes(overrides)) * sum(not is_for_a_team(entry) for entry in overrides) > MAX_ROUTED
 
 
 def _within_limit(selections: Iterator[Selection | None], overrides: Sequence[Entry]) -> list[Selection | None]:
-    found, left_out = [], 0
+    """Lists the selections, and stops with an error as soon as they exclude too many names."""
+    checked, left_out = [], 0
     for override, selection in zip(overrides, selections, strict=False):
-        found.append(selection)
+        checked.append(selection)
         left_out += selection.names_left_out if selection else 0
         if left_out > MAX_PRECEDENCES:
             cause = f"wide overrides times narrower ones exceed the limit of {MAX_PRECEDENCES:,}"
             raise InvalidKey(f"{cause}; list several names in one", *override.key[:-1])
-    return [*found, *selections]
+    return [*checked, *selections]
 
 
-def _with_regions(routes: Iterable[Route], spell: Spell) -> list[tuple[Route, Region]]:
-    return [(route, region(route.names, spell)) for route in routes]
+def _paired_with_regions(routes: Iterable[Route], filter_values: FilterValues) -> list[tuple[Route, Region]]:
+    return [(route, region(route.names, filter_values)) for route in routes]
 
 
-def _split(whole: AlertInstance, routes: Sequence[tuple[Route, Region]]) -> Iterator[AlertInstance]:
-    *parts, rest = whole.selection.divided(one for _, one in routes)
+def _split_by_route(whole: AlertInstance, routes: Sequence[tuple[Route, Region]]) -> Iterator[AlertInstance]:
+    """Yields an instance for the series that no route takes, and then an instance for each route that takes some."""
+    *parts, rest = whole.selection.divided(area for _, area in routes)
     if rest:
         yield replace(whole, selection=rest)
     for (route, _), part in zip(routes, parts, strict=True):
@@ -100,8 +117,9 @@ def _split(whole: AlertInstance, routes: Sequence[tuple[Route, Region]]) -> Iter
             yield replace(_routed(whole, route), selection=part, routes=(*whole.routes, route.name))
 
 
-def _adds_to(route: Route, own: Routing) -> bool:
-    return bool(route.labels.keys() - own.labels.keys()) or (route.notify is not None and own.notify is None)
+def _adds_to(route: Route, override: Routing) -> bool:
+    """Whether the route sets a label, or handles, that the override does not set itself."""
+    return bool(route.labels.keys() - override.labels.keys()) or (route.notify is not None and override.notify is None)
 
 
 def _routed(base: AlertInstance, to: Route | Routing) -> AlertInstance:
@@ -109,6 +127,7 @@ def _routed(base: AlertInstance, to: Route | Routing) -> AlertInstance:
 
 
 def _tuned(base: AlertInstance, tuning: Tuning, here: Location) -> AlertInstance:
+    """Applies the settings that `tuning` gives, other than its route. `here` is its key in the config, for errors."""
     critical, warning = tuning.thresholds.critical, tuning.thresholds.warning
     if base.alert.op == "missing" and (critical, warning) != (None, None):
         raise InvalidKey(f"{base.alert.name} fires on missing data, and has no thresholds", *here, "thresholds")

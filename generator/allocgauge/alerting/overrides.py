@@ -1,4 +1,4 @@
-"""An alert's overrides, checked, named, and in the order in which they win."""
+"""Checks an alert's overrides, names them, and sorts them by precedence."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -13,22 +13,30 @@ from allocgauge.kit.slugs import slug
 from allocgauge.model.alerts import Alert
 from allocgauge.pack import Pack
 
-# Each of these can lengthen the query of every override after it.
+# An override is complex if it has a pattern or several dimensions. It can lengthen the query of every later override.
 MAX_COMPLEX_OVERRIDES = 50
 MAX_PATTERNS = 1_000
 
 
 class Entry(NamedTuple):
-    name: str  # stable while its first values stay, and safe as a file name, a label and a tag
+    """An override that has been checked and named."""
+
+    name: str  # such as `job-api`; stable while its first names stay, and safe as a file name, a label and a tag
     names: Mapping[str, Sequence[str]]  # by dimension
     settings: Override
-    key: Location
+    key: Location  # in the config
 
 
 def overrides_of(pack: Pack, alert: Alert, config: Config) -> list[Entry]:
+    """Where two overrides match a series, the earlier in this list wins.
+
+    An override ranks by the first of the pack's `owned` dimensions that it names, so a job comes before a namespace.
+    Overrides of equal rank keep the file's order.
+    """
     listed = config.alerts[alert.name].overrides if alert.name in config.alerts else ()
     dimensions, here = pack.dimensions_of(alert), ("alerts", alert.name, "overrides")
-    dims, owned = [one.name for one in dimensions], [one.name for one in dimensions if one.owned]
+    dims = [dimension.name for dimension in dimensions]
+    owned = [dimension.name for dimension in dimensions if dimension.owned]
     entries, uses = [], Counter[str]()
     for index, override in enumerate(listed):
         if not (given := override.names):
@@ -41,12 +49,15 @@ def overrides_of(pack: Pack, alert: Alert, config: Config) -> list[Entry]:
         entries.append(Entry(name + (f"-{uses[name]}" if uses[name] > 1 else ""), names, override, (*here, index)))
     _refuse_repeats(entries)
     _refuse_too_many(entries, here)
-    return sorted(entries, key=lambda one: min(owned.index(dim) if dim in owned else len(owned) for dim in one.names))
+    return sorted(
+        entries, key=lambda entry: min(owned.index(dim) if dim in owned else len(owned) for dim in entry.names)
+    )
 
 
 def _refuse_repeats(entries: list[Entry]) -> None:
     taken = set()
-    for entry in (one for one in entries if len(one.names) == 1):
+    of_one_dimension = (entry for entry in entries if len(entry.names) == 1)
+    for entry in of_one_dimension:
         [(dim, names)] = entry.names.items()
         for name in names:
             if (dim, name) in taken:
@@ -55,9 +66,9 @@ def _refuse_repeats(entries: list[Entry]) -> None:
 
 
 def _refuse_too_many(entries: list[Entry], here: Location) -> None:
-    patterns = [sum(is_pattern(name) for names in one.names.values() for name in names) for one in entries]
-    complex_ones = sum(count > 0 or len(one.names) > 1 for one, count in zip(entries, patterns, strict=True))
-    if complex_ones > MAX_COMPLEX_OVERRIDES:
+    patterns = [sum(is_pattern(name) for names in entry.names.values() for name in names) for entry in entries]
+    complex_count = sum(count > 0 or len(entry.names) > 1 for entry, count in zip(entries, patterns, strict=True))
+    if complex_count > MAX_COMPLEX_OVERRIDES:
         cause = f"more than the limit of {MAX_COMPLEX_OVERRIDES} overrides with a pattern or several dimensions"
         raise InvalidKey(f"{cause}; list several names in one", *here)
     if sum(patterns) > MAX_PATTERNS:

@@ -16,13 +16,14 @@ _MINUTES = 5
 
 
 def alerts_of(pack: Pack, config: Config) -> list[Alert]:
-    """The pack's, and then the user's own on its signals."""
+    """Returns the pack's built-in alerts, and then the alerts that the config declares on the pack's signals."""
     signals = {signal.id: signal for signal in pack.signals}
-    own = ((name, settings) for name, settings in config.alerts.items() if settings.signal in signals)
-    return [*pack.alerts, *(_alert(name, settings, pack, signals[str(settings.signal)]) for name, settings in own)]
+    declared = ((name, settings) for name, settings in config.alerts.items() if settings.signal in signals)
+    return [*pack.alerts, *(_alert(name, settings, pack, signals[str(settings.signal)]) for name, settings in declared)]
 
 
 def check_alert_names(config: Config) -> None:
+    """Each key under `alerts` must name a built-in alert, or declare a new alert on a known signal."""
     built_in = [alert.name for pack in config.packs for alert in pack.alerts]
     # Some file systems, and Datadog's tags, take no notice of case.
     taken = {name.lower() for name in built_in}
@@ -52,7 +53,7 @@ def _alert(name: str, settings: AlertSettings, pack: Pack, signal: Signal) -> Al
         cause = f"{signal.id} has no dimension '{unknown}'; {nearest(unknown, sorted(signal.formula.dims))}"
         raise InvalidKey(cause, "alerts", name, "by")
     op = _OPS[settings.when]
-    showing = (one for one in pack.boards if signal.id in one.signal_ids)
+    showing = (board for board in pack.boards if signal.id in board.signal_ids)
     return Alert(
         name=name,
         signal=signal,

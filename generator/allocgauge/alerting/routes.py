@@ -1,4 +1,4 @@
-"""Whose alert it is: the teams, and the overrides that stand in for teams."""
+"""Who is notified of an alert. A route comes from an entry under `teams`, or from an override that names a team."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -14,15 +14,20 @@ from allocgauge.pack import Pack
 
 
 class Route(NamedTuple):
+    """The labels and handles for the series that match `names`."""
+
     name: str
-    names: Mapping[str, Sequence[str]]  # of one dimension
+    names: Mapping[str, Sequence[str]]  # by dimension; a route has only one
     labels: Mapping[str, str]
-    notify: tuple[str, ...] | None
-    key: Location
+    notify: tuple[str, ...] | None  # None keeps the alert's handles
+    key: Location  # in the config
 
 
 def claims(pack: Pack, config: Config, dims: Container[str]) -> list[tuple[str, str, list[str]]]:
-    """What the teams own in these dimensions, as (team, dimension, patterns), in the order in which they win."""
+    """Returns what the teams own in these dimensions, as (team, dimension, patterns).
+
+    Where two claims match, the earlier wins. They are in the order of the pack's dimensions, and then of the teams.
+    """
     return [
         (name, dimension.name, _with_descendants(dimension, owned))
         for dimension in pack.dimensions
@@ -32,8 +37,16 @@ def claims(pack: Pack, config: Config, dims: Container[str]) -> list[tuple[str, 
 
 
 def team_routes(pack: Pack, alert: Alert, config: Config) -> Iterator[Route]:
-    """In the order in which they win. A team gets only whole alerts, never its share of a sum."""
-    dims = [one.name for one in pack.dimensions_of(alert) if one.name in alert.by or one.follows in alert.by]
+    """Yields the teams' routes for an alert, by precedence.
+
+    Only a dimension that the alert groups by, or that follows from such a dimension, can route it. So a team gets
+    whole alerts, never its share of a sum.
+    """
+    dims = [
+        dimension.name
+        for dimension in pack.dimensions_of(alert)
+        if dimension.name in alert.by or dimension.follows in alert.by
+    ]
     for name, dim, patterns in claims(pack, config, dims):
         team = config.teams[name]
         yield Route(
@@ -46,16 +59,17 @@ def team_routes(pack: Pack, alert: Alert, config: Config) -> Iterator[Route]:
 
 
 def _with_descendants(dimension: Dimension, names: Sequence[str]) -> list[str]:
+    """In a dimension of dotted paths, the owner of `a.b` also owns `a.b.*`."""
     below = [f"{name}.{ANY}" for name in names if dimension.nested and not name.endswith(ANY)]
     return [*names, *below]
 
 
 def inherited_routes(overrides: Iterable[Entry]) -> list[Route]:
-    """An override for a team routes its alerts. A narrower one, such as a job's own threshold, keeps that route."""
+    """Returns the routes of the `team:` overrides. A narrower override, such as a job's threshold, inherits them."""
     return [
-        Route(f"for-{one.name}", one.names, one.settings.labels, one.settings.notify, one.key)
-        for one in overrides
-        if is_for_a_team(one) and (one.settings.labels or one.settings.notify is not None)
+        Route(f"for-{override.name}", override.names, override.settings.labels, override.settings.notify, override.key)
+        for override in overrides
+        if is_for_a_team(override) and (override.settings.labels or override.settings.notify is not None)
     ]
 
 

@@ -1,4 +1,4 @@
-"""Which series a rule judges, and how to divide them among rules so that none is judged twice."""
+"""Which series a rule evaluates, and how to divide series among rules so that no two rules evaluate the same one."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -7,48 +7,56 @@ from dataclasses import dataclass, field
 from allocgauge.expr import Exclusion, Match
 from allocgauge.expr.wildcards import ANY, covers, is_pattern, overlap
 
-# By dimension and name: what a backend looks for. Datadog has one tag for `Web` and `web`, and none for some names.
-Spell = Callable[[str, str], Sequence[str]]
+# Given a dimension and a name from the config, returns the values that a backend filters on.
+# Datadog has the same tag for `Web` and `web`, and no tag for some names.
+FilterValues = Callable[[str, str], Sequence[str]]
 
 
 class Names:
-    """Names and patterns in one dimension. They are compared as the backend spells them."""
+    """Names and patterns in one dimension. They are compared by the backend's filter values, not as written."""
 
-    def __init__(self, spelt: Mapping[str, Sequence[str]]) -> None:
-        self.spelt: dict[str, Sequence[str]] = {}
-        self.patterns: set[str] = set()
-        self._spellings: set[str] = set()
-        self.add(spelt)
+    def __init__(self, by_name: Mapping[str, Sequence[str]]) -> None:
+        self.by_name: dict[str, Sequence[str]] = {}  # the filter values of each name
+        self.patterns: set[str] = set()  # the filter values that have a wildcard
+        self._values: set[str] = set()
+        self.add(by_name)
 
     def __bool__(self) -> bool:
-        return bool(self.spelt)
+        return bool(self.by_name)
 
-    def add(self, spelt: Mapping[str, Sequence[str]]) -> None:
-        self.spelt.update(spelt)
-        for spellings in spelt.values():
-            self._spellings.update(spellings)
-            self.patterns.update(filter(is_pattern, spellings))
+    def add(self, by_name: Mapping[str, Sequence[str]]) -> None:
+        self.by_name.update(by_name)
+        for values in by_name.values():
+            self._values.update(values)
+            self.patterns.update(filter(is_pattern, values))
 
     def not_covered_by(self, others: "Names") -> "Names":
-        return Names({name: own for name, own in self.spelt.items() if not all(map(others._cover, own))})
+        """Drops the names that `others` match in full: `api*` covers `api-eu`, but not `a*`."""
+        return Names({name: values for name, values in self.by_name.items() if not all(map(others._cover, values))})
 
     def overlapping(self, others: "Names") -> "Names":
-        return Names({name: own for name, own in self.spelt.items() if any(map(others._overlap, own))})
+        """Keeps the names that `others` match at least in part: `api*` overlaps `*-eu`, since both match `api-eu`."""
+        return Names({name: values for name, values in self.by_name.items() if any(map(others._overlap, values))})
 
-    def _cover(self, spelling: str) -> bool:
-        return spelling in self._spellings or any(covers(pattern, spelling) for pattern in self.patterns)
+    def _cover(self, value: str) -> bool:
+        return value in self._values or any(covers(pattern, value) for pattern in self.patterns)
 
-    def _overlap(self, spelling: str) -> bool:
-        return any(overlap(one, spelling) for one in self._spellings) if is_pattern(spelling) else self._cover(spelling)
+    def _overlap(self, value: str) -> bool:
+        return any(overlap(held, value) for held in self._values) if is_pattern(value) else self._cover(value)
 
 
-# The series that have one of the names in each of its dimensions.
+# A set of series. {job: [a, b], task: [c]} holds the series whose job is a or b, and whose task is c.
 Region = Mapping[str, Names]
 
 
-def region(names: Mapping[str, Sequence[str]], spell: Spell) -> Region:
-    spelt = {dim: {name: own for name in listed if (own := spell(dim, name))} for dim, listed in names.items()}
-    return {dim: Names(each) for dim, each in spelt.items() if not any(ANY in own for own in each.values())}
+def region(names: Mapping[str, Sequence[str]], filter_values: FilterValues) -> Region:
+    """A name without filter values matches nothing, and is dropped. So is a dimension with `*`, which matches all."""
+    by_dim = {
+        dim: {name: values for name in listed if (values := filter_values(dim, name))} for dim, listed in names.items()
+    }
+    return {
+        dim: Names(by_name) for dim, by_name in by_dim.items() if not any(ANY in values for values in by_name.values())
+    }
 
 
 @dataclass(frozen=True)
@@ -57,28 +65,33 @@ class Selection:
 
     within: Region = field(default_factory=dict)
     outside: tuple[Region, ...] = ()
-    also: tuple[Match, ...] = ()  # a second pattern for a dimension, where no single one says what two share
+    also: tuple[Match, ...] = ()  # a second filter on a dimension: no single pattern means `api*` and `*-eu`
 
     @property
     def where(self) -> tuple[Match, ...]:
+        """The filters that a series must pass. An excluded region of one dimension becomes a negated filter."""
         left_out: dict[str, dict[str, Sequence[str]]] = defaultdict(dict)
-        for one in self.outside:
-            if len(one) == 1:
-                [(dim, names)] = one.items()
-                left_out[dim] |= names.spelt
+        for excluded in self.outside:
+            if len(excluded) == 1:
+                [(dim, names)] = excluded.items()
+                left_out[dim] |= names.by_name
         negated = (Match.of_patterns(dim, names, negate=True) for dim, names in left_out.items())
         return *_matches(self.within), *self.also, *negated
 
     @property
     def without(self) -> tuple[Exclusion, ...]:
-        return tuple(dict.fromkeys(_matches(one) for one in self.outside if len(one) > 1))
+        """The excluded regions of several dimensions, which negated filters cannot express."""
+        return tuple(dict.fromkeys(_matches(excluded) for excluded in self.outside if len(excluded) > 1))
 
     @property
     def names_left_out(self) -> int:
-        return sum(len(names.spelt) for one in self.outside for names in one.values())
+        return sum(len(names.by_name) for excluded in self.outside for names in excluded.values())
 
     def divided(self, regions: Iterable[Region]) -> Iterator["Selection | None"]:
-        """For each region, the part that no earlier one has; and last, what none has. None is an empty part."""
+        """Yields each region's part of this selection, and then the remainder. An empty part is None.
+
+        A series that is in several regions goes to the first of them.
+        """
         # Regions of one dimension are merged, so that thousands of them are not compared in pairs.
         merged: dict[str, Names] = defaultdict(lambda: Names({}))
         others: list[Region] = []
@@ -86,32 +99,34 @@ class Selection:
         def unclaimed(part: Selection) -> Selection | None:
             return part._minus([*({dim: names} for dim, names in merged.items()), *others])
 
-        for one in regions:
-            part = self._narrowed(one)
+        for claimed in regions:
+            part = self._narrowed(claimed)
             yield part and unclaimed(part)
-            if part and len(one) == 1:
-                [(dim, names)] = one.items()
-                merged[dim].add(names.spelt)
+            if part and len(claimed) == 1:
+                [(dim, names)] = claimed.items()
+                merged[dim].add(names.by_name)
             elif part:
-                others.append(one)
+                others.append(claimed)
         yield unclaimed(self)
 
     def _narrowed(self, to: Region) -> "Selection | None":
+        """The series of this selection that are in the region, or None if there can be none."""
         within, also = dict(self.within), self.also
         for dim, names in to.items():
-            own = within[dim].overlapping(names) if dim in within else names
-            if not own:
+            kept = within[dim].overlapping(names) if dim in within else names
+            if not kept:
                 return None
-            within[dim] = own
-            if own.not_covered_by(names):
-                within[dim] = names.overlapping(own)
-                also += _matches({dim: own}) if within[dim].not_covered_by(own) else ()
+            within[dim] = kept
+            if kept.not_covered_by(names):
+                within[dim] = names.overlapping(kept)
+                also += _matches({dim: kept}) if within[dim].not_covered_by(kept) else ()
         return Selection(within, (), also)._minus(self.outside)
 
     def _minus(self, regions: Iterable[Region]) -> "Selection | None":
+        """The series of this selection that are in none of the regions, or None if there can be none."""
         within, outside = dict(self.within), list(self.outside)
         for other in regions:
-            # In the rest of its dimensions, the other region has all that this one has.
+            # Only these dimensions can keep a series of this selection out of the other region.
             undecided = [dim for dim in other if dim not in within or within[dim].not_covered_by(other[dim])]
             if not undecided:
                 return None
@@ -120,7 +135,7 @@ class Selection:
                 if not within[dim].patterns:
                     continue
             shared = {
-                dim: other[dim].overlapping(within[dim]) if dim in within else Names(other[dim].spelt)
+                dim: other[dim].overlapping(within[dim]) if dim in within else Names(other[dim].by_name)
                 for dim in undecided
             }
             if all(shared.values()):
@@ -129,4 +144,4 @@ class Selection:
 
 
 def _matches(region: Region) -> tuple[Match, ...]:
-    return tuple(Match.of_patterns(dim, names.spelt) for dim, names in region.items())
+    return tuple(Match.of_patterns(dim, names.by_name) for dim, names in region.items())

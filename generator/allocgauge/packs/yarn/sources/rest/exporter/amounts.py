@@ -8,8 +8,8 @@ MEMORY, VCORES = "memory", "vcores"
 
 def total(amounts: Iterable[Amounts]) -> Amounts:
     sums = {MEMORY: 0, VCORES: 0}
-    for one in amounts:
-        for resource, value in one.items():
+    for amount in amounts:
+        for resource, value in amount.items():
             sums[resource] = sums.get(resource, 0) + value
     return sums
 
@@ -19,7 +19,7 @@ def less(amounts: Amounts, taken: Amounts) -> Amounts:
 
 
 def scheduled(limit: Amounts, memory_only: bool) -> Amounts:
-    """The default calculator shows limits on the other resources, and does not apply them."""
+    """Returns the part of a limit that is enforced. The default calculator shows every resource, but counts memory."""
     return {MEMORY: limit[MEMORY]} if memory_only else limit
 
 

@@ -6,60 +6,76 @@ from collections.abc import Iterator, Mapping, Sequence
 from allocgauge.packs.yarn.facts import Limit
 from allocgauge.packs.yarn.sources.rest.exporter import cluster, replies
 from allocgauge.packs.yarn.sources.rest.exporter.amounts import scheduled
-from allocgauge.packs.yarn.sources.rest.exporter.cluster import Application, Leaf, Queue, Share, User
+from allocgauge.packs.yarn.sources.rest.exporter.cluster import (
+    ActiveApplication,
+    LeafQueue,
+    QueueUser,
+    SchedulerQueue,
+    Share,
+)
 
 
 def queue(
-    reply: replies.CapacityQueue, path: str, applications: Mapping[str, Sequence[Application]], memory_only: bool
-) -> Queue:
+    reply: replies.CapacityQueueInfo,
+    path: str,
+    applications: Mapping[str, Sequence[ActiveApplication]],
+    memory_only: bool,
+) -> SchedulerQueue:
     shares = {
-        one.partition_name: Share(
-            scheduled(one.effective_min_resource.amounts, memory_only),
-            scheduled(one.effective_max_resource.amounts, memory_only),
+        capacity.partition_name: Share(
+            scheduled(capacity.effective_min_resource.amounts, memory_only),
+            scheduled(capacity.effective_max_resource.amounts, memory_only),
         )
-        for one in _capacities(reply)
+        for capacity in _capacities(reply)
     }
     maximum_running = replies.limit(reply.max_parallel_apps)
     if reply.num_active_applications is None:
-        children = [queue(one, f"{path}.{one.queue_name}", applications, memory_only) for one in _children(reply)]
+        children = [queue(child, f"{path}.{child.queue_name}", applications, memory_only) for child in _children(reply)]
         return cluster.parent(path, shares, maximum_running, children)
 
-    own = [*applications.get(path, ()), *applications.get(reply.queue_name, ())]
-    usages = {one.partition_name: one for one in reply.resources.resource_usages_by_partition}
+    in_queue = [*applications.get(path, ()), *applications.get(reply.queue_name, ())]
+    usages = {usage.partition_name: usage for usage in reply.resources.resource_usages_by_partition}
     # A queue can borrow on a non-exclusive label to which it has no access.
-    shares |= {name: Share({}, {}) for name, one in usages.items() if name not in shares and one.used.memory}
+    shares |= {name: Share({}, {}) for name, usage in usages.items() if name not in shares and usage.used.memory}
     for partition, share in shares.items():
-        usage = usages.get(partition) or replies.Usage()
+        usage = usages.get(partition) or replies.PartitionResourcesInfo()
         share.used, share.reserved, share.pending = usage.used.amounts, usage.reserved.amounts, usage.pending.amounts
         share.am_used, share.am_limit = usage.am_used.amounts, scheduled(usage.am_limit.amounts, memory_only)
         counted = 0 if partition else reply.pending_containers
-        share.pending_containers = cluster.pending_containers(share.pending, cluster.asks_in(partition, own), counted)
+        share.pending_containers = cluster.pending_containers(
+            share.pending, cluster.asks_in(partition, in_queue), counted
+        )
 
-    # An application is pending while ApplicationMasters are at their limit, and neither while too many run.
+    # An application counts as pending while ApplicationMasters are at their limit.
+    # It counts as neither pending nor active while too many applications run.
     not_runnable = max(reply.num_applications - reply.num_active_applications - reply.num_pending_applications, 0)
     held = Counter({Limit.APPLICATION_COUNT: not_runnable, Limit.AM_SHARE: reply.num_pending_applications})
-    return Leaf(
+    return LeafQueue(
         path=path,
         shares=shares,
         maximum_running=maximum_running,
         submitted=reply.num_applications,
         maximum_submitted=replies.limit(reply.max_applications),
-        applications=own,
-        not_started=held.total() + sum(one.activated for one in own),
+        applications=in_queue,
+        not_started=held.total() + sum(application.activated for application in in_queue),
         held=held,
-        users={one.username: _user(one, memory_only) for one in (reply.users.user if reply.users else ())},
+        users={user.username: _user(user, memory_only) for user in (reply.users.user if reply.users else ())},
     )
 
 
-def _user(reply: replies.User, memory_only: bool) -> User:
-    used = {one.partition_name: one.used.amounts for one in reply.resources.resource_usages_by_partition}
+def _user(reply: replies.UserInfo, memory_only: bool) -> QueueUser:
+    used = {usage.partition_name: usage.used.amounts for usage in reply.resources.resource_usages_by_partition}
     # The limit is 0 until the scheduler first looks at one of the user's applications.
     limit = scheduled(reply.user_resource_limit.amounts, memory_only) if reply.user_resource_limit.memory else {}
-    return User(used, limit)
+    return QueueUser(used, limit)
 
 
-def counts_only_memory(root: replies.CapacityQueue) -> bool | None:
-    """No reply names the calculator. But the default one limits ApplicationMasters to one vcore in every queue."""
+def counts_only_memory(root: replies.CapacityQueueInfo) -> bool | None:
+    """Returns whether the scheduler uses the default calculator, or None if the queues do not show it.
+
+    No reply names the calculator. But the default calculator limits ApplicationMasters to one vcore in every queue,
+    even in a queue whose guarantee would allow them two or more.
+    """
     memory_only = None
     for capacity, am_limit in _am_limits(root):
         if am_limit.v_cores > 1:
@@ -71,16 +87,18 @@ def counts_only_memory(root: replies.CapacityQueue) -> bool | None:
     return memory_only
 
 
-def _am_limits(reply: replies.CapacityQueue) -> Iterator[tuple[replies.Capacity, replies.Resource]]:
-    limits = {one.partition_name: one.am_limit for one in reply.resources.resource_usages_by_partition}
-    yield from ((one, limit) for one in _capacities(reply) if (limit := limits.get(one.partition_name)))
+def _am_limits(
+    reply: replies.CapacityQueueInfo,
+) -> Iterator[tuple[replies.PartitionQueueCapacitiesInfo, replies.ResourceInfo]]:
+    limits = {usage.partition_name: usage.am_limit for usage in reply.resources.resource_usages_by_partition}
+    yield from ((capacity, limit) for capacity in _capacities(reply) if (limit := limits.get(capacity.partition_name)))
     for child in _children(reply):
         yield from _am_limits(child)
 
 
-def _capacities(reply: replies.CapacityQueue) -> Sequence[replies.Capacity]:
+def _capacities(reply: replies.CapacityQueueInfo) -> Sequence[replies.PartitionQueueCapacitiesInfo]:
     return reply.capacities.queue_capacities_by_partition if reply.capacities else ()
 
 
-def _children(reply: replies.CapacityQueue) -> Sequence[replies.CapacityQueue]:
+def _children(reply: replies.CapacityQueueInfo) -> Sequence[replies.CapacityQueueInfo]:
     return reply.queues.queue if reply.queues else ()

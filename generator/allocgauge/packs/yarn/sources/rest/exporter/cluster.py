@@ -18,12 +18,12 @@ class Ask(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Application:
+class ActiveApplication:
     user: str
     accepted: bool  # it waits for its ApplicationMaster
-    is_new: bool  # so new that it would still be starting if nothing held it
-    activated: bool  # the Capacity Scheduler has let it ask for one
-    held_by: Limit | None  # as its diagnostics say
+    is_new: bool  # so new that it would still be starting even if no limit held it back
+    activated: bool  # the Capacity Scheduler has let it ask for an ApplicationMaster
+    held_by: Limit | None  # the limit that its diagnostics name
     asks: Sequence[Ask]
     allocated: Amounts
 
@@ -42,54 +42,56 @@ class Share:
     am_limit: Amounts = field(default_factory=dict)
 
 
-class User(NamedTuple):
+class QueueUser(NamedTuple):
     used: Mapping[str, Amounts]  # by partition
     limit: Amounts
 
 
 @dataclass(kw_only=True)
-class Queue:
+class SchedulerQueue:
     path: str
     shares: dict[str, Share]  # by partition
     maximum_running: int | None
-    children: Sequence["Queue"] = ()
+    children: Sequence["SchedulerQueue"] = ()
 
-    def walk(self, above: tuple["Queue", ...] = ()) -> Iterator[tuple["Queue", tuple["Queue", ...]]]:
-        """Each queue with its ancestors, children first."""
+    def walk(
+        self, above: tuple["SchedulerQueue", ...] = ()
+    ) -> Iterator[tuple["SchedulerQueue", tuple["SchedulerQueue", ...]]]:
+        """Yields this queue and every queue below it, each with its ancestors. Children come before their parent."""
         for child in self.children:
             yield from child.walk((*above, self))
         yield self, above
 
 
 @dataclass(kw_only=True)
-class Leaf(Queue):
+class LeafQueue(SchedulerQueue):
     submitted: int  # applications, running or not
     maximum_submitted: int | None
-    applications: Sequence[Application]
-    not_started: int  # those that wait for their ApplicationMaster
-    held: Counter[Limit]  # those of them whose limit the scheduler's own counts show
-    users: Mapping[str, User]
+    applications: Sequence[ActiveApplication]
+    not_started: int  # applications that wait for their ApplicationMaster
+    held: Counter[Limit]  # applications not started, by limit, as far as the scheduler's own counts show it
+    users: Mapping[str, QueueUser]
 
 
-class Node(NamedTuple):
+class ClusterNode(NamedTuple):
     id: str
     partition: str
     state: str
     allocated: Amounts
     available: Amounts
-    opportunistic: Amounts  # held besides, and unknown to the scheduler
+    opportunistic: Amounts  # held by opportunistic containers, which the scheduler does not count in `allocated`
     busy_vcores: float | None
 
 
 @dataclass(frozen=True)
 class Cluster:
-    root: Queue
-    nodes: Sequence[Node]
+    root: SchedulerQueue
+    nodes: Sequence[ClusterNode]
     memory_only: bool | None  # whether the scheduler counts only memory, if that can be learnt
-    applications_known: bool
+    applications_known: bool  # whether the exporter could list and view every application
 
 
-def asks_in(partition: str, applications: Iterable[Application]) -> list[Ask]:
+def asks_in(partition: str, applications: Iterable[ActiveApplication]) -> list[Ask]:
     return [ask for application in applications for ask in application.asks if ask.partition == partition]
 
 
@@ -101,20 +103,25 @@ def count_if_known(counts: Sequence[int | None]) -> int | None:
     return None if None in counts else sum(filter(None, counts))
 
 
-def parent(path: str, limits: dict[str, Share], maximum_running: int | None, children: Sequence[Queue]) -> Queue:
+def parent(
+    path: str, limits: dict[str, Share], maximum_running: int | None, children: Sequence[SchedulerQueue]
+) -> SchedulerQueue:
     """REST gives the Capacity Scheduler's root no use of its own, so every parent is the sum of its children."""
     for partition in dict.fromkeys([*limits, *(partition for child in children for partition in child.shares)]):
         share = limits.setdefault(partition, Share({}, {}))
         below = [child.shares[partition] for child in children if partition in child.shares]
-        share.used = total(one.used for one in below)
-        share.reserved = total(one.reserved for one in below)
-        share.pending = total_if_known([one.pending for one in below])
-        share.pending_containers = count_if_known([one.pending_containers for one in below])
-    return Queue(path=path, shares=limits, maximum_running=maximum_running, children=children)
+        share.used = total(part.used for part in below)
+        share.reserved = total(part.reserved for part in below)
+        share.pending = total_if_known([part.pending for part in below])
+        share.pending_containers = count_if_known([part.pending_containers for part in below])
+    return SchedulerQueue(path=path, shares=limits, maximum_running=maximum_running, children=children)
 
 
 def pending_containers(pending: Amounts | None, asks: Sequence[Ask], counted: int) -> int | None:
-    """The scheduler's own count can drift, so it serves only where no application shows what is pending."""
+    """Returns the number of pending containers, or None if it is not known.
+
+    `counted` is the scheduler's own count. It can drift, so it is used only where no application shows a request.
+    """
     if asks:
         return sum(ask.containers for ask in asks)
     if pending is not None and not any(pending.values()):

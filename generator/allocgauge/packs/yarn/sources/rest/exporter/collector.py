@@ -17,9 +17,13 @@ from allocgauge.packs.yarn.sources.rest.exporter.resourcemanager import Resource
 
 
 def scrape(endpoints: Sequence[Endpoint], deadline: float) -> tuple[Iterator[GaugeMetricFamily], list[NoReply]]:
-    """All are asked at once, so that one that hangs costs no time. A standby only redirects."""
+    """Returns the page's metrics and, if no ResourceManager could be read, the failure of each.
+
+    All ResourceManagers are asked at once, so a hanging one costs no time. A standby only redirects, so the first
+    complete answer is the active ResourceManager's.
+    """
     reading: dict[Future[Cluster], str] = {
-        in_background(ResourceManager(one).read, deadline): one.url for one in endpoints
+        in_background(ResourceManager(endpoint).read, deadline): endpoint.url for endpoint in endpoints
     }
     failures = {url: NoReply(f"{url}: no complete answer in time", Reason.TIMEOUT) for url in reading.values()}
     with suppress(TimeoutError):
@@ -38,5 +42,5 @@ def scrape(endpoints: Sequence[Endpoint], deadline: float) -> tuple[Iterator[Gau
 def _with_health(page: Page, failures: Sequence[NoReply]) -> Iterator[GaugeMetricFamily]:
     page.add(m.UP, not failures)
     for reason in Reason:
-        page.add(m.FAILURE, any(one.reason == reason for one in failures), reason.value)
+        page.add(m.FAILURE, any(failure.reason == reason for failure in failures), reason.value)
     return page.families()

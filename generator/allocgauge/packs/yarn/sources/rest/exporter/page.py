@@ -1,4 +1,4 @@
-"""A cluster as samples."""
+"""Turns a cluster into the samples of the metrics page."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,9 +10,9 @@ from allocgauge.packs.yarn.sources.rest import metrics as m
 from allocgauge.packs.yarn.sources.rest.exporter.amounts import MEMORY, Amounts, total
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import (
     Cluster,
-    Leaf,
-    Node,
-    Queue,
+    ClusterNode,
+    LeafQueue,
+    SchedulerQueue,
     Share,
     count_if_known,
     total_if_known,
@@ -26,7 +26,7 @@ _STATES_ALWAYS_SHOWN = ("running", "unhealthy", "lost")
 
 class Page:
     def __init__(self) -> None:
-        # By labels, so that no reply can make two series alike.
+        # Values are keyed by their labels, so that no reply can put the same series on the page twice.
         self._values: dict[m.Gauge, dict[tuple[str, ...], float]] = defaultdict(dict)
 
     def add(self, gauge: m.Gauge, value: float | None, *labels: str) -> None:
@@ -54,34 +54,34 @@ def page_of(cluster: Cluster) -> Page:
     return page
 
 
-def _named(partition: str) -> str:
+def _partition_label(partition: str) -> str:
     return partition or m.DEFAULT_PARTITION
 
 
 def _add_queues(page: Page, cluster: Cluster) -> None:
     limits, running, pending = Limits(cluster), Counter[str](), Counter[str]()
     for queue, above in cluster.root.walk():
-        if isinstance(queue, Leaf):
+        if isinstance(queue, LeafQueue):
             _add_leaf(page, queue, above, limits)
-            for one in (*above, queue):
-                running[one.path] += max(queue.submitted - queue.not_started, 0)
-                pending[one.path] += queue.not_started
+            for holder in (*above, queue):
+                running[holder.path] += max(queue.submitted - queue.not_started, 0)
+                pending[holder.path] += queue.not_started
         page.add(m.RUNNING_APPLICATIONS, running[queue.path], queue.path)
         page.add(m.PENDING_APPLICATIONS, pending[queue.path], queue.path)
         page.add(m.MAXIMUM_RUNNING, queue.maximum_running, queue.path)
         for partition, share in queue.shares.items():
-            _add_share(page, share, queue.path, _named(partition))
+            _add_share(page, share, queue.path, _partition_label(partition))
 
 
-def _add_leaf(page: Page, leaf: Leaf, above: Sequence[Queue], limits: Limits) -> None:
+def _add_leaf(page: Page, leaf: LeafQueue, above: Sequence[SchedulerQueue], limits: Limits) -> None:
     page.add(m.MAXIMUM_APPLICATIONS, leaf.maximum_submitted, leaf.path)
     for name, user in leaf.users.items():
         page.add_amounts(m.USER_LIMIT, user.limit, name, leaf.path)
         for partition, used in user.used.items():
-            page.add_amounts(m.USER_USED, used, name, leaf.path, _named(partition))
+            page.add_amounts(m.USER_USED, used, name, leaf.path, _partition_label(partition))
     applications, containers = limits.waiting(leaf, above)
     for key in dict.fromkeys(chain(applications, containers)):
-        labels = leaf.path, _named(key[0]), key[1].value
+        labels = leaf.path, _partition_label(key[0]), key[1].value
         page.add(m.WAITING_APPLICATIONS, applications[key], *labels)
         page.add(m.WAITING_CONTAINERS, containers[key], *labels)
 
@@ -96,16 +96,16 @@ def _add_share(page: Page, share: Share, *labels: str) -> None:
     page.add_amounts(m.AM_USED, share.am_used, *labels)
     page.add_amounts(m.AM_LIMIT, share.am_limit, *labels)
     page.add(m.PENDING_CONTAINERS, share.pending_containers, *labels)
-    # Memory comes first, and so wins a tie.
-    taken = {resource: share.used.get(resource, 0) / of for resource, of in guaranteed.items()}
+    # The dominant resource is the one with the most of its guarantee in use. Memory comes first, and so wins a tie.
+    taken = {resource: share.used.get(resource, 0) / amount for resource, amount in guaranteed.items()}
     if dominant := max(taken, key=taken.__getitem__, default=None):
         page.add_amounts(m.DOMINANT_USED, {dominant: share.used.get(dominant, 0)}, *labels)
         page.add_amounts(m.DOMINANT_GUARANTEED, {dominant: guaranteed[dominant]}, *labels)
     page.add(m.USED_UP, taken[dominant] >= 1 if dominant else any(share.used.values()), *labels)
 
 
-def _add_nodes(page: Page, nodes: Sequence[Node], root: Queue) -> None:
-    by_partition: dict[str, list[Node]] = {partition: [] for partition in root.shares}
+def _add_nodes(page: Page, nodes: Sequence[ClusterNode], root: SchedulerQueue) -> None:
+    by_partition: dict[str, list[ClusterNode]] = {partition: [] for partition in root.shares}
     for node in nodes:
         by_partition.setdefault(node.partition, []).append(node)
         if node.state in _HOLDING_CONTAINERS:
@@ -113,16 +113,16 @@ def _add_nodes(page: Page, nodes: Sequence[Node], root: Queue) -> None:
             page.add_amounts(m.NODE_ALLOCATED, total([node.allocated, node.opportunistic]), node.id)
             page.add(m.NODE_CPU_USED, node.busy_vcores, node.id)
     for partition, members in by_partition.items():
-        name, share = _named(partition), root.shares.get(partition)
+        name, share = _partition_label(partition), root.shares.get(partition)
         _add_sums(page, members, (m.PARTITION_CAPACITY, m.PARTITION_ALLOCATED, m.PARTITION_NODES), name)
         page.add_amounts(m.PARTITION_PENDING, share.pending if share else total([]), name)
     _add_sums(page, nodes, (m.CLUSTER_CAPACITY, m.CLUSTER_ALLOCATED, m.CLUSTER_NODES))
-    page.add_amounts(m.CLUSTER_PENDING, total_if_known([one.pending for one in root.shares.values()]))
-    page.add(m.CLUSTER_PENDING_CONTAINERS, count_if_known([one.pending_containers for one in root.shares.values()]))
+    page.add_amounts(m.CLUSTER_PENDING, total_if_known([share.pending for share in root.shares.values()]))
+    page.add(m.CLUSTER_PENDING_CONTAINERS, count_if_known([share.pending_containers for share in root.shares.values()]))
     page.add(m.ACTIVE, any(node.state in _HOLDING_CONTAINERS for node in nodes))
 
 
-def _add_sums(page: Page, nodes: Sequence[Node], gauges: tuple[m.Gauge, m.Gauge, m.Gauge], *labels: str) -> None:
+def _add_sums(page: Page, nodes: Sequence[ClusterNode], gauges: tuple[m.Gauge, m.Gauge, m.Gauge], *labels: str) -> None:
     capacity, allocated, in_state = gauges
     holding = [node for node in nodes if node.state in _HOLDING_CONTAINERS]
     page.add_amounts(capacity, total(part for node in holding for part in (node.allocated, node.available)), *labels)

@@ -1,4 +1,4 @@
-"""The parts of the REST API's replies that the exporter reads.
+"""The parts of the REST API's replies that the exporter reads. The structs' names follow Hadoop's DAO classes.
 
 A queue takes about 15 kB of JSON, most of it of no use here. msgspec skips that without building it.
 """
@@ -14,6 +14,7 @@ _UNLIMITED = 2**31 - 1
 
 
 def limit(applications: int) -> int | None:
+    """Returns None for Java's largest int, which YARN gives where there is no limit."""
     return applications if applications < _UNLIMITED else None
 
 
@@ -21,144 +22,144 @@ class _Reply(msgspec.Struct, rename="camel", gc=False):
     pass
 
 
-class ResourceType(_Reply):
+class ResourceInformation(_Reply):
     name: str
     value: Long
 
 
-class ResourceTypes(_Reply):
-    resource_information: tuple[ResourceType, ...] = ()
+class ResourceInformationsInfo(_Reply):
+    resource_information: tuple[ResourceInformation, ...] = ()
 
 
-class Resource(_Reply):
+class ResourceInfo(_Reply):
     memory: Long = 0
     v_cores: Long = 0
-    resource_informations: ResourceTypes | None = None
+    resource_informations: ResourceInformationsInfo | None = None
 
     @property
     def amounts(self) -> Amounts:
         types = self.resource_informations.resource_information if self.resource_informations else ()
-        others = {one.name: one.value for one in types if one.name not in ("memory-mb", VCORES)}
+        others = {resource.name: resource.value for resource in types if resource.name not in ("memory-mb", VCORES)}
         return {MEMORY: self.memory, VCORES: self.v_cores, **others}
 
 
-class Usage(_Reply):
+class PartitionResourcesInfo(_Reply):
     partition_name: str = ""
-    used: Resource = msgspec.field(default_factory=Resource)
-    reserved: Resource = msgspec.field(default_factory=Resource)
-    pending: Resource = msgspec.field(default_factory=Resource)
-    am_used: Resource = msgspec.field(default_factory=Resource)
-    am_limit: Resource = msgspec.field(default_factory=Resource)
+    used: ResourceInfo = msgspec.field(default_factory=ResourceInfo)
+    reserved: ResourceInfo = msgspec.field(default_factory=ResourceInfo)
+    pending: ResourceInfo = msgspec.field(default_factory=ResourceInfo)
+    am_used: ResourceInfo = msgspec.field(default_factory=ResourceInfo)
+    am_limit: ResourceInfo = msgspec.field(default_factory=ResourceInfo)
 
 
-class Usages(_Reply):
-    resource_usages_by_partition: tuple[Usage, ...] = ()
+class ResourcesInfo(_Reply):
+    resource_usages_by_partition: tuple[PartitionResourcesInfo, ...] = ()
 
 
-class Capacity(_Reply):
-    effective_min_resource: Resource
-    effective_max_resource: Resource
+class PartitionQueueCapacitiesInfo(_Reply):
+    effective_min_resource: ResourceInfo
+    effective_max_resource: ResourceInfo
     partition_name: str = ""
     am_percent: float = msgspec.field(name="maxAMLimitPercentage", default=0)
 
 
-class Capacities(_Reply):
-    queue_capacities_by_partition: tuple[Capacity, ...] = ()
+class QueueCapacitiesInfo(_Reply):
+    queue_capacities_by_partition: tuple[PartitionQueueCapacitiesInfo, ...] = ()
 
 
-class User(_Reply):
+class UserInfo(_Reply):
     username: str
-    user_resource_limit: Resource
-    resources: Usages
+    user_resource_limit: ResourceInfo
+    resources: ResourcesInfo
 
 
-class Users(_Reply):
-    user: tuple[User, ...] = ()
+class UsersInfo(_Reply):
+    user: tuple[UserInfo, ...] = ()
 
 
-class CapacityQueues(_Reply):
-    queue: tuple["CapacityQueue", ...] = ()
+class CapacityQueueInfoList(_Reply):
+    queue: tuple["CapacityQueueInfo", ...] = ()
 
 
-class CapacityQueue(_Reply):
+class CapacityQueueInfo(_Reply):
     queue_name: str = ""
-    capacities: Capacities | None = None
-    resources: Usages = msgspec.field(default_factory=Usages)
-    queues: CapacityQueues | None = None
-    users: Users | None = None
+    capacities: QueueCapacitiesInfo | None = None
+    resources: ResourcesInfo = msgspec.field(default_factory=ResourcesInfo)
+    queues: CapacityQueueInfoList | None = None
+    users: UsersInfo | None = None
     num_applications: Long = 0
-    num_active_applications: Long | None = None  # only a leaf has it
+    num_active_applications: Long | None = None  # only a leaf queue has this field
     num_pending_applications: Long = 0
     pending_containers: Long = 0
     max_applications: Long = _UNLIMITED
     max_parallel_apps: Long = _UNLIMITED
 
 
-class FairQueues(_Reply):
-    queue: tuple["FairQueue", ...] = ()
+class FairQueueInfoList(_Reply):
+    queue: tuple["FairQueueInfo", ...] = ()
 
 
-class FairQueue(_Reply):
+class FairQueueInfo(_Reply):
     queue_name: str
-    used_resources: Resource
-    reserved_resources: Resource
-    demand_resources: Resource
-    steady_fair_resources: Resource
-    max_resources: Resource
-    am_used_resources: Resource
-    am_max_resources: Resource
+    used_resources: ResourceInfo
+    reserved_resources: ResourceInfo
+    demand_resources: ResourceInfo
+    steady_fair_resources: ResourceInfo
+    max_resources: ResourceInfo
+    am_used_resources: ResourceInfo
+    am_max_resources: ResourceInfo
     max_apps: Long = _UNLIMITED
-    num_active_apps: Long | None = None  # only a leaf has it
+    num_active_apps: Long | None = None  # only a leaf queue has this field
     num_pending_apps: Long = 0
     pending_containers: Long = 0
-    child_queues: FairQueues | None = None
+    child_queues: FairQueueInfoList | None = None
 
 
-class SchedulerInfo(CapacityQueue):
-    """The Capacity Scheduler's is its root queue. The Fair Scheduler's holds one."""
+class SchedulerInfo(CapacityQueueInfo):
+    """Under the Capacity Scheduler this is the root queue itself. The Fair Scheduler's root is in `root_queue`."""
 
-    root_queue: FairQueue | None = None
+    root_queue: FairQueueInfo | None = None
 
 
-class Scheduler(_Reply):
+class SchedulerTypeInfo(_Reply):
     scheduler_info: SchedulerInfo
 
 
 class SchedulerReply(_Reply):
-    scheduler: Scheduler
+    scheduler: SchedulerTypeInfo
 
 
-class Utilization(_Reply):
+class ResourceUtilizationInfo(_Reply):
     vcores: float = msgspec.field(name="containersCPUUsage", default=-1)
 
 
-class Node(_Reply):
+class NodeInfo(_Reply):
     id: str
     state: str
     node_labels: tuple[str, ...] = ()
-    used_resource: Resource = msgspec.field(default_factory=Resource)
-    available_resource: Resource = msgspec.field(default_factory=Resource)
+    used_resource: ResourceInfo = msgspec.field(default_factory=ResourceInfo)
+    available_resource: ResourceInfo = msgspec.field(default_factory=ResourceInfo)
     used_virtual_cores_opport: Long = 0
     used_memory_opport_gb: Long = msgspec.field(name="usedMemoryOpportGB", default=0)
-    resource_utilization: Utilization | None = None
+    resource_utilization: ResourceUtilizationInfo | None = None
 
 
-class Nodes(_Reply):
-    node: tuple[Node, ...] = ()
+class NodesInfo(_Reply):
+    node: tuple[NodeInfo, ...] = ()
 
 
 class NodesReply(_Reply):
-    nodes: Nodes | None
+    nodes: NodesInfo | None
 
 
-class Request(_Reply):
+class ResourceRequestInfo(_Reply):
     resource_name: str
-    capability: Resource
+    capability: ResourceInfo
     num_containers: Long
     node_label_expression: str | None = None
 
 
-class Application(_Reply):
+class AppInfo(_Reply):
     user: str
     queue: str
     state: str
@@ -167,15 +168,15 @@ class Application(_Reply):
     elapsed_time: Long = 0
     allocated_mb: Long = msgspec.field(name="allocatedMB", default=0)
     allocated_v_cores: Long = 0
-    resource_requests: tuple[Request, ...] = ()
+    resource_requests: tuple[ResourceRequestInfo, ...] = ()
 
 
-class Applications(_Reply):
-    app: tuple[Application, ...] = ()
+class AppsInfo(_Reply):
+    app: tuple[AppInfo, ...] = ()
 
 
 class ApplicationsReply(_Reply):
-    apps: Applications | None
+    apps: AppsInfo | None
 
 
 class RootBean(_Reply, rename="pascal"):

@@ -9,16 +9,16 @@ from allocgauge.errors import NoReply, Reason
 from allocgauge.model.exporter import Endpoint
 from allocgauge.packs.yarn.sources.rest.exporter import applications, capacity_scheduler, fair_scheduler, replies
 from allocgauge.packs.yarn.sources.rest.exporter.amounts import MEMORY, VCORES
-from allocgauge.packs.yarn.sources.rest.exporter.cluster import Cluster, Node
+from allocgauge.packs.yarn.sources.rest.exporter.cluster import Cluster, ClusterNode
 
 _API = "/ws/v1/cluster"
 _ROOT_BEAN = "/jmx?qry=Hadoop:service=ResourceManager,name=QueueMetrics,q0=root"
-# Some releases send this from a standby with the status 200.
+# In some releases a standby answers with one of these texts, and the status 200.
 _STANDBY_SAYS = (b"This is standby RM", b"Can not find any active RM", b"There is no active RM")
-# A reply that the figures can do without may take this much of the time that is left.
+# An optional request (the applications, or JMX) may take this share of the time that is left.
 _OPTIONAL_SHARE = 0.6
 _MB_IN_GB = 1024
-_Reply = TypeVar("_Reply")
+_Decoded = TypeVar("_Decoded")
 
 
 class ResourceManager:
@@ -34,7 +34,7 @@ class ResourceManager:
         listed = self._get(f"{self._api}/nodes", replies.NodesReply, deadline).nodes
         visible, all_known = self._applications(deadline)
         by_queue = applications.by_queue(visible)
-        nodes = [_node(one, with_labels=not info.root_queue) for one in (listed.node if listed else ())]
+        nodes = [_node(node, with_labels=not info.root_queue) for node in (listed.node if listed else ())]
         if info.root_queue:
             return Cluster(fair_scheduler.queue(info.root_queue, by_queue, all_known), nodes, False, all_known)
         if (memory_only := capacity_scheduler.counts_only_memory(info)) is None:
@@ -42,27 +42,33 @@ class ResourceManager:
         root = capacity_scheduler.queue(info, "root", by_queue, bool(memory_only))
         return Cluster(root, nodes, memory_only, all_known)
 
-    def _applications(self, deadline: float) -> tuple[tuple[replies.Application, ...], bool]:
-        """All or none, since a part would give counts that are too low."""
+    def _applications(self, deadline: float) -> tuple[tuple[replies.AppInfo, ...], bool]:
+        """Returns the applications, and whether they are known.
+
+        If any application is hidden from the exporter, none is returned: the rest would give counts that are too low.
+        """
         path = f"{self._api}/apps?states={','.join(applications.STATES)}&deSelects=timeouts,resourceInfo"
         if not (reply := self._get_optional(path, replies.ApplicationsReply, deadline)):
             return (), False
-        found = reply.apps.app if reply.apps else ()
-        return (found, True) if all(one.started_time for one in found) else ((), False)
+        listed = reply.apps.app if reply.apps else ()
+        return (listed, True) if all(application.started_time for application in listed) else ((), False)
 
     def _root_has_one_vcore(self, deadline: float) -> bool | None:
-        """That gives the default calculator away. Old releases lack the gauge, and it is 0 without nodes."""
+        """Under the default calculator, JMX gives root a guarantee of one vcore.
+
+        Returns None if JMX does not tell: old releases lack the gauge, and it is 0 without nodes.
+        """
         reply = self._get_optional(_ROOT_BEAN, replies.JmxReply, deadline) if self._api else None
         vcores = reply.beans[0].guaranteed_v_cores if reply and reply.beans else 0
         return vcores == 1 if vcores else None
 
-    def _get_optional(self, path: str, shape: type[_Reply], deadline: float) -> _Reply | None:
+    def _get_optional(self, path: str, shape: type[_Decoded], deadline: float) -> _Decoded | None:
         try:
             return self._get(path, shape, deadline - (1 - _OPTIONAL_SHARE) * (deadline - monotonic()))
         except NoReply:
             return None
 
-    def _get(self, path: str, shape: type[_Reply], deadline: float) -> _Reply:
+    def _get(self, path: str, shape: type[_Decoded], deadline: float) -> _Decoded:
         body = self._endpoint.get(path, deadline)
         if body.startswith(_STANDBY_SAYS):
             raise NoReply(f"{self.url}: it is on standby", Reason.STANDBY)
@@ -72,9 +78,9 @@ class ResourceManager:
             raise NoReply(f"{self.url}{path}: not a ResourceManager's reply ({error})", Reason.NONSENSE) from None
 
 
-def _node(reply: replies.Node, with_labels: bool) -> Node:
+def _node(reply: replies.NodeInfo, with_labels: bool) -> ClusterNode:
     busy = reply.resource_utilization.vcores if reply.resource_utilization else -1
-    return Node(
+    return ClusterNode(
         id=reply.id,
         partition=reply.node_labels[0] if with_labels and reply.node_labels else "",
         state=reply.state.lower(),
