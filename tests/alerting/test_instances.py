@@ -106,7 +106,7 @@ def test_an_own_alert_warns_after_five_minutes(when, op, word):
 
 def test_two_own_alerts_may_not_differ_only_in_case():
     with pytest.raises(UsageError, match="apart from its case"):
-        configured(alerts={"Idle": OWN, "IDLE": OWN})
+        configured(alerts={ALERT: {}, "Idle": OWN, "IDLE": OWN})
 
 
 def test_the_limit_on_names_that_wide_overrides_leave_out():

@@ -1,10 +1,14 @@
 """The exporter on small replies in YARN's format, for states that no recording holds. Amounts are (vcores, GiB)."""
 
 import json
+from time import monotonic
+from types import SimpleNamespace
 
 import pytest
 
-from tests.support.yarn_exporter import page_from, values
+from allocgauge.packs.yarn.sources.rest.exporter.collector import scrape
+from tests.support.datadog.yarn import capture
+from tests.support.yarn_exporter import page_from, reply_to, values
 
 GIB = 2**30
 NOTHING, NODE = (0, 0), (16, 64)
@@ -76,7 +80,9 @@ def page_for(root, nodes=None, apps=(), root_vcores=None):
     files = {f"rest/{name}.json": json.dumps(reply) for name, reply in replies.items() if reply}
     if root_vcores is not None:
         files["jmx/rm1.prom"] = f'Hadoop_GuaranteedVCores{{name="QueueMetrics",q0="root"}} {root_vcores}'
-    return page_from(files)
+    page = page_from(files)
+    assert values(page, "yarn_exporter_up") == {(): 1}
+    return page
 
 
 def amount(page, name, **labels):
@@ -208,7 +214,7 @@ def test_the_calculator_shows_in_the_limit_on_masters_or_else_in_jmx(guaranteed,
         ((1, 4), 1, [], 1),
         (NOTHING, 9, [], 0),
         ((3, 12), 0, [], None),
-        ((3, 12), -2, [], None),
+        ((3, 12), -200, [], None),
     ],
 )
 def test_pending_containers_come_from_requests_before_the_schedulers_count(pending, counted, requests, containers):
@@ -302,6 +308,11 @@ def test_the_schedulers_counts_explain_applications_whose_diagnostics_do_not():
     }
 
 
+def test_the_fair_scheduler_counts_running_and_pending_applications_itself():
+    page = page_for(fair_root(numActiveApps=3, numPendingApps=2))
+    assert (of_leaf(page, "running_applications"), of_leaf(page, "pending_applications")) == (3, 2)
+
+
 def test_counts_that_lag_behind_each_other_give_no_negative_figure():
     queue = leaf(numApplications=1, numActiveApplications=1, numPendingApplications=2)
     page = page_for(capacity_root(queue), apps=[app(state="ACCEPTED")] * 3)
@@ -316,3 +327,14 @@ def test_a_new_application_waits_in_its_first_minute_only_if_it_meets_a_limit():
     small, huge = (1, 4), (99, 4)
     listed = [starting(59_999, small), starting(60_000, small), starting(0, huge, small), starting(90_000)]
     assert waiting(page_for(capacity_root(leaf()), apps=listed), "applications") == {"other": 2, "partition_full": 1}
+
+
+def test_the_list_of_applications_may_take_only_three_fifths_of_the_time_that_is_left():
+    files, start, allowed = capture("fair").files, monotonic(), {}
+
+    def get(path, deadline):
+        allowed[path.partition("?")[0].rpartition("/")[2]] = deadline - start
+        return reply_to(path, files).encode()
+
+    scrape([SimpleNamespace(url="http://recorded", get=get)], start + 1000)
+    assert allowed == pytest.approx({"scheduler": 1000, "nodes": 1000, "apps": 600}, abs=20)
