@@ -55,7 +55,7 @@ def column(rows, key="share_percent"):
 
 def test_shares_follow_the_most_wanted_resource_capped_at_the_partition_and_at_least_the_mean(advise):
     rows = advise(
-        dominant=partition(a=queue((30, 40), used=(60, 10)), b=queue((70, 60), used=(5, 20))),
+        dominant=partition(a=queue((30, 40.5), used=(60, 10)), b=queue((70, 59.5), used=(5, 20))),
         greedy=partition(a=queue(used=50, pending=950), b=queue(used=25)),
         nightly=partition(a=queue(used=daily(0, 96, 2 * HOUR, HOUR)(TIMES)), b=queue(used=12)),
         alone=partition(a=queue(100, used=10)),
@@ -63,7 +63,7 @@ def test_shares_follow_the_most_wanted_resource_capped_at_the_partition_and_at_l
     assert column(rows["dominant"]) == {"a": 75, "b": 25}  # 60 to 20
     assert column(rows["greedy"]) == {"a": 80, "b": 20}  # 100 to 25
     assert column(rows["nightly"]) == {"a": 25, "b": 75}  # 96 / 24 to 12
-    assert column(rows["dominant"], "share_now_percent") == {"a": 40, "b": 60}  # by memory
+    assert column(rows["dominant"], "share_now_percent") == {"a": 40.5, "b": 59.5}  # by memory
     assert "needs 60% of the partition, and its siblings 20%." in rows["dominant"]["a"]["reason"]
     assert "needs 10% of the partition." in rows["alone"]["a"]["reason"]
     assert column(rows["greedy"], "vcores_demand_peak") == {"a": 1000, "b": 25}
@@ -116,7 +116,7 @@ def test_a_queue_that_was_removed_or_may_not_use_the_partition_gets_no_share(adv
     rows = advise(
         late=silent_for(2 * HOUR + 30 * MINUTE),
         removed=silent_for(2 * HOUR + 35 * MINUTE),
-        barred=partition(a=queue(None), b=queue(99, used=10), small=queue((1, None))),
+        barred=partition(a=queue(None), zero=queue(0), b=queue(99, used=10), small=queue((1, None))),
     )
     assert column(rows["late"]) == {"a": 75, "b": 25}
     assert column(rows["removed"]) == {"b": 100}
@@ -130,7 +130,7 @@ def test_a_queue_waits_only_while_it_is_below_its_guarantee_in_every_resource(ad
         small=queue((1, None), pending=pending),
         rounded=queue(used=49.96, pending=pending),
         full=queue(used=(60, 10), pending=pending),
-        unguaranteed=queue(None, pending=pending),
+        unguaranteed=queue(0, pending=pending),
         content=queue(used=10),
     )
     waited = column(advise(default=queues)["default"], "waited_below_guarantee_seconds")

@@ -89,6 +89,7 @@ def test_a_queue_without_readings_has_no_known_need():
         ([0.3], [100]),
         ([1, 1, 1], [33.4, 33.3, 33.3]),
         ([1, 2, 4], [14.3, 28.6, 57.1]),
+        ([1004, 8996], [10, 90]),  # the spare tenth goes to the largest remainder
         ([949, 51, 0], [90, 5, 5]),  # 5.1% falls to 4.8% once the idle queue has its 5%
         ([1] + [0] * 9, [55] + [5] * 9),
         ([1] + [0] * 19, [52.5] + [2.5] * 19),  # half of an even share

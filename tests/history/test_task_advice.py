@@ -123,8 +123,16 @@ def test_a_short_min_history_takes_fewer_readings(advise):
     assert column(rows, "cpu_mhz") == {"three": 450, "two": None}
 
 
+def test_the_back_test_leaves_out_a_task_that_had_too_little_history_by_then(prometheus, answer):
+    """The rule sees the first 32 hours, in which the younger task has run for only 12."""
+    options = into_prometheus(prometheus, [steady("old"), steady("younger", start=20 * HOUR)], LENGTH)
+    rows = answer("advise", *options, config="scrape_interval: 5m\nyarn: {enabled: false}")["nomad_backtest"]
+    assert {row["tasks"] for row in rows} == {1}
+
+
 def test_history_under_a_week_or_over_a_day_old_is_flagged(advise):
     rows = advise(
+        steady("longer"),
         steady("week", start=DAY),
         steady("short", start=DAY + STEP),
         steady("stopped", end=7 * DAY - HOUR),
@@ -139,10 +147,9 @@ def test_pinned_cores_may_be_off_by_one_mhz_each(advise):
     def reserving(mhz):
         return steady(str(mhz), cpu=561, reserves=(mhz, 1000), more={"cpu.total_percent": 25})  # of 2,244 MHz
 
-    rows = advise(*map(reserving, (6728, 6729, 6732, 6735, 6736)))
-    assert saying(rows, "exactly 3 of its node's") == {"6729", "6732", "6735"}
+    rows = advise(*map(reserving, (6728, 6729, 6732, 6733, 6735, 6736)))
+    assert saying(rows, "cores") == saying(rows, "exactly 3 of its node's") == {"6729", "6732", "6733", "6735"}
     assert "at 2244 MHz each" in rows["6732"]["reason"]
-    assert saying(rows, "cores") == {"6729", "6732", "6735"}
 
 
 def test_a_scaling_policy_is_judged_on_the_tasks_that_it_measures(advise):
