@@ -82,6 +82,12 @@ def test_an_override_inherits_the_route_of_a_team_override_only_where_it_sets_no
     }
 
 
+@pytest.mark.parametrize("names", [{"namespace": "pay"}, {"team": "core", "task": "app"}])
+def test_only_an_override_that_names_just_a_team_passes_its_route_on(names):
+    by_key = resolved(overrides=[{**names, "notify": ["@x"]}, {"job": "a"}])
+    assert [key for key in by_key if key.startswith("job-a")] == ["job-a"]
+
+
 def test_a_team_is_routed_only_by_a_dimension_that_the_alert_groups_by():
     teams = {"a": {"match": {"job": "api", "namespace": "pay", "team": "core"}}}
     assert list(resolved("Own", teams, by=["namespace"], **OWN)) == ["", "for-a-by-namespace"]

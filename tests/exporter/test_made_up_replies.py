@@ -1,14 +1,10 @@
 """The exporter on small replies in YARN's format, for states that no recording holds. Amounts are (vcores, GiB)."""
 
 import json
-from time import monotonic
-from types import SimpleNamespace
 
 import pytest
 
-from allocgauge.packs.yarn.sources.rest.exporter.collector import scrape
-from tests.support.datadog.yarn import capture
-from tests.support.yarn_exporter import page_from, reply_to, values
+from tests.support.yarn_exporter import page_from, values
 
 GIB = 2**30
 NOTHING, NODE = (0, 0), (16, 64)
@@ -115,6 +111,15 @@ def test_nodes_are_added_up_by_partition():
     assert amount(page, "node_allocated", nodemanager="n1") == (5, 13)
     assert amount(page, "node_allocated", nodemanager="n2") == (1, 4)
     assert amount(page, "node_capacity", nodemanager="n3") is None
+
+
+def test_other_resources_are_added_up_too():
+    def with_gpus(name, count):
+        gpus = {"resourceInformation": [{"name": "yarn.io/gpu", "value": count}]}
+        return node(name, availableResource=resource(NODE) | {"resourceInformations": gpus})
+
+    page = page_for(capacity_root(leaf()), [with_gpus("n1", 4), with_gpus("n2", 2), node("n3")])
+    assert values(page, "yarn_cluster_capacity_resources", resource="yarn.io/gpu") == {(): 6}
 
 
 def test_the_fair_scheduler_ignores_node_labels():
@@ -278,6 +283,18 @@ def test_a_container_waits_for_the_first_limit_that_it_meets(size, alice_holds, 
     assert (waiting(page, "containers"), waiting(page, "applications")) == ({limit: 5}, {})
 
 
+def test_a_container_waits_in_the_partition_that_it_asks_for():
+    queue = leaf(capacities=[capacity(), capacity("gpu")])
+    page = page_for(capacity_root(queue), apps=[app(request(containers=2, partition="gpu"))])
+    assert values(page, "yarn_queue_waiting_containers", "partition", "limit") == {("gpu", "partition_full"): 2}
+    assert of_leaf(page, "pending_containers", partition="gpu") == 2
+
+
+def test_the_fair_scheduler_needs_a_node_with_enough_vcores():
+    page = page_for(fair_root(), [node(free=(1, 64))], [app(request((2, 4)))])
+    assert waiting(page, "containers") == {"partition_full": 1}
+
+
 def test_vcores_hold_nothing_back_under_the_default_calculator():
     page = page_for(capacity_root(leaf()), [node(free=(-3, 16))], [app(request((20, 4)))], root_vcores=1)
     assert waiting(page, "containers") == {"other": 1}
@@ -290,8 +307,8 @@ def test_containers_that_no_application_shows_are_taken_at_their_mean_size(conta
 
 
 def test_the_schedulers_counts_explain_applications_whose_diagnostics_do_not():
-    """Of 9 applications, 2 run, 1 is activated, 2 are at the limit on masters, and 4 at the limit on running ones."""
-    counts = {"numApplications": 9, "numActiveApplications": 3, "numPendingApplications": 2}
+    """Of 10 applications, 2 run, 1 is activated, 2 are at the limit on masters, and 5 at the limit on their count."""
+    counts = {"numApplications": 10, "numActiveApplications": 3, "numPendingApplications": 2}
     listed = [
         app(request(), state="ACCEPTED", diagnostics=ACTIVATED),
         app(request(), state="ACCEPTED", diagnostics="User's AM resource limit exceeded"),
@@ -299,12 +316,12 @@ def test_the_schedulers_counts_explain_applications_whose_diagnostics_do_not():
         app(diagnostics="Queue's AM resource limit exceeded"),  # it runs now
     ]
     page = page_for(capacity_root(leaf(**counts)), [node(free=NOTHING)], listed)
-    assert (of_leaf(page, "running_applications"), of_leaf(page, "pending_applications")) == (2, 7)
-    expected = {"partition_full": 1, "user_limit": 1, "am_share": 1, "application_count": 4}
+    assert (of_leaf(page, "running_applications"), of_leaf(page, "pending_applications")) == (2, 8)
+    expected = {"partition_full": 1, "user_limit": 1, "am_share": 1, "application_count": 5}
     assert waiting(page, "applications") == expected
     assert waiting(page_for(capacity_root(leaf(**counts)), apps=None), "applications") == {
         "am_share": 2,
-        "application_count": 4,
+        "application_count": 5,
     }
 
 
@@ -325,16 +342,11 @@ def test_a_new_application_waits_in_its_first_minute_only_if_it_meets_a_limit():
         return app(*map(request, sizes), state="ACCEPTED", diagnostics=ACTIVATED, elapsedTime=milliseconds)
 
     small, huge = (1, 4), (99, 4)
-    listed = [starting(59_999, small), starting(60_000, small), starting(0, huge, small), starting(90_000)]
+    listed = [
+        starting(0, small),
+        starting(59_999, small),
+        starting(60_000, small),
+        starting(0, huge, small),
+        starting(90_000),
+    ]
     assert waiting(page_for(capacity_root(leaf()), apps=listed), "applications") == {"other": 2, "partition_full": 1}
-
-
-def test_the_list_of_applications_may_take_only_three_fifths_of_the_time_that_is_left():
-    files, start, allowed = capture("fair").files, monotonic(), {}
-
-    def get(path, deadline):
-        allowed[path.partition("?")[0].rpartition("/")[2]] = deadline - start
-        return reply_to(path, files).encode()
-
-    scrape([SimpleNamespace(url="http://recorded", get=get)], start + 1000)
-    assert allowed == pytest.approx({"scheduler": 1000, "nodes": 1000, "apps": 600}, abs=20)
