@@ -27,13 +27,13 @@ _STATES_ALWAYS_SHOWN = ("running", "unhealthy", "lost")
 class Page:
     def __init__(self) -> None:
         # Values are keyed by their labels, so that no reply can put the same series on the page twice.
-        self._values: dict[m.Gauge, dict[tuple[str, ...], float]] = defaultdict(dict)
+        self._values: dict[m.ExportedGauge, dict[tuple[str, ...], float]] = defaultdict(dict)
 
-    def add(self, gauge: m.Gauge, value: float | None, *labels: str) -> None:
+    def add(self, gauge: m.ExportedGauge, value: float | None, *labels: str) -> None:
         if value is not None:
             self._values[gauge][labels] = value
 
-    def add_amounts(self, gauge: m.Gauge, amounts: Amounts | None, *labels: str) -> None:
+    def add_amounts(self, gauge: m.ExportedGauge, amounts: Amounts | None, *labels: str) -> None:
         for resource, value in (amounts or {}).items():
             self._values[gauge][*labels, resource] = value * _BYTES_IN_MB if resource == MEMORY else value
 
@@ -122,7 +122,12 @@ def _add_nodes(page: Page, nodes: Sequence[ClusterNode], root: SchedulerQueue) -
     page.add(m.ACTIVE, any(node.state in _HOLDING_CONTAINERS for node in nodes))
 
 
-def _add_sums(page: Page, nodes: Sequence[ClusterNode], gauges: tuple[m.Gauge, m.Gauge, m.Gauge], *labels: str) -> None:
+def _add_sums(
+    page: Page,
+    nodes: Sequence[ClusterNode],
+    gauges: tuple[m.ExportedGauge, m.ExportedGauge, m.ExportedGauge],
+    *labels: str,
+) -> None:
     capacity, allocated, in_state = gauges
     holding = [node for node in nodes if node.state in _HOLDING_CONTAINERS]
     page.add_amounts(capacity, total(part for node in holding for part in (node.allocated, node.available)), *labels)
