@@ -259,6 +259,12 @@ def test_without_applications_fair_pending_is_demand_less_use_unless_it_was_cut_
     assert waiting(page, "containers") == waits
 
 
+@pytest.mark.parametrize("most_vcores", [4, 3, 2])
+def test_a_fair_queue_at_or_past_its_maximum_waits_for_that_maximum(most_vcores):
+    root = fair_root(used=(4, 16), demand=(most_vcores, 64), maximum=(most_vcores, 64), pendingContainers=2)
+    assert waiting(page_for(root, apps=None), "containers") == {"maximum_capacity": 2}
+
+
 def test_with_applications_fair_pending_is_what_they_ask_for():
     page = page_for(fair_root(), apps=[app(request((2, 5), 3)), app(request((1, 1)))])
     assert amount(page, "queue_pending", queue="root.a") == (7, 16)

@@ -91,9 +91,9 @@ def _unseen_asks(leaf: LeafQueue) -> Iterator[Ask]:
 def _mean_size(share: Share, containers: int) -> Amounts:
     """Returns the mean size of the pending containers.
 
-    Where the Fair Scheduler has cut the demand off, the size is not known. It is then taken to be just more than
-    the queue's maximum leaves room for.
+    Where the Fair Scheduler has cut the demand off, the size is not known. It is then taken to be the least
+    that cannot fit: 1 of each resource in which the queue has reached its maximum.
     """
     if share.pending is None:
-        return {resource: left + 1 for resource, left in less(share.maximum, share.used).items() if left <= 0}
+        return {resource: 1 for resource, left in less(share.maximum, share.used).items() if left <= 0}
     return {resource: value // containers for resource, value in share.pending.items()}
