@@ -58,7 +58,7 @@ class Correction(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScalingPlugin:
+class ApmPlugin:
     """How the Autoscaler's plugin for one backend is set up, and which queries it runs."""
 
     query: Callable[[tuple[Signal, ...], tuple[Match, ...]], str]  # from a check's signals and its policy's filters
@@ -115,7 +115,7 @@ class Backend(ABC):
         """The dashboards, rules or monitors, and query files of the packs in `alerts`."""
 
     @abstractmethod
-    def scaling_plugin(self, pack: Pack, config: Config) -> ScalingPlugin: ...
+    def scaling_plugin(self, pack: Pack, config: Config) -> ApmPlugin: ...
 
     def pretty(self, signal: Signal, query: str) -> str:
         """The query over indented lines, under a comment that says what it is."""

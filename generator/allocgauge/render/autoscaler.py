@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from allocgauge.backends.base import Backend, ScalingPlugin
+from allocgauge.backends.base import ApmPlugin, Backend
 from allocgauge.config.model import Config
 from allocgauge.documents import Document, EmittedQuery
 from allocgauge.expr.numbers import duration, number
@@ -25,7 +25,7 @@ def policy_files(backend: Backend, pack: Pack, config: Config) -> Iterator[Docum
         yield from _files_of(policy, backend, plugin, folder)
 
 
-def _files_of(policy: ScalingPolicy, backend: Backend, plugin: ScalingPlugin, folder: str) -> Iterator[Document]:
+def _files_of(policy: ScalingPolicy, backend: Backend, plugin: ApmPlugin, folder: str) -> Iterator[Document]:
     queries = tuple(EmittedQuery(backend.name, plugin.query(check.signals, policy.where)) for check in policy.checks)
     limits: dict[str, str | float] = {"enabled": True, "min": policy.minimum, "max": policy.maximum}
     timing = {
@@ -46,7 +46,7 @@ def _files_of(policy: ScalingPolicy, backend: Backend, plugin: ScalingPlugin, fo
         yield Document(f"{folder}/policies/{policy.name}.hcl", text, queries=queries)
 
 
-def _check(plugin: ScalingPlugin, check: ScalingCheck, query: EmittedQuery) -> str:
+def _check(plugin: ApmPlugin, check: ScalingCheck, query: EmittedQuery) -> str:
     source = attributes({"source": query.backend, "query": query.text, **plugin.window})
     strategy = block("strategy", ["target-value"], attributes({"target": number(check.target)}))
     return block("check", [check.name], source, strategy)

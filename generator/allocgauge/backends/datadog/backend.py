@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from allocgauge.alerting.instances import AlertInstance
-from allocgauge.backends.base import Backend, Correction, CorrectionRequest, ScalingPlugin, StarterKey, Unsupported
+from allocgauge.backends.base import ApmPlugin, Backend, Correction, CorrectionRequest, StarterKey, Unsupported
 from allocgauge.backends.datadog.coverage import coverage
 from allocgauge.backends.datadog.dashboard import dashboard
 from allocgauge.backends.datadog.monitors import monitors
@@ -43,7 +43,7 @@ class Datadog(Backend):
             yield from _query_files(pack, queries)
             yield from (Document(path, body) for path, body in queries.source.agent_configs.items())
 
-    def scaling_plugin(self, pack: Pack, config: Config) -> ScalingPlugin:
+    def scaling_plugin(self, pack: Pack, config: Config) -> ApmPlugin:
         return _scaling_plugin(self.queries(pack, config))
 
     def correction(self, pack: Pack, config: Config, request: CorrectionRequest) -> Correction:
@@ -83,7 +83,7 @@ def _query_files(pack: Pack, queries: DatadogQueries) -> Iterator[Document]:
     yield Document(f"queries/datadog/{pack.name}-coverage.md", f"# {coverage(pack, queries)}")
 
 
-def _scaling_plugin(queries: DatadogQueries) -> ScalingPlugin:
+def _scaling_plugin(queries: DatadogQueries) -> ApmPlugin:
     def first_available(signals: tuple[Signal, ...]) -> Signal:
         return next(signal for signal in signals if not isinstance(queries.variant(signal), Unavailable))
 
@@ -106,7 +106,7 @@ def _scaling_plugin(queries: DatadogQueries) -> ScalingPlugin:
             if isinstance(variant := queries.variant(signal), Approximate):
                 yield f"Check {check.name} is approximate. {variant.bound}"
 
-    return ScalingPlugin(
+    return ApmPlugin(
         query=query,
         window={"query_window": "5m", "query_window_offset": duration(LAG_SECONDS)},
         interval=INTERVAL_SECONDS,

@@ -5,7 +5,7 @@ from functools import reduce
 from operator import or_
 
 from allocgauge.alerting.instances import AlertInstance
-from allocgauge.backends.base import Backend, Correction, CorrectionRequest, ScalingPlugin, StarterKey, Unsupported
+from allocgauge.backends.base import ApmPlugin, Backend, Correction, CorrectionRequest, StarterKey, Unsupported
 from allocgauge.backends.prometheus import alertmanager, rules
 from allocgauge.backends.prometheus.keep_rules import keep_rules
 from allocgauge.backends.prometheus.promql.layout import comment, explained
@@ -61,7 +61,7 @@ class Prometheus(Backend):
         if alerts:
             yield from alertmanager.routes_file(config)
 
-    def scaling_plugin(self, pack: Pack, config: Config) -> ScalingPlugin:
+    def scaling_plugin(self, pack: Pack, config: Config) -> ApmPlugin:
         return _scaling_plugin(self.queries(pack, config))
 
     def pretty(self, signal: Signal, query: str) -> str:
@@ -108,7 +108,7 @@ def _commented(signal: Signal, query: str, provenance: str) -> str:
     return comment(f"{signal.title} ({signal.unit.value}): {signal.definition}.") + explained(provenance, query)
 
 
-def _scaling_plugin(queries: PrometheusQueries) -> ScalingPlugin:
+def _scaling_plugin(queries: PrometheusQueries) -> ApmPlugin:
     dialect = queries.dialect
     guessed = dialect.grouped.clusters
 
@@ -123,7 +123,7 @@ def _scaling_plugin(queries: PrometheusQueries) -> ScalingPlugin:
             yield f"The query gives nothing if what it reads differs in any of the labels {', '.join(guessed)}."
             yield f"Then set {queries.section}.cluster_label in the config, to a label or to none."
 
-    return ScalingPlugin(
+    return ApmPlugin(
         query=query,
         window={"query_window": dialect.window(1)},
         interval=dialect.scrape_seconds,
