@@ -1,3 +1,4 @@
+import gc
 import os
 from typing import NamedTuple
 
@@ -5,12 +6,18 @@ import pytest
 from hypothesis import settings
 
 from allocgauge.cli import main
+from scripts.built_in import hide_other_packs
+from tests.support.caching import share_builds
 from tests.support.prometheus import serve
 
 PROMETHEUS_CREDENTIALS = [f"PROMETHEUS_{name}" for name in ("TOKEN", "USER", "PASSWORD", "TENANT")]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+hide_other_packs()
+share_builds()
+# At its usual pace, the collector spends a fifth of the run walking the cached recordings.
+gc.set_threshold(100_000, 20, 100)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Running the generated alerts in promtool, which has Prometheus's own rule engine."""
 
 import json
+import os
 import subprocess
 import tempfile
 from collections import defaultdict
@@ -8,32 +9,32 @@ from pathlib import Path
 
 import yaml
 
-from allocgauge.documents import Kind
-from allocgauge.kit.settings.pack import Backends
-from tests.support.packs import DEFAULTS, changed, documents, rules_in
-from tests.support.processes import tool
+from allocgauge.alerting.own_alerts import alerts_of
+from allocgauge.backends.prometheus.queries import PrometheusQueries
+from allocgauge.backends.prometheus.rules import alerting_rules
+from tests.support.caching import once_for_each_config
+from tests.support.packs import DEFAULTS, PACKS, alert_instances, recording_rules, rules_in
+from tests.support.processes import FOR_GO, tool
 
 
 def rules_for(alert, config):
-    """The alert's rules, after the records that they read."""
-    every = _all_rules(config)
-    assert alert in config.alerts or any(rule.get("alert") == alert for rule in every), f"no alert {alert}"
-    own = [rule for rule in every if alert == rule.get("alert") or rule.get("record") == f"alert:{alert}:figure"]
-    for rule in reversed(every):
-        if "record" in rule and rule not in own and any(rule["record"] in reader["expr"] for reader in own):
-            own.insert(0, rule)
-    return own
+    """The alert's rules, after the records that they read. Nothing else is built."""
+    return _rules_for(config, alert)
 
 
-_rules_by_config = {}
-
-
-def _all_rules(config):
-    if (key := repr(config.model_dump(exclude_unset=True))) not in _rules_by_config:
-        found = documents(Kind.PROMETHEUS_RULES, changed(config, backends=Backends(datadog=False)))
-        records_first = sorted(found.values(), key=lambda document: document.key.endswith("-alerts"))
-        _rules_by_config[key] = [rule for document in records_first for rule in rules_in(document)]
-    return _rules_by_config[key]
+@once_for_each_config
+def _rules_for(config, name):
+    [(pack, alert)] = ((pack, alert) for pack in PACKS for alert in alerts_of(pack, config) if alert.name == name)
+    queries = PrometheusQueries(pack, config)
+    files = alerting_rules(pack, config, queries, alert_instances(pack, [alert], config, queries))
+    written = [rule for document in files for rule in rules_in(document)]
+    rules = [rule for rule in written if "alert" in rule]
+    assert rules or name in config.alerts, f"no rule for {name}"
+    shared = recording_rules(pack.name, config) if config.recording_rules else []
+    for rule in reversed([*shared, *written]):
+        if "record" in rule and any(rule["record"] in reader["expr"] for reader in rules):
+            rules.insert(0, rule)
+    return rules
 
 
 def assert_firing(alert, scrapes, expected, interval=30, config=DEFAULTS, among=None, evaluated_every=None):
@@ -65,7 +66,11 @@ def run_promtool(rules, scrapes, interval, evaluation_interval, **checks):
         for name, content in (("rules", {"groups": [{"name": "all", "rules": rules}]}), ("suite", suite)):
             Path(folder, f"{name}.yaml").write_text(yaml.dump(content, Dumper=yaml.CSafeDumper))
         done = subprocess.run(
-            [tool("promtool"), "test", "rules", "suite.yaml"], cwd=folder, capture_output=True, text=True
+            [tool("promtool"), "test", "rules", "suite.yaml"],
+            cwd=folder,
+            env=os.environ | FOR_GO,
+            capture_output=True,
+            text=True,
         )
     assert done.returncode == 0, done.stdout + done.stderr
 

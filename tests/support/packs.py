@@ -1,10 +1,14 @@
 """The generator's output, for tests that run it."""
 
+from functools import partial
+
+from allocgauge.alerting.instances import instances
 from allocgauge.api import parse_config
 from allocgauge.backends.prometheus import rules as prometheus_rules
 from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.build import build
 from allocgauge.expr import equal
+from tests.support.caching import once_for_each_config
 
 
 def configured(**settings):
@@ -27,6 +31,12 @@ def pack_named(name):
 
 
 def promql(signal_id, config=DEFAULTS, by=(), recorded=False, **where):
+    return _promql(config, signal_id, tuple(by), recorded, tuple(where.items()))
+
+
+@once_for_each_config
+def _promql(config, signal_id, by, recorded, filters):
+    where = dict(filters)
     pack, signal = find_signal(signal_id)
     assert {*by, *where} <= signal.formula.dims, f"{signal_id} has only {sorted(signal.formula.dims)}"
     return PrometheusQueries(pack, config, recorded).query(signal, by, equal(**where))
@@ -36,7 +46,21 @@ def rules_in(document):
     return [rule for group in document.body["groups"] for rule in group["rules"]]
 
 
+def alert_instances(pack, alerts, config, queries):
+    """The alerts, split by their overrides and teams as a build splits them."""
+    return [
+        instance
+        for alert in alerts
+        for instance in instances(pack, alert, config, partial(queries.filter_values, alert.signal))
+    ]
+
+
 def recording_rules(pack_name, config=DEFAULTS):
+    return _recording_rules(config, pack_name)
+
+
+@once_for_each_config
+def _recording_rules(config, pack_name):
     pack = pack_named(pack_name)
     documents = prometheus_rules.recording_rules(pack, config, PrometheusQueries(pack, config))
     return [rule for document in documents for rule in rules_in(document)]

@@ -11,6 +11,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests/fixtures"
+# Go's programs take less CPU if they collect their garbage less often.
+FOR_GO = {"GOGC": "400"}
 
 
 def tool(name):

@@ -14,7 +14,7 @@ import urllib3
 import yaml
 
 from tests.support import remote_write
-from tests.support.processes import free_port, running, tool, wait_for
+from tests.support.processes import FOR_GO, free_port, running, tool, wait_for
 
 # A full hour, so that subquery steps fall on scrapes. Not midnight, when VictoriaMetrics looks in the old day's index.
 FIRST_REPLAY = 1_600_045_200
@@ -165,7 +165,7 @@ def serve(folder, config=None, binary=None):
             "--storage.tsdb.max-block-duration=30y",
             "--storage.tsdb.retention.time=90y",
         ]
-    with running([binary, *flags], folder / "server.log") as process:
+    with running([binary, *flags], folder / "server.log", env=os.environ | FOR_GO) as process:
         server = Server(f"http://{address}", victoria, process.pid)
         wait_for(f"answer from {binary}", server.ready)
         yield server

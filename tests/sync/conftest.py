@@ -1,11 +1,7 @@
 import pytest
 
-from allocgauge.build import build
 from allocgauge.remote import http
-from allocgauge.sync import targets
 from tests.sync.world import world as running_world
-
-BUILT = {}
 
 
 @pytest.fixture
@@ -13,15 +9,3 @@ def world(monkeypatch):
     monkeypatch.setattr(http, "sleep", lambda seconds: None)
     with running_world(monkeypatch) as started:
         yield started
-
-
-@pytest.fixture
-def built_once(monkeypatch):
-    """Building is the slow part of a command, so tests that repeat a config share its documents."""
-
-    def remembered(config):
-        if repr(config) not in BUILT:
-            BUILT[repr(config)] = build(config)
-        return BUILT[repr(config)]
-
-    monkeypatch.setattr(targets, "build", remembered)

@@ -23,7 +23,7 @@ FOLDERS = ("dashboards/grafana/", "dashboards/datadog/", "monitors/datadog/")
 
 
 @pytest.fixture(autouse=True)
-def one_pack(tmp_path, built_once):
+def one_pack(tmp_path):
     (tmp_path / "allocgauge.yaml").write_text(ONE_PACK)
 
 

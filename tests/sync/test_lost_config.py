@@ -33,7 +33,7 @@ def refusal(world, **options):
     return said.pop()
 
 
-def test_a_configs_settings_go_only_when_the_defaults_are_asked_for(cli, world, built_once):
+def test_a_configs_settings_go_only_when_the_defaults_are_asked_for(cli, world):
     grafana = ("--grafana", world.grafana.url)
     Path("elsewhere.yaml").write_text(SETTINGS)
     assert cli("push", "--datadog", *grafana, "-c", "elsewhere.yaml").code == 0
@@ -52,7 +52,7 @@ def test_a_configs_settings_go_only_when_the_defaults_are_asked_for(cli, world, 
     assert cli("plan", "--datadog", *grafana, "--prune").code == 0
 
 
-def test_someone_who_never_had_a_config_needs_no_flag(cli, world, built_once):
+def test_someone_who_never_had_a_config_needs_no_flag(cli, world):
     assert cli("push", "--datadog").code == 0
     world.live_monitor("nomadpoolcpufull")["message"] = "Edited; write to sre@example.com."
     code, out, _ = cli("push", "--datadog")
@@ -155,7 +155,7 @@ def test_imports_that_differ_from_the_default_files_are_not(world):
 
 
 @pytest.mark.parametrize("command", ["plan", "push"])
-def test_the_config_and_the_name_are_always_given(cli, world, built_once, tmp_path, command):
+def test_the_config_and_the_name_are_always_given(cli, world, tmp_path, command):
     target = (command, "--grafana", world.grafana.url)
     said = f"Config: the defaults, since {tmp_path} has no allocgauge.yaml. Installation name: allocgauge.\n"
     assert cli(*target).err == said

@@ -25,8 +25,6 @@ SAMPLES = {
 # How both releases read a dashboard's marker.
 RELEASED_LINE = re.compile(r"Managed by allocgauge as ([^\s/]+)/(\S+) \([0-9a-f]{8}\)")
 
-pytestmark = pytest.mark.usefixtures("built_once")
-
 
 def install(world, name):
     sample = SAMPLES[name]

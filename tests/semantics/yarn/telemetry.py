@@ -20,15 +20,6 @@ def about(*figures):
     return pytest.approx(figures if len(figures) > 1 else figures[0], abs=0.1)
 
 
-_rules_by_config = {}
-
-
-def _rules(config):
-    if (key := repr(config)) not in _rules_by_config:
-        _rules_by_config[key] = recording_rules("yarn", config)
-    return _rules_by_config[key]
-
-
 @dataclass(frozen=True)
 class Figures:
     replay: Replay
@@ -39,7 +30,7 @@ class Figures:
     def of(cls, prometheus, scrapes, exporter, with_rules=True, cluster_label=None, kind=None, names=None, **yarn):
         yarn["prometheus"] = {"exporter": exporter, "cluster_label": cluster_label, "kind": kind, "names": names}
         config = configured(scrape_interval="15s", yarn=yarn)
-        return cls(prometheus.replay(scrapes, rules=_rules(config) if with_rules else ()), config)
+        return cls(prometheus.replay(scrapes, rules=recording_rules("yarn", config) if with_rules else ()), config)
 
     def reading(self, recorded):
         return replace(self, recorded=recorded)

@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
+from allocgauge.alerting.own_alerts import alerts_of
+from allocgauge.backends.datadog.monitors import monitors as monitor_documents
 from allocgauge.backends.datadog.queries import DatadogQueries
 from allocgauge.build import build
 from allocgauge.documents import Kind
 from allocgauge.expr import equal
 from allocgauge.kit.settings.pack import Backends
+from tests.support.caching import once_for_each_config
 from tests.support.datadog import keyed
-from tests.support.packs import DEFAULTS, PACKS, changed, find_signal
+from tests.support.packs import DEFAULTS, PACKS, alert_instances, changed, find_signal, pack_named
 
 
 def datadog(signal_id, config=DEFAULTS, by=(), **where):
@@ -17,20 +20,24 @@ def datadog(signal_id, config=DEFAULTS, by=(), **where):
     return DatadogQueries(pack, config).query(signal, by, equal(**where)).inline
 
 
-def _documents(pack_name, config):
-    """Only one pack's Datadog side is built, which is many times quicker."""
-    off = {pack.name: changed(pack.settings(config), enabled=False) for pack in PACKS}
-    del off[pack_name]
-    return build(changed(config, **off, backends=Backends(prometheus=False)))
-
-
 def monitors(pack_name, config=DEFAULTS):
-    """{file name, without its suffix: monitor}"""
-    return {Path(one.path).stem: one.body for one in _documents(pack_name, config) if one.kind == Kind.DATADOG_MONITOR}
+    """{file name, without its suffix: monitor}. Nothing else is built."""
+    return _monitors(config, pack_name)
+
+
+@once_for_each_config
+def _monitors(config, pack_name):
+    pack = pack_named(pack_name)
+    queries = DatadogQueries(pack, config)
+    instances = alert_instances(pack, alerts_of(pack, config), config, queries)
+    return {Path(document.path).stem: document.body for document in monitor_documents(pack, config, queries, instances)}
 
 
 def dashboard(pack_name, config=DEFAULTS):
-    return next(one.body for one in _documents(pack_name, config) if one.kind == Kind.DATADOG_DASHBOARD)
+    """Only this pack's Datadog side is built, which is many times quicker."""
+    off = {pack.name: changed(pack.settings(config), enabled=False) for pack in PACKS if pack.name != pack_name}
+    built = build(changed(config, **off, backends=Backends(prometheus=False)))
+    return next(document.body for document in built if document.kind == Kind.DATADOG_DASHBOARD)
 
 
 def widgets(board):

@@ -1,0 +1,12 @@
+"""Keeps other installed packs out of the committed files and the tests."""
+
+from importlib.metadata import entry_points
+
+from allocgauge import plugins
+
+
+def hide_other_packs():
+    """From now on, this process finds only the packs of this repository."""
+    built_in = [entry for entry in entry_points(group=plugins.GROUP) if entry.module.startswith("allocgauge.")]
+    plugins.entry_points = lambda group: built_in
+    plugins.installed_packs.cache_clear()
