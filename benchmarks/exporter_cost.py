@@ -26,7 +26,7 @@ def replies(queues, nodes):
     real = capture("nested")
     scheduler, [node, *_] = real.rest("scheduler"), real.rest("nodes")["nodes"]["node"]
     root = scheduler["scheduler"]["schedulerInfo"]
-    parent = next(one for one in root["queues"]["queue"] if one["queueName"] == "eng")
+    parent = next(queue for queue in root["queues"]["queue"] if queue["queueName"] == "eng")
     busy = parent["queues"]["queue"][0]
     idle, parents, applications = busy | {"users": {}}, [], []
     for name in (f"team{number}" for number in range(queues // (LEAVES_IN_A_PARENT + 1))):
@@ -34,7 +34,7 @@ def replies(queues, nodes):
         parents.append(parent | {"queueName": name, "queues": {"queue": leaves}})
         for leaf in leaves[::BUSY_ONE_IN]:
             path = f"root.{name}.{leaf['queueName']}"
-            applications += [one | {"queue": path} for one in real.rest("apps")["apps"]["app"][:2]]
+            applications += [app | {"queue": path} for app in real.rest("apps")["apps"]["app"][:2]]
     root["queues"]["queue"] = parents
     found = {
         "scheduler": scheduler,

@@ -23,14 +23,18 @@ def constant(labels, value, first=0, end=SCRAPES):
 
 
 def scrape_of(fleet, scrape):
-    return [(one.labels, one.values[scrape - one.first]) for one in fleet if 0 <= scrape - one.first < len(one.values)]
+    return [
+        (series.labels, series.values[scrape - series.first])
+        for series in fleet
+        if 0 <= scrape - series.first < len(series.values)
+    ]
 
 
 def load(server, fleet):
     """Returns the number of series."""
     count, fleet = 0, iter(fleet)
     while batch := list(islice(fleet, _BATCH)):
-        server.write({_key(one.labels): _points(one) for one in batch})
+        server.write({_key(series.labels): _points(series) for series in batch})
         count += len(batch)
     return count
 

@@ -30,9 +30,11 @@ def measure(runs, rounds, patience):
     No new round starts after `patience` seconds of CPU.
     """
     costs = []
-    while len(costs) < rounds and sum(cost.seconds for one in costs for cost in one) < patience:
+    while len(costs) < rounds and sum(cost.seconds for round_costs in costs for cost in round_costs) < patience:
         costs.append([_run(*run) for run in runs])
-    return [one[0]._replace(seconds=median(cost.seconds for cost in one)) for one in zip(*costs, strict=True)]
+    return [
+        repeats[0]._replace(seconds=median(cost.seconds for cost in repeats)) for repeats in zip(*costs, strict=True)
+    ]
 
 
 def _run(server, query):

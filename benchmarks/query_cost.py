@@ -84,7 +84,7 @@ def _rules(subject, form, queries, server):
 
 def _headlines(subject, small, large):
     """The targets for single ratios, and the seconds of the first naive one on each server."""
-    comparisons = [one for signal in subject.naive for one in _comparisons(subject, signal, small, large)]
+    comparisons = [comparison for signal in subject.naive for comparison in _comparisons(subject, signal, small, large)]
     runs = [run for _, ours, theirs, _ in comparisons for run in (ours, theirs)]
     unit = Query("", _naive(subject, next(iter(subject.naive)), ""))
     runs = list(dict.fromkeys([*runs, (small, unit), (large, unit)]))
@@ -119,11 +119,11 @@ def _comparisons(subject, signal, small, large):
     naive = Query("", _naive(subject, signal, subject.label))
     yield f"naive {name} by {dim}, for comparison: growth", (large, naive), (small, naive), None
     for form, recorded in FORMS.items():
-        one, every = ours(recorded, **subject.chosen), ours(recorded, [dim])
+        single, every = ours(recorded, **subject.chosen), ours(recorded, [dim])
         yield (
             f"{name} of one {dim}, {form}: growth",
-            (large, one),
-            (small, one),
+            (large, single),
+            (small, single),
             2 if recorded else subject.inline_growth_limit,
         )
         yield f"{name} by {dim}, {form}: growth", (large, every), (small, every), 12

@@ -26,7 +26,7 @@ def table(header, rows):
     return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
 
 
-def verdicts(found):
-    rows = [("what", "measured", "at most", "result", "samples"), *(one.row() for one in found)]
-    header, *rows = rows if any(one.samples for one in found) else [row[:-1] for row in rows]
+def verdicts(results):
+    rows = [("what", "measured", "at most", "result", "samples"), *(verdict.row() for verdict in results)]
+    header, *rows = rows if any(verdict.samples for verdict in results) else [row[:-1] for row in rows]
     return table(header, rows)

@@ -6,7 +6,7 @@ from allocgauge.backends.datadog.queries import DatadogQueries
 from allocgauge.plugins import installed_packs
 from scripts import references
 
-CONFIGS = [parse_config({"yarn": {"datadog": {"source": one}}}) for one in ("agent-check", "openmetrics", "rest")]
+CONFIGS = [parse_config({"yarn": {"datadog": {"source": source}}}) for source in ("agent-check", "openmetrics", "rest")]
 
 
 def page():

@@ -46,7 +46,7 @@ def two_clusters(label="site"):
     west = [
         nomad_scrape(name, **{label: "west"}) for name in ("lab-throttled", "lab-oom-and-restarts", "lab-blocked-work")
     ]
-    return [one + other for one, other in zip(east, west, strict=True) for _ in range(20)]
+    return [first + other for first, other in zip(east, west, strict=True) for _ in range(20)]
 
 
 def yarn_moments(name, order, exporter="builtin", folder=yarn_recordings.RECORDINGS):
@@ -54,7 +54,7 @@ def yarn_moments(name, order, exporter="builtin", folder=yarn_recordings.RECORDI
 
     def scrapes():
         moments = {moment.name: moment for moment in yarn_recordings.load(name, folder)}
-        return [one for moment in order.split() for one in moments[moment].scrapes(exporter, 20)]
+        return [series for moment in order.split() for series in moments[moment].scrapes(exporter, 20)]
 
     return scrapes
 
@@ -91,12 +91,17 @@ def draw(name, scene):
     with TemporaryDirectory() as folder, serve(folder) as prometheus:
         replay, requests = prometheus.replay(scene.scrapes(), INTERVAL, rules), []
         for uid, document in documents(Kind.GRAFANA_DASHBOARD, config).items():
-            board, variables = uid.partition("-")[2], {one["name"] for one in document.body["templating"]["list"]}
+            board, variables = (
+                uid.partition("-")[2],
+                {variable["name"] for variable in document.body["templating"]["list"]},
+            )
             if not (board.startswith(scene.packs) and scene.chosen.keys() <= variables):
                 continue
             shown = {"board": document.body, "url": prometheus.url, "start": replay.start, "end": replay.end}
             shown["chosen"] = scene.chosen
-            requests += [shown | {"width": one, "file": f"preview/out/{board}.{name}.{one}.png"} for one in WIDTHS]
+            requests += [
+                shown | {"width": width, "file": f"preview/out/{board}.{name}.{width}.png"} for width in WIDTHS
+            ]
             if board == scene.for_docs:
                 requests.append(
                     shown | {"width": WIDTHS[0], "height": FIRST_SCREEN, "file": f"docs/pictures/{board}.png"}

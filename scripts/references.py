@@ -68,7 +68,7 @@ def alerts_page():
                 condition(alert, alert.critical),
                 duration(alert.minutes * 60),
                 alert.severity,
-                codes(one.name for one in pack.dimensions_of(alert)),
+                codes(dimension.name for dimension in pack.dimensions_of(alert)),
             ]
             for alert in pack.alerts
         ]
@@ -97,12 +97,16 @@ def findings_page():
     for pack in installed_packs():
         diagnosis = pack.diagnosis
         sections = {
-            "in Prometheus": [*diagnosis.causes, *(one.cause for one in diagnosis.unreadable)],
+            "in Prometheus": [*diagnosis.causes, *(unreadable.cause for unreadable in diagnosis.unreadable)],
             **{f"through the source `{name}`": own.causes for name, own in diagnosis.of_source.items()},
-            "in Datadog": [one.cause for one in diagnosis.feeds],
+            "in Datadog": [feed.cause for feed in diagnosis.feeds],
         }
         for where, causes in sections.items():
-            rows = [[f"`{one.id}`", one.state.value, one.says, one.fix] for one in causes if one.state != State.QUIET]
+            rows = [
+                [f"`{cause.id}`", cause.state.value, cause.says, cause.fix]
+                for cause in causes
+                if cause.state != State.QUIET
+            ]
             parts += [f"## {pack.title}, {where}", table(["id", "state", "what it means", "fix"], rows)]
     return page("Findings", *parts)
 
@@ -135,7 +139,7 @@ def _section_below(key, field, definitions):
 
 def _kind(field):
     if "anyOf" in field:
-        return " or ".join(_kind(one) for one in field["anyOf"] if one.get("type") != "null")
+        return " or ".join(_kind(option) for option in field["anyOf"] if option.get("type") != "null")
     if choices := field.get("enum") or ("const" in field and [field["const"]]):
         return codes(choices)
     if field["type"] == "array":

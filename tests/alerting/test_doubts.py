@@ -33,7 +33,7 @@ def test_a_doubtful_config_is_generated_with_a_warning(cli, tmp_path, text, line
     code, _, err = cli("generate", config=text)
     assert code == 0
     assert (tmp_path / "monitors").is_dir()
-    assert any(f"allocgauge.yaml:{line}" in one and words in one for one in err.splitlines()), err
+    assert any(f"allocgauge.yaml:{line}" in warning and words in warning for warning in err.splitlines()), err
 
 
 @pytest.mark.parametrize("name", ["glob", "braces", "job-steals-route"])

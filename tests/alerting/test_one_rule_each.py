@@ -31,7 +31,7 @@ NAMES = {
     "task": ["app", "envoy", "e*"],
 }
 # Each has a group of its own, by which it is known in any result.
-TASKS = {f"g{n}": dict(zip(VALUES, one, strict=True)) for n, one in enumerate(product(*VALUES.values()))}
+TASKS = {f"g{n}": dict(zip(VALUES, values, strict=True)) for n, values in enumerate(product(*VALUES.values()))}
 QUEUE_NAMES = ["root", "root.eng", "root.eng.*", "root.eng.etl", "root.*", "*.etl", "root.default"]
 
 
@@ -54,10 +54,10 @@ def config_of(alert, setup, tuning, **keys):
         {**names, "enabled": enabled, "thresholds": {"critical": index + 2}}
         for index, (names, enabled) in enumerate(overrides)
     ]
-    alerts = {one.name: {"enabled": False} for pack in PACKS for one in pack.alerts}
+    alerts = {built_in.name: {"enabled": False} for pack in PACKS for built_in in pack.alerts}
     alerts[alert] = {"thresholds": {"critical": 1, "warning": "off"}, "overrides": listed, **tuning}
     try:
-        return configured(alerts=alerts, teams={f"t{n}": {"match": one} for n, one in enumerate(teams)}, **keys)
+        return configured(alerts=alerts, teams={f"t{n}": {"match": owned} for n, owned in enumerate(teams)}, **keys)
     except UsageError as error:
         assert "already has an override" in str(error)
         reject()
@@ -85,7 +85,10 @@ def expected(members, setup):
         ]
         _, threshold, enabled = min(applying, default=(0, 1, True))
         owners = (
-            f"t{n}" for dim in PRECEDENCE for n, one in enumerate(teams) if dim in one and owns(member, dim, one[dim])
+            f"t{n}"
+            for dim in PRECEDENCE
+            for n, owned in enumerate(teams)
+            if dim in owned and owns(member, dim, owned[dim])
         )
         judged += [(key, threshold, next(owners, ""))] * enabled
     return sorted(judged)

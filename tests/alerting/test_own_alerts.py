@@ -28,7 +28,7 @@ TEXT = "Ask @here about {{ $value }}, {{#is_alert}} and {job}"
 
 
 def test_an_own_alert_fires_in_prometheus():
-    fleet = [one for job, used in USED_OF_500_MHZ.items() for one in task(job, alloc=job, used=used)]
+    fleet = [series for job, used in USED_OF_500_MHZ.items() for series in task(job, alloc=job, used=used)]
     expected = [
         {"exported_job": "idle", "severity": "warning"},
         {"exported_job": "idle", "severity": "info"},
@@ -55,14 +55,19 @@ def test_any_signal_can_have_an_alert(prometheus, source):
     built = build(config)
 
     rules = {
-        rule.get("alert"): rule["expr"] for one in built if one.kind == Kind.PROMETHEUS_RULES for rule in rules_in(one)
+        rule.get("alert"): rule["expr"]
+        for document in built
+        if document.kind == Kind.PROMETHEUS_RULES
+        for rule in rules_in(document)
     }
     empty = prometheus.replay([task()], 30)
     for name in signals:
         empty.query(rules[name])  # raises if Prometheus refuses it
 
     made = {
-        one.path.split("/")[-1].removesuffix(".json"): one.body for one in built if one.kind == Kind.DATADOG_MONITOR
+        document.path.split("/")[-1].removesuffix(".json"): document.body
+        for document in built
+        if document.kind == Kind.DATADOG_MONITOR
     }
     for monitor in made.values():
         assert Account().status(monitor, START) == []
@@ -85,10 +90,10 @@ def annotated():
 
 def test_annotations_reach_the_page_as_text(tmp_path):
     fleet = [*task("web", rss=99), *task("ledger", alloc="a2", rss=99)]
-    pages = [one for one in pages_for(tmp_path, annotated(), [fleet] * 5) if "owner" in one["annotations"]]
-    said = {(one["labels"]["exported_job"], *map(one["annotations"].get, ("owner", "summary"))) for one in pages}
+    pages = [page for page in pages_for(tmp_path, annotated(), [fleet] * 5) if "owner" in page["annotations"]]
+    said = {(page["labels"]["exported_job"], *map(page["annotations"].get, ("owner", "summary"))) for page in pages}
     assert said == {("web", TEXT, TEXT), ("ledger", "Payments", TEXT)}
-    assert {one["annotations"]["runbook_url"] for one in pages} == {"https://wiki.example/memory"}
+    assert {page["annotations"]["runbook_url"] for page in pages} == {"https://wiki.example/memory"}
 
 
 def test_annotations_reach_the_monitor_as_text():

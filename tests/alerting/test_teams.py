@@ -51,7 +51,7 @@ TOLD = {
 
 
 def tasks(jobs):
-    return [one for job, (labels, rss) in jobs.items() for one in task(job, alloc=job, rss=rss, labels=labels)]
+    return [series for job, (labels, rss) in jobs.items() for series in task(job, alloc=job, rss=rss, labels=labels)]
 
 
 def case(name, **settings):
@@ -115,7 +115,7 @@ CLUSTERS = ["east", "west", "lab-1"]
 def test_a_silent_cluster_has_its_override(expected_clusters):
     source = {"cluster_label": "site", "expected_clusters": expected_clusters}
     config = configured(nomad={"prometheus": source}, alerts={MISSING: BY_CLUSTER})
-    every = [one for site in (*CLUSTERS, "alive") for one in labelled(node(), site=site)]
+    every = [series for site in (*CLUSTERS, "alive") for series in labelled(node(), site=site)]
     scrapes = [every] * 3 + [labelled(node(), site="alive")] * 7
     silent = [{"site": "east", "route": "east"}, {"site": "west", "route": ""}]
     assert_firing(MISSING, scrapes, {60: [], 270: silent}, config=config)

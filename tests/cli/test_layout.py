@@ -11,7 +11,11 @@ from tests.support.packs import DEFAULTS, configured, recording_rules, rules_in
 
 @pytest.fixture(scope="module")
 def files():
-    return [one for one in build(DEFAULTS) if one.kind == Kind.PROMETHEUS_RULES or one.path.endswith(".promql")]
+    return [
+        document
+        for document in build(DEFAULTS)
+        if document.kind == Kind.PROMETHEUS_RULES or document.path.endswith(".promql")
+    ]
 
 
 def test_each_file_says_at_its_top_that_it_is_generated(files):

@@ -29,7 +29,9 @@ def test_the_documents_are_what_generate_writes(cli):
     cli("generate", "-o", "out", config="yarn: {enabled: false}")
     written = {path.relative_to("out").as_posix(): path.read_text() for path in Path("out").rglob("*.*")}
     del written[".allocgauge-manifest"]
-    assert {one.path: one.text() for one in allocgauge.build_documents(allocgauge.load_config())} == written
+    assert {
+        document.path: document.text() for document in allocgauge.build_documents(allocgauge.load_config())
+    } == written
 
 
 def test_faults_raise_and_doubts_warn():

@@ -63,7 +63,7 @@ def test_signals_lists_each_id_first_on_its_line(cli):
 
 
 def test_signals_as_json_are_enough_to_ask_for_a_query(cli):
-    listed = {one["id"]: one for one in json.loads(cli("signals", "--format", "json").out)}
+    listed = {signal["id"]: signal for signal in json.loads(cli("signals", "--format", "json").out)}
     assert list(listed) == [signal.id for pack in PACKS for signal in pack.signals]
     assert (listed[CPU]["unit"], listed[CPU]["usually_by"]) == ("percent", ["namespace", "job"])
     assert cli("query", CPU, "--by", ",".join(set(listed[CPU]["dimensions"]) - {"cluster"})).code == 0

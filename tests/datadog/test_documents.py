@@ -68,7 +68,7 @@ def metric_queries(name):
         chosen = {variable["name"]: "x" for variable in board["template_variables"]}
         requests = [request for widget in widgets(board).values() for request in widget["requests"]]
         texts += [expand(query["query"], board, chosen) for request in requests for query in request["queries"]]
-    return {query for text in texts for one in METRIC_QUERY.finditer(text) for query in parse(one[0])[1].values()}
+    return {query for text in texts for match in METRIC_QUERY.finditer(text) for query in parse(match[0])[1].values()}
 
 
 def as_model(body, model):
@@ -113,9 +113,13 @@ def test_every_metric_and_tag_occurs_in_a_real_capture(name):
 
 
 def test_the_agent_configs_collect_only_what_the_pack_reads():
-    configs = "".join(one.text() for one in built("openmetrics") if one.path.startswith("collectors/datadog/"))
+    configs = "".join(
+        document.text() for document in built("openmetrics") if document.path.startswith("collectors/datadog/")
+    )
     collected = set(re.findall(r"(?:name:|alias: allocgauge\.yarn\.) ?(\w+\.[\w.]+)", configs))
-    assert {f"allocgauge.yarn.{one}" for one in collected} == {query.metric for query in metric_queries("openmetrics")}
+    assert {f"allocgauge.yarn.{name}" for name in collected} == {
+        query.metric for query in metric_queries("openmetrics")
+    }
 
 
 @each_config
@@ -140,8 +144,8 @@ def test_messages_name_the_group_and_link_the_runbook(name):
 def test_widgets_do_not_overlap(name):
     for board in bodies(name, Kind.DATADOG_DASHBOARD):
         for group in board["widgets"]:
-            for one, other in combinations([widget["layout"] for widget in group["definition"]["widgets"]], 2):
-                assert one["y"] + one["height"] <= other["y"] or one["x"] + one["width"] <= other["x"]
+            for first, other in combinations([widget["layout"] for widget in group["definition"]["widgets"]], 2):
+                assert first["y"] + first["height"] <= other["y"] or first["x"] + first["width"] <= other["x"]
 
 
 def test_each_yarn_signal_is_declared_for_our_agent_configs():
@@ -149,10 +153,10 @@ def test_each_yarn_signal_is_declared_for_our_agent_configs():
 
 
 def test_the_integration_lists_each_asset_and_wraps_each_monitor():
-    files = {one.path.split("/", 3)[3]: one.body for one in assets(built("defaults"), configured())}
+    files = {document.path.split("/", 3)[3]: document.body for document in assets(built("defaults"), configured())}
     listed = files["manifest.json"]["assets"]
     assert [files[path] for path in listed["dashboards"].values()] == bodies("defaults", Kind.DATADOG_DASHBOARD)
     wrapped = [files[path] for path in listed["monitors"].values()]
-    assert [one["definition"] for one in wrapped] == bodies("defaults", Kind.DATADOG_MONITOR)
-    assert {one["version"] for one in wrapped} == {2}
+    assert [wrapper["definition"] for wrapper in wrapped] == bodies("defaults", Kind.DATADOG_MONITOR)
+    assert {wrapper["version"] for wrapper in wrapped} == {2}
     assert files.keys() > {"README.md", "CHANGELOG.md"}

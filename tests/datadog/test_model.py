@@ -176,7 +176,7 @@ def test_a_silent_group_is_dropped_after_a_day_and_a_monitor_without_groups_stay
     for by, after_a_day in ((" by {env}", []), ("", ["No Data"])):
         before = TAGGED.status(watching(by))
         states = [TAGGED.status(watching(by), START + hours * 3600, before)[:1] for hours in (23, 25)]
-        assert [[state for _, state in one] for one in states] == [["No Data"], after_a_day]
+        assert [[state for _, state in groups] for groups in states] == [["No Data"], after_a_day]
 
 
 def test_what_never_arrived_is_not_missed():

@@ -37,7 +37,7 @@ def at_the_scrape(name):
 
     lines = sorted(datagrams(name).splitlines(), key=lambda line: sample(line) in page)
     ticks = [sample(line) for line in lines if "cpu.total_ticks:" in line and "allocs" in line]
-    missed = {one[1] for one in ticks} - {one[1] for one in ticks if one in page}
+    missed = {tick[1] for tick in ticks} - {tick[1] for tick in ticks if tick in page}
     return Account().dogstatsd("\n".join(lines), at=START), missed
 
 
@@ -105,7 +105,9 @@ def test_a_job_name_is_matched_as_nomad_and_the_agent_mangle_it():
     ],
 )
 def test_counts_agree_with_the_api(name, signal):
-    right = {key: value for (one, _, key), value in ApiView.recorded(name).figures().items() if one == signal}
+    right = {
+        key: value for (signal_id, _, key), value in ApiView.recorded(name).figures().items() if signal_id == signal
+    }
     ours = Account().dogstatsd(datagrams(name), at=START).by(datadog(signal, by=JOB), *JOB)
     assert right
     assert {key: value for key, value in ours.items() if value} == right
@@ -363,7 +365,7 @@ def test_the_memory_monitors_cover_tasks_with_and_without_memory_max(rss, limit,
     gauges = {"memory__rss": rss, "memory__allocated": 100} | ({"memory__max_allocated": limit} if limit else {})
     account = run(Account(), 600, **gauges)
     both = ("", "-of-reservation")
-    assert [one for one in both if firing(account, MONITORS[f"NomadMemoryNearLimit{one}"], "job")] == fires
+    assert [suffix for suffix in both if firing(account, MONITORS[f"NomadMemoryNearLimit{suffix}"], "job")] == fires
 
 
 @pytest.mark.parametrize(

@@ -28,11 +28,13 @@ from tests.support.processes import FIXTURES
 from tests.support.scrapes import scrape, yarn_scrape
 from tests.support.yarn_verdicts import SIGNALS, figure_of
 
-VCORES, MEMORY, DOMINANT = (f"yarn.queue.{one}.of_guarantee" for one in ("vcores", "memory", "dominant"))
+VCORES, MEMORY, DOMINANT = (f"yarn.queue.{resource}.of_guarantee" for resource in ("vcores", "memory", "dominant"))
 CONTAINER_CPU = "yarn.container.cpu.of_allocation"
 WITH_PROM = [name for name in CAPTURES if name not in ("phantom-pending", *unusual())]  # the first has no /prom
 QUERIES = DatadogQueries(YARN, OPENMETRICS)
-EXACT = [one for one in YARN.signals if isinstance(QUERIES.variant(one), Exact) and "container" not in one.per]
+EXACT = [
+    signal for signal in YARN.signals if isinstance(QUERIES.variant(signal), Exact) and "container" not in signal.per
+]
 MONITORS = monitors("yarn", configured(yarn={"datadog": {"source": "openmetrics"}}, alerts=QUICK))
 JMX = (CONTAINERS / "jmx.txt").read_text()
 
@@ -67,7 +69,10 @@ def test_known_answers(name, where, vcores, memory):
 def test_a_given_guarantee_brings_back_a_withheld_figure():
     given = [{"queue": "root.a", "vcores": 10}, {"queue": "root.b", "partition": "spot", "vcores": 4}]
     config = configured(yarn={"datadog": {"source": "openmetrics"}, "guarantees": given})
-    assert [figure(openmetrics("absolute"), one, config, queue="root.a") for one in (VCORES, DOMINANT)] == [100, 100]
+    assert [figure(openmetrics("absolute"), signal, config, queue="root.a") for signal in (VCORES, DOMINANT)] == [
+        100,
+        100,
+    ]
     figures = openmetrics("labels").by(datadog(VCORES, config, ["partition"], queue="root.b"), "partition")
     assert figures == {"": 200, "spot": 100, "gpu": 0}
 
@@ -87,20 +92,20 @@ def test_each_exact_signal_agrees_with_prometheus(prometheus, name):
             assert missing <= ({"root"} if signal.id.endswith("of_maximum") else set()), signal.id
 
 
-def why_withheld(name, moment, it):
+def why_withheld(name, moment, asked):
     absolute = "[memory=" in moment.conf
-    ratios = [moment.truth.get(it._replace(signal=one)) for one in (VCORES, MEMORY)]
+    ratios = [moment.truth.get(asked._replace(signal=signal)) for signal in (VCORES, MEMORY)]
     used_up = any(ratio and ratio.used >= ratio.of for ratio in ratios) or not all(ratios)
     return any(
         [
             re.match(r"negative|label-moves/(?!idle|before)|failover/(?!idle|before)", name),
-            it.signal.endswith("guarantee") and used_up and (absolute or it.partition),
-            it.signal.endswith("of_maximum") and (absolute or it.partition),
-            it.signal.endswith("of_limit") and it.partition,
-            it.signal.startswith("yarn.partition.vcores") and not moment.schedules_vcores,
+            asked.signal.endswith("guarantee") and used_up and (absolute or asked.partition),
+            asked.signal.endswith("of_maximum") and (absolute or asked.partition),
+            asked.signal.endswith("of_limit") and asked.partition,
+            asked.signal.startswith("yarn.partition.vcores") and not moment.schedules_vcores,
             # Reservations past a partition's size hide it.
             re.search(r"memory.reserved:[1-9]", "".join(sent_by(moment).values()))
-            and it.signal.endswith(("allocated", "demanded", "guarantee")),
+            and asked.signal.endswith(("allocated", "demanded", "guarantee")),
         ]
     )
 
@@ -117,17 +122,17 @@ def verdicts():
         ours = {
             figure_of(signal, tags): value for signal, text in queries.items() for tags, value in account.query(text)
         }
-        settled = [it for it in {*ours, *moment.truth} if moment.truth.get(it, True)]
-        found += [(name, moment, it, ours.get(it), moment.truth.get(it)) for it in settled]
+        settled = [asked for asked in {*ours, *moment.truth} if moment.truth.get(asked, True)]
+        found += [(name, moment, asked, ours.get(asked), moment.truth.get(asked)) for asked in settled]
     return found
 
 
 def test_no_figure_of_a_recorded_cluster_is_wrong_outside_the_declared_cases(verdicts):
     wrong = set()
-    for name, moment, it, ours, right in verdicts:
+    for name, moment, asked, ours, right in verdicts:
         if ours is None or (right and right.admits(ours)):
             continue
-        if it.signal != "yarn.queue.memory.of_maximum" or not 0 < right.of - 100 * right.used / ours < 1024:
+        if asked.signal != "yarn.queue.memory.of_maximum" or not 0 < right.of - 100 * right.used / ours < 1024:
             top_level = re.findall(r"top_level_share:(.*?)\|", sent_by(moment)["rm1"])
             wrong.add((name, "[memory=" in moment.conf and sum(map(float, top_level)) == approx(1, abs=0.001)))
     assert [name for name, absolute_adding_up_to_one in wrong if not absolute_adding_up_to_one] == []
@@ -135,8 +140,8 @@ def test_no_figure_of_a_recorded_cluster_is_wrong_outside_the_declared_cases(ver
 
 
 def test_a_figure_is_withheld_only_for_a_declared_reason(verdicts):
-    withheld = [(name, moment, it) for name, moment, it, ours, _ in verdicts if ours is None]
-    assert [(name, it) for name, moment, it in withheld if not why_withheld(name, moment, it)] == []
+    withheld = [(name, moment, asked) for name, moment, asked, ours, _ in verdicts if ours is None]
+    assert [(name, asked) for name, moment, asked in withheld if not why_withheld(name, moment, asked)] == []
 
 
 def test_a_bucket_in_which_a_queue_ran_out_still_has_the_right_guarantee():
@@ -168,7 +173,9 @@ def test_a_false_zero_is_no_reading():
     true = figure(from_agents({"nm1": JMX}), CONTAINER_CPU)
     # As a real NodeManager published it.
     page = (FIXTURES / "yarn/containers/jmx-lowercase/nm1.prom").read_text()
-    mean, lowest = (re.search(rf"usage{one}millivcores.*000001\S* (\S+)", page)[1] for one in ("avg", "imin"))
+    mean, lowest = (
+        re.search(rf"usage{statistic}millivcores.*000001\S* (\S+)", page)[1] for statistic in ("avg", "imin")
+    )
     false_zero = re.sub(
         r"cpu\.lowest:[^|]*", f"cpu.lowest:{lowest}", re.sub(r"cpu\.mean:[^|]*", f"cpu.mean:{mean}", JMX)
     )
@@ -181,9 +188,9 @@ def test_a_false_zero_is_no_reading():
 def waiting(name, queue):
     """The recording, with made-up containers pending in one queue and in root."""
     sent = sent_by(recorded()[name])
-    for one in (queue, "root"):
+    for drifted in (queue, "root"):
         sent["rm1"] = sent["rm1"].replace(
-            f"containers.pending:0|g|#queue:{one}\n", f"containers.pending:2|g|#queue:{one}\n"
+            f"containers.pending:0|g|#queue:{drifted}\n", f"containers.pending:2|g|#queue:{drifted}\n"
         )
     return sent
 
@@ -210,8 +217,8 @@ def waiting(name, queue):
 def test_which_monitors_fire(name, queue, fired):
     sent = waiting(name, queue) if queue else sent_by(recorded()[name])
     account = from_agents({host: text for host, text in sent.items() if host.startswith("rm")}, seconds=LONG_ENOUGH)
-    found = {one: list(firing(account, monitor, "queue")) for one, monitor in MONITORS.items()}
-    assert {one: groups for one, groups in found.items() if groups} == fired
+    found = {monitor_name: list(firing(account, monitor, "queue")) for monitor_name, monitor in MONITORS.items()}
+    assert {monitor_name: groups for monitor_name, groups in found.items() if groups} == fired
 
 
 def test_a_container_far_over_its_allocation_fires():

@@ -16,7 +16,7 @@ from tests.support.packs import configured, promql
 from tests.support.processes import FIXTURES
 from tests.support.scrapes import yarn_scrape
 
-VCORES, MEMORY, DOMINANT = (f"yarn.queue.{one}.of_guarantee" for one in ("vcores", "memory", "dominant"))
+VCORES, MEMORY, DOMINANT = (f"yarn.queue.{resource}.of_guarantee" for resource in ("vcores", "memory", "dominant"))
 KEYS = ("queue_name", "sub_queue_name")
 LARGEST = ("Queues", "query_table", "Largest queues (top 20)")
 MONITORS = monitors("yarn", configured(alerts=QUICK))
@@ -66,7 +66,9 @@ def test_known_answers_with_an_agent_on_one_resourcemanager_or_each(name, signal
 
 def test_a_drifted_total_withholds_the_figure_that_it_would_spoil():
     account = stock("negative-hidden")
-    used, share = (f"sum:yarn.queue.{one}{{queue_name:a}}" for one in ("resources_used.vcores", "absolute_capacity"))
+    used, share = (
+        f"sum:yarn.queue.{metric}{{queue_name:a}}" for metric in ("resources_used.vcores", "absolute_capacity")
+    )
     assert account.value(f"10000 * {used} / ({share} * sum:yarn.metrics.total_virtual_cores{{*}})") == approx(
         71.4, 0.01
     )
@@ -86,9 +88,11 @@ def test_the_model_of_the_check_sends_what_the_real_one_did(name):
 def lab_moments():
     """[(name, Moment, {its tag: the queue's path})] of every recording of the Capacity Scheduler."""
     moments = {name: capture(name) for name in REAL}
-    moments |= {f"{name}/{it.name}": it for name in yarn_recordings.recorded() for it in yarn_recordings.load(name)}
+    moments |= {
+        f"{name}/{moment.name}": moment for name in yarn_recordings.recorded() for moment in yarn_recordings.load(name)
+    }
     for name, moment in moments.items():
-        queues = (it.queue.split(".") for it in moment.truth)
+        queues = (known.queue.split(".") for known in moment.truth)
         paths = {(KEYS[len(path) - 2], path[-1].lower()): ".".join(path) for path in queues if len(path) in (2, 3)}
         if "<allocations>" not in moment.conf:
             yield name, moment, paths
@@ -177,7 +181,9 @@ def test_both_levels_are_listed_and_no_parent_is_added_to_its_children():
 
 def test_of_two_queues_with_one_name_only_one_is_seen():
     account = stock("nested")
-    eng, sci = (account.value(datadog("yarn.queue.vcores.used", queue=f"root.{one}.etl")) for one in ("eng", "sci"))
+    eng, sci = (
+        account.value(datadog("yarn.queue.vcores.used", queue=f"root.{parent}.etl")) for parent in ("eng", "sci")
+    )
     assert eng == sci
     assert eng in (8, 16)
 
@@ -315,7 +321,7 @@ ONE_OF_ONE = {
 )
 def test_which_monitors_fire(name, changes, fired):
     account = edited(name, changes, seconds=LONG_ENOUGH)
-    assert sorted(one for one in MONITORS if firing(account, MONITORS[one], *KEYS)) == fired
+    assert sorted(name for name in MONITORS if firing(account, MONITORS[name], *KEYS)) == fired
 
 
 @pytest.mark.parametrize(("name", "gap"), [("over-guarantee", 0), ("negative-hidden", -12.5), ("labels", -66.7)])

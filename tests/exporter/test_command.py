@@ -21,7 +21,9 @@ FILES = capture("over-guarantee").files
 
 
 def once(cli, *servers, options=()):
-    return cli("export", "--once", *options, *(word for one in servers for word in ("--resourcemanager", one.url)))
+    return cli(
+        "export", "--once", *options, *(word for server in servers for word in ("--resourcemanager", server.url))
+    )
 
 
 def vcores(page):
@@ -40,7 +42,7 @@ def answering(server, reply):
 
 def test_it_follows_a_failover_and_never_serves_old_figures(manager, tmp_path):
     with FakeResourceManager(capture("absolute-idle").files) as other:
-        options = [word for one in (manager, other) for word in ("--resourcemanager", one.url)]
+        options = [word for server in (manager, other) for word in ("--resourcemanager", server.url)]
         standby, active = Reply(307, b"", {"Location": "/elsewhere"}), other.intercept
         with exporting(tmp_path, *options) as (url, _):
 

@@ -28,7 +28,7 @@ def not_right(verdicts):
 
 
 def test_no_figure_is_wrong_or_withheld_in_prometheus(prometheus):
-    verdicts = [one for one in replay(prometheus, every_cluster(), "rest") if not one.recorded]
+    verdicts = [verdict for verdict in replay(prometheus, every_cluster(), "rest") if not verdict.recorded]
     assert len(verdicts) > 10_000
     assert not_right(verdicts) == []
 
@@ -54,7 +54,7 @@ def test_no_figure_is_wrong_or_withheld_on_datadog():
         assert not_right(judge(name, moments[-1], "rest", False, on_datadog(moments[-1]))) == []
 
 
-@pytest.mark.parametrize("signal", [one for one in SIGNALS if one.startswith("yarn.queue.")])
+@pytest.mark.parametrize("signal", [signal for signal in SIGNALS if signal.startswith("yarn.queue.")])
 def test_one_queues_figure_is_short(signal):
     assert len(promql(signal, AFTER_INIT, queue="root.engineering.etl")) <= (600 if "dominant" in signal else 300)
 
@@ -71,7 +71,7 @@ def test_the_empty_partition_is_the_default_one(prometheus):
     assert played.by(promql(figure, CONFIG, ["partition"]), "partition") == {"(default)": 100, "gpu": 37.5, "spot": 50}
 
 
-@pytest.mark.parametrize("name", [one for one in recorded(WAITING) if one.endswith("capacity")])
+@pytest.mark.parametrize("name", [name for name in recorded(WAITING) if name.endswith("capacity")])
 def test_gpus_can_be_the_dominant_resource(name, prometheus):
     """root.ml has a quarter of 10 GPUs, which YARN cuts to 2, and holds 3. In vcores and memory it is at 12.5%."""
     played = prometheus.replay([load(name, WAITING)[0].scrape("rest")])
@@ -96,7 +96,7 @@ def with_reply(name, path, change):
 def test_lost_and_unhealthy_nodes_are_counted_and_offer_nothing():
     def add(reply):
         node = reply["nodes"]["node"][0]
-        reply["nodes"]["node"] += [node | {"id": f"n{at}:1", "state": one} for at, one in enumerate(states)]
+        reply["nodes"]["node"] += [node | {"id": f"n{at}:1", "state": state} for at, state in enumerate(states)]
 
     states = ["LOST", "UNHEALTHY", "LOST"]
     page = page_from(with_reply("over-guarantee", "nodes", add))
@@ -120,7 +120,9 @@ def test_names_stay_text():
     odd = 'a"} 1\n# \\ {{x}} é'
 
     def rename(reply):
-        queue = next(one for one in reply["scheduler"]["schedulerInfo"]["queues"]["queue"] if one["queueName"] == "a")
+        queue = next(
+            queue for queue in reply["scheduler"]["schedulerInfo"]["queues"]["queue"] if queue["queueName"] == "a"
+        )
         queue["queueName"] = queue["users"]["user"][0]["username"] = odd
 
     page = page_from(with_reply("over-guarantee", "scheduler", rename))

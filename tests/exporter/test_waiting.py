@@ -67,13 +67,14 @@ def test_a_phantom_does_not_wait(exporter, prometheus):
 
 
 @pytest.mark.parametrize(
-    ("name", "exporter"), [("nested", "rest"), *(("fair", one) for one in ("rest", "builtin", "jmx"))]
+    ("name", "exporter"), [("nested", "rest"), *(("fair", exporter) for exporter in ("rest", "builtin", "jmx"))]
 )
 def test_use_by_user_is_the_sum_of_their_applications(name, exporter, prometheus):
     by, applications = figures(prometheus, capture(name), exporter), capture(name).rest("apps")["apps"]["app"]
     for resource, key in ("vcores", "allocatedVCores"), ("memory", "allocatedMB"):
         held = {
-            one["user"]: sum(app[key] for app in applications if app["user"] == one["user"]) for one in applications
+            application["user"]: sum(app[key] for app in applications if app["user"] == application["user"])
+            for application in applications
         }
         assert by(f"yarn.user.{resource}.used", "user") == held
 
@@ -82,7 +83,7 @@ def test_use_by_user_is_the_sum_of_their_applications(name, exporter, prometheus
 def test_an_application_that_meets_no_limit_waits_only_once_it_is_late(seconds, waits):
     files = load("3.4.2-capacity", WAITING)[0].files
     reply = json.loads(files["rest/apps.json"])
-    [big] = (one for one in reply["apps"]["app"] if one["queue"] == "root.big")
+    [big] = (app for app in reply["apps"]["app"] if app["queue"] == "root.big")
     big["elapsedTime"], big["resourceRequests"][0]["capability"]["memory"] = seconds * 1000, 1024
     page = page_from(files | {"rest/apps.json": json.dumps(reply)})
     assert values(page, "yarn_queue_waiting_applications", "queue", "limit", queue="root.big") == waits

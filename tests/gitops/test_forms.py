@@ -49,18 +49,18 @@ def test_kubernetes_objects_hold_the_plain_documents(cli):
     maps, boards, rules, datadog = (loaded(files[f"deploy/kubernetes/{name}"]) for name in listed)
 
     grafana_files = sorted(under(files, "dashboards/grafana/").values())
-    assert sorted(text for one in maps for text in one["data"].values()) == grafana_files
-    assert sorted(one["spec"]["json"] for one in boards) == grafana_files
-    assert rules_of(group for one in rules for group in one["spec"]["groups"]) == plain_rules(files)
+    assert sorted(text for config_map in maps for text in config_map["data"].values()) == grafana_files
+    assert sorted(board["spec"]["json"] for board in boards) == grafana_files
+    assert rules_of(group for resource in rules for group in resource["spec"]["groups"]) == plain_rules(files)
     for kind in ("dashboard", "monitor"):
-        embedded = [one["spec"]["jsonSpec"] for one in datadog if one["spec"]["type"] == kind]
+        embedded = [resource["spec"]["jsonSpec"] for resource in datadog if resource["spec"]["type"] == kind]
         assert sorted(embedded) == sorted(under(files, f"{kind}s/datadog/").values())
 
-    assert max(len(one["spec"]["groups"][0]["rules"]) for one in rules) == 20
+    assert max(len(resource["spec"]["groups"][0]["rules"]) for resource in rules) == 20
 
     every = [*maps, *boards, *rules, *datadog]
-    assert len({(one["kind"], one["metadata"]["name"]) for one in every}) == len(every)
-    for metadata in (one["metadata"] for one in every):
+    assert len({(resource["kind"], resource["metadata"]["name"]) for resource in every}) == len(every)
+    for metadata in (resource["metadata"] for resource in every):
         assert re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,251}[a-z0-9])?", metadata["name"])
         assert (metadata["namespace"], metadata["labels"]["release"]) == ("mon", "no")
     assert maps[0]["metadata"]["labels"]["grafana_dashboard"] == "1"
@@ -78,7 +78,9 @@ def test_a_large_object_asks_for_a_server_side_apply_and_one_too_large_is_refuse
 
     pad(256)
     maps = loaded(generate(cli, ["sidecar"], {"patch": "patch.jsonnet"})["deploy/kubernetes/sidecar.yaml"])
-    annotations = {one["metadata"]["name"]: one["metadata"]["annotations"].values() for one in maps}
+    annotations = {
+        config_map["metadata"]["name"]: config_map["metadata"]["annotations"].values() for config_map in maps
+    }
     assert "ServerSideApply=true" in annotations["big"]
     assert "ServerSideApply=true" not in annotations["small"]
     pad(1024)

@@ -64,8 +64,8 @@ def test_a_patch_is_found_beside_its_config_and_imports_beside_itself_as_windows
 
 
 def test_the_patches_in_the_docs(cli):
-    one, every = blocks("docs/gitops.md", "jsonnet")
-    assert json.loads(patched(cli, one)[BOARD])["panels"][-1]["title"] == "On call"
+    single, every = blocks("docs/gitops.md", "jsonnet")
+    assert json.loads(patched(cli, single)[BOARD])["panels"][-1]["title"] == "On call"
     monitors = map(json.loads, under(patched(cli, every), "monitors/datadog").values())
     assert {monitor["options"]["renotify_interval"] for monitor in monitors} == {60}
 

@@ -98,7 +98,7 @@ class YarnLab(_Held):
         cluster, _, name = self.name.partition("/")
         folder = yarn_recordings.WAITING if name == "waiting" else yarn_recordings.RECORDINGS
         moments = yarn_recordings.load(cluster, folder) if name else [capture(cluster)]
-        return next(one for one in moments if one.name == (name or cluster))
+        return next(moment for moment in moments if moment.name == (name or cluster))
 
     def pages(self):
         return {daemon: self.moment.pages(self.exporter)[daemon] for daemon in self.daemons}

@@ -105,7 +105,7 @@ def test_by_default_only_the_environment_with_the_incident_pages(incident, sourc
     page = message(monitors_of(source, None)[incident.monitor], tags)
     assert "{" not in page
     assert all(f"{key} {value}" in page for key, value in tags.items())
-    assert all("-namespace=shop" in one for one in re.findall(r"`nomad (?:alloc|job) .*?`", page))
+    assert all("-namespace=shop" in command for command in re.findall(r"`nomad (?:alloc|job) .*?`", page))
 
 
 # What each source lacks, and so what its messages must not send people to.

@@ -15,7 +15,7 @@ from tests.support.yarn_rest import Figure
 ODD_NAME = 'it\'s a "job" `id` $(id) {{ . }} %d \\ é'
 
 
-def one(pages, alert, **labels):
+def page_of(pages, alert, **labels):
     """The page of the alert's highest severity."""
     wanted = {"alertname": alert, **labels}
     found = [page for page in pages if all(page["labels"].get(name, "") == wanted[name] for name in wanted)]
@@ -47,14 +47,14 @@ def test_no_template_fails_or_leaves_a_blank(nomad):
 
 
 def test_a_page_names_the_place_and_gives_the_amounts(nomad):
-    page = one(nomad, "NomadMemoryNearLimit", exported_job="oversub")
+    page = page_of(nomad, "NomadMemoryNearLimit", exported_job="oversub")
     place = r"for cluster east, namespace shop, job oversub, group main, task app, alloc [-\w]{36}, node node-a\."
     found = re.fullmatch(rf".*: ([\d.]+)% .* {place} .*\nUsed: ([\d.]+)MiB\.\nLimit: 260MiB\.", page["description"])
     assert float(found[1]) == pytest.approx(100 * float(found[2]) / 260, abs=0.05)
-    assert "\nReserved: 100 MHz.\n" in one(nomad, "NomadCpuOverReservation", exported_job="hot")["description"]
-    reserved, free = re.findall(r": (\d+) MiB", one(nomad, "NomadPoolMemoryFull")["description"])
+    assert "\nReserved: 100 MHz.\n" in page_of(nomad, "NomadCpuOverReservation", exported_job="hot")["description"]
+    reserved, free = re.findall(r": (\d+) MiB", page_of(nomad, "NomadPoolMemoryFull")["description"])
     assert int(reserved) + int(free) == 8192
-    assert one(nomad, "NomadTaskTelemetryMissing")["description"].endswith("\nOne is node-a.")
+    assert page_of(nomad, "NomadTaskTelemetryMissing")["description"].endswith("\nOne is node-a.")
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_a_page_names_the_place_and_gives_the_amounts(nomad):
     ],
 )
 def test_a_page_for_a_task_names_some_of_its_allocations_and_their_nodes(nomad, alert, job, named):
-    lines = one(nomad, alert, exported_job=job)["description"].splitlines()[1:]
+    lines = page_of(nomad, alert, exported_job=job)["description"].splitlines()[1:]
     pages = "".join(nomad_timelines.load("incidents").pages)
     own = set(re.findall(rf'alloc_id="(.{{36}})",host="node-a",job="{job}"', pages))
     allocations = {re.fullmatch(r"On node node-a: `nomad alloc .* ([-\w]{36}).*`\.", line)[1] for line in lines}
@@ -80,14 +80,14 @@ def test_every_command_for_a_job_names_its_namespace(nomad):
 
 
 def test_any_name_stays_one_word_of_a_command_and_finds_its_amounts(nomad):
-    page = one(nomad, "NomadCpuOverReservation", exported_job=ODD_NAME)
+    page = page_of(nomad, "NomadCpuOverReservation", exported_job=ODD_NAME)
     assert "\nUsed: 1500 MHz.\nReserved: 500 MHz.\n" in page["description"]
     command = re.search(r"`(nomad job status .*)` lists", page["steps"])[1]
     assert shlex.split(command) == ["nomad", "job", "status", "-namespace=default", ODD_NAME]
 
 
 def test_a_page_for_silence_gives_doctor_this_servers_address(nomad):
-    [doctor, _] = commands(one(nomad, "NomadTelemetryMissing", site="north"))
+    [doctor, _] = commands(page_of(nomad, "NomadTelemetryMissing", site="north"))
     assert re.fullmatch(r"allocgauge doctor --prometheus http://127\.0\.0\.1:\d+", doctor)
 
 
@@ -109,7 +109,7 @@ def test_yarns_amounts_are_those_of_the_rest_api(tmp_path, exporter, recorded):
         ("YarnQueueStarved", "labels", "root.adhoc", "gpu", "guarantee"),
         ("YarnQueueAtMaximum", "max", "root.sci.etl", "", "maximum"),
     ):
-        text = one(pages, alert, site=site, queue=queue, partition=partition)["description"]
+        text = page_of(pages, alert, site=site, queue=queue, partition=partition)["description"]
         right = labs[site].moment.truth[Figure(f"yarn.queue.memory.of_{limit}", queue, partition)]
         assert f"for cluster {site}, queue {queue}, partition {partition or '(default)'}. " in text
         in_mib = [int(amount) for amount in re.findall(r"(\d+) MiB", text)]
@@ -117,6 +117,6 @@ def test_yarns_amounts_are_those_of_the_rest_api(tmp_path, exporter, recorded):
         assert re.search(r"\nContainers pending: [1-9]\d*\.\n", text)
 
     right = labs["full"].moment.truth[Figure("yarn.partition.memory.allocated")]
-    assert f"\nAllocated: {right.used} MiB." in one(pages, "YarnPartitionFull", site="full")["description"]
-    named = re.findall(r"One is (.*)\.", one(pages, "YarnNegativeTotals", site="negative")["description"])
+    assert f"\nAllocated: {right.used} MiB." in page_of(pages, "YarnPartitionFull", site="full")["description"]
+    named = re.findall(r"One is (.*)\.", page_of(pages, "YarnNegativeTotals", site="negative")["description"])
     assert sorted(named) == ["root", "root.a"]

@@ -15,7 +15,7 @@ NEAR_MISS_MINUTES = 20  # the length of the Nomad lab's
 
 
 def test_every_alert_has_an_incident():
-    assert {one.alert for one in SCRAPED} == {alert.name for pack in PACKS for alert in pack.alerts}
+    assert {incident.alert for incident in SCRAPED} == {alert.name for pack in PACKS for alert in pack.alerts}
 
 
 def cases():
@@ -41,7 +41,8 @@ def test_the_incident_pages_once_and_its_near_miss_does_not(incident, interval, 
         """promtool is given only the metrics that the rules name, and evaluates each minute. Both save much time."""
         names = set(re.findall(r"\w+", read))
         scrapes = [
-            [one for one in each if one[0]["__name__"] in names] for each in telemetry.scrapes(interval, minutes)
+            [series for series in scrape if series[0]["__name__"] in names]
+            for scrape in telemetry.scrapes(interval, minutes)
         ]
         by_second = {minute * 60: firing for minute, firing in expected.items()}
         assert_firing(incident.alert, scrapes, by_second, interval, config, among, evaluated_every=60)

@@ -10,4 +10,4 @@ def findings(tmp_path):
 
 @pytest.fixture
 def ids(findings):
-    return lambda *args: [each.check.id for each in findings(*args)]
+    return lambda *args: [finding.check.id for finding in findings(*args)]

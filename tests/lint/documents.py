@@ -23,7 +23,7 @@ def panel(*queries, title="Usage", unit="", **more):
 
 
 def grafana(*panels, variables=(), **more):
-    listed = [{"name": each, "type": "custom"} if isinstance(each, str) else each for each in variables]
+    listed = [{"name": variable, "type": "custom"} if isinstance(variable, str) else variable for variable in variables]
     return {"title": "Board", "panels": list(panels), "templating": {"list": listed}} | more
 
 

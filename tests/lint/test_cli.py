@@ -18,7 +18,7 @@ LOCALS_BOMB = "x = local.a40\nlocals { a0 = 1 }\n" + "".join(
 
 
 def paths(outcome):
-    return [each["path"] for each in json.loads(outcome.out)["findings"]]
+    return [finding["path"] for finding in json.loads(outcome.out)["findings"]]
 
 
 def test_a_finding_has_an_id_a_place_a_consequence_and_a_query_to_paste(cli, tmp_path):

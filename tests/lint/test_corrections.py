@@ -387,7 +387,9 @@ CASES = [
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.check}: {case.wrong[:70]}")
 def test_the_correction_means_the_same_and_escapes_the_trap(case, findings, run):
-    corrected = next(each for each in findings(*case.document(case.wrong)) if each.check.id == case.check).fix.query
+    corrected = next(
+        finding for finding in findings(*case.document(case.wrong)) if finding.check.id == case.check
+    ).fix.query
     assert findings(*case.document(corrected)) == []
     if case.healthy:
         assert run(corrected, case.healthy) == pytest.approx(run(case.wrong, case.healthy), rel=0.005)

@@ -97,7 +97,7 @@ def test_an_edit_keeps_the_rest_as_it_was_written(query, corrected):
 
 def test_a_query_that_parses_only_in_part_gets_no_correction(findings):
     found = findings(monitor("avg:nomad.client.allocs.cpu.total_percent{*}", "> [80"))
-    assert {each.check.id: each.fix.query for each in found} == {"query-syntax": "", "nomad-total-percent": ""}
+    assert {finding.check.id: finding.fix.query for finding in found} == {"query-syntax": "", "nomad-total-percent": ""}
 
 
 def test_a_waived_mistake_is_not_mended(findings):

@@ -20,7 +20,7 @@ def joined(*pieces, most=8):
 
 
 def written(pattern, *parts):
-    return st.tuples(*parts).map(lambda each: pattern.format(*each))
+    return st.tuples(*parts).map(lambda parts: pattern.format(*parts))
 
 
 def one_of(*texts):
@@ -125,12 +125,12 @@ def test_what_the_model_of_datadog_accepts_is_read_and_printed_with_its_meaning(
     except (Invalid, Unverified):
         return
     tree = datadog.parse(query)
-    assert is_read(tree) and {each.name for each in series_in(tree)} == {each.metric for each in metrics.values()}
+    assert is_read(tree) and {series.name for series in series_in(tree)} == {query.metric for query in metrics.values()}
     _, again = syntax.parse(printed := whole(tree, "datadog"))
     assert datadog.parse(printed) == tree or " OR " in query or "NOT (" in query
-    for tags in (frozenset(each) for each in ([], ["a:b"], ["a:c", "c"], ["a:b", "c", "or:in", "android:notes"])):
-        assert {(one.metric, one.by, one.matches(tags)) for one in again.values()} == {
-            (one.metric, one.by, one.matches(tags)) for one in metrics.values()
+    for tags in (frozenset(tags) for tags in ([], ["a:b"], ["a:c", "c"], ["a:b", "c", "or:in", "android:notes"])):
+        assert {(query.metric, query.by, query.matches(tags)) for query in again.values()} == {
+            (query.metric, query.by, query.matches(tags)) for query in metrics.values()
         }
 
 
@@ -146,6 +146,6 @@ def test_a_long_unterminated_string_is_refused(piece, findings):
     """Each of these once took a search to the end of the text, for every time that it occurs."""
     text = piece * (200_000 // len(piece))
     documents = [grafana(panel(f'up{{a="{text}')), rules(f"'{text}"), monitor(f"avg:a{{b:{text}")]
-    assert [each.check.id for each in findings(documents)] == ["query-syntax"] * 3
+    assert [finding.check.id for finding in findings(documents)] == ["query-syntax"] * 3
     with pytest.raises(ValueError, match="is not closed"):
         parse_selector(f'a="{text}')

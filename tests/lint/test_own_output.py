@@ -26,7 +26,9 @@ def test_generated_files_are_clean(name, cli, tmp_path):
     assert cli("generate", config=CONFIGS[name]).code == 0
     outcome = cli("lint", "--format", "json")
     report = json.loads(outcome.out)
-    assert [(each["path"], each["place"], each["id"], each["detail"]) for each in report["findings"]] == []
+    assert [
+        (finding["path"], finding["place"], finding["id"], finding["detail"]) for finding in report["findings"]
+    ] == []
     assert (outcome.code, outcome.err, report["waived"], report["unchecked"]) == (0, "", 0, [])
     readable = [path for path in tmp_path.glob("*/*/*") if path.suffix in (".json", ".promql", ".hcl", ".txt")]
     assert report["files"] >= len(readable) > 20
@@ -38,5 +40,5 @@ def test_a_careless_patch_is_caught(cli, tmp_path):
     board = json.loads(path.read_text())
     mine = {"id": board["panels"][0]["id"], "title": "Mine", "targets": [{"expr": "up"}], "datasource": {"uid": "abc"}}
     path.write_text(json.dumps(board | {"panels": [*board["panels"], mine]}))
-    found = {each["id"] for each in json.loads(cli("lint", path, "--format", "json").out)["findings"]}
+    found = {finding["id"] for finding in json.loads(cli("lint", path, "--format", "json").out)["findings"]}
     assert found == {"duplicate-id", "fixed-datasource", "unfiltered-panel", "missing-unit", "missing-description"}

@@ -248,4 +248,4 @@ def test_a_value_of_the_wrong_type_anywhere_is_no_crash(name, tmp_path):
 def test_any_text_as_a_query_is_no_crash(tmp_path_factory, pieces):
     text = "".join(pieces)
     documents = [grafana(panel(text)), rules(text), monitor(text), datadog(widget(text, text))]
-    assert all(each.line > 0 for each in findings_in(tmp_path_factory.mktemp("any") / "any.json", documents))
+    assert all(finding.line > 0 for finding in findings_in(tmp_path_factory.mktemp("any") / "any.json", documents))

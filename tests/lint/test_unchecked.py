@@ -56,7 +56,7 @@ def test_a_file_in_utf_16_is_refused_by_name(form, cli, tmp_path):
 def test_the_other_branch_of_a_condition_inside_a_query_is_listed(tmp_path):
     query = f"{{{{ if .on }}}}up{{{{ else }}}}{PERCENT}{{{{ end }}}}"
     report = lint([write(tmp_path / "board.json", grafana(panel(query)))], DEFAULTS)
-    assert [each.reason for each in report.unchecked] == ['panel "Usage": what follows its `else`']
+    assert [unchecked.reason for unchecked in report.unchecked] == ['panel "Usage": what follows its `else`']
 
 
 def test_a_file_that_only_names_metrics_is_not_listed(tmp_path):
@@ -75,13 +75,13 @@ SAMPLES = sorted(
 def test_each_sample_is_read(path):
     report = lint([path], DEFAULTS)
     expected = set() if path.name.startswith("ok-") else {"nomad-total-percent"}
-    assert {each.check.id for each in report.findings} - {"nomad-merged-namespaces"} == expected
+    assert {finding.check.id for finding in report.findings} - {"nomad-merged-namespaces"} == expected
     assert (report.errors, report.unchecked, report.queries) == ([], [], 1)
 
 
 def test_each_panel_of_the_sample_boards_has_its_finding():
     boards = [FIXTURES / "lint" / folder for folder in ("misses", "nested-queues")]
-    assert [each.check.id for each in lint(boards, DEFAULTS).findings] == [
+    assert [finding.check.id for finding in lint(boards, DEFAULTS).findings] == [
         *("nomad-cache-as-use", "yarn-wrong-unit", "nomad-wrong-unit", "nomad-running-total"),
         *("yarn-pending-as-capacity", "yarn-available-as-headroom", "nomad-mixed-units", "yarn-clamped-negative"),
         *["yarn-drifting-totals"] * 2,

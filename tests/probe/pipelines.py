@@ -37,5 +37,5 @@ def on_localhost(scrape, label):
 def case(name, instance="node-{}:1"):
     """One of fixtures/telemetry, in which each page is a target."""
     pages = sorted((FIXTURES / "telemetry" / name).glob("*.prom"))
-    each = (scrape(page.read_text(), job="agent", instance=instance.format(at)) for at, page in enumerate(pages))
-    return [series for found in each for series in found if series[0]["__name__"] != "up"]
+    scrapes = (scrape(page.read_text(), job="agent", instance=instance.format(at)) for at, page in enumerate(pages))
+    return [series for found in scrapes for series in found if series[0]["__name__"] != "up"]

@@ -22,10 +22,10 @@ def arriving(moment, name):
     """A collector's own labels are kept, as on remote write. An exporter is scraped."""
     target = {} if name in COLLECTORS else {"job": "yarn"}
     pages = moment.pages(name).items()
-    each = (scrape(page, True, **target, **{"instance": daemon} if target else {}) for daemon, page in pages)
+    scrapes = (scrape(page, True, **target, **{"instance": daemon} if target else {}) for daemon, page in pages)
     if name == "opentelemetry":  # in the recording, each daemon's port has been replaced by the same one
-        each = (scrape(page.replace("127.0.0.1:1", daemon), True) for daemon, page in pages)
-    return [series for found in each for series in found if series[0]["__name__"] != "up"]
+        scrapes = (scrape(page.replace("127.0.0.1:1", daemon), True) for daemon, page in pages)
+    return [series for found in scrapes for series in found if series[0]["__name__"] != "up"]
 
 
 def assert_right(found, signal, queues):
@@ -46,7 +46,7 @@ def test_nomad(name, cli, on, figures):
 def test_yarn(name, cli, on, figures):
     options = on(arriving(YARN, name))
     assert cli("init", *options).code == 0
-    every = {(one.queue, one.partition) for one in YARN.truth if one.signal == OF_GUARANTEE}
+    every = {(figure.queue, figure.partition) for figure in YARN.truth if figure.signal == OF_GUARANTEE}
     assert {("root.ml-train", ""), ("root.eng.web.deep", ""), ("root.a", "gpu")} < every
     assert_right(figures(load_config(), options, OF_GUARANTEE, "queue", "partition"), OF_GUARANTEE, every)
     assert figures(load_config(), options, "yarn.user.vcores.used", "user") == {("alice",): 12, ("bob",): 2}

@@ -254,7 +254,7 @@ def test_init_writes_a_config_that_doctor_passes(ask, account, pack, settings):
     assert (outcome.code, outcome.err) == (0, "")
     assert outcome.out.endswith("then allocgauge doctor --datadog\n")
     config = load_config()
-    assert [one.name for one in PACKS if one.uses_datadog(config)] == [pack]
+    assert [enabled.name for enabled in PACKS if enabled.uses_datadog(config)] == [pack]
     assert getattr(config, pack).datadog == changed(
         getattr(DEFAULTS, pack).datadog, **{"group_by_env": False} | settings
     )

@@ -88,7 +88,7 @@ FINDINGS = [
 def test_each_finding_is_the_only_one(on, found, name, state, scrape, exporter, words):
     by_id = found("yarn", on(scrape), {"exporter": exporter})
     by_id.pop("unknown-maximums", None)  # it holds for any cluster that is old, labelled or absolute
-    assert {one.id: one.state for one in by_id.values()} == {name: state}
+    assert {finding.id: finding.state for finding in by_id.values()} == {name: state}
     assert words in f"{by_id[name].says} {by_id[name].fix}"
 
 

@@ -43,7 +43,7 @@ def assert_right(figure):
         assert {cluster for cluster, _ in found} == CLUSTERS.keys()
         assert all(capture(name).truth[Figure(signal, queue)].admits(value) for (name, queue), value in found.items())
     sides = [capture(name).truth[Figure("yarn.cluster.memory.allocated")] for name in CLUSTERS]
-    whole = 100 * sum(one.used for one in sides) / sum(one.of for one in sides)
+    whole = 100 * sum(side.used for side in sides) / sum(side.of for side in sides)
     assert figure("yarn.cluster.memory.allocated") == {(): pytest.approx(whole, abs=0.01)}
 
 

@@ -62,7 +62,7 @@ def test_declares_only_what_holds_for_every_cluster(init):
 
 
 def test_declares_nothing_from_metrics_that_a_keep_list_has_thinned(init):
-    scrape = [one for one in yarn_scrape("over-guarantee") if "guaranteed" not in one[0]["__name__"]]
+    scrape = [series for series in yarn_scrape("over-guarantee") if "guaranteed" not in series[0]["__name__"]]
     assert init(scrape).yarn.prometheus.declarations == {}
 
 

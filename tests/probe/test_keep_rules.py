@@ -22,12 +22,16 @@ PAGES = {
 
 def config_for(source, **settings):
     pack, choice = ("nomad", {}) if source == "nomad" else ("yarn", {"exporter": source})
-    return next(one for one in PACKS if one.name == pack), configured(**{pack: {"prometheus": choice | settings}})
+    return next(built_in for built_in in PACKS if built_in.name == pack), configured(
+        **{pack: {"prometheus": choice | settings}}
+    )
 
 
 def emitted(source, suffix):
     pack, config = config_for(source)
-    return next(one.text() for one in keep_rules(pack, [pack.prometheus(config)]) if one.path.endswith(suffix))
+    return next(
+        document.text() for document in keep_rules(pack, [pack.prometheus(config)]) if document.path.endswith(suffix)
+    )
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +43,7 @@ def scraping(tmp_path_factory):
         for source, paths in PAGES.items():
             address = pages.url.removeprefix("http://")
             targets = [
-                {"targets": [address], "labels": {"__metrics_path__": f"/{one}", "instance": one}} for one in paths
+                {"targets": [address], "labels": {"__metrics_path__": f"/{path}", "instance": path}} for path in paths
             ]
             job = {"scrape_interval": "2s", "static_configs": targets}
             jobs += [

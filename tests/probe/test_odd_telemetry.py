@@ -91,7 +91,7 @@ COUNTERS = "(nomad_client_allocs_running)"
     ("series", "key", "readings"),
     [
         (
-            BURNER + [one for one in renaming(COUNTERS, r"\1_total", BURNER) if one not in BURNER],
+            BURNER + [series for series in renaming(COUNTERS, r"\1_total", BURNER) if series not in BURNER],
             "names.counter_suffix",
             ["''", "'_total'"],
         ),
@@ -104,7 +104,7 @@ COUNTERS = "(nomad_client_allocs_running)"
             ["'app'", "'service'"],
         ),
         (
-            [one for prefix in "ab" for one in renaming("^", f"{prefix}_", yarn_scrape("ha"))],
+            [series for prefix in "ab" for series in renaming("^", f"{prefix}_", yarn_scrape("ha"))],
             "names.prefix",
             ["'a_'", "'b_'"],
         ),

@@ -28,7 +28,11 @@ YARN_FIGURES = [
 
 
 def two_nomad_nodes():
-    second = [one for one in nomad_scrape("burner", instance="node-b:4646") if "nomad_nomad" not in one[0]["__name__"]]
+    second = [
+        series
+        for series in nomad_scrape("burner", instance="node-b:4646")
+        if "nomad_nomad" not in series[0]["__name__"]
+    ]
     for label in "node_id", "host":
         second = [(labels | {label: "b"} if label in labels else labels, value) for labels, value in second]
     return nomad_scrape("redeploy") + second
@@ -73,7 +77,9 @@ def vary_yarn(random, series):
     series = [(rewrite(labels), value) for labels, value in series if labels["__name__"].startswith("Hadoop_")]
     series = [({label: text for label, text in labels.items() if text}, value) for labels, value in series]
     if form != "default":  # rules that keep only the beans of queues, clusters and nodes
-        series = [one for one in series if re.search("_(queue|cluster|nodemanager)metrics", one[0]["__name__"])]
+        series = [
+            sample for sample in series if re.search("_(queue|cluster|nodemanager)metrics", sample[0]["__name__"])
+        ]
     series = relabelling({"user": random.choice(["user", "user_name", "owner"])}, series)
     return on_localhost(series, random.choice(["host", "box"])) if random.random() < 0.5 else series
 

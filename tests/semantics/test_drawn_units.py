@@ -16,8 +16,10 @@ ROOT_A_HOLDS = 3 * 2**30
 def test_in_grafana(prometheus):
     board = documents(Kind.GRAFANA_DASHBOARD)["allocgauge-yarn-queue"].body
     table = next(panel for panel in board["panels"] if panel["title"] == "Largest queues (leaf queues)")
-    column = next(one for one in table["fieldConfig"]["overrides"] if one["matcher"]["options"] == "Value #A")
-    [unit] = (one["value"] for one in column["properties"] if one["id"] == "unit")
+    column = next(
+        override for override in table["fieldConfig"]["overrides"] if override["matcher"]["options"] == "Value #A"
+    )
+    [unit] = (setting["value"] for setting in column["properties"] if setting["id"] == "unit")
     cells = prometheus.replay([yarn_scrape("over-guarantee")] * 5).by(interpolate(table["targets"][0]["expr"]), "queue")
     assert cells["root.a"] * BYTES_IN[unit] == ROOT_A_HOLDS
 

@@ -161,14 +161,14 @@ def test_links_lead_to_boards_and_variables_that_exist(boards):
         for board in boards.values()
         for panel in grafana.panels(board)
         for override in panel["fieldConfig"].get("overrides", [])
-        for one in override["properties"]
-        if one["id"] == "links"
-        for link in one["value"]
+        for setting in override["properties"]
+        if setting["id"] == "links"
+        for link in setting["value"]
     ]
     assert links
     for board, url in links:
         target = boards[re.match(r"/d/([\w-]+)\?", url)[1]]
-        here, there = ({one["name"] for one in side["templating"]["list"]} for side in (board, target))
+        here, there = ({variable["name"] for variable in side["templating"]["list"]} for side in (board, target))
         from_row, kept = set(re.findall(r"var-(\w+)=", url)), set(re.findall(r"\{(\w+):queryparam", url))
         assert from_row
         assert here & there <= from_row | kept <= there

@@ -42,7 +42,7 @@ def random_filters(random, members):
     """Each is true of one member at least, so that few queries come out empty."""
     member = random.choice(members)
     for dim in random.sample(sorted(member), random.randint(0, min(2, len(member)))):
-        others = {one[dim] for one in random.choices(members, k=2)} - {member[dim]}
+        others = {other[dim] for other in random.choices(members, k=2)} - {member[dim]}
         if others and random.random() < 0.3:
             yield Match(dim, tuple(sorted(others)), negate=True)
         else:
@@ -87,6 +87,6 @@ def test_one_run_of_a_job_is_found_although_the_records_fold_it(prometheus):
     run = next(labels["exported_job"] for labels, _ in scrape if "dispatch_id" in labels)
     replay = prometheus.replay([scrape], fleet.INTERVAL, recording_rules("nomad"))
     queries = (PrometheusQueries(pack, config, recorded) for recorded in (False, True))
-    inline, recorded = (replay.value(one.query(pack.signals[0], (), [Match("job", (run,))])) for one in queries)
+    inline, recorded = (replay.value(form.query(pack.signals[0], (), [Match("job", (run,))])) for form in queries)
     assert inline is not None
     assert recorded == inline

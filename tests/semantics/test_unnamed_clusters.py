@@ -31,7 +31,11 @@ def lasting(minutes, scrape):
 
 def board_queries(pack, config=DEFAULTS):
     boards = (board for key, board in documents(Kind.GRAFANA_DASHBOARD, config).items() if f"-{pack}-" in key)
-    return [(panel, grafana.interpolate(one["expr"])) for it in boards for panel, one in grafana.panel_queries(it.body)]
+    return [
+        (panel, grafana.interpolate(target["expr"]))
+        for board in boards
+        for panel, target in grafana.panel_queries(board.body)
+    ]
 
 
 @pytest.mark.parametrize("label", CLUSTER_LABELS)
@@ -150,16 +154,16 @@ def test_every_panel_shows_for_two_replicas_what_it_shows_for_one(prometheus, ca
     pack, (settings, recorded, scrape) = case.partition(",")[0], BOARDS[case]
     config = configured(recording_rules=recorded, **{pack: {"prometheus": settings}})
     rules, scrape = recording_rules(pack, config) if recorded else (), labelled(scrape(), env="prod")
-    one, two = (prometheus.replay([each] * 2, 30, rules) for each in (scrape, twice(scrape)))
+    single, two = (prometheus.replay([series] * 2, 30, rules) for series in (scrape, twice(scrape)))
 
     def shown(replay, query):
         # The rows that tie for the last place in a table can differ.
         return sorted(round(value, 6) for _, value in replay.query(query))
 
     queries = board_queries(pack, config)
-    assert sum(bool(one.query(query)) for _, query in queries) > len(queries) / 3
+    assert sum(bool(single.query(query)) for _, query in queries) > len(queries) / 3
     for panel, query in queries:
-        assert shown(two, query) == shown(one, query), panel["title"]
+        assert shown(two, query) == shown(single, query), panel["title"]
 
 
 class TestYarnsGauges:

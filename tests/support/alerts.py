@@ -43,14 +43,14 @@ def assert_firing(alert, scrapes, expected, interval=30, config=DEFAULTS, among=
     Every dict must have the same keys, and `[]` means that none fires. As in a replay, `[]` is a failed scrape.
     With `among`, only alerts that have those labels count.
     """
-    labels = sorted({label for firing in expected.values() for one in firing for label in one})
+    labels = sorted({label for firing in expected.values() for alert_labels in firing for label in alert_labels})
     wanted = {"alertname": alert, "alertstate": "firing", **(among or {})}
     matchers = ", ".join(f"{name}={json.dumps(value)}" for name, value in wanted.items())
     checks = [
         {
             "expr": f"count by ({', '.join(labels)}) (ALERTS{{{matchers}}})",
             "eval_time": f"{at}s",
-            "exp_samples": [{"labels": _selector(one), "value": 1} for one in firing],
+            "exp_samples": [{"labels": _selector(alert_labels), "value": 1} for alert_labels in firing],
         }
         for at, firing in expected.items()
     ]

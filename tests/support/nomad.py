@@ -99,7 +99,9 @@ def autoscaler_files(config, folder):
     """{file name: text} of one folder below queries/autoscaler."""
     prefix = f"queries/autoscaler/{folder}/"
     return {
-        one.path.removeprefix(prefix): one.body for one in build(without_yarn(config)) if one.path.startswith(prefix)
+        document.path.removeprefix(prefix): document.body
+        for document in build(without_yarn(config))
+        if document.path.startswith(prefix)
     }
 
 

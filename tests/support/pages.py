@@ -19,7 +19,7 @@ def alerting(folder, config, **settings):
     folder.mkdir(exist_ok=True)
     files = sorted(documents(Kind.PROMETHEUS_RULES, config).items(), reverse=True)  # records before alerts
     wanted = [document for key, document in files if config.recording_rules or key.endswith("alerts")]
-    group = {"name": "all", "interval": "1s", "rules": [rule for one in wanted for rule in rules_in(one)]}
+    group = {"name": "all", "interval": "1s", "rules": [rule for document in wanted for rule in rules_in(document)]}
     (folder / "rules.yaml").write_text(yaml.dump({"groups": [group]}, Dumper=yaml.CSafeDumper))
     with serve(folder, {"rule_files": [str(folder / "rules.yaml")], **settings}) as server:
         yield server

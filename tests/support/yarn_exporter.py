@@ -64,7 +64,9 @@ def exporting(folder, *options, env=None):
 def values(page, name, *labels, **where):
     """{label value, or a tuple of them: value} of one metric."""
     found = [(got, value) for got, value in scrape(page) if {"__name__": name, **where}.items() <= got.items()]
-    return {got[labels[0]] if len(labels) == 1 else tuple(got[one] for one in labels): value for got, value in found}
+    return {
+        got[labels[0]] if len(labels) == 1 else tuple(got[label] for label in labels): value for got, value in found
+    }
 
 
 def as_the_agent_sends(page, agent_config):

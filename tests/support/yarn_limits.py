@@ -19,7 +19,8 @@ def reason(verdict):
         return None
     moment, (signal, queue, partition) = verdict.moment, verdict.figure
     vcores, memory = (
-        moment.truth.get(Figure(f"yarn.queue.{it}.of_guarantee", queue, partition)) for it in ("vcores", "memory")
+        moment.truth.get(Figure(f"yarn.queue.{resource}.of_guarantee", queue, partition))
+        for resource in ("vcores", "memory")
     )
     dominant = "DominantResourceCalculator" in moment.conf
     absolute = dominant and "[memory=" in moment.conf

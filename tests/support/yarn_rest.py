@@ -61,14 +61,16 @@ def truth(scheduler, nodes, schedules_vcores):
     scheduled = list(RESOURCES) if schedules_vcores else ["memory"]
     figures = {}
     for (queue, partition), share in shares.items():
-        figures |= {Figure(f"yarn.queue.{name}", queue, partition): it for name, it in _of_queue(share, scheduled)}
+        figures |= {
+            Figure(f"yarn.queue.{name}", queue, partition): right for name, right in _of_queue(share, scheduled)
+        }
     running = [node for node in nodes["nodes"]["node"] if node["state"] == "RUNNING"]
     pending = {partition: share.pending for (queue, partition), share in shares.items() if queue == "root"}
-    figures |= {Figure(f"yarn.cluster.{name}"): it for name, it in _of_nodes(running, pending.values())}
+    figures |= {Figure(f"yarn.cluster.{name}"): right for name, right in _of_nodes(running, pending.values())}
     for partition in set(map(_partition, running)):
         members = [node for node in running if _partition(node) == partition]
         of_partition = _of_nodes(members, [pending.get(partition, NOTHING)])
-        figures |= {Figure(f"yarn.partition.{name}", "", partition): it for name, it in of_partition}
+        figures |= {Figure(f"yarn.partition.{name}", "", partition): right for name, right in of_partition}
     return figures
 
 
@@ -87,7 +89,11 @@ def _of_queue(share, scheduled):
     if of_guarantee:
         yield "dominant.of_guarantee", max(of_guarantee, key=lambda ratio: ratio.value)
     limits = {resource: (share.masters_limit or NOTHING)[RESOURCES[resource]] for resource in scheduled}
-    if of_limit := [Ratio(share.masters[RESOURCES[it]], limit, SLACK[it]) for it, limit in limits.items() if limit > 0]:
+    if of_limit := [
+        Ratio(share.masters[RESOURCES[resource]], limit, SLACK[resource])
+        for resource, limit in limits.items()
+        if limit > 0
+    ]:
         yield "am.of_limit", max(of_limit, key=lambda ratio: ratio.value)
 
 
@@ -122,7 +128,7 @@ def _capacity(queue, path):
         limits = row["effectiveMinResource"], row["effectiveMaxResource"]
         if children:
             below = [shares[child, partition] for child in children if (child, partition) in shares]
-            share = Share(_total(one.used for one in below), *limits, _total(one.pending for one in below))
+            share = Share(_total(child.used for child in below), *limits, _total(child.pending for child in below))
         else:
             own = {"used": NOTHING, "pending": NOTHING} | usage.get(partition, {})
             share = Share(own["used"], *limits, own["pending"], own.get("amUsed"), own.get("amLimit"))

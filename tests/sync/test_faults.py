@@ -160,7 +160,9 @@ def test_a_late_copy_is_removed_though_a_later_write_stops_the_push(world, monke
     landing_late(world, monkeypatch, "/api/v1/dashboard", 5)
     delay = world.datadog.intercept
     refused = ("POST", "/api/v1/monitor")
-    world.intercept(lambda one, answer: Reply(403, {}) if (one.method, one.path) == refused else delay(one, answer))
+    world.intercept(
+        lambda request, answer: Reply(403, {}) if (request.method, request.path) == refused else delay(request, answer)
+    )
     with pytest.raises(RemoteError, match="403"):
         world.push()
     assert world.added() == [1, 2, 2, 0]

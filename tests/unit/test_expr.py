@@ -86,9 +86,11 @@ def test_a_walk_gives_each_part_once_and_before_its_readers():
 
 def test_two_parts_with_one_name_are_refused():
     pack = pack_named("nomad")
-    twins = tuple(replace(pack.signals[0], formula=Total(Named("a:twin", one))) for one in (CPU_TICKS, CPU_ALLOCATED))
+    twins = tuple(
+        replace(pack.signals[0], formula=Total(Named("a:twin", metric))) for metric in (CPU_TICKS, CPU_ALLOCATED)
+    )
     dialect = PrometheusQueries(pack, DEFAULTS).dialect
-    assert [one.name for one in records(replace(pack, signals=twins[:1] * 2), dialect)] == ["a:twin"]
+    assert [record.name for record in records(replace(pack, signals=twins[:1] * 2), dialect)] == ["a:twin"]
     with pytest.raises(ExpressionError, match="two parts are named a:twin"):
         records(replace(pack, signals=twins), dialect)
 
@@ -113,6 +115,6 @@ def test_patterns_compare_as_the_sets_of_names_that_they_match(first, second):
 def test_merged_filters_accept_the_same_names(filters):
     merged = conjunction(filters)
     for name in NAMES[:85]:
-        assert all(one.accepts(name) for one in filters) == (
-            merged is not None and all(one.accepts(name) for one in merged)
+        assert all(match.accepts(name) for match in filters) == (
+            merged is not None and all(match.accepts(name) for match in merged)
         )

@@ -21,9 +21,9 @@ JMXFETCH_VERSION = "0.32.0"
 COPY_JAR = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy"
 # As the files hold them.
 CONFIGS = {
-    Path(one.path).stem.removeprefix("yarn-"): yaml.safe_load(one.text())
-    for one in (*build(OPENMETRICS), *build(REST))
-    if one.path.startswith("collectors/datadog/")
+    Path(document.path).stem.removeprefix("yarn-"): yaml.safe_load(document.text())
+    for document in (*build(OPENMETRICS), *build(REST))
+    if document.path.startswith("collectors/datadog/")
 }
 
 

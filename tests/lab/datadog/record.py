@@ -50,7 +50,7 @@ def from_live_cluster(folder):
                 sent, page = latest(), get(cluster.daemons["nm1"].pages["jmx"])
                 ours = sorted(map(float, re.findall(r"\.(?:mean|peak):(.*?)\|", sent)))
                 statistic = r"(?:MilliVcoreUsage|PMemUsageMBs)(?:Avg|Max)\w+\{.*\} (\S+)"
-                theirs = sorted(float(f"{float(one):.15g}") for one in re.findall(statistic, page))
+                theirs = sorted(float(f"{float(number):.15g}") for number in re.findall(statistic, page))
                 complete = len(re.findall(r"\.lowest:\d+\|", sent)) == 6 and ours == theirs
                 lines = "".join(line for line in page.splitlines(keepends=True) if "ContainerResource_" in line)
                 return complete and {"jmx.txt": sent, "nm1.prom": re.sub(r"(?m)^#.*\n", "", lines)}
@@ -65,7 +65,9 @@ def from_live_cluster(folder):
 
 if __name__ == "__main__":
     moments = {name: capture(name) for name in CAPTURES} | unusual()
-    moments |= {f"{name}/{one.name}": one for name in yarn_recordings.recorded() for one in yarn_recordings.load(name)}
+    moments |= {
+        f"{name}/{moment.name}": moment for name in yarn_recordings.recorded() for moment in yarn_recordings.load(name)
+    }
     CONTAINERS.mkdir(parents=True, exist_ok=True)
     RECORDING.write_bytes(lzma.compress(json.dumps(from_pages(moments), indent=0).encode()))
     with tempfile.TemporaryDirectory() as scratch:

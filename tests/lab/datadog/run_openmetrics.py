@@ -11,4 +11,7 @@ for line in sys.stdin:
     error = OpenMetricsBaseCheckV2("openmetrics", {}, [json.loads(line)]).run()
     sent = [metric for name in aggregator.metric_names for metric in aggregator.metrics(name)]
     assert all(metric.type == aggregator.GAUGE for metric in sent)
-    print(json.dumps({"error": error, "gauges": [(one.name, one.value, one.tags) for one in sent]}), flush=True)
+    print(
+        json.dumps({"error": error, "gauges": [(metric.name, metric.value, metric.tags) for metric in sent]}),
+        flush=True,
+    )

@@ -19,7 +19,7 @@ class Seen:
         self.variables, self.panels = reply["variables"], reply["panels"]
 
     def panel(self, kind, title):
-        [found] = (one for one in self.panels if (one["type"], plain_title(one)) == (kind, title))
+        [found] = (panel for panel in self.panels if (panel["type"], plain_title(panel)) == (kind, title))
         return found
 
     def stat(self, title):
@@ -75,7 +75,7 @@ def replayed(reader, tmp_path_factory):
             def open_board(key, changed=lambda board: board, **chosen):
                 board = changed(boards[f"allocgauge-{pack}-{key}"].body)
                 shown = {"url": server.url, "start": played.start - interval, "end": played.end}
-                return reader({"board": board, "chosen": {name: [one] for name, one in chosen.items()}, **shown})
+                return reader({"board": board, "chosen": {name: [value] for name, value in chosen.items()}, **shown})
 
             return open_board
 

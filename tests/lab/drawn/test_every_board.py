@@ -19,7 +19,7 @@ def panels(board, pack):
 def test_with_no_telemetry_nothing_is_green_and_each_panel_says_so(replayed, pack):
     for panel in panels(replayed(pack, [[]] * 3), pack):
         if panel["type"] == "stat":
-            assert [(one["text"][:2], one["colour"]) for one in panel["stats"]] == [("No", "text")], panel["title"]
+            assert [(stat["text"][:2], stat["colour"]) for stat in panel["stats"]] == [("No", "text")], panel["title"]
         else:
             assert re.fullmatch(r"(\S+ ){2,}\S+\.", panel["empty"]), panel["title"]
 
@@ -27,7 +27,7 @@ def test_with_no_telemetry_nothing_is_green_and_each_panel_says_so(replayed, pac
 @each_pack
 def test_on_two_clusters_each_name_is_readable_and_each_link_is_whole(replayed, pack):
     scrape, *names = CAPTURES[pack]
-    series = [one for name in names for one in scrape(name, site=name)]
+    series = [series for name in names for series in scrape(name, site=name)]
     shown = panels(replayed(pack, [series] * 6, **{pack: {"prometheus": {"cluster_label": "site"}}}), pack)
     assert sum("empty" not in panel for panel in shown) > 0.7 * len(shown)  # most fault tables are empty
     for panel in shown:

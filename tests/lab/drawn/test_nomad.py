@@ -19,13 +19,15 @@ def right(view, signal, by=JOB):
 
 
 def live(view):
-    return [one for one in view.tasks if one["cpu_used_mhz"] is not None]
+    return [live_task for live_task in view.tasks if live_task["cpu_used_mhz"] is not None]
 
 
 def by_task(view):
     kinds = defaultdict(list)
-    for one in live(view):
-        kinds[one["namespace"], one["parent_id"] or one["job_id"], one["task"]].append(one)
+    for live_task in live(view):
+        kinds[live_task["namespace"], live_task["parent_id"] or live_task["job_id"], live_task["task"]].append(
+            live_task
+        )
     return kinds
 
 
@@ -33,8 +35,8 @@ def wasted(view, reserved, used, scale=1):
     """For each job, what its allocations reserve above the busiest allocation of the same task."""
     found = defaultdict(float)
     for (namespace, job, _), own in by_task(view).items():
-        peak = max(one[used] for one in own)
-        found[namespace, job] += sum(max(one[reserved] * scale - peak, 0) for one in own)
+        peak = max(live_task[used] for live_task in own)
+        found[namespace, job] += sum(max(live_task[reserved] * scale - peak, 0) for live_task in own)
     return {job: amount for job, amount in found.items() if amount}
 
 
@@ -63,9 +65,9 @@ def test_the_figures_of_jobs_and_tasks(replayed, name, recorded):
     tasks = live(view)
     assert {name: line["last"]["value"] for name, line in fleet.lines("Memory").items()} == approx(
         {
-            "Used": sum(one["rss_bytes"] for one in tasks),
-            "Reserved": sum(one["memory_reserved_mb"] for one in tasks) * MIB,
-            "Limit": sum(max(one["memory_reserved_mb"], one["memory_max_mb"]) for one in tasks) * MIB,
+            "Used": sum(live_task["rss_bytes"] for live_task in tasks),
+            "Reserved": sum(live_task["memory_reserved_mb"] for live_task in tasks) * MIB,
+            "Limit": sum(max(live_task["memory_reserved_mb"], live_task["memory_max_mb"]) for live_task in tasks) * MIB,
         },
         **AS_FLOAT32,
     )
@@ -79,19 +81,20 @@ def test_the_figures_of_jobs_and_tasks(replayed, name, recorded):
     assert sizes.keys() == kinds.keys()
     for key, own in kinds.items():
         for column, field in ("cpu", "cpu_reserved_mhz"), ("CPU peak", "cpu_used_mhz"), ("Memory peak", "rss_bytes"):
-            assert sizes[key][column]["value"] == approx(max(one[field] for one in own), **AS_FLOAT32)
-        assert sizes[key]["memory"]["text"] == f"{max(one['memory_reserved_mb'] for one in own)}.0 MiB"
+            assert sizes[key][column]["value"] == approx(max(live_task[field] for live_task in own), **AS_FLOAT32)
+        assert sizes[key]["memory"]["text"] == f"{max(live_task['memory_reserved_mb'] for live_task in own)}.0 MiB"
 
 
 @pytest.mark.parametrize("name", ["lab-blocked-work", "lab-ineligible-node"])
 def test_the_figures_of_nodes_and_pools(replayed, name):
     view, nodes = ApiView.recorded(name), replayed("nomad", [recorded_scrape(name)] * 4)("nodes")
     for title, resource in ("CPU", "cpu"), ("Memory", "memory"):
-        each = {node: value for (node,), value in right(view, f"nomad.node.{resource}.reserved", ("node",)).items()}
-        assert nodes.column("Most reserved", title, "Node") == approx(each, **AS_FLOAT32)
+        by_node = {node: value for (node,), value in right(view, f"nomad.node.{resource}.reserved", ("node",)).items()}
+        assert nodes.column("Most reserved", title, "Node") == approx(by_node, **AS_FLOAT32)
         drawn = {name: line["last"]["value"] for name, line in nodes.lines(f"{title} of each whole pool").items()}
         pool = {
-            f"default {one}": right(view, f"nomad.pool.{resource}.{one}", ())[()] for one in ("reserved", "demanded")
+            f"default {measure}": right(view, f"nomad.pool.{resource}.{measure}", ())[()]
+            for measure in ("reserved", "demanded")
         }
         assert drawn == approx(pool, **AS_FLOAT32)
 
@@ -177,7 +180,7 @@ def test_the_job_variable_has_parents_and_jobs_that_were_never_placed(replayed, 
     scrapes = [recorded_scrape("lab-child-runs") + queued(2, "unplaced", namespace="new")] * 3
     board = replayed("nomad", scrapes, recording_rules=recorded)
     assert board("job").variables["job"] == sorted(
-        {one["parent_id"] or one["job_id"] for one in view.tasks} | {"unplaced"}
+        {live_task["parent_id"] or live_task["job_id"] for live_task in view.tasks} | {"unplaced"}
     )
     assert board("job", namespace="new").variables["job"] == ["unplaced"]
     assert board("job", job="unplaced").stat("Not placed")["text"] == "2"
@@ -223,7 +226,7 @@ def test_use_by_team_follows_the_config_and_then_the_label(replayed, recorded):
 
 
 def test_colours_follow_the_alerts_as_the_config_tunes_them(replayed):
-    series = [one for rss in (50, 75, 92) for one in task(f"at{rss}", str(rss), rss=rss)]
+    series = [series for rss in (50, 75, 92) for series in task(f"at{rss}", str(rss), rss=rss)]
 
     def colours(**settings):
         fleet = replayed("nomad", [series] * 3, **settings)("fleet")

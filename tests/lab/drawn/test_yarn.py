@@ -20,8 +20,8 @@ COLUMNS = {
     "Vcores, of guarantee": "vcores.of_guarantee",
 }
 CHARTS = {
-    f"{one}, of {limit}": f"{one.lower()}.of_{limit}"
-    for one in ("Vcores", "Memory")
+    f"{resource}, of {limit}": f"{resource.lower()}.of_{limit}"
+    for resource in ("Vcores", "Memory")
     for limit in ("guarantee", "maximum")
 }
 
@@ -38,7 +38,7 @@ def queue_rows(board, title):
 @pytest.mark.parametrize(("exporter", "recorded"), [("builtin", False), ("jmx", True), ("rest", False)])
 @pytest.mark.parametrize("name", ["random-04", "random-07", "random-13"])
 def test_the_figures_of_queues_and_of_the_cluster(replayed, name, exporter, recorded):
-    moment = next(one for one in yarn_recordings.load(name) if one.name == "heavy")
+    moment = next(moment for moment in yarn_recordings.load(name) if moment.name == "heavy")
     settings = {"yarn": {"prometheus": {"exporter": exporter}}, "teams": {"all": {"match": {"queue": "root"}}}}
     board = replayed("yarn", moment.scrapes(exporter, 4), top=100, recording_rules=recorded, **settings)
     queues, cluster = board("queue"), board("cluster")
@@ -73,14 +73,16 @@ def test_the_figures_of_queues_and_of_the_cluster(replayed, name, exporter, reco
         )
     for resource in "Vcores", "Memory":
         allocated, demanded = (
-            moment.truth[Figure(f"yarn.cluster.{resource.lower()}.{one}")] for one in ("allocated", "demanded")
+            moment.truth[Figure(f"yarn.cluster.{resource.lower()}.{measure}")] for measure in ("allocated", "demanded")
         )
         lines = cluster.lines(f"{resource} allocated")
         assert allocated.admits(cluster.stat(f"{resource} allocated")["value"])
         assert allocated.admits(lines["Allocated"]["last"]["value"])
         assert not demanded or demanded.admits(lines["With pending"]["last"]["value"])
     # A parent and its children would count the same memory twice.
-    held = sum(one.value for figure, one in moment.truth.items() if figure[:2] == ("yarn.queue.memory.used", "root"))
+    held = sum(
+        amount.value for figure, amount in moment.truth.items() if figure[:2] == ("yarn.queue.memory.used", "root")
+    )
     assert cluster.column("Use by team", "Memory used", "Team", of="text") == {"all": f"{held / 1024:.1f} GiB"}
 
 

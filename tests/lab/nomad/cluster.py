@@ -28,7 +28,7 @@ def scrape_config(agents, honor_labels=False):
         "scrape_interval": "1s",
         "metrics_path": "/v1/metrics",
         "params": {"format": ["prometheus"]},
-        "static_configs": [{"targets": [each.address], "labels": {"instance": each.name}} for each in agents],
+        "static_configs": [{"targets": [agent.address], "labels": {"instance": agent.name}} for agent in agents],
     }
 
 

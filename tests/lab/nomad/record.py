@@ -31,7 +31,10 @@ def record(name):
         start = time.time()
         wait_for("datagrams", lambda: sum("uptime" in line for _, line in lab.nomad.datagrams.since(start)) >= ROUNDS)
         view, pages, end = wait_for("a still moment", lambda: _moment(lab))
-        sent = sorted((each for agent in lab.agents for each in agent.datagrams.since(0)), key=lambda each: each[0])
+        sent = sorted(
+            (datagram for agent in lab.agents for datagram in agent.datagrams.since(0)),
+            key=lambda datagram: datagram[0],
+        )
     folder = FIXTURES / "nomad" / f"lab-{name}"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()

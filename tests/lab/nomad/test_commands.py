@@ -57,7 +57,9 @@ def test_every_command_on_a_page_works_as_it_stands(tmp_path):
             lab.nomad.submit(spec)
 
         def all_paged():
-            now = {(one["labels"]["alertname"], one["labels"].get("exported_job")): one for one in pages_now(ruler)}
+            now = {
+                (alert["labels"]["alertname"], alert["labels"].get("exported_job")): alert for alert in pages_now(ruler)
+            }
             return now.keys() >= set(PAGED_FOR.items()) and [now[key]["annotations"] for key in PAGED_FOR.items()]
 
         pages = wait_for("a page for every alert", all_paged, timeout=240)
@@ -67,7 +69,9 @@ def test_every_command_on_a_page_works_as_it_stands(tmp_path):
             return subprocess.run(command, shell=True, env=environment, capture_output=True, text=True, timeout=60)
 
         # A restart goes last, as the other commands need the task to be running.
-        found = sorted({one for page in pages for one in commands(page)}, key=lambda one: "restart" in one)
+        found = sorted(
+            {command for page in pages for command in commands(page)}, key=lambda command: "restart" in command
+        )
         assert len(found) >= 10
         for command in found:
             done = pasted(command)

@@ -38,7 +38,7 @@ def emitted(folder, **entry):
 
 def stored_checks(nomad, spec):
     """{name: check}, as the Autoscaler reads them from Nomad."""
-    [stub] = (one for one in nomad.get("scaling/policies?namespace=*") if one["Target"]["Job"] == spec["ID"])
+    [stub] = (policy for policy in nomad.get("scaling/policies?namespace=*") if policy["Target"]["Job"] == spec["ID"])
     policy = nomad.get(f"scaling/policy/{stub['ID']}?namespace={spec['Namespace']}")["Policy"]
     return {name: body for check in policy["check"] for name, [body] in check.items()}
 

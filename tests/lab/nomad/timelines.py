@@ -44,9 +44,9 @@ def fails_at_first(name, times, folder, **policy):
 
 def filled(jobs, share):
     """The jobs, and an idle one that reserves the node up to this share. Small ones come and go, and do not count."""
-    tasks = [one["TaskGroups"][0]["Tasks"][0]["Resources"] for one in jobs]
-    cpu = sum(one["CPU"] for one in tasks if SMALL["cpu"] < one["CPU"] < NODE_MHZ)
-    memory = sum(one["MemoryMB"] for one in tasks if one["MemoryMB"] > 64)
+    tasks = [spec["TaskGroups"][0]["Tasks"][0]["Resources"] for spec in jobs]
+    cpu = sum(resources["CPU"] for resources in tasks if SMALL["cpu"] < resources["CPU"] < NODE_MHZ)
+    memory = sum(resources["MemoryMB"] for resources in tasks if resources["MemoryMB"] > 64)
     return [*jobs, service("filler", IDLE, cpu=int(NODE_MHZ * share) - cpu, memory=int(NODE_MB * share) - memory)]
 
 
@@ -65,8 +65,8 @@ def incidents(nomad, folder):
         service("seldom", "sleep 65; exit 1", restart=for_ever),
         service("waiting", IDLE, cpu=NODE_MHZ + 1000),
     ]
-    for one in filled(jobs, 0.97):
-        nomad.submit(one)
+    for spec in filled(jobs, 0.97):
+        nomad.submit(spec)
     return 38, {}
 
 
@@ -80,8 +80,8 @@ def near_misses(nomad, folder):
         fails_at_first("failing", 1, folder, restart={"Attempts": 0}),
         service("waiting", IDLE, cpu=NODE_MHZ + 1000),
     ]
-    for one in filled(jobs, 0.88):
-        nomad.submit(one)
+    for spec in filled(jobs, 0.88):
+        nomad.submit(spec)
 
     def restart(index):
         allocation = nomad.get(f"job/looping/allocations?namespace={NAMESPACE}")[index]
@@ -107,7 +107,7 @@ def record(name, folder):
             restarts, failures = Counter(), Counter()
             for allocation in nomad.allocations():
                 restarts[allocation["JobID"]] += sum(
-                    one["Restarts"] for one in (allocation["TaskStates"] or {}).values()
+                    state["Restarts"] for state in (allocation["TaskStates"] or {}).values()
                 )
                 failures[allocation["JobID"]] += allocation["ClientStatus"] == "failed"
             timeline.restarts.append(dict(+restarts))

@@ -22,7 +22,9 @@ from tests.support.processes import free_port, running, tool, wait_for
 
 AT_ONCE = {alert.name: {"duration": "0"} for alert in NOMAD.alerts}
 CONFIG = configured(nomad={"prometheus": {"cluster_label": "site"}}, yarn={"enabled": False}, alerts=AT_ONCE)
-[INHIBITIONS] = (yaml.safe_load(one.text()) for one in build(CONFIG) if one.path.startswith("monitors/alertmanager/"))
+[INHIBITIONS] = (
+    yaml.safe_load(document.text()) for document in build(CONFIG) if document.path.startswith("monitors/alertmanager/")
+)
 # Past the warning only: in the cluster where the pool is critical, and with that pool's name in another cluster.
 MILD_TASK = labelled(task("mild", rss=92), site="east")
 MILD_POOL = labelled(node("node-b", cpu=9200, allocations=0), site="west")
@@ -45,7 +47,7 @@ def alertmanager(folder, webhook, settings):
 
 def paged(folder, settings):
     """{(alert, severity, cluster, job)} of all that the pager gets."""
-    scrapes = [labelled(one, site="east") + MILD_TASK + MILD_POOL for one in NomadLab("incidents").scrapes(15, 5)]
+    scrapes = [labelled(scrape, site="east") + MILD_TASK + MILD_POOL for scrape in NomadLab("incidents").scrapes(15, 5)]
     with FakeServer() as pager, alertmanager(folder, pager.url, settings) as address:
         pager.intercept = lambda request, answer: Reply(200, {})
         sending = {"alertmanagers": [{"static_configs": [{"targets": [address]}]}]}
@@ -53,13 +55,18 @@ def paged(folder, settings):
             wait_for("discovery", lambda: prometheus.get("alertmanagers")["activeAlertmanagers"])
             prometheus.replay(scrapes, 15, end=int(time.time()))
             assert pages_now(prometheus)
-            wait_for("a page for each cluster", lambda: {"east", "west"} <= {one[2] for one in received(pager)})
+            wait_for(
+                "a page for each cluster",
+                lambda: {"east", "west"} <= {notification[2] for notification in received(pager)},
+            )
     return received(pager)
 
 
 def received(pager):
     labels = (alert["labels"] for request in pager.requests for alert in request.body["alerts"])
-    return {(one["alertname"], one["severity"], one.get("site"), one.get("exported_job", "")) for one in labels}
+    return {
+        (alert["alertname"], alert["severity"], alert.get("site"), alert.get("exported_job", "")) for alert in labels
+    }
 
 
 @pytest.mark.parametrize("inhibited", [True, False])
@@ -84,7 +91,7 @@ def test_one_incident_pages_once(tmp_path, inhibited):
 
 
 def test_with_no_config_a_page_silences_only_the_warning_of_its_own_cluster(tmp_path):
-    [default] = (one for one in build(DEFAULTS) if one.path.startswith("monitors/alertmanager/"))
+    [default] = (document for document in build(DEFAULTS) if document.path.startswith("monitors/alertmanager/"))
     prod = dict.fromkeys(("cluster", "env", "environment", "region"), "prod")
     places = {"same": prod} | {label: prod | {label: "staging"} for label in prod}
     with FakeServer() as pager, alertmanager(tmp_path, pager.url, yaml.safe_load(default.text())) as address:
@@ -120,7 +127,7 @@ def test_each_alert_is_routed_to_its_team(tmp_path):
     }
     config = configured(yarn={"enabled": False}, teams=teams, alerts=AT_ONCE)
     routes = tmp_path / "routes.yaml"
-    routes.write_text(next(one.text() for one in build(config) if one.path.endswith("/routes.yaml")))
+    routes.write_text(next(document.text() for document in build(config) if document.path.endswith("/routes.yaml")))
     subprocess.run([tool("amtool"), "check-config", routes], check=True)
 
     def receiver(labels):
@@ -129,7 +136,11 @@ def test_each_alert_is_routed_to_its_team(tmp_path):
         return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
 
     jobs = {"cards": "pay-eu", "etl": "pay", "web": "default"}
-    fleet = [one for job, space in jobs.items() for one in task(job, alloc=job, rss=99, labels={"namespace": space})]
-    pages = [one["labels"] for one in pages_for(tmp_path / "prometheus", config, [fleet] * 5)]
-    routed = {(one["exported_job"], receiver(one)) for one in pages if one["alertname"] == "NomadMemoryNearLimit"}
+    fleet = [
+        series for job, space in jobs.items() for series in task(job, alloc=job, rss=99, labels={"namespace": space})
+    ]
+    pages = [page["labels"] for page in pages_for(tmp_path / "prometheus", config, [fleet] * 5)]
+    routed = {
+        (labels["exported_job"], receiver(labels)) for labels in pages if labels["alertname"] == "NomadMemoryNearLimit"
+    }
     assert routed == {("cards", "payments"), ("etl", "data-pager"), ("web", "default")}

@@ -52,10 +52,10 @@ def test_kustomize_builds_every_object_unchanged(cli):
     built = loaded(run(installed("kustomize=5.8.1") / "kustomize", "build", "deploy/kubernetes"))
 
     def by_name(objects):
-        return {(one["kind"], one["metadata"]["name"]): one for one in objects}
+        return {(resource["kind"], resource["metadata"]["name"]): resource for resource in objects}
 
-    assert by_name(built) == by_name(one for text in files.values() for one in loaded(text))
-    assert {one["kind"] for one in built} == {
+    assert by_name(built) == by_name(resource for text in files.values() for resource in loaded(text))
+    assert {resource["kind"] for resource in built} == {
         "ConfigMap",
         "GrafanaDashboard",
         "PrometheusRule",
@@ -132,7 +132,7 @@ def test_the_datadog_module_sends_every_document_as_datadog_will_return_it(cli, 
             assert "restricted_roles" not in document
             if path.startswith("monitors"):
                 assert as_the_provider_compares(add(plain)) != as_the_provider_compares(plain)
-            assert all(one.unasked for one in differences(document, plain))
+            assert all(difference.unasked for difference in differences(document, plain))
 
 
 @pytest.mark.parametrize("roles", [["sre"], []])

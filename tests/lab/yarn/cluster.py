@@ -100,7 +100,9 @@ class Cluster:
     @property
     def urls(self):
         """Of the ResourceManagers' web servers."""
-        return [f"http://{one.addresses['webapp.address']}" for name, one in self.daemons.items() if name[:2] == "rm"]
+        return [
+            f"http://{daemon.addresses['webapp.address']}" for name, daemon in self.daemons.items() if name[:2] == "rm"
+        ]
 
     def rest(self, path, manager=None):
         address = self.daemons[manager or self.active].addresses["webapp.address"]

@@ -22,13 +22,16 @@ def table(head, rows):
 
 def counts(verdicts):
     groups = defaultdict(Counter)
-    for one in verdicts:
-        groups[one.exporter, "recorded" if one.recorded else "inline"][one.outcome] += 1
+    for verdict in verdicts:
+        groups[verdict.exporter, "recorded" if verdict.recorded else "inline"][verdict.outcome] += 1
     outcomes = [RIGHT, WITHHELD, WRONG]
     table(
-        ["exporter", "queries", *outcomes], [[*key, *(count[it] for it in outcomes)] for key, count in groups.items()]
+        ["exporter", "queries", *outcomes],
+        [[*key, *(count[outcome] for outcome in outcomes)] for key, count in groups.items()],
     )
-    reasons = Counter((one.outcome, reason(one), one.recorded) for one in verdicts if one.exporter == "jmx")
+    reasons = Counter(
+        (verdict.outcome, reason(verdict), verdict.recorded) for verdict in verdicts if verdict.exporter == "jmx"
+    )
     cases = dict.fromkeys(key[:2] for key in reasons if key[0] != RIGHT)
     rows = [[*case, reasons[*case, False], reasons[*case, True]] for case in cases]
     table(["through jmx", "because", "inline", "recorded"], rows)
@@ -38,11 +41,11 @@ def counts(verdicts):
 def by_release(verdicts):
     """For each figure under load, the kinds of cluster in which it is always right."""
     kinds, missed = defaultdict(set), defaultdict(set)
-    for one in verdicts:
-        if one.moment.name == "loaded" and not one.recorded:
-            release, kind = one.cluster.split("-")
-            key = one.figure.signal + (", labelled" if one.figure.partition else ""), release
-            (kinds if one.outcome == RIGHT else missed)[key].add(kind)
+    for verdict in verdicts:
+        if verdict.moment.name == "loaded" and not verdict.recorded:
+            release, kind = verdict.cluster.split("-")
+            key = verdict.figure.signal + (", labelled" if verdict.figure.partition else ""), release
+            (kinds if verdict.outcome == RIGHT else missed)[key].add(kind)
 
     def cell(*key):
         return ", ".join(kind for kind in KINDS if kind in kinds[key] - missed[key]) or "none" if missed[key] else "all"

@@ -25,7 +25,7 @@ QUEUE_NAMES = ("root.sci.etl", "root.sci", "etl")
 def commands(plan, application):
     steps = [step.text for alert in ALERTS for step in alert.steps if plan.ha or not step.text.startswith("With HA")]
     found = re.findall(r"`yarn ([a-z]+.*?)`", "\n".join(steps))
-    return sorted({one.format(application=application, queue=queue) for one in found for queue in QUEUE_NAMES})
+    return sorted({command.format(application=application, queue=queue) for command in found for queue in QUEUE_NAMES})
 
 
 @pytest.mark.parametrize("plan", PLANS.values(), ids=PLANS)
@@ -33,7 +33,7 @@ def test_every_command_works_as_it_stands(tmp_path, monkeypatch, plan):
     monkeypatch.setenv("TERM", "xterm")  # `yarn top` asks tput how to draw
     with yarn_cluster(tmp_path, plan, agents={}) as cluster:
         [application] = holding(cluster, App("root.sci.etl"))
-        found = [shlex.split(one) for one in commands(plan, application)]
+        found = [shlex.split(command) for command in commands(plan, application)]
         assert {words[0] for words in found} == {"application", "node", "rmadmin", "top"}
         for words in found:
             if words[0] == "top":

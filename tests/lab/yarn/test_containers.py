@@ -21,7 +21,9 @@ SAMPLING = {"yarn.nodemanager.container-monitor.interval-ms": 1000}
 def process_of(cluster, application):
     """(container id, its folder in /proc), from the NodeManager's pid file."""
     files = f"nm1/tmp/nm-local-dir/nmPrivate/{application}/*/*.pid"
-    file = cluster.wait("pid file", lambda: next((one for one in cluster.folder.glob(files) if one.read_text()), None))
+    file = cluster.wait(
+        "pid file", lambda: next((path for path in cluster.folder.glob(files) if path.read_text()), None)
+    )
     return file.stem, Path("/proc", file.read_text().strip())
 
 
@@ -58,7 +60,7 @@ def read_through(feed, folder, settings):
 @pytest.mark.parametrize("name", ["builtin", "jmx-lowercase", "emitted"])
 def test_running_containers_read_as_the_kernel_counts_them(name, tmp_path):
     with read_through(name, tmp_path, {"yarn.nodemanager.container-metrics.period-ms": 500}) as (cluster, feed):
-        (busy, process), (idle, _) = (process_of(cluster, one) for one in holding(cluster, BUSY, IDLE))
+        (busy, process), (idle, _) = (process_of(cluster, container) for container in holding(cluster, BUSY, IDLE))
 
         def faults(recorded):
             vcores = vcores_used(process)
@@ -89,7 +91,7 @@ def test_by_default_a_container_reports_only_as_it_ends(name, tmp_path):
         def faults(recorded):
             ended = feed.by("yarn.container.ended.cpu.of_allocation", "container", recorded)
             one_core = 100 * NODE.vcores / os.cpu_count() / BUSY.vcores
-            right = ended and ended.keys() <= containers and all(0 < one < 1.1 * one_core for one in ended.values())
+            right = ended and ended.keys() <= containers and all(0 < cpu < 1.1 * one_core for cpu in ended.values())
             return [] if right else [f"{ended} for {containers}"]
 
         feed.until_clean(faults)

@@ -29,7 +29,7 @@ def test_the_exporter_logs_in_with_a_keytab(tmp_path, monkeypatch):
         kdc(tmp_path, "HTTP/localhost", "monitor", "guest") as env,
         yarn_cluster(tmp_path / "yarn", plan, agents={}, flags=lambda daemon: flags) as cluster,
     ):
-        [url] = (one.replace("127.0.0.1", "localhost") for one in cluster.urls)
+        [url] = (url.replace("127.0.0.1", "localhost") for url in cluster.urls)
 
         def export(*options, keytab="none"):
             tickets = {"KRB5_CLIENT_KTNAME": f"{tmp_path}/{keytab}.keytab", "KRB5CCNAME": "MEMORY:"}

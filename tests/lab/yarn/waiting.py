@@ -51,8 +51,8 @@ def meet_every_limit(cluster):
         cluster.wait(
             f"a verdict in {app.queue}",
             lambda: any(
-                one["id"] == application and one.get("resourceRequests") and (one["diagnostics"] or is_silent)
-                for one in applications("ACCEPTED")
+                app["id"] == application and app.get("resourceRequests") and (app["diagnostics"] or is_silent)
+                for app in applications("ACCEPTED")
             ),
         )
 

@@ -80,7 +80,9 @@ def test_each_replica_of_an_ha_pair_counts_for_itself(prometheus):
     """One is a scrape behind the other, so at every moment one of them shows the counter."""
     events = range(1, 900, 90)
     pair = zip(restarting(events, 870, 30), restarting(events, 870, 30, offset=30), strict=True)
-    replay = prometheus.replay([labelled(one, replica="a") + labelled(other, replica="b") for one, other in pair], 30)
+    replay = prometheus.replay(
+        [labelled(first, replica="a") + labelled(other, replica="b") for first, other in pair], 30
+    )
     assert replay.value("min_over_time(count(nomad_client_allocs_restart)[14m:30s])") == 1
     assert replay.value(promql(RESTARTS, told(30, replica_label="replica"))) == 10
 

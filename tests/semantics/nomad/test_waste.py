@@ -25,7 +25,9 @@ BOARDS = {
 def column(prometheus, at, seconds, title, letter="A", board="fleet", recorded=False):
     """{job: value}, with the step that Grafana takes for this range."""
     queries = grafana.panel_queries(BOARDS[recorded][f"allocgauge-nomad-{board}"].body)
-    [query] = (one["expr"] for panel, one in queries if (grafana.plain_title(panel), one["refId"]) == (title, letter))
+    [query] = (
+        target["expr"] for panel, target in queries if (grafana.plain_title(panel), target["refId"]) == (title, letter)
+    )
     query = query.replace("$__range", f"{seconds}s").replace("$__interval", f"{max(30, seconds // 1440)}s")
     return {labels.get("exported_job"): value for labels, value in prometheus.query(grafana.interpolate(query), at)}
 
@@ -72,6 +74,8 @@ def test_each_live_allocation_counts_against_its_tasks_peak_in_any_allocation(pr
     before = task(alloc="old", used=300) + run(1, 450)
     after = task(alloc="a") + task(alloc="b", used=50) + task(alloc="a", name="proxy", used=900) + run(2, 10)
     replay = prometheus.replay([before] * 2 + [after] * 3, 30, recording_rules("nomad") if recorded else ())
-    unused, peak_use = (column(prometheus, replay.end, 600, "Most CPU wasted", one, recorded=recorded) for one in "AC")
+    unused, peak_use = (
+        column(prometheus, replay.end, 600, "Most CPU wasted", letter, recorded=recorded) for letter in "AC"
+    )
     assert unused == {"web": 2 * (500 - 300), "report": 500 - 450}
     assert peak_use == approx({"web": 100 * (2 * 300 + 900) / 1500, "report": 90})

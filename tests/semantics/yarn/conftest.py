@@ -19,7 +19,7 @@ def recorded(request):
 @pytest.fixture(scope="session")
 def _replayed(prometheus):
     return cache(
-        lambda names, exporter: Figures.of(prometheus, [yarn_scrape(one, exporter) for one in names], exporter)
+        lambda names, exporter: Figures.of(prometheus, [yarn_scrape(name, exporter) for name in names], exporter)
     )
 
 

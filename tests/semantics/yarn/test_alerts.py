@@ -39,7 +39,7 @@ def test_an_alert_resolves_when_the_work_stops_waiting():
 @pytest.mark.parametrize("exporter", ["builtin", "jmx"])
 @pytest.mark.parametrize("cluster", ["random-03", "random-07", "random-11", "random-23"])
 def test_the_fair_schedulers_waiting_leaves_are_judged_and_their_parents_are_not(prometheus, cluster, exporter):
-    [moment] = (one for one in yarn_recordings.load(cluster) if one.name == "heavy")
+    [moment] = (moment for moment in yarn_recordings.load(cluster) if moment.name == "heavy")
     in_rest = {figure.queue for figure in moment.truth}
     leaves = {queue for queue in in_rest if not any(other.startswith(f"{queue}.") for other in in_rest)}
     figures = Figures.of(prometheus, moment.scrapes(exporter, 3), exporter)
@@ -48,7 +48,7 @@ def test_the_fair_schedulers_waiting_leaves_are_judged_and_their_parents_are_not
     for reading in map(figures.reading, (False, True)):
         assert reading.by("queue.waiting.of_guarantee", "queue").keys() == waiting & leaves
         assert {
-            one for one in waiting if reading.one("queue.waiting.of_guarantee", queue=one) is not None
+            queue for queue in waiting if reading.one("queue.waiting.of_guarantee", queue=queue) is not None
         } == waiting & leaves
 
 

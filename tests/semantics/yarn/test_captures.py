@@ -9,7 +9,7 @@ BUSY, IDLE = "container_1798203083077_0001_01_000001", "container_1798203083077_
 
 
 def naive(name, queue, used, *of):
-    return 100 * gauge(jmx(name), used, queue) / sum(gauge(jmx(name), one, queue) for one in of)
+    return 100 * gauge(jmx(name), used, queue) / sum(gauge(jmx(name), attribute, queue) for attribute in of)
 
 
 def test_a_queue_over_its_guarantee(capture):
@@ -188,5 +188,5 @@ def test_measured_cpu(capture, exporter):
 )
 def test_sound_books_raise_no_doubt(capture, name):
     figures = capture(name)
-    assert [figures.one(f"trust.{one}") for one in ("negative_totals", "phantom_pending", "nodes_gap")] == [0, 0, 0]
+    assert [figures.one(f"trust.{fault}") for fault in ("negative_totals", "phantom_pending", "nodes_gap")] == [0, 0, 0]
     assert figures.one("trust.drifted_queues") == (None if name == "fair" else 0)

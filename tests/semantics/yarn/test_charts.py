@@ -35,8 +35,8 @@ def lines(prometheus, capture, exporter, declared, recorded, top):
     for board, chart in CHARTS:
         drawn = grafana.panel_queries(boards[f"allocgauge-yarn-{board.key}"].body)
         [(title, target)] = (
-            (panel["title"], one)
-            for panel, one in drawn
+            (panel["title"], target)
+            for panel, target in drawn
             if (panel["type"], grafana.plain_title(panel)) == ("timeseries", chart.title)
         )
         [figure] = chart.figures

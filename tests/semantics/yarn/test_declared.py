@@ -6,7 +6,9 @@ from tests.semantics.yarn.kinds import ABSOLUTE, FAIR, LABELS, MEMORY_ONLY, OF_C
 from tests.semantics.yarn.telemetry import WITHHELD, Figures, about, as_old_release, changed, jmx
 from tests.support.packs import configured, pack_named, promql, recording_rules
 
-SIGNALS = [one for one in pack_named("yarn").signals if "rm" in one.formula.dims or "node" not in one.formula.dims]
+SIGNALS = [
+    signal for signal in pack_named("yarn").signals if "rm" in signal.formula.dims or "node" not in signal.formula.dims
+]
 
 
 @pytest.mark.parametrize("name", [name for name, kind in OF_CAPTURE.items() if kind["release"] == "current"])

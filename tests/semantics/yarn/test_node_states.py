@@ -89,7 +89,7 @@ def test_figures_are_withheld_while_both_resourcemanagers_seem_active(prometheus
 def test_the_rules_see_a_failover_without_the_count_of_nodes_too(prometheus):
     after = [serving("rm1", "rm1", 4) + serving("rm2", "rm1", step) for step in range(4)]
     scrapes = [
-        [one for one in scrape if "num_active_n_ms" not in one[0]["__name__"]]
+        [series for series in scrape if "num_active_n_ms" not in series[0]["__name__"]]
         for scrape in BEFORE[:1] * 8 + BEFORE + after
     ]
     figures = Figures.of(prometheus, scrapes, "builtin", names={"missing": ["NumActiveNMs"]}).reading(True)

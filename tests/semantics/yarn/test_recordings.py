@@ -21,7 +21,9 @@ def recordings(names):
 
 def find(verdicts, moment, *figure, recorded):
     [verdict] = [
-        it for it in verdicts if (it.moment.name, it.figure, it.recorded) == (moment, Figure(*figure), recorded)
+        verdict
+        for verdict in verdicts
+        if (verdict.moment.name, verdict.figure, verdict.recorded) == (moment, Figure(*figure), recorded)
     ]
     return verdict
 
@@ -61,9 +63,9 @@ def test_no_recorded_moment_contradicts_its_clusters_kind(prometheus):
     for name, moments in recordings(recorded()).items():
         for moment in moments:
             read = [
-                one
-                for one in moment.scrape("jmx", cluster=f"{name}/{moment.name}")
-                if "_ResourceManager_" in one[0]["__name__"]
+                series
+                for series in moment.scrape("jmx", cluster=f"{name}/{moment.name}")
+                if "_ResourceManager_" in series[0]["__name__"]
             ]
             by_kind[tuple(kind_of(moments).items())] += read
     for kind, scrape in by_kind.items():

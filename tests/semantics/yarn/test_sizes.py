@@ -36,7 +36,7 @@ def test_one_queues_share_of_one_resource(exporter, kind):
 def test_it_reads_only_that_queue_and_root(kind):
     def others(keys):
         selectors = re.findall(r"queue_metrics\w+\{[^}]*\}", query("memory", "builtin", keys))
-        return [one for one in selectors if not re.search(r'queue="root(\.a)?"', one)]
+        return [selector for selector in selectors if not re.search(r'queue="root(\.a)?"', selector)]
 
     assert others({})
     assert others(KINDS[kind]) == []
@@ -46,8 +46,8 @@ def test_every_panel_of_the_default_pack_is_within_victoriametrics_limit():
     boards = documents(Kind.GRAFANA_DASHBOARD).values()
     sizes = {
         (panel["title"], target["refId"]): len(target["expr"])
-        for one in boards
-        for panel, target in grafana.panel_queries(one.body)
+        for board in boards
+        for panel, target in grafana.panel_queries(board.body)
     }
     assert len(sizes) > 80
     assert {panel: size for panel, size in sizes.items() if size > 16 * 1024} == {}
@@ -57,7 +57,7 @@ def test_a_table_too_long_to_filter_each_selector_still_shows_the_chosen_queue_a
     config = configured(yarn={"prometheus": {"exporter": exporter}})
     board = documents(Kind.GRAFANA_DASHBOARD, config)["allocgauge-yarn-queue"].body
     played = prometheus.replay([yarn_scrape("nested", exporter)])
-    columns = [one["expr"] for _, one in grafana.panel_queries(board) if "chosen_queue" in one["expr"]]
+    columns = [target["expr"] for _, target in grafana.panel_queries(board) if "chosen_queue" in target["expr"]]
     narrowed = 0
     for column in columns:
         rows = played.query(grafana.interpolate(column))

@@ -119,8 +119,8 @@ def test_a_frozen_page_is_left_out_at_every_point_whatever_the_scrape_interval(
         return [(labels | {"instance": instance}, value) for labels, value in (*series, heartbeats)]
 
     read = ("queue_metrics", "cluster_metrics")
-    page = [one for one in page if one[0]["__name__"].startswith(read)]
-    stale = [one for one in yarn_scrape("reserved") if one[0]["__name__"].startswith(read)]
+    page = [series for series in page if series[0]["__name__"].startswith(read)]
+    stale = [series for series in yarn_scrape("reserved") if series[0]["__name__"].startswith(read)]
     times = range(0, 361, scraped_every)
     played = prometheus.replay(
         [serving("rm1", stale, 7) + serving("rm2", page, at // 10) for at in times], scraped_every

@@ -38,7 +38,7 @@ def monitor_states(account, monitor, now, before):
     values = account.monitor(query, at)
     if delay := options.get("new_group_delay"):
         # A group is new unless it was seen in the last 24 hours. [monitors/configuration, "New group delay"]
-        values = [one for one in values if account.has_reported(query, one[0], at - GROUP_RETENTION, at - delay)]
+        values = [group for group in values if account.has_reported(query, group[0], at - GROUP_RETENTION, at - delay)]
     crosses, limits = COMPARE[MONITOR.fullmatch(query)[5]], options["thresholds"]
 
     def state(value, was):
