@@ -20,8 +20,9 @@ share_builds()
 gc.set_threshold(100_000, 20, 100)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def prometheus(tmp_path_factory):
+    """A server starts in 50 ms, and every series that it has ever stored slows its queries."""
     with serve(tmp_path_factory.mktemp("prometheus")) as server:
         yield server
 

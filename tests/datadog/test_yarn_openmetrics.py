@@ -114,9 +114,9 @@ def why_withheld(name, moment, asked):
 def verdicts():
     """[(recording, its moment, figure, ours, REST's)], for all that REST settles."""
     queries = {signal: datadog(signal, OPENMETRICS, dims) for signal, dims in SIGNALS.items()}
-    found = []
+    found, left_out = [], unusual()
     for name, moment in recorded().items():
-        if name in unusual():
+        if name in left_out:
             continue
         account = openmetrics(name, seconds=0)
         ours = {

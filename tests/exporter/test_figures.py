@@ -37,13 +37,17 @@ def test_there_is_no_rule_to_load():
     assert recording_rules("yarn", CONFIG) == []
 
 
+@cache
+def datadog_query(signal_id):
+    pack, signal = find_signal(signal_id)
+    queries = DatadogQueries(pack, REST)
+    return queries.query(signal, [*SIGNALS[signal_id], *queries.variant(signal).needs]).inline
+
+
 def on_datadog(moment):
     account, ours = exported_to_datadog(moment.exported), {}
-    for signal_id, dims in SIGNALS.items():
-        pack, signal = find_signal(signal_id)
-        queries = DatadogQueries(pack, REST)
-        query = queries.query(signal, [*dims, *queries.variant(signal).needs]).inline
-        for tags, value in account.query(query):
+    for signal_id in SIGNALS:
+        for tags, value in account.query(datadog_query(signal_id)):
             figure = figure_of(signal_id, tags | {"partition": tags.get("partition", "").removeprefix("_default")})
             ours[figure] = max(value, ours.get(figure, value))  # ApplicationMasters have a figure for each resource
     return ours

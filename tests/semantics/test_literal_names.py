@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from allocgauge.backends.prometheus.promql.layout import laid_out
 from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.expr import Match, equal
+from tests.semantics.yarn.kinds import MEMORY_ONLY
 from tests.support.grafana import interpolate
 from tests.support.packs import DEFAULTS, configured, find_signal, promql
 from tests.support.scrapes import yarn_scrape
@@ -54,10 +55,12 @@ def test_a_queue_stays_literal(prometheus, exporter, name):
     series = [
         ({key: renamed.get(value, value) for key, value in labels.items()}, amount)
         for labels, amount in yarn_scrape("memory-only", exporter)
+        if labels["instance"] == "rm1"
     ]
     replay = prometheus.replay([series])
     pack, signal = find_signal("yarn.queue.memory.of_guarantee")
-    queries = PrometheusQueries(pack, configured(yarn={"prometheus": {"exporter": exporter}}))
+    # A declared kind makes the query short.
+    queries = PrometheusQueries(pack, configured(yarn={"prometheus": {"exporter": exporter, "kind": MEMORY_ONLY}}))
 
     def queues(match):
         return set(replay.by(queries.query(signal, ["queue"], [match]), "queue"))

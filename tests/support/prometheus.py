@@ -140,11 +140,27 @@ def serve(folder, config=None, binary=None):
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     binary = binary or os.environ.get("ALLOCGAUGE_TEST_SERVER") or tool("prometheus")
-    address = f"127.0.0.1:{free_port()}"
     victoria = "victoria" in Path(binary).name
     (folder / "prometheus.yml").write_text(yaml.safe_dump(config or {}))
+    log = folder / "server.log"
+    for _ in range(3):  # another program can take the port before the server does
+        address = f"127.0.0.1:{free_port()}"
+        with running([binary, *_flags(victoria, address, folder)], log, env=os.environ | FOR_GO) as process:
+            server = Server(f"http://{address}", victoria, process.pid)
+            if _starts(server, process):
+                yield server
+                return
+    raise AssertionError(f"{binary} does not start:\n{log.read_text()}")
+
+
+def _starts(server, process):
+    wait_for(f"answer from {server.url}", lambda: process.poll() is not None or server.ready(), every=0.01)
+    return process.poll() is None
+
+
+def _flags(victoria, address, folder):
     if victoria:
-        flags = [
+        return [
             f"-httpListenAddr={address}",
             f"-storageDataPath={folder}/data",
             "-retentionPeriod=100y",
@@ -152,20 +168,15 @@ def serve(folder, config=None, binary=None):
             "-search.latencyOffset=0s",
             "-search.maxQueryLen=1000000",
         ]
-    else:
-        flags = [
-            f"--web.listen-address={address}",
-            f"--web.external-url=http://{address}",
-            f"--config.file={folder}/prometheus.yml",
-            f"--storage.tsdb.path={folder}/data",
-            "--web.enable-remote-write-receiver",
-            "--web.enable-admin-api",
-            # One head block for all time: nothing is compacted, and no replay is too old to store.
-            "--storage.tsdb.min-block-duration=30y",
-            "--storage.tsdb.max-block-duration=30y",
-            "--storage.tsdb.retention.time=90y",
-        ]
-    with running([binary, *flags], folder / "server.log", env=os.environ | FOR_GO) as process:
-        server = Server(f"http://{address}", victoria, process.pid)
-        wait_for(f"answer from {binary}", server.ready)
-        yield server
+    return [
+        f"--web.listen-address={address}",
+        f"--web.external-url=http://{address}",
+        f"--config.file={folder}/prometheus.yml",
+        f"--storage.tsdb.path={folder}/data",
+        "--web.enable-remote-write-receiver",
+        "--web.enable-admin-api",
+        # One head block for all time: nothing is compacted, and no replay is too old to store.
+        "--storage.tsdb.min-block-duration=30y",
+        "--storage.tsdb.max-block-duration=30y",
+        "--storage.tsdb.retention.time=90y",
+    ]

@@ -51,13 +51,13 @@ class World:
 
     def run(self, owner="prod", folder="Capacity", folder_uid=None, origin=Origin.CONFIG, **policy):
         server, account = grafana.connect(self.grafana.url, None), DatadogClient()
-        place = grafana.Folder(server, owner, folder, folder_uid)
+        place = grafana.GrafanaFolder(server, owner, folder, folder_uid)
         installation = Installation(owner, origin)
         stores = [
             place,
-            grafana.Dashboards(server, installation, self.grafana_boards, place.uid),
-            datadog.Dashboards(account, installation, self.datadog_boards),
-            datadog.Monitors(account, installation, self.monitors),
+            grafana.GrafanaDashboards(server, installation, self.grafana_boards, place.uid),
+            datadog.DatadogDashboards(account, installation, self.datadog_boards),
+            datadog.DatadogMonitors(account, installation, self.monitors),
         ]
         return SyncRun(stores, Policy(owner, **policy))
 

@@ -16,7 +16,7 @@ def recorded(request):
     return request.param
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def _replayed(prometheus):
     return cache(
         lambda names, exporter: Figures.of(prometheus, [yarn_scrape(name, exporter) for name in names], exporter)

@@ -15,6 +15,12 @@ from tests.support.packs import DEFAULTS, PACKS, alert_instances, changed, find_
 
 
 def datadog(signal_id, config=DEFAULTS, by=(), **where):
+    return _datadog(config, signal_id, tuple(by), tuple(where.items()))
+
+
+@once_for_each_config
+def _datadog(config, signal_id, by, filters):
+    where = dict(filters)
     pack, signal = find_signal(signal_id)
     assert {*by, *where} <= signal.formula.dims, f"{signal_id} has only {sorted(signal.formula.dims)}"
     return DatadogQueries(pack, config).query(signal, by, equal(**where)).inline
