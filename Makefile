@@ -7,10 +7,11 @@ RUNTIME := .venv/.runtime-installed
 DEV := .venv/.dev-installed
 NODE_MODULES := preview/node_modules/.package-lock.json
 PYTEST := $(VENV)/pytest
-IN_PARALLEL := -n auto --maxprocesses 4
+# With worksteal, neighbouring tests run in one process, and so share their builds and their Prometheus.
+IN_PARALLEL := -n auto --maxprocesses 4 --dist worksteal
 WITH_NOMAD := ALLOCGAUGE_TEST_NOMAD="$$(scripts/install-tool nomad=$(NOMAD))/nomad"
 
-.PHONY: generate demo test check golden bench compat test-tools prometheus
+.PHONY: generate demo test test-quick test-matrices check golden bench compat test-tools prometheus
 .PHONY: lab lab-short lab-nomad lab-yarn lab-datadog lab-autoscaler record-nomad record-yarn record-datadog
 .PHONY: record-timelines record-yarn-waiting preview test-drawn
 
@@ -21,7 +22,13 @@ demo: prometheus
 	$(VENV)/python -m scripts.demo demo-report.html
 
 test: prometheus
-	$(PYTEST) $(IN_PARALLEL)
+	$(PYTEST) $(IN_PARALLEL) -m 'not matrix'
+
+test-matrices: prometheus
+	$(PYTEST) $(IN_PARALLEL) -m matrix
+
+test-quick: prometheus
+	$(PYTEST) $(IN_PARALLEL) -m 'not matrix' @tests/quick.txt
 
 check: $(DEV)
 	$(VENV)/ruff check

@@ -9,6 +9,7 @@ from allocgauge.lint import reference as lint_reference
 from allocgauge.output import Folder
 from allocgauge.plugins import installed_packs
 from scripts import datadog_coverage, references
+from scripts.built_in import hide_other_packs
 from scripts.config_schema import config_schema
 
 ROOT = Path(__file__).parents[1]
@@ -33,6 +34,7 @@ def reference_documents():
 
 
 if __name__ == "__main__":
+    hide_other_packs()
     default_pack().write()
     for document in reference_documents():
         (ROOT / document.path).write_text(document.text(), encoding="utf-8")

@@ -1,5 +1,6 @@
 import gc
 import os
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import pytest
@@ -23,6 +24,13 @@ gc.set_threshold(100_000, 20, 100)
 @pytest.fixture(scope="module")
 def prometheus(tmp_path_factory):
     """A server starts in 50 ms, and every series that it has ever stored slows its queries."""
+    with serve(tmp_path_factory.mktemp("prometheus")) as server:
+        yield server
+
+
+@pytest.fixture
+def empty_prometheus(tmp_path_factory):
+    """A server for one test alone."""
     with serve(tmp_path_factory.mktemp("prometheus")) as server:
         yield server
 
@@ -62,6 +70,27 @@ def no_real_credentials(monkeypatch):
         monkeypatch.delenv(name, raising=False)
     # A test that forgets to name its own Datadog must not fall back to the real one.
     monkeypatch.setenv("DD_HOST", "http://127.0.0.1:1")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "matrix: a case that `make test` leaves to `make test-matrices`")
+    config.addinivalue_line("markers", "matrix_except(*ids): marks each case as `matrix` unless a glob matches its id")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m deselects
+def pytest_collection_modifyitems(config, items):
+    globs, matched = set(), set()
+    for item in items:
+        if marker := item.get_closest_marker("matrix_except"):
+            test = item.nodeid.partition("[")[0]
+            globs |= {(test, glob) for glob in marker.args}
+            matching = {(test, glob) for glob in marker.args if fnmatchcase(item.callspec.id, glob)}
+            matched |= matching
+            if not matching:
+                item.add_marker("matrix")
+    # Without this check, renaming a case would silently take it out of `make test`.
+    if globs - matched and not config.getoption("lf", False) and not any("[" in argument for argument in config.args):
+        raise pytest.UsageError(f"matrix_except matches no case: {sorted(globs - matched)}")
 
 
 def pytest_sessionfinish(session):

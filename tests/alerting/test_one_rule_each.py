@@ -114,6 +114,7 @@ def run_of(job):
 
 
 @pytest.mark.parametrize("alert", ["NomadCpuOverReservation", "NomadMemoryNearLimit"])
+@pytest.mark.matrix_except("NomadCpuOverReservation")
 def test_nomad_in_prometheus(prometheus, alert):
     keys = {"nomad": {"prometheus": {"cluster_label": "cluster"}}, "yarn": {"enabled": False}}
     scrape = []

@@ -20,6 +20,7 @@ def configs():
 
 
 @pytest.mark.parametrize("text", list(configs()))
+@pytest.mark.matrix_except("docs/configuration.md-*", "docs/lint.md-*", "docs/upgrading.md-*")
 def test_a_documented_config_generates(cli, tmp_path, text):
     if patch := re.search(r"patch: ([\w.]+)", text):
         (tmp_path / patch[1]).write_text("{}")

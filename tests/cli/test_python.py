@@ -34,7 +34,7 @@ def test_the_documents_are_what_generate_writes(cli):
     } == written
 
 
-def test_faults_raise_and_doubts_warn():
+def test_errors_raise_and_likely_mistakes_warn():
     with pytest.raises(allocgauge.AllocgaugeError, match="top: expected"):
         allocgauge.parse_config({"top": "many"})
     config = allocgauge.parse_config({"top": 5})

@@ -1,13 +1,11 @@
 """A write that fails leaves the file as it was, and its error names the file."""
 
-import os
 import resource
 import subprocess
-import sys
 
 import pytest
 
-from tests.support.processes import ROOT
+from tests.support.processes import ALLOCGAUGE, command_environment
 from tests.support.scrapes import nomad_scrape
 
 
@@ -17,9 +15,9 @@ def with_a_full_disk(tmp_path):
 
     def run(*arguments):
         done = subprocess.run(
-            [sys.executable, "-B", "-m", "allocgauge", *map(str, arguments)],
+            [*ALLOCGAUGE, *map(str, arguments)],
             cwd=tmp_path,
-            env=os.environ | {"PYTHONPATH": str(ROOT / "generator")},
+            env=command_environment(),
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
             capture_output=True,
             text=True,

@@ -78,6 +78,7 @@ def test_a_given_guarantee_brings_back_a_withheld_figure():
 
 
 @pytest.mark.parametrize("name", WITH_PROM)
+@pytest.mark.matrix_except("absolute", "fair", "labels", "negative-hidden")
 def test_each_exact_signal_agrees_with_prometheus(prometheus, name):
     account, replay = openmetrics(name), prometheus.replay([yarn_scrape(name)] * 2)
     for signal in EXACT:

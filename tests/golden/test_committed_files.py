@@ -2,12 +2,11 @@
 
 import os
 import subprocess
-import sys
 
 import pytest
 
 from scripts.golden import ROOT, default_pack, reference_documents
-from tests.support.processes import tool
+from tests.support.processes import ALLOCGAUGE, command_environment, tool
 
 
 def test_the_committed_pack_is_the_default_output():
@@ -20,9 +19,10 @@ def test_the_committed_reference_is_current(document):
 
 
 @pytest.mark.parametrize("seed", ["1", "2"])
+@pytest.mark.matrix_except("1")
 def test_the_output_does_not_depend_on_hash_order(seed):
-    environment = os.environ | {"PYTHONHASHSEED": seed, "PYTHONPATH": str(ROOT / "generator")}
-    command = [sys.executable, "-m", "allocgauge", "generate", "--check", "-c", os.devnull, "-o", ROOT]
+    environment = command_environment(PYTHONHASHSEED=seed)
+    command = [*ALLOCGAUGE, "generate", "--check", "-c", os.devnull, "-o", ROOT]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[:2000] + done.stderr
 

@@ -12,9 +12,9 @@ from tests.incidents.telemetry import DOGSTATSD, OPENMETRICS, REST, STOCK_CHECK
 from tests.support.datadog import START, Account
 from tests.support.datadog.monitors import grouping, message, notifications
 from tests.support.datadog.pack import monitors
-from tests.support.packs import PACKS, configured
+from tests.support.packs import configured, pack_named
 
-PACK_OF = dict(zip((DOGSTATSD, STOCK_CHECK, OPENMETRICS, REST), (*PACKS, PACKS[1], PACKS[1]), strict=True))
+PACK_OF = {DOGSTATSD: pack_named("nomad"), **dict.fromkeys((STOCK_CHECK, OPENMETRICS, REST), pack_named("yarn"))}
 CASES = [
     pytest.param(incident, source, id=f"{incident.monitor}-{source}")
     for incident in INCIDENTS
@@ -55,11 +55,11 @@ def watch(account, incident, source, by_env, until):
 
 
 def assert_pages_once(told, incident, source, **agent_tags):
-    spelt = DatadogQueries(PACK_OF[source], config_for(source)).source.tags
+    tags_by_dimension = DatadogQueries(PACK_OF[source], config_for(source)).source.tags
 
     def is_there(tags):
         for dim, value in incident.place.items():
-            tag = spelt[dim]
+            tag = tags_by_dimension[dim]
             wanted = tag.matches(value) if tag.matches else {tag.keys[0]: value.replace("(default)", "_default")}
             if not any(tags.get(key, "") == own for key, own in wanted.items()):
                 return False

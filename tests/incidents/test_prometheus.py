@@ -27,6 +27,7 @@ def cases():
 
 
 @pytest.mark.parametrize(("incident", "interval", "told"), list(cases()))
+@pytest.mark.matrix_except("Nomad*-15s-config 30s*", "Yarn*-60s-*")
 def test_the_incident_pages_once_and_its_near_miss_does_not(incident, interval, told):
     [pack] = (pack for pack in PACKS if incident.alert.startswith(pack.name.title()))
     config = configured(

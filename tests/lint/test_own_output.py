@@ -22,6 +22,7 @@ autoscale:
 
 
 @pytest.mark.parametrize("name", CONFIGS)
+@pytest.mark.matrix_except("jmx-lowercase, recorded")
 def test_generated_files_are_clean(name, cli, tmp_path):
     assert cli("generate", config=CONFIGS[name]).code == 0
     outcome = cli("lint", "--format", "json")

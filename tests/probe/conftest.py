@@ -5,14 +5,12 @@ from allocgauge.backends.prometheus.doctor.findings import Setup
 from allocgauge.backends.prometheus.queries import PrometheusQueries
 from tests.support.fake_datadog import FakeDatadog
 from tests.support.packs import configured, find_signal, pack_named
-from tests.support.prometheus import serve
 
 
 @pytest.fixture
-def prometheus(tmp_path_factory):
+def prometheus(empty_prometheus):
     """A server for each test, because `init` and `doctor` ask about every metric name that it has ever stored."""
-    with serve(tmp_path_factory.mktemp("prometheus")) as server:
-        yield server
+    return empty_prometheus
 
 
 @pytest.fixture

@@ -34,6 +34,7 @@ def assert_right(found, signal, queues):
 
 
 @pytest.mark.parametrize("name", COLLECTORS)
+@pytest.mark.matrix_except("opentelemetry")
 def test_nomad(name, cli, on, figures):
     options = on(arriving(NOMAD, name))
     assert cli("init", *options).code == 0
@@ -43,6 +44,7 @@ def test_nomad(name, cli, on, figures):
 
 
 @pytest.mark.parametrize("name", [*COLLECTORS, "emr", "jmx-snake"])
+@pytest.mark.matrix_except("telegraf-1-to-2", "emr")
 def test_yarn(name, cli, on, figures):
     options = on(arriving(YARN, name))
     assert cli("init", *options).code == 0

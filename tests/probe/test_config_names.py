@@ -78,6 +78,7 @@ def test_nomad_names_that_match_nothing_now_are_notes(cli, on, ask, backend):
 
 
 @pytest.mark.parametrize("source", ["builtin", "jmx", "openmetrics", "stock"])
+@pytest.mark.matrix_except("jmx", "stock")
 def test_queues_and_partitions(cli, on, ask, source):
     if source in ("builtin", "jmx"):
         config = f"{YARN}yarn: {{prometheus: {{exporter: {source}}}}}"

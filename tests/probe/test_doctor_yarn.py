@@ -126,6 +126,7 @@ def test_of_two_clusters_only_the_one_that_differs_is_named(on, found):
 
 
 @pytest.mark.parametrize("capture", ["absolute", "memory-only", "fair", "phantom-pending"])
+@pytest.mark.matrix_except("absolute")
 def test_doctor_explains_each_figure_that_a_declared_kind_lacks(cli, on, capture):
     config = json.dumps(
         {"nomad": {"enabled": False}, "yarn": {"prometheus": {"exporter": "jmx", "kind": OF_CAPTURE[capture]}}}

@@ -71,12 +71,15 @@ def expressions(config):
 
 @pytest.mark.parametrize("recorded", [False, True], ids=["inline", "recorded"])
 @pytest.mark.parametrize(("pack", "spelling"), CASES)
-def test_every_expression_runs_and_sees_only_what_the_selector_allows(prometheus, pack, spelling, recorded):
+@pytest.mark.matrix_except(
+    "nomad-exported_job-inline", "nomad-job-recorded", "yarn-builtin-inline", "yarn-jmx-recorded"
+)
+def test_every_expression_runs_and_sees_only_what_the_selector_allows(empty_prometheus, pack, spelling, recorded):
     config = config_for(pack, spelling, recorded)
     ours = telemetry(pack, spelling, env="prod")
     decoy = [(labels, value * 7 + 1) for labels, value in telemetry(pack, spelling, env="test")]
     rules = recording_rules(pack, config) if recorded else ()
-    alone, with_decoy = (prometheus.replay([series] * 3, 30, rules) for series in (ours, ours + decoy))
+    alone, with_decoy = (empty_prometheus.replay([series] * 3, 30, rules) for series in (ours, ours + decoy))
 
     def result(replay, expr):
         return {tuple(sorted(labels.items())): value for labels, value in replay.query(expr)}

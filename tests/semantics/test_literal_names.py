@@ -92,7 +92,7 @@ def test_no_name_can_leave_a_datadog_filter(cli):
 @given(name=names)
 @example(name='a\n# b" or vector(1)')
 @example(name="\ufffd0")
-def test_a_name_stays_as_it_is_spelt_when_its_query_is_laid_out(prometheus, name):
+def test_a_name_is_unchanged_when_its_query_is_laid_out(prometheus, name):
     query = promql(CPU, job=name)
     text = laid_out(query)
     assert set(re.findall(STRING, text)) == set(re.findall(STRING, query))

@@ -7,7 +7,7 @@ import pytest
 from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.expr import Match
 from benchmarks import fleet, nomad_fleet, yarn_fleet
-from tests.support.packs import PACKS, configured, recording_rules
+from tests.support.packs import PACKS, configured, pack_named, recording_rules
 from tests.support.scrapes import yarn_scrape
 
 QUERIES_PER_SIGNAL = 3
@@ -55,11 +55,12 @@ def numbers(replay, query):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("pack", PACKS, ids=lambda pack: pack.name)
-def test_recorded_and_inline_forms_agree(prometheus, pack, seed):
+@pytest.mark.matrix_except("*-0")
+def test_recorded_and_inline_forms_agree(empty_prometheus, pack, seed):
     random = Random(seed)
     settings, scrapes = {"nomad": nomad, "yarn": yarn}[pack.name](random)
     config = configured(**{pack.name: {"prometheus": {"cluster_label": "site", **settings}}})
-    replay = prometheus.replay(scrapes, fleet.INTERVAL, recording_rules(pack.name, config))
+    replay = empty_prometheus.replay(scrapes, fleet.INTERVAL, recording_rules(pack.name, config))
     inline, recorded = (PrometheusQueries(pack, config, recorded) for recorded in (False, True))
 
     compared = 0
@@ -67,9 +68,9 @@ def test_recorded_and_inline_forms_agree(prometheus, pack, seed):
         if inline.query(signal) == recorded.query(signal):
             continue
         dims = sorted(signal.formula.dims)
-        spelt = inline.dialect.labels(dims)
+        label_of = inline.dialect.labels(dims)
         members = [
-            {dim: dict(labels).get(spelt[dim], "") for dim in dims}
+            {dim: dict(labels).get(label_of[dim], "") for dim in dims}
             for labels in sorted(numbers(replay, inline.query(signal, dims)))
         ]
         for _ in range(QUERIES_PER_SIGNAL if members else 0):
@@ -81,11 +82,11 @@ def test_recorded_and_inline_forms_agree(prometheus, pack, seed):
     assert compared >= 5
 
 
-def test_one_run_of_a_job_is_found_although_the_records_fold_it(prometheus):
-    pack, config = PACKS[0], configured()
+def test_one_run_of_a_job_is_found_although_the_records_fold_it(empty_prometheus):
+    pack, config = pack_named("nomad"), configured()
     scrape = fleet.scrape_of(nomad_fleet.generate(400), 0)
     run = next(labels["exported_job"] for labels, _ in scrape if "dispatch_id" in labels)
-    replay = prometheus.replay([scrape], fleet.INTERVAL, recording_rules("nomad"))
+    replay = empty_prometheus.replay([scrape], fleet.INTERVAL, recording_rules("nomad"))
     queries = (PrometheusQueries(pack, config, recorded) for recorded in (False, True))
     inline, recorded = (replay.value(form.query(pack.signals[0], (), [Match("job", (run,))])) for form in queries)
     assert inline is not None

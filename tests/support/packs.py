@@ -8,7 +8,7 @@ from allocgauge.backends.prometheus import rules as prometheus_rules
 from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.build import build
 from allocgauge.expr import equal
-from tests.support.caching import once_for_each_config
+from tests.support.caching import config_key, once_for_each_config
 
 
 def configured(**settings):
@@ -31,15 +31,19 @@ def pack_named(name):
 
 
 def promql(signal_id, config=DEFAULTS, by=(), recorded=False, **where):
-    return _promql(config, signal_id, tuple(by), recorded, tuple(where.items()))
-
-
-@once_for_each_config
-def _promql(config, signal_id, by, recorded, filters):
-    where = dict(filters)
     pack, signal = find_signal(signal_id)
     assert {*by, *where} <= signal.formula.dims, f"{signal_id} has only {sorted(signal.formula.dims)}"
-    return PrometheusQueries(pack, config, recorded).query(signal, by, equal(**where))
+    return _queries(pack, config, recorded).query(signal, by, equal(**where))
+
+
+_shared_queries = {}
+
+
+def _queries(pack, config, recorded):
+    """A dialect remembers the parts that it has compiled, and most signals share them."""
+    if (key := (pack.name, config_key(config), recorded)) not in _shared_queries:
+        _shared_queries[key] = PrometheusQueries(pack, config, recorded)
+    return _shared_queries[key]
 
 
 def rules_in(document):

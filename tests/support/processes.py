@@ -5,14 +5,21 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests/fixtures"
+# The command in a process of its own. `command_environment` lets it import this checkout.
+ALLOCGAUGE = [sys.executable, "-B", "-m", "scripts.built_in"]
 # Go's programs take less CPU if they collect their garbage less often.
 FOR_GO = {"GOGC": "400"}
+
+
+def command_environment(**variables):
+    return os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (ROOT / "generator", ROOT))), **variables}
 
 
 def tool(name):

@@ -8,7 +8,9 @@ import os
 from collections import defaultdict
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from urllib.parse import quote_plus
 
 import urllib3
 import yaml
@@ -19,6 +21,8 @@ from tests.support.processes import FOR_GO, free_port, running, tool, wait_for
 # A full hour, so that subquery steps fall on scrapes. Not midnight, when VictoriaMetrics looks in the old day's index.
 FIRST_REPLAY = 1_600_045_200
 REPLAY_SPACING = 2 * 86400  # further apart than any window that a query reads
+_FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+_quoted = lru_cache(maxsize=2000)(quote_plus)  # the same long rules are sent after every scrape
 
 
 class Server:
@@ -36,7 +40,8 @@ class Server:
             return False
 
     def api(self, path, **fields):
-        reply = self._http.request("POST", f"{self.url}/api/v1/{path}", fields=fields, encode_multipart=False).json()
+        form = "&".join(f"{name}={_quoted(str(value))}" for name, value in fields.items())
+        reply = self._http.request("POST", f"{self.url}/api/v1/{path}", body=form, headers=_FORM).json()
         assert reply["status"] == "success", f"{reply.get('error')}\n{fields}"
         return reply["data"]
 

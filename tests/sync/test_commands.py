@@ -1,11 +1,9 @@
 """plan and push as users run them, with the real packs."""
 
 import json
-import os
 import signal
 import ssl
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -15,7 +13,7 @@ from tests.support.fake_datadog import API_KEY, APP_KEY
 from tests.support.fake_grafana import TOKEN
 from tests.support.fake_http import FakeServer, Reply
 from tests.support.forms import ONE_PACK, generate, under
-from tests.support.processes import ROOT, free_port
+from tests.support.processes import ALLOCGAUGE, command_environment, free_port
 from tests.sync.world import world as running_world
 
 PAGE = b"<!DOCTYPE html><title>Sign in</title>"
@@ -101,8 +99,8 @@ def test_a_push_killed_while_a_create_is_in_flight_is_finished_by_the_next(cli, 
         return reply
 
     world.datadog.intercept = kill
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "generator")}
-    with subprocess.Popen([sys.executable, "-m", "allocgauge", "push", *both], env=environment) as process:
+    environment = command_environment()
+    with subprocess.Popen([*ALLOCGAUGE, "push", *both], env=environment) as process:
         assert process.wait(120) == -signal.SIGKILL
     world.intercept(lambda request, answer: answer())
     assert cli("push", *both).code == 0

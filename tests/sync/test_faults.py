@@ -53,6 +53,7 @@ def each_request(world):
 
 
 @pytest.mark.parametrize("fault", PASSING)
+@pytest.mark.matrix_except("429", "done, then a hang-up")
 def test_a_push_rides_out_a_passing_fault(world, fault):
     for number in each_request(world):
         failing_at(world, number.__eq__, PASSING[fault])
@@ -60,6 +61,7 @@ def test_a_push_rides_out_a_passing_fault(world, fault):
 
 
 @pytest.mark.parametrize("fault", FATAL)
+@pytest.mark.matrix_except("done, then other JSON")
 def test_a_push_that_a_fault_stops_is_finished_by_the_next(world, fault):
     for number in each_request(world):
         failing_at(world, number.__eq__, FATAL[fault])

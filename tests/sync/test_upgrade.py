@@ -48,6 +48,7 @@ def markers(world):
 
 
 @pytest.mark.parametrize("name", [name for name in SAMPLES if not name.endswith(("turned-off", "folder"))])
+@pytest.mark.matrix_except("0.1.0-defaults", "0.2.0-teams")
 def test_every_path_is_still_generated_and_every_resource_is_updated_in_place(cli, world, name):
     sample, both = SAMPLES[name], ("--datadog", "--grafana", world.grafana.url, "--prune")
     install(world, name)

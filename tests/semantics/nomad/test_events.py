@@ -93,14 +93,14 @@ def crash_loop(minutes, lasts_from=None, **labels):
     while starts[-1] < minutes * 60:
         starts.append(starts[-1] + 40 + wait)
         wait = min(2 * wait, 3600)
-    mended = next((start for start in starts if lasts_from is not None and start >= lasts_from * 60), None)
+    recovery = next((start for start in starts if lasts_from is not None and start >= lasts_from * 60), None)
 
     def scrape(at):
         series = node()
-        for start in (start for start in starts if start <= at and start <= (mended or start)):
+        for start in (start for start in starts if start <= at and start <= (recovery or start)):
             counts = {"restart": counter([start + 2, start + 20], at), "failed": 2 * counter([start + 40], at)}
-            if start == mended or at < start + 40 + LIFETIME:
-                shown = {name: value for name, value in counts.items() if value and start != mended}
+            if start == recovery or at < start + 40 + LIFETIME:
+                shown = {name: value for name, value in counts.items() if value and start != recovery}
                 series += task(alloc=f"a{start}", labels=labels, **shown)
         return series
 

@@ -39,8 +39,8 @@ class Figures:
         return self.replay.value(promql(f"yarn.{signal}", self.config, (), self.recorded, **where), at)
 
     def by(self, signal, *dims, **where):
-        spelt = {"node": "instance", "cluster": self.config.yarn.prometheus.cluster_label}
-        labels = [spelt.get(dim, dim) for dim in dims]
+        label_of = {"node": "instance", "cluster": self.config.yarn.prometheus.cluster_label}
+        labels = [label_of.get(dim, dim) for dim in dims]
         return self.replay.by(promql(f"yarn.{signal}", self.config, dims, self.recorded, **where), *labels)
 
     def both(self, signal, **where):

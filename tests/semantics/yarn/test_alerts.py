@@ -38,6 +38,7 @@ def test_an_alert_resolves_when_the_work_stops_waiting():
 
 @pytest.mark.parametrize("exporter", ["builtin", "jmx"])
 @pytest.mark.parametrize("cluster", ["random-03", "random-07", "random-11", "random-23"])
+@pytest.mark.matrix_except("random-03-builtin", "random-07-jmx")
 def test_the_fair_schedulers_waiting_leaves_are_judged_and_their_parents_are_not(prometheus, cluster, exporter):
     [moment] = (moment for moment in yarn_recordings.load(cluster) if moment.name == "heavy")
     in_rest = {figure.queue for figure in moment.truth}

@@ -69,6 +69,7 @@ FORMS = {"undeclared": (False, False), "declared": (True, False), "recorded": (T
         ("containers", "jmx"),
     ],
 )
+@pytest.mark.matrix_except("labels-builtin-*", "fair-jmx-undeclared", "containers-jmx-declared")
 def test_with_room_for_all_every_figure_has_its_line(prometheus, capture, exporter, form):
     found = list(lines(prometheus, capture, exporter, *FORMS[form], top=100))
     assert any(own for *_, own in found)
@@ -80,6 +81,7 @@ def test_with_room_for_all_every_figure_has_its_line(prometheus, capture, export
 @pytest.mark.parametrize(
     ("capture", "exporter", "top"), [("nested", "jmx", 2), ("reserved", "builtin", 2), ("absolute", "builtin", 1)]
 )
+@pytest.mark.matrix_except("nested-*")
 def test_the_lines_are_those_with_the_highest_figures(prometheus, capture, exporter, top, form):
     cut_down = set()
     for signal, ranks, drawn, own in lines(prometheus, capture, exporter, *FORMS[form], top=top):

@@ -43,6 +43,7 @@ def replayed(prometheus):
         ("fair", "jmx", False, True),
     ],
 )
+@pytest.mark.matrix_except("*-relative-jmx-*", "*-absolute-builtin-*", "*-labelled-builtin-*", "*-fair-*")
 def test_only_the_dominant_share_is_withheld(replayed, recorded, cluster, exporter, declared, gpu_gauges):
     figures = replayed(cluster, exporter, declared, gpu_gauges).reading(recorded)
     ml = {"queue": "root.ml", "partition": "gpu" if cluster == "labelled" else ""}

@@ -30,8 +30,9 @@ def find(verdicts, moment, *figure, recorded):
 
 # jmx-lowercase differs from jmx only in its names, so each replay takes one of the two.
 @pytest.mark.parametrize("exporter", ["builtin", "jmx"])
-def test_no_figure_of_a_random_cluster_is_wrong(prometheus, exporter):
-    verdicts = replay(prometheus, recordings(RANDOM), exporter)
+@pytest.mark.matrix_except("builtin")
+def test_no_figure_of_a_random_cluster_is_wrong(empty_prometheus, exporter):
+    verdicts = replay(empty_prometheus, recordings(RANDOM), exporter)
 
     assert unexplained(verdicts) == []
     counts = Counter((verdict.outcome, verdict.recorded) for verdict in verdicts)
@@ -40,25 +41,28 @@ def test_no_figure_of_a_random_cluster_is_wrong(prometheus, exporter):
 
 
 @pytest.mark.parametrize("exporter", ["builtin", "jmx-lowercase"])
-def test_each_release_and_each_change_to_a_cluster(prometheus, exporter):
+@pytest.mark.matrix_except("jmx-lowercase")
+def test_each_release_and_each_change_to_a_cluster(empty_prometheus, exporter):
     names = set(recorded()) - {*RANDOM, "failover"}
-    assert unexplained(replay(prometheus, recordings(names), exporter)) == []
+    assert unexplained(replay(empty_prometheus, recordings(names), exporter)) == []
 
 
 @pytest.mark.parametrize("exporter", ["builtin", "jmx"])
-def test_a_failover_neither_doubles_nor_loses_a_figure(prometheus, exporter):
-    verdicts = replay(prometheus, recordings(["failover"]), exporter, FAILOVER_SCRAPES)
+@pytest.mark.matrix_except("builtin")
+def test_a_failover_neither_doubles_nor_loses_a_figure(empty_prometheus, exporter):
+    verdicts = replay(empty_prometheus, recordings(["failover"]), exporter, FAILOVER_SCRAPES)
 
     assert unexplained(verdicts) == []
     assert find(verdicts, "more-load", "yarn.queue.vcores.used", "root", recorded=False).ours == 7
 
 
 @pytest.mark.parametrize(("exporter", "names"), [("builtin", RANDOM), ("jmx", set(recorded()) - {*RANDOM, "failover"})])
-def test_no_figure_is_wrong_with_the_kind_declared(prometheus, exporter, names):
-    assert unexplained(replay_declared(prometheus, recordings(names), exporter)) == []
+@pytest.mark.matrix_except("jmx-*")
+def test_no_figure_is_wrong_with_the_kind_declared(empty_prometheus, exporter, names):
+    assert unexplained(replay_declared(empty_prometheus, recordings(names), exporter)) == []
 
 
-def test_no_recorded_moment_contradicts_its_clusters_kind(prometheus):
+def test_no_recorded_moment_contradicts_its_clusters_kind(empty_prometheus):
     by_kind = defaultdict(list)
     for name, moments in recordings(recorded()).items():
         for moment in moments:
@@ -70,19 +74,19 @@ def test_no_recorded_moment_contradicts_its_clusters_kind(prometheus):
             by_kind[tuple(kind_of(moments).items())] += read
     for kind, scrape in by_kind.items():
         query = promql("yarn.trust.contradicted_kind", config_for("jmx", kind=kind), ["cluster"])
-        assert set(prometheus.replay([scrape]).by(query, "cluster").values()) == {0}, kind
+        assert set(empty_prometheus.replay([scrape]).by(query, "cluster").values()) == {0}, kind
 
 
-def test_prom_goes_on_serving_a_resourcemanager_that_stood_down(prometheus):
+def test_prom_goes_on_serving_a_resourcemanager_that_stood_down(empty_prometheus):
     more_load = next(moment for moment in load("failover") if moment.name == "more-load")
-    played = prometheus.replay([more_load.scrape("builtin")])
+    played = empty_prometheus.replay([more_load.scrape("builtin")])
 
     assert played.by("cluster_metrics_num_active_n_ms", "instance") == {"rm1": 1, "rm2": 1}
     assert played.by('queue_metrics_allocated_v_cores{queue="root"}', "instance") == {"rm1": 6, "rm2": 7}
 
 
-def test_a_remembered_guarantee_is_forgotten_when_a_node_joins_its_partition(prometheus):
-    verdicts = replay(prometheus, recordings(["node-joins"]), "builtin")
+def test_a_remembered_guarantee_is_forgotten_when_a_node_joins_its_partition(empty_prometheus):
+    verdicts = replay(empty_prometheus, recordings(["node-joins"]), "builtin")
     figure = "yarn.queue.vcores.of_guarantee", "root.a", "gpu"
 
     assert find(verdicts, "before", *figure, recorded=False).ours is None
@@ -90,24 +94,24 @@ def test_a_remembered_guarantee_is_forgotten_when_a_node_joins_its_partition(pro
     assert find(verdicts, "labelled-node", *figure, recorded=True).ours is None
 
 
-def test_a_remembered_guarantee_is_forgotten_when_the_queues_are_refreshed(prometheus):
-    verdicts = replay(prometheus, recordings(["queue-refresh"]), "builtin")
+def test_a_remembered_guarantee_is_forgotten_when_the_queues_are_refreshed(empty_prometheus):
+    verdicts = replay(empty_prometheus, recordings(["queue-refresh"]), "builtin")
     figure = "yarn.queue.vcores.of_guarantee", "root.a", "gpu"
 
     ours = [find(verdicts, moment, *figure, recorded=True).ours for moment in ("before", "shrunk", "grown")]
     assert ours == pytest.approx([150, None, 100 * 6 / 7])
 
 
-def test_an_old_release_still_gives_memory_under_the_default_calculator(prometheus):
-    verdicts = replay(prometheus, recordings(["3.1.1-default"]), "jmx")
+def test_an_old_release_still_gives_memory_under_the_default_calculator(empty_prometheus):
+    verdicts = replay(empty_prometheus, recordings(["3.1.1-default"]), "jmx")
 
     memory = find(verdicts, "loaded", "yarn.queue.memory.of_guarantee", "root.b", recorded=False)
     assert memory.ours == pytest.approx(100 * 5120 / 8192)
 
 
 @pytest.mark.parametrize("signal", ["negative_totals", "drifted_queues", "phantom_pending"])
-def test_a_trust_signal_is_quiet_in_every_sound_cluster(prometheus, signal):
+def test_a_trust_signal_is_quiet_in_every_sound_cluster(empty_prometheus, signal):
     scrape = [series for name in RANDOM for series in load(name)[-1].scrape("builtin", cluster=name)]
     query = promql(f"yarn.trust.{signal}", config_for("builtin"), ["cluster"])
 
-    assert set(prometheus.replay([scrape]).by(query, "cluster").values()) == {0}
+    assert set(empty_prometheus.replay([scrape]).by(query, "cluster").values()) == {0}

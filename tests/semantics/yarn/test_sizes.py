@@ -53,6 +53,7 @@ def test_every_panel_of_the_default_pack_is_within_victoriametrics_limit():
     assert {panel: size for panel, size in sizes.items() if size > 16 * 1024} == {}
 
 
+@pytest.mark.matrix_except("builtin")
 def test_a_table_too_long_to_filter_each_selector_still_shows_the_chosen_queue_alone(prometheus, exporter):
     config = configured(yarn={"prometheus": {"exporter": exporter}})
     board = documents(Kind.GRAFANA_DASHBOARD, config)["allocgauge-yarn-queue"].body

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.processes import FIXTURES
 
+CPU = "nomad.cpu.of_reservation"
 ALERT = "alerts:\n  NomadMemoryNearLimit:\n"
 
 
@@ -11,7 +12,7 @@ def case(name):
     return (FIXTURES / f"config/{name}.yaml").read_text()
 
 
-@pytest.mark.parametrize(
+each_mistake = pytest.mark.parametrize(
     ("text", "line", "words"),
     [
         pytest.param(case("comma"), 4, 'write namespace: ["dev", "staging"]', id="comma"),
@@ -29,7 +30,18 @@ def case(name):
         ("teams:\n  a: {match: {job: x}}\n  b: {match: {job: x}}\n", 3, "an earlier team"),
     ],
 )
-def test_a_doubtful_config_is_generated_with_a_warning(cli, tmp_path, text, line, words):
+
+
+@each_mistake
+def test_a_likely_mistake_gets_a_warning(cli, text, line, words):
+    code, _, err = cli("query", CPU, config=text)
+    assert code == 0
+    assert any(f"allocgauge.yaml:{line}" in warning and words in warning for warning in err.splitlines()), err
+
+
+@each_mistake
+@pytest.mark.matrix_except("comma", "same leaf")
+def test_it_is_generated_all_the_same(cli, tmp_path, text, line, words):
     code, _, err = cli("generate", config=text)
     assert code == 0
     assert (tmp_path / "monitors").is_dir()
@@ -43,6 +55,6 @@ def test_a_sound_config_gets_no_warning(cli, name):
 
 
 def test_a_selector_may_keep_its_braces(cli):
-    with_braces = cli("query", "nomad.cpu.of_reservation", config=case("braces")).out
+    with_braces = cli("query", CPU, config=case("braces")).out
     assert 'env="prod"' in with_braces
-    assert with_braces == cli("query", "nomad.cpu.of_reservation", config=case("braces").replace("{", "")[:-2]).out
+    assert with_braces == cli("query", CPU, config=case("braces").replace("{", "")[:-2]).out

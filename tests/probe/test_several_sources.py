@@ -29,7 +29,7 @@ CLUSTERS = {
 YARN_ONLY = "nomad: {enabled: false}\n"
 
 
-def estate():
+def every_cluster():
     series = []
     for name, exporter in CLUSTERS.items():
         own = capture(name).scrape(exporter, cluster=name)
@@ -48,7 +48,7 @@ def assert_right(figure):
 
 
 def test_init_finds_them_all_and_the_figures_are_right_inline_and_recorded(cli, on, figures):
-    options = on(estate())
+    options = on(every_cluster())
     outcome = cli("init", *options)
     assert (outcome.code, outcome.err) == (0, "")
     assert "Recommended: load queries/recording-rules" in outcome.out
@@ -60,12 +60,12 @@ def test_init_finds_them_all_and_the_figures_are_right_inline_and_recorded(cli, 
     assert checked.code == 0, checked.out
     assert len(re.findall(r"ok +cluster \S+ +\d+ read", checked.out)) == len(CLUSTERS)
 
-    with_rules = on(estate(), rules=recording_rules("yarn", config))
+    with_rules = on(every_cluster(), rules=recording_rules("yarn", config))
     assert_right(lambda *asked: figures(config.model_copy(update={"recording_rules": True}), with_rules, *asked))
 
 
 def test_one_set_of_boards_and_alerts_runs_on_all_of_them(cli, on, prometheus):
-    options = on(estate())
+    options = on(every_cluster())
     assert cli("init", *options).code == 0
     config = load_config()
     boards = documents(Kind.GRAFANA_DASHBOARD, config)
@@ -77,7 +77,7 @@ def test_one_set_of_boards_and_alerts_runs_on_all_of_them(cli, on, prometheus):
     assert seen == CLUSTERS.keys()
 
     rules = rules_in(documents(Kind.PROMETHEUS_RULES, config)["yarn-alerts"])
-    played = prometheus.replay([estate()], rules=[rule for rule in rules if "record" in rule])
+    played = prometheus.replay([every_cluster()], rules=[rule for rule in rules if "record" in rule])
     [at_maximum] = (rule["expr"] for rule in rules if rule.get("alert") == "YarnQueueAtMaximum")
     assert ("nested", "root.sci.etl") in played.by(at_maximum, "cluster", "queue")
     assert cli("generate").code == cli("lint", "dashboards", "monitors").code == 0
@@ -85,7 +85,7 @@ def test_one_set_of_boards_and_alerts_runs_on_all_of_them(cli, on, prometheus):
 
 
 def test_doctor_is_not_healthy_while_some_clusters_are_invisible(cli, on):
-    outcome = cli("doctor", *on(estate()), config=YARN_ONLY + "yarn: {prometheus: {cluster_label: cluster}}")
+    outcome = cli("doctor", *on(every_cluster()), config=YARN_ONLY + "yarn: {prometheus: {cluster_label: cluster}}")
     assert (outcome.code, findings(outcome)["exporter"]) == (1, "FAULT")
     unread = set(re.findall(r"FAULT +cluster (\S+) +\d+ not read", outcome.out))
     assert unread == {name for name, exporter in CLUSTERS.items() if exporter != "builtin"}
