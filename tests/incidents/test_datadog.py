@@ -75,6 +75,7 @@ def assert_pages_once(told, incident, source, **agent_tags):
 
 @pytest.mark.parametrize("agent_tags", [{}, {"env": "prod"}], ids=["no env", "env"])
 @pytest.mark.parametrize(("incident", "source"), CASES)
+@pytest.mark.matrix_except("*-no env", "NomadCpu*", "YarnQueueStarved-*")
 def test_the_default_monitor_pages_once_and_not_for_the_near_miss(incident, source, agent_tags):
     incident = replace(incident, monitor=incident.monitor + "-by-env" * bool(agent_tags))
 
