@@ -17,7 +17,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 hide_other_packs()
 share_builds()
-# At its usual pace, the collector spends a fifth of the run walking the cached recordings.
+# At its usual pace, the collector spends much of the run walking the cached recordings.
 gc.set_threshold(100_000, 20, 100)
 
 
@@ -94,6 +94,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_sessionfinish(session):
+    gc.freeze()  # pytest collects garbage several times as it exits, which would take seconds with the caches full
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -95,6 +95,7 @@ def test_the_default_monitor_pages_once_and_not_for_the_near_miss(incident, sour
 
 
 @pytest.mark.parametrize(("incident", "source"), CASES)
+@pytest.mark.matrix_except("*-dogstatsd*", "YarnQueueStarved-*", "YarnTelemetry*")
 def test_by_default_only_the_environment_with_the_incident_pages(incident, source):
     incident = replace(incident, monitor=f"{incident.monitor}-by-env")
     account = incident.happens.send(Account(), incident.minutes, env="prod")

@@ -95,6 +95,7 @@ YARN = {"labels": "random-06/eased", "full": "random-14/heavy", "max": "nested",
 
 
 @pytest.mark.parametrize(("exporter", "recorded"), [("builtin", False), ("jmx", False), ("jmx", True)])
+@pytest.mark.matrix_except("builtin-False", "jmx-True")
 def test_yarns_amounts_are_those_of_the_rest_api(tmp_path, exporter, recorded):
     labs = {site: YarnLab(name, exporter=exporter) for site, name in YARN.items()}
     scrape = [series for site, lab in labs.items() for series in labelled(lab.scrape(0), site=site)]

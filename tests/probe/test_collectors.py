@@ -94,6 +94,7 @@ def test_the_two_exporters_give_what_they_have_and_doctor_names_the_rest(name, q
         ("vqcuong", 'hadoop_yarn_resourcemanager_queuemetrics{type="UsedCapacity",queue1="a"}'),
     ],
 )
+@pytest.mark.matrix_except("emr-*")
 def test_lint_reads_a_query_under_those_names_and_corrects_it_in_them(name, naive, cli, on, prometheus):
     options = on(arriving(YARN, name))
     assert cli("init", *options).code == 0

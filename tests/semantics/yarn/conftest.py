@@ -2,11 +2,12 @@ from functools import cache
 
 import pytest
 
-from tests.semantics.yarn.telemetry import EXPORTERS, Figures
+from tests.semantics.yarn.telemetry import Figures
 from tests.support.scrapes import yarn_scrape
 
 
-@pytest.fixture(params=EXPORTERS)
+# jmx-lowercase differs from jmx only in its names.
+@pytest.fixture(params=["builtin", "jmx", pytest.param("jmx-lowercase", marks=pytest.mark.matrix)])
 def exporter(request):
     return request.param
 

@@ -11,7 +11,6 @@ from tests.support.packs import configured, promql, recording_rules
 from tests.support.prometheus import Replay
 from tests.support.scrapes import yarn_scrape
 
-EXPORTERS = ["builtin", "jmx", "jmx-lowercase"]
 WITHHELD = None
 
 

@@ -186,6 +186,7 @@ def test_measured_cpu(capture, exporter):
 @pytest.mark.parametrize(
     "name", ["over-guarantee", "absolute", "memory-only", "nested", "reserved", "fair", "labels", "ha"]
 )
+@pytest.mark.matrix_except("*-labels*", "*-fair*", "*-ha*", "*-reserved*")
 def test_no_trust_signal_fires_on_a_sound_cluster(capture, name):
     figures = capture(name)
     assert [figures.one(f"trust.{fault}") for fault in ("negative_totals", "phantom_pending", "nodes_gap")] == [0, 0, 0]
