@@ -12,9 +12,9 @@ from tests.incidents.telemetry import DOGSTATSD, OPENMETRICS, REST, STOCK_CHECK
 from tests.support.datadog import START, Account
 from tests.support.datadog.monitors import grouping, message, notifications
 from tests.support.datadog.pack import monitors
-from tests.support.packs import PACKS, configured
+from tests.support.packs import configured, pack_named
 
-PACK_OF = dict(zip((DOGSTATSD, STOCK_CHECK, OPENMETRICS, REST), (*PACKS, PACKS[1], PACKS[1]), strict=True))
+PACK_OF = {DOGSTATSD: pack_named("nomad"), **dict.fromkeys((STOCK_CHECK, OPENMETRICS, REST), pack_named("yarn"))}
 CASES = [
     pytest.param(incident, source, id=f"{incident.monitor}-{source}")
     for incident in INCIDENTS
@@ -55,11 +55,11 @@ def watch(account, incident, source, by_env, until):
 
 
 def assert_pages_once(told, incident, source, **agent_tags):
-    spelt = DatadogQueries(PACK_OF[source], config_for(source)).source.tags
+    tags_by_dimension = DatadogQueries(PACK_OF[source], config_for(source)).source.tags
 
     def is_there(tags):
         for dim, value in incident.place.items():
-            tag = spelt[dim]
+            tag = tags_by_dimension[dim]
             wanted = tag.matches(value) if tag.matches else {tag.keys[0]: value.replace("(default)", "_default")}
             if not any(tags.get(key, "") == own for key, own in wanted.items()):
                 return False
@@ -75,6 +75,7 @@ def assert_pages_once(told, incident, source, **agent_tags):
 
 @pytest.mark.parametrize("agent_tags", [{}, {"env": "prod"}], ids=["no env", "env"])
 @pytest.mark.parametrize(("incident", "source"), CASES)
+@pytest.mark.matrix_except("*-no env", "NomadCpu*", "YarnQueueStarved-*")
 def test_the_default_monitor_pages_once_and_not_for_the_near_miss(incident, source, agent_tags):
     incident = replace(incident, monitor=incident.monitor + "-by-env" * bool(agent_tags))
 
@@ -94,6 +95,7 @@ def test_the_default_monitor_pages_once_and_not_for_the_near_miss(incident, sour
 
 
 @pytest.mark.parametrize(("incident", "source"), CASES)
+@pytest.mark.matrix_except("*-dogstatsd*", "YarnQueueStarved-*", "YarnTelemetry*")
 def test_by_default_only_the_environment_with_the_incident_pages(incident, source):
     incident = replace(incident, monitor=f"{incident.monitor}-by-env")
     account = incident.happens.send(Account(), incident.minutes, env="prod")
@@ -105,7 +107,7 @@ def test_by_default_only_the_environment_with_the_incident_pages(incident, sourc
     page = message(monitors_of(source, None)[incident.monitor], tags)
     assert "{" not in page
     assert all(f"{key} {value}" in page for key, value in tags.items())
-    assert all("-namespace=shop" in one for one in re.findall(r"`nomad (?:alloc|job) .*?`", page))
+    assert all("-namespace=shop" in command for command in re.findall(r"`nomad (?:alloc|job) .*?`", page))
 
 
 # What each source lacks, and so what its messages must not send people to.

@@ -8,6 +8,12 @@ from tests.support.packs import configured, find_signal, pack_named
 
 
 @pytest.fixture
+def prometheus(empty_prometheus):
+    """A server for each test, because `init` and `doctor` ask about every metric name that it has ever stored."""
+    return empty_prometheus
+
+
+@pytest.fixture
 def on(prometheus):
     """Replays scrapes (one is repeated), and gives the options that point a command at the last of them."""
 

@@ -22,10 +22,10 @@ def arriving(moment, name):
     """A collector's own labels are kept, as on remote write. An exporter is scraped."""
     target = {} if name in COLLECTORS else {"job": "yarn"}
     pages = moment.pages(name).items()
-    each = (scrape(page, True, **target, **{"instance": daemon} if target else {}) for daemon, page in pages)
+    scrapes = (scrape(page, True, **target, **{"instance": daemon} if target else {}) for daemon, page in pages)
     if name == "opentelemetry":  # in the recording, each daemon's port has been replaced by the same one
-        each = (scrape(page.replace("127.0.0.1:1", daemon), True) for daemon, page in pages)
-    return [series for found in each for series in found if series[0]["__name__"] != "up"]
+        scrapes = (scrape(page.replace("127.0.0.1:1", daemon), True) for daemon, page in pages)
+    return [series for found in scrapes for series in found if series[0]["__name__"] != "up"]
 
 
 def assert_right(found, signal, queues):
@@ -34,6 +34,7 @@ def assert_right(found, signal, queues):
 
 
 @pytest.mark.parametrize("name", COLLECTORS)
+@pytest.mark.matrix_except("opentelemetry")
 def test_nomad(name, cli, on, figures):
     options = on(arriving(NOMAD, name))
     assert cli("init", *options).code == 0
@@ -43,10 +44,11 @@ def test_nomad(name, cli, on, figures):
 
 
 @pytest.mark.parametrize("name", [*COLLECTORS, "emr", "jmx-snake"])
+@pytest.mark.matrix_except("telegraf-1-to-2", "emr")
 def test_yarn(name, cli, on, figures):
     options = on(arriving(YARN, name))
     assert cli("init", *options).code == 0
-    every = {(one.queue, one.partition) for one in YARN.truth if one.signal == OF_GUARANTEE}
+    every = {(figure.queue, figure.partition) for figure in YARN.truth if figure.signal == OF_GUARANTEE}
     assert {("root.ml-train", ""), ("root.eng.web.deep", ""), ("root.a", "gpu")} < every
     assert_right(figures(load_config(), options, OF_GUARANTEE, "queue", "partition"), OF_GUARANTEE, every)
     assert figures(load_config(), options, "yarn.user.vcores.used", "user") == {("alice",): 12, ("bob",): 2}
@@ -92,6 +94,7 @@ def test_the_two_exporters_give_what_they_have_and_doctor_names_the_rest(name, q
         ("vqcuong", 'hadoop_yarn_resourcemanager_queuemetrics{type="UsedCapacity",queue1="a"}'),
     ],
 )
+@pytest.mark.matrix_except("emr-*")
 def test_lint_reads_a_query_under_those_names_and_corrects_it_in_them(name, naive, cli, on, prometheus):
     options = on(arriving(YARN, name))
     assert cli("init", *options).code == 0

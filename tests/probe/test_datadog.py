@@ -249,12 +249,13 @@ def every_minute():
         (lambda: openmetrics("ha", account=stock("ha")), "yarn", {"source": "openmetrics"}),
     ],
 )
+@pytest.mark.matrix_except("*-settings0", "*-settings3", "*-settings4", "*-settings5")
 def test_init_writes_a_config_that_doctor_passes(ask, account, pack, settings):
     outcome = ask("init", account(), config=None)
     assert (outcome.code, outcome.err) == (0, "")
     assert outcome.out.endswith("then allocgauge doctor --datadog\n")
     config = load_config()
-    assert [one.name for one in PACKS if one.uses(config, "datadog")] == [pack]
+    assert [enabled.name for enabled in PACKS if enabled.uses(config, "datadog")] == [pack]
     assert getattr(config, pack).datadog == changed(
         getattr(DEFAULTS, pack).datadog, **{"group_by_env": False} | settings
     )

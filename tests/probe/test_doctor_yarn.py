@@ -88,7 +88,7 @@ FINDINGS = [
 def test_each_finding_is_the_only_one(on, found, name, state, scrape, exporter, words):
     by_id = found("yarn", on(scrape), {"exporter": exporter})
     by_id.pop("unknown-maximums", None)  # it holds for any cluster that is old, labelled or absolute
-    assert {one.id: one.state for one in by_id.values()} == {name: state}
+    assert {finding.id: finding.state for finding in by_id.values()} == {name: state}
     assert words in f"{by_id[name].says} {by_id[name].fix}"
 
 
@@ -126,6 +126,7 @@ def test_of_two_clusters_only_the_one_that_differs_is_named(on, found):
 
 
 @pytest.mark.parametrize("capture", ["absolute", "memory-only", "fair", "phantom-pending"])
+@pytest.mark.matrix_except("absolute")
 def test_doctor_explains_each_figure_that_a_declared_kind_lacks(cli, on, capture):
     config = json.dumps(
         {"nomad": {"enabled": False}, "yarn": {"prometheus": {"exporter": "jmx", "kind": OF_CAPTURE[capture]}}}

@@ -46,6 +46,7 @@ def test_finds_the_exporter(init, exporter):
 
 
 @pytest.mark.parametrize("name", OF_CAPTURE)
+@pytest.mark.matrix_except("labels", "absolute", "memory-only", "fair", "phantom-pending")
 def test_finds_the_kind_of_cluster(init, name):
     found = init(yarn_scrape(name, "jmx")).yarn.prometheus.kind.model_dump(exclude_none=True)
     # An old release does not show its labels, nor its calculator while every container has one vcore.
@@ -62,7 +63,7 @@ def test_declares_only_what_holds_for_every_cluster(init):
 
 
 def test_declares_nothing_from_metrics_that_a_keep_list_has_thinned(init):
-    scrape = [one for one in yarn_scrape("over-guarantee") if "guaranteed" not in one[0]["__name__"]]
+    scrape = [series for series in yarn_scrape("over-guarantee") if "guaranteed" not in series[0]["__name__"]]
     assert init(scrape).yarn.prometheus.declarations == {}
 
 

@@ -71,12 +71,15 @@ def expressions(config):
 
 @pytest.mark.parametrize("recorded", [False, True], ids=["inline", "recorded"])
 @pytest.mark.parametrize(("pack", "spelling"), CASES)
-def test_every_expression_runs_and_sees_only_what_the_selector_allows(prometheus, pack, spelling, recorded):
+@pytest.mark.matrix_except(
+    "nomad-exported_job-inline", "nomad-job-recorded", "yarn-builtin-inline", "yarn-jmx-recorded"
+)
+def test_every_expression_runs_and_sees_only_what_the_selector_allows(empty_prometheus, pack, spelling, recorded):
     config = config_for(pack, spelling, recorded)
     ours = telemetry(pack, spelling, env="prod")
     decoy = [(labels, value * 7 + 1) for labels, value in telemetry(pack, spelling, env="test")]
     rules = recording_rules(pack, config) if recorded else ()
-    alone, with_decoy = (prometheus.replay([series] * 3, 30, rules) for series in (ours, ours + decoy))
+    alone, with_decoy = (empty_prometheus.replay([series] * 3, 30, rules) for series in (ours, ours + decoy))
 
     def result(replay, expr):
         return {tuple(sorted(labels.items())): value for labels, value in replay.query(expr)}
@@ -161,14 +164,14 @@ def test_links_lead_to_boards_and_variables_that_exist(boards):
         for board in boards.values()
         for panel in grafana.panels(board)
         for override in panel["fieldConfig"].get("overrides", [])
-        for one in override["properties"]
-        if one["id"] == "links"
-        for link in one["value"]
+        for setting in override["properties"]
+        if setting["id"] == "links"
+        for link in setting["value"]
     ]
     assert links
     for board, url in links:
         target = boards[re.match(r"/d/([\w-]+)\?", url)[1]]
-        here, there = ({one["name"] for one in side["templating"]["list"]} for side in (board, target))
+        here, there = ({variable["name"] for variable in side["templating"]["list"]} for side in (board, target))
         from_row, kept = set(re.findall(r"var-(\w+)=", url)), set(re.findall(r"\{(\w+):queryparam", url))
         assert from_row
         assert here & there <= from_row | kept <= there

@@ -53,6 +53,7 @@ def each_request(world):
 
 
 @pytest.mark.parametrize("fault", PASSING)
+@pytest.mark.matrix_except("429", "done, then a hang-up")
 def test_a_push_rides_out_a_passing_fault(world, fault):
     for number in each_request(world):
         failing_at(world, number.__eq__, PASSING[fault])
@@ -60,6 +61,7 @@ def test_a_push_rides_out_a_passing_fault(world, fault):
 
 
 @pytest.mark.parametrize("fault", FATAL)
+@pytest.mark.matrix_except("done, then other JSON")
 def test_a_push_that_a_fault_stops_is_finished_by_the_next(world, fault):
     for number in each_request(world):
         failing_at(world, number.__eq__, FATAL[fault])
@@ -160,7 +162,9 @@ def test_a_late_copy_is_removed_though_a_later_write_stops_the_push(world, monke
     landing_late(world, monkeypatch, "/api/v1/dashboard", 5)
     delay = world.datadog.intercept
     refused = ("POST", "/api/v1/monitor")
-    world.intercept(lambda one, answer: Reply(403, {}) if (one.method, one.path) == refused else delay(one, answer))
+    world.intercept(
+        lambda request, answer: Reply(403, {}) if (request.method, request.path) == refused else delay(request, answer)
+    )
     with pytest.raises(RemoteError, match="403"):
         world.push()
     assert world.added() == [1, 2, 2, 0]

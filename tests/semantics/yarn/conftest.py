@@ -2,11 +2,12 @@ from functools import cache
 
 import pytest
 
-from tests.semantics.yarn.telemetry import EXPORTERS, Figures
+from tests.semantics.yarn.telemetry import Figures
 from tests.support.scrapes import yarn_scrape
 
 
-@pytest.fixture(params=EXPORTERS)
+# jmx-lowercase differs from jmx only in its names.
+@pytest.fixture(params=["builtin", "jmx", pytest.param("jmx-lowercase", marks=pytest.mark.matrix)])
 def exporter(request):
     return request.param
 
@@ -16,10 +17,10 @@ def recorded(request):
     return request.param
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def _replayed(prometheus):
     return cache(
-        lambda names, exporter: Figures.of(prometheus, [yarn_scrape(one, exporter) for one in names], exporter)
+        lambda names, exporter: Figures.of(prometheus, [yarn_scrape(name, exporter) for name in names], exporter)
     )
 
 

@@ -11,22 +11,12 @@ from tests.support.packs import configured, promql, recording_rules
 from tests.support.prometheus import Replay
 from tests.support.scrapes import yarn_scrape
 
-EXPORTERS = ["builtin", "jmx", "jmx-lowercase"]
 WITHHELD = None
 
 
 def about(*figures):
     """To a tenth of a point."""
     return pytest.approx(figures if len(figures) > 1 else figures[0], abs=0.1)
-
-
-_rules_by_config = {}
-
-
-def _rules(config):
-    if (key := repr(config)) not in _rules_by_config:
-        _rules_by_config[key] = recording_rules("yarn", config)
-    return _rules_by_config[key]
 
 
 @dataclass(frozen=True)
@@ -39,7 +29,7 @@ class Figures:
     def of(cls, prometheus, scrapes, exporter, with_rules=True, cluster_label=None, kind=None, names=None, **yarn):
         yarn["prometheus"] = {"exporter": exporter, "cluster_label": cluster_label, "kind": kind, "names": names}
         config = configured(scrape_interval="15s", yarn=yarn)
-        return cls(prometheus.replay(scrapes, rules=_rules(config) if with_rules else ()), config)
+        return cls(prometheus.replay(scrapes, rules=recording_rules("yarn", config) if with_rules else ()), config)
 
     def reading(self, recorded):
         return replace(self, recorded=recorded)
@@ -48,8 +38,8 @@ class Figures:
         return self.replay.value(promql(f"yarn.{signal}", self.config, (), self.recorded, **where), at)
 
     def by(self, signal, *dims, **where):
-        spelt = {"node": "instance", "cluster": self.config.yarn.prometheus.cluster_label}
-        labels = [spelt.get(dim, dim) for dim in dims]
+        label_of = {"node": "instance", "cluster": self.config.yarn.prometheus.cluster_label}
+        labels = [label_of.get(dim, dim) for dim in dims]
         return self.replay.by(promql(f"yarn.{signal}", self.config, dims, self.recorded, **where), *labels)
 
     def both(self, signal, **where):
