@@ -23,6 +23,17 @@ def test_nomad_in_the_job_label_found(label, corrected, prometheus):
     assert replay.by(corrected(wrong), "env") == {"prod": pytest.approx(299.1, abs=0.1)}
 
 
+def test_a_fraction_is_not_multiplied_by_100_and_divided_again(corrected, findings, prometheus):
+    replay = prometheus.replay([nomad_scrape("burner")])
+    job = '{exported_job="burner-exec"}'
+    query = corrected(f"sum(nomad_client_allocs_cpu_total_percent{job}) / 100", unit="percentunit")
+    assert "100" not in query
+    assert replay.value(query) == pytest.approx(2243.1 / 750, abs=0.001)
+    usage, reserved = (f"sum:nomad.client.allocs.memory.{name}{{job:web}}" for name in ("usage", "allocated"))
+    on_datadog = findings(monitor(f"{usage} / {reserved}", "> 0.9"))
+    assert "memory.rss" in on_datadog[0].fix.query and "100" not in on_datadog[0].fix.query
+
+
 def test_an_amount_stays_an_amount_when_namespaces_are_parted(corrected, prometheus):
     replay = prometheus.replay([nomad_scrape("steady")])
     wrong = 'sum by (exported_job) (nomad_client_allocs_cpu_allocated{exported_job="web"})'
