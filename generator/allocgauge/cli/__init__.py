@@ -19,7 +19,7 @@ def application() -> typer.Typer:
     """`advise` and `export` also take options that the installed packs declare."""
     app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     packs = installed_packs()
-    about = f"Correct {' and '.join(pack.title for pack in packs)} utilisation figures, for Grafana and Datadog."
+    about = f"Correct utilisation figures, for Grafana and Datadog. Packs: {', '.join(pack.title for pack in packs)}."
     exit_codes = "Exit codes: 0 clean; 1 findings, drift or stale files; 2 usage or config; 3 a remote failure."
     app.callback(help=f"{about}\n\n{exit_codes}")(_root)
     for command in (
