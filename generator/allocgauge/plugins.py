@@ -16,7 +16,7 @@ GROUP = "allocgauge.packs"
 
 @cache
 def installed_packs() -> tuple[Pack, ...]:
-    """In the order of their names, so that the order of installation changes no output."""
+    """The packs in the order of their names, so that the order of installation changes no output."""
     loaded = sorted(((_load(entry), entry) for entry in entry_points(group=GROUP)), key=lambda pair: pair[0].name)
     if not loaded:
         raise UsageError(f"no pack is registered under the entry point {GROUP}; install allocgauge again with pip")

@@ -123,7 +123,7 @@ class Backend(ABC):
 
     @abstractmethod
     def correction(self, pack: Pack, config: Config, request: CorrectionRequest) -> Correction:
-        """It raises Unsupported if no query would mean what the user's did."""
+        """The query for `lint` to offer. It raises Unsupported if none would mean what the user's query did."""
 
     @abstractmethod
     def starter_keys(self, pack: Pack, defaults: Config) -> Mapping[str, StarterKey]:

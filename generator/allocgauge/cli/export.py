@@ -14,7 +14,7 @@ from allocgauge.remote.logins import Basic, Kerberos
 
 
 def _exporters(packs: Sequence[Pack]) -> dict[str, PackExporter]:
-    """By the name of the option that gives its servers."""
+    """The packs' exporters, each by the name of the option that gives its servers."""
     return {pack.exporter.server.lower(): pack.exporter for pack in packs if pack.exporter}
 
 

@@ -30,7 +30,7 @@ class Dimension:
 
     @property
     def team_key(self) -> str:
-        """Its key in a team's `match`."""
+        """The dimension's key in a team's `match`."""
         return self.team_key_prefix + self.name
 
 

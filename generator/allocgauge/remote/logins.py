@@ -17,7 +17,7 @@ class Login(Protocol):
 
 
 class Basic:
-    """With neither variable set, it sends nothing."""
+    """Basic auth from PREFIX_USER and PREFIX_PASSWORD. With neither variable set, no header is sent."""
 
     def __init__(self, prefix: str) -> None:
         variables = f"{prefix}_USER", f"{prefix}_PASSWORD"

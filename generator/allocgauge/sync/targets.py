@@ -20,7 +20,7 @@ class Destination(ABC):
 
     @abstractmethod
     def stores(self, config: Config, documents: Sequence[Document], installation: Installation) -> Iterator[Store]:
-        """In the order in which they must be written."""
+        """The server's kinds of resource, in the order in which they must be written."""
 
 
 def bodies_by_key(documents: Sequence[Document], kind: Kind) -> dict[str, Json]:

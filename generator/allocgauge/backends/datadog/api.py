@@ -22,7 +22,7 @@ _NO_VALUE = "N/A"
 class DatadogApi:
     def __init__(self, ca_file: Path | None = None, at: float | None = None) -> None:
         self._datadog = DatadogClient(ca_file)
-        # It takes and returns plain JSON here, not the models that its annotations name.
+        # The client takes and returns plain JSON here, not the models that its annotations name.
         self._metrics: Any = MetricsApi(self._datadog.client)
         self.at = at or time.time() - _LAG_SECONDS
         self._answers: dict[str, list[tuple[Labels, float]]] = {}
@@ -39,7 +39,7 @@ class DatadogApi:
         return self._answers[text]
 
     def point_times(self, text: str) -> list[list[float]]:
-        """For each series, when it has a value, in seconds."""
+        """For each series, the times in seconds at which it has a value."""
         with self._datadog.server.expecting_its_api():
             return [[at[0] / 1000 for at in series["pointlist"] if at[1] is not None] for series in self._series(text)]
 

@@ -6,7 +6,7 @@ from allocgauge.pack import Pack
 
 
 def coverage(pack: Pack, queries: DatadogQueries) -> str:
-    """Its first line is a heading, without the marks of its level."""
+    """Markdown whose first line is a heading without its `#` marks, so that the caller can choose the level."""
     lines = [
         f"{pack.title} through {queries.source.title}",
         "",

@@ -128,7 +128,7 @@ class DatadogMonitors(Store):
             name: value for name, value in given.items() if value is not None and name not in SERVER_SET
         }
         options["thresholds"] = dict.fromkeys(THRESHOLDS) | options.get("thresholds", {})
-        if options["on_missing_data"] != "default":  # it supersedes these two
+        if options["on_missing_data"] != "default":  # that option supersedes the two below
             del options["notify_no_data"], options["no_data_timeframe"]
         return {
             **{name: value for name, value in body.items() if name in self._fields},

@@ -62,7 +62,7 @@ def _of_source(
 
 
 def _typed(kind: Mapping[str, str]) -> dict[str, object]:
-    """With "false" as a boolean, so that it is written without quotes."""
+    """The keys of `kind`, with "false" as a boolean, so that it is written without quotes."""
     return {key: yaml.safe_load(value) for key, value in kind.items()}
 
 

@@ -61,7 +61,7 @@ class Vector:
         return Vector(text, by_dim, records=self.records)
 
     def one_for_each(self, dims: Iterable[str]) -> Text:
-        """Its text, with at most one series for each value of the dimensions."""
+        """The vector's text, with at most one series for each value of the dimensions."""
         return self.text if self.family == REDUCED else Text(aggregate("max", self.labels_of(dims), self.text.text))
 
     def tagged(self, dim: str, label: str, value: str) -> "Vector":
@@ -117,7 +117,10 @@ def _on(left: Vector, right: Vector, dims: Iterable[str]) -> str:
 def join(
     node: Arithmetic | Keep | Restrict | Fallback, left: Vector | None, right: Vector | None, may_repeat: bool = False
 ) -> Vector | None:
-    """With `may_repeat`, several series can agree on all dimensions, and that must not make the query fail."""
+    """The two vectors under the node's operator, with whatever `on` and `group_left` their labels need.
+
+    With `may_repeat`, several series can agree on all dimensions, and that must not make the query fail.
+    """
     op = "or" if isinstance(node, Fallback) else node.op
     if not left or not right:
         return left or right if op == "or" else left if op == "unless" else None
