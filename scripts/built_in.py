@@ -11,7 +11,7 @@ from allocgauge.cli import main
 
 def hide_other_packs():
     """From now on, this process finds only the packs of this repository."""
-    built_in = [entry for entry in entry_points(group=plugins.GROUP) if entry.module.startswith("allocgauge.")]
+    built_in = [entry for entry in entry_points(group=plugins.GROUP) if plugins.is_built_in(entry)]
     plugins.entry_points = lambda group: built_in
     plugins.installed_packs.cache_clear()
 

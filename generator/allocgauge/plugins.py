@@ -23,7 +23,7 @@ def installed_packs() -> tuple[Pack, ...]:
     owned = Counter(dimension.name for pack, _ in loaded for dimension in pack.dimensions if dimension.owned)
     # A label that names the team itself means the same in every pack.
     contested = {name for name, packs in owned.items() if packs > 1 and name != TEAM}
-    packs = tuple(pack if _is_built_in(entry) else _giving_way(pack, contested) for pack, entry in loaded)
+    packs = tuple(pack if is_built_in(entry) else _giving_way(pack, contested) for pack, entry in loaded)
     _refuse_clashes(packs)
     return packs
 
@@ -40,7 +40,7 @@ def _load(entry: EntryPoint) -> Pack:
     return pack
 
 
-def _is_built_in(entry: EntryPoint) -> bool:
+def is_built_in(entry: EntryPoint) -> bool:
     return entry.module.startswith(f"{__package__}.")
 
 

@@ -10,7 +10,7 @@ from allocgauge.alerting.own_alerts import alerts_of, check_alert_names
 from allocgauge.alerting.routes import Route, team_routes
 from allocgauge.alerting.selections import Selection, region
 from allocgauge.backends.base import Queries
-from allocgauge.backends.vendors import backends_of
+from allocgauge.backends.vendors import BACKENDS
 from allocgauge.config.model import Config
 from allocgauge.errors import Location
 from allocgauge.expr import Unit
@@ -53,7 +53,7 @@ def _check_size_of_teams(config: Config) -> None:
 def _review_alerts(pack: Pack, config: Config) -> Warnings:
     if not (alerts := [alert for alert in alerts_of(pack, config) if config.teams or alert.name in config.alerts]):
         return
-    backends = [backend.queries(pack, config) for backend in backends_of(pack, config)]
+    backends = [backend.queries(pack, config) for backend in BACKENDS.values() if pack.uses(config, backend.name)]
     for alert in alerts:
         instances(pack, alert, config)
         for key, warning in _alert_warnings(pack, alert, config, backends):

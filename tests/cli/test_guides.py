@@ -158,11 +158,8 @@ def test_datadog(follow):
     for at in range(account.end - 30, account.end + 1, 10):
         account.dogstatsd((FIXTURES / "nomad/burner/dogstatsd.txt").read_text(), at=at, env="prod")
 
-    def query(request):
-        return account.api_query(request.query["query"], request.query["from"], request.query["to"])
-
     with FakeDatadog() as datadog:
-        datadog.routes.insert(0, ("GET", "/api/v1/query", query))
+        datadog.serve_metrics(account)
         *_, report, exact = follow("datadog", at=account.end, **datadog.environment)
     assert "11 of 5 vcores = 220%" in report
     assert account.value(exact.strip()) == pytest.approx(100 * 11 / 5)

@@ -56,13 +56,10 @@ def test_on_prometheus(cli, live, command):
 def test_on_datadog(cli, monkeypatch, command):
     account = Account().dogstatsd((FIXTURES / "nomad/burner/dogstatsd.txt").read_text(), env="prod")
 
-    def query(request):
-        return account.api_query(request.query["query"], request.query["from"], request.query["to"])
-
     with FakeDatadog() as server:
         for name, value in server.environment.items():
             monkeypatch.setenv(name, value)
-        server.routes.insert(0, ("GET", "/api/v1/query", query))
+        server.serve_metrics(account)
         config = "yarn: {enabled: false}\nbackends: {prometheus: false}"
         assert_as_before(f"{command}-datadog", cli(command, "--datadog", "--at", account.end, config=config))
 

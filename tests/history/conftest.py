@@ -16,10 +16,7 @@ def datadog(monkeypatch):
             monkeypatch.setenv(name, value)
 
         def serve(account):
-            def query(request):
-                return account.api_query(request.query["query"], request.query["from"], request.query["to"])
-
-            server.routes.insert(0, ("GET", "/api/v1/query", query))
+            server.serve_metrics(account)
             return server
 
         yield serve

@@ -47,10 +47,7 @@ def datadog(monkeypatch):
 @pytest.fixture
 def ask(cli, datadog):
     def run(command, account, *more, config="yarn: {enabled: false}\nbackends: {prometheus: false}"):
-        def query(request):
-            return account.api_query(request.query["query"], request.query["from"], request.query["to"])
-
-        datadog.routes.insert(0, ("GET", "/api/v1/query", query))
+        datadog.serve_metrics(account)
         return cli(command, "--datadog", "--at", account.end, *more, config=config)
 
     return run

@@ -7,7 +7,7 @@ import pytest
 from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.expr import Match
 from benchmarks import fleet, nomad_fleet, yarn_fleet
-from tests.support.packs import PACKS, configured, pack_named, recording_rules
+from tests.support.packs import PACKS, changed, configured, pack_named, recording_rules
 from tests.support.scrapes import yarn_scrape
 
 QUERIES_PER_SIGNAL = 3
@@ -61,7 +61,9 @@ def test_recorded_and_inline_forms_agree(empty_prometheus, pack, seed):
     settings, scrapes = {"nomad": nomad, "yarn": yarn}[pack.name](random)
     config = configured(**{pack.name: {"prometheus": {"cluster_label": "site", **settings}}})
     replay = empty_prometheus.replay(scrapes, fleet.INTERVAL, recording_rules(pack.name, config))
-    inline, recorded = (PrometheusQueries(pack, config, recorded) for recorded in (False, True))
+    inline, recorded = (
+        PrometheusQueries(pack, changed(config, recording_rules=recorded)) for recorded in (False, True)
+    )
 
     compared = 0
     for signal in pack.signals:
@@ -87,7 +89,7 @@ def test_one_run_of_a_job_is_found_although_the_records_fold_it(empty_prometheus
     scrape = fleet.scrape_of(nomad_fleet.generate(400), 0)
     run = next(labels["exported_job"] for labels, _ in scrape if "dispatch_id" in labels)
     replay = empty_prometheus.replay([scrape], fleet.INTERVAL, recording_rules("nomad"))
-    queries = (PrometheusQueries(pack, config, recorded) for recorded in (False, True))
+    queries = (PrometheusQueries(pack, changed(config, recording_rules=recorded)) for recorded in (False, True))
     inline, recorded = (replay.value(form.query(pack.signals[0], (), [Match("job", (run,))])) for form in queries)
     assert inline is not None
     assert recorded == inline

@@ -12,8 +12,9 @@ import yaml
 from allocgauge.alerting.own_alerts import alerts_of
 from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.backends.prometheus.rules import alerting_rules
+from allocgauge.build import alert_instances
 from tests.support.caching import once_for_each_config
-from tests.support.packs import DEFAULTS, PACKS, alert_instances, recording_rules, rules_in
+from tests.support.packs import DEFAULTS, PACKS, recording_rules, rules_in
 from tests.support.processes import FOR_GO, tool
 
 

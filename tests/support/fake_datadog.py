@@ -45,6 +45,14 @@ class FakeDatadog(FakeServer):
             ("DELETE", r"/api/v1/dashboard/([\w-]+)", self._dashboard),
         ]
 
+    def serve_metrics(self, account):
+        """From now on, the query API answers from this account of the tests' model."""
+
+        def query(request):
+            return account.api_query(request.query["query"], request.query["from"], request.query["to"])
+
+        self.routes.insert(0, ("GET", "/api/v1/query", query))
+
     def refusal(self, request):
         if (request.headers["DD-API-KEY"], request.headers["DD-APPLICATION-KEY"]) != (API_KEY, APP_KEY):
             return errors(403, "Forbidden")

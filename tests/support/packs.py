@@ -1,8 +1,5 @@
 """The generator's output, for tests that run it."""
 
-from functools import partial
-
-from allocgauge.alerting.instances import instances
 from allocgauge.api import parse_config
 from allocgauge.backends.prometheus import rules as prometheus_rules
 from allocgauge.backends.prometheus.queries import PrometheusQueries
@@ -33,30 +30,22 @@ def pack_named(name):
 def promql(signal_id, config=DEFAULTS, by=(), recorded=False, **where):
     pack, signal = find_signal(signal_id)
     assert {*by, *where} <= signal.formula.dims, f"{signal_id} has only {sorted(signal.formula.dims)}"
-    return _queries(pack, config, recorded).query(signal, by, equal(**where))
+    config = changed(config, recording_rules=True) if recorded else config
+    return _queries(pack, config).query(signal, by, equal(**where))
 
 
 _shared_queries = {}
 
 
-def _queries(pack, config, recorded):
+def _queries(pack, config):
     """A dialect remembers the parts that it has compiled, and most signals share them."""
-    if (key := (pack.name, config_key(config), recorded)) not in _shared_queries:
-        _shared_queries[key] = PrometheusQueries(pack, config, recorded)
+    if (key := (pack.name, config_key(config))) not in _shared_queries:
+        _shared_queries[key] = PrometheusQueries(pack, config)
     return _shared_queries[key]
 
 
 def rules_in(document):
     return [rule for group in document.body["groups"] for rule in group["rules"]]
-
-
-def alert_instances(pack, alerts, config, queries):
-    """The alerts, split by their overrides and teams as a build splits them."""
-    return [
-        instance
-        for alert in alerts
-        for instance in instances(pack, alert, config, partial(queries.filter_values, alert.signal))
-    ]
 
 
 def recording_rules(pack_name, config=DEFAULTS):

@@ -9,17 +9,10 @@ from allocgauge.backends.base import Backend, Connection
 from allocgauge.backends.datadog.backend import Datadog
 from allocgauge.backends.grafana.dashboards import dashboards
 from allocgauge.backends.prometheus.backend import Prometheus
-from allocgauge.config.model import Config
 from allocgauge.kit.settings.pack import BackendName
-from allocgauge.pack import Pack
 from allocgauge.sync.targets import Destination
 
 BACKENDS: dict[BackendName, Backend] = {backend.name: backend for backend in (Prometheus(dashboards), Datadog())}
-
-
-def backends_of(pack: Pack, config: Config) -> list[Backend]:
-    """The backends for which the config has the pack turned on."""
-    return [backend for backend in BACKENDS.values() if pack.uses(config, backend.name)]
 
 
 def connections(prometheus_url: str | None, datadog: bool, ca_file: Path | None, at: float | None) -> list[Connection]:

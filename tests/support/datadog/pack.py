@@ -5,13 +5,13 @@ from pathlib import Path
 from allocgauge.alerting.own_alerts import alerts_of
 from allocgauge.backends.datadog.monitors import monitors as monitor_documents
 from allocgauge.backends.datadog.queries import DatadogQueries
-from allocgauge.build import build
+from allocgauge.build import alert_instances, build
 from allocgauge.documents import Kind
 from allocgauge.expr import equal
 from allocgauge.kit.settings.pack import Backends
 from tests.support.caching import once_for_each_config
 from tests.support.datadog import keyed
-from tests.support.packs import DEFAULTS, PACKS, alert_instances, changed, find_signal, pack_named
+from tests.support.packs import DEFAULTS, PACKS, changed, find_signal, pack_named
 
 
 def datadog(signal_id, config=DEFAULTS, by=(), **where):

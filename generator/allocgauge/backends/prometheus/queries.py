@@ -20,7 +20,7 @@ from allocgauge.model.signals import Signal
 from allocgauge.pack import Pack
 
 
-def dialect_of(pack: Pack, config: Config, recorded: bool = False) -> PromQL:
+def dialect_of(pack: Pack, config: Config) -> PromQL:
     """`config` is the config as one of the pack's sources sees it."""
     settings, source = pack.settings(config).prometheus, pack.prometheus(config)
     return PromQL(
@@ -31,7 +31,7 @@ def dialect_of(pack: Pack, config: Config, recorded: bool = False) -> PromQL:
         settings.named_replica_label,
         owner="" if config.name == Config.model_fields["name"].default else config.name,
         guesses=_guesses(settings, source),
-        recorded=recorded or config.recording_rules,
+        recorded=config.recording_rules,
     )
 
 
@@ -44,8 +44,8 @@ def _guesses(settings: PrometheusSettings, source: PrometheusSource) -> Guesses:
     )
 
 
-def each_dialect(pack: Pack, config: Config, recorded: bool = False) -> list[PromQL]:
-    found = [dialect_of(pack, of_source, recorded) for of_source in pack.for_each_source(config)]
+def each_dialect(pack: Pack, config: Config) -> list[PromQL]:
+    found = [dialect_of(pack, of_source) for of_source in pack.for_each_source(config)]
     if len(found) == 1:
         return found
     # Where one source names its clusters, a source without a cluster label has one cluster, whose name is empty.
@@ -68,9 +68,9 @@ def _combined_dialect(pack: Pack, config: Config, members: list[PromQL]) -> Comb
 
 
 class PrometheusQueries(Queries):
-    def __init__(self, pack: Pack, config: Config, recorded: bool = False) -> None:
+    def __init__(self, pack: Pack, config: Config) -> None:
         self.section = f"{pack.name}.prometheus"
-        first, *others = members = each_dialect(pack, config, recorded)
+        first, *others = members = each_dialect(pack, config)
         self.dialect = _combined_dialect(pack, config, members) if others else first
         self.source_ids = [member.source.id for member in members]
         self.works_facts_out = any(member.source.works_facts_out for member in members)
