@@ -69,6 +69,8 @@ class DatadogSource:
     scope: str = ""  # a note on all of its figures, for the dashboard's description
     # By a board's key: in one sentence, how far its approximate figures can be trusted.
     caveats: Mapping[str, str] = field(default_factory=dict)
+    # The tag that tells apart Agents which each report a whole cluster, so that history can count that cluster once.
+    target_tag: str = ""
     fill: str = ""  # the modifier that sets how long a series outlives its last point
     weighted: bool = False  # scale each series of a sum by the share of a bucket for which it lived
     sparse: Mapping[Metric, str] = field(default_factory=dict)  # these send no point in place of 0; each has its fill

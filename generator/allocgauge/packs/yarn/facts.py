@@ -51,6 +51,7 @@ QUEUES = Fact("queues", Unit.COUNT, PARTITION_QUEUE)  # any value, for each queu
 LEAVES = Fact("leaves", Unit.COUNT, QUEUE)  # any value, for each queue without children
 SCHEDULED = _of_each_resource("scheduled", PARTITION_QUEUE)  # any value, for each resource that limits the queue
 USED = _of_each_resource("used", PARTITION_QUEUE)
+ALLOCATED = _of_each_resource("allocated", PARTITION_QUEUE)  # USED, without the reservations that it may count
 GUARANTEED = _of_each_resource("guaranteed", PARTITION_QUEUE)
 # The two sides of the dominant share. A source that has only vcores and memory leaves the use out where another
 # resource may have the largest share ("lead"), and the guarantee need not be right there.
@@ -102,6 +103,8 @@ ROOT_ALLOCATED = _of_each_resource("root's Allocated", RM)
 ROOT_AVAILABLE = _of_each_resource("root's Available", RM)
 
 RESOURCEMANAGERS = Fact("ResourceManagers", Unit.COUNT, RM)  # any value, for each one that reports, even a standby
+# A bare metric of the root queue, with any value. The times of its raw samples show when each target was scraped.
+SCRAPES = Fact("scrapes", Unit.COUNT, RM)
 
 # Each of these facts is 1 where its condition holds, 0 where it does not, and absent where it cannot be checked.
 ACTIVE = Fact("active", Unit.COUNT, RM)

@@ -134,6 +134,13 @@ USED = _for_each_resource(
     "{} allocated to the queue, and under the Capacity Scheduler those reserved for it",
     "What the scheduler holds against the queue, whether or not its containers are busy.",
 )
+ALLOCATED = _for_each_resource(
+    "allocated",
+    "{} allocated",
+    lambda resource: Total(resource.of(facts.ALLOCATED)),
+    "{} granted to the queue's containers, without reservations",
+    "The amount to bill. A container that is reserved on a node has not started, and may never be granted.",
+)
 GUARANTEE = _for_each_resource(
     "guarantee",
     "{} guaranteed",
@@ -196,6 +203,7 @@ SIGNALS = (
     DOMINANT,
     *OF_MAXIMUM.values(),
     *USED.values(),
+    *ALLOCATED.values(),
     *GUARANTEE.values(),
     USED_UP,
     *PENDING.values(),

@@ -3,10 +3,13 @@
 A fact lists the formulas of the kinds of cluster, joined by `|`. For each queue, the first that has a series wins.
 """
 
+import math
+
 from allocgauge.expr import (
     RECORDED,
     Call,
     Expr,
+    Extreme,
     Fact,
     Keep,
     Named,
@@ -35,6 +38,7 @@ from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, Resourc
 from allocgauge.packs.yarn.sources.gauges.node_labels import DEFAULT_SIZE
 from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE, UNFROZEN, WITH_NODES
 from allocgauge.packs.yarn.sources.gauges.shapes import (
+    ALLOCATED,
     EVERY_QUEUE,
     as_resource,
     at_root,
@@ -43,6 +47,7 @@ from allocgauge.packs.yarn.sources.gauges.shapes import (
     each_resource,
     every_partition,
     labelled,
+    of_totals,
     recorded,
     spread,
 )
@@ -77,6 +82,17 @@ def _repaired_use() -> Expr:
 
 def _used(by_capacity_scheduler: Expr) -> Expr:
     return (fair.USED | by_capacity_scheduler) >= 0
+
+
+def _allocated() -> Expr:
+    """The use less the reservations in it. A recorded or repaired use can be less than Reserved, which leaves 0.
+
+    An inline query has room for the use only once. So a withheld use counts as infinite, and is dropped at the end.
+    """
+    reserved = except_under(FAIR, of_totals(lambda totals: totals.reserved > 0))
+    zero = Switch(RECORDED, yes=facts.USED, no=ALLOCATED) * 0
+    granted = Extreme("max", (facts.USED - (reserved | zero)) | zero + math.inf, zero) < math.inf
+    return Switch(FAIR, yes=facts.USED, no=granted, unknown=granted)
 
 
 def _guaranteed(seen: Expr) -> Expr:
@@ -148,6 +164,7 @@ FACTS = {
         "The {} that each queue uses",
         _used(undrifted(capacity.HELD) | _repaired_use()).only(ACTIVE),
     ),
+    facts.ALLOCATED: _allocated(),
     facts.GUARANTEED: recorded(
         "queue:yarn_{}:guarantee", "The {} that each queue is guaranteed", _guaranteed(capacity.GUARANTEE_SEEN)
     ),

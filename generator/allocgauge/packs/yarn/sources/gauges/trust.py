@@ -25,6 +25,7 @@ _CHECKABLE = if_possible(GUARANTEED_GAUGES, MEMORY.guaranteed)
 
 FACTS = {
     facts.RESOURCEMANAGERS: m.ACTIVE_NODES,
+    facts.SCRAPES: MEMORY.default.allocated.where(queue="root"),
     facts.ACTIVE: one_or_zero(SEEM_ACTIVE, m.ACTIVE_NODES),
     facts.NEGATIVE_TOTALS: one_or_zero(_NEGATIVE, waiting.CONTAINERS_TOTAL).only(ACTIVE),
     facts.NEGATIVE_NODES: one_or_zero(

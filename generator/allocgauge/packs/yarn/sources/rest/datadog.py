@@ -99,6 +99,7 @@ def source(settings: YarnSettings) -> DatadogSource:
         },
         variants={**variants(_READINGS), **_OWN_FORMULAS, **LACKING},
         scope="The default partition has the tag `partition:_default`.",
+        target_tag="host",
         # One check sends a cluster's series together, and a figure that it leaves out must not be filled in.
         fill=".fill(null)",
         sparse=dict.fromkeys((m.WAITING_APPLICATIONS, m.WAITING_CONTAINERS), FILL),

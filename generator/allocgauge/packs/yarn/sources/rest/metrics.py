@@ -33,6 +33,7 @@ def _resources(name: str, dims: tuple[str, ...], text: str) -> ExportedGauge:
 
 _SHARE = ("queue", "partition")
 USED = _resources("queue_used", _SHARE, "What a queue holds. Under the Capacity Scheduler, reservations count.")
+ALLOCATED = _resources("queue_allocated", _SHARE, "What a queue's containers have been granted, without reservations.")
 RESERVED = _resources("queue_reserved", _SHARE, "What nodes keep free for a queue's containers.")
 PENDING = _resources("queue_pending", _SHARE, "What a queue's applications have asked for and not been given.")
 GUARANTEED = _resources("queue_guaranteed", _SHARE, "A queue's effective capacity or steady fair share, if not 0.")
@@ -53,7 +54,7 @@ _WAIT = (*_SHARE, "limit")
 WAITING_APPLICATIONS = _gauge("queue_waiting_applications", _WAIT, "A leaf queue's applications that a limit holds.")
 WAITING_CONTAINERS = _gauge("queue_waiting_containers", _WAIT, "A leaf queue's containers that a limit holds.")
 
-USER_USED = _resources("user_used", ("user", *_SHARE), "What a user holds in a leaf queue.")
+USER_USED = _resources("user_used", ("user", *_SHARE), "What a user holds in a leaf queue, without reservations.")
 USER_LIMIT = _resources("user_limit", ("user", "queue"), "A user's limit, as the scheduler last worked it out.")
 
 PARTITION_CAPACITY = _resources("partition_capacity", ("partition",), "What a partition's nodes offer.")

@@ -1,16 +1,18 @@
 """The exporter as a source for Prometheus: each fact is one of its metrics."""
 
-from allocgauge.expr import Expr, Fact, Metric, Union, Unit, units
+from allocgauge.expr import Expr, Extreme, Fact, Metric, Picked, Union, Unit, units
 from allocgauge.model.prometheus import Label, PrometheusSource, Series
 from allocgauge.model.signals import Unavailable
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.settings import YarnConfig
 from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust
+from allocgauge.packs.yarn.sources.gauges.shapes import at_root
 from allocgauge.packs.yarn.sources.rest import metrics as m
 
 METRICS: dict[Fact, Metric] = {
     facts.LEAVES: m.AM_USED,
     facts.USED: m.USED,
+    facts.ALLOCATED: m.ALLOCATED,
     facts.GUARANTEED: m.GUARANTEED,
     facts.USED_IF_DOMINANT: m.USED,
     facts.GUARANTEED_IF_DOMINANT: m.GUARANTEED,
@@ -38,8 +40,27 @@ METRICS: dict[Fact, Metric] = {
     facts.RESOURCEMANAGERS: m.ACTIVE,
     facts.ACTIVE: m.ACTIVE,
 }
+
+
+def _allocated_from_use() -> Expr:
+    """The allocation on the page of an older exporter, which has no gauge of it and does not name the scheduler.
+
+    Root's use exceeds what is allocated on the nodes by all that is reserved, or under the Fair Scheduler by nothing.
+    The two are read a moment apart, so the nearer case wins. Only the Capacity Scheduler caps submitted applications.
+    """
+
+    def memory(gauge: Expr) -> Expr:
+        return Picked(facts.MEMORY.of(gauge), "partition", "", Unit.MIB)
+
+    excess = memory(at_root(m.USED)) - memory(m.PARTITION_ALLOCATED)
+    is_fair = (excess < (memory(at_root(m.RESERVED)) > 0) / 2).unless(m.MAXIMUM_APPLICATIONS)
+    return Extreme("max", (m.USED - (m.RESERVED > 0).unless(is_fair)) | m.USED, m.USED * 0)
+
+
 _FACTS: dict[Fact, Expr] = {
     **METRICS,
+    facts.ALLOCATED: m.ALLOCATED | _allocated_from_use(),
+    facts.SCRAPES: m.USED.where(queue="root"),
     facts.RESOURCE_TYPES: m.CLUSTER_CAPACITY.reduce("count", ["resource"]),
     facts.WAITING_LEAVES: queues.WAITING_LEAVES,
 }

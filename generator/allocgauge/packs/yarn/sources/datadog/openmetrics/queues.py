@@ -231,6 +231,9 @@ def readings(guarantees: Sequence[Guarantee]) -> dict[FactKey, Reading]:
             facts.USED: of_queue(
                 lambda queue: queue.used(resource).only(queue.root.totals_hold), gaps=DRIFT, cases=by_partition
             ),
+            facts.ALLOCATED: of_queue(
+                lambda queue: queue.sum(resource.allocated).only(queue.root.totals_hold), gaps=DRIFT, cases=by_partition
+            ),
             facts.GUARANTEED: of_queue(
                 partial(_guaranteed, resource),
                 gaps=f"{DRIFT} {_USED_UP}",

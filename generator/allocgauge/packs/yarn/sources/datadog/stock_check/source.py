@@ -14,6 +14,7 @@ from allocgauge.model.signals import Approximate, Unavailable, Variant
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import CLUSTER
 from allocgauge.packs.yarn.settings import Guarantee, YarnSettings
+from allocgauge.packs.yarn.signals.queues import ALLOCATED
 from allocgauge.packs.yarn.sources.datadog.readings import (
     ANY_APPLICATION,
     FILL,
@@ -144,8 +145,13 @@ _READINGS: dict[FactKey, Reading] = {
         "At most 1. While all are on standby the check fails, which shows as missing telemetry.",
     ),
 }
+_NO_RESERVATIONS = Unavailable(
+    "The stock check counts a queue's reservations in its use, and does not report them apart.",
+    "Set `yarn.datadog.source: rest`, or `openmetrics`.",
+)
 _OTHERS: dict[str, Variant] = {
     **ONLY_FROM_REST,
+    **dict.fromkeys((signal.id for signal in ALLOCATED.values()), _NO_RESERVATIONS),
     "yarn.partition.waiting.allocated": Approximate(
         Computed(CLUSTER, lambda scope: _deduplicated(m.ROOT_USED_SHARE, scope).only(_pending(scope) > 0)),
         "High by what is reserved. Work that waits in any partition counts.",
@@ -203,6 +209,7 @@ def source(settings: YarnSettings) -> DatadogSource:
             "Queues are the Capacity Scheduler's children and grandchildren of root, in the default partition, by "
             "short name. Of two grandchildren with one name, only one is seen."
         ),
+        target_tag="host",
         fill=FILL,
         watches=monitors.watches(guarantees),
         amounts=queues.AMOUNTS,

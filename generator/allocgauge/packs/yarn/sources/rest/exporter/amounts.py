@@ -18,6 +18,15 @@ def less(amounts: Amounts, taken: Amounts) -> Amounts:
     return {resource: value - taken.get(resource, 0) for resource, value in amounts.items()}
 
 
+def left_of(amounts: Amounts, taken: Amounts) -> Amounts:
+    """Like `less`, but never below 0. YARN does not update two amounts at the same moment."""
+    return {resource: max(value, 0) for resource, value in less(amounts, taken).items()}
+
+
+def at_most(amounts: Amounts, limit: Amounts) -> Amounts:
+    return {resource: min(value, limit.get(resource, value)) for resource, value in amounts.items()}
+
+
 def scheduled(limit: Amounts, memory_only: bool) -> Amounts:
     """Returns the part of a limit that is enforced. The default calculator shows every resource, but counts memory."""
     return {MEMORY: limit[MEMORY]} if memory_only else limit

@@ -46,4 +46,5 @@ def _application(reply: replies.AppInfo) -> ActiveApplication:
             if request.resource_name == _ANY_NODE and request.num_containers > 0
         ],
         allocated={MEMORY: max(reply.allocated_mb, 0), VCORES: max(reply.allocated_v_cores, 0)},
+        reserved={MEMORY: max(reply.reserved_mb, 0), VCORES: max(reply.reserved_v_cores, 0)},
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from allocgauge.packs.yarn.facts import Limit
 from allocgauge.packs.yarn.sources.rest.exporter import cluster, replies
-from allocgauge.packs.yarn.sources.rest.exporter.amounts import scheduled
+from allocgauge.packs.yarn.sources.rest.exporter.amounts import Amounts, at_most, left_of, less, scheduled, total
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import (
     ActiveApplication,
     LeafQueue,
@@ -40,6 +40,7 @@ def queue(
     for partition, share in shares.items():
         usage = usages.get(partition) or replies.PartitionResourcesInfo()
         share.used, share.reserved, share.pending = usage.used.amounts, usage.reserved.amounts, usage.pending.amounts
+        share.allocated = left_of(share.used, share.reserved)
         share.am_used, share.am_limit = usage.am_used.amounts, scheduled(usage.am_limit.amounts, memory_only)
         counted = 0 if partition else reply.pending_containers
         share.pending_containers = cluster.pending_containers(
@@ -50,6 +51,7 @@ def queue(
     # It counts as neither pending nor active while too many applications run.
     not_runnable = max(reply.num_applications - reply.num_active_applications - reply.num_pending_applications, 0)
     held = Counter({Limit.APPLICATION_COUNT: not_runnable, Limit.AM_SHARE: reply.num_pending_applications})
+    users = reply.users.user if reply.users else ()
     return LeafQueue(
         path=path,
         shares=shares,
@@ -59,15 +61,38 @@ def queue(
         applications=in_queue,
         not_started=held.total() + sum(application.activated for application in in_queue),
         held=held,
-        users={user.username: _user(user, memory_only) for user in (reply.users.user if reply.users else ())},
+        users={user.username: _user(user, shares, in_queue, memory_only) for user in users},
     )
 
 
-def _user(reply: replies.UserInfo, memory_only: bool) -> QueueUser:
+def _user(
+    reply: replies.UserInfo, shares: Mapping[str, Share], in_queue: Sequence[ActiveApplication], memory_only: bool
+) -> QueueUser:
     used = {usage.partition_name: usage.used.amounts for usage in reply.resources.resource_usages_by_partition}
     # The limit is 0 until the scheduler first looks at one of the user's applications.
     limit = scheduled(reply.user_resource_limit.amounts, memory_only) if reply.user_resource_limit.memory else {}
-    return QueueUser(used, limit)
+    return QueueUser(used, dict(_allocated(reply.username, used, shares, in_queue)), limit)
+
+
+def _allocated(
+    user: str, used: Mapping[str, Amounts], shares: Mapping[str, Share], in_queue: Sequence[ActiveApplication]
+) -> Iterator[tuple[str, Amounts]]:
+    """Yields each partition with the user's use of it, less the user's reservations.
+
+    The scheduler counts reservations in a user's use, but lists them only for the queue. Applications list their own,
+    without the partition, so these are taken from the partitions in which the queue has any. No user has more than
+    the queue's allocation, which settles a queue with one user even if its applications cannot be seen.
+    """
+    unplaced: Amounts | None = None
+    for partition, amounts in used.items():
+        share = shares.get(partition)
+        if not (share and any(share.reserved.values())):
+            yield partition, amounts
+            continue
+        unplaced = unplaced or total(application.reserved for application in in_queue if application.user == user)
+        allocated = at_most(left_of(amounts, at_most(unplaced, share.reserved)), share.allocated)
+        unplaced = left_of(unplaced, less(amounts, allocated))
+        yield partition, allocated
 
 
 def counts_only_memory(root: replies.CapacityQueueInfo) -> bool | None:

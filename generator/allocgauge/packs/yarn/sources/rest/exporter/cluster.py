@@ -26,6 +26,7 @@ class ActiveApplication:
     held_by: Limit | None  # the limit that its diagnostics name
     asks: Sequence[Ask]
     allocated: Amounts
+    reserved: Amounts
 
 
 @dataclass
@@ -35,6 +36,7 @@ class Share:
     guaranteed: Amounts
     maximum: Amounts
     used: Amounts = field(default_factory=dict)
+    allocated: Amounts = field(default_factory=dict)  # `used`, without the reservations that it may count
     reserved: Amounts = field(default_factory=dict)
     pending: Amounts | None = None
     pending_containers: int | None = None
@@ -43,7 +45,8 @@ class Share:
 
 
 class QueueUser(NamedTuple):
-    used: Mapping[str, Amounts]  # by partition
+    used: Mapping[str, Amounts]  # by partition; what the scheduler holds against `limit`
+    allocated: Mapping[str, Amounts]  # the same, without reservations
     limit: Amounts
 
 
@@ -111,6 +114,7 @@ def parent(
         share = limits.setdefault(partition, Share({}, {}))
         below = [child.shares[partition] for child in children if partition in child.shares]
         share.used = total(part.used for part in below)
+        share.allocated = total(part.allocated for part in below)
         share.reserved = total(part.reserved for part in below)
         share.pending = total_if_known([part.pending for part in below])
         share.pending_containers = count_if_known([part.pending_containers for part in below])

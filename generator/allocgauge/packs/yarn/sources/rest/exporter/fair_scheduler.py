@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from allocgauge.packs.yarn.sources.rest.exporter import cluster, replies
-from allocgauge.packs.yarn.sources.rest.exporter.amounts import Amounts, less, total
+from allocgauge.packs.yarn.sources.rest.exporter.amounts import Amounts, left_of, total
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import (
     ActiveApplication,
     Ask,
@@ -28,12 +28,14 @@ def queue(
     in_queue = applications.get(path, ())
     asks = cluster.asks_in("", in_queue)
     share.used, share.reserved = reply.used_resources.amounts, reply.reserved_resources.amounts
+    share.allocated = share.used  # this scheduler does not count reservations as use
     share.am_used, share.am_limit = reply.am_used_resources.amounts, reply.am_max_resources.amounts
     share.pending = _asked_for(asks) if all_known else _demand_beyond_use(reply.demand_resources.amounts, share)
     share.pending_containers = cluster.pending_containers(share.pending, asks, reply.pending_containers)
     allocated = defaultdict(list)
     for application in in_queue:
         allocated[application.user].append(application.allocated)
+    by_user = {user: {"": total(amounts)} for user, amounts in allocated.items()}
     return LeafQueue(
         path=path,
         shares={"": share},
@@ -43,7 +45,7 @@ def queue(
         applications=in_queue,
         not_started=reply.num_pending_apps,
         held=Counter(),
-        users={user: QueueUser({"": total(amounts)}, {}) for user, amounts in allocated.items()},
+        users={user: QueueUser(held, held, {}) for user, held in by_user.items()},
     )
 
 
@@ -58,4 +60,4 @@ def _demand_beyond_use(demand: Amounts, share: Share) -> Amounts | None:
     """
     if any(0 < limit <= demand.get(resource, 0) for resource, limit in share.maximum.items()):
         return None
-    return {resource: max(value, 0) for resource, value in less(demand, share.used).items()}
+    return left_of(demand, share.used)

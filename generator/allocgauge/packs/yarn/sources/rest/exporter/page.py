@@ -77,8 +77,8 @@ def _add_leaf(page: Page, leaf: LeafQueue, above: Sequence[SchedulerQueue], limi
     page.add(m.MAXIMUM_APPLICATIONS, leaf.maximum_submitted, leaf.path)
     for name, user in leaf.users.items():
         page.add_amounts(m.USER_LIMIT, user.limit, name, leaf.path)
-        for partition, used in user.used.items():
-            page.add_amounts(m.USER_USED, used, name, leaf.path, _partition_label(partition))
+        for partition, allocated in user.allocated.items():
+            page.add_amounts(m.USER_USED, allocated, name, leaf.path, _partition_label(partition))
     applications, containers = limits.waiting(leaf, above)
     for key in dict.fromkeys(chain(applications, containers)):
         labels = leaf.path, _partition_label(key[0]), key[1].value
@@ -88,6 +88,7 @@ def _add_leaf(page: Page, leaf: LeafQueue, above: Sequence[SchedulerQueue], limi
 
 def _add_share(page: Page, share: Share, *labels: str) -> None:
     page.add_amounts(m.USED, share.used, *labels)
+    page.add_amounts(m.ALLOCATED, share.allocated, *labels)
     page.add_amounts(m.RESERVED, share.reserved, *labels)
     page.add_amounts(m.PENDING, share.pending, *labels)
     guaranteed = {resource: amount for resource, amount in share.guaranteed.items() if amount > 0}

@@ -168,6 +168,8 @@ class AppInfo(_Reply):
     elapsed_time: Long = 0
     allocated_mb: Long = msgspec.field(name="allocatedMB", default=0)
     allocated_v_cores: Long = 0
+    reserved_mb: Long = msgspec.field(name="reservedMB", default=0)
+    reserved_v_cores: Long = 0
     resource_requests: tuple[ResourceRequestInfo, ...] = ()
 
 
