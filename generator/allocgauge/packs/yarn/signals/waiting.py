@@ -38,7 +38,7 @@ USER_USED = {
         id=f"yarn.user.{resource.name}.used",
         title=f"{resource.title} used by user",
         formula=Total(resource.of(facts.USER_USED)),
-        definition=f"{resource.name} that a user's applications hold in leaf queues",
+        definition=f"{resource.name} that a user's applications hold in leaf queues, without reservations",
         reading="One user can fill a queue, unless its user limits prevent that.",
         per=("user", "queue"),
     )
