@@ -86,6 +86,15 @@ FEEDS = (
     Feed(r"allocgauge\.yarn_queue_waiting_", _NOTHING_WAITS),
     Feed(r"allocgauge\.yarn_user_", _NO_USERS),
     Feed(
+        r"allocgauge\.yarn_queue_allocated_",
+        Cause(
+            "no-allocations",
+            State.OFF,
+            "No queue's allocation arrives. An older exporter lacks that gauge, and an older Agent config drops it.",
+            "Upgrade allocgauge export, and copy collectors/datadog/exporter/* into the Agent's conf.d again.",
+        ),
+    ),
+    Feed(
         r"allocgauge\.yarn_",
         Cause(
             "exporter",
