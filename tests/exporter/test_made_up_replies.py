@@ -356,3 +356,35 @@ def test_a_new_application_waits_in_its_first_minute_only_if_it_meets_a_limit():
         starting(90_000),
     ]
     assert waiting(page_for(capacity_root(leaf()), apps=listed), "applications") == {"other": 2, "partition_full": 1}
+
+
+def test_a_queue_is_allocated_what_it_uses_less_what_the_capacity_scheduler_reserves():
+    leaves = leaf(usage(used=(5, 20), reserved=(2, 8))), leaf(usage(used=(1, 4), reserved=(2, 8)), name="b")
+    page = page_for(capacity_root(*leaves))
+    allocated = [amount(page, "queue_allocated", queue=queue) for queue in ("root.a", "root.b", "root")]
+    assert allocated == [(3, 12), NOTHING, (3, 12)]
+    page = page_for(fair_root(used=(5, 20), reservedResources=resource((2, 8))))
+    assert [amount(page, "queue_allocated", queue=queue) for queue in ("root.a", "root")] == [(5, 20)] * 2
+
+
+def test_a_reservation_is_left_out_of_its_own_users_figure_and_still_counts_against_the_limit():
+    users = [user("alice", (5, 20), (4, 16)), user("bob", (4, 16), (4, 16))]
+    root = capacity_root(leaf(usage(used=(9, 36), reserved=(2, 8), pending=(1, 4)), users=users))
+    page = page_for(root, apps=[app(request(), reservedMB=8192, reservedVCores=2), app(user="bob", reservedMB=-1)])
+    assert [amount(page, "user_used", user=name) for name in ("alice", "bob")] == [(3, 12), (4, 16)]
+    assert waiting(page, "containers") == {"user_limit": 1}
+
+
+def test_a_queues_only_user_has_its_reservations_even_if_no_application_can_be_seen():
+    root = capacity_root(leaf(usage(used=(5, 20), reserved=(2, 8)), users=[user("alice", (5, 20), NODE)]))
+    assert amount(page_for(root, apps=None), "user_used") == (3, 12)
+
+
+def test_a_users_reservation_is_left_out_once_and_in_a_partition_that_has_one():
+    reserved = {"": NOTHING, "gpu": (2, 8), "ssd": (2, 8)}
+    usages = [usage(partition, used=(9, 36), reserved=held) for partition, held in reserved.items()]
+    alice = user("alice", NOTHING, NODE)
+    alice["resources"]["resourceUsagesByPartition"] = [usage(partition, used=(3, 12)) for partition in reserved]
+    page = page_for(capacity_root(leaf(*usages, users=[alice])), apps=[app(reservedMB=8192, reservedVCores=2)])
+    held = [amount(page, "user_used", partition=partition) for partition in ("(default)", "gpu", "ssd")]
+    assert held == [(3, 12), (1, 4), (3, 12)]

@@ -64,3 +64,19 @@ def test_report_gives_the_figure_and_its_parts_in_yarns_units(cli, on):
     outcome = cli("report", *on(capture("over-guarantee").scrape("rest")), "--format", "json", config=CONFIG)
     assert outcome.code == 0
     assert '"right": 220' in outcome.out and "10921" in outcome.out
+
+
+def _of_the_previous_release():
+    lines = capture("reserved").exported.splitlines(keepends=True)
+    return "".join(line for line in lines if "yarn_queue_allocated_resources" not in line)
+
+
+def test_an_exporter_without_the_gauge_of_allocations_is_no_fault(cli, on):
+    outcome = cli("doctor", *on(scrape(_of_the_previous_release(), job="yarn", instance="exporter")), config=CONFIG)
+    assert (outcome.code, findings(outcome), verdicts(outcome)["yarn.queue.memory.allocated"]) == (0, {}, "ok")
+
+
+def test_on_datadog_doctor_says_to_upgrade_such_an_exporter(ask):
+    outcome = ask("doctor", exported_to_datadog(_of_the_previous_release(), seconds=120), config=CONFIG)
+    assert (outcome.code, verdicts(outcome)["yarn.queue.memory.allocated"]) == (0, "off"), outcome.out
+    assert "Upgrade allocgauge export" in outcome.out
