@@ -1,5 +1,6 @@
 """Writing one file so that a failure leaves it as it was."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -23,6 +24,15 @@ def write_text(path: Path, text: str) -> None:
             if target.exists():
                 shutil.copymode(target, staged)
             staged.replace(target)
+
+
+def check_writable(path: Path) -> None:
+    """Raises the error that `write_text` would, as far as that can be told without changing the file."""
+    with naming(path):
+        if path.is_dir():
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+        if path.is_file() or not path.exists():
+            TemporaryDirectory(prefix=".allocgauge-", dir=Path(os.path.realpath(path)).parent).cleanup()
 
 
 @contextmanager

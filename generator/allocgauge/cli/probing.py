@@ -36,7 +36,16 @@ class TableFormat(StrEnum):
 
 
 Form = Annotated[TableFormat, typer.Option("--format", help="json and csv list every row.")]
-Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write one page with charts.")]
+
+
+def _writable(path: Path | None) -> Path | None:
+    """Reading can take long, so a page that cannot be written is found first."""
+    if path:
+        atomic.check_writable(path)
+    return path
+
+
+Html = Annotated[Path | None, typer.Option(metavar="FILE", callback=_writable, help="Also write one page with charts.")]
 
 
 def moment(text: str | None) -> float | None:
