@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import ssl
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -24,6 +25,9 @@ DEADLINE_SECONDS = 60  # for a whole request, however steadily its reply trickle
 ATTEMPTS = 4
 LONGEST_RATE_LIMIT_WAIT = 120
 
+_LATE_ERROR = re.compile(rb'\}\s*\{"status":"error",.*?"error":"(.*)"\}\s*$', re.DOTALL)
+_LONGEST_ERROR = 100_000
+
 log = logging.getLogger(__name__)
 
 
@@ -40,16 +44,22 @@ class Unclear(RemoteError):
     """The request was sent, and may or may not have taken effect."""
 
 
-class _Overdue(Unclear):
+class TooSlow(Unclear):
+    """The server or a proxy gave up on the request, or may have: Prometheus answers a timeout with 503."""
+
+
+class _Overdue(TooSlow):
     """The deadline passed. Asking so slow a server again would only multiply the wait."""
 
 
 class _NotNow(RemoteError):
     """The request had no effect, and may succeed later."""
 
-    def __init__(self, message: str, wait: int = 0) -> None:
+
+class RateLimited(_NotNow):
+    def __init__(self, message: str, wait: int) -> None:
         super().__init__(message)
-        self.wait = wait
+        self.wait = wait  # in seconds, or 0 if the server does not say
 
 
 @dataclass(frozen=True)
@@ -104,8 +114,12 @@ class Server:
         headers: Mapping[str, str] | None = None,
         read_only: bool = False,
         deadline: float | None = None,
+        caller_paces: bool = False,
     ) -> Any:
-        """The JSON reply. Only a GET or a `read_only` request is sent again after an unclear failure."""
+        """The JSON reply. Only a GET or a `read_only` request is sent again after an unclear failure.
+
+        With `caller_paces`, a timeout or a rate limit is raised at once, for the caller to ask for less or to wait.
+        """
         target = f"{self.url}{path}?{urlencode(query, doseq=True)}".removesuffix("?")
         sent = {**self._headers, **(headers or {})}
         payload = None
@@ -122,11 +136,14 @@ class Server:
                 raise
             except (_NotNow, Unclear) as failure:
                 may_repeat = method == "GET" or read_only or isinstance(failure, _NotNow)
-                if not may_repeat or attempt + 1 == ATTEMPTS:
+                wait = failure.wait if isinstance(failure, RateLimited) else 0
+                if not may_repeat or attempt + 1 == ATTEMPTS or wait > LONGEST_RATE_LIMIT_WAIT:
                     raise
-                if isinstance(failure, _NotNow) and failure.wait:
-                    log.warning("%s's rate limit is reached; waiting %d s", self.name, failure.wait)
-                    sleep(failure.wait)
+                if caller_paces and isinstance(failure, TooSlow | RateLimited):
+                    raise
+                if wait:
+                    log.warning("%s's rate limit is reached; waiting %d s", self.name, wait)
+                    sleep(wait)
                 else:
                     back_off(attempt)
             attempt += 1
@@ -181,13 +198,15 @@ class Server:
         if status == 429:
             reset = response.headers.get("X-RateLimit-Reset") or response.headers.get("Retry-After", "")
             wait = int(reset) if reset.isdecimal() else 0
-            if wait > LONGEST_RATE_LIMIT_WAIT:
-                raise RemoteError(f"{where}, rate limited; try again in {wait} s")
-            raise _NotNow(f"{where}, rate limited; try again later", wait)
-        failed = status >= 500 or status == 408
+            raise RateLimited(f"{where}, rate limited; try again {f'in {wait} s' if wait else 'later'}", wait)
+        failed, unclear = status >= 500 or status == 408, TooSlow if status in (408, 503, 504) else Unclear
         try:
             reply = json.loads(response.data)
         except (ValueError, RecursionError):
+            # VictoriaMetrics can meet a limit after it has begun a reply, and then appends the error to it.
+            if late := _LATE_ERROR.search(response.data[-_LONGEST_ERROR:]):
+                reason = self.quote(late[1].decode(errors="replace"))
+                raise Refused(f"{where} ({reason})", 422, reason) from None
             page = response.data.lstrip().startswith(b"<")
             what = "an HTML page, as from a proxy or a login," if page else "a reply that is not JSON"
             todo = {
@@ -195,22 +214,26 @@ class Server:
                 403: f"{hints.permissions}, and any proxy must let it through",
                 413: "raise the proxy's limit on the size of a request",
             }.get(status, "try again later" if failed else hints.url)
-            error = Unclear if failed or status < 300 else RemoteError
+            error = unclear if failed or status < 300 else RemoteError
             raise error(f"{where}, {what} in place of the API; {todo}") from None
         if status < 300:
             return reply
         reason = self.quote(_reason(reply))
         if failed:
-            raise Unclear(f"{where} ({reason}); try again later")
+            raise unclear(f"{where} ({reason}); try again later")
         hint = {401: hints.credentials, 403: hints.permissions, 404: hints.url, 405: hints.url}.get(status)
         raise Refused(f"{where} ({reason})" + (f"; {hint}" if hint else ""), status, reason)
 
     def quote(self, said: object) -> str:
-        """Text from the server, made safe to print. Some servers echo the credentials that they refuse."""
+        """Text from the server, made safe to print. Some servers echo the credentials that they refuse.
+
+        A long text loses its middle, since VictoriaMetrics repeats the whole query before it gives the cause.
+        """
         text = str(said)
         for value in self._secrets:
             text = text.replace(value, "***")
-        return "".join(filter(str.isprintable, " ".join(text.split())))[:500]
+        text = "".join(filter(str.isprintable, " ".join(text.split())))
+        return text if len(text) <= 500 else f"{text[:100]} ... {text[-395:]}"
 
 
 def _reason(reply: Any) -> Any:

@@ -24,6 +24,7 @@ class DatadogApi:
         self._datadog = DatadogClient(ca_file)
         # The client takes and returns plain JSON here, not the models that its annotations name.
         self._metrics: Any = MetricsApi(self._datadog.client)
+        self._past_metrics: Any = MetricsApi(DatadogClient(ca_file, caller_paces=True).client)
         self.at = at or time.time() - _LAG_SECONDS
         self._answers: dict[str, list[tuple[Labels, float]]] = {}
 
@@ -56,7 +57,8 @@ class DatadogApi:
 
     def _series(self, text: str, during: tuple[int, int] | None = None) -> list[Json]:
         try:
-            reply = self._metrics.query_metrics(*during or (int(self.at) - WINDOW_SECONDS, int(self.at)), text)
+            metrics = self._past_metrics if during else self._metrics
+            reply = metrics.query_metrics(*during or (int(self.at) - WINDOW_SECONDS, int(self.at)), text)
         except Refused as error:
             if error.status != 400:
                 raise

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ ADVICE = Hints(
 class DatadogClient:
     """Pass `client` to any of the library's API classes. Their methods then take and return plain JSON."""
 
-    def __init__(self, ca_file: Path | None = None) -> None:
+    def __init__(self, ca_file: Path | None = None, caller_paces: bool = False) -> None:
         keys = {"apiKeyAuth": secret("DD_API_KEY"), "appKeyAuth": secret("DD_APP_KEY")}
         url = os.environ.get("DD_HOST") or f"https://api.{_site()}"
         self.server = Server("Datadog", url, ADVICE, secrets=keys.values(), ca_file=ca_file)
@@ -32,7 +33,7 @@ class DatadogClient:
         # An empty host leaves the client's URLs as paths. Its models would drop or reject fields newer than they are.
         settings: Callable[..., Configuration] = Configuration
         self.client = ApiClient(settings(host="", api_key=keys, preload_content=False, check_input_type=False))
-        self.client.rest_client = _Transport(self.server)
+        self.client.rest_client = _Transport(self.server, caller_paces)
 
     def objection(self, monitor: Json) -> str | None:
         """Why Datadog would not accept the monitor."""
@@ -49,16 +50,14 @@ class DatadogClient:
 class _Transport:
     """Stands in for the client's own, which resends a failed create and carries the keys along redirects."""
 
-    def __init__(self, server: Server) -> None:
-        self._server = server
+    def __init__(self, server: Server, caller_paces: bool) -> None:
+        self._send = partial(server.request, caller_paces=caller_paces)
 
     def request(
         self, method: str, path: str, *, query_params: Any, headers: Mapping[str, str], body: Any, **_: Any
     ) -> Any:
         read_only = path.endswith("/validate")
-        return self._server.request(
-            method, path, query=query_params or (), body=body, headers=headers, read_only=read_only
-        )
+        return self._send(method, path, query=query_params or (), body=body, headers=headers, read_only=read_only)
 
 
 def _site() -> str:
