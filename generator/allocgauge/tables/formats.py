@@ -21,7 +21,9 @@ def formatted(result: Result, form: str, top: int) -> str:
 def _as_json(result: Result) -> str:
     records: dict[str, list[Record]] = defaultdict(list)
     for table in result.tables:
-        records[table.key] += [row.record for row in table.rows]
+        records.setdefault(table.key, [])
+        for key, row in table.keyed_rows:
+            records[key].append(row.record)
     return json.dumps({**result.json_fields, **records}, indent=2, allow_nan=False) + "\n"
 
 
@@ -30,9 +32,9 @@ def _as_csv(result: Result) -> str:
     columns: dict[str, dict[str, object]] = defaultdict(dict)
     lines = []
     for table in result.tables:
-        for row in table.rows:
+        for table_key, row in table.keyed_rows:
             line: dict[str, object] = {}
-            for key, value in ({"table": table.key, **row.record} if result.csv_names_tables else row.record).items():
+            for key, value in ({"table": table_key, **row.record} if result.csv_names_tables else row.record).items():
                 cells = value if isinstance(value, Mapping) else {key: value}
                 columns[key].update(cells)
                 line.update(cells)

@@ -62,11 +62,20 @@ class Row:
 class ResultTable:
     columns: Sequence[Column]
     rows: Sequence[Row]
+    total: Row | None = None  # it follows the rows, however many are shown. JSON and CSV have it under `KEY_total`
     key: str = "rows"  # JSON lists the rows under this key
     title: str = ""
     text_intro: str | None = None  # if set, text has this line in place of the title and the columns' titles
     notes: Sequence[str] = ()
     charts: Sequence[UsageChart] = ()
+
+    def first_rows(self, count: int | None) -> list[Row]:
+        """So many rows at most, and the total unless it would repeat the only row."""
+        return [*self.rows[:count], *([self.total] if self.total and len(self.rows) > 1 else [])]
+
+    @property
+    def keyed_rows(self) -> list[tuple[str, Row]]:
+        return [*((self.key, row) for row in self.rows), *([(f"{self.key}_total", self.total)] if self.total else [])]
 
     @property
     def has_sections(self) -> bool:

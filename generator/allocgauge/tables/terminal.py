@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
 from statistics import median_low
 
-from allocgauge.tables.table import Column, Result, ResultTable, Row
+from allocgauge.tables.table import Column, Result, ResultTable
 from allocgauge.tables.text import printable
 
 _PROSE_WIDTH = 110
@@ -18,7 +18,7 @@ def as_text(result: Result, top: int | None = None) -> str:
     paragraphs = [[result.heading]]
     for table in result.tables:
         title = table.title if table.text_intro is None else table.text_intro
-        paragraphs += [[title], [*_table_lines(table, table.rows[:top])], *map(_wrapped, table.notes)]
+        paragraphs += [[title], [*_table_lines(table, top)], *map(_wrapped, table.notes)]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if any(lines)) + "\n"
 
 
@@ -58,8 +58,9 @@ def aligned(columns: Sequence[Column], lines: Sequence[Sequence[str]]) -> list[s
     return laid_out
 
 
-def _table_lines(table: ResultTable, rows: Sequence[Row]) -> Iterator[str]:
+def _table_lines(table: ResultTable, top: int | None) -> Iterator[str]:
     """The header, the rows, a count of the rows that are left out, and the footnotes."""
+    rows = table.first_rows(top)
     footnotes = dict.fromkeys(row.footnote for row in rows if row.footnote)
     marks = {footnote: f"[{number}]" for number, footnote in enumerate(footnotes, 1)}
     sections = table.has_sections
@@ -85,7 +86,7 @@ def _table_lines(table: ResultTable, rows: Sequence[Row]) -> Iterator[str]:
 
     # A first column of fixed width is a margin, which the lines below the rows leave empty.
     margin = " " * columns[0].width + _GAP if columns[0].width else ""
-    if more := len(table.rows) - len(rows):
+    if more := len(table.rows) - len(table.rows[:top]):
         yield f"{margin}... and {more} more; --format csv lists every row"
     yield from (f"{margin}{mark} {footnote}" for footnote, mark in marks.items())
 

@@ -34,8 +34,17 @@ def shown(value: float | None, unit: str = "", signed: bool = False) -> str:
     return (text.rstrip("0").rstrip(".") if places else text) + unit
 
 
-def money(value: float) -> str:
-    return f"{value:z,.2f}" if math.isfinite(value) else "-"
+def exact(value: float, places: int) -> str:
+    """A number with up to so many decimals, for a reader who will multiply it."""
+    return f"{value:z,.{places}f}".rstrip("0").rstrip(".") if math.isfinite(value) else "-"
+
+
+def money(value: float, signed: bool = False) -> str:
+    return f"{value:{'+' * signed}z,.2f}" if math.isfinite(value) else "-"
+
+
+def in_currency(title: str, currency: str) -> str:
+    return f"{title}, {currency}" if currency else title
 
 
 def lasting(seconds: float) -> str:
