@@ -186,7 +186,8 @@ def test_right_size(follow, history):
 
 
 def test_showback(follow, history):
-    _, rows = follow("showback", **history | {"at": "2020-10-02"})
+    _, own, rows = follow("showback", **history | {"at": "2020-10-02"})
+    assert "share of idle" in own and "nightly" not in Path("payments.html").read_text(encoding="utf-8")
     assert f"ledger,{1000.0 * 14 * 24},{400.0 * 14 * 24}," in rows
 
 

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from allocgauge.backends.base import QueryFailed
+from allocgauge.backends.history import pace
 from allocgauge.backends.prometheus.api import PrometheusApi
-from allocgauge.history import slices
-from allocgauge.history.periods import period
+from allocgauge.history.periods import period, period_before
 from allocgauge.packs.yarn.history.shares import shares
 from tests.support.fake_http import Reply
 from tests.support.history import DAY, HOUR, Run, into_datadog, into_prometheus
@@ -35,11 +35,25 @@ def test_periods(since, expected):
 
 
 @pytest.mark.parametrize(
+    ("since", "expected"),
+    [
+        ("2d", "2026-03-11T12:00:00Z to 2026-03-13T12:00:00Z"),
+        ("last-month", "2026-01-01T00:00:00Z to 2026-02-01T00:00:00Z"),
+        ("this-month", "2026-02-01T00:00:00Z to 2026-02-15T12:00:00Z"),
+        ("2026-02-01", "2025-12-20T12:00:00Z to 2026-02-01T00:00:00Z"),
+    ],
+)
+def test_the_period_before(since, expected):
+    assert str(period_before(period(since, AT, 366))) == expected
+
+
+@pytest.mark.parametrize(
     ("options", "words"),
     [
         (["--since", "soon"], "expected a length"),
         (["--since", "2026-13"], "expected a length"),
         (["--since", "99999999999999d"], "expected a length"),
+        (["--since", "1M"], "minutes or months"),
         (["--since", "0d"], "at least a minute"),
         (["--since", "2026-04"], "at least a minute"),
         (["--since", "400d"], "at most 366 days"),
@@ -109,7 +123,7 @@ def test_slices_shrink_to_fit_and_the_result_is_the_same(prometheus, answer, ask
     assert answer("advise", *options) == whole
     asked.clear()
     asked.most = np.inf
-    monkeypatch.setattr(slices, "MOST_POINTS", 300)
+    monkeypatch.setattr(pace, "MOST_POINTS", 300)
     assert answer("advise", *options) == whole
     assert max(asked) <= 300
 

@@ -39,7 +39,8 @@ def test_sizes_their_effect_and_their_order(stored, jobs):
     assert sizes(found["elastic"]) == (450, 400, 800)
     assert sizes(found["young"]) == sizes(found["patchy"]) == (None, None, None)
     assert "Too little history: 3 hours" in found["young"]["reason"]
-    assert "only 75% of the time" in found["patchy"]["reason"]
+    assert found["patchy"]["coverage_percent"] == pytest.approx(75, abs=0.3)
+    assert "% of the time that it ran" in found["patchy"]["reason"]
     assert found["gap"]["cpu_median_mhz"] == 400
     assert (found["large"]["cpu_change_mhz"], found["large"]["memory_change_mib"]) == (-1650, -1200)
     assert found["large"]["resources"] == "resources {\n  cpu    = 450\n  memory = 600\n}"

@@ -104,12 +104,15 @@ def test_a_gap_is_told_and_neither_filled_nor_read_as_idle(stored, answer):
     found = answer("usage", *stored([run("web", gaps=[(130 * MINUTE, 280 * MINUTE)])], 10 * HOUR))
     [row] = found["nomad"]
     assert (hours(row), row["coverage_percent"], row["cpu_efficiency_percent"]) == ((7500, 750, 7.5, 3.75), 75, 10)
-    assert any("75% of the period. The gaps, up to 2.5 hours" in note for note in found["notes"])
+    [gap] = found["gaps"]
+    assert (gap["subject"], gap["start"][11:], gap["end"][11:], gap["seconds"]) == ("", "02:10:00Z", "04:40:00Z", 9000)
+    assert any("75% of the period. Gaps are left out of the sums. The longest is 2.5" in n for n in found["notes"])
 
 
 def test_a_reservation_without_a_reading_of_use_is_not_unused(prometheus, jobs):
     row = jobs("usage", *into_prometheus(prometheus, [run("web", memory=None)], 2 * HOUR))["web"]
     assert [row[f"memory_{part}_gib_hours"] for part in ("reserved", "used", "unused")] == [2, None, None]
+    assert (row["coverage_percent"], row["memory_coverage_percent"]) == (100, 0)
 
 
 @pytest.mark.parametrize("since", [7 * MINUTE + 30, 3 * HOUR + 17 * MINUTE])

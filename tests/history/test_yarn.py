@@ -6,6 +6,7 @@ from tests.support.datadog.yarn import capture
 from tests.support.history import DAY, HOUR
 from tests.support.packs import configured, recording_rules
 from tests.support.queue_history import TIMES, always, queues_into_datadog, queues_into_prometheus
+from tests.support.scrapes import yarn_scrape
 
 CONFIG = """
 scrape_interval: 5m
@@ -104,3 +105,47 @@ def test_applications_that_ask_for_far_more_than_they_use(prometheus, answer):
     [row] = found["yarn_applications"]
     assert (row["application"], row["memory_peak_percent"]) == ("application_1700000000000_0001", 12.5)
     assert row["memory_allocated_mib"] == 4096
+
+
+def test_a_resourcemanager_under_two_names_counts_once_and_two_clusters_are_refused(prometheus, answer, cli):
+    def beside_a_copy_of(name):
+        """The copy is scraped for the middle 20 minutes of 40."""
+        first = jmx("nested")
+        copy = [(labels | {"instance": f"copy-of-{labels['instance']}"}, value) for labels, value in jmx(name)]
+        end = prometheus.replay([first] * 20 + [first + copy] * 40 + [first] * 21, 30).end
+        return "usage", "--prometheus", prometheus.url, "--at", end, "--since", "40m"
+
+    config = "nomad: {enabled: false}\nyarn: {prometheus: {exporter: jmx}}"
+    found = answer(*beside_a_copy_of("nested"), config=config)
+    assert sorted(row["vcore_hours"] for row in found["yarn"] if row["vcore_hours"]) == approx([4 / 3, 16 / 3, 32 / 3])
+    assert found["yarn_capacity"][0]["coverage_percent"] == 100
+    outcome = cli(*beside_a_copy_of("labels"))
+    assert outcome.code == 2 and "yarn.prometheus.cluster_label" in outcome.err
+
+
+def test_the_gauges_are_not_carried_through_prometheuss_own_downtime(prometheus, answer):
+    origin = prometheus.reserve(HOUR)
+    for end in 600, 1800:
+        prometheus.replay([jmx("nested")] * 20, 30, end=origin + end)
+    options = "--prometheus", prometheus.url, "--at", origin + 1800, "--since", "30m"
+    found = answer("usage", *options, config="yarn: {prometheus: {exporter: jmx}}")
+    assert (found["yarn_total"][0]["vcore_hours"], found["gaps"][0]["seconds"]) == (approx(26 / 3), 600)
+
+
+def test_the_frozen_page_of_a_resourcemanager_that_stood_down_is_not_billed(prometheus, cli):
+    heartbeats = {"__name__": "rpc_received_bytes", "servername": "ResourceTrackerService", "instance": "rm1"}
+    page = [series for series in yarn_scrape("ha") if series[0]["__name__"].startswith(("queue_", "cluster_"))]
+    end = prometheus.replay([[*page, (heartbeats, 7)]] * 40, 30).end
+    outcome = cli("usage", "--prometheus", prometheus.url, "--at", end, "--since", "10m")
+    assert (outcome.code, outcome.out) == (1, "")
+
+
+def test_a_peak_between_two_evaluations_of_the_rules_is_seen(prometheus, answer):
+    origin, calm = prometheus.reserve(HOUR), jmx("nested")
+    busy = [(labels, 70 if labels["__name__"].endswith("PendingVCores") else value) for labels, value in calm]
+    yarn = {"prometheus": {"exporter": "jmx"}}
+    prometheus.replay([calm] * 2, 15, recording_rules("yarn", configured(yarn=yarn)), end=origin + 15)
+    prometheus.replay([calm, busy, calm, calm], 15, end=origin + 75)
+    options = "--prometheus", prometheus.url, "--at", origin + 80, "--since", "70s"
+    rows = answer("advise", *options, config=f"scrape_interval: 2m\nrecording_rules: true\nyarn: {yarn}")["yarn"]
+    assert max(row["vcores_demand_peak"] for row in rows) > 70

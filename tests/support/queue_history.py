@@ -41,12 +41,12 @@ def always(labels):
     return TIMES > 0
 
 
-def queues_into_prometheus(server, kept=always):
+def queues_into_prometheus(server, kept=always, partition=DEFAULT_PARTITION):
     """Gives the options that read them. `kept` says, for a series' labels, at which of TIMES it has a sample."""
-    origin = server.reserve(LENGTH)
+    origin, own = server.reserve(LENGTH), {"instance": "exporter", "partition": partition}
     server.write(
         {
-            tuple(sorted((labels | {"__name__": name, "instance": "exporter"}).items())): np.column_stack(
+            tuple(sorted((labels | own | {"__name__": name}).items())): np.column_stack(
                 [origin + TIMES, np.where(kept(labels), values, np.nan)]
             )
             for name, labels, values in gauges()

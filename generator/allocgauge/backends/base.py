@@ -23,7 +23,7 @@ from allocgauge.model.signals import Signal
 from allocgauge.pack import Pack
 
 if TYPE_CHECKING:  # history needs numpy, which is slow to import
-    from allocgauge.backends.history import HistoryReader
+    from allocgauge.backends.history.reader import HistoryReader
     from allocgauge.backends.telemetry import Telemetry
     from allocgauge.kit.history.archive import Period
 

@@ -1,20 +1,15 @@
 """`advise` and `usage`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from allocgauge.cli.options import CaFile, ConfigFile, Datadog, PackOption, listed, load
 from allocgauge.cli.probing import Form, Html, PrometheusUrl, TableFormat, connect, show
 from allocgauge.errors import UsageError, nearest
-from allocgauge.kit.settings.pack import PackConfig
 from allocgauge.pack import Pack
-from allocgauge.tables.table import ResultTable
-
-if TYPE_CHECKING:
-    from allocgauge.kit.history.archive import Question
+from allocgauge.tables.table import Result
 
 MOST_DAYS_OF_ADVICE, MOST_DAYS_OF_USAGE = 92, 366
 
@@ -22,6 +17,7 @@ Since = Annotated[
     str, typer.Option(metavar="PERIOD", help="A length (14d, 36h), a month (2026-03, last-month), or the start time.")
 ]
 End = Annotated[str | None, typer.Option(metavar="TIME", help="The end of the period: ISO 8601 or Unix seconds.")]
+Team = Annotated[str | None, typer.Option(metavar="NAME", help="Show only what this team owns.")]
 
 
 def switch_options(packs: Sequence[Pack]) -> list[PackOption]:
@@ -38,26 +34,23 @@ def advise(
     datadog: Datadog = False,
     since: Since = "14d",
     at: End = None,
+    team: Team = None,
     form: Form = TableFormat.text,
     html: Html = None,
     ca_file: CaFile = None,
     **switches: bool,
 ) -> None:
     """Advise sizes for tasks and queues, from their history."""
+    from allocgauge.history import commands
     from allocgauge.history.periods import period
-    from allocgauge.history.run import run
+    from allocgauge.history.run import Run
 
     config = load(config_file)
     connection, packs = connect(config, prometheus, datadog, ca_file, at)
-    historians = {pack: pack.history() for pack in packs if pack.history}
+    run = Run(config, connection, {pack: pack.history() for pack in packs if pack.history}, team)
     given = frozenset(name.replace("_", "-") for name, is_on in switches.items() if is_on)
-
-    def ask(pack: Pack, question: "Question[PackConfig]") -> list[ResultTable]:
-        return historians[pack].advise(replace(question, switches=given))
-
-    during = period(since, connection.at, MOST_DAYS_OF_ADVICE)
-    result = run("Sizing advice", config, connection, [*historians], during, ask)
-    show(result, f"There is no telemetry from {result.time}.", config.top, form, html)
+    result = commands.advice(run, period(since, connection.at, MOST_DAYS_OF_ADVICE), given)
+    show(result, _nothing_found(result, team), config.top, form, html)
 
 
 def usage(
@@ -68,28 +61,35 @@ def usage(
     at: End = None,
     by: Annotated[
         list[str] | None,
-        typer.Option(metavar="DIM,...", help="Such as team, cluster, namespace, job, queue, partition or user."),
+        typer.Option(metavar="DIM,...", help="Such as team, cluster, pool, namespace, job, queue, partition or user."),
     ] = None,
+    team: Team = None,
+    share_idle: Annotated[
+        bool, typer.Option("--share-idle", help="Share the cost of idle capacity among the teams, in proportion.")
+    ] = False,
+    no_compare: Annotated[
+        bool, typer.Option("--no-compare", help="Do not read the period before, which a bill is compared with.")
+    ] = False,
     form: Form = TableFormat.text,
     html: Html = None,
     ca_file: CaFile = None,
 ) -> None:
-    """Add up what was reserved and used over a period, for showback."""
+    """Add up what was reserved and used over a period, and with prices, what each team owes."""
+    from allocgauge.history import commands
     from allocgauge.history.periods import period
-    from allocgauge.history.run import run
+    from allocgauge.history.run import Run
 
     config = load(config_file)
-    connection, packs = connect(config, prometheus, datadog, ca_file, at)
-    historians = {pack: pack.history() for pack in packs if pack.history}
-    dims = dict.fromkeys(listed(by))
+    historians = {pack: pack.history() for pack in config.packs if pack.history}
+    dims = [*dict.fromkeys(listed(by))]
     known = [dim for historian in historians.values() for dim in historian.usage_dims]
     if unknown := next((dim for dim in dims if dim not in known), None):
         raise UsageError(f"--by: no dimension '{unknown}'; {nearest(unknown, known)}")
+    connection, packs = connect(config, prometheus, datadog, ca_file, at)
+    run = Run(config, connection, {pack: historians[pack] for pack in packs if pack in historians}, team)
+    result = commands.usage(run, period(since, connection.at, MOST_DAYS_OF_USAGE), dims, share_idle, not no_compare)
+    show(result, _nothing_found(result, team), config.top, form, html)
 
-    def ask(pack: Pack, question: "Question[PackConfig]") -> list[ResultTable]:
-        own = tuple(dim for dim in dims if dim in historians[pack].usage_dims)
-        return historians[pack].usage(replace(question, by=own if dims else None))
 
-    during = period(since, connection.at, MOST_DAYS_OF_USAGE)
-    result = run("Usage", config, connection, [*historians], during, ask)
-    show(result, f"There is no telemetry from {result.time}.", config.top, form, html)
+def _nothing_found(result: Result, team: str | None) -> str:
+    return f"There is no telemetry{'' if team is None else f' of the team {team!r}'} from {result.time}."

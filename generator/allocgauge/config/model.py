@@ -50,6 +50,8 @@ class Config(PackConfig):
     """Make dashboards and alerts read the recording rules, which must then be loaded."""
     top: Annotated[int, Field(ge=1, le=100)] = 20
     """How many series or rows a panel shows."""
+    currency: Annotated[str, matching(r"\S{0,8}", "a currency's code or sign, such as EUR")] = ""
+    """What the prices are in, such as `EUR`. `usage` shows it, and converts nothing."""
     links: Links = Links()
     teams: dict[TeamName, Team] = {}
     """Teams, by name. Every alert about what a team owns gets its labels, its handles and a `team` label."""

@@ -1,7 +1,10 @@
-"""One run of `advise` or `usage`, over every pack."""
+"""One reading of a period, over every pack."""
 
-from collections.abc import Callable, Mapping, Sequence
+import gc
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
+from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import Progress
@@ -9,49 +12,48 @@ from rich.progress import Progress
 from allocgauge.alerting.routes import claims
 from allocgauge.backends.base import Connection
 from allocgauge.config.model import Config
-from allocgauge.expr.wildcards import covers
+from allocgauge.errors import UsageError, nearest
 from allocgauge.history.slices import SlicedArchive
-from allocgauge.kit.history.archive import Period, Question, period_result
+from allocgauge.kit.history.archive import Historian, Period, Question
+from allocgauge.kit.history.owners import Owners
 from allocgauge.kit.settings.pack import PackConfig
-from allocgauge.model.dimensions import TEAM
 from allocgauge.pack import Pack
-from allocgauge.tables.table import Result, ResultTable
+
+_AnswerT = TypeVar("_AnswerT")
+Ask = Callable[[Historian[PackConfig], Question[PackConfig]], _AnswerT | None]
 
 
-def run(
-    title: str,
-    config: Config,
-    connection: Connection,
-    packs: Sequence[Pack],
-    period: Period,
-    ask: Callable[[Pack, Question[PackConfig]], list[ResultTable]],
-) -> Result:
-    tables: list[ResultTable] = []
-    cautions: list[str] = []
-    period_read, console = period, Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        for pack in packs:
-            reader = connection.history(pack, config, period)
-            bar = progress.add_task(f"Reading {pack.title}'s history", total=period.seconds)
-            archive = SlicedArchive(reader, period, partial(progress.advance, bar))
-            team_of = _team_finder(pack, config, reader.lowercases_names)
-            if of_pack := ask(pack, Question(archive, config, team_of=team_of)):
-                tables += of_pack
-                cautions += reader.cautions()
-            period_read = archive.period
-    return period_result(title, period_read, [pack.name for pack in config.packs], tables, cautions)
+@dataclass(frozen=True)
+class Run:
+    config: Config
+    connection: Connection
+    historians: Mapping[Pack, Historian[PackConfig]]
+    team: str | None
+    cautions: list[str] = field(default_factory=list)
 
-
-def _team_finder(pack: Pack, config: Config, lower_case: bool) -> Callable[[Mapping[str, str]], str]:
-    """A row of usage belongs to the team that would get its alerts."""
-    owned = [
-        (team, dim, pattern.lower() if lower_case else pattern)
-        for team, dim, patterns in claims(pack, config, [dimension.name for dimension in pack.dimensions])
-        for pattern in patterns
-    ]
-
-    def team_of(subject: Mapping[str, str]) -> str:
-        owners = (team for team, dim, pattern in owned if dim in subject and covers(pattern, subject[dim]))
-        return next(owners, subject.get(TEAM, ""))
-
-    return team_of
+    def read(self, period: Period, ask: Ask[_AnswerT], checked: bool = True) -> dict[Pack, _AnswerT]:
+        """The answers of the packs that have one. If it is `checked`, faults in their telemetry become cautions."""
+        # A reply is hundreds of thousands of small lists. At its usual pace, the collector would take half of the time.
+        gc.set_threshold(200_000)
+        answers, console = {}, Console(stderr=True)
+        teams_seen, team_exists = set(self.config.teams), self.team is None
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+            # Every pack is planned before any is read, so that the number of calls is told first.
+            planned = []
+            for pack, historian in self.historians.items():
+                reader = self.connection.history(pack, self.config, period)
+                bar = progress.add_task(f"Reading {pack.title}'s history, {period}", total=period.seconds)
+                archive = SlicedArchive(reader, period, historian.reads_per_slice, partial(progress.advance, bar))
+                planned.append((pack, historian, reader, archive))
+            for pack, historian, reader, archive in planned:
+                owned = claims(pack, self.config, [dimension.name for dimension in pack.dimensions])
+                teams = Owners(owned, self.team, reader.as_stored, teams_seen)
+                if answer := ask(historian, Question(archive, self.config, teams)):
+                    answers[pack] = answer
+                    self.cautions.extend(reader.cautions() if checked else ())
+                team_exists |= any(map(teams.is_asked_about, teams_seen))
+        if checked and not team_exists and (known := sorted(teams_seen - {""})):
+            raise UsageError(
+                f"--team: no team {self.team!r} in the config or the period; {nearest(self.team or '', known)}"
+            )
+        return answers

@@ -1,95 +1,83 @@
 """A period, cut into slices whose replies stay small. Each query is for the whole fleet."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
-import numpy as np
-
-from allocgauge.backends.base import QueryFailed
-from allocgauge.backends.history import HistoryReader
+from allocgauge.backends.history.reader import HistoryReader
 from allocgauge.expr import Expr, Metric
-from allocgauge.history.spacing import Spacings
-from allocgauge.kit.history.archive import DAY, FIVE_MINUTES, HOUR, Period, Rollup
-from allocgauge.kit.history.grid import Grid, Values
-from allocgauge.model.signals import Signal
+from allocgauge.kit.history.archive import FINEST, FIVE_MINUTES, HOUR, Period, Rollup, Steps
+from allocgauge.kit.history.grid import Grid, Subject
+from allocgauge.kit.history.lifetimes import Lifetimes, Things
 
-MOST_POINTS = 400_000  # in one reply. Each point takes about 250 bytes while the reply is read
-MOST_SAMPLES = 25_000_000  # half of Prometheus's default limit
 _GROWTH = 4
 
 
 class SlicedArchive:
-    """A period in slices. Each slice is as long as the sizes of the replies so far allow."""
+    """A period in slices. Each slice is as long as the replies so far allow."""
 
-    def __init__(self, backend: HistoryReader, period: Period, advance: Callable[[int], None]) -> None:
-        self.backend, self.spacings, self._advance = backend, Spacings(backend), advance
-        step = backend.scrape_seconds
-        self.period = Period(period.start // step * step, period.end // step * step)
-        self._longest: float = DAY  # over more, Datadog would widen buckets of five minutes
+    def __init__(
+        self, reader: HistoryReader, period: Period, reads_per_slice: int, advance: Callable[[int], None]
+    ) -> None:
+        self.period, self._reader = period, reader
+        self._reads_per_slice, self._advance = reads_per_slice, advance
+        self._first_plan = self._plan(period, HOUR)
 
     def slices(self) -> Iterator["TimeSlice"]:
-        length = HOUR
-        for part, unit in reversed([*_aligned(self.period, (HOUR, FIVE_MINUTES, self.backend.scrape_seconds))]):
+        plan, planned_for = self._first_plan, self._longest
+        while plan:
+            yield (part := plan.pop(0))
+            self._advance(part.period.seconds)
+            if plan and self._longest != planned_for:
+                rest = Period(self.period.start, part.period.start)
+                plan, planned_for = self._plan(rest, min(plan[0].period.seconds, self._longest)), self._longest
+
+    @property
+    def _longest(self) -> int:
+        return max(1, int(self._reader.pace.longest) // HOUR) * HOUR
+
+    def _plan(self, period: Period, first: int) -> list["TimeSlice"]:
+        """The slices, newest first. They start short, since the size of the fleet is not known yet."""
+        plan, length = [], max(HOUR, first)
+        for part, unit in reversed([*_aligned(period, (HOUR, FIVE_MINUTES, FINEST))]):
             end = part.end
             while end > part.start:
-                period = Period(max(part.start, end - length), end)
-                yield TimeSlice(self, period, unit)
-                self._advance(period.seconds)
-                end = period.start
+                plan.append(TimeSlice(self._reader, Period(max(part.start, end - length), end), unit))
+                end -= length
                 if unit == HOUR:
-                    length = max(1, int(min(length * _GROWTH, self._longest)) // HOUR) * HOUR
-
-    def read(self, ask: Callable[[Period], Grid], period: Period, bucket: int) -> Grid:
-        try:
-            grid = ask(period)
-        except QueryFailed as error:
-            if period.seconds == bucket or not any(word in str(error) for word in ("samples", "limit", "exceed")):
-                raise
-            middle = period.start + period.seconds // bucket // 2 * bucket
-            self._longest = min(self._longest, middle - period.start)
-            halves = [self.read(ask, Period(*ends), bucket) for ends in ((period.start, middle), (middle, period.end))]
-            subjects = list(dict.fromkeys(subject for half in halves for subject in half.subjects))
-            return Grid(halves[0].dims, subjects, np.hstack([half.rows(subjects) for half in halves]))
-        if grid.subjects and period.seconds >= HOUR:
-            per_series = min(MOST_POINTS * bucket, MOST_SAMPLES * self.spacings.shortest)
-            self._longest = min(self._longest, per_series / len(grid.subjects))
-        return grid
+                    length = min(length * _GROWTH, self._longest)
+        self._reader.expect(len(plan) * self._reads_per_slice)
+        return plan
 
 
 def _aligned(period: Period, units: tuple[int, ...]) -> Iterator[tuple[Period, int]]:
     """Parts of the period, in order, each made of whole units. The largest unit takes as much as it can."""
     if period.seconds <= 0:
-        return
+        return iter(())
     unit, *smaller = units
     start, end = -(-period.start // unit) * unit, period.end // unit * unit
     if start >= end:
-        yield from _aligned(period, tuple(smaller))
-        return
-    yield from _aligned(Period(period.start, start), tuple(smaller))
-    yield Period(start, end), unit
-    yield from _aligned(Period(end, period.end), tuple(smaller))
+        return _aligned(period, tuple(smaller))
+    before, after = (_aligned(rest, tuple(smaller)) for rest in (Period(period.start, start), Period(end, period.end)))
+    return chain(before, [(Period(start, end), unit)], after)
 
 
 @dataclass(frozen=True)
 class TimeSlice:
-    _archive: SlicedArchive
+    _reader: HistoryReader
     period: Period
     _unit: int
 
     def bucket(self, wanted: int = HOUR) -> int:
         return min(wanted, self._unit)
 
-    def samples(self, of: Expr, rollup: Rollup, by: tuple[str, ...], bucket: int = HOUR) -> Grid:
-        archive, bucket = self._archive, self.bucket(bucket)
-        step = archive.spacings.shortest
-        return archive.read(
-            lambda part: archive.backend.samples(of, rollup, by, part, bucket, step), self.period, bucket
-        )
+    def lifetimes(self, clock: Metric, things: Things, bucket: int = HOUR) -> Lifetimes:
+        return self._reader.lifetimes(clock, things, self.period, self.bucket(bucket), self._unit)
 
-    def spacing(self, metric: Metric, counts: Grid, target: tuple[str, ...]) -> Values:
-        return self._archive.spacings.of(metric, counts, target, self.period)
+    def samples(
+        self, of: Expr, rollup: Rollup, things: Things, bucket: int = HOUR, needed: Sequence[Subject] | None = None
+    ) -> Grid:
+        return self._reader.samples(of, rollup, things, self.period, self.bucket(bucket), needed)
 
-    def figures(self, signal: Signal, by: tuple[str, ...]) -> Grid:
-        backend = self._archive.backend
-        bucket = self.bucket(backend.figure_seconds)
-        return self._archive.read(lambda part: backend.figures(signal, by, part, bucket), self.period, bucket)
+    def steps(self, clock: Expr) -> Iterator[Steps]:
+        return self._reader.steps(clock, self.period, self.bucket(FIVE_MINUTES))

@@ -19,7 +19,7 @@ from allocgauge.model.diagnosis import Cause
 from allocgauge.pack import Pack
 
 if TYPE_CHECKING:
-    from allocgauge.backends.history import HistoryReader
+    from allocgauge.backends.history.reader import HistoryReader
     from allocgauge.kit.history.archive import Period
 
 
@@ -34,7 +34,7 @@ class DatadogConnection(Connection):
         return DatadogTelemetry(pack, config, self._api)
 
     def history(self, pack: Pack, config: Config, period: "Period") -> "HistoryReader":
-        from allocgauge.backends.datadog.history import DatadogHistory
+        from allocgauge.backends.datadog.history.reader import DatadogHistory
 
         return DatadogHistory(pack, config, self._api)
 

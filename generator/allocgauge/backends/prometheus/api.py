@@ -4,9 +4,10 @@ import os
 import re
 from base64 import b64encode
 from collections.abc import Collection, Iterable, Mapping
+from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from allocgauge.backends.base import QueryFailed
 from allocgauge.backends.prometheus.promql.text import quote
@@ -16,6 +17,7 @@ from allocgauge.remote.http import Hints, Refused, Server, Unclear, secret
 
 GREETING_SECONDS = 5.0
 _NAMED_WITHIN_SECONDS = 3600
+_RAW = {"max_source_resolution": "0s"}  # Thanos may otherwise pick downsampled data. Other servers ignore it
 _PLAIN_NAME = re.compile(r"[a-zA-Z_]\w*", re.ASCII)
 _CREDENTIALS = "set PROMETHEUS_TOKEN, or PROMETHEUS_USER and PROMETHEUS_PASSWORD; a tenant goes in PROMETHEUS_TENANT"
 _ADVICE = Hints("--prometheus takes the address that comes before /api/v1/query", _CREDENTIALS, _CREDENTIALS)
@@ -37,10 +39,10 @@ class PrometheusApi:
         self.url = self._server.url
         self._answers: dict[str, list[tuple[Labels, float]]] = {}
         # The server's clock counts, not ours. While this is 0, the server picks the moment.
-        self.at = at or 0.0
+        self.at, self._greeted = at or 0.0, False
         if not (clock := self.query("vector(time())")):
             raise RemoteError(f"{self.url} gives an empty reply to a query that always has one; {_ADVICE.url}")
-        self.at = at or clock[0][1]
+        self.at, self._greeted = at or clock[0][1], True
 
     def query(self, expr: str) -> list[tuple[Labels, float]]:
         if expr not in self._answers:
@@ -91,21 +93,40 @@ class PrometheusApi:
             series = [series["values"] for series in self._result(f"{selector}[{window}]")]
             return [self._number(at) for at, *_ in max(series, key=len, default=[])]
 
-    def points(self, expr: str, first: int, last: int, step: int) -> list[tuple[Labels, Any]]:
+    def points(self, expr: str, first: int, last: int, step: int, options: Labels) -> list[tuple[Labels, Any]]:
         """Each series' labels, and its pairs of a time and a value as the server wrote them."""
+        return self._past("query_range", {"query": expr, "start": first, "end": last, "step": step, **options})
+
+    def samples(self, selector: str, seconds: int, end: int) -> list[tuple[Labels, Any]]:
+        """Like `points`, for the raw samples. Before Prometheus 3, a range holds both its ends."""
+        return self._past("query", {"query": f"{selector}[{1000 * seconds - 1}ms]", "time": end})
+
+    def at_moment(self, at: float) -> Self:
+        then = copy(self)
+        then.at, then._answers = at, {}
+        vars(then).pop("_index", None)
+        return then
+
+    def _past(self, endpoint: str, form: Mapping[str, object]) -> list[tuple[Labels, Any]]:
         with self._server.expecting_its_api():
-            found = self._ask("query_range", {"query": expr, "start": first, "end": last, "step": step})
-            return [(_labels(series), series["values"]) for series in found]
+            return [(_labels(series), series["values"]) for series in self._ask(endpoint, form, caller_paces=True)]
 
     def _result(self, expr: str) -> Any:
         return self._ask("query", {"query": expr} | ({"time": f"{self.at:.3f}"} if self.at else {}))
 
-    def _ask(self, endpoint: str, form: Mapping[str, object]) -> Any:
+    def _ask(self, endpoint: str, form: Mapping[str, object], caller_paces: bool = False) -> Any:
         # The first query costs nothing, so a server that cannot answer it is not waited for or asked again.
-        greeted = bool(self._answers)
+        greeted, form = self._greeted, {**_RAW, **form}
         try:
             deadline = None if greeted else GREETING_SECONDS
-            reply = self._server.request("POST", f"/api/v1/{endpoint}", form=form, read_only=greeted, deadline=deadline)
+            reply = self._server.request(
+                "POST",
+                f"/api/v1/{endpoint}",
+                form=form,
+                read_only=greeted,
+                deadline=deadline,
+                caller_paces=caller_paces,
+            )
         except Refused as error:
             if "-search.maxQueryLen" in error.reason:
                 raise QueryTooLong(f"{self.url} refused a query for its length. {QueryTooLong.fix}") from None

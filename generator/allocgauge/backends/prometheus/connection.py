@@ -8,14 +8,14 @@ from allocgauge.backends.base import Backend, Connection, FirstLook
 from allocgauge.backends.checkup import Checkup
 from allocgauge.backends.prometheus.api import PrometheusApi
 from allocgauge.backends.prometheus.doctor import first_look, signals
-from allocgauge.backends.prometheus.doctor.findings import Setup, faults
+from allocgauge.backends.prometheus.doctor.findings import Setup, faults, warning
 from allocgauge.backends.prometheus.telemetry import PrometheusTelemetry
 from allocgauge.config.model import Config
 from allocgauge.model.diagnosis import Cause
 from allocgauge.pack import Pack
 
 if TYPE_CHECKING:
-    from allocgauge.backends.history import HistoryReader
+    from allocgauge.backends.history.reader import HistoryReader
     from allocgauge.kit.history.archive import Period
 
 
@@ -32,7 +32,7 @@ class PrometheusConnection(Connection):
         return PrometheusTelemetry.of_each_source(pack, config, self._api)
 
     def history(self, pack: Pack, config: Config, period: "Period") -> "HistoryReader":
-        from allocgauge.backends.prometheus.history import PrometheusHistory
+        from allocgauge.backends.prometheus.history.reader import PrometheusHistory
 
         return PrometheusHistory(pack, config, self._api, period)
 
@@ -46,7 +46,7 @@ class PrometheusConnection(Connection):
         return Setup(pack, config, self._api).findings
 
     def cautions(self, pack: Pack, config: Config) -> list[str]:
-        return faults(pack, config, self._api)
+        return [warning(pack, fault) for fault in faults(pack, config, self._api)]
 
     def examine(self, pack: Pack, config: Config) -> list[Checkup]:
         return signals.examine(pack, config, self._api)

@@ -82,11 +82,6 @@ class PrometheusQueries(Queries):
             queries.dialect = replace(self.dialect, recorded=True, for_alerts=True)
         return queries
 
-    def adding_clusters(self) -> Self:
-        queries = copy(self)
-        queries.dialect = self.dialect.adding_clusters
-        return queries
-
     @property
     def keys_to_set(self) -> list[str]:
         """The unset keys that leave these queries empty whenever several clusters or replicas report."""

@@ -6,14 +6,16 @@ from datetime import UTC, datetime
 from typing import Generic, Literal, Protocol, TypeVar
 
 from allocgauge.expr import Expr, Metric
-from allocgauge.kit.history.grid import Grid, Values
+from allocgauge.kit.history.grid import Grid, Subject
+from allocgauge.kit.history.lifetimes import Lifetimes, Things
+from allocgauge.kit.history.owners import Owners
 from allocgauge.kit.settings.pack import PackConfig
 from allocgauge.model.signals import Signal
-from allocgauge.tables.table import Result, ResultTable
-from allocgauge.tables.text import lasting
+from allocgauge.tables.table import ResultTable, Row
 
 FIVE_MINUTES, HOUR, DAY = 300, 3600, 86400
-Rollup = Literal["avg", "max", "sum", "count", "last"]
+FINEST = 10  # a period starts and ends on a multiple of these seconds
+Rollup = Literal["avg", "max", "count", "last"]
 ConfigT = TypeVar("ConfigT", bound=PackConfig)
 
 
@@ -34,6 +36,22 @@ def moment(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
+class Steps(Protocol):
+    """A part of a slice in which signals are read at even steps, so close that no scrape falls between two."""
+
+    period: Period
+    step: int
+
+    def figures(self, signal: Signal, by: tuple[str, ...], absent_is_zero: bool = False) -> Grid:
+        """The signal at each step, with short gaps bridged. The grid is empty if the source lacks the signal.
+
+        With `absent_is_zero`, a subject that a scrape lacks is taken to be 0 then, not to have a gap.
+        """
+
+    def highest(self, signals: Sequence[Signal], by: tuple[str, ...]) -> Grid:
+        """The sum of the signals at each step, as the target or replica saw it that saw the most."""
+
+
 class Slice(Protocol):
     """A part of the period. Its grids have a column for each bucket of time. Slices do not overlap."""
 
@@ -43,20 +61,19 @@ class Slice(Protocol):
     def bucket(self, wanted: int = HOUR) -> int:
         """The seconds that a column covers: fewer than `wanted` where the period starts or ends within an hour."""
 
-    def samples(self, of: Expr, rollup: Rollup, by: tuple[str, ...], bucket: int = HOUR) -> Grid:
-        """A metric's raw samples, rolled up in each bucket. A formula is worked out at each scrape, which costs more.
+    def lifetimes(self, clock: Metric, things: Things, bucket: int = HOUR) -> Lifetimes:
+        """A thing lives for as long as it has samples of the metric `clock`."""
 
-        The grid is empty if the backend lacks the metric, or cannot run the formula.
+    def samples(
+        self, of: Expr, rollup: Rollup, things: Things, bucket: int = HOUR, needed: Sequence[Subject] | None = None
+    ) -> Grid:
+        """A metric's raw samples, rolled up in each bucket, by the key of each thing. Others than `needed` may lack.
+
+        A formula is worked out at each scrape, which costs more. The grid is empty if the backend cannot run it.
         """
 
-    def spacing(self, metric: Metric, counts: Grid, target: tuple[str, ...]) -> Values:
-        """For each cell of the metric's hourly counts, the seconds that one sample stands for.
-
-        Series that agree in the dimensions `target` are scraped together.
-        """
-
-    def figures(self, signal: Signal, by: tuple[str, ...]) -> Grid:
-        """The signal at the shortest even step that the backend allows. The grid is empty if the source lacks it."""
+    def steps(self, clock: Expr) -> Iterator[Steps]:
+        """The slice in parts, newest first. `clock` has a sample in every scrape of each target that signals read."""
 
 
 class Archive(Protocol):
@@ -73,36 +90,29 @@ class Question(Generic[ConfigT]):
 
     archive: Archive
     config: ConfigT
+    teams: Owners
     by: tuple[str, ...] | None = None  # for usage: the pack's dimensions that `--by` names, or None without `--by`
-    team_of: Callable[[Mapping[str, str]], str] = lambda subject: ""
+    shares_idle: bool = False  # for usage
+    currency: str = ""  # for usage
     switches: frozenset[str] = frozenset()  # the names of the pack's own command-line switches that were given
 
 
 @dataclass(frozen=True)
+class Statement:
+    """One pack's answer to `usage`."""
+
+    tables: Sequence[ResultTable]
+    gaps: Sequence[Row]
+    coverage: float  # the lowest percentage of the period for which a cluster has data
+    costs: Mapping[str, float] | None  # by team, or None without prices
+    idle_shares: Mapping[str, float]  # by team
+
+
+@dataclass(frozen=True)
 class Historian(Generic[ConfigT]):
-    """A pack's `advise` and `usage`. Neither gives a table if the period has none of the pack's telemetry."""
+    """A pack's `advise` and `usage`. Neither gives anything if the period has none of the pack's telemetry."""
 
     advise: Callable[[Question[ConfigT]], list[ResultTable]]
-    usage: Callable[[Question[ConfigT]], list[ResultTable]]
+    usage: Callable[[Question[ConfigT]], Statement | None]
     usage_dims: tuple[str, ...]
-
-
-def period_result(
-    title: str, period: Period, pack_names: Sequence[str], tables: Sequence[ResultTable], cautions: Sequence[str]
-) -> Result:
-    """The packs' tables, ready for any format. In JSON every pack has a list, even if it is empty."""
-    return Result(
-        tables=tables,
-        heading=f"{title}, {period} ({lasting(period.seconds)})",
-        title=title,
-        time=str(period),
-        span=(period.start, period.end),
-        cautions=cautions,
-        json_fields={
-            "start": moment(period.start),
-            "end": moment(period.end),
-            "notes": [*cautions, *(note for table in tables for note in table.notes)],
-            **{name: [] for name in pack_names},
-        },
-        csv_names_tables=True,
-    )
+    reads_per_slice: int  # the most calls that either makes to Datadog for one slice

@@ -33,7 +33,7 @@ class Grid:
     def keys(self, dims: Iterable[str]) -> list[Subject]:
         """Each row's values for some of the dimensions."""
         places = [self.dims.index(dim) for dim in dims]
-        return [tuple(subject[place] for place in places) for subject in self.subjects]
+        return [tuple([subject[place] for place in places]) for subject in self.subjects]
 
     def by(self, dims: tuple[str, ...], how: np.ufunc) -> "Grid":
         return Grid.merged(dims, self.keys(dims), self.values, how)
@@ -43,6 +43,21 @@ class Grid:
         numbers = {subject: number for number, subject in enumerate(self.subjects)}
         padded = np.vstack([self.values, np.full(self.values.shape[1], np.nan)])
         return padded[[numbers.get(subject, -1) for subject in subjects]]
+
+    def or_else(self, other: "Grid") -> "Grid":
+        """The rows of both grids. This one's cells hold wherever they have data."""
+        subjects = list(dict.fromkeys((*self.subjects, *other.subjects)))
+        own = self.rows(subjects)
+        return Grid(self.dims, subjects, np.where(np.isnan(own), other.rows(subjects), own))
+
+
+def mean_by(grid: Grid, dims: tuple[str, ...]) -> Grid:
+    """The mean of the rows that agree in these dimensions, and have data."""
+    sums, counts = (
+        grid.by(dims, np.add),
+        Grid(grid.dims, grid.subjects, np.isfinite(grid.values) * 1.0).by(dims, np.add),
+    )
+    return Grid(dims, sums.subjects, ratio(sums.values, counts.values))
 
 
 def total(values: Values) -> Values:
@@ -59,6 +74,17 @@ def largest(values: Values) -> Values:
 def latest(values: Values) -> Values:
     """Each row's last value, or NaN if it has no data."""
     return values[np.arange(len(values)), last_column(~np.isnan(values))]
+
+
+def carried(values: Values) -> Values:
+    """Each cell without data takes the last value before it in its row."""
+    last = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(values.shape[1])), axis=1)
+    return np.take_along_axis(values, last, axis=1)
+
+
+def ratio(part: Values, whole: Values) -> Values:
+    """NaN where there is nothing to divide by."""
+    return part / np.where(whole > 0, whole, np.nan)
 
 
 def anywhere(holds: Truths, axis: int = 1) -> Truths:

@@ -3,183 +3,194 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from math import isnan, nan
 from typing import Generic
 
 import numpy as np
 
-from allocgauge.kit.history.archive import HOUR, ConfigT, Period, Question, Slice
-from allocgauge.kit.history.grid import Grid, Subject, Values, total
+from allocgauge.kit.history.archive import HOUR, ConfigT, Period, Question, Slice, Statement
+from allocgauge.kit.history.costs import Account, Books, Meter, Place, Prices, Sums, added, known_sum
+from allocgauge.kit.history.coverage import Coverage, Gap
+from allocgauge.kit.history.grid import Grid, Subject, Values
 from allocgauge.kit.history.timeline import Timeline
-from allocgauge.tables.table import ResultTable, Row, UsageChart, figure, numbers, percent_of
-from allocgauge.tables.text import lasting, money, shown
-
-
-@dataclass(frozen=True)
-class Meter:
-    """A resource whose use is added up in unit-hours."""
-
-    name: str
-    unit: str  # such as "GiB-hours"
-    key_pattern: str  # such as "memory{}_gib_hours"
-    chart_title: str
-
-    def key(self, amount: str = "") -> str:
-        """An amount's key in ledgers and in records: "used" gives "memory_used_gib_hours"."""
-        return self.key_pattern.format(amount and f"_{amount}")
-
-
-class Ledger:
-    """Sums of named amounts, for each subject. An amount that never had data is NaN."""
-
-    def __init__(self) -> None:
-        self.sums: dict[Subject, dict[str, float]] = defaultdict(lambda: defaultdict(lambda: nan))
-
-    def add(self, subjects: Sequence[Subject], amounts: Mapping[str, Values]) -> None:
-        """Each amount has a row for each subject, and a column for each bucket."""
-        merged = Grid.merged((), subjects, np.stack([total(values) for values in amounts.values()], axis=1), np.add)
-        for subject, row in zip(merged.subjects, merged.values.tolist(), strict=True):
-            sums = self.sums[subject]
-            for key, value in zip(amounts, row, strict=True):
-                sums[key] = known_sum(sums[key], value)
-
-
-def known_sum(*values: float) -> float:
-    """The sum of the values that are not NaN, or NaN if there are none."""
-    known = [value for value in values if not isnan(value)]
-    return sum(known) if known else nan
+from allocgauge.model.dimensions import TEAM
+from allocgauge.tables.table import ResultTable, Row, UsageChart, figure, numbers
+from allocgauge.tables.text import exact, in_currency, listing, money, shown
 
 
 class Showback(ABC, Generic[ConfigT]):
-    """One pack's `usage`. A subclass fills two ledgers, one slice at a time, and says what its rows show.
-
-    `rows` is by subject. Each meter needs the amount "charged", from which the cost is worked out.
-    `clusters` is by cluster. It needs "seconds", the time with data, and these amounts for each meter: "allocated" and
-    "free", which make up the capacity; "listed", the part of "allocated" that is in the rows; and "charged".
-    """
+    """One pack's `usage`. A subclass fills the books and the coverage, a slice at a time, and says what rows show."""
 
     pack_name: str
     title: str
     default_by: tuple[str, ...]
+    priced_by: str  # the dimension whose values can have prices of their own
     meters: Sequence[Meter]
     figure_titles: Sequence[str]  # of the cells that `figures` gives
+    listed_amount: str  # the amount in the rows that is a part of "allocated"
     # The capacity's parts, as {name in records: column title}: in the rows, allocated but in no row, and free.
     capacity_parts: Mapping[str, str]
     capacity_note: str
     chart_legend: str  # of the size against which use is drawn
-    itemises_cost = False  # records have each meter's cost, as well as the total
 
-    def __init__(self, question: Question[ConfigT], prices: Mapping[Meter, float | None]) -> None:
-        """A price is for one unit-hour."""
-        self.question, self.period = question, question.archive.period
+    def __init__(self, question: Question[ConfigT], tariffs: Mapping[str, Mapping[Meter, float | None]]) -> None:
+        self.question, self.period, self.teams = question, question.archive.period, question.teams
         self.by = self.default_by if question.by is None else question.by
-        self.prices = {meter: price for meter, price in prices.items() if price is not None}
-        self.rows, self.clusters = Ledger(), Ledger()
+        self.books, self.coverage = Books(self.meters, Prices(tariffs, self.teams.as_stored)), Coverage(self.period)
         self._use, self._size = Timeline(self.period, bucket=HOUR), Timeline(self.period, bucket=HOUR)
 
     @abstractmethod
     def add(self, part: Slice) -> None:
-        """Adds a slice of the period to the ledgers and the charts."""
+        """Adds a slice of the period to the ledgers, the coverage and the charts."""
 
     @abstractmethod
-    def subjects(self) -> list[Subject]:
-        """The subjects that get a row, in order."""
-
-    @abstractmethod
-    def figures(self, meter: Meter, sums: Mapping[str, float]) -> tuple[Mapping[str, float | None], list[str]]:
-        """One meter's part of a subject's record, and its cells."""
+    def figures(self, meter: Meter, sums: Sums) -> tuple[Mapping[str, float | None], list[str]]:
+        """One meter's part of a subject's record, and its cells. The cells are in the meter's `unit`."""
 
     @abstractmethod
     def notes(self) -> list[str]:
         """What to say below the rows, after the note on how much of the period has data."""
 
-    def subject_of(self, names: Mapping[str, str]) -> Subject:
-        """The subject under which a series counts, given the values of the series' dimensions."""
-        with_team = {**names, "team": self.question.team_of(names)}
-        return tuple(with_team[dim] for dim in self.by)
+    @abstractmethod
+    def close(self) -> list[Gap]:
+        """Is called after the last slice. It gives the gaps that only a part of a cluster has."""
+
+    def place_of(self, names: Mapping[str, str]) -> Place:
+        return Place(names["cluster"], self.books.prices.tariff(names[self.priced_by]))
+
+    def account_of(self, names: Mapping[str, str]) -> Account:
+        """The account under which a series counts, given the values of the series' dimensions."""
+        with_team = {**names, TEAM: self.teams.owner(names)}
+        return Account(tuple(with_team[dim] for dim in self.by), with_team[TEAM], self.place_of(names))
 
     def add_to_chart(self, meter: Meter, use: Values, size: Values, during: Period) -> None:
         """The chart shows the sum of each array's rows."""
         for timeline, values in (self._use, use), (self._size, size):
-            timeline.add(Grid.merged((), [(meter.name,)] * len(values), values, np.add), during)
+            timeline.add(Grid.merged((), [(meter.name,)] * len(values), values / meter.per_unit, np.add), during)
 
-    def tables(self) -> list[ResultTable]:
-        """Reads the whole period. There are no tables if it has none of the pack's telemetry."""
+    def statement(self) -> Statement | None:
+        """Reads the whole period. A team's own statement shows nothing of the others, or of the capacity."""
         for part in self.question.archive.slices():
             self.add(part)
-        if not self.clusters.sums:
-            return []
-        capacity = ResultTable(
-            key=f"{self.pack_name}_capacity",
-            title=f"{self.title}: where the capacity went",
-            columns=numbers("", "capacity", *self.capacity_parts.values(), *self._if_priced("idle cost")),
-            rows=[self._capacity_row(cluster, sums) for (cluster,), sums in sorted(self.clusters.sums.items())],
-            notes=[self.capacity_note],
+        if not self.coverage.known:
+            return None
+        gaps_of_parts, books, is_whole = self.close(), self.books, self.teams.only is None
+        # Every queue reports on every label, even one that it may not use.
+        accounts = [
+            account
+            for account, sums in books.rows.sums.items()
+            if self.teams.is_asked_about(account.team) and any(value > 0 for value in sums.values())
+        ]
+        clusters = sorted(self.coverage.known if is_whole else {account.place.cluster for account in accounts})
+        gaps = [*(gap for cluster in clusters for gap in self.coverage.gaps(cluster)), *gaps_of_parts]
+        tables = [self._subjects_table(accounts, self.coverage.note(self.title, clusters, gaps))] if clusters else []
+        costs, shares = defaultdict[str, float](float), defaultdict[str, float](float)
+        for account in accounts:
+            costs[account.team] += books.whole_cost(account)
+            shares[account.team] += books.idle_shares[account] if self.question.shares_idle else 0
+        return Statement(
+            tables=[*tables, self._capacity_table(clusters)] if is_whole else tables,
+            gaps=[gap.row(self.pack_name, self.title) for gap in gaps],
+            coverage=min(map(self.coverage.percent, clusters or self.coverage.known)),
+            costs=costs if books.prices.meters else None,
+            idle_shares=shares,
         )
-        return [self.subjects_table(), capacity]
 
-    def subjects_table(self) -> ResultTable:
+    def _subjects_table(self, accounts: Sequence[Account], coverage_note: str) -> ResultTable:
+        of_subject = defaultdict(list)
+        for account in accounts:
+            of_subject[account.subject].append(account)
         charts = [
             UsageChart(meter.chart_title, self._use[meter.name,], {self.chart_legend: self._size[meter.name,]})
             for meter in self.meters
         ]
+        unmatched = set(self.books.prices.tariffs) - {place.tariff for place in self.books.in_rows}
+        unmatched_note = f"No {self.priced_by} in the period is called {listing(sorted(unmatched))}, as a price is."
         return ResultTable(
             key=self.pack_name,
             title=f"{self.title}, by {', '.join(self.by)}" if self.by else self.title,
-            columns=numbers("", *self.figure_titles, *self._if_priced("cost")),
-            rows=[self.row(subject) for subject in self.subjects()],
-            notes=[self._coverage_note(), *self.notes()],
+            columns=numbers("", *self.figure_titles, *self._if_priced("charged", "price", self._titled("cost"))),
+            rows=[
+                self._row(dict(zip(self.by, subject, strict=True)), of_subject[subject])
+                for subject in self._in_order(of_subject)
+            ],
+            total=self._row({}, accounts),
+            notes=[coverage_note, *self.notes(), *[unmatched_note] * bool(unmatched)],
             charts=charts,
         )
 
-    def row(self, subject: Subject) -> Row:
-        sums, names = self.rows.sums[subject], dict(zip(self.by, subject, strict=True))
-        costs = {meter: sums[meter.key("charged")] * price for meter, price in self.prices.items()}
+    def _in_order(self, of_subject: Mapping[Subject, Sequence[Account]]) -> list[Subject]:
+        """The costliest first. With no prices, each meter counts by its share of all that is charged."""
+        books, whole = self.books, added(self.books.in_rows.values())
+
+        def weight(account: Account) -> float:
+            keys = (meter.key("charged") for meter in self.meters)
+            shares = (books.rows.sums[account][key] / whole[key] for key in keys if whole[key] > 0)
+            return books.whole_cost(account) if books.prices.meters else known_sum(0, *shares)
+
+        return sorted(of_subject, key=lambda subject: (-sum(map(weight, of_subject[subject])), subject))
+
+    def _row(self, names: Mapping[str, str], accounts: Sequence[Account]) -> Row:
+        """A line for each meter and tariff, whose amount charged and price multiply out to its cost."""
+        books, lines = self.books, []
+        for tariff in sorted({account.place.tariff for account in accounts}):
+            sums = added(books.rows.sums[account] for account in accounts if account.place.tariff == tariff)
+            for meter in self.meters:
+                charged, price = sums[meter.key("charged")] / meter.per_unit, books.prices.of(tariff, meter)
+                priced = self._if_priced(exact(charged, 3), exact(price, 9), money(charged * price))
+                lines.append([meter.unit + (f" on {tariff}" if tariff else ""), *self.figures(meter, sums)[1], *priced])
         record: dict[str, str | float | None] = dict(names)
-        lines = []
+        sums = added(books.rows.sums[account] for account in accounts)
         for meter in self.meters:
-            fields, cells = self.figures(meter, sums)
-            record |= fields
-            lines.append([meter.unit, *cells, *self._if_priced(money(costs.get(meter, nan)))])
-        if self.itemises_cost:
-            record |= {f"{meter.name}_cost": figure(cost, 6) for meter, cost in costs.items()}
-        if costs:
-            record["cost"] = figure(known_sum(*costs.values()), 6)
-        return Row(record=record, name=self.row_name(names), cells=lines)
+            record |= self.figures(meter, sums)[0]
+        if books.prices.meters:
+            costs = {meter: known_sum(*(books.cost(account, meter) for account in accounts)) for meter in self.meters}
+            record |= {
+                f"{meter.name}_cost": figure(costs[meter], 6) for meter in self.meters if meter in books.prices.meters
+            }
+            record["cost"] = figure(cost := known_sum(*costs.values()), 6)
+            blanks = [""] * (len(self.figure_titles) + 2)
+            if self.question.shares_idle:
+                record["idle_share"] = figure(share := sum(books.idle_shares[account] for account in accounts), 6)
+                lines.append(["share of idle", *blanks, money(share)])
+                cost = known_sum(cost, share)
+            lines.append(["total", *blanks, money(cost)])
+        return Row(record=record, name=self.row_name(names) if names else "all", cells=lines)
 
     def row_name(self, names: Mapping[str, str]) -> str:
         return "/".join(value or f"(no {dim})" for dim, value in names.items()) or "all"
 
-    def _capacity_row(self, cluster: str, sums: Mapping[str, float]) -> Row:
+    def _capacity_table(self, clusters: Sequence[str]) -> ResultTable:
+        return ResultTable(
+            key=f"{self.pack_name}_capacity",
+            title=f"{self.title}: where the capacity went",
+            columns=numbers("", "capacity", *self.capacity_parts.values(), *self._if_priced(self._titled("idle cost"))),
+            rows=[self._capacity_row(cluster) for cluster in clusters],
+            notes=[self.capacity_note],
+        )
+
+    def _capacity_row(self, cluster: str) -> Row:
+        books = self.books
+        places = [place for place in books.capacity.sums if place.cluster == cluster]
+        sums = added(books.capacity.sums[place] for place in places)
+        in_rows = added(sums for place, sums in books.in_rows.items() if place.cluster == cluster)
         record: dict[str, str | float | None] = {"cluster": cluster}
         lines, idle_costs = [], []
         for meter in self.meters:
             allocated, free = sums[meter.key("allocated")], sums[meter.key("free")]
-            listed, charged = (known_sum(0, sums[meter.key(amount)]) for amount in ("listed", "charged"))
+            listed = known_sum(0, in_rows[meter.key(self.listed_amount)])
             parts = allocated + free, listed, allocated - listed, free
             for name, value in zip(("capacity", *self.capacity_parts), parts, strict=True):
                 record[meter.key(name)] = figure(value, 6)
-            idle_costs.append(idle := (allocated + free - charged) * self.prices.get(meter, nan))
-            lines.append([meter.unit, *(shown(figure(value, 6)) for value in parts), *self._if_priced(money(idle))])
-        if self.prices:
+            idle_costs.append(idle := known_sum(*(books.idle_cost(place, meter) for place in places)))
+            cells = (shown(figure(value / meter.per_unit, 6)) for value in parts)
+            lines.append([meter.unit, *cells, *self._if_priced(money(idle))])
+        if books.prices.meters:
             record["idle_cost"] = figure(known_sum(*idle_costs), 6)
-        record["coverage_percent"] = percent_of(self._seconds_with_data(sums), self.period.seconds)
+        record["coverage_percent"] = self.coverage.percent(cluster)
         return Row(record=record, name=cluster or "all nodes", cells=lines)
 
-    def _coverage_note(self) -> str:
-        whole = self.period.seconds
-        with_data = {cluster: self._seconds_with_data(sums) for (cluster,), sums in self.clusters.sums.items()}
-        parts = [
-            f"{shown(percent_of(seconds, whole), '%')} of the period" + (f" in {cluster}" if cluster else "")
-            for cluster, seconds in sorted(with_data.items())
-        ]
-        missing = whole - min(with_data.values())
-        gaps = f" The gaps, up to {lasting(missing)}, are left out of the sums." if missing > whole / 2000 else ""
-        return f"{self.title} has data for {', '.join(parts)}.{gaps}"
+    def _titled(self, title: str) -> str:
+        return in_currency(title, self.question.currency)
 
-    def _seconds_with_data(self, sums: Mapping[str, float]) -> float:
-        return min(known_sum(0, sums["seconds"]), self.period.seconds)
-
-    def _if_priced(self, cell: str) -> list[str]:
-        return [cell] if self.prices else []
+    def _if_priced(self, *cells: str) -> Sequence[str]:
+        return cells if self.books.prices.meters else ()

@@ -57,11 +57,16 @@ class NomadAdvice(AdviceSettings):
     """Jobs whose tasks set `cores`, and so get no advice. `*` is a wildcard."""
 
 
-class NomadPrices(Section):
+class PoolPrices(Section):
     cpu_ghz_hour: Price | None = None
     """What 1,000 MHz cost for an hour. With a price, `usage` adds money."""
     memory_gib_hour: Price | None = None
     """What a GiB costs for an hour."""
+
+
+class NomadPrices(PoolPrices):
+    pools: dict[Name, PoolPrices] = {}
+    """Node pools that have prices of their own, such as one of GPU nodes. A price left out is the one above."""
 
 
 class NomadSettings(PackSettings):

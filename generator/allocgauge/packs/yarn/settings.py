@@ -178,11 +178,16 @@ class YarnAdvice(AdviceSettings):
     """`advise` shares a parent out by this percentile of each child's demand."""
 
 
-class YarnPrices(Section):
+class PartitionPrices(Section):
     vcore_hour: Price | None = None
     """What a vcore costs for an hour. With a price, `usage` adds money."""
     memory_gib_hour: Price | None = None
     """What a GiB costs for an hour."""
+
+
+class YarnPrices(PartitionPrices):
+    partitions: dict[Name, PartitionPrices] = {}
+    """Node labels that have prices of their own, such as that of GPU nodes. A price left out is the one above."""
 
 
 class YarnSettings(PackSettings):

@@ -65,7 +65,7 @@ def clusters(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
         empty = "dashboards show" if boards_are_empty else "an Autoscaler policy that reads several gives"
         says = (
             f"Targets differ in {listing(guessed)}, and the config does not name its clusters. "
-            f"Alerts judge them apart, but {empty} nothing, and advise and usage cannot tell them apart."
+            f"Alerts judge them apart, but {empty} nothing."
         )
         fix = f"Set {key} to a label that differs for each cluster, or to none if they are all one."
         state = State.FAULT if are_clusters or boards_are_empty else State.NOTE

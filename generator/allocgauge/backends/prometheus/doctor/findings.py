@@ -85,13 +85,14 @@ class Setup:
         return replace(finding, says=f"In {listing(cluster.name for cluster in clusters)}: {finding.says}")
 
 
-def faults(pack: Pack, config: Config, api: PrometheusApi) -> list[str]:
-    """A warning for each fault that could make the pack's figures wrong. Having no telemetry at all is left out."""
-    return [
-        f"{pack.title}: {finding.says} {finding.fix}"
-        for finding in Setup(pack, config, api).findings
-        if finding.state == State.FAULT and finding.id != NO_TELEMETRY
-    ]
+def faults(pack: Pack, config: Config, api: PrometheusApi) -> list[Cause]:
+    """The faults that could make the pack's figures wrong. Having no telemetry at all is left out."""
+    findings = Setup(pack, config, api).findings
+    return [finding for finding in findings if finding.state == State.FAULT and finding.id != NO_TELEMETRY]
+
+
+def warning(pack: Pack, fault: Cause) -> str:
+    return f"{pack.title}: {fault.says} {fault.fix}"
 
 
 def _check_source(source: PrometheusTelemetry, coverage: TargetCoverage) -> list[CheckedCluster]:

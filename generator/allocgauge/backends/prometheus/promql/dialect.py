@@ -72,6 +72,10 @@ class PromQL(Selectors):
         several = self._several_clusters_or_replicas
         return (binary(vector.text, "unless", several, "on ()") if several else vector.text).text
 
+    def selectors_of(self, metric: Expr) -> list[str]:
+        """The bare selectors whose union is the metric, with its filters. A formula has none."""
+        return [selector.text for selector in vector.selectors] if (vector := self._lower(metric, ())) else []
+
     def records_read_by(self, tree: Expr) -> frozenset[str]:
         """The names of the recording rules that the tree's query reads."""
         return vector.records if (vector := self._lower(tree, ())) else frozenset()

@@ -33,6 +33,7 @@ class Selectors:
     replica_label: str | None = None
     owner: str = ""  # the value of OWNER on its records; empty for the only source of the default installation
     replicas_apart: bool = field(default=False, kw_only=True)  # each replica counts as a cluster of its own
+    lookback: timedelta | None = field(default=None, kw_only=True)  # for how long a sample counts, if not 5 minutes
     guesses: Guesses = field(default=Guesses(), kw_only=True)
 
     @property
@@ -131,7 +132,10 @@ class Selectors:
         selectors = tuple(
             selector for form in series.forms for selector in self._selectors(form, fixed, filters, own_spellings)
         )
-        return Vector(self._union(selector.read() for selector in selectors), self._carriers(dims), family, selectors)
+        latest = ("last_over_time(", f"[{self.window(self.lookback)}])") if self.lookback else ()
+        return Vector(
+            self._union(selector.read(*latest) for selector in selectors), self._carriers(dims), family, selectors
+        )
 
     def _selectors(
         self, series: Series, fixed: Sequence[Matcher], filters: Filters, own_spellings: Mapping[str, Spelling]

@@ -21,15 +21,15 @@ _COLUMNS = numbers("", "now", "median", "p95", "peak", "advised", "over all allo
 
 def advise(question: Question[NomadConfig]) -> list[ResultTable]:
     settings, with_max = question.config.nomad.advice, "memory-max" in question.switches
-    advices = [advice_for(history, settings, with_max) for history in Fleet(question.archive).histories]
-    if not advices:
-        return []
+    advices = [advice_for(history, settings, with_max) for history in Fleet(question.archive, question.teams).histories]
     groups = defaultdict(list)
     for advice in advices:
         groups[advice.history.task[:-1]].append(advice)
     for group in groups.values():
         for advice in group:
             advice.reasons += scaling.consequences(advice, group, question.config.autoscale)
+    if not (advices := [advice for advice in advices if advice.history.is_asked_about]):
+        return []
     tasks = ResultTable(
         key="nomad",
         title="Nomad: tasks at risk, then the largest changes",

@@ -1,23 +1,19 @@
 """The allocations that report in one slice of time, and for how long each was alive and measured."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from allocgauge.expr import Expr, Match
+from allocgauge.expr import Expr, Metric
 from allocgauge.kit.history.archive import HOUR, Rollup, Slice
-from allocgauge.kit.history.grid import Grid, Truths, Values, anywhere
+from allocgauge.kit.history.grid import Grid, Subject, Truths, Values, anywhere
+from allocgauge.kit.history.lifetimes import Lifetimes, Things
+from allocgauge.kit.history.stretches import Stretch, gaps_between, joined, length
 from allocgauge.packs.nomad import metrics as m
-from allocgauge.packs.nomad.signals.tasks import live
 
 MIB = 2**20
-_ONE_RUN = ("cluster", "alloc", "task")
-_IDS_PER_QUERY = 60  # the allocations that one query can name, since some servers keep a query under 16 kB
-_MOST_QUERIES = 5  # if naming the allocations would take more queries, one query reads every allocation
-_MEMORY_WITHOUT_RSS = live(m.USAGE - m.CACHE)
 
 
 class Task(NamedTuple):
@@ -41,94 +37,90 @@ class Allocation(NamedTuple):
     alloc: str
     node: str
 
-    @property
-    def owner(self) -> Task:
-        """The task whose history this belongs to. Runs of a periodic or parameterized job count under their parent."""
-        return Task(self.cluster, self.namespace, self.parent or self.job, self.group, self.task)
+
+_SIZES = m.CPU_ALLOCATED, m.MEMORY_ALLOCATED
+# A dead task's gauges repeat their last value for as long as its `complete` or `failed` counter lasts.
+TASKS = Things(Allocation._fields, id="alloc", parts=("task",), dead_while=(m.COMPLETE, m.FAILED), steady=_SIZES)
 
 
 @dataclass
 class Life:
     """An allocation ran from its first sample to its last, so any time between them without data is a gap."""
 
-    # Within its first and last hour, the samples are taken to lie at the inner edge.
-    start: float = np.inf
-    end: float = -np.inf
+    reported: list[Stretch] = field(default_factory=list)
     alive: float = 0  # seconds in which it reported, and was not dead
     measured: float = 0  # seconds in which its use was reported too
 
     @property
+    def start(self) -> float:
+        return self.reported[0][0]
+
+    @property
+    def gaps(self) -> list[Stretch]:
+        return gaps_between(self.reported)
+
+    @property
     def ran(self) -> float:
-        return max(self.alive, self.end - self.start)
+        return self.alive + length(self.gaps)
 
 
 class Allocations:
-    """Every array has a row for each member, and a column for each hour unless another bucket is asked for."""
+    """Every array has a row for each of `keys`, and a column for each bucket."""
 
-    def __init__(self, part: Slice) -> None:
+    def __init__(self, part: Slice, bucket: int = HOUR) -> None:
         self.part = part
-        counts = [part.samples(metric, "count", Allocation._fields) for metric in (m.CPU_TICKS, m.MEMORY_ALLOCATED)]
-        self.members = [Allocation(*subject) for subject in dict.fromkeys((*counts[0].subjects, *counts[1].subjects))]
-        self.measurements, reports = (np.nan_to_num(grid.rows(self.members)) for grid in counts)
-        reports = np.fmax(reports, self.measurements)
-        metric = m.MEMORY_ALLOCATED if counts[1].subjects else m.CPU_TICKS
-        self.spacing = part.spacing(metric, Grid(Allocation._fields, self.members, reports), m.ONE_NODE)
-        # A dead task's gauges repeat their last value for as long as its `complete` or `failed` counter lasts.
-        self.frozen = np.fmin(self.deaths(), reports)
-        self.died = anywhere(self.frozen > 0)
-        self.alive = (reports - self.frozen) * self.spacing
-        self.measured = np.fmax(self.measurements - self.frozen, 0) * self.spacing
+        self._clocks = use, sizes = [
+            part.lifetimes(clock, TASKS, bucket) for clock in (m.CPU_TICKS, m.MEMORY_ALLOCATED)
+        ]
+        self.keys = list(dict.fromkeys((*use.keys, *sizes.keys)))
+        self.measured = np.nan_to_num(self._rows(use, use.seconds))
+        self.alive = np.fmax(self._rows(sizes, sizes.seconds), self.measured)
+        self.has_reading = self._rows(use, use.has_reading) > 0
+        self.died = np.fmax(*(self._rows(clock, clock.died[:, None]) for clock in self._clocks))[:, 0] > 0
+        names = (*use.named.subjects, *sizes.named.subjects)
+        self.named = Grid.merged(TASKS.dims, names, np.vstack([use.named.values, sizes.named.values]), np.fmax)
+
+    def _rows(self, clock: Lifetimes, values: Values | Truths) -> Values:
+        return Grid(TASKS.dims, clock.keys, values.astype(float)).rows(self.keys)
+
+    def _needed(self, needed: Truths | None) -> list[Subject] | None:
+        return None if needed is None else [self.keys[row] for row in np.flatnonzero(needed)]
+
+    def _nothing(self, bucket: int = HOUR) -> Values:
+        return np.full((len(self.keys), self.part.period.seconds // self.part.bucket(bucket)), np.nan)
+
+    def mean(self, gauge: Metric, needed: Truths | None = None) -> Values:
+        """Over the time alive in each hour. If only some rows are `needed`, the rest may be NaN."""
+        if needed is not None and not needed.any():
+            return self._nothing()
+        clock = self._clocks[gauge in _SIZES]
+        return self._rows(clock, clock.mean(gauge, self._needed(needed)))
 
     def read(self, of: Expr, rollup: Rollup, bucket: int = HOUR, needed: Truths | None = None) -> Values:
-        """The members' samples. If only a few members are `needed`, queries name them, and the rest may be NaN."""
-        ids = [*{member.alloc: 0 for row, member in enumerate(self.members) if needed is None or needed[row]}]
-        queries = [
-            of.where(Match("alloc", tuple(ids[at : at + _IDS_PER_QUERY]))) for at in range(0, len(ids), _IDS_PER_QUERY)
-        ]
-        if ids and (needed is None or len(queries) > _MOST_QUERIES or not all(ids)):
-            queries = [of]
-        values = np.full((len(self.members), self.part.period.seconds // self.part.bucket(bucket)), np.nan)
-        for query in queries:
-            values = np.fmax(values, self.part.samples(query, rollup, Allocation._fields, bucket).rows(self.members))
-        return values
-
-    def events(self, counter: Expr, rollup: Rollup, bucket: int = HOUR) -> Values:
-        """A counter's samples, matched to members by allocation and task alone. No data counts as 0."""
-        runs = [(member.cluster, member.alloc, member.task) for member in self.members]
-        if not runs:
-            return self.read(counter, rollup, bucket)
-        return np.nan_to_num(self.part.samples(counter, rollup, _ONE_RUN, bucket).rows(runs))
-
-    def deaths(self, bucket: int = HOUR) -> Values:
-        """The number of samples in which each member was already dead."""
-        return np.fmax(self.events(m.COMPLETE, "count", bucket), self.events(m.FAILED, "count", bucket))
-
-    @cached_property
-    def _cache(self) -> Values:
-        return self.read(m.CACHE, "max")
-
-    def rss(self, rollup: Rollup, bucket: int = HOUR) -> Values:
-        """Resident memory in bytes. It is NaN where a driver sends its usage as rss, and no cache, as podman does."""
-        rss = self.read(m.RSS, rollup, bucket)
-        suspect = anywhere(rss > 0) & ~anywhere(self._cache >= 0)
-        differs = (rss > 0) & (rss != self.read(m.USAGE, rollup, bucket, suspect))
-        return np.where((suspect & ~anywhere(differs))[:, None], np.nan, rss)
-
-    def memory_without_rss(self, rss: Values, rollup: Rollup, bucket: int = HOUR) -> Values:
-        """Usage less cache in bytes, where a driver reports no rss. A cache that is always 0 was not measured."""
-        lacking = ~anywhere(rss > 0) & anywhere(self._cache > 0)
-        return np.where(lacking[:, None], self.read(_MEMORY_WITHOUT_RSS, rollup, bucket, lacking), np.nan)
+        """A rollup of the samples, those of a dead task included."""
+        if needed is not None and not needed.any():
+            return self._nothing(bucket)
+        return self.part.samples(of, rollup, TASKS, bucket, self._needed(needed)).rows(self.keys)
 
     def extend(self, lives: Sequence[Life]) -> None:
-        """Adds this slice to the members' lives, which are given in the members' order."""
-        alive, bucket = self.alive, self.part.bucket()
-        edges = self.part.period.start + bucket * np.arange(alive.shape[1])
-        starts = np.where(alive > 0, edges + bucket - alive, np.inf).min(axis=1)
-        ends = np.where(alive > 0, edges + alive, -np.inf).max(axis=1)
-        sums = alive.sum(axis=1), self.measured.sum(axis=1)
-        for life, start, end, seconds, measured in zip(
-            lives, *(array.tolist() for array in (starts, ends, *sums)), strict=True
-        ):
-            life.start, life.end = min(life.start, start), max(life.end, end)
-            life.alive += seconds
+        """Adds this slice to the lives, which are given in the order of `keys`."""
+        reported = [dict(zip(clock.keys, clock.reported, strict=True)) for clock in self._clocks]
+        sums = self.alive.sum(axis=1).tolist(), self.measured.sum(axis=1).tolist()
+        for key, life, alive, measured in zip(self.keys, lives, *sums, strict=True):
+            life.reported = joined([*life.reported, *(found for clock in reported for found in clock.get(key, ()))])
+            life.alive += alive
             life.measured += measured
+
+
+def memory_in_use(
+    rss: Values, cache: Values, usage: Callable[[Truths], Values], usage_less_cache: Callable[[Truths], Values]
+) -> Values:
+    """Bytes in use: rss, or else usage less cache. The two functions read the rows that need them.
+
+    It is NaN where a driver sends its usage as rss, and no cache, as podman does. A cache that is always 0 was not
+    measured.
+    """
+    suspect = anywhere(rss > 0) & ~anywhere(cache >= 0)
+    is_usage = suspect & ~anywhere((rss > 0) & ~np.isclose(rss, usage(suspect), rtol=1e-9))
+    lacking = ~anywhere(rss > 0) & anywhere(cache > 0)
+    return np.where(lacking[:, None], usage_less_cache(lacking), np.where(is_usage[:, None], np.nan, rss))

@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import partial
 from math import inf, isnan, nan
 
 import numpy as np
 
 from allocgauge.kit.history.archive import FIVE_MINUTES, HOUR, Archive, Period
-from allocgauge.kit.history.grid import Grid, Values, anywhere, largest, last_column, latest
+from allocgauge.kit.history.grid import Grid, Subject, Values, anywhere, largest, last_column, latest
+from allocgauge.kit.history.owners import Owners
 from allocgauge.kit.history.timeline import Timeline
 from allocgauge.packs.nomad import metrics as m
-from allocgauge.packs.nomad.history.allocations import MIB, Allocation, Allocations, Life, Task
+from allocgauge.packs.nomad.history.allocations import MIB, Allocations, Life, Task, memory_in_use
+from allocgauge.packs.nomad.history.ownership import Nodes, Shares, shares_of_tasks
 
 _RECENT = 900  # a task with a reading this near the period's end is running
 
@@ -42,6 +45,7 @@ class TaskHistory:
     task: Task
     runs: list[TaskRun]
     is_batch: bool
+    is_asked_about: bool  # it ran for the team that `--team` names, or none is named
     _fleet: "Fleet" = field(repr=False)
 
     @property
@@ -93,48 +97,61 @@ class TaskHistory:
 class Fleet:
     """Reads the whole period, and keeps what advice needs to know about every task."""
 
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: Archive, teams: Owners) -> None:
         self.period: Period = archive.period
         self.cpu, self.memory = Timeline(self.period), Timeline(self.period, peaks=True)
         self.counts = Timeline(self.period, bucket=HOUR)
-        self._runs: dict[Task, dict[Allocation, TaskRun]] = defaultdict(dict)
+        self._runs: dict[Task, dict[Subject, TaskRun]] = defaultdict(lambda: defaultdict(TaskRun))
         self._sized: set[Task] = set()
+        self._batch: set[Task] = set()
+        self._asked_about: set[Task] = set()
+        last_pools: dict[Subject, str] = {}
         for part in archive.slices():
-            allocations = Allocations(part)
-            if members := allocations.members:
-                runs = [self._runs[key.owner].setdefault(key._replace(team=""), TaskRun()) for key in members]
+            nodes, allocations = Nodes(part, last_pools), Allocations(part, FIVE_MINUTES)
+            if allocations.keys:
+                tasks = self._tasks(shares_of_tasks(allocations, nodes, teams), teams)
+                runs = [self._runs[task][key] for task, key in zip(tasks, allocations.keys, strict=True)]
                 allocations.extend(runs)
-                self._add_use(allocations, runs)
+                self._add_use(allocations, tasks, runs)
                 self._add_kills_and_throttling(allocations, runs)
-                self._add_sizes(allocations, runs)
+                self._add_sizes(allocations, tasks, runs)
 
     @property
     def histories(self) -> list[TaskHistory]:
         return [
-            TaskHistory(task, [*lived.values()], any(key.parent for key in lived), self)
+            TaskHistory(task, lived, task in self._batch, task in self._asked_about, self)
             for task, runs in self._runs.items()
-            if (lived := {key: run for key, run in runs.items() if run.alive})
+            if (lived := [run for run in runs.values() if run.alive])
         ]
 
-    def _add_use(self, allocations: Allocations, runs: list[TaskRun]) -> None:
+    def _tasks(self, shares: Shares, teams: Owners) -> list[Task]:
+        """The task of each allocation."""
+        tasks = {}
+        for row, names in zip(shares.rows, shares.names, strict=True):
+            tasks[row] = task = Task(*(names[dim] for dim in Task._fields))
+            if names["parent"]:
+                self._batch.add(task)
+            if teams.is_asked_about(teams.owner(names)):
+                self._asked_about.add(task)
+        return [tasks[row] for row in range(len(tasks))]
+
+    def _add_use(self, allocations: Allocations, tasks: list[Task], runs: list[TaskRun]) -> None:
         part, bucket = allocations.part, allocations.part.bucket(FIVE_MINUTES)
-        cpu, memory = allocations.read(m.CPU_TICKS, "avg", bucket), allocations.rss("max", bucket)
-        without_rss = allocations.memory_without_rss(memory, "max", bucket)
-        memory = np.where(np.isnan(without_rss), memory, without_rss)
-        if allocations.died.any():
-            deaths = allocations.deaths(bucket)
-            dead = deaths > 0
-            # A frozen value cannot raise a peak, but it skews a mean.
-            # So the mean of the bucket in which a run died is kept only if the run has no other bucket in the slice.
-            throughout = dead & np.repeat(allocations.alive == 0, part.bucket() // bucket, axis=1)
-            throughout |= deaths * largest(allocations.spacing)[:, None] >= bucket
-            throughout[:, 1:] |= dead[:, 1:] & dead[:, :-1]
-            has_other = (~dead & ~np.isnan(cpu)).any(axis=1, keepdims=True)
-            cpu[throughout | dead & has_other] = memory[throughout] = np.nan
-        tasks = [member.owner for member in allocations.members]
+        cpu = allocations.read(m.CPU_TICKS, "avg", bucket)
+        memory = memory_in_use(
+            allocations.read(m.RSS, "max", bucket),
+            allocations.read(m.CACHE, "max"),
+            partial(allocations.read, m.USAGE, "max", bucket),
+            partial(allocations.read, m.USAGE - m.CACHE, "max", bucket),
+        )
+        cpu[~allocations.has_reading] = memory[~allocations.has_reading] = np.nan
+        # A frozen value cannot raise a peak, but it skews a mean.
+        # So the mean of the bucket in which a run died is kept only if the run has no other bucket in the slice.
+        skewed = np.flatnonzero(allocations.died & (allocations.has_reading.sum(axis=1) > 1))
+        cpu[skewed, last_column(allocations.has_reading[skewed])] = np.nan
         self.cpu.add(Grid.merged(Task._fields, tasks, cpu, np.fmax), part.period)
         self.memory.add(Grid.merged(Task._fields, tasks, memory / MIB, np.fmax), part.period)
-        self.counts.add(Grid.merged(Task._fields, tasks, allocations.alive / part.bucket(), np.add), part.period)
+        self.counts.add(Grid.merged(Task._fields, tasks, allocations.alive / bucket, np.add), part.period)
         # The last of the shortest buckets may be one that not every node was scraped in.
         seen = ~np.isnan(np.fmax(cpu, memory))
         ends = -(-(part.period.start + (last_column(seen) + 1) * bucket) // FIVE_MINUTES) * FIVE_MINUTES
@@ -143,22 +160,24 @@ class Fleet:
             run.last_seen, run.died = max(run.last_seen, end), run.died or frozen
 
     def _add_kills_and_throttling(self, allocations: Allocations, runs: list[TaskRun]) -> None:
-        kills = anywhere(allocations.events(m.OOM_KILLED, "max") > 0)
+        kills = anywhere(allocations.read(m.OOM_KILLED, "max") > 0)
         throttled = allocations.read(m.THROTTLED_TIME, "max")
         for run, killed, least, most in zip(runs, kills, -largest(-throttled), largest(throttled), strict=True):
             run.killed |= bool(killed)
             if not isnan(most):
                 run.least_throttled, run.most_throttled = min(run.least_throttled, least), max(run.most_throttled, most)
 
-    def _add_sizes(self, allocations: Allocations, runs: list[TaskRun]) -> None:
+    def _add_sizes(self, allocations: Allocations, tasks: list[Task], runs: list[TaskRun]) -> None:
         """Reads a task's sizes from the newest slice that has them, and the sizes of every run that was killed."""
-        peaks = largest(np.where(allocations.alive > 0, allocations.read(m.CPU_TICKS, "max"), np.nan))
+        highest = allocations.read(m.CPU_TICKS, "max")
+        has_reading = allocations.has_reading.reshape(*highest.shape, -1).any(axis=2)
+        peaks = largest(np.where(has_reading, highest, np.nan))
         for run, peak in zip(runs, peaks, strict=True):
             run.cpu_peak = np.fmax(run.cpu_peak, peak)
         needed = np.array(
             [
-                isnan(run.memory) and run.alive > 0 and (run.killed or member.owner not in self._sized)
-                for member, run in zip(allocations.members, runs, strict=True)
+                isnan(run.memory) and run.alive > 0 and (run.killed or task not in self._sized)
+                for task, run in zip(tasks, runs, strict=True)
             ]
         )
         cpu, memory, memory_max = (
@@ -167,10 +186,10 @@ class Fleet:
         )
         # `total_percent` is the same reading as `total_ticks`, as a share of one core.
         percent = allocations.read(m.CPU_TOTAL_PERCENT, "max", needed=needed)
-        share = largest(np.where(allocations.alive > 0, percent, np.nan)) / 100
+        share = largest(np.where(has_reading, percent, np.nan)) / 100
         for row in np.flatnonzero(needed):
             run = runs[row]
             run.cpu, run.memory, run.memory_max = cpu[row], memory[row] / MIB, memory_max[row] / MIB
             run.core = peaks[row] / share[row] if share[row] > 0 else nan
             if not isnan(run.memory) and allocations.part.period.start <= self.period.end - FIVE_MINUTES:
-                self._sized.add(allocations.members[row].owner)
+                self._sized.add(tasks[row])

@@ -2,52 +2,67 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass
 from math import nan
 
 import numpy as np
 
 from allocgauge.expr import Metric
 from allocgauge.kit.history.archive import HOUR, Question, Slice
-from allocgauge.kit.history.grid import Grid, Subject, Values
-from allocgauge.kit.history.usage import Meter, Showback, known_sum
+from allocgauge.kit.history.costs import Account, Meter, Sums, added
+from allocgauge.kit.history.coverage import Gap
+from allocgauge.kit.history.grid import Subject, Values
+from allocgauge.kit.history.stretches import Stretch, gaps_between, joined, length
+from allocgauge.kit.history.usage import Showback
 from allocgauge.packs.nomad import metrics as m
-from allocgauge.packs.nomad.history.allocations import Allocation, Allocations, Life, Task
+from allocgauge.packs.nomad.history.allocations import Allocations, Life, Task, memory_in_use
+from allocgauge.packs.nomad.history.ownership import Nodes, Shares, shares_of_tasks
 from allocgauge.packs.nomad.settings import NomadConfig
-from allocgauge.packs.nomad.signals import nodes
-from allocgauge.tables.table import ResultTable, Row, figure, numbers, percent_of
-from allocgauge.tables.text import shown
+from allocgauge.packs.nomad.signals.nodes import CPU, MEMORY, NodeResource
+from allocgauge.tables.table import figure, percent_of
+from allocgauge.tables.text import lasting, shown
 
-DIMS = ("team", *Task._fields)
-_NO_GAPS = 0.99  # an allocation that has data for this share of its time counts as having no gaps
+DIMS = ("team", "pool", *Task._fields)
+_RAN = "seconds_ran"  # in the ledger
+_NEGLIGIBLE = 0.001
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _NomadMeter(Meter):
-    used: Metric
     reserved: Metric
-    task_scale: int  # what tasks report for one MHz or one GiB
-    node_scale: int  # what nodes report for the same
+    of_nodes: NodeResource
+    task_scale: int = 1  # what tasks report for one MHz or one GiB
+    node_scale: int = 1  # what nodes report for the same
 
 
-_CPU = _NomadMeter("cpu", "MHz-hours", "cpu{}_mhz_hours", "CPU used, MHz", m.CPU_TICKS, m.CPU_ALLOCATED, 1, 1)
+_CPU = _NomadMeter("cpu", "GHz-hours", "cpu{}_mhz_hours", "CPU used, GHz", 1000, reserved=m.CPU_ALLOCATED, of_nodes=CPU)
 _MEMORY = _NomadMeter(
-    "memory", "GiB-hours", "memory{}_gib_hours", "Memory used, GiB", m.RSS, m.MEMORY_ALLOCATED, 2**30, 2**10
+    "memory",
+    "GiB-hours",
+    "memory{}_gib_hours",
+    "Memory used, GiB",
+    reserved=m.MEMORY_ALLOCATED,
+    of_nodes=MEMORY,
+    task_scale=2**30,
+    node_scale=2**10,
 )
+
+
+def _mean_use(allocations: Allocations, meter: _NomadMeter) -> Values:
+    if meter is _CPU:
+        return allocations.mean(m.CPU_TICKS)
+    cache = allocations.mean(m.CACHE)
+    return memory_in_use(
+        allocations.mean(m.RSS),
+        cache,
+        lambda needed: allocations.mean(m.USAGE, needed),
+        lambda needed: allocations.mean(m.USAGE, needed) - cache,
+    )
 
 
 def _task_amounts(allocations: Allocations, meter: _NomadMeter) -> dict[str, Values]:
     """Unit-hours, for each allocation and hour. Use is set against the reservation only while it was measured."""
-    sums = allocations.rss("sum") if meter is _MEMORY else allocations.read(meter.used, "sum")
-    last = allocations.read(meter.used, "last", needed=allocations.died)
-    frozen = np.nan_to_num(last) * np.fmin(allocations.frozen, allocations.measurements)
-    used = np.fmax(sums - frozen, 0) * allocations.spacing
-    used[np.isnan(sums)] = nan
-    if meter is _MEMORY:
-        without_rss = allocations.memory_without_rss(sums, "avg") * allocations.measured
-        used = np.where(np.isnan(without_rss), used, without_rss)
-    size = allocations.read(meter.reserved, "avg")
+    used, size = _mean_use(allocations, meter) * allocations.measured, allocations.mean(meter.reserved)
     reserved, measured = size * allocations.alive, np.where(np.isnan(used), nan, size * allocations.measured)
     beyond = (used - measured).clip(0)
     amounts = {
@@ -57,104 +72,127 @@ def _task_amounts(allocations: Allocations, meter: _NomadMeter) -> dict[str, Val
         "beyond": beyond,
         "measured": measured,
         "charged": np.where(np.isnan(reserved), used, reserved + np.nan_to_num(beyond)),
+        "without_size": np.where(np.isnan(reserved), used, nan),
     }
-    return {meter.key(name): values / meter.task_scale / HOUR for name, values in amounts.items()}
+    in_hours = {meter.key(name): values / meter.task_scale / HOUR for name, values in amounts.items()}
+    return in_hours | {meter.key("seconds_measured"): np.where(np.isnan(used), 0, allocations.measured)}
 
 
 class TaskShowback(Showback[NomadConfig]):
     pack_name, title = "nomad", "Nomad"
-    default_by = "namespace", "job"
-    meters = _CPU, _MEMORY
-    figure_titles = "reserved", "used", "efficiency", "reserved but unused"
+    default_by, priced_by = ("namespace", "job"), "pool"
+    meters: tuple[_NomadMeter, ...] = _CPU, _MEMORY
+    figure_titles = "data", "reserved", "used", "efficiency", "unused", "beyond"
+    listed_amount = "reserved"
     capacity_parts = {"reserved": "the rows above", "taskless": "held for no task", "unreserved": "reserved by nobody"}
     capacity_note = (
         "Held for no task: reserved on nodes beyond what live tasks report, as for a finished prestart task."
     )
     chart_legend = "reserved"
-    itemises_cost = True
 
     def __init__(self, question: Question[NomadConfig]) -> None:
-        prices = question.config.nomad.prices
-        mhz_hour = prices.cpu_ghz_hour and prices.cpu_ghz_hour / 1000
-        super().__init__(question, {_CPU: mhz_hour, _MEMORY: prices.memory_gib_hour})
-        self._lives: dict[Subject, dict[Allocation, Life]] = defaultdict(lambda: defaultdict(Life))
-        self._subject_of_task = cache(lambda task, team: self.subject_of(task._asdict() | {"team": team}))
+        usual = question.config.nomad.prices
+        tariffs = {**usual.pools, "": usual}.items()
+        super().__init__(
+            question, {name: {_CPU: own.cpu_ghz_hour, _MEMORY: own.memory_gib_hour} for name, own in tariffs}
+        )
+        self._lives: dict[Subject, Life] = defaultdict(Life)
+        self._names: dict[Subject, tuple[Account, str, str]] = {}  # each life's newest account, its node and its job
+        self._node_names: dict[Subject, Subject] = {}
+        self._node_reports: dict[Subject, list[Stretch]] = defaultdict(list)
+        self._last_pools: dict[Subject, str] = {}
+        self._seconds_without_pool = 0.0
 
     def add(self, part: Slice) -> None:
-        allocations = Allocations(part)
-        scraped = self._add_nodes(part)
-        if allocations.members:
-            self._add_tasks(allocations)
-        clusters = [*scraped.keys(["cluster"]), *((member.cluster,) for member in allocations.members)]
-        seconds = np.vstack([scraped.values, allocations.alive + allocations.frozen * allocations.spacing])
-        with_data = Grid.merged(("cluster",), clusters, seconds, np.fmax)
-        self.clusters.add(with_data.subjects, {"seconds": with_data.values})
+        nodes = Nodes(part, self._last_pools)
+        self._add_nodes(nodes)
+        if (allocations := Allocations(part)).keys:
+            self._add_tasks(allocations, shares_of_tasks(allocations, nodes, self.teams))
 
-    def _add_tasks(self, allocations: Allocations) -> None:
-        part, members = allocations.part, allocations.members
-        subjects = [self._subject_of_task(member.owner, member.team) for member in members]
-        clusters = [(member.cluster,) for member in members]
-        allocations.extend([self._lives[subject][member] for subject, member in zip(subjects, members, strict=True)])
-        for meter in self.meters:
-            amounts = _task_amounts(allocations, meter)
-            used, reserved, charged = (amounts[meter.key(name)] for name in ("used", "reserved", "charged"))
-            self.rows.add(subjects, amounts)
-            self.clusters.add(clusters, {meter.key("listed"): reserved, meter.key("charged"): charged})
-            self.add_to_chart(meter, used * HOUR / part.bucket(), reserved * HOUR / part.bucket(), part.period)
-
-    def _add_nodes(self, part: Slice) -> Grid:
-        """Adds the nodes' capacity, and returns the seconds for which each node was scraped."""
-        counts = part.samples(m.NODE_CPU_ALLOCATED, "count", m.ONE_NODE)
-        if not counts.subjects:
-            return counts
-        # For a minute after its status changes a node has two series, which the cap and the mean make up for.
-        seconds = np.minimum(counts.values * part.spacing(m.NODE_CPU_ALLOCATED, counts, m.ONE_NODE), part.bucket())
+    def _add_nodes(self, nodes: Nodes) -> None:
+        lifetimes, shares = nodes.lifetimes, nodes.shares
+        if not lifetimes.keys:
+            return
         amounts = {
-            meter.key(name): part.samples(metric, "sum", m.ONE_NODE).rows(counts.subjects) / meter.node_scale
-            for meter, of_nodes in ((_CPU, nodes.CPU), (_MEMORY, nodes.MEMORY))
-            for name, metric in (("allocated", of_nodes.allocated), ("free", of_nodes.free))
+            meter.key(name): shares.of(lifetimes.mean(gauge, None) * lifetimes.seconds) / meter.node_scale / HOUR
+            for meter in self.meters
+            for name, gauge in (("allocated", meter.of_nodes.allocated), ("free", meter.of_nodes.free))
         }
-        hours = seconds / counts.values / HOUR
-        self.clusters.add(counts.keys(["cluster"]), {key: sums * hours for key, sums in amounts.items()})
-        return Grid(m.ONE_NODE, counts.subjects, seconds)
+        self.books.capacity.add([self.place_of(names) for names in shares.names], amounts)
+        for row, names in zip(shares.rows, shares.names, strict=True):
+            self._node_names.setdefault(key := lifetimes.keys[row], (names["cluster"], names["node"]))
+            self._node_reports[key] = joined([*self._node_reports[key], *lifetimes.reported[row]])
+            self.coverage.add(names["cluster"], lifetimes.reported[row])
 
-    def subjects(self) -> list[Subject]:
-        """The costliest first. With no prices, CPU and memory each count by their share of all that is charged."""
-        sums = self.rows.sums
-        weights = self.prices or {
-            meter: 1 / (np.nansum([row[meter.key("charged")] for row in sums.values()]) or 1) for meter in self.meters
-        }
+    def _add_tasks(self, allocations: Allocations, shares: Shares) -> None:
+        part, accounts = allocations.part, [self.account_of(names) for names in shares.names]
+        allocations.extend(lives := [self._lives[key] for key in allocations.keys])
+        alive = shares.of(allocations.alive)
+        reported: dict[str, list[Stretch]] = defaultdict(list)
+        for row, names, account, seconds in zip(
+            shares.rows, shares.names, accounts, np.nansum(alive, axis=1), strict=True
+        ):
+            reported[names["cluster"]] += lives[row].reported
+            if seconds:
+                job = "/".join(filter(None, (names["namespace"], names["job"])))
+                self._names.setdefault(allocations.keys[row], (account, names["node"], job))
+                self._seconds_without_pool += seconds * (not names["pool"])
+        for cluster, stretches in reported.items():
+            self.coverage.add(cluster, stretches)
+        self.books.rows.add(accounts, {_RAN: alive})
+        is_shown = np.array([self.teams.is_asked_about(account.team) for account in accounts])
+        for meter in self.meters:
+            amounts = {key: shares.of(values) for key, values in _task_amounts(allocations, meter).items()}
+            self.books.rows.add(accounts, amounts)
+            use, size = (amounts[meter.key(name)][is_shown] * HOUR / part.bucket() for name in ("used", "reserved"))
+            self.add_to_chart(meter, use, size, part.period)
 
-        def cost(subject: Subject) -> float:
-            return known_sum(0, *(sums[subject][meter.key("charged")] * weight for meter, weight in weights.items()))
+    def close(self) -> list[Gap]:
+        """A task's gap is named by its node if the node has it too, and otherwise by its job."""
+        of_node: dict[Subject, list[Stretch]] = defaultdict(list)
+        for key, reported in self._node_reports.items():
+            of_node[self._node_names[key]] += gaps_between(reported)
+        gaps: list[Gap] = []
+        nodes_used = set()
+        for key, (account, node, job) in self._names.items():
+            cluster, own = account.place.cluster, self._lives[key].gaps
+            self.books.rows.sums[account][_RAN] += length(own)
+            if self.teams.is_asked_about(account.team):
+                nodes_used.add((cluster, node))
+                gaps += self.coverage.gaps_of(cluster, job, own, of_node.get((cluster, node), ()))
+        for (cluster, node), own in of_node.items():
+            if self.teams.only is None or (cluster, node) in nodes_used:
+                gaps += self.coverage.gaps_of(cluster, f"node {node}", own)
+        return sorted(set(gaps))
 
-        lived = [subject for subject, lives in self._lives.items() if any(life.alive for life in lives.values())]
-        return sorted(lived, key=lambda subject: (-cost(subject), subject))
-
-    def figures(self, meter: Meter, sums: Mapping[str, float]) -> tuple[Mapping[str, float | None], list[str]]:
-        efficiency = percent_of(sums[meter.key("used")], sums[meter.key("measured")])
-        record = {key: figure(sums[key], 6) for key in map(meter.key, ("reserved", "used", "unused", "beyond"))}
-        reserved, used, unused = (shown(sums[meter.key(name)]) for name in ("reserved", "used", "unused"))
-        return record | {f"{meter.name}_efficiency_percent": efficiency}, [
-            reserved,
-            used,
-            shown(efficiency, "%"),
-            unused,
-        ]
+    def figures(self, meter: Meter, sums: Sums) -> tuple[Mapping[str, float | None], list[str]]:
+        amounts = {name: sums[meter.key(name)] for name in ("reserved", "used", "unused", "beyond", "charged")}
+        efficiency = percent_of(amounts["used"], sums[meter.key("measured")])
+        record = {meter.key(name): figure(value, 6) for name, value in amounts.items()}
+        record[f"{meter.name}_efficiency_percent"] = efficiency
+        reserved, used, unused, beyond, _ = (shown(figure(value / meter.per_unit, 6)) for value in amounts.values())
+        coverage = percent_of(sums[meter.key("seconds_measured")], sums[_RAN])
+        record["coverage_percent" if meter is _CPU else "memory_coverage_percent"] = coverage
+        return record, [shown(coverage, "%"), reserved, used, shown(efficiency, "%"), unused, beyond]
 
     def notes(self) -> list[str]:
-        if any(life.measured < _NO_GAPS * life.ran for lives in self._lives.values() for life in lives.values()):
-            return ["Some tasks have gaps, which are left out. Under data is the share of a row's time that counts."]
-        return []
-
-    def subjects_table(self) -> ResultTable:
-        table = super().subjects_table()
-        return replace(table, columns=[*table.columns, *numbers("data")])
-
-    def row(self, subject: Subject) -> Row:
-        """The row ends with the share of its allocations' time that has data."""
-        row, lives = super().row(subject), self._lives[subject].values()
-        coverage = percent_of(sum(life.measured for life in lives), sum(life.ran for life in lives))
-        cpu, memory = row.cells
-        cells = [*cpu, shown(coverage, "%")], [*memory, ""]
-        return replace(row, record={**row.record, "coverage_percent": coverage}, cells=cells)
+        notes = [
+            "Data is the share of its tasks' time for which a row's use is known. Unused and beyond are use below and "
+            "above the reservation, hour by hour."
+            + " What is charged is reserved plus beyond."
+            * bool(self.books.prices.meters)
+        ]
+        whole = added(self.books.in_rows.values())
+        for meter in self.meters:
+            if (amount := whole[meter.key("without_size")]) > _NEGLIGIBLE * whole[meter.key("charged")]:
+                notes.append(
+                    f"Tasks used {shown(amount / meter.per_unit)} {meter.unit} while their reservations were not "
+                    "reported. That use is charged in place of the reservation."
+                )
+        pools_matter = "pool" in self.by or self.teams.owns_any("pool") or self.books.prices.tariffs
+        if pools_matter and self._seconds_without_pool:
+            notes.append(
+                f"The pool is not known for {lasting(self._seconds_without_pool)} of tasks' time. It takes node "
+                "metrics from Nomad 1.6 or later, and a node_label that differs on each node."
+            )
+        return notes

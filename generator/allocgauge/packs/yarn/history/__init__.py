@@ -5,4 +5,6 @@ from allocgauge.packs.yarn.history.advice_tables import advise
 from allocgauge.packs.yarn.history.usage import DIMS, QueueShowback
 from allocgauge.packs.yarn.settings import YarnConfig
 
-HISTORIAN = Historian[YarnConfig](advise, lambda question: QueueShowback(question).tables(), DIMS)
+HISTORIAN = Historian[YarnConfig](
+    advise, lambda question: QueueShowback(question).statement(), DIMS, reads_per_slice=11
+)

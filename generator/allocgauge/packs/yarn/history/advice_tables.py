@@ -7,7 +7,7 @@ import numpy as np
 from allocgauge.kit.history.archive import Question
 from allocgauge.kit.history.backtest import Split
 from allocgauge.kit.history.grid import percentile
-from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, VCORES
+from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, SCRAPES, VCORES
 from allocgauge.packs.yarn.history.advice import QueueAdvice, advice_for
 from allocgauge.packs.yarn.history.applications import ApplicationPeaks
 from allocgauge.packs.yarn.history.queues import QueueHistories, QueueKey, QueueSummary
@@ -22,12 +22,16 @@ _KEYS = {VCORES: "vcores_{}", MEMORY: "memory_{}_mib"}
 
 def advise(question: Question[YarnConfig]) -> list[ResultTable]:
     queues, applications = QueueHistories(question.archive.period), ApplicationPeaks()
-    for part in question.archive.slices():
-        queues.add(part)
-        applications.add(part)
-    if not queues.summaries:
-        return applications.tables()
+    teams = question.teams
+    for steps in (steps for part in question.archive.slices() for steps in part.steps(SCRAPES)):
+        queues.add(steps)
+        # The NodeManagers do not say in which queue an application ran, so no team's page lists any.
+        if teams.only is None:
+            applications.add(steps)
     advices = advice_for(queues, question.config.yarn.advice)
+    listed = [queue for queue in advices if teams.is_asked_about(teams.owner(queue._asdict()))]
+    if not listed:
+        return applications.tables()
 
     def order(queue: QueueKey) -> tuple[bool, float, QueueKey]:
         summary, advised = queues.summaries[queue], advices[queue].guarantee
@@ -38,8 +42,10 @@ def advise(question: Question[YarnConfig]) -> list[ResultTable]:
         key="yarn",
         title="YARN: starved queues, then the largest changes",
         columns=numbers("demand", "guarantee", "median", "p95", "peak", "advised guarantee"),
-        rows=[_row(queues, queue, advices[queue]) for queue in sorted(advices, key=order)],
-        notes=["Demand is used plus pending. Change the shares of a parent's children together: they add up to 100."],
+        rows=[_row(queues, queue, advices[queue]) for queue in sorted(listed, key=order)],
+        notes=[
+            "Demand is allocated plus pending. Change the shares of a parent's children together: they add up to 100."
+        ],
     )
     return [_backtest(queues, advices, question.config.yarn.advice), table, *applications.tables()]
 

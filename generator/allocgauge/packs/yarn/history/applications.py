@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from allocgauge.expr import Total
-from allocgauge.kit.history.archive import Slice
+from allocgauge.kit.history.archive import Steps
 from allocgauge.kit.history.grid import Subject, Values, largest
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import MEMORY, VCORES
@@ -27,10 +27,10 @@ class ApplicationPeaks:
     def __init__(self) -> None:
         self._peaks: dict[Subject, Values] = defaultdict(lambda: np.full(3, np.nan))
 
-    def add(self, part: Slice) -> None:
-        memory = part.figures(PEAK[MEMORY], _BY)
+    def add(self, part: Steps) -> None:
+        memory = part.highest([PEAK[MEMORY]], _BY)
         if memory.subjects:
-            others = (part.figures(signal, _BY).rows(memory.subjects) for signal in (PEAK[VCORES], _ALLOCATED))
+            others = (part.highest([signal], _BY).rows(memory.subjects) for signal in (PEAK[VCORES], _ALLOCATED))
             for subject, peaks in zip(memory.subjects, largest(np.stack([memory.values, *others])).T, strict=True):
                 self._peaks[subject] = np.fmax(self._peaks[subject], peaks)
 

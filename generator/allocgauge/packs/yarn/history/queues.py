@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from allocgauge.kit.history.archive import Period, Slice
+from allocgauge.kit.history.archive import Period, Steps
 from allocgauge.kit.history.grid import Grid, Values, anywhere, largest, last_column, latest
 from allocgauge.kit.history.timeline import Timeline
-from allocgauge.packs.yarn.facts import RESOURCES
+from allocgauge.model.signals import Signal
+from allocgauge.packs.yarn.facts import RESOURCES, Resource
 from allocgauge.packs.yarn.signals import queues as signals
 
 ROOT = "root"
@@ -49,6 +50,18 @@ class QueueSummary:
         return 100 * self.measured / (self.last - self.first)
 
 
+def granted(steps: Steps, resource: Resource) -> Signal:
+    """The signal of what queues were granted. Where Datadog lacks it, the use stands in, which counts reservations."""
+
+    def steps_with_data(signal: Signal) -> int:
+        return int(np.isfinite(steps.figures(signal, QueueKey._fields).values).any(axis=0).sum())
+
+    allocated = signals.ALLOCATED[resource]
+    if steps_with_data(allocated) == steps.period.seconds // steps.step:
+        return allocated
+    return max(allocated, signals.USED[resource], key=steps_with_data)
+
+
 class QueueHistories:
     def __init__(self, period: Period) -> None:
         self.period = period
@@ -57,8 +70,10 @@ class QueueHistories:
             lambda: QueueSummary(*np.full((2, len(RESOURCES)), nan))
         )
 
-    def add(self, part: Slice) -> None:
-        grids = [part.figures(signals.USED[resource], QueueKey._fields) for resource in RESOURCES]
+    def add(self, part: Steps) -> None:
+        """A reserved container is pending, so it must not count as used too."""
+        of_use = {resource: granted(part, resource) for resource in RESOURCES}
+        grids = [part.figures(signal, QueueKey._fields) for signal in of_use.values()]
         queues = [
             QueueKey(*subject) for subject in dict.fromkeys(subject for grid in grids for subject in grid.subjects)
         ]
@@ -72,11 +87,13 @@ class QueueHistories:
         demand = used + pending
         for resource, values in zip(RESOURCES, demand, strict=True):
             self.demand[resource].add(Grid(QueueKey._fields, queues, values), part.period)
-        step, known = part.period.seconds / used.shape[-1], anywhere(~np.isnan(demand), axis=0)
+        step, known = part.step, anywhere(~np.isnan(demand), axis=0)
         has_room = (guarantee > 0).any(axis=0) & ~(used >= guarantee * _WITHIN_GUARANTEE).any(axis=0)
         waited = ((pending > 0).any(axis=0) & has_room & known).sum(axis=1) * step
         firsts, lasts = (part.period.start + column * step for column in (known.argmax(axis=1), last_column(known) + 1))
-        peaks, guarantees = largest(demand).T, np.array([latest(values) for values in guarantee]).T
+        highest = (part.highest((use, signals.PENDING[resource]), QueueKey._fields) for resource, use in of_use.items())
+        peaks = np.array([largest(grid.rows(queues)) for grid in highest]).T
+        guarantees = np.array([latest(values) for values in guarantee]).T
         for row in np.flatnonzero(known.any(axis=1)):
             summary = self.summaries[queues[row]]
             summary.peak = np.fmax(summary.peak, peaks[row])
@@ -86,7 +103,7 @@ class QueueHistories:
             summary.waited += waited[row]
 
     def demand_of(self, queue: QueueKey) -> Values:
-        """Used plus pending, with a row for each resource, and a mean for every five minutes."""
+        """Allocated plus pending, with a row for each resource, and a mean for every five minutes."""
         return np.stack([self.demand[resource][queue] for resource in RESOURCES])
 
     @property

@@ -1,15 +1,20 @@
-"""What queues and users held over a period, and what nobody did."""
+"""What queues and users were granted over a period, and what nobody was."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from math import nan
 
 import numpy as np
 
-from allocgauge.kit.history.archive import HOUR, Question, Slice
-from allocgauge.kit.history.grid import Grid, Subject
-from allocgauge.kit.history.usage import Meter, Showback, known_sum
-from allocgauge.packs.yarn.facts import MEMORY, VCORES
-from allocgauge.packs.yarn.history.queues import ROOT, QueueKey
+from allocgauge.kit.history.archive import HOUR, Question, Slice, Steps
+from allocgauge.kit.history.costs import Meter, Sums
+from allocgauge.kit.history.coverage import Gap
+from allocgauge.kit.history.grid import Grid, Truths, Values, ratio
+from allocgauge.kit.history.stretches import Stretch, joined, where_true
+from allocgauge.kit.history.usage import Showback
+from allocgauge.packs.yarn.facts import MEMORY, SCRAPES, VCORES
+from allocgauge.packs.yarn.history.queues import ROOT, QueueKey, granted
 from allocgauge.packs.yarn.settings import YarnConfig
 from allocgauge.packs.yarn.signals.queues import GUARANTEE, USED
 from allocgauge.packs.yarn.signals.waiting import USER_USED
@@ -21,70 +26,107 @@ _VCORES = Meter("vcores", "vcore-hours", "vcore{}_hours", "Vcores allocated")
 _MEMORY = Meter("memory", "GiB-hours", "memory{}_gib_hours", "GiB allocated")
 _RESOURCES = {_VCORES: VCORES, _MEMORY: MEMORY}
 _SCALES = {_VCORES: 1, _MEMORY: 1024}  # what YARN reports for one vcore or one GiB
+_ACCOUNTED_FOR = 0.99  # a parent's children explain its allocation if they have this share of it
+
+
+def _of_children(queues: list[QueueKey], grid: Grid) -> Values:
+    """For each of the queues, the sum of its children's rows."""
+    parents = (QueueKey(*subject).parent for subject in grid.subjects)
+    return Grid.merged(grid.dims, parents, grid.values, np.add).rows(queues)
+
+
+def _is_leaf(queues: list[QueueKey], allocated: Grid, guarantee: Grid) -> Truths:
+    """A queue can be a leaf at one time, and a parent at another. A parent's allocation is that of its children.
+
+    A child that was removed can go on reporting zeros. One that has a guarantee but no allocation is being withheld.
+    """
+    below = _of_children(queues, allocated)
+    withheld = np.isfinite(guarantee.values) & np.isnan(allocated.rows(guarantee.subjects))
+    has_withheld_child = _of_children(queues, replace(guarantee, values=withheld.astype(float))) > 0
+    is_root = np.array([queue.queue == ROOT for queue in queues])[:, None]
+    is_leaf: Truths = (np.isnan(below) | (below == 0) & (allocated.values > 0)) & ~has_withheld_child & ~is_root
+    return is_leaf
 
 
 class QueueShowback(Showback[YarnConfig]):
     pack_name, title = "yarn", "YARN"
-    default_by = "queue", "partition"
+    default_by, priced_by = ("queue", "partition"), "partition"
     meters = _VCORES, _MEMORY
     figure_titles = "allocated", "guaranteed", "of guarantee"
+    listed_amount = "charged"
     capacity_parts = {"listed": "the rows above", "unlisted": "in no row", "unallocated": "allocated to nobody"}
     capacity_note = (
         "In no row: allocated by root's count, while a queue's or a user's own figure was missing or withheld."
     )
-    chart_legend = "capacity"
 
     def __init__(self, question: Question[YarnConfig]) -> None:
-        prices = question.config.yarn.prices
-        super().__init__(question, {_VCORES: prices.vcore_hour, _MEMORY: prices.memory_gib_hour})
+        usual = question.config.yarn.prices
+        tariffs = {**usual.partitions, "": usual}.items()
+        super().__init__(
+            question, {name: {_VCORES: own.vcore_hour, _MEMORY: own.memory_gib_hour} for name, own in tariffs}
+        )
+        self._unlisted: dict[QueueKey, list[Stretch]] = defaultdict(list)  # when a parent's children did not explain it
+        self._counts_reservations = False
+        self.chart_legend = "capacity" if self.teams.only is None else "guaranteed"
 
     def add(self, part: Slice) -> None:
-        used = {meter: part.figures(USED[resource], QueueKey._fields) for meter, resource in _RESOURCES.items()}
-        if any(grid.subjects for grid in used.values()):
-            for meter, grid in used.items():
-                self._add_resource(part, meter, grid)
+        for steps in part.steps(SCRAPES):
+            for meter, resource in _RESOURCES.items():
+                signal = granted(steps, resource)
+                if (allocated := steps.figures(signal, QueueKey._fields)).subjects:
+                    self._counts_reservations |= signal is USED[resource]
+                    self._add_resource(steps, meter, allocated)
 
-    def _add_resource(self, part: Slice, meter: Meter, used: Grid) -> None:
-        resource, scale = _RESOURCES[meter], _SCALES[meter]
-        step = part.period.seconds / used.values.shape[1]
-        hours = step / HOUR / scale
-        guarantee = part.figures(GUARANTEE[resource], QueueKey._fields)
-        queues = [QueueKey(*subject) for subject in used.subjects]
-        roots = [key for key in queues if key.queue == ROOT]
-        allocated, size = used.rows(roots), guarantee.rows(roots)
-        capacity = {meter.key("allocated"): allocated * hours, meter.key("free"): (size - allocated) * hours}
-        self.clusters.add([(root.cluster,) for root in roots], capacity)
-        self.add_to_chart(meter, allocated / scale, size / scale, part.period)
-        if resource is MEMORY:
-            with_data = Grid(used.dims, used.subjects, ~np.isnan(used.values) * step).by(("cluster",), np.fmax)
-            self.clusters.add(with_data.subjects, {"seconds": with_data.values})
+    def _add_resource(self, steps: Steps, meter: Meter, allocated: Grid) -> None:
+        hours, start = steps.step / HOUR / _SCALES[meter], steps.period.start
+        guarantee = steps.figures(GUARANTEE[_RESOURCES[meter]], QueueKey._fields)
+        queues = [QueueKey(*subject) for subject in allocated.subjects]
+        clusters = allocated.by(("cluster",), np.fmax)
+        for row, stretch in where_true(np.isfinite(clusters.values), start, steps.step):
+            self.coverage.add(clusters.subjects[row][0], [stretch])
 
+        roots = [queue for queue in queues if queue.queue == ROOT]
+        in_all, size = allocated.rows(roots), guarantee.rows(roots)
+        capacity = {meter.key("allocated"): in_all * hours, meter.key("free"): (size - in_all) * hours}
+        self.books.capacity.add([self.place_of(root._asdict()) for root in roots], capacity)
+
+        is_leaf = _is_leaf(queues, allocated, guarantee)
+        is_unlisted = ~is_leaf & (np.nan_to_num(_of_children(queues, allocated)) < _ACCOUNTED_FOR * allocated.values)
+        for row, stretch in where_true(is_unlisted, start, steps.step):
+            self._unlisted[queues[row]].append(stretch)
+
+        held = replace(allocated, values=np.where(is_leaf, allocated.values, nan))
+        # Use is set against the guarantee only while both are known.
+        guaranteed = np.where(np.isnan(held.values), nan, guarantee.rows(queues))
+        compared = {"guaranteed": guaranteed, "compared": np.where(np.isnan(guaranteed), nan, held.values)}
+        if self.teams.only is not None:
+            is_shown = [self.teams.is_asked_about(self.teams.owner(queue._asdict())) for queue in queues]
+            in_all, size = held.values[is_shown], guaranteed[is_shown]
+        self.add_to_chart(meter, in_all / _SCALES[meter], size / _SCALES[meter], steps.period)
         if "user" in self.by:
-            held, against_guarantee = part.figures(USER_USED[resource], (*QueueKey._fields, "user")), {}
-        else:
-            # A parent's use is that of its children.
-            parents = {queue.parent for queue in queues}
-            leaves = [queue for queue in queues if queue not in parents]
-            held = Grid(QueueKey._fields, leaves, used.rows(leaves))
-            # Use is set against the guarantee only while both are known.
-            guaranteed = np.where(np.isnan(held.values), nan, guarantee.rows(leaves))
-            against_guarantee = {
-                meter.key("guaranteed"): guaranteed * hours,
-                meter.key("compared"): np.where(np.isnan(guaranteed), nan, held.values * hours),
-            }
-        charged = held.values * hours
-        subjects = [self.subject_of(dict(zip(held.dims, subject, strict=True))) for subject in held.subjects]
-        self.rows.add(subjects, {meter.key("charged"): charged, **against_guarantee})
-        self.clusters.add(held.keys(["cluster"]), {meter.key("listed"): charged, meter.key("charged"): charged})
+            held, compared = self._of_users(steps, meter, allocated), {}
+        accounts = [self.account_of(dict(zip(held.dims, subject, strict=True))) for subject in held.subjects]
+        amounts = {"charged": held.values, **compared}
+        self.books.rows.add(accounts, {meter.key(name): values * hours for name, values in amounts.items()})
 
-    def subjects(self) -> list[Subject]:
-        """The most memory first."""
-        sums = self.rows.sums
-        # Every queue reports on every label, even one that it may not use.
-        active = [subject for subject in sums if any(value > 0 for value in sums[subject].values())]
-        return sorted(active, key=lambda subject: (-known_sum(0, sums[subject][_MEMORY.key("charged")]), subject))
+    def _of_users(self, steps: Steps, meter: Meter, allocated: Grid) -> Grid:
+        """A queue's users are charged no more than the queue was granted. Older exporters count their reservations."""
+        users = steps.figures(USER_USED[_RESOURCES[meter]], (*QueueKey._fields, "user"), absent_is_zero=True)
+        users = replace(users, values=users.values.clip(0))  # YARN's own total for a user can drift below 0
+        queues = users.keys(QueueKey._fields)
+        together = users.by(QueueKey._fields, np.add).rows(queues)
+        return replace(users, values=users.values * np.fmin(ratio(allocated.rows(queues), together), 1))
 
-    def figures(self, meter: Meter, sums: Mapping[str, float]) -> tuple[Mapping[str, float | None], list[str]]:
+    def close(self) -> list[Gap]:
+        return [
+            gap
+            for queue, stretches in sorted(self._unlisted.items())
+            if self.teams.is_asked_about(self.teams.owner(queue._asdict()))
+            for name in [f"a queue below {queue.queue}" + (f" on {queue.partition}" if queue.partition else "")]
+            for gap in self.coverage.gaps_of(queue.cluster, name, joined(stretches, bridging=False))
+        ]
+
+    def figures(self, meter: Meter, sums: Sums) -> tuple[Mapping[str, float | None], list[str]]:
         allocated, guaranteed = sums[meter.key("charged")], sums[meter.key("guaranteed")]
         share = percent_of(sums[meter.key("compared")], guaranteed)
         record = {
@@ -96,8 +138,13 @@ class QueueShowback(Showback[YarnConfig]):
 
     def notes(self) -> list[str]:
         notes = ["These are allocations, whether or not their containers were busy. Only leaf queues count."]
-        if "user" in self.by and not self.rows.sums:
+        if "user" in self.by and not self.books.rows.sums:
             notes.append("No user's figures arrive. allocgauge doctor says what yarn.user.memory.used needs.")
+        if self._counts_reservations:
+            notes.append(
+                "They include containers that were only reserved, which this source does not tell apart. "
+                "allocgauge doctor says what yarn.queue.memory.allocated needs."
+            )
         return notes
 
     def row_name(self, names: Mapping[str, str]) -> str:

@@ -1,0 +1,1 @@
+"""What Prometheus and Datadog share when they are asked about the past."""

@@ -1,0 +1,1 @@
+"""The past, from Prometheus. docs/explanation/showback.md says how time is measured."""
