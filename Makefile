@@ -13,7 +13,7 @@ WITH_NOMAD := ALLOCGAUGE_TEST_NOMAD="$$(scripts/install-tool nomad=$(NOMAD))/nom
 
 .PHONY: generate demo test test-quick test-matrices check golden bench compat test-tools prometheus
 .PHONY: lab lab-short lab-nomad lab-yarn lab-datadog lab-autoscaler record-nomad record-yarn record-datadog
-.PHONY: record-timelines record-yarn-waiting preview test-drawn
+.PHONY: record-timelines record-yarn-waiting lab-thanos preview test-drawn
 
 generate: $(RUNTIME)
 	$(VENV)/allocgauge generate
@@ -79,6 +79,9 @@ lab-datadog: prometheus
 
 lab-autoscaler: prometheus
 	$(WITH_NOMAD) ALLOCGAUGE_TEST_AUTOSCALER="$(BIN)" $(PYTEST) -s tests/lab/autoscaler
+
+lab-thanos: prometheus
+	ALLOCGAUGE_TEST_THANOS="$(BIN)" $(PYTEST) tests/lab/thanos
 
 record-nomad record-yarn record-datadog: record-%: prometheus
 	$(if $(filter nomad,$*),$(WITH_NOMAD)) $(VENV)/python -m tests.lab.$*.record
