@@ -84,7 +84,7 @@ def run(scale):
     for command, (server, own, megabytes) in found.items():
         verdicts += [
             Verdict(f"`{command}`, in Prometheus", server, krr / 3, " s"),
-            Verdict(f"`{command}`, its own CPU", own, None, " s"),
+            Verdict(f"`{command}`, its own CPU", own, 20 if command == "usage" else None, " s"),
             Verdict(f"`{command}`, its memory", megabytes, 500, " MB"),
             Verdict(f"`{command}`, all CPU against a tenth of the size", (server + own) / sum(small[command][:2]), 11),
         ]
