@@ -76,7 +76,10 @@ def _judge(title, columns, origins, learnt, judged):
         used = rows("usage", length // DAY, length // DAY)
 
     keys = "cpu_reserved_mhz_hours", "cpu_used_mhz_hours", "memory_reserved_gib_hours", "memory_used_gib_hours"
-    truth = np.nansum(columns, axis=2) * STEP / HOUR / np.array([[1], [1], [1024], [1024]])
+    # One missing step is a gap of five minutes, which is bridged with the sample after it.
+    before, missing, after = columns[:, :, :-2], np.isnan(columns[:, :, 1:-1]), columns[:, :, 2:]
+    bridged = np.nansum(np.where(missing & ~np.isnan(before), after, 0), axis=2)
+    truth = (np.nansum(columns, axis=2) + bridged) * STEP / HOUR / np.array([[1], [1], [1024], [1024]])
     ours = np.array([[used[task][key] or 0 for task in range(len(cpu))] for key in keys])
     krr, ours_in_all = np.sum(trials, axis=0)
     count = len(trials)
