@@ -2,7 +2,7 @@ import pytest
 from pytest import approx
 
 from tests.semantics.yarn.telemetry import jmx
-from tests.support.datadog.yarn import capture
+from tests.support.datadog.yarn import START, capture, stock
 from tests.support.history import DAY, HOUR
 from tests.support.packs import configured, recording_rules
 from tests.support.queue_history import TIMES, always, queues_into_datadog, queues_into_prometheus
@@ -149,3 +149,15 @@ def test_a_peak_between_two_evaluations_of_the_rules_is_seen(prometheus, answer)
     options = "--prometheus", prometheus.url, "--at", origin + 80, "--since", "70s"
     rows = answer("advise", *options, config=f"scrape_interval: 2m\nrecording_rules: true\nyarn: {yarn}")["yarn"]
     assert max(row["vcores_demand_peak"] for row in rows) > 70
+
+
+def test_the_stock_check_bills_each_container_once_and_to_the_team_of_its_queue(datadog, answer):
+    """An Agent runs on each ResourceManager."""
+    datadog(stock("nested", agents=("rm1", "rm2"), seconds=HOUR))
+    config = "nomad: {enabled: false}\nteams: {data: {match: {queue: root.eng}}}"
+    found = answer("usage", "--datadog", "--at", START + HOUR, "--since", "1h", "--by", "team,queue", config=config)
+    queues = capture("nested").rest("scheduler")["scheduler"]["schedulerInfo"]["queues"]["queue"]
+    held = {queue["queueName"]: queue["resourcesUsed"]["vCores"] for queue in queues}
+    rows = {(row["team"], row["queue"]): row["vcore_hours"] for row in found["yarn"]}
+    assert rows == {("data", "root.eng"): held["eng"], ("", "root.sci"): held["sci"]}
+    assert any("stands for all below it" in note for note in found["notes"])

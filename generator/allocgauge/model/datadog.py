@@ -71,6 +71,9 @@ class DatadogSource:
     caveats: Mapping[str, str] = field(default_factory=dict)
     # The tag that tells apart Agents which each report a whole cluster, so that history can count that cluster once.
     target_tag: str = ""
+    # For history: a series' tags as they are to be read, or None for a series that repeats a part of another.
+    history_tags: Callable[[Mapping[str, str]], Mapping[str, str] | None] = lambda tags: tags
+    history_caution: str = ""  # what is lost by leaving those series out
     fill: str = ""  # the modifier that sets how long a series outlives its last point
     weighted: bool = False  # scale each series of a sum by the share of a bucket for which it lived
     sparse: Mapping[Metric, str] = field(default_factory=dict)  # these send no point in place of 0; each has its fill

@@ -71,7 +71,13 @@ class _Means(EvenSteps):
             self._cautions[f"{self._title}: {signal.title} is approximate. {variant.bound}"] = None
         if found:
             self._cautions[f"{self._title}'s figures are Datadog's means over five minutes, its peaks too."] = None
-        named = [(queries.subject(tags, by) | {"origin": f"{tag}:{tags.get(tag)}"}, points) for tags, points in found]
+        named = [
+            (queries.subject(tags, by) | {"origin": f"{tag}:{tags.get(tag)}"}, points)
+            for sent, points in found
+            if (tags := queries.source.history_tags(sent)) is not None
+        ]
+        if len(named) < len(found):
+            self._cautions[f"{self._title}: {queries.source.history_caution}"] = None
         grid = grid_of((*by, *COPY), named, self.padded, self.step)
         # Nothing tells a lost run of a check from a subject that was absent, but a short bucket can lie between runs.
         return grid, np.full(grid.values.shape, self.step == FIVE_MINUTES)

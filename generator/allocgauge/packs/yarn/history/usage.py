@@ -137,7 +137,9 @@ class QueueShowback(Showback[YarnConfig]):
         return record, [shown(allocated), shown(guaranteed), shown(share, "%")]
 
     def notes(self) -> list[str]:
-        notes = ["These are allocations, whether or not their containers were busy. Only leaf queues count."]
+        notes = [
+            "These are allocations, whether or not their containers were busy. No parent counts beside its children."
+        ]
         if "user" in self.by and not self.books.rows.sums:
             notes.append("No user's figures arrive. allocgauge doctor says what yarn.user.memory.used needs.")
         if self._counts_reservations:

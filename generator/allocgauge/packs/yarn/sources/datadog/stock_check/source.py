@@ -1,6 +1,7 @@
 """The facts of clusters and nodes from the stock check, how it tags queues, and the source as a whole."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from itertools import permutations, starmap
 
 from allocgauge.expr import Computed, Expr, Fact, Scope
@@ -165,6 +166,11 @@ def _tags_of(guarantee: Guarantee) -> frozenset[str]:
     return frozenset(() if guarantee.partition else starmap(tag, _queue_tags(guarantee.queue).items()))
 
 
+def _of_roots_children(tags: Mapping[str, str]) -> Mapping[str, str] | None:
+    """A grandchild's use is in that of some child of root too. A child gets its full path, by which teams own it."""
+    return {**tags, "queue_name": f"root.{tags['queue_name']}"} if "queue_name" in tags else None
+
+
 def tag_clashes(settings: YarnSettings) -> dict[Guarantee, Guarantee]:
     """Maps a guarantee to another in its cluster whose queue has the same tag, as root.a.x and root.b.x do."""
     by_tag = defaultdict(list)
@@ -210,6 +216,11 @@ def source(settings: YarnSettings) -> DatadogSource:
             "short name. Of two grandchildren with one name, only one is seen."
         ),
         target_tag="host",
+        history_tags=_of_roots_children,
+        history_caution=(
+            "The stock yarn check does not say whose child a queue is, so each child of root stands for all below it. "
+            "For those queues and their teams, set yarn.datadog.source: rest."
+        ),
         fill=FILL,
         watches=monitors.watches(guarantees),
         amounts=queues.AMOUNTS,
