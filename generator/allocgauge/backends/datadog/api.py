@@ -2,6 +2,7 @@
 
 import math
 import time
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +25,14 @@ class DatadogApi:
         self._datadog = DatadogClient(ca_file)
         # The client takes and returns plain JSON here, not the models that its annotations name.
         self._metrics: Any = MetricsApi(self._datadog.client)
-        self._past_metrics: Any = MetricsApi(DatadogClient(ca_file, caller_paces=True).client)
+        self._ca_file = ca_file
         self.at = at or time.time() - _LAG_SECONDS
         self._answers: dict[str, list[tuple[Labels, float]]] = {}
+
+    @cached_property
+    def _past_metrics(self) -> Any:
+        """History paces its own calls. No other command needs this second client."""
+        return MetricsApi(DatadogClient(self._ca_file, caller_paces=True).client)
 
     def query(self, text: str) -> list[tuple[Labels, float]]:
         """Each series' tags and last value. The API is rate-limited, so nothing is asked twice."""

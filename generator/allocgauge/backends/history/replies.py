@@ -12,6 +12,7 @@ from allocgauge.kit.history.grid import Values
 
 Points = Any  # one series' pairs of a time and a value, as the server wrote them
 Rows = NDArray[np.intp]
+NOT_POINTS = "The server's reply holds something other than times and numbers."
 
 
 def flattened(series: Sequence[Points]) -> tuple[Rows, Values, Values]:
@@ -20,7 +21,7 @@ def flattened(series: Sequence[Points]) -> tuple[Rows, Values, Values]:
         rows = np.repeat(np.arange(len(series)), [len(points) for points in series])
         times, values = np.fromiter(chain.from_iterable(chain.from_iterable(series)), float).reshape(len(rows), 2).T
     except (ValueError, TypeError):
-        raise RemoteError("The server's reply holds something other than times and numbers.") from None
+        raise RemoteError(NOT_POINTS) from None
     return rows, times, values
 
 

@@ -28,6 +28,9 @@ class Period:
     def seconds(self) -> int:
         return self.end - self.start
 
+    def padded(self, seconds: int) -> "Period":
+        return Period(self.start - seconds, self.end + seconds)
+
     def __str__(self) -> str:
         return f"{moment(self.start)} to {moment(self.end)}"
 

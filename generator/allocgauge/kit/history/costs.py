@@ -132,10 +132,8 @@ class Books:
     @cached_property
     def idle_shares(self) -> dict[Account, float]:
         """Each place's idle cost, in proportion to what was charged there. Where nothing was, every account pays."""
-        costs, charged = (
-            {account: self.whole_cost(account) for account in self.rows.sums},
-            defaultdict[Place, float](float),
-        )
+        costs = {account: self.whole_cost(account) for account in self.rows.sums}
+        charged: dict[Place, float] = defaultdict(float)
         for account, cost in costs.items():
             charged[account.place] += cost
         rates = {place: idle / charged[place] for place, idle in self.idle_costs.items() if charged[place] > 0}

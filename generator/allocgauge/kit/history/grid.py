@@ -53,10 +53,8 @@ class Grid:
 
 def mean_by(grid: Grid, dims: tuple[str, ...]) -> Grid:
     """The mean of the rows that agree in these dimensions, and have data."""
-    sums, counts = (
-        grid.by(dims, np.add),
-        Grid(grid.dims, grid.subjects, np.isfinite(grid.values) * 1.0).by(dims, np.add),
-    )
+    sums = grid.by(dims, np.add)
+    counts = Grid(grid.dims, grid.subjects, np.isfinite(grid.values) * 1.0).by(dims, np.add)
     return Grid(dims, sums.subjects, ratio(sums.values, counts.values))
 
 

@@ -29,6 +29,9 @@ class Owners:
     def is_asked_about(self, team: str) -> bool:
         return self.only is None or self.as_stored(team) == self.as_stored(self.only)
 
+    def shows(self, names: Mapping[str, str]) -> bool:
+        return self.is_asked_about(self.owner(names))
+
     def knows(self, label: str) -> bool:
         """Whether the config has a team of that name, or one that claims that value of the team label."""
         return bool(self.claimant({TEAM: label})) or any(self.as_stored(team) == label for team, *_ in self.claims)

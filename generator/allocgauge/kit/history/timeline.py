@@ -3,7 +3,7 @@
 import numpy as np
 
 from allocgauge.kit.history.archive import FIVE_MINUTES, Period
-from allocgauge.kit.history.grid import Grid, Subject, Values
+from allocgauge.kit.history.grid import Grid, Subject, Values, ratio
 
 
 class Timeline:
@@ -23,7 +23,7 @@ class Timeline:
         values = np.fmax.reduceat(grid.values, firsts, axis=1)
         if not self._peaks:
             counts = np.add.reduceat(~np.isnan(grid.values), firsts, axis=1, dtype=float)
-            values = np.add.reduceat(np.nan_to_num(grid.values), firsts, axis=1) / np.where(counts, counts, np.nan)
+            values = ratio(np.add.reduceat(np.nan_to_num(grid.values), firsts, axis=1), counts)
         for subject, row in zip(grid.subjects, values, strict=True):
             if subject not in self._rows:
                 self._rows[subject] = np.full(self.length, np.nan, dtype=np.float32)

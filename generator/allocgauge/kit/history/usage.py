@@ -154,7 +154,7 @@ class Showback(ABC, Generic[ConfigT]):
                 lines.append(["share of idle", *blanks, money(share)])
                 cost = known_sum(cost, share)
             lines.append(["total", *blanks, money(cost)])
-        return Row(record=record, name=self.row_name(names) if names else "all", cells=lines)
+        return Row(record=record, name=self.row_name(names), cells=lines)
 
     def row_name(self, names: Mapping[str, str]) -> str:
         return "/".join(value or f"(no {dim})" for dim, value in names.items()) or "all"

@@ -28,7 +28,7 @@ class CountedLifetimes:
         self._spacing_of_target: dict[str, float] = {}
 
     def lifetimes(self, clock: Metric, things: Things, period: Period, bucket: int, unit: int) -> Lifetimes:
-        fine, padded = min(unit, FIVE_MINUTES), Period(period.start - _MARGIN, period.end + _MARGIN)
+        fine, padded = min(unit, FIVE_MINUTES), period.padded(_MARGIN)
         named = self._rollups.of_things(clock, "count", things, padded, fine)
         named = replace(named, values=np.nan_to_num(named.values))
         spacing = Grid(named.dims, named.subjects, self._spacings(clock, things, named, padded)[:, None])

@@ -161,8 +161,7 @@ class ScrapedLifetimes:
     def _count(self, metric: Metric) -> tuple[list[Copy], Values]:
         """Each copy's samples in the block before the slice, in each of its blocks, and in the block after it."""
         if self._unit == HOUR:
-            wider = Period(self._period.start - HOUR, self._period.end + HOUR)
-            copies, counts = self._series.rolled_up(metric, "count", self._things, wider, HOUR)
+            copies, counts = self._series.rolled_up(metric, "count", self._things, self._period.padded(HOUR), HOUR)
             return copies, np.nan_to_num(counts)
         wider = Period(self._period.start - MARGIN, min(self._period.end + MARGIN, int(self._series.store.api.at)))
         copies, counts = self._series.rolled_up(metric, "count", self._things, wider, wider.seconds)

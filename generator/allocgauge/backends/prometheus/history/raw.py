@@ -48,13 +48,13 @@ class RawReader:
 
     def deaths(self, dying: Mapping[Metric, Truths], during: Period) -> Values:
         """Each scrape in which a thing was dead, as a number to sort by. `dying` has the things with each counter."""
-        read = self._series.raw_events
-        found = (read(counter, self._things, _padded(during), self._keys_of(which)) for counter, which in dying.items())
+        read, padded = self._series.raw_events, during.padded(MARGIN)
+        found = (read(counter, self._things, padded, self._keys_of(which)) for counter, which in dying.items())
         moments = (_moments(self.rows_of(samples.copies)[samples.rows], samples.times, during) for samples in found)
         return np.sort(np.hstack([-np.inf, *moments]))
 
     def read(self, metric: Metric, which: Truths, during: Period, deaths: Values) -> Readings:
-        samples = self._series.raw(metric, self._things, _padded(during), self._keys_of(which))
+        samples = self._series.raw(metric, self._things, during.padded(MARGIN), self._keys_of(which))
         of_scraper = self._series.spacing_of_scraper
         self._refuse_two_clusters(metric, samples)
         found = spacings(samples.rows, samples.times, len(samples.copies)).tolist()
@@ -95,10 +95,6 @@ class RawReader:
                 copy, other = (samples.copies[place] for place in pair)
                 origins = described(copy.origin - other.origin), described(other.origin - copy.origin)
                 raise two_clusters(self._series.store.section, metric.name, copy.names, origins, times[shared][0])
-
-
-def _padded(period: Period) -> Period:
-    return Period(period.start - MARGIN, period.end + MARGIN)
 
 
 def _moments(rows: Rows, times: Values, during: Period) -> Values:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from allocgauge.backends.history.reader import HistoryReader
-from allocgauge.backends.history.replies import finite
 from allocgauge.backends.prometheus.api import PrometheusApi
 from allocgauge.backends.prometheus.history.checks import cautions
 from allocgauge.backends.prometheus.history.lifetimes import ScrapedLifetimes
@@ -40,7 +39,7 @@ class PrometheusHistory(HistoryReader):
     ) -> Grid:
         copies, values = self._series.rolled_up(of, rollup, things, period, bucket, needed)
         is_spoilt = values > most_possible(of)
-        values = np.where(is_spoilt, np.nan, finite(values))
+        values = np.where(is_spoilt, np.nan, values)
         keys = [copy.thing for copy in copies]
         if isinstance(of, Metric) and is_spoilt.any():
             spoilt = {key for key, holds in zip(keys, anywhere(is_spoilt), strict=True) if holds}

@@ -9,7 +9,7 @@ from datetime import timedelta
 import numpy as np
 
 from allocgauge.backends.history.pace import Pace
-from allocgauge.backends.history.replies import Points, matrix
+from allocgauge.backends.history.replies import NOT_POINTS, Points, matrix
 from allocgauge.backends.prometheus.api import PrometheusApi
 from allocgauge.backends.prometheus.history.clusters import ClusterNames
 from allocgauge.backends.prometheus.promql.dialect import NOTHING, PromQL
@@ -138,4 +138,4 @@ def _newest_first(found: list[Series]) -> list[Series]:
     try:
         return sorted(found, key=lambda series: (-(series[1][-1][0] // FIVE_MINUTES), len(series[0])))
     except (LookupError, TypeError):
-        raise RemoteError("The server's reply holds something other than times and numbers.") from None
+        raise RemoteError(NOT_POINTS) from None

@@ -51,7 +51,7 @@ class Targets:
         own = (dialect.spelling(name) for metric in metrics_of(dialect, clock) for name in metric.dims - clock.dims)
         dropped = {NAME, *dialect.source.naming_labels, *(label for found in own if found for label in carriers(found))}
         series = defaultdict(list)
-        for labels, points in store.raw(dialect, clock, Period(period.start - MARGIN, period.end + MARGIN)):
+        for labels, points in store.raw(dialect, clock, period.padded(MARGIN)):
             series[frozenset(without(labels, dropped).items())].append(points)
         scrapes = []
         for label_set, pieces in series.items():

@@ -131,7 +131,7 @@ class Fleet:
             tasks[row] = task = Task(*(names[dim] for dim in Task._fields))
             if names["parent"]:
                 self._batch.add(task)
-            if teams.is_asked_about(teams.owner(names)):
+            if teams.shows(names):
                 self._asked_about.add(task)
         return [tasks[row] for row in range(len(tasks))]
 

@@ -179,9 +179,9 @@ class TaskShowback(Showback[NomadConfig]):
         notes = [
             "Data is the share of its tasks' time for which a row's use is known. Unused and beyond are use below and "
             "above the reservation, hour by hour."
-            + " What is charged is reserved plus beyond."
-            * bool(self.books.prices.meters)
         ]
+        if self.books.prices.meters:
+            notes[0] += " What is charged is reserved plus beyond."
         whole = added(self.books.in_rows.values())
         for meter in self.meters:
             if (amount := whole[meter.key("without_size")]) > _NEGLIGIBLE * whole[meter.key("charged")]:

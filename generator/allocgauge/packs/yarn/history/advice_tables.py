@@ -29,7 +29,7 @@ def advise(question: Question[YarnConfig]) -> list[ResultTable]:
         if teams.only is None:
             applications.add(steps)
     advices = advice_for(queues, question.config.yarn.advice)
-    listed = [queue for queue in advices if teams.is_asked_about(teams.owner(queue._asdict()))]
+    listed = [queue for queue in advices if teams.shows(queue._asdict())]
     if not listed:
         return applications.tables()
 

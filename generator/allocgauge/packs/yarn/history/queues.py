@@ -56,10 +56,9 @@ def granted(steps: Steps, resource: Resource) -> Signal:
     def steps_with_data(signal: Signal) -> int:
         return int(np.isfinite(steps.figures(signal, QueueKey._fields).values).any(axis=0).sum())
 
-    allocated = signals.ALLOCATED[resource]
-    if steps_with_data(allocated) == steps.period.seconds // steps.step:
-        return allocated
-    return max(allocated, signals.USED[resource], key=steps_with_data)
+    allocated, used = signals.ALLOCATED[resource], signals.USED[resource]
+    covered = steps_with_data(allocated)
+    return used if covered < steps.period.seconds // steps.step and steps_with_data(used) > covered else allocated
 
 
 class QueueHistories:

@@ -35,12 +35,11 @@ def _of_children(queues: list[QueueKey], grid: Grid) -> Values:
     return Grid.merged(grid.dims, parents, grid.values, np.add).rows(queues)
 
 
-def _is_leaf(queues: list[QueueKey], allocated: Grid, guarantee: Grid) -> Truths:
-    """A queue can be a leaf at one time, and a parent at another. A parent's allocation is that of its children.
+def _is_leaf(queues: list[QueueKey], allocated: Grid, below: Values, guarantee: Grid) -> Truths:
+    """A queue can be a leaf at one time, and a parent at another. `below` is what its children were granted.
 
     A child that was removed can go on reporting zeros. One that has a guarantee but no allocation is being withheld.
     """
-    below = _of_children(queues, allocated)
     withheld = np.isfinite(guarantee.values) & np.isnan(allocated.rows(guarantee.subjects))
     has_withheld_child = _of_children(queues, replace(guarantee, values=withheld.astype(float))) > 0
     is_root = np.array([queue.queue == ROOT for queue in queues])[:, None]
@@ -90,8 +89,9 @@ class QueueShowback(Showback[YarnConfig]):
         capacity = {meter.key("allocated"): in_all * hours, meter.key("free"): (size - in_all) * hours}
         self.books.capacity.add([self.place_of(root._asdict()) for root in roots], capacity)
 
-        is_leaf = _is_leaf(queues, allocated, guarantee)
-        is_unlisted = ~is_leaf & (np.nan_to_num(_of_children(queues, allocated)) < _ACCOUNTED_FOR * allocated.values)
+        below = _of_children(queues, allocated)
+        is_leaf = _is_leaf(queues, allocated, below, guarantee)
+        is_unlisted = ~is_leaf & (np.nan_to_num(below) < _ACCOUNTED_FOR * allocated.values)
         for row, stretch in where_true(is_unlisted, start, steps.step):
             self._unlisted[queues[row]].append(stretch)
 
@@ -100,7 +100,7 @@ class QueueShowback(Showback[YarnConfig]):
         guaranteed = np.where(np.isnan(held.values), nan, guarantee.rows(queues))
         compared = {"guaranteed": guaranteed, "compared": np.where(np.isnan(guaranteed), nan, held.values)}
         if self.teams.only is not None:
-            is_shown = [self.teams.is_asked_about(self.teams.owner(queue._asdict())) for queue in queues]
+            is_shown = [self.teams.shows(queue._asdict()) for queue in queues]
             in_all, size = held.values[is_shown], guaranteed[is_shown]
         self.add_to_chart(meter, in_all / _SCALES[meter], size / _SCALES[meter], steps.period)
         if "user" in self.by:
@@ -121,7 +121,7 @@ class QueueShowback(Showback[YarnConfig]):
         return [
             gap
             for queue, stretches in sorted(self._unlisted.items())
-            if self.teams.is_asked_about(self.teams.owner(queue._asdict()))
+            if self.teams.shows(queue._asdict())
             for name in [f"a queue below {queue.queue}" + (f" on {queue.partition}" if queue.partition else "")]
             for gap in self.coverage.gaps_of(queue.cluster, name, joined(stretches, bridging=False))
         ]
