@@ -5,6 +5,7 @@ from dataclasses import replace
 from math import isnan, nan
 
 from allocgauge.kit.history.archive import Period, Statement
+from allocgauge.kit.history.costs import added
 from allocgauge.pack import Pack
 from allocgauge.tables.table import ResultTable, Row, figure, numbers, percent_of
 from allocgauge.tables.text import in_currency, money, shown
@@ -41,10 +42,10 @@ def bill_table(
     costs = {f"{pack.name}_cost": statement.costs or {} for pack, statement in statements.items()}
     titles = [pack.title for pack in statements]
     if shares_idle:
-        costs["idle_share"] = _summed(*(statement.idle_shares for statement in statements.values()))
+        costs["idle_share"] = added(statement.idle_shares for statement in statements.values())
         titles.append("share of idle")
-    totals = _summed(*costs.values())
-    before = _summed(*(part for found in (earlier or {}).values() for part in (found.costs or {}, found.idle_shares)))
+    totals = added(costs.values())
+    before = added(part for found in (earlier or {}).values() for part in (found.costs or {}, found.idle_shares))
 
     def row(name: str, teams: list[str]) -> Row:
         parts = {key: sum(by_team.get(team, 0) for team in teams) for key, by_team in costs.items()}
@@ -70,7 +71,3 @@ def bill_table(
         total=row("all", teams),
         notes=[" ".join([*filter(None, remarks), "Amounts are rounded after they are added up."])],
     )
-
-
-def _summed(*parts: Mapping[str, float]) -> dict[str, float]:
-    return {team: sum(part.get(team, 0) for part in parts) for found in parts for team in found}

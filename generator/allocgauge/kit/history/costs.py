@@ -54,8 +54,7 @@ class Ledger(Generic[_KeyT]):
         for name, values in amounts.items():
             for key, value in zip(keys, total(values).tolist(), strict=True):
                 sums = self.sums[key]
-                if not isnan(value):
-                    sums[name] = value if isnan(sums[name]) else sums[name] + value
+                sums[name] = known_sum(sums[name], value)
 
 
 def known_sum(*values: float) -> float:
