@@ -15,13 +15,14 @@ from allocgauge.tables.text import lasting
 
 def advice(run: Run, period: Period, switches: frozenset[str]) -> Result:
     found = run.read(period, lambda historian, question: historian.advise(replace(question, switches=switches)))
-    return _result("Sizing advice", run, period, [table for tables in found.values() for table in tables])
+    tables = [table for tables in found.values() for table in tables]
+    return _result("Sizing advice", run, period, sorted(tables, key=lambda table: table.is_method))
 
 
 def usage(run: Run, period: Period, by: Sequence[str], shares_idle: bool, compares: bool) -> Result:
     def ask(historian: Historian[PackConfig], question: Question[PackConfig]) -> Statement | None:
         own = tuple(dim for dim in by if dim in historian.usage_dims) if by else None
-        return historian.usage(replace(question, by=own, shares_idle=shares_idle, currency=run.config.currency))
+        return historian.usage(replace(question, by=own, shares_idle=shares_idle))
 
     statements = run.read(period, ask)
     tables = [table for statement in statements.values() for table in statement.tables]

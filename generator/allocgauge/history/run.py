@@ -48,7 +48,7 @@ class Run:
             for pack, historian, reader, archive in planned:
                 owned = claims(pack, self.config, [dimension.name for dimension in pack.dimensions])
                 teams = Owners(owned, self.team, reader.as_stored, teams_seen)
-                if answer := ask(historian, Question(archive, self.config, teams)):
+                if answer := ask(historian, Question(archive, self.config, teams, currency=self.config.currency)):
                     answers[pack] = answer
                     self.cautions.extend(reader.cautions() if checked else ())
                 team_exists |= any(map(teams.is_asked_about, teams_seen))

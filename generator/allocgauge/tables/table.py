@@ -66,8 +66,11 @@ class ResultTable:
     key: str = "rows"  # JSON lists the rows under this key
     title: str = ""
     text_intro: str | None = None  # if set, text has this line in place of the title and the columns' titles
+    lead: Sequence[str] = ()  # paragraphs before the rows
     notes: Sequence[str] = ()
     charts: Sequence[UsageChart] = ()
+    diff: str = ""  # changes to the user's files, for `git apply`
+    is_method: bool = False  # it says how the other tables were arrived at, so it follows those of every pack
 
     def first_rows(self, count: int | None) -> list[Row]:
         """So many rows at most, and the total unless it would repeat the only row."""

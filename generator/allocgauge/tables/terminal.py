@@ -18,7 +18,8 @@ def as_text(result: Result, top: int | None = None) -> str:
     paragraphs = [[result.heading]]
     for table in result.tables:
         title = table.title if table.text_intro is None else table.text_intro
-        paragraphs += [[title], [*_table_lines(table, top)], *map(_wrapped, table.notes)]
+        paragraphs += [[title], *map(_wrapped, table.lead), [*_table_lines(table, top)], *map(_wrapped, table.notes)]
+        paragraphs.append(table.diff.expandtabs().splitlines())
     return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if any(lines)) + "\n"
 
 

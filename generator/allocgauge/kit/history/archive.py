@@ -96,7 +96,8 @@ class Question(Generic[ConfigT]):
     teams: Owners
     by: tuple[str, ...] | None = None  # for usage: the pack's dimensions that `--by` names, or None without `--by`
     shares_idle: bool = False  # for usage
-    currency: str = ""  # for usage
+    currency: str = ""
+    files: Mapping[str, str] | None = None  # for advise: the text of each file to edit, by its path in a diff
     switches: frozenset[str] = frozenset()  # the names of the pack's own command-line switches that were given
 
 

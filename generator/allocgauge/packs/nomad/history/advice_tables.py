@@ -12,6 +12,8 @@ from allocgauge.kit.history.grid import Values, percentile
 from allocgauge.packs.nomad.history import backtest, scaling
 from allocgauge.packs.nomad.history.advice import Size, TaskAdvice, advice_for
 from allocgauge.packs.nomad.history.tasks import Fleet
+from allocgauge.packs.nomad.jobspecs.changes import SizeChange
+from allocgauge.packs.nomad.jobspecs.table import files_table
 from allocgauge.packs.nomad.settings import NomadConfig
 from allocgauge.tables.table import ResultTable, Row, UsageChart, figure, numbers
 from allocgauge.tables.text import shown
@@ -28,6 +30,7 @@ def advise(question: Question[NomadConfig]) -> list[ResultTable]:
     for group in groups.values():
         for advice in group:
             advice.reasons += scaling.consequences(advice, group, question.config.autoscale)
+    files = [] if question.files is None else [files_table(question.files, [*map(_change, advices)])]
     if not (advices := [advice for advice in advices if advice.history.is_asked_about]):
         return []
     tasks = ResultTable(
@@ -37,7 +40,13 @@ def advise(question: Question[NomadConfig]) -> list[ResultTable]:
         rows=[_row(advice) for advice in _in_order(advices)],
         notes=_summary(advices),
     )
-    return [backtest.table(advices, settings, question.archive.period), tasks]
+    return [backtest.table(advices, settings, question.archive.period), tasks, *files]
+
+
+def _change(advice: TaskAdvice) -> SizeChange:
+    running = {key: round(size.now) for key, size in advice.sizes.items() if not isnan(size.now)}
+    advised = {key: size.advised for key, size in advice.sizes.items() if size.advised and size.is_worthwhile}
+    return SizeChange(advice.history.task, running, advised, advice.history.allocations, advice.history.is_asked_about)
 
 
 def _effects(advices: Sequence[TaskAdvice]) -> Values:

@@ -1,0 +1,1 @@
+"""Advice, written into the job files that users keep."""
