@@ -6,7 +6,7 @@ from itertools import chain
 
 from allocgauge.backends.history.reader import HistoryReader
 from allocgauge.expr import Expr, Metric
-from allocgauge.kit.history.archive import FINEST, FIVE_MINUTES, HOUR, Period, Rollup, Steps
+from allocgauge.kit.history.archive import FINEST, FIVE_MINUTES, HOUR, LookBack, Period, Rollup, Steps
 from allocgauge.kit.history.grid import Grid, Subject
 from allocgauge.kit.history.lifetimes import Lifetimes, Things
 
@@ -17,10 +17,15 @@ class SlicedArchive:
     """A period in slices. Each slice is as long as the replies so far allow."""
 
     def __init__(
-        self, reader: HistoryReader, period: Period, reads_per_slice: int, advance: Callable[[int], None]
+        self,
+        reader: HistoryReader,
+        period: Period,
+        reads_per_slice: int,
+        look_back: LookBack,
+        advance: Callable[[int], None],
     ) -> None:
         self.period, self._reader = period, reader
-        self._reads_per_slice, self._advance = reads_per_slice, advance
+        self._reads_per_slice, self._look_back, self._advance = reads_per_slice, look_back, advance
         self._first_plan = self._plan(period, HOUR)
 
     def slices(self) -> Iterator["TimeSlice"]:
@@ -31,6 +36,13 @@ class SlicedArchive:
             if plan and self._longest != planned_for:
                 rest = Period(self.period.start, part.period.start)
                 plan, planned_for = self._plan(rest, min(plan[0].period.seconds, self._longest)), self._longest
+
+    def slices_before(self) -> Iterator["TimeSlice"]:
+        """They are made of whole hours, so the first overlaps the period by less than one."""
+        earliest, end = (self.period.end - self._look_back.seconds) // HOUR * HOUR, -(-self.period.start // HOUR) * HOUR
+        while end > earliest and self._look_back.seconds > self.period.seconds:
+            yield TimeSlice(self._reader, Period(start := max(earliest, end - self._longest), end), HOUR)
+            end = start
 
     @property
     def _longest(self) -> int:
@@ -46,7 +58,8 @@ class SlicedArchive:
                 end -= length
                 if unit == HOUR:
                     length = min(length * _GROWTH, self._longest)
-        self._reader.expect(len(plan) * self._reads_per_slice)
+        earlier = sum(self._look_back.reads_per_slice for _ in self.slices_before())
+        self._reader.expect(len(plan) * self._reads_per_slice + earlier)
         return plan
 
 

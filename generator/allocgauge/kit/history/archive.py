@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Generic, Literal, Protocol, TypeVar
+from typing import Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from allocgauge.expr import Expr, Metric
 from allocgauge.kit.history.grid import Grid, Subject
@@ -72,7 +72,8 @@ class Slice(Protocol):
     ) -> Grid:
         """A metric's raw samples, rolled up in each bucket, by the key of each thing. Others than `needed` may lack.
 
-        A formula is worked out at each scrape, which costs more. The grid is empty if the backend cannot run it.
+        A mean may be rounded to a whole number. A formula is worked out at each scrape, which costs more. The grid is
+        empty if the backend cannot run it.
         """
 
     def steps(self, clock: Expr) -> Iterator[Steps]:
@@ -85,6 +86,9 @@ class Archive(Protocol):
 
     def slices(self) -> Iterator[Slice]:
         """The slices that make up the period, newest first."""
+
+    def slices_before(self) -> Iterator[Slice]:
+        """Those from the period's start back to the historian's `look_back`, newest first."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,13 @@ class Statement:
     idle_shares: Mapping[str, float]  # by team
 
 
+class LookBack(NamedTuple):
+    """How far back from the end of a shorter period `advise` reads a few things more."""
+
+    seconds: int = 0
+    reads_per_slice: int = 0
+
+
 @dataclass(frozen=True)
 class Historian(Generic[ConfigT]):
     """A pack's `advise` and `usage`. Neither gives anything if the period has none of the pack's telemetry."""
@@ -120,3 +131,4 @@ class Historian(Generic[ConfigT]):
     usage: Callable[[Question[ConfigT]], Statement | None]
     usage_dims: tuple[str, ...]
     reads_per_slice: int  # the most calls that either makes to Datadog for one slice
+    look_back: LookBack = LookBack()

@@ -11,14 +11,14 @@ class Timeline:
 
     def __init__(self, period: Period, peaks: bool = False, bucket: int = FIVE_MINUTES) -> None:
         self._peaks, self._bucket = peaks, bucket
-        self._origin = period.start // bucket * bucket
-        self.length = -((self._origin - period.end) // bucket)
+        self.origin = period.start // bucket * bucket
+        self.length = -((self.origin - period.end) // bucket)
         # These rows are most of the memory that a run takes, so they are float32, which is exact enough.
         self._rows: dict[Subject, np.ndarray] = {}
 
     def add(self, grid: Grid, during: Period) -> None:
         columns = grid.values.shape[1]
-        buckets = (during.start + np.arange(columns) * (during.seconds // columns) - self._origin) // self._bucket
+        buckets = (during.start + np.arange(columns) * (during.seconds // columns) - self.origin) // self._bucket
         places, firsts = np.unique(buckets, return_index=True)
         values = np.fmax.reduceat(grid.values, firsts, axis=1)
         if not self._peaks:

@@ -54,7 +54,7 @@ class NomadAdvice(AdviceSettings):
     headroom: Annotated[Amount, Field(ge=0, le=10)] = 1
     """A factor on the room that `advise` adds above use. More lowers the risk, and reserves more."""
     pinned: Names = ()
-    """Jobs whose tasks set `cores`, and so get no advice. `*` is a wildcard."""
+    """Jobs to leave alone: they get no advice. `*` is a wildcard."""
 
 
 class PoolPrices(Section):

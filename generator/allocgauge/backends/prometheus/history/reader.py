@@ -37,7 +37,8 @@ class PrometheusHistory(HistoryReader):
     def samples(
         self, of: Expr, rollup: Rollup, things: Things, period: Period, bucket: int, needed: Sequence[Subject] | None
     ) -> Grid:
-        copies, values = self._series.rolled_up(of, rollup, things, period, bucket, needed)
+        # Writing out and compressing the decimals of a mean would cost the server more than working it out.
+        copies, values = self._series.rolled_up(of, rollup, things, period, bucket, needed, rounded=rollup == "avg")
         is_spoilt = values > most_possible(of)
         values = np.where(is_spoilt, np.nan, values)
         keys = [copy.thing for copy in copies]

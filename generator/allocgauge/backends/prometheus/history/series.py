@@ -11,7 +11,7 @@ import numpy as np
 
 from allocgauge.backends.history.replies import Points, Rows, flattened, matrix
 from allocgauge.backends.prometheus.history.store import HistoryStore, Series, Source, ends_of, window, without
-from allocgauge.expr import Dims, Expr, Match, Metric, OverTime, Unit
+from allocgauge.expr import Call, Dims, Expr, Match, Metric, OverTime, Unit
 from allocgauge.kit.discovery import NAME
 from allocgauge.kit.history.archive import FINEST, FIVE_MINUTES, Period, Rollup
 from allocgauge.kit.history.grid import Subject, Values
@@ -66,6 +66,7 @@ class ThingSeries:
         period: Period,
         bucket: int,
         needed: Sequence[Subject] | None = None,
+        rounded: bool = False,
     ) -> tuple[list[Copy], Values]:
         """A row for each copy. A cell is infinite if its value is not a number. A formula is read at each scrape."""
         reach = window(FIVE_MINUTES + FINEST if rollup == "last" else bucket)
@@ -74,7 +75,12 @@ class ThingSeries:
         # among servers series by series, so they are asked for only where no two series must be matched.
         options = {"dedup": "false"} if rollup == "max" and isinstance(of, Metric) else {}
         found = [
-            (source, self.store.evaluate(source.dialect, tree, period, bucket, **options))
+            (
+                source,
+                self.store.evaluate(
+                    source.dialect, Call("round", tree) if rounded else tree, period, bucket, **options
+                ),
+            )
             for narrowed in _narrowed(of, things, needed)
             for tree in [OverTime(rollup, narrowed, reach, step=timedelta(seconds=step))]
             for source in self.store.sources

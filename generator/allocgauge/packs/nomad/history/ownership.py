@@ -28,8 +28,9 @@ class Shares:
     weights: Values
 
     def of(self, values: Values) -> Values:
-        """Each part of the things' values. It is NaN in the buckets that belong to another part."""
-        return values[self.rows] * np.where(self.weights > 0, self.weights, np.nan)
+        """Each part of the things' values, whose buckets may be finer. It is NaN in those of another part."""
+        weights = np.repeat(self.weights, values.shape[1] // self.weights.shape[1], axis=1)
+        return values[self.rows] * np.where(weights > 0, weights, np.nan)
 
 
 class Nodes:

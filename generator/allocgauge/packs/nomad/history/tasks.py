@@ -1,35 +1,38 @@
-"""Each task's history, followed across its deployments and batch runs."""
+"""One task's history, followed across its deployments and batch runs."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import inf, isnan, nan
+from typing import NamedTuple
 
 import numpy as np
 
-from allocgauge.kit.history.archive import FIVE_MINUTES, HOUR, Archive, Period
-from allocgauge.kit.history.grid import Grid, Subject, Values, anywhere, largest, last_column, latest
-from allocgauge.kit.history.owners import Owners
+from allocgauge.kit.history.archive import FIVE_MINUTES, HOUR, Period
+from allocgauge.kit.history.grid import Values, percentile
+from allocgauge.kit.history.stretches import gaps_between, joined
 from allocgauge.kit.history.timeline import Timeline
-from allocgauge.packs.nomad import metrics as m
-from allocgauge.packs.nomad.history.allocations import MIB, Allocations, Life, Task, memory_in_use
-from allocgauge.packs.nomad.history.ownership import Nodes, Shares, shares_of_tasks
+from allocgauge.packs.nomad.history.allocations import Life, Task
 
-_RECENT = 900  # a task with a reading this near the period's end is running
+RECENT = 900  # a task or a node with a reading this near the period's end is running
+_SHORTEST_ABSENCE = 3 * HOUR
+_CACHE_PERCENTILE = 90  # cache that is held for less of the time, as by a nightly backup, is not missed
 
 
 @dataclass
 class TaskRun(Life):
     """One allocation of a task. Sizes are in MHz and MiB, and NaN if they are not known."""
 
+    alloc: str = ""
+    pool: str = ""
     last_seen: float = -inf
     died: bool = False
+    blank: float = 0  # seconds in which it read 0 MHz and 0 bytes
     cpu: float = nan
     memory: float = nan
     memory_max: float = nan
     core: float = nan  # the speed of one of its node's cores
     cpu_peak: float = nan
-    killed: bool = False
     least_throttled: float = inf  # the lowest and highest readings of its throttled time, a running total
     most_throttled: float = 0
 
@@ -38,158 +41,135 @@ class TaskRun(Life):
         return self.memory if isnan(self.memory_max) else self.memory_max
 
 
-@dataclass(frozen=True)
-class TaskHistory:
-    """`cpu` and `memory` have a value for every five minutes: the mean and the peak of the busiest allocation."""
+class Kill(NamedTuple):
+    at: float
+    limit: float  # NaN if it is not known
 
-    task: Task
-    runs: list[TaskRun]
+
+class UnderLimit(NamedTuple):
+    """A task's time under one memory limit."""
+
+    until: float = -inf
+    peak: float = 0
+
+
+@dataclass(frozen=True)
+class MemoryHistory:
+    """Amounts are in MiB. `use` has the peak of the busiest allocation for every five minutes from `start`."""
+
+    start: float
+    use: Values
+    cache: float
+    reserved: float
+    limit: float
+    limits: Mapping[float, UnderLimit]  # all that it has run under, today's included
+    kills: list[Kill]
+    peak_before: float  # before the period, or 0
+    was_killed_before: bool
     is_batch: bool
-    is_asked_about: bool  # it ran for the team that `--team` names, or none is named
-    _fleet: "Fleet" = field(repr=False)
+
+    @property
+    def higher_limits(self) -> list[float]:
+        return [limit for limit in self.limits if limit > self.limit]
+
+    @cached_property
+    def present_use(self) -> Values:
+        """The use since the limit was last lowered. Before that, it may have been another version of the task."""
+        lowered_at = max((self.limits[limit].until for limit in self.higher_limits), default=-inf)
+        return np.where(self.start + np.arange(len(self.use)) * FIVE_MINUTES < lowered_at, nan, self.use)
+
+    def first(self, readings: int) -> "MemoryHistory":
+        """What was known after so many readings."""
+        end = self.start + readings * FIVE_MINUTES
+        return replace(self, use=self.use[:readings], kills=[kill for kill in self.kills if kill.at <= end])
+
+
+class Readings:
+    """The readings of all tasks, each of the busiest allocation. A task's own arrays are made only when needed."""
+
+    def __init__(self, period: Period) -> None:
+        self.period = period
+        self.cpu, self.memory = Timeline(period), Timeline(period, peaks=True)
+        self.cache = Timeline(period, peaks=True, bucket=HOUR)
+        self.counts = Timeline(period, peaks=True, bucket=HOUR)  # of allocations, by task and pool
+
+
+@dataclass
+class TaskHistory:
+    task: Task
+    _readings: Readings = field(repr=False)
+    runs: list[TaskRun] = field(default_factory=list)
+    pools: set[str] = field(default_factory=set)
+    limits: dict[float, UnderLimit] = field(default_factory=dict)
+    kills: list[Kill] = field(default_factory=list)
+    peak_before: float = 0
+    was_killed_before: bool = False
+    is_batch: bool = False
+    is_asked_about: bool = False  # it ran for the team that `--team` names, or none is named
 
     @property
     def cpu(self) -> Values:
-        return self._fleet.cpu[self.task]
+        """The mean MHz in every five minutes."""
+        return self._readings.cpu[self.task]
 
     @property
-    def memory(self) -> Values:
-        return self._fleet.memory[self.task]
+    def memory(self) -> MemoryHistory:
+        cache = self._readings.cache[self.task]
+        return MemoryHistory(
+            start=self._readings.memory.origin,
+            use=self._readings.memory[self.task],
+            cache=percentile(cache, _CACHE_PERCENTILE) if (cache > 0).any() else 0,
+            reserved=self.newest.memory,
+            limit=self.newest.limit,
+            limits=self.limits,
+            kills=self.kills,
+            peak_before=self.peak_before,
+            was_killed_before=self.was_killed_before,
+            is_batch=self.is_batch,
+        )
 
-    @property
-    def counts(self) -> Values:
-        """How many allocations ran, on average, in each hour."""
-        return self._fleet.counts[self.task]
+    def counts(self, pool: str) -> Values:
+        """The most allocations that ran in the pool in each hour."""
+        return np.nan_to_num(self._readings.counts[*self.task, pool])
 
-    @property
+    @cached_property
     def newest(self) -> TaskRun:
         """The run that has the task's present sizes. In the middle of a deployment, it is of the new version."""
         known = [run for run in self.runs if not isnan(run.memory)] or self.runs
         return max(known, key=lambda run: (run.last_seen, not run.died, run.start))
 
-    @property
+    @cached_property
     def idle_for(self) -> float:
         """Seconds from the task's last reading to the end of the period."""
-        return self._fleet.period.end - max(run.last_seen for run in self.runs)
+        return self._readings.period.end - max(max(run.last_seen, run.reported[-1][1]) for run in self.runs)
 
     @property
+    def is_gone(self) -> bool:
+        """Whether it has been away for half as long again as ever before. A weekly job is not gone after six days."""
+        pauses = gaps_between(joined([stretch for run in self.runs for stretch in run.reported]))
+        return self.idle_for > max([_SHORTEST_ABSENCE, *(1.5 * (end - start) for start, end in pauses)])
+
+    @cached_property
+    def running(self) -> list[TaskRun]:
+        """The runs that lived at the period's end."""
+        last = max(run.last_seen for run in self.runs)
+        return [run for run in self.runs if run.last_seen == last and not run.died and self.idle_for <= RECENT]
+
+    @cached_property
     def allocations(self) -> float:
         """How many allocations ran at the period's end. For batch work or a stopped task, the period's mean."""
-        last = max(run.last_seen for run in self.runs)
-        running = sum(run.last_seen == last and not run.died for run in self.runs)
-        if running and self.idle_for <= _RECENT and not self.is_batch:
-            return running
-        return sum(run.ran for run in self.runs) / self._fleet.period.seconds
+        if self.running and not self.is_batch:
+            return len(self.running)
+        return sum(run.ran for run in self.runs) / self._readings.period.seconds
 
     @property
     def coverage(self) -> float:
         """The percentage of the task's running time for which its use is known."""
-        return 100 * sum(run.measured for run in self.runs) / sum(run.ran for run in self.runs)
+        return 100 * sum(run.measured - run.blank for run in self.runs) / sum(run.ran for run in self.runs)
 
     @property
     def was_throttled(self) -> bool:
         def before_period(run: TaskRun) -> float:
-            return run.least_throttled if run.start <= self._fleet.period.start + HOUR else 0
+            return run.least_throttled if run.start <= self._readings.period.start + HOUR else 0
 
         return any(run.most_throttled > before_period(run) for run in self.runs)
-
-
-class Fleet:
-    """Reads the whole period, and keeps what advice needs to know about every task."""
-
-    def __init__(self, archive: Archive, teams: Owners) -> None:
-        self.period: Period = archive.period
-        self.cpu, self.memory = Timeline(self.period), Timeline(self.period, peaks=True)
-        self.counts = Timeline(self.period, bucket=HOUR)
-        self._runs: dict[Task, dict[Subject, TaskRun]] = defaultdict(lambda: defaultdict(TaskRun))
-        self._sized: set[Task] = set()
-        self._batch: set[Task] = set()
-        self._asked_about: set[Task] = set()
-        last_pools: dict[Subject, str] = {}
-        for part in archive.slices():
-            nodes, allocations = Nodes(part, last_pools), Allocations(part, FIVE_MINUTES)
-            if allocations.keys:
-                tasks = self._tasks(shares_of_tasks(allocations, nodes, teams), teams)
-                runs = [self._runs[task][key] for task, key in zip(tasks, allocations.keys, strict=True)]
-                allocations.extend(runs)
-                self._add_use(allocations, tasks, runs)
-                self._add_kills_and_throttling(allocations, runs)
-                self._add_sizes(allocations, tasks, runs)
-
-    @property
-    def histories(self) -> list[TaskHistory]:
-        return [
-            TaskHistory(task, lived, task in self._batch, task in self._asked_about, self)
-            for task, runs in self._runs.items()
-            if (lived := [run for run in runs.values() if run.alive])
-        ]
-
-    def _tasks(self, shares: Shares, teams: Owners) -> list[Task]:
-        """The task of each allocation."""
-        tasks = {}
-        for row, names in zip(shares.rows, shares.names, strict=True):
-            tasks[row] = task = Task(*(names[dim] for dim in Task._fields))
-            if names["parent"]:
-                self._batch.add(task)
-            if teams.shows(names):
-                self._asked_about.add(task)
-        return [tasks[row] for row in range(len(tasks))]
-
-    def _add_use(self, allocations: Allocations, tasks: list[Task], runs: list[TaskRun]) -> None:
-        part, bucket = allocations.part, allocations.part.bucket(FIVE_MINUTES)
-        cpu = allocations.read(m.CPU_TICKS, "avg", bucket)
-        memory = memory_in_use(
-            allocations.read(m.RSS, "max", bucket),
-            allocations.read(m.CACHE, "max"),
-            partial(allocations.read, m.USAGE, "max", bucket),
-            partial(allocations.read, m.USAGE - m.CACHE, "max", bucket),
-        )
-        cpu[~allocations.has_reading] = memory[~allocations.has_reading] = np.nan
-        # A frozen value cannot raise a peak, but it skews a mean.
-        # So the mean of the bucket in which a run died is kept only if the run has no other bucket in the slice.
-        skewed = np.flatnonzero(allocations.died & (allocations.has_reading.sum(axis=1) > 1))
-        cpu[skewed, last_column(allocations.has_reading[skewed])] = np.nan
-        self.cpu.add(Grid.merged(Task._fields, tasks, cpu, np.fmax), part.period)
-        self.memory.add(Grid.merged(Task._fields, tasks, memory / MIB, np.fmax), part.period)
-        self.counts.add(Grid.merged(Task._fields, tasks, allocations.alive / bucket, np.add), part.period)
-        # The last of the shortest buckets may be one that not every node was scraped in.
-        seen = ~np.isnan(np.fmax(cpu, memory))
-        ends = -(-(part.period.start + (last_column(seen) + 1) * bucket) // FIVE_MINUTES) * FIVE_MINUTES
-        ends = np.where(seen.any(axis=1), np.fmin(ends, self.period.end // FIVE_MINUTES * FIVE_MINUTES), -inf)
-        for run, end, frozen in zip(runs, ends.tolist(), allocations.died.tolist(), strict=True):
-            run.last_seen, run.died = max(run.last_seen, end), run.died or frozen
-
-    def _add_kills_and_throttling(self, allocations: Allocations, runs: list[TaskRun]) -> None:
-        kills = anywhere(allocations.read(m.OOM_KILLED, "max") > 0)
-        throttled = allocations.read(m.THROTTLED_TIME, "max")
-        for run, killed, least, most in zip(runs, kills, -largest(-throttled), largest(throttled), strict=True):
-            run.killed |= bool(killed)
-            if not isnan(most):
-                run.least_throttled, run.most_throttled = min(run.least_throttled, least), max(run.most_throttled, most)
-
-    def _add_sizes(self, allocations: Allocations, tasks: list[Task], runs: list[TaskRun]) -> None:
-        """Reads a task's sizes from the newest slice that has them, and the sizes of every run that was killed."""
-        highest = allocations.read(m.CPU_TICKS, "max")
-        has_reading = allocations.has_reading.reshape(*highest.shape, -1).any(axis=2)
-        peaks = largest(np.where(has_reading, highest, np.nan))
-        for run, peak in zip(runs, peaks, strict=True):
-            run.cpu_peak = np.fmax(run.cpu_peak, peak)
-        needed = np.array(
-            [
-                isnan(run.memory) and run.alive > 0 and (run.killed or task not in self._sized)
-                for task, run in zip(tasks, runs, strict=True)
-            ]
-        )
-        cpu, memory, memory_max = (
-            latest(allocations.read(metric, "max", needed=needed))
-            for metric in (m.CPU_ALLOCATED, m.MEMORY_ALLOCATED, m.MEMORY_MAX)
-        )
-        # `total_percent` is the same reading as `total_ticks`, as a share of one core.
-        percent = allocations.read(m.CPU_TOTAL_PERCENT, "max", needed=needed)
-        share = largest(np.where(has_reading, percent, np.nan)) / 100
-        for row in np.flatnonzero(needed):
-            run = runs[row]
-            run.cpu, run.memory, run.memory_max = cpu[row], memory[row] / MIB, memory_max[row] / MIB
-            run.core = peaks[row] / share[row] if share[row] > 0 else nan
-            if not isnan(run.memory) and allocations.part.period.start <= self.period.end - FIVE_MINUTES:
-                self._sized.add(tasks[row])

@@ -46,6 +46,14 @@ _MEMORY = _NomadMeter(
     task_scale=2**30,
     node_scale=2**10,
 )
+METERS = _CPU, _MEMORY
+
+
+def tariffs(config: NomadConfig) -> dict[str, dict[Meter, float | None]]:
+    usual = config.nomad.prices
+    return {
+        name: {_CPU: own.cpu_ghz_hour, _MEMORY: own.memory_gib_hour} for name, own in {**usual.pools, "": usual}.items()
+    }
 
 
 def _mean_use(allocations: Allocations, meter: _NomadMeter) -> Values:
@@ -81,7 +89,7 @@ def _task_amounts(allocations: Allocations, meter: _NomadMeter) -> dict[str, Val
 class TaskShowback(Showback[NomadConfig]):
     pack_name, title = "nomad", "Nomad"
     default_by, priced_by = ("namespace", "job"), "pool"
-    meters: tuple[_NomadMeter, ...] = _CPU, _MEMORY
+    meters: tuple[_NomadMeter, ...] = METERS
     figure_titles = "data", "reserved", "used", "efficiency", "unused", "beyond"
     listed_amount = "reserved"
     capacity_parts = {"reserved": "the rows above", "taskless": "held for no task", "unreserved": "reserved by nobody"}
@@ -91,11 +99,7 @@ class TaskShowback(Showback[NomadConfig]):
     chart_legend = "reserved"
 
     def __init__(self, question: Question[NomadConfig]) -> None:
-        usual = question.config.nomad.prices
-        tariffs = {**usual.pools, "": usual}.items()
-        super().__init__(
-            question, {name: {_CPU: own.cpu_ghz_hour, _MEMORY: own.memory_gib_hour} for name, own in tariffs}
-        )
+        super().__init__(question, tariffs(question.config))
         self._lives: dict[Subject, Life] = defaultdict(Life)
         self._names: dict[Subject, tuple[Account, str, str]] = {}  # each life's newest account, its node and its job
         self._node_names: dict[Subject, Subject] = {}
