@@ -44,35 +44,40 @@ def _runs(cpu_reserved, cpu, memory_reserved, memory):
         yield Run(str(task), cpu=of(cpu), memory=of(memory), reserves=reserves, every=STEP, gaps=gaps)
 
 
+def _followed(today, advised):
+    """The size of someone who makes each change of a tenth or more."""
+    return advised if advised and abs(advised - today) >= today / 10 else today
+
+
+def _trial(row, before, after):
+    """For today's sizes, KRR's and ours: MHz, the time above them, MiB, and whether only today's limit would hold."""
+    mhz, mib = (column[~np.isnan(column)][-1] for column in before[::2])
+    krr = max(np.nanpercentile(before[1], 95), 26), max(1.15 * np.nanmax(before[3]), 100)
+    cpu, peak = after[1][~np.isnan(after[1])], np.nanmax(after[3])
+    sizes = (mhz, mib), krr, (row["cpu_mhz"] or mhz, _followed(mib, row["memory_mib"]))
+    return [(reserved, (cpu > reserved).mean(), limit, limit < peak <= mib) for reserved, limit in sizes]
+
+
 def _judge(title, columns, origins, learnt, judged):
-    """Days: `advise` sees the `learnt` before each origin, and is judged on the `judged` after it."""
-    _, cpu, _, memory = columns
+    """Days: `advise` is asked about the `learnt` before each origin, and is judged on the `judged` after it."""
+    tasks = range(columns.shape[1])
     with TemporaryDirectory() as folder, serve(Path(folder, "server")) as server:
-        length = cpu.shape[1] * STEP
+        length = columns.shape[2] * STEP
         start = into_prometheus(server, _runs(*columns), length)[3] - length
 
-        def rows(command, days, end, *more):
+        def rows(command, days, end):
             options = "--prometheus", server.url, "--since", f"{days}d", "--at", str(start + end * DAY)
-            arguments = [sys.executable, "-m", "allocgauge", command, *options, "--format", "json", *more]
+            arguments = [sys.executable, "-m", "allocgauge", command, *options, "--format", "json"]
             return {int(row["job"]): row for row in json.loads(subprocess.check_output(arguments, cwd=folder))["nomad"]}
 
-        trials, eligible = [], 0
+        trials = []
         for origin in origins:
             advice = rows("advise", learnt, origin)
             first, cut, last = ((origin + days) * STEPS_A_DAY for days in (-learnt, 0, judged))
-            for task in range(len(cpu)):
-                before, after = cpu[task, first:cut], cpu[task, cut:last]
-                if (
-                    max(np.isnan(before).mean(), np.isnan(after).mean()) > 0.15
-                    or not (memory[task, first:cut] > 0).any()
-                ):
-                    continue
-                eligible += 1
-                if (row := advice[task])["cpu_mhz"] and row["memory_mib"]:
-                    krr = max(np.nanpercentile(before, 95), 26), max(1.15 * np.nanmax(memory[task, first:cut]), 100)
-                    after, peak = after[~np.isnan(after)], np.nanmax(memory[task, cut:last])
-                    sizes = krr, (row["cpu_mhz"], row["memory_mib"])
-                    trials.append([(mhz, (after > mhz).mean(), mib, peak > mib) for mhz, mib in sizes])
+            for task in tasks:
+                before, after = columns[:, task, first:cut], columns[:, task, cut:last]
+                if max(np.isnan(before).mean(), np.isnan(after).mean()) <= 0.15 and (before[3] > 0).any():
+                    trials.append(_trial(advice[task], before, after))
         used = rows("usage", length // DAY, length // DAY)
 
     keys = "cpu_reserved_mhz_hours", "cpu_used_mhz_hours", "memory_reserved_gib_hours", "memory_used_gib_hours"
@@ -80,22 +85,15 @@ def _judge(title, columns, origins, learnt, judged):
     before, missing, after = columns[:, :, :-2], np.isnan(columns[:, :, 1:-1]), columns[:, :, 2:]
     bridged = np.nansum(np.where(missing & ~np.isnan(before), after, 0), axis=2)
     truth = (np.nansum(columns, axis=2) + bridged) * STEP / HOUR / np.array([[1], [1], [1024], [1024]])
-    ours = np.array([[used[task][key] or 0 for task in range(len(cpu))] for key in keys])
-    krr, ours_in_all = np.sum(trials, axis=0)
-    count = len(trials)
-    yield f"{title}: advice for {count} of {eligible} trials. "
+    ours = np.array([[used[task][key] or 0 for task in tasks] for key in keys])
+    (today, *_), count = (sums := np.sum(trials, axis=0)), len(trials)
+    yield f"{title}: {count} trials. "
     yield f"`usage` is off by at most {100 * np.max(abs(ours - truth) / np.fmax(truth, 1)):.3f}% in any row.\n"
     yield report.table(
-        ("rule", "CPU reserved", "time above it", "memory reserved", "trials over it"),
+        ("rule", "CPU freed", "time above it", "memory freed", "trials newly over their limit"),
         [
-            (
-                name,
-                f"{100 * mhz / krr[0]:.1f}",
-                f"{above / count:.2%}",
-                f"{100 * mib / krr[2]:.1f}",
-                f"{over / count:.1%}",
-            )
-            for name, (mhz, above, mib, over) in (("KRR's", krr), ("`advise`", ours_in_all))
+            (name, *(f"{share:.1%}" for share in (1 - mhz / today[0], above / count, 1 - mib / today[2], over / count)))
+            for name, (mhz, above, mib, over) in zip(("today's", "KRR's", "`advise`"), sums, strict=True)
         ],
     )
 

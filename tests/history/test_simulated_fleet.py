@@ -3,7 +3,6 @@
 ALLOCGAUGE_SEEDS picks other fleets, as in "100-149" or "3,7".
 """
 
-import os
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -17,6 +16,7 @@ from allocgauge.documents import Kind
 from tests.support import grafana
 from tests.support.packs import configured, documents
 from tests.support.prometheus import Server, serve
+from tests.support.simulation import seeds
 from tests.support.simulation.fleet import Fleet
 from tests.support.simulation.nomad import CPU, MEMORY
 from tests.support.simulation.scraping import store
@@ -27,11 +27,6 @@ BY = {"nomad": ("namespace", "job", "pool", "team"), "yarn": ("queue", "partitio
 ROUNDING = 0.01
 
 
-def seeds():
-    spans = (part.split("-") for part in (os.environ.get("ALLOCGAUGE_SEEDS") or "0-2").split(","))
-    return [seed for span in spans for seed in range(int(span[0]), int(span[-1]) + 1)]
-
-
 @dataclass
 class Stored:
     fleet: Fleet
@@ -40,7 +35,7 @@ class Stored:
     answers: dict = field(default_factory=dict)
 
 
-@pytest.fixture(scope="module", params=seeds(), ids="seed{}".format)
+@pytest.fixture(scope="module", params=seeds("0-2"), ids="seed{}".format)
 def stored(request, tmp_path_factory):
     fleet = Fleet(request.param)
     with serve(tmp_path_factory.mktemp("prometheus")) as server:

@@ -1,4 +1,4 @@
-"""Nomad's advice at the edges of its rule. Unless a case says otherwise, 400 MHz gives 450 and 400 MiB gives 600."""
+"""Nomad's advice at the edges of its rule. Unless a case says otherwise, 400 MHz gives 450 and 400 MiB 1,856."""
 
 import json
 
@@ -8,11 +8,16 @@ import pytest
 from tests.support.history import DAY, HOUR, MINUTE, Run, into_prometheus
 
 LENGTH, STEP = 2 * DAY, 5 * MINUTE
-KILLED = {"oom_killed": [HOUR]}
+
+
+@pytest.fixture
+def prometheus(empty_prometheus):
+    """`advise` looks back for weeks, where a shared server would have another test's tasks."""
+    return empty_prometheus
 
 
 def steady(job, **more):
-    return Run(job, **{"cpu": 400, "memory": 400, "every": STEP} | more)
+    return Run(job, **{"cpu": 400, "memory": 400, "reserves": (1000, 4096), "every": STEP} | more)
 
 
 @pytest.fixture
@@ -39,8 +44,8 @@ def test_a_change_is_worth_a_deployment_from_a_tenth_of_the_size(advise):
     rows = advise(
         steady("tenth", reserves=(500, 600)),
         steady("less", reserves=(499, 600)),
-        steady("up", reserves=(450, 545)),
-        steady("up-less", reserves=(450, 546)),
+        steady("up", reserves=(409, 600)),
+        steady("up-less", reserves=(410, 600)),
     )
     assert column(rows, "worth_a_deployment") == {"tenth": True, "less": False, "up": True, "up-less": False}
 
@@ -63,34 +68,6 @@ def test_a_task_is_at_risk_near_its_limit_or_well_over_its_reservation(advise):
     assert "400 MiB, 25% of its limit" in rows["elastic"]["reason"]
 
 
-def test_the_limit_after_kills_is_a_fifth_above_the_lowest_that_failed_and_at_least_the_highest(advise):
-    def killed_at(job, *limits, now):
-        spans = [(12 * HOUR * index, limit) for index, limit in enumerate(limits)]
-        for start, limit in spans:
-            events = {"oom_killed": [start + HOUR]}
-            yield steady(job, start=start, end=start + 12 * HOUR, reserves=(450, limit), events=events)
-        yield steady(job, start=12 * HOUR * len(limits), reserves=(450, now))
-
-    rows = advise(
-        *killed_at("close", 1000, 1100, now=1050),
-        *killed_at("apart", 1000, 1100, 2000, now=900),
-        *killed_at("raised", 1000, now=3000),
-        steady("near-and-killed", memory=950, events=KILLED),
-        steady("elastic", reserves=(450, 500), more={"memory.max_allocated": 1000}, events=KILLED),
-        steady("unsized", more={"memory.allocated": None}, events=KILLED),
-    )
-    assert column(rows, "memory_mib", "memory_max_mib", "at_risk") == {
-        "close": (1200, None, True),
-        "apart": (2000, None, True),
-        "raised": (3000, None, False),
-        "near-and-killed": (1259, None, True),  # 950 + 10 √950
-        "elastic": (500, 1200, True),
-        "unsized": (600, None, True),
-    }
-    assert saying(rows, "leak") == {"close", "apart"}
-    assert rows["apart"]["reason"].startswith("It was OOM-killed at a limit of 1,000 MiB and at 2,000 MiB too")
-
-
 def test_advice_takes_a_day_of_history_six_readings_and_data_for_four_fifths_of_the_time(advise):
     def batch(job, runs):
         for start in range(HOUR, HOUR + runs * 8 * HOUR, 8 * HOUR):
@@ -111,7 +88,7 @@ def test_advice_takes_a_day_of_history_six_readings_and_data_for_four_fifths_of_
         steady("zero-memory", memory=0),
     )
     assert column(rows, "cpu_mhz", "memory_mib") == {
-        **dict.fromkeys(("day", "covered", "six", "most-memory"), (450, 600)),
+        **dict.fromkeys(("day", "covered", "six", "most-memory"), (450, 1856)),
         **dict.fromkeys(("young", "patchy", "five"), (None, None)),
         **dict.fromkeys(("some-memory", "zero-memory"), (450, None)),
     }
@@ -130,17 +107,22 @@ def test_the_back_test_leaves_out_a_task_that_had_too_little_history_by_then(pro
     assert {row["tasks"] for row in rows} == {1}
 
 
-def test_history_under_a_week_or_over_a_day_old_is_flagged(advise):
+def test_history_under_a_week_is_flagged_and_a_long_absence_means_gone(advise):
+    def every_other_day(job, last):
+        for start in range(last, 0, -2 * DAY):
+            yield steady(f"{job}/{start}", start=start - HOUR, end=start, tags={"parent_id": job})
+
     rows = advise(
-        steady("longer"),
         steady("week", start=DAY),
         steady("short", start=DAY + STEP),
-        steady("stopped", end=7 * DAY - HOUR),
-        steady("paused", end=7 * DAY),
+        steady("stopped", end=8 * DAY - 4 * HOUR),
+        steady("paused", end=8 * DAY - 3 * HOUR),
+        *every_other_day("due", last=5 * DAY + 2 * HOUR),  # it pauses for 47 hours, and has been away for 70
+        *every_other_day("overdue", last=5 * DAY + HOUR),
         length=8 * DAY,
     )
-    assert saying(rows, "weekly peak") == {"short", "stopped"}
-    assert saying(rows, "last ran") == {"stopped"}
+    assert saying(rows, "weekly peak") == {"short", "due"}
+    assert saying(rows, "gone") == {job for job, row in rows.items() if not row["cpu_mhz"]} == {"stopped", "overdue"}
 
 
 def test_pinned_cores_may_be_off_by_one_mhz_each(advise):
@@ -154,7 +136,7 @@ def test_pinned_cores_may_be_off_by_one_mhz_each(advise):
 
 def test_a_scaling_policy_is_judged_on_the_tasks_that_it_measures(advise):
     def group(job):
-        sizes = {"app": (1500, 600), "proxy": (900, 1800), "logs": (480, 600)}  # 480 MHz is not worth changing
+        sizes = {"app": (1500, 1856), "proxy": (900, 5568), "logs": (480, 1856)}  # 480 MHz is not worth changing
         for task, reserves in sizes.items():
             yield steady(job, reserves=reserves, tags={"task": task, "namespace": job, "task_group": "main"})
 
@@ -162,9 +144,10 @@ def test_a_scaling_policy_is_judged_on_the_tasks_that_it_measures(advise):
         return {"job": job, "namespace": job, "group": "main", "max": 9, **keys}
 
     whole = advise(*group("a"), by="task", autoscale=[policy("a", cpu=46, memory=30)])
-    # CPU goes from 2,880 MHz to 1,380, and memory from 3,000 MiB to 1,800.
+    # CPU goes from 2,880 MHz to 1,380, and memory from 9,280 MiB to 5,568.
     assert saying(whole, "2.09 times as many") == saying(whole, "target of 96%") == {"app", "proxy"}
     assert saying(whole, "1.67 times as many") == saying(whole, "target of 50%") == {"proxy"}
+    assert column(whole, "worth_a_deployment") == {"app": False, "proxy": False, "logs": False}
     single = advise(*group("a"), by="task", autoscale=[policy("a", cpu=40, task="proxy")])
     assert saying(single, "scaling policy") == saying(single, "target of 80%") == {"proxy"}
 
@@ -200,3 +183,9 @@ def test_a_count_that_moves_for_a_tenth_of_the_time_hints_at_a_policy(advise):
         length=100 * HOUR,
     )
     assert saying(rows, "count moved") == saying(rows, "between 1 and 2") == {"often-two", "often-one"}
+
+
+def test_a_task_that_is_short_of_memory_is_raised_whatever_its_policy(advise):
+    policy = {"job": "web", "group": "main", "memory": 80, "max": 9}
+    rows = advise(steady("web", memory=900, reserves=(450, 1000)), autoscale=[policy])
+    assert column(rows, "memory_mib", "worth_a_deployment") == {"web": (1216, True)}

@@ -188,10 +188,19 @@ def test_a_lone_sample_stands_for_one_scrape_of_its_own_node(prometheus, jobs):
     assert (found["fast-brief"], found["slow-brief"]) == approx((1000 * 15 / HOUR, 1000 * 120 / HOUR))
 
 
-def test_samples_an_hour_apart_are_refused(prometheus, cli):
-    outcome = cli("usage", *into_prometheus(prometheus, [run(every=HOUR)], DAY), config=NOMAD)
+@pytest.mark.parametrize("thinned_until", [DAY, 12 * HOUR])
+def test_samples_an_hour_apart_are_refused(prometheus, cli, thinned_until):
+    thinned = run(gaps=[(start, start + HOUR - 30) for start in range(0, thinned_until, HOUR)])
+    outcome = cli("usage", *into_prometheus(prometheus, [thinned], DAY), config=NOMAD)
     assert (outcome.code, outcome.out) == (3, "")
     assert "only downsampled data" in outcome.err
+
+
+def test_hours_that_lost_most_of_their_scrapes_are_gaps_and_no_refusal(prometheus, answer):
+    lost = [(start, start + 570) for start in range(10 * HOUR, 15 * HOUR, 600)]
+    [row] = answer("usage", *into_prometheus(prometheus, [run(gaps=lost)], DAY))["nomad"]
+    # Each of the 30 scrapes that got through stands for its own 30 seconds.
+    assert row["cpu_reserved_mhz_hours"] == approx(1000 * (19 + 30 * 30 / HOUR))
 
 
 def test_a_fault_in_the_middle_of_the_period_is_told_with_its_time(prometheus, answer):

@@ -61,10 +61,10 @@ class Node(Run):
     """It has 10,000 MHz and 10,240 MiB, and `reserves` is what is reserved on it."""
 
     def gauges(self, times):
-        cpu, memory = self.reserves
+        cpu, memory = (amount(times) if callable(amount) else amount for amount in self.reserves)
         values = {"allocated.cpu": cpu, "unallocated.cpu": 10_000 - cpu}
         values |= {"allocated.memory": memory, "unallocated.memory": 10_240 - memory}
-        return {f"nomad.client.{name}": np.full(times.shape, value) for name, value in values.items()}
+        return {f"nomad.client.{name}": np.broadcast_to(value, times.shape) for name, value in values.items()}
 
     def all_tags(self):
         return {"host": self.job} | self.tags

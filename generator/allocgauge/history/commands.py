@@ -60,7 +60,7 @@ def _result(title: str, run: Run, period: Period, tables: Sequence[ResultTable])
         json_fields={
             "start": moment(period.start),
             "end": moment(period.end),
-            "notes": [*run.cautions, *(note for table in tables for note in table.notes)],
+            "notes": [*run.cautions, *(note for table in tables for note in (*table.lead, *table.notes))],
             **{pack.name: [] for pack in run.config.packs},
         },
         csv_names_tables=True,

@@ -71,6 +71,10 @@ class ScrapedLifetimes:
             died[rows[inside & ~raw.is_alive]] = True
             for row, stretch in raw.spans.within(during).stretches():
                 reported[row].append(stretch)
+        # Sparse hours between dense ones lost their scrapes. Those that the period starts or ends with were thinned.
+        is_at_an_end = self._period.start < store.period.start + HOUR or not self._series.spacing_of_scraper
+        if is_at_an_end and (until := self._series.coarse_until.get(self._clock)):
+            raise store.too_coarse(until)
         whole = self._of_any_copy(self._is_whole)
         seconds[whole], has_reading[whole] = bucket, True
         for row, stretch in where_true(whole, self._period.start, self._block):
@@ -85,6 +89,7 @@ class ScrapedLifetimes:
     def _raw_blocks(self) -> Iterator[tuple[int, Readings]]:
         """Marks what is whole and what is raw, newest first. Each raw block shows the spacing for the one before."""
         copies, known = self._copies, self._series.spacing_of_copy[self._clock]
+        coarse_until = self._series.coarse_until
         place_of, scrapers = {copy: place for place, copy in enumerate(copies)}, [copy.scraper for copy in copies]
         one_for_each_origin = [*{(copy.thing, copy.origin): copy for copy in copies}.values()]
         has_rivals = np.bincount(self._raw.rows_of(one_for_each_origin), minlength=len(self._keys)) > 1
@@ -102,13 +107,17 @@ class ScrapedLifetimes:
             self._is_whole[:, block] = whole & ~is_raw[self._rows]
             # A first sample stands for some time before it, which can lie in the block before.
             self._is_raw[:, block] = is_raw & self._of_any_copy(within + after > 0)
+            if whole.any():
+                coarse_until.pop(self._clock, None)
             if self._is_raw[:, block].any():
                 self._series.spacing_of_scraper.update(
                     compress(zip(scrapers, spacing.tolist(), strict=True), whole.tolist())
                 )
                 raw = self._raw.read(self._clock, self._is_raw[:, block], self._during(block), self._deaths(block))
-                if self._unit == HOUR and not (raw.spacings or whole.any()) and np.any(before * within * after):
-                    raise self._series.store.too_coarse(self._during(block).end)
+                if raw.spacings:
+                    coarse_until.pop(self._clock, None)
+                elif self._unit == HOUR and not whole.any() and np.any(before * within * after):
+                    coarse_until.setdefault(self._clock, self._during(block).end)
                 for copy in raw.spacings.keys() & place_of.keys():
                     spacing[place_of[copy]] = raw.spacings[copy]
                 yield block, raw

@@ -54,6 +54,8 @@ class ThingSeries:
         # The seconds between samples, as they were last measured. Older hours are read later, and measured again.
         self.spacing_of_copy: dict[Expr, dict[Copy, float]] = defaultdict(dict)  # by metric
         self.spacing_of_scraper: dict[Subject, float] = {}
+        # By metric, the end of the hours read last, if all their samples were over five minutes apart.
+        self.coarse_until: dict[Expr, int] = {}
         # Each metric of a slice's tasks needs the same counters, of which there are few samples.
         self.raw_events = lru_cache(maxsize=200)(self.raw)
         self._copy = lru_cache(maxsize=50_000)(_copy)

@@ -50,6 +50,7 @@ class Source:
 class HistoryStore:
     def __init__(self, api: PrometheusApi, section: str, sources: Sequence[PromQL], period: Period) -> None:
         self.api, self.sources, self.pace = api, [Source(dialect) for dialect in sources], Pace(_LONGEST_SLICE)
+        self.period = period
         self.section = section  # of the config, for messages
         self._names = api.names_during(period.start, period.end)
         self.arrived: dict[int, set[object]] = defaultdict(set)  # by the end of an hour, what had data in it

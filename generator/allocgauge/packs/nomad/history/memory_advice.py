@@ -31,7 +31,7 @@ class MemoryAdvice:
 def memory_advice(history: MemoryHistory, settings: NomadAdvice, with_max: bool) -> MemoryAdvice:
     # A kill at a higher limit than today's came before someone lowered that limit on purpose.
     failed = sorted({kill.limit for kill in history.kills if kill.limit <= history.limit})
-    advice = MemoryAdvice(at_risk=history.limit in failed)
+    advice = MemoryAdvice(at_risk=history.limit in failed or any(isnan(kill.limit) for kill in history.kills))
     if history.kills:
         limits = sorted({kill.limit for kill in history.kills if not isnan(kill.limit)})
         advice.reasons.append(f"It was OOM-killed{' at a limit of ' * bool(limits)}{_in_mib(limits)}.")
