@@ -104,6 +104,10 @@ def test_growth_is_given_room_for_thirty_days(a_day, limit, mib, at_risk):
     assert (advice.limit, advice.at_risk, "grows" in " ".join(advice.reasons)) == (mib, at_risk, a_day > 1)
 
 
+def test_following_the_advice_does_not_hide_growth():
+    assert advised(400 + 100 * np.floor(DAYS), 9728, limits={16384: UnderLimit(12 * DAY, 1500)}).limit == 9728
+
+
 def test_use_under_a_higher_limit_raises_nothing_but_is_not_cut_into():
     use, limits = np.where(DAYS < 7, 3000, 400), {16384: UnderLimit(7 * DAY, 3000)}
     assert [advised(use, limit, limits=limits).limit for limit in (1024, 8192)] == [1024, 6912]

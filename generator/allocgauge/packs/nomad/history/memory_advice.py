@@ -52,7 +52,9 @@ def memory_advice(history: MemoryHistory, settings: NomadAdvice, with_max: bool)
         )
         return advice
 
-    growth = _DAYS_OF_GROWTH * trends.daily_growth(history.present_use)
+    # Growth that went on past the lowering of a limit can be too young to show by itself.
+    uses = history.present_use, *([history.use] if history.higher_limits else [])
+    growth = _DAYS_OF_GROWTH * max(map(trends.daily_growth, uses))
     if growth := growth * (growth >= WORTHWHILE * peak):
         advice.reasons.append(
             f"It grows by {shown(growth / _DAYS_OF_GROWTH)} MiB a day, so it needs {shown(growth)} MiB for "

@@ -28,6 +28,7 @@ _LOWER_BOUND = (
     "reserved in the period, and today's allocations. The last count does so after the advice, and with the largest "
     "node lost."
 )
+_COSTS = "The costs are a month's, of today's nodes and of that last count."
 
 
 class Savings:
@@ -43,8 +44,8 @@ class Savings:
                 of_pool[PoolKey(advice.history.task.cluster, pool)].append(advice)
         nodes = {} if self._is_for_team else pools.nodes()
         rows = [self._row(pool, sizes, pools.reserved(pool), of_pool[pool]) for pool, sizes in nodes.items()]
-        costs = [in_currency(f"a month {when}", self._currency) for when in ("today", "then") if self._prices.meters]
-        notes = [_LOWER_BOUND + ("" if costs else " Set nomad.prices to see this in money.")] if rows else []
+        costs = [in_currency(title, self._currency) for title in ("cost today", "cost then") if self._prices.meters]
+        notes = [f"{_LOWER_BOUND} {_COSTS if costs else 'Set nomad.prices to see this in money.'}"] if rows else []
         if not rows and not self._is_for_team:
             notes.append("Nodes are not counted, since none reported its size at the period's end.")
         return ResultTable(
@@ -66,12 +67,10 @@ class Savings:
         advices = self._advices
         effects = np.array([advice.effect * advice.history.allocations for advice in advices])
         freed, added = -effects.clip(max=0).sum(axis=0), effects.clip(0).sum(axis=0)
-        summary = (
-            f"The advice changes {sum(advice.is_worthwhile for advice in advices)} of {len(advices)} tasks. "
-            f"It frees {shown(freed[0])} MHz and {shown(freed[1])} MiB, "
-            f"and adds {shown(added[0])} MHz and {shown(added[1])} MiB. "
-        )
-        if self._prices.meters:
+        summary = f"The advice changes {sum(advice.is_worthwhile for advice in advices)} of {len(advices)} tasks. "
+        for verb, (mhz, mib) in ("frees", freed), ("adds", added):
+            summary += f"It {verb} {shown(mhz)} MHz and {shown(mib)} MiB. " if mhz or mib else ""
+        if self._prices.meters and effects.any():
             cost = float(np.sum(effects * [self._monthly(advice.history.newest.pool) for advice in advices]))
             amount = f"{money(abs(cost))} {self._currency}".strip()
             summary += f"Reservations would cost {amount} a month {'more' if cost > 0 else 'less'}. "
