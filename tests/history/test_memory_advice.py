@@ -136,6 +136,7 @@ def test_without_todays_limit_there_is_no_advice(limit):
     [
         (400 + 30 * DAYS + BY_DAY + NOISE, 30),
         (400 + 30 * DAYS + 900 * (TIMES == 12 * DAY), 30),
+        (400 + 30 * DAYS - 80 * (DAYS >= 12), 30),
         (400 + 60 * (DAYS - 7).clip(0) + BY_DAY + NOISE, 60),
         (np.where(DAYS >= 12, 400 + 100 * DAYS, np.nan), 100),
         (400 + BY_DAY + NOISE, 0),
@@ -144,7 +145,7 @@ def test_without_todays_limit_there_is_no_advice(limit):
         (400 + 500 * (DAYS > 11) + NOISE, 0),
         (2000 - 30 * DAYS, 0),
     ],
-    ids=["noisy", "spike", "lately", "young", "flat", "young-flat", "step", "late-step", "shrinking"],
+    ids=["noisy", "spike", "weekend", "lately", "young", "flat", "young-flat", "step", "late-step", "shrinking"],
 )
 def test_growth_is_told_from_cycles_steps_and_spikes(use, a_day):
     assert trends.daily_growth(use) == pytest.approx(a_day, rel=0.15)

@@ -132,6 +132,12 @@ def test_the_last_35_days_hold_memory_up(stored, jobs):
     assert found == {"within": 3072, "beyond": 1856, "killed": 4096, "report": 3072}
 
 
+def test_a_driver_without_rss_is_looked_back_on_by_its_usage(prometheus, jobs):
+    usage = {"memory.usage": lambda times: np.where(times < HOUR, 900, 401), "memory.cache": 1}
+    *options, _ = into_prometheus(prometheus, [steady("exec2", memory=None, more=usage)], LENGTH)
+    assert jobs("advise", *options, "1d")["exec2"]["memory_mib"] == 3072
+
+
 def test_a_limit_that_falls_within_one_allocation_is_seen_too(stored, jobs):
     def until_the_fix(before, after):
         return lambda times: np.where(times <= 12 * HOUR, before, after)
@@ -201,10 +207,15 @@ def test_oversubscription_is_suggested_where_it_is_on_and_asked_for_where_it_is_
     assert says(has_max, is_asked) and not says(1 - has_max, is_asked) and not says(has_max, 1 - is_asked)
 
 
-def test_memory_max_is_not_added_where_it_would_equal_memory(prometheus, jobs):
-    options = into_prometheus(prometheus, [steady("db", reserves=(450, 4096), more={"memory.cache": 3600})], LENGTH)
-    row = jobs("advise", *options, "--memory-max")["db"]
-    assert (sizes(row), row["worth_a_deployment"]) == ((450, 4096, 4096), False)
+def test_memory_max_is_not_added_where_it_would_equal_memory_and_is_never_below_it(prometheus, jobs):
+    runs = [
+        steady("db", reserves=(450, 4096), more={"memory.cache": 3600}),
+        steady("full", memory=32_000, more={"memory.cache": 2000, "memory.max_allocated": 32_768}),
+    ]
+    found = jobs("advise", *into_prometheus(prometheus, runs, LENGTH), "--memory-max")
+    assert (sizes(found["db"]), found["db"]["worth_a_deployment"]) == ((450, 4096, 4096), False)
+    # Its limit would rise by under a tenth, so it stays.
+    assert sizes(found["full"]) == (450, 32_768, 33_792)
 
 
 def test_a_group_that_scales_is_told_what_happens_to_its_policy(prometheus, jobs):

@@ -38,7 +38,7 @@ FLEET = [
     *(node(f"a{number}", (1000, 6144)) for number in range(5)),
     *(task("web", f"a{number}", (1000, 6144)) for number in range(5)),
     node("idle", (0, 0)),
-    node("removed", (0, 0), end=DAY),
+    node("removed", (0, 0), end=2 * DAY - HOUR // 2),
     node("g0", (9000, 1856), "gpu"),
     node("g1", (9000, 1856), "gpu", end=DAY),
     task("train", "g0", (9000, 1856), cpu=8800),
