@@ -7,6 +7,7 @@ from pathlib import Path
 
 from allocgauge.config.model import Config
 from allocgauge.errors import UsageError
+from allocgauge.inputs import InputFile
 from allocgauge.kit.lint.checks import Check, Knowledge, Query
 from allocgauge.kit.lint.shape import VARIABLE, Unknown, Unparsed, series_in, walk
 from allocgauge.lint import files, structure, templates
@@ -80,7 +81,7 @@ class _Run:
         self._reader = files.Reader(self._interest, hcl_suffixes(config.packs))
         self._owners: dict[str, tuple[Path, Identity]] = {}
 
-    def check(self, file: files.InputFile, waived: set[str]) -> None:
+    def check(self, file: InputFile, waived: set[str]) -> None:
         path, report = file.path, self.report
         items = [item for item in self._reader.read(file) if not self._is_beside_the_point(item)]
         queries = []

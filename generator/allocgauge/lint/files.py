@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
-from allocgauge.errors import UsageError
+from allocgauge.inputs import InputFile, input_files
 from allocgauge.kit.lint.checks import Query
 from allocgauge.lint import formats, readers
 from allocgauge.lint.hcl import HclFile
@@ -24,14 +24,7 @@ _GENERATORS = frozenset({".jsonnet", ".libsonnet", ".cue"})  # a metric's name i
 _PROGRAMS = _GENERATORS | frozenset({".py", ".rb", ".go", ".js", ".ts", ".toml", ".nix"})
 _SUFFIXES = frozenset({*formats.BY_SUFFIX, *_TEMPLATES, *_PROGRAMS, ".promql", ".txt"})
 _TERRAFORM = (".tf", ".tofu")
-_VENDORED = frozenset({"vendor", "node_modules", "venv", "site-packages", "third_party", "__pycache__"})
 _PROSE = re.compile(r"""\s*+(?:#|//)|[\s"-]*+(?:description|summary|message|content|title)"?\s*+[:=]""")
-
-
-@dataclass(frozen=True)
-class InputFile:
-    path: Path
-    named: bool  # the user named it, as opposed to a folder that holds it
 
 
 @dataclass(frozen=True)
@@ -54,22 +47,8 @@ def find(
     paths: Sequence[Path], hcl_suffixes: Collection[str], exclude: Sequence[str], on_error: Callable[[OSError], None]
 ) -> list[InputFile]:
     """The named files, and the files in the named folders whose suffix lint or a pack knows. Each is listed once."""
-    if missing := next((path for path in paths if not path.exists()), None):
-        raise UsageError(f"{missing}: no such file or folder")
-    listed = [InputFile(path, named=True) for path in paths if not path.is_dir()]
-    suffixes = _SUFFIXES.union(hcl_suffixes)
-    for folder in filter(Path.is_dir, paths):
-        listed += [InputFile(path, named=False) for path in _under(folder, suffixes, on_error)]
-    distinct = {file.path.resolve(): file for file in reversed(listed)}.values()
-    kept = (file for file in distinct if not any(matches(file.path, pattern) for pattern in exclude))
-    return sorted(kept, key=lambda file: file.path)
-
-
-def _under(top: Path, suffixes: Collection[str], on_error: Callable[[OSError], None]) -> Iterator[Path]:
-    for folder, folders, names in os.walk(top, onerror=on_error):
-        folders[:] = [name for name in folders if not name.startswith(".") and name not in _VENDORED]
-        paths = (Path(folder, name) for name in names if not name.startswith("."))
-        yield from (path for path in paths if path.suffix.lower() in suffixes and path.is_file())
+    found = input_files(paths, _SUFFIXES.union(hcl_suffixes), on_error)
+    return [file for file in found if not any(matches(file.path, pattern) for pattern in exclude)]
 
 
 def _content(path: Path) -> bytes:

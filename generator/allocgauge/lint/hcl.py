@@ -6,21 +6,16 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-import hcl2
-from lark import LarkError, Token, Tree
+from lark import Token, Tree
 
+from allocgauge.kit.hcl.syntax import BrokenHcl, Syntax, parsed_body, parts_of, unescaped
 from allocgauge.lint.values import Object, SourceText, Unreadable, Unresolved
 from allocgauge.yamlfile import MAX_VALUES
 
-Syntax = Tree[Token]
 Names = Mapping[str, object]
 _INTERPOLATION = re.compile(r"\$\$\{|%%\{|\$\{~?((?:[^{}]|\{[^{}]*+\})*+)\}")
 _CHARACTERS_PER_VALUE = 100
 _NOT_A_VALUE = (ArithmeticError, AttributeError, LookupError, StopIteration, TypeError, ValueError)
-
-
-def _parts(tree: Syntax) -> list[Syntax]:
-    return [child for child in tree.children if isinstance(child, Tree) and child.data != "new_line_or_comment"]
 
 
 def _word(tree: Syntax) -> str:
@@ -32,16 +27,15 @@ class HclFile:
     def __init__(self, source: SourceText) -> None:
         self.source = source
         try:
-            [self.body] = _parts(hcl2.parses_to_tree(source))
-        except LarkError as error:
-            line = source.part("", max(getattr(error, "line", 1), 1) - 1).line
-            raise Unreadable(line, f"broken HCL: {str(error).splitlines()[0][:100]}") from None
+            self.body = parsed_body(source)
+        except BrokenHcl as error:
+            raise Unreadable(source.part("", error.line - 1).line, str(error)) from None
 
     def definitions(self) -> Iterator[tuple[tuple[str, str], Syntax]]:
         """Each variable's default and each local, keyed as they are referred to: ("var", NAME) or ("local", NAME)."""
-        for block in (part for part in _parts(self.body) if part.data == "block"):
-            *head, body = _parts(block)
-            for name, value in (_parts(part) for part in _parts(body) if part.data == "attribute"):
+        for block in (part for part in parts_of(self.body) if part.data == "block"):
+            *head, body = parts_of(block)
+            for name, value in (parts_of(part) for part in parts_of(body) if part.data == "attribute"):
                 match *map(_word, head), _word(name):
                     case ("variable", variable, "default") | ("variables", variable):
                         yield ("var", variable), value
@@ -64,8 +58,8 @@ class Evaluation:
 
     def _body(self, body: Syntax, names: Names, skipped: tuple[str, ...] = ()) -> Object:
         entries: Object = {}
-        for item in _parts(body):
-            *head, inner = _parts(item)
+        for item in parts_of(body):
+            *head, inner = parts_of(item)
             kind, *labels = map(_word, head)
             if item.data == "attribute":
                 entries[kind] = self._value(inner, names)
@@ -81,7 +75,7 @@ class Evaluation:
 
         Labels become keys around the block: `check "cpu" {...}` gives ("check", {"cpu": {...}}).
         """
-        entries = {_word(_parts(part)[0]): _parts(part)[-1] for part in _parts(body)}
+        entries = {_word(parts_of(part)[0]): parts_of(part)[-1] for part in parts_of(body)}
         dynamic = kind == "dynamic" and bool(labels) and "content" in entries
         iterator = "each" if not dynamic else _word(entries["iterator"]) if "iterator" in entries else labels[0]
         elements = self._elements(entries["for_each"], names) if "for_each" in entries else []
@@ -119,7 +113,7 @@ class Evaluation:
         return self._file.source.part(value, line - 1) if type(value) is str else value
 
     def _evaluated(self, tree: Syntax, names: Names) -> object:
-        parts = _parts(tree)
+        parts = parts_of(tree)
         match tree.data:
             case "expr_term" | "interpolation" | "object_elem_key":
                 return self._value(parts[0], names)
@@ -135,11 +129,11 @@ class Evaluation:
             case "tuple":
                 return [self._value(part, names) for part in parts]
             case "object":
-                return {self._key(key, names): self._value(value, names) for key, value in map(_parts, parts)}
+                return {self._key(key, names): self._value(value, names) for key, value in map(parts_of, parts)}
             case "get_attr_expr_term" | "index_expr_term":
                 return self._member(parts[0], parts[1], names)
             case "function_call":
-                arguments = _parts(parts[-1]) if parts[-1].data == "arguments" else []
+                arguments = parts_of(parts[-1]) if parts[-1].data == "arguments" else []
                 return _FUNCTIONS[_word(parts[0])](*(self._value(argument, names) for argument in arguments))
             case "conditional":
                 return self._conditional(parts[0], parts[1], parts[2], names)
@@ -158,7 +152,7 @@ class Evaluation:
         return max(self._value(yes, names), self._value(no, names), key=lambda value: len(_as_text(value)))
 
     def _loop(self, intro: Syntax, names: Names) -> list[Names]:
-        *variables, collection = _parts(intro)
+        *variables, collection = parts_of(intro)
         words = list(map(_word, variables))
         elements = self._elements(collection, names)
         return [{**names, **dict(zip(words, element[-len(words) :], strict=True))} for element in elements] or [names]
@@ -168,10 +162,10 @@ class Evaluation:
 
     def _member(self, holder: Syntax, selector: Syntax, names: Names) -> object:
         if selector.data == "braces_index":
-            key = self._value(_parts(selector)[0], names)
+            key = self._value(parts_of(selector)[0], names)
         else:
             key = int(name) if (name := _word(selector).lstrip(".")).isdigit() else name
-        if _parts(holder)[0].data == "identifier" and (defined := self._defined.get((_word(holder), key))):
+        if parts_of(holder)[0].data == "identifier" and (defined := self._defined.get((_word(holder), key))):
             return self._value_in(*defined, names={})
         whole = self._value(holder, names)
         if isinstance(whole, str):
@@ -183,7 +177,7 @@ class Evaluation:
         if isinstance(piece, Tree):
             # A directive, such as %{ if }, stays as text, and `templates` deals with it.
             return self._value(piece, names) if piece.data == "interpolation" else self._written(piece)
-        return _unescaped(piece if piece.type == "STRING_CHARS" else piece[1:])
+        return unescaped(piece if piece.type == "STRING_CHARS" else piece[1:])
 
     def _written(self, tree: Syntax) -> str:
         return self._reading.source[tree.meta.start_pos : tree.meta.end_pos]
@@ -203,7 +197,7 @@ class Evaluation:
             file = HclFile(SourceText.at(f"value = {match[1].rstrip('~')}", 1))
         except Unreadable:
             return match[0]
-        return _as_text(self._value_in(file, _parts(_parts(file.body)[0])[1], names)).rstrip("\n")
+        return _as_text(self._value_in(file, parts_of(parts_of(file.body)[0])[1], names)).rstrip("\n")
 
     def _value_in(self, file: HclFile, tree: Syntax, names: Names) -> object:
         before, self._reading = self._reading, file
@@ -211,14 +205,6 @@ class Evaluation:
             return self._value(tree, names)
         finally:
             self._reading = before
-
-
-def _unescaped(text: str) -> str:
-    def character(escape: re.Match[str]) -> str:
-        code = escape[1]
-        return chr(int(code[1:], 16)) if len(code) > 1 else {"n": "\n", "t": "\t", "r": "\r"}.get(code, code)
-
-    return re.sub(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)", character, text)
 
 
 def _as_text(value: object) -> str:
