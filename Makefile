@@ -63,7 +63,7 @@ test-tools: prometheus
 lab: lab-nomad lab-yarn lab-datadog
 
 lab-short: prometheus
-	$(WITH_NOMAD) $(PYTEST) tests/lab/nomad -k 'burner or redeploy or scaling_blocks or commands'
+	$(WITH_NOMAD) $(PYTEST) tests/lab/nomad -k 'burner or redeploy or scaling_blocks or commands or job_files'
 	$(PYTEST) tests/lab/yarn/test_short.py
 
 lab-nomad: prometheus

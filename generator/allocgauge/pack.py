@@ -55,6 +55,8 @@ class Pack(Generic[_Own]):
     history: Callable[[], "Historian[_Own]"] | None = None
     # The pack's own switches for `advise`, each with its help. A key `x-y` becomes the option `--x-y`.
     advice_switches: Mapping[str, str] = field(default_factory=dict)
+    # The endings of the files that `advise --files` looks for in a folder. The pack answers in a table `NAME_files`.
+    advised_suffixes: tuple[str, ...] = ()
     # What a valid config says that will not work as its author expects, each with the key at fault.
     warnings: Callable[[_Own], Iterable[tuple[Location, str]]] = lambda config: ()
     # Notes for someone who asks for a signal's query, given its grouping and all the dimensions that they name.

@@ -1,6 +1,8 @@
 """`advise` and `usage`."""
 
 from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,6 +10,7 @@ import typer
 from allocgauge.cli.options import CaFile, ConfigFile, Datadog, PackOption, listed, load
 from allocgauge.cli.probing import Form, Html, PrometheusUrl, TableFormat, connect, show
 from allocgauge.errors import UsageError, nearest
+from allocgauge.kit.settings.pack import BackendName
 from allocgauge.pack import Pack
 from allocgauge.tables.table import Result
 
@@ -18,6 +21,13 @@ Since = Annotated[
 ]
 End = Annotated[str | None, typer.Option(metavar="TIME", help="The end of the period: ISO 8601 or Unix seconds.")]
 Team = Annotated[str | None, typer.Option(metavar="NAME", help="Show only what this team owns.")]
+
+
+class AdviceFormat(StrEnum):
+    text = "text"
+    json = "json"
+    csv = "csv"
+    diff = "diff"
 
 
 def switch_options(packs: Sequence[Pack]) -> list[PackOption]:
@@ -35,21 +45,38 @@ def advise(
     since: Since = "14d",
     at: End = None,
     team: Team = None,
-    form: Form = TableFormat.text,
+    paths: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--files", metavar="PATH", help="A job file, or a folder of them, to make a diff for. Repeatable."
+        ),
+    ] = None,
+    form: Annotated[
+        AdviceFormat, typer.Option("--format", help="json and csv list every row. diff is for `git apply`.")
+    ] = AdviceFormat.text,
     html: Html = None,
     ca_file: CaFile = None,
     **switches: bool,
 ) -> None:
     """Advise sizes for tasks and queues, from their history."""
     from allocgauge.history import commands
+    from allocgauge.history.files import read_files
     from allocgauge.history.periods import period
     from allocgauge.history.run import Run
 
+    if form == AdviceFormat.diff and not paths:
+        raise UsageError("--format diff needs --files PATH: a job file, or a folder of them")
     config = load(config_file)
+    backend: BackendName = "datadog" if datadog else "prometheus"
+    suffixes = [suffix for pack in config.packs if pack.uses(config, backend) for suffix in pack.advised_suffixes]
+    cautions: list[str] = []
+    files = read_files(paths, suffixes, cautions.append) if paths else None
     connection, packs = connect(config, prometheus, datadog, ca_file, at)
-    run = Run(config, connection, {pack: pack.history() for pack in packs if pack.history}, team)
+    if form == AdviceFormat.diff and not html:
+        packs = [pack for pack in packs if pack.advised_suffixes]
+    run = Run(config, connection, {pack: pack.history() for pack in packs if pack.history}, team, cautions)
     given = frozenset(name.replace("_", "-") for name, is_on in switches.items() if is_on)
-    result = commands.advice(run, period(since, connection.at, MOST_DAYS_OF_ADVICE), given)
+    result = commands.advice(run, period(since, connection.at, MOST_DAYS_OF_ADVICE), given, files)
     show(result, _nothing_found(result, team), config.top, form, html)
 
 

@@ -1,5 +1,6 @@
 """What the commands that read telemetry share."""
 
+import sys
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
@@ -14,7 +15,7 @@ from allocgauge.cli.options import warn
 from allocgauge.config.model import Config
 from allocgauge.errors import UsageError
 from allocgauge.pack import Pack
-from allocgauge.tables.formats import formatted
+from allocgauge.tables.formats import beside_diff, formatted
 from allocgauge.tables.table import Result
 from allocgauge.tables.text import printable
 
@@ -73,7 +74,7 @@ def connect(
     return connection, packs
 
 
-def show(result: Result, if_empty: str, top: int, form: TableFormat, html: Path | None) -> None:
+def show(result: Result, if_empty: str, top: int, form: str, html: Path | None) -> None:
     """Prints the result, and writes its page. With no table, it says `if_empty` and exits with 1."""
     for caution in result.cautions:
         warn(f"caution: {printable(caution)}")
@@ -84,4 +85,9 @@ def show(result: Result, if_empty: str, top: int, form: TableFormat, html: Path 
         from allocgauge.tables.page import page
 
         atomic.write_text(html, page(result, top))
-    print(formatted(result, form, top), end="")
+    if form == "diff":
+        print(beside_diff(result), end="", file=sys.stderr)
+        # A diff has the bytes of the user's files, whatever the terminal's encoding and line ending.
+        sys.stdout.buffer.write("".join(table.diff for table in result.tables).encode(errors="surrogateescape"))
+    else:
+        print(formatted(result, form, top), end="")

@@ -1,6 +1,6 @@
 """`advise` and `usage`, from a run to a result."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from allocgauge.errors import AllocgaugeError
@@ -13,8 +13,11 @@ from allocgauge.tables.table import Result, ResultTable
 from allocgauge.tables.text import lasting
 
 
-def advice(run: Run, period: Period, switches: frozenset[str]) -> Result:
-    found = run.read(period, lambda historian, question: historian.advise(replace(question, switches=switches)))
+def advice(run: Run, period: Period, switches: frozenset[str], files: Mapping[str, str] | None = None) -> Result:
+    def ask(historian: Historian[PackConfig], question: Question[PackConfig]) -> list[ResultTable]:
+        return historian.advise(replace(question, switches=switches, files=files))
+
+    found = run.read(period, ask)
     tables = [table for tables in found.values() for table in tables]
     return _result("Sizing advice", run, period, sorted(tables, key=lambda table: table.is_method))
 

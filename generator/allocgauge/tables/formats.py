@@ -5,6 +5,7 @@ import io
 import json
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 
 from allocgauge.tables.table import Record, Result
 from allocgauge.tables.terminal import as_text
@@ -16,6 +17,17 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 def formatted(result: Result, form: str, top: int) -> str:
     """The result as "text", "json" or "csv". Text has only the first `top` rows of each table."""
     return as_text(result, top) if form == "text" else {"json": _as_json, "csv": _as_csv}[form](result)
+
+
+def beside_diff(result: Result) -> str:
+    """What a reader of the diff must know: each table's lead, and every row that needs a word on the user's files."""
+    tables = [
+        replace(table, diff="", rows=[row for row in table.rows if row.urgent])
+        if table.key.endswith("_files")
+        else replace(table, text_intro="", rows=(), total=None, notes=())
+        for table in result.tables
+    ]
+    return as_text(replace(result, tables=tables))
 
 
 def _as_json(result: Result) -> str:

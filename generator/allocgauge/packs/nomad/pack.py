@@ -31,5 +31,6 @@ NOMAD = Pack(
     policies=autoscale.policies,
     history=_history,
     advice_switches={"memory-max": "Advise memory with memory_max for every Nomad task."},
+    advised_suffixes=(".nomad", ".hcl", ".nomad.json"),
     warnings=autoscale.warnings,
 )
