@@ -106,6 +106,7 @@ def test_only_what_is_safe_is_written(resources, running, advised, written, word
         (job().replace("resources {", 'dynamic "resources" {'), {}, "come from a dynamic block"),
         (job().replace("resources {", "resources = {"), {}, "not one block"),
         (job("cpu = 4000; cpu = 4000"), {}, "Line 8: broken HCL: cpu is set twice"),
+        (job("cpu = 4000 memory = 8192"), {}, "Line 7: broken HCL: memory needs a line of its own"),
         ('{"Job": {"ID": "web"}}', {}, "It is JSON"),
         ("a {\n" * 2000 + "}\n" * 2000, {}, "nested too deeply"),
         ("datacenter = 1", {}, "It holds no job"),

@@ -69,17 +69,22 @@ def _body(text: str) -> Syntax:
 
 
 def _filled(block: Block, body: Syntax, text: str) -> Block:
+    end = 0  # of the item before
     for item in parts_of(body):
         *head, inner = parts_of(item)
         name, label, *_ = (*(text[part.meta.start_pos : part.meta.end_pos] for part in head), "")
-        if item.data == "block":
-            opening, closing = (child.end_pos or 0 for child in item.children if isinstance(child, Token))
-            block.blocks.append(_filled(Block(name, label, item.meta.start_pos, opening, closing), inner, text))
-        elif name in block.attributes:
+        start = item.meta.start_pos
+        # python-hcl2 lets both of these through.
+        if end and "\n" not in text[end:start]:
+            raise BrokenHcl(item.meta.line, f"{name} needs a line of its own")
+        if item.data == "attribute" and name in block.attributes:
             raise BrokenHcl(item.meta.line, f"{name} is set twice")
+        if item.data == "block":
+            opening, end = (child.end_pos or 0 for child in item.children if isinstance(child, Token))
+            block.blocks.append(_filled(Block(name, label, start, opening, end), inner, text))
         else:
             end = _value_end(inner)
-            block.attributes[name] = Attribute(item.meta.start_pos, end, text[inner.meta.start_pos : end])
+            block.attributes[name] = Attribute(start, end, text[inner.meta.start_pos : end])
     return block
 
 

@@ -2,29 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
+from allocgauge.kit.diff import Splice
 from allocgauge.kit.hcl.blocks import Block, outline
 
 Contents = Mapping[str, "int | str | Contents"]  # by name: an attribute's value as it is written, or a block
 
 _REST_OF_LINE = re.compile(r"(?:[ \t]|/\*.*?\*/)*+(?:(?:#|//)[^\r\n]*+)?(?=\r?\n)", re.DOTALL)
 _BEFORE_COMMENT = re.compile(r"[ \t]*+(?=#|//)")
-
-
-class Splice(NamedTuple):
-    start: int
-    end: int
-    text: str
-
-
-def spliced(text: str, splices: Iterable[Splice], start: int = 0, end: int | None = None) -> str:
-    """The text from `start` to `end`, with splices that lie there and do not overlap."""
-    pieces = []
-    for splice in sorted(splices):
-        pieces += [text[start : splice.start], splice.text]
-        start = splice.end
-    return "".join(pieces) + text[start:end]
 
 
 def with_numbers(text: str, block: Block, numbers: Mapping[str, int], order: Sequence[str], step: str) -> Splice:
@@ -57,6 +42,15 @@ def inner_indent(text: str, block: Block, step: str) -> str:
     return _indent(text, last) if "\n" in text[block.start : last] else _indent(text, block.start) + step
 
 
+def _spliced(text: str, splices: Iterable[Splice], start: int = 0, end: int | None = None) -> str:
+    """The text from `start` to `end`, with splices that lie there and do not overlap."""
+    pieces = []
+    for splice in sorted(splices):
+        pieces += [text[start : splice.start], splice.text]
+        start = splice.end
+    return "".join(pieces) + text[start:end]
+
+
 def _indent(text: str, position: int) -> str:
     line = text[text.rfind("\n", 0, position) + 1 : position]
     return line[: len(line) - len(line.lstrip(" \t"))]
@@ -84,9 +78,9 @@ def _rewritten(text: str, block: Block, splices: list[Splice], inserted: list[tu
     ends = [rest.end() for position, _ in inserted if (rest := _REST_OF_LINE.match(text, position))]
     if len(ends) == len(inserted):
         added = [Splice(end, end, broken(lines)) for end, (_, lines) in zip(ends, inserted, strict=True)]
-        return spliced(text, [*splices, *added], block.start, block.end)
+        return _spliced(text, [*splices, *added], block.start, block.end)
     # A block on one line can hold one attribute at most, so it is opened up.
-    body = spliced(text, splices, block.body_start, block.end - 1).strip()
+    body = _spliced(text, splices, block.body_start, block.end - 1).strip()
     lines = [*[body] * bool(body), *(line for _, lines in inserted for line in lines)]
     return f"{text[block.start : block.body_start]}{broken(lines)}{newline}{_indent(text, block.start)}}}"
 
@@ -114,4 +108,4 @@ def _in_columns(text: str, gaps: Sequence[tuple[int, int]], filling: str) -> str
     for run in runs:
         furthest = max(column for *_, column in run)
         splices += [Splice(start, end, " " * (furthest - column) + filling) for start, end, column in run]
-    return spliced(text, splices)
+    return _spliced(text, splices)

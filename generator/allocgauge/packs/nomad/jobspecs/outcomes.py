@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from allocgauge.kit.diff import file_diff
-from allocgauge.kit.hcl.edits import Splice, spliced
+from allocgauge.kit.diff import Splice, file_diff
 from allocgauge.packs.nomad.jobspecs.changes import SizeChange
 from allocgauge.packs.nomad.jobspecs.jobs import job_files
 from allocgauge.packs.nomad.jobspecs.matching import Definition, JobIndex
@@ -43,9 +42,7 @@ class JobEdits:
         for (file, spec), outcomes in served.items():
             if spec and (sizes := _decide(spec, outcomes, maybe_served[Definition(file, spec)])):
                 splices[file.path].append(spec.edit(files[file.path], sizes, file.step))
-        self.diff = "".join(
-            file_diff(path, files[path], spliced(files[path], splices[path])) for path in sorted(splices)
-        )
+        self.diff = "".join(file_diff(path, files[path], splices[path]) for path in sorted(splices))
 
 
 def _decide(spec: TaskSpec, outcomes: Sequence[TaskOutcome], maybe_served: Sequence[SizeChange]) -> dict[str, int]:

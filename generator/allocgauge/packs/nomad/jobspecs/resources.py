@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from allocgauge.kit.diff import Splice
 from allocgauge.kit.hcl.blocks import Attribute, Block
-from allocgauge.kit.hcl.edits import Contents, Splice, with_blocks, with_numbers
+from allocgauge.kit.hcl.edits import Contents, with_blocks, with_numbers
 
 SIZES = "cpu", "memory", "memory_max"
 NO_LIMIT = -1
