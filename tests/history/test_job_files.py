@@ -8,9 +8,10 @@ import pytest
 
 from allocgauge.history import files as reading
 from allocgauge.packs.nomad.jobspecs.table import files_table
-from tests.history.conftest import NOMAD_ONLY
+from allocgauge.tables.formats import beside_diff
+from allocgauge.tables.table import Column, Result, ResultTable, Row
 from tests.support.history import DAY, Run, into_prometheus
-from tests.support.job_files import BIG, DEFAULT, SAMPLES, SMALL, apply, change, job, write
+from tests.support.job_files import BIG, DEFAULT, SAMPLES, SMALL, apply, change, job, run_tool, write
 
 WITH_MAX = BIG | {"memory_max": 9000}
 NO_SERVER = "--prometheus", "http://127.0.0.1:1"
@@ -129,6 +130,7 @@ def test_a_task_is_found_or_the_reason_is_given(text, names, words):
         (change({"cpu": 5000}, cluster="b"), {"cpu": 5000}),
         (change({}, {"cpu": 700, "memory": 9000}, cluster="b"), {"cpu": 700}),
         (change({}, {"cpu": 50, "memory": 64, "memory_max": 2000}, cluster="b"), {"cpu": 500, "memory": 2000}),
+        (change(SMALL, {"cpu": 700, "memory": 900}, cluster="b", is_asked_about=False), {"cpu": 700, "memory": 900}),
         (change(cluster="b", is_asked_about=False), {}),
     ],
 )
@@ -159,6 +161,7 @@ def test_the_table_says_what_the_diff_does():
     ]
     table = files_table(files, changes)
     assert "frees 10,500 MHz and 22,656 MiB, and adds 0 MHz and 100 MiB. Files changed: 2." in table.lead[0]
+    assert "0 not edited, 0 partly edited, 2 edited, and 2 with no file" in table.lead[0]
     assert "oversubscription" in table.lead[1]
     assert len(files_table(files, changes[:1]).lead) == 1
     assert [(row.record["job"], row.record["file"], row.record["outcome"]) for row in table.rows] == [
@@ -170,19 +173,34 @@ def test_the_table_says_what_the_diff_does():
     ]
 
 
+def test_beside_the_diff_are_the_leads_and_the_tasks_that_are_left():
+    sizes = ResultTable(
+        columns=[Column("sizes")], rows=[Row(cells=[["4000"]])], lead=["Raise headroom."], notes=["How."]
+    )
+    files = files_table({"web.nomad": job()}, [change(), change(job="gone")])
+    text = beside_diff(Result(tables=[sizes, files]))
+    assert [words for words in ("Raise headroom.", "gone/main", "web/main", "4000", "How.") if words in text] == [
+        "Raise headroom.",
+        "gone/main",
+    ]
+
+
 @pytest.fixture(scope="module")
 def history(prometheus):
     runs = [Run(name, cpu=400, memory=400, reserves=(4000, 8192), every=300) for name in ("web", "lost-1", "lost-2")]
     return into_prometheus(prometheus, runs, 8 * DAY)
 
 
-def test_the_command_prints_only_the_diff(cli, answer, history, tmp_path):
-    subprocess.run(["git", "init", "--quiet", tmp_path.parent], check=True)  # the working folder is below the top
-    write(tmp_path, {"jobs/é/web.nomad.hcl": job(), "jobs/.old/web.nomad": job(), "jobs/web.txt": job()})
-    (tmp_path / "link").symlink_to("jobs")
-    (tmp_path / "jobs/away.nomad").symlink_to(__file__)
-    options = "advise", *history, "--files", "link", "--files", tmp_path / "jobs/é/web.nomad.hcl"
-    outcome = cli(*options, "--format", "diff", config=NOMAD_ONLY + "top: 1\n")
+def test_the_command_prints_only_the_diff(cli, answer, history, tmp_path, monkeypatch):
+    run_tool(tmp_path, ("git", "init"))
+    folder = tmp_path / "below the top"
+    write(folder, {"jobs/é/web.nomad.hcl": job(), "jobs/.old/web.nomad": job(), "jobs/web.txt": job()})
+    write(folder, {"allocgauge.yaml": "{top: 1, yarn: {enabled: false}}"})
+    monkeypatch.chdir(folder)
+    (folder / "link").symlink_to("jobs")
+    (folder / "jobs/away.nomad").symlink_to(__file__)
+    options = "advise", *history, "--files", "link", "--files", folder / "jobs/é/web.nomad.hcl"
+    outcome = cli(*options, "--format", "diff")
     assert outcome.code == 0
     assert outcome.out.startswith("--- a/jobs/é/web.nomad.hcl\n")
     assert re.findall(r"(lost-\d).*no file", outcome.err) == ["lost-1", "lost-2"]
@@ -191,12 +209,12 @@ def test_the_command_prints_only_the_diff(cli, answer, history, tmp_path):
     found = answer(*options)
     [advice], [row] = ([row for row in found[key] if row["job"] == "web"] for key in ("nomad", "nomad_files"))
     assert (row["outcome"], row["cpu_mhz"]) == ("edited", advice["cpu_mhz"])
-    apply(tmp_path, outcome.out)
+    apply(folder, outcome.out)
     expected = job(f"cpu = {advice['cpu_mhz']}; memory = {advice['memory_mib']}")
-    assert (tmp_path / "jobs/é/web.nomad.hcl").read_text() == expected != job()
-    again = cli("advise", *history, "--files", "jobs/é", "--format", "diff")
+    assert (folder / "jobs/é/web.nomad.hcl").read_text() == expected != job()
+    again = cli("advise", *history, "--files", "link/é", "--format", "diff")
     assert (again.code, again.out) == (0, "")
-    assert "but 4000 runs" in again.err
+    assert re.search("jobs/é/web.nomad.hcl .* but 4000 runs", again.err)
 
 
 @pytest.mark.parametrize(

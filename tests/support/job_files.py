@@ -1,8 +1,11 @@
 """Job files before and after advice. In a sample, a line that starts with `-` or `+` is only in one of the two."""
 
+import shutil
 import subprocess
 from dataclasses import dataclass
 from textwrap import dedent
+
+import pytest
 
 from allocgauge.packs.nomad.history.allocations import Task
 from allocgauge.packs.nomad.jobspecs.changes import SizeChange
@@ -30,7 +33,13 @@ def write(folder, files):
 
 
 def apply(folder, diff, command=("git", "apply")):
-    subprocess.run(command, input=diff.encode(errors="surrogateescape"), cwd=folder, check=True, capture_output=True)
+    run_tool(folder, command, diff)
+
+
+def run_tool(folder, command, text=""):
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    subprocess.run(command, input=text.encode(errors="surrogateescape"), cwd=folder, check=True, capture_output=True)
 
 
 @dataclass

@@ -38,7 +38,8 @@ def safe_sizes(
 def _need(spec: TaskSpec, key: str, change: SizeChange) -> int:
     """What a task that runs with other sizes needs of this file. Without a `memory_max`, `memory` is its limit."""
     keys = ("memory", "memory_max") if key == "memory" and spec.size("memory_max") == 0 else (key,)
-    return max(change.advised.get(key, change.running.get(key, 0)) for key in keys)
+    needed = {**change.running, **(change.advised if change.is_asked_about else {})}
+    return max(needed.get(key, 0) for key in keys)
 
 
 def _obstacle(spec: TaskSpec, key: str, served: Sequence[SizeChange]) -> str:

@@ -61,8 +61,8 @@ def _lead(outcomes: Sequence["TaskOutcome"]) -> Iterator[str]:
         f"and adds {total('cpu', 1)} MHz and {total('memory', 1)} MiB. "
         f"Files changed: {len({outcome.paths[0] for outcome in edited})}."
     )
-    tally = ", ".join(f"{verdict}: {counts[verdict]}" for verdict in reversed(_OUTCOMES) if counts[verdict])
-    yield (effect if edited else "The diff is empty.") + (f" Tasks {tally}." if tally else "")
+    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in _OUTCOMES[:-1])
+    yield f"{effect if edited else 'The diff is empty.'} Tasks: {tally}, and {counts['no file']} with no file."
     if any(outcome.before.get("memory_max") == 0 for outcome in edited):
         yield (
             "The diff adds memory_max. Check first that memory oversubscription is on: "
