@@ -16,7 +16,7 @@ class Definition(NamedTuple):
     spec: TaskSpec | None  # None if the file may have the task in a form that cannot be read
 
 
-class Origin(NamedTuple):
+class TaskOrigin(NamedTuple):
     """The definitions that a task may come from. Without a `refusal` there is just one, and it can be edited."""
 
     definitions: list[Definition]
@@ -40,30 +40,32 @@ class JobIndex:
             for group, task, spec in file.tasks:
                 self._specs[file, self._key(group), self._key(task)].append(spec)
 
-    def origin(self, change: SizeChange) -> Origin:
+    def origin(self, change: SizeChange) -> TaskOrigin:
         namespace, job, group, task = map(self._key, change.task[1:])
         if not job or not (by_namespace := self._files.get(job)):
-            return Origin([], "No file that was read has this job.")
+            return TaskOrigin([], "No file that was read has this job.")
         files = by_namespace.get(namespace or "default", [])
         # A file that names no namespace can be run in any, but `default` is where it goes unless it is told.
         if not files or namespace == "default":
             files = files + by_namespace.get("", [])
         if not files:
-            return Origin([], "The job's file names another namespace.")
+            return TaskOrigin([], "The job's file names another namespace.")
         found = [
             Definition(file, spec)
             for file in files
             for spec in self._specs.get((file, group, task), [None] * bool(file.hidden))
         ]
         if not found:
-            return Origin([], f"The job is in {listing(file.path for file in files)}, but without this task.")
+            return TaskOrigin([], f"The job is in {listing(file.path for file in files)}, but without this task.")
         mismatches = [spec.mismatch(change.running) if spec else "" for _, spec in found]
         fitting = [definition for definition, mismatch in zip(found, mismatches, strict=True) if not mismatch]
         if len(fitting) > 1:
-            return Origin(fitting, f"It is defined {len(fitting)} times; name only the file that runs with --files.")
+            return TaskOrigin(
+                fitting, f"It is defined {len(fitting)} times; name only the file that runs with --files."
+            )
         file, spec = (fitting or found)[0]
         if file.is_marked:
-            return Origin(fitting or found, f"The file is marked `{MARK}`.")
+            return TaskOrigin(fitting or found, f"The file is marked `{MARK}`.")
         if not fitting:
-            return Origin(found, mismatches[0])
-        return Origin(fitting, spec.obstacle if spec else file.hidden)
+            return TaskOrigin(found, mismatches[0])
+        return TaskOrigin(fitting, spec.obstacle if spec else file.hidden)
