@@ -1,11 +1,13 @@
 """Advice, written into job files. tests/lab/nomad/test_job_files.py gives the same samples to a real Nomad."""
 
+import os
 import re
 import subprocess
 import sys
 
 import pytest
 
+from allocgauge.cli import main
 from allocgauge.history import files as reading
 from allocgauge.packs.nomad.jobspecs.table import files_table
 from allocgauge.tables.formats import beside_diff
@@ -14,6 +16,7 @@ from tests.support.history import DAY, Run, into_prometheus
 from tests.support.job_files import BIG, DEFAULT, SAMPLES, SMALL, apply, change, job, run_tool, write
 
 WITH_MAX = BIG | {"memory_max": 9000}
+DYNAMIC_SIDECAR = 'service {\nconnect {\nsidecar_service {}\ndynamic "sidecar_task" {}\n}\n}\n'
 NO_SERVER = "--prometheus", "http://127.0.0.1:1"
 
 
@@ -106,6 +109,8 @@ def test_only_what_is_safe_is_written(resources, running, advised, written, word
         (job(head='dynamic "group" {}'), {}, None),
         (job().replace("resources {", 'dynamic "resources" {'), {}, "come from a dynamic block"),
         (job().replace("resources {", "resources = {"), {}, "not one block"),
+        (job("cpu = 4000; memory = 8192; }; resources {"), {}, "not one block"),
+        (job().replace("  task", DYNAMIC_SIDECAR + "task"), {"task": "connect-proxy-web-main"}, "a dynamic block"),
         (job("cpu = 4000; cpu = 4000"), {}, "Line 8: broken HCL: cpu is set twice"),
         (job("cpu = 4000 memory = 8192"), {}, "Line 7: broken HCL: memory needs a line of its own"),
         ('{"Job": {"ID": "web"}}', {}, "It is JSON"),
@@ -151,7 +156,8 @@ def test_of_two_files_only_the_one_that_surely_runs_is_edited():
 
 
 def test_the_table_says_what_the_diff_does():
-    files = {"web.hcl": job(), "api.hcl": job("cpu = 100", name="api"), "broken.nomad": "job {{", "agent.hcl": "a = {{"}
+    files = {"web.hcl": job(), "api.hcl": job("cpu = 100", name="api"), "broken.nomad": "job {{"}
+    files |= {"acl.hcl": 'capabilities = ["read-job"]', "broken-acl.hcl": 'capabilities = ["read-job"'}
     changes = [
         change(allocations=3),
         change({"memory": 400, "memory_max": 800}, DEFAULT, job="api"),
@@ -164,6 +170,8 @@ def test_the_table_says_what_the_diff_does():
     assert "0 not edited, 0 partly edited, 2 edited, and 2 with no file" in table.lead[0]
     assert "oversubscription" in table.lead[1]
     assert len(files_table(files, changes[:1]).lead) == 1
+    assert "shutdown_delay" in files_table({"a": SAMPLES["proxies"].before}, SAMPLES["proxies"].changes).lead[1]
+    assert "diff is empty" in files_table(files, [change(cluster="a"), change({}, cluster="b")]).lead[0]
     assert [(row.record["job"], row.record["file"], row.record["outcome"]) for row in table.rows] == [
         (None, "broken.nomad", "unusable"),
         ("api", "api.hcl", "edited"),
@@ -226,6 +234,7 @@ def test_the_command_prints_only_the_diff(cli, answer, history, tmp_path, monkey
         (["advise", "--files", ".."], "outside the working folder"),
         (["advise", "--files", "empty"], "no file that can be read ends in .nomad or .hcl"),
         (["advise", "--files", "large.nomad"], "large.nomad: it is larger than the limit of 1 MB"),
+        (["advise", "--files", "pipe"], "pipe: it is not a regular file"),
         (["advise", "--files", "many"], "more than the limit of 1 MB in all"),
         (["advise", "--files", "many/a.hcl", "--config", "off.yaml"], "turns off every pack that can edit files"),
     ],
@@ -234,9 +243,19 @@ def test_bad_options_are_refused_before_any_history_is_read(cli, tmp_path, monke
     monkeypatch.setattr(reading, "MOST_MB_IN_ALL", 1)
     large = {"large.nomad": " " * 1_000_001, "many/a.hcl": " " * 600_000, "many/b.hcl": " " * 600_000}
     write(tmp_path, large | {"empty/notes.txt": "", "off.yaml": "nomad: {enabled: false}"})
+    os.mkfifo(tmp_path / "pipe")
     outcome = cli(*arguments, *NO_SERVER)
     assert (outcome.code, outcome.out) == (2, "")
     assert words in outcome.err
+
+
+def test_the_diff_has_the_bytes_of_the_file(history, tmp_path, monkeypatch, capsysbinary):
+    write(tmp_path, {"web.nomad": job("cpu = 4000 # caf\udce9; memory = 8192").replace("\n", "\r\n")})
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("allocgauge.packs.yarn.history.HISTORIAN", None)  # a diff has no use for the queues' history
+    with pytest.raises(SystemExit):
+        main(["advise", *map(str, history), "--files", ".", "--format", "diff"])
+    assert b"-        cpu = 4000 # caf\xe9\r\n" in capsysbinary.readouterr().out
 
 
 def test_advice_without_files_loads_no_parser():

@@ -80,6 +80,7 @@ SAMPLES = {
            cpu = 4000
          }
          EOT
+                 env         = false
                }
 
                resources {
@@ -229,6 +230,7 @@ SAMPLES = {
         +\t\t\t\tcpu=500 /* was
          \t\t\t\tmore */
         +\t\t\t\tmemory = 640
+         \t\t\t\tdevice gpu {}
          \t\t\t}
          \t\t}
          \t\ttask other {
