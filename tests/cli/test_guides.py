@@ -27,6 +27,17 @@ from tests.support.yarn_recordings import load
 from tests.support.yarn_rest import Figure
 
 OF_GUARANTEE = "yarn.queue.vcores.of_guarantee"
+LEDGER = """job "ledger" {
+  group "main" {
+    task "app" {
+      resources {
+        cpu    = %d
+        memory = %d
+      }
+    }
+  }
+}
+"""
 
 
 def merged(old, new):
@@ -60,7 +71,12 @@ def follow(cli, monkeypatch):
         program, *arguments = shlex.split(os.path.expandvars(command), comments=True)
         if program == "promtool":
             return subprocess.check_output(command.replace(program, tool(program)), shell=True, text=True)
+        if program in ("cat", "git"):
+            return subprocess.check_output([program, *arguments], text=True)
         assert program == "allocgauge"
+        if ">" in arguments:
+            Path(arguments[-1]).write_text(run(command.partition(">")[0], at))
+            return ""
         reads_telemetry = {"--prometheus", "--datadog"} & set(arguments) and arguments[0] not in ("plan", "push")
         outcome = cli(*arguments, *(["--at", at] if reads_telemetry else []))
         assert outcome.code == 0, f"{command}\n{outcome.out}{outcome.err}"
@@ -94,8 +110,9 @@ def history(tmp_path_factory):
     """Two weeks of September 2020, in a server of their own, since the commands look back for weeks."""
     runs = [
         Run("nightly", cpu=daily(50, 900, 0, 2 * HOUR), memory=daily(100, 950, 0, HOUR), every=300),
-        Run("ledger", cpu=400, memory=512, reserves=(1000, 1024), every=300),
-        Node("node-a", reserves=(2000, 2024), every=300),
+        Run("ledger", cpu=400, memory=512, reserves=(1000, 8192), every=300),
+        Node("node-a", reserves=(2000, 9192), every=300, tags={"node_pool": "default"}),
+        Node("node-b", reserves=(0, 0), every=300, tags={"node_pool": "default"}),
     ]
     with serve(tmp_path_factory.mktemp("history")) as server:
         _, url, _, end, *_ = into_prometheus(server, runs, 14 * DAY)
@@ -179,9 +196,12 @@ def test_teams(follow, replayed):
 
 
 def test_right_size(follow, history):
-    _, cautious = follow("right-size", **history)
+    Path("jobs").mkdir()
+    (job := Path("jobs/ledger.nomad.hcl")).write_text(LEDGER % (1000, 8192))
+    *_, cautious = follow("right-size", **history)
+    assert job.read_text() == LEDGER % (450, 2176)
     [nightly] = (row for row in csv.DictReader(cautious.splitlines()) if row["job"] == "nightly")
-    assert (nightly["memory_mib"], nightly["memory_max_mib"]) == ("100", f"{950 + 1.5 * 950:.0f}")
+    assert (nightly["memory_mib"], nightly["memory_max_mib"]) == ("112", "1472")  # 950 + 15 √950 is 1,412
     assert "<svg" in Path("advice.html").read_text(encoding="utf-8")
 
 

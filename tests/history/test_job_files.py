@@ -9,7 +9,7 @@ import pytest
 
 from allocgauge.cli import main
 from allocgauge.history import files as reading
-from allocgauge.packs.nomad.jobspecs.table import files_table
+from allocgauge.packs.nomad.history.jobspecs.table import files_table
 from allocgauge.tables.formats import beside_diff
 from allocgauge.tables.table import Column, Result, ResultTable, Row
 from tests.support.history import DAY, Run, into_prometheus
@@ -168,7 +168,6 @@ def test_the_table_says_what_the_diff_does():
     table = files_table(files, changes)
     assert "frees 10,500 MHz and 22,656 MiB, and adds 0 MHz and 100 MiB. Files changed: 2." in table.lead[0]
     assert "0 not edited, 0 partly edited, 2 edited, and 2 with no file" in table.lead[0]
-    assert "oversubscription" in table.lead[1]
     assert len(files_table(files, changes[:1]).lead) == 1
     assert "shutdown_delay" in files_table({"a": SAMPLES["proxies"].before}, SAMPLES["proxies"].changes).lead[1]
     assert "diff is empty" in files_table(files, [change(cluster="a"), change({}, cluster="b")]).lead[0]

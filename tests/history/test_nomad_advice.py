@@ -28,7 +28,7 @@ def test_sizes_their_effect_and_their_order(stored, jobs):
         "advise",
         *stored(
             [
-                steady("small"),
+                steady("small", more={"memory.max_allocated": 5}),  # it has `secrets = 5`, and no memory_max
                 *(steady("large", tags={"alloc_id": name}) for name in "abc"),
                 steady("tight", reserves=(200, 4096)),
                 steady("right", reserves=(470, 1900)),

@@ -8,7 +8,7 @@ from textwrap import dedent
 import pytest
 
 from allocgauge.packs.nomad.history.allocations import Task
-from allocgauge.packs.nomad.jobspecs.changes import SizeChange
+from allocgauge.packs.nomad.history.jobspecs.changes import SizeChange
 
 BIG, DEFAULT = {"cpu": 4000, "memory": 8192}, {"cpu": 100, "memory": 300}
 SMALL = {"cpu": 500, "memory": 640}

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from allocgauge.packs.nomad.jobspecs.table import files_table
+from allocgauge.packs.nomad.history.jobspecs.table import files_table
 from tests.lab.nomad.agent import agent, binary
 from tests.support.job_files import SAMPLES, apply, write
 

@@ -1,7 +1,7 @@
 """Advice for every task, in the order in which to act on it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from math import isnan, nan
 
@@ -13,9 +13,8 @@ from allocgauge.packs.nomad.history import groups
 from allocgauge.packs.nomad.history.advice import Size, TaskAdvice, advice_for
 from allocgauge.packs.nomad.history.backtest import TaskBacktest
 from allocgauge.packs.nomad.history.fleet import Fleet
+from allocgauge.packs.nomad.history.jobspecs.changes import SizeChange
 from allocgauge.packs.nomad.history.savings import Savings
-from allocgauge.packs.nomad.jobspecs.changes import SizeChange
-from allocgauge.packs.nomad.jobspecs.table import files_table
 from allocgauge.packs.nomad.settings import NomadConfig
 from allocgauge.tables.table import ResultTable, Row, UsageChart, figure, numbers
 from allocgauge.tables.text import shown
@@ -46,7 +45,7 @@ def advise(question: Question[NomadConfig]) -> list[ResultTable]:
             columns=_COLUMNS,
             rows=[_row(advice) for advice in _in_order(advices)],
         ),
-        *([] if question.files is None else [files_table(question.files, [*map(_change, everyone)])]),
+        *([] if question.files is None else [_files_table(question.files, everyone)]),
         backtest.table(),
     ]
 
@@ -63,6 +62,13 @@ def _on_oversubscription(question: Question[NomadConfig], advices: Sequence[Task
     if not is_asked and any(advice.memory.advised and advice.history.task.cluster in switched_on for advice in plain):
         return ["Memory oversubscription is on, so try --memory-max: it frees more memory, and lowers no limit."]
     return []
+
+
+def _files_table(files: Mapping[str, str], advices: Sequence[TaskAdvice]) -> ResultTable:
+    """It is given every task, since one without advice, or another team's, can run from the same file."""
+    from allocgauge.packs.nomad.history.jobspecs.table import files_table  # the parser of HCL is slow to load
+
+    return files_table(files, [*map(_change, advices)])
 
 
 def _change(advice: TaskAdvice) -> SizeChange:

@@ -140,6 +140,8 @@ class Fleet:
         is_killed = allocations.read(m.OOM_KILLED, "max") > 0
         needed = np.isnan(known) | (peaks > known) | anywhere(is_killed)
         reserved, most = (allocations.read(of, "max", needed=needed) / MIB for of in (m.MEMORY_ALLOCATED, m.MEMORY_MAX))
+        # Nomad adds a task's `secrets` to its `memory_max`, even to one that is not set or is -1.
+        most[most < reserved] = nan
         for run, *sizes in zip(runs, latest(reserved).tolist(), latest(most).tolist(), strict=True):
             if isnan(run.memory):
                 run.memory, run.memory_max = sizes

@@ -2,17 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from allocgauge.packs.nomad.history.allocations import Task  # `history` imports this package
+from allocgauge.packs.nomad.history.allocations import Task
 
 
 @dataclass(frozen=True)
 class SizeChange:
     """One task on one cluster. Sizes are in MHz and MiB, by their keys in a `resources` block."""
 
-    task: "Task"
+    task: Task
     running: Mapping[str, int]  # as its telemetry has them; a size that is not reported is left out
     advised: Mapping[str, int]  # only the sizes that should change, so it is empty for a task that is to stay as it is
     allocations: float

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from allocgauge.packs.nomad.jobspecs.changes import SizeChange
-from allocgauge.packs.nomad.jobspecs.jobs import MARK, JobFile
-from allocgauge.packs.nomad.jobspecs.resources import TaskSpec
+from allocgauge.packs.nomad.history.jobspecs.changes import SizeChange
+from allocgauge.packs.nomad.history.jobspecs.jobs import MARK, JobFile
+from allocgauge.packs.nomad.history.jobspecs.resources import TaskSpec
 from allocgauge.tables.text import listing
 
 

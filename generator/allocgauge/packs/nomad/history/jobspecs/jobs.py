@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from allocgauge.kit.hcl.blocks import Block, comments, outline, plain_string
 from allocgauge.kit.hcl.edits import inner_indent
 from allocgauge.kit.hcl.syntax import BrokenHcl
-from allocgauge.packs.nomad.jobspecs.resources import TaskSpec
+from allocgauge.packs.nomad.history.jobspecs.resources import TaskSpec
 
 MARK = "allocgauge: ignore"
 _MARK = re.compile(r"allocgauge:\s*ignore\b", re.IGNORECASE)

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from allocgauge.kit.diff import Splice, file_diff
-from allocgauge.packs.nomad.jobspecs.changes import SizeChange
-from allocgauge.packs.nomad.jobspecs.jobs import job_files
-from allocgauge.packs.nomad.jobspecs.matching import Definition, JobIndex
-from allocgauge.packs.nomad.jobspecs.resources import SIZES, TaskSpec
-from allocgauge.packs.nomad.jobspecs.sizes import safe_sizes
+from allocgauge.packs.nomad.history.jobspecs.changes import SizeChange
+from allocgauge.packs.nomad.history.jobspecs.jobs import job_files
+from allocgauge.packs.nomad.history.jobspecs.matching import Definition, JobIndex
+from allocgauge.packs.nomad.history.jobspecs.resources import SIZES, TaskSpec
+from allocgauge.packs.nomad.history.jobspecs.sizes import safe_sizes
 
 
 @dataclass

@@ -2,14 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
 
-from allocgauge.packs.nomad.jobspecs.changes import SizeChange
+from allocgauge.packs.nomad.history.jobspecs.changes import SizeChange
+from allocgauge.packs.nomad.history.jobspecs.outcomes import JobEdits, TaskOutcome
 from allocgauge.tables.table import Column, ResultTable, Row
 from allocgauge.tables.text import listing, shown
-
-if TYPE_CHECKING:
-    from allocgauge.packs.nomad.jobspecs.outcomes import TaskOutcome
 
 _COLUMNS = Column("task", "name"), Column("file", "name"), Column("outcome"), Column("")
 _OUTCOMES = "not edited", "partly edited", "edited", "no file"  # in the order of the rows
@@ -17,8 +14,6 @@ _FIELDS = {"cpu": "cpu_mhz", "memory": "memory_mib", "memory_max": "memory_max_m
 
 
 def files_table(files: Mapping[str, str], changes: Sequence[SizeChange]) -> ResultTable:
-    from allocgauge.packs.nomad.jobspecs.outcomes import JobEdits  # with the parser of HCL
-
     edits = JobEdits(files, changes)
     listed = [
         outcome
@@ -36,19 +31,19 @@ def files_table(files: Mapping[str, str], changes: Sequence[SizeChange]) -> Resu
     )
 
 
-def _unmet(outcome: "TaskOutcome") -> dict[str, int]:
+def _unmet(outcome: TaskOutcome) -> dict[str, int]:
     """The advised sizes that the file will not have."""
     advised = outcome.change.advised.items()
     return {key: size for key, size in advised if outcome.reason and size != outcome.written.get(key)}
 
 
-def _verdict(outcome: "TaskOutcome") -> str:
+def _verdict(outcome: TaskOutcome) -> str:
     if outcome.written:
         return "partly edited" if outcome.reason else "edited"
     return "not edited" if outcome.paths else "no file"
 
 
-def _lead(outcomes: Sequence["TaskOutcome"]) -> Iterator[str]:
+def _lead(outcomes: Sequence[TaskOutcome]) -> Iterator[str]:
     def total(key: str, sign: int) -> str:
         moved = (
             (task.written[key] - task.before[key]) * task.change.allocations for task in edited if key in task.written
@@ -63,11 +58,6 @@ def _lead(outcomes: Sequence["TaskOutcome"]) -> Iterator[str]:
     )
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in _OUTCOMES[:-1])
     yield f"{effect if edited else 'The diff is empty.'} Tasks: {tally}, and {counts['no file']} with no file."
-    if any(outcome.before.get("memory_max") == 0 for outcome in edited):
-        yield (
-            "The diff adds memory_max. Check first that memory oversubscription is on: "
-            "without it Nomad ignores memory_max, and kills at memory."
-        )
     if any(outcome.adds_sidecar_task for outcome in edited):
         yield "A new sidecar_task repeats its proxy's shutdown_delay and logs, which it would otherwise reset."
 
@@ -78,7 +68,7 @@ def _file_row(path: str, fault: str) -> Row:
     return Row(cells=[["", path, "unusable", fault]], record=record, urgent=True)
 
 
-def _task_row(outcome: "TaskOutcome") -> Row:
+def _task_row(outcome: TaskOutcome) -> Row:
     task, verdict, paths = outcome.change.task, _verdict(outcome), listing(outcome.paths)
     written = ", ".join(f"{key} {outcome.before[key] or 'none'} to {size}" for key, size in outcome.written.items())
     unmet = ", ".join(f"{key} = {size}" for key, size in _unmet(outcome).items())

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from allocgauge.packs.nomad.jobspecs.changes import SizeChange
-from allocgauge.packs.nomad.jobspecs.resources import NO_LIMIT, SIZES, TaskSpec
+from allocgauge.packs.nomad.history.jobspecs.changes import SizeChange
+from allocgauge.packs.nomad.history.jobspecs.resources import NO_LIMIT, SIZES, TaskSpec
 
 
 def safe_sizes(
