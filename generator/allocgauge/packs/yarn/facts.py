@@ -42,6 +42,16 @@ class Limit(StrEnum):
     OTHER = "other"
 
 
+class CapacityMode(StrEnum):
+    """How a queue's capacity is configured. These are the values of the dimension `capacity_mode`."""
+
+    PERCENTAGE = "percentage"
+    WEIGHT = "weight"
+    ABSOLUTE = "absolute"
+    AUTO_CREATED = "auto_created"  # the queue's parent creates queues from a template
+    FAIR = "fair"
+
+
 def _of_each_resource(name: str, dims: frozenset[str]) -> Fact:
     return Fact(name, Unit.STACKED, dims | {"resource"})
 
@@ -63,6 +73,7 @@ UNVERIFIED_GUARANTEES = Fact("unverified guarantees", Unit.COUNT, PARTITION_QUEU
 GUARANTEE_USED_UP = Fact("guarantee used up", Unit.COUNT, PARTITION_QUEUE)  # 1 for each queue that has none left
 MAXIMUM = _of_each_resource("maximum", PARTITION_QUEUE)
 CEILING = _of_each_resource("ceiling", PARTITION_QUEUE)  # the maximum, or where that is unknown, an amount above it
+CAPACITY_MODE = Fact("capacity mode", Unit.COUNT, QUEUE | {"capacity_mode"})  # any value, where the source shows it
 PENDING = _of_each_resource("pending", PARTITION_QUEUE)
 PENDING_CONTAINERS = Fact("pending containers", Unit.COUNT, PARTITION_QUEUE)
 # Any value, for each leaf queue with containers pending. Unlike PENDING_CONTAINERS, it may stay during a failover.
@@ -93,6 +104,8 @@ CONTAINER_MEAN = _of_each_resource("container mean", CONTAINER)
 CONTAINER_MEASURED = _of_each_resource("container measured", CONTAINER)  # the allocation behind CONTAINER_MEAN
 CONTAINER_PEAK = _of_each_resource("container peak", CONTAINER)
 CONTAINER_ALLOCATED = _of_each_resource("container allocated", CONTAINER)
+# The MiB of the containers that run in a NodeManager's latest scrape. The facts above outlast a container's end.
+RUNNING_ALLOCATED = Fact("running container allocated", Unit.MIB, CONTAINER)
 ENDED_MEAN = _of_each_resource("ended container mean", CONTAINER)
 ENDED_ALLOCATED = _of_each_resource("ended container allocated", CONTAINER)
 ENDED_SCRAPES = 30  # for how long a container counts as having just ended

@@ -9,7 +9,7 @@ from allocgauge.expr.switches import Holds
 from allocgauge.kit.datadog.readings import FactKey, Reading, build_variants
 from allocgauge.model.signals import Unavailable, Variant
 from allocgauge.packs.yarn import facts
-from allocgauge.packs.yarn.signals import SIGNALS, queues, waiting
+from allocgauge.packs.yarn.signals import SIGNALS, for_advice, queues, waiting
 
 # The Agent runs a check every 15 s, at a different moment on each host. This bridges one missed run.
 FILL = ".fill(last, 30)"
@@ -57,4 +57,4 @@ def variants(readings: Mapping[FactKey, Reading]) -> dict[str, Variant]:
     """By signal id, the Datadog formula of each of YARN's signals whose facts all have a reading."""
     signals = (_AM_OF_LIMIT if signal is queues.AM_OF_LIMIT else signal for signal in SIGNALS)
     # Each reading of a guarantee withholds by itself what it cannot confirm, so nothing is left to filter out.
-    return build_variants(signals, readings, ignored={facts.UNVERIFIED_GUARANTEES})
+    return build_variants((*signals, *for_advice.OF_QUEUES), readings, ignored={facts.UNVERIFIED_GUARANTEES})

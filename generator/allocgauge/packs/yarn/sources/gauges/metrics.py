@@ -130,6 +130,7 @@ GUARANTEED_FRACTION = _metric("QueueMetrics", "GuaranteedAbsoluteCapacity", Unit
 FRACTION_BELOW_ROOT = _metric("BelowRootQueueMetrics", "GuaranteedAbsoluteCapacity", Unit.FRACTION)
 MAX_FRACTION = _metric("QueueMetrics", "MaxAbsoluteCapacity", Unit.FRACTION)
 TOP_LEVEL_FRACTION = _metric("TopLevelQueueMetrics", "GuaranteedCapacity", Unit.FRACTION)
+FRACTION_OF_PARENT = _metric("BelowRootQueueMetrics", "GuaranteedCapacity", Unit.FRACTION)  # 0 for a weight
 
 CONTAINERS = _metric("QueueMetrics", "AllocatedContainers")
 PENDING_CONTAINERS = _metric("QueueMetrics", "PendingContainers")

@@ -70,6 +70,7 @@ FACTS = {
     facts.CONTAINER_MEASURED: both(*_MEASURED),
     facts.CONTAINER_PEAK: _cpu_and_memory(_peak),
     facts.CONTAINER_ALLOCATED: _cpu_and_memory(lambda gauges: latest(gauges.limit) > 0),
+    facts.RUNNING_ALLOCATED: _per_container(CONTAINER_MEMORY, (CONTAINER_MEMORY.limit > 0).unless(m.FINISH_TIME > 0)),
     facts.ENDED_MEAN: _cpu_and_memory(lambda gauges: _mean(gauges, ENDED_SCRAPES).only(_ENDED)),
     facts.ENDED_ALLOCATED: _cpu_and_memory(lambda gauges: latest(gauges.limit, ENDED_SCRAPES) > 0),
     facts.SENTINEL_READING: one_or_zero(_LOWEST < 0, _LOWEST),

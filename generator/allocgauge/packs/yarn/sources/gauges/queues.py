@@ -14,6 +14,7 @@ from allocgauge.expr import (
     Keep,
     Named,
     Switch,
+    Tagged,
     Union,
     either,
     except_under,
@@ -21,6 +22,7 @@ from allocgauge.expr import (
     under,
 )
 from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.facts import CapacityMode
 from allocgauge.packs.yarn.sources.gauges import capacity_scheduler as capacity
 from allocgauge.packs.yarn.sources.gauges import fair_scheduler as fair
 from allocgauge.packs.yarn.sources.gauges import metrics as m
@@ -142,6 +144,15 @@ def _am_limit() -> Expr:
     )
 
 
+def _capacity_mode() -> Expr:
+    """The gauges show weights and the Fair Scheduler. Percentages can look just like absolute capacities."""
+    signs = {
+        CapacityMode.WEIGHT: (m.FRACTION_BELOW_ROOT > 0).only(m.FRACTION_OF_PARENT.equals(0)),
+        CapacityMode.FAIR: MEMORY.steady_share,
+    }
+    return Union(*(Tagged(sign.reduce("count", facts.QUEUE), "capacity_mode", mode) for mode, sign in signs.items()))
+
+
 _USED_UP = (
     either(capacity.GUARANTEE_USED_UP, fair.GUARANTEE_USED_UP).only(ACTIVE).reduce("count", facts.PARTITION_QUEUE)
 )
@@ -179,6 +190,7 @@ FACTS = {
     ),
     facts.MAXIMUM: _MAXIMUM,
     facts.CEILING: Switch(ABSOLUTE, yes=_CEILING, no=_MAXIMUM.where(partition=""), unknown=_CEILING),
+    facts.CAPACITY_MODE: _capacity_mode(),
     facts.AM_USED: (_AM_USED.only(_AM_LIMIT) >= 0).only(ACTIVE),
     facts.AM_LIMIT: _AM_LIMIT.only(ACTIVE),
     facts.USED_CAPACITY: _USED_CAPACITY.only(ACTIVE),

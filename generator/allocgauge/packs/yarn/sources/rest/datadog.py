@@ -92,7 +92,7 @@ def source(settings: YarnSettings) -> DatadogSource:
         title="allocgauge export",
         names={gauge: f"{_NAMESPACE}.{gauge.name}" for gauge in COLLECTED},
         tags={
-            **{dim: Tag((dim,)) for dim in ("queue", "resource", "limit", "user")},
+            **{dim: Tag((dim,)) for dim in ("queue", "resource", "limit", "user", "capacity_mode")},
             "partition": Tag(("partition",), for_empty=m.DEFAULT_PARTITION),
             "cluster": cluster_tag(settings.datadog),
             "node": Tag((m.NODE_LABEL,)),

@@ -45,6 +45,7 @@ DOMINANT_USED = _resources("queue_dominant_used", _SHARE, "A queue's use of the 
 DOMINANT_GUARANTEED = _resources("queue_dominant_guaranteed", _SHARE, "A queue's guarantee of that resource.")
 USED_UP = _gauge("queue_guarantee_used_up", _SHARE, "1 if nothing is left of a queue's guarantee in some resource.")
 PENDING_CONTAINERS = _gauge("queue_pending_containers", _SHARE, "Containers asked for and not given.")
+CAPACITY_MODE = _gauge("queue_capacity_mode", ("queue", "capacity_mode"), "1 for how a queue's capacity is configured.")
 
 RUNNING_APPLICATIONS = _gauge("queue_running_applications", ("queue",), "Applications that have started.")
 PENDING_APPLICATIONS = _gauge("queue_pending_applications", ("queue",), "Applications that wait to start.")

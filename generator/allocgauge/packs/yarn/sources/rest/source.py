@@ -19,6 +19,7 @@ METRICS: dict[Fact, Metric] = {
     facts.GUARANTEE_USED_UP: m.USED_UP,
     facts.MAXIMUM: m.MAXIMUM,
     facts.CEILING: m.MAXIMUM,
+    facts.CAPACITY_MODE: m.CAPACITY_MODE,
     facts.PENDING: m.PENDING,
     facts.PENDING_CONTAINERS: m.PENDING_CONTAINERS,
     facts.AM_USED: m.AM_USED,

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from allocgauge.packs.yarn.facts import Limit
+from allocgauge.packs.yarn.facts import CapacityMode, Limit
 from allocgauge.packs.yarn.sources.rest.exporter import cluster, replies
 from allocgauge.packs.yarn.sources.rest.exporter.amounts import Amounts, at_most, left_of, less, scheduled, total
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import (
@@ -31,6 +31,9 @@ def queue(
     maximum_running = replies.limit(reply.max_parallel_apps)
     if reply.num_active_applications is None:
         children = [queue(child, f"{path}.{child.queue_name}", applications, memory_only) for child in _children(reply)]
+        creates_queues = reply.auto_creation_eligibility != "off"
+        for child, child_reply in zip(children, _children(reply), strict=True):
+            child.capacity_mode = CapacityMode.AUTO_CREATED if creates_queues else child_reply.mode
         return cluster.parent(path, shares, maximum_running, children)
 
     in_queue = [*applications.get(path, ()), *applications.get(reply.queue_name, ())]

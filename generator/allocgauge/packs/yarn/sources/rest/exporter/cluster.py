@@ -56,6 +56,7 @@ class SchedulerQueue:
     shares: dict[str, Share]  # by partition
     maximum_running: int | None
     children: Sequence["SchedulerQueue"] = ()
+    capacity_mode: str = ""  # empty if the reply does not say
 
     def walk(
         self, above: tuple["SchedulerQueue", ...] = ()

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
+from allocgauge.packs.yarn.facts import CapacityMode
 from allocgauge.packs.yarn.sources.rest.exporter import cluster, replies
 from allocgauge.packs.yarn.sources.rest.exporter.amounts import Amounts, left_of, total
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import (
@@ -23,6 +24,8 @@ def queue(
     if reply.num_active_apps is None:
         children = reply.child_queues.queue if reply.child_queues else ()
         below = [queue(child, applications, all_known) for child in children]
+        for child in below:
+            child.capacity_mode = CapacityMode.FAIR
         return cluster.parent(path, {"": share}, maximum_running, below)
 
     in_queue = applications.get(path, ())

@@ -69,6 +69,7 @@ def _add_queues(page: Page, cluster: Cluster) -> None:
         page.add(m.RUNNING_APPLICATIONS, running[queue.path], queue.path)
         page.add(m.PENDING_APPLICATIONS, pending[queue.path], queue.path)
         page.add(m.MAXIMUM_RUNNING, queue.maximum_running, queue.path)
+        page.add(m.CAPACITY_MODE, 1 if queue.capacity_mode else None, queue.path, queue.capacity_mode)
         for partition, share in queue.shares.items():
             _add_share(page, share, queue.path, _partition_label(partition))
 

@@ -83,6 +83,8 @@ class CapacityQueueInfoList(_Reply):
 
 class CapacityQueueInfo(_Reply):
     queue_name: str = ""
+    mode: str = ""  # older releases lack this field and the next
+    auto_creation_eligibility: str = "off"
     capacities: QueueCapacitiesInfo | None = None
     resources: ResourcesInfo = msgspec.field(default_factory=ResourcesInfo)
     queues: CapacityQueueInfoList | None = None
