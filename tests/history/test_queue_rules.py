@@ -1,48 +1,33 @@
-"""YARN's rule of docs/explanation/sizing.md on plain numbers. Every expected figure is worked out by hand."""
+"""YARN's rule of docs/explanation/sizing.md on plain numbers."""
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from allocgauge.packs.yarn.history.shares import need, shares
-
-PARTITION = np.array([50, 200])  # vcores, and GiB
-
-
-def readings(*values):
-    return np.array(values, dtype=float)
-
-
-def test_a_queue_needs_the_resource_that_it_wants_most_at_each_moment():
-    vcores, gib = [30, 5, np.nan], [20, 80, 40]  # 60%, 10% and unknown; 10%, 40% and 20%
-    assert [need(readings(vcores, gib), PARTITION, percent) for percent in (50, 100)] == pytest.approx([0.4, 0.6])
-
-
-def test_demand_counts_only_up_to_the_size_of_the_partition():
-    assert need(readings([5], [2000]), PARTITION, 95) == 1
-
-
-def test_the_mean_is_the_floor_for_a_queue_that_is_seldom_busy():
-    """It wants half of the partition for 4% of the time, so its 95th percentile is 0."""
-    gib = [100] * 4 + [0] * 96 + [np.nan] * 20
-    assert need(readings(np.multiply(gib, 0), gib), PARTITION, 95) == pytest.approx(0.02)
-
-
-def test_a_queue_without_readings_has_no_known_need():
-    assert np.isnan(need(readings([np.nan], [np.nan]), PARTITION, 95))
+from allocgauge.packs.yarn.history.shares import shares
 
 
 @pytest.mark.parametrize(
-    ("needs", "expected"),
+    ("now", "floors", "needs", "expected"),
     [
-        ([8, 4, 0], [63.3, 31.7, 5]),
-        ([0.3], [100]),
-        ([1, 1, 1], [33.4, 33.3, 33.3]),
-        ([1, 2, 4], [14.3, 28.6, 57.1]),
-        ([1004, 8996], [10, 90]),  # the spare tenth goes to the largest remainder
-        ([949, 51, 0], [90, 5, 5]),  # 5.1% falls to 4.8% once the idle queue has its 5%
-        ([1] + [0] * 9, [55] + [5] * 9),
-        ([1] + [0] * 19, [52.5] + [2.5] * 19),  # half of an even share
+        ([20, 80], [20, 20], [30, 5], [30, 70]),  # only what is needed moves
+        ([20, 80], [20, 70], [99, 5], [30, 70]),
+        ([10, 10, 80], [10, 10, 50], [100, 20, 0], [30, 20, 50]),  # asking for everything takes nothing from the other
+        ([20, 40, 40], [20, 35, 10], [40, 0, 0], [40, 35, 25]),
+        ([100 / 3] * 3, [100 / 3, 100 / 3, 10], [50, 0, 0], [50, 33.34, 16.66]),  # 33.33% of 12 vcores would be 3
+        ([20, 30, 50], [20, 40, 10], [30, 0, 0], [30, 40, 30]),  # a floor above today's share
+        ([50, 50], [50, 60], [90, 0], [50, 50]),
     ],
 )
-def test_siblings_share_by_need_above_a_floor(needs, expected):
-    assert shares(readings(*needs)).tolist() == expected
+def test_the_short_gain_what_the_others_can_spare(now, floors, needs, expected):
+    assert shares(*np.array([now, floors, needs], dtype=float)).tolist() == expected
+
+
+@given(st.lists(st.tuples(st.integers(1, 100), st.floats(0.1, 1), st.floats(0, 100)), min_size=1, max_size=40))
+def test_siblings_add_up_to_100_between_their_floors_and_their_needs(queues):
+    weights, kept, needs = np.array(queues, dtype=float).T
+    now = 100 * weights / weights.sum()
+    found = shares(now, now * kept, needs)
+    assert found.sum() == pytest.approx(100, abs=1e-9)
+    assert (found >= now * kept - 0.0002).all() and (found <= np.maximum(now + 0.01, needs + 0.0002)).all()

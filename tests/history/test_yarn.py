@@ -30,22 +30,23 @@ def store(request, prometheus, datadog):
 def test_shares_follow_demand_and_the_starved_queue_comes_first(store, answer):
     found = answer("advise", *store(), config=CONFIG)
     rows = {row["queue"]: row for row in found["yarn"]}
-    # The idle queue keeps 5, and 60 and 20 share the other 95.
+    # The idle queue gives the 10 that root.prod lacks. Below that, root.prod.ml uses over half of its share.
     assert {queue: row["share_percent"] for queue, row in rows.items()} == {
-        "root.prod": approx(71.25, abs=0.06),
-        "root.adhoc": approx(23.75, abs=0.06),
-        "root.idle": 5,
-        "root.prod.etl": 75,
-        "root.prod.ml": 25,
+        "root.prod": 60,
+        "root.adhoc": 20,
+        "root.idle": 20,
+        "root.prod.etl": None,
+        "root.prod.ml": None,
     }
     etl = rows["root.prod.etl"]
     assert (etl["share_now_percent"], etl["memory_demand_p95_mib"], etl["vcores_guarantee"]) == (50, 45 * 1024, 6.25)
-    assert list(rows)[:2] == ["root.prod.etl", "root.prod"]
+    assert list(rows)[:2] == ["root.prod", "root.prod.etl"]
     assert (etl["waited_below_guarantee_seconds"], rows["root.adhoc"]["waited_below_guarantee_seconds"]) == (
         12 * HOUR,
         0,
     )
-    assert [row["demand_guaranteed_percent"] for row in found["yarn_backtest"]] == [100 * (25 + 15 + 20) / 80, 100]
+    guaranteed = [100 * (of_etl + 15 + 20) / 80 for of_etl in (25, 30)]
+    assert [row["demand_guaranteed_percent"] for row in found["yarn_backtest"]] == guaranteed
 
 
 def test_a_queue_with_gaps_leaves_its_siblings_without_advice(store, answer):
@@ -89,22 +90,6 @@ def test_the_gauges_serve_from_before_the_recording_rules_were_loaded(prometheus
         held[one["partitionName"]] = held.get(one["partitionName"], 0) + one["used"]["vCores"] * 8 / 60
     assert len(held) > 1
     assert {row["partition"]: row["vcore_hours"] for row in rows} == approx(held)
-
-
-def test_applications_that_ask_for_far_more_than_they_use(prometheus, answer):
-    def container(application, peak):
-        labels = {"instance": "nm1", "containerresource": f"container_1700000000000_{application}_01_000002"}
-        values = {"p_mem_limit_m_bs": 4096, "p_mem_usage_m_bs_max_m_bs": peak}
-        return [
-            ({"__name__": f"container_resource_{application}_{name}", **labels}, value)
-            for name, value in values.items()
-        ]
-
-    end = prometheus.replay([container("0001", 512) + container("0002", 3500)] * 9).end
-    found = answer("advise", "--prometheus", prometheus.url, "--at", end, "--since", "2m", config="")
-    [row] = found["yarn_applications"]
-    assert (row["application"], row["memory_peak_percent"]) == ("application_1700000000000_0001", 12.5)
-    assert row["memory_allocated_mib"] == 4096
 
 
 def test_a_resourcemanager_under_two_names_counts_once_and_two_clusters_are_refused(prometheus, answer, cli):

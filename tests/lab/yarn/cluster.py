@@ -162,6 +162,12 @@ class Cluster:
             (self.folder / name / file).write_text(text)
         self._ask("rmadmin", "-refreshQueues")
 
+    def set_properties(self, xml):
+        """Add `<property>` elements to capacity-scheduler.xml, where a later one wins, and refresh the queues."""
+        file = self.folder / self.active / "capacity-scheduler.xml"
+        file.write_text(file.read_text().replace("</configuration>", f"{xml}</configuration>"))
+        self._ask("rmadmin", "-refreshQueues")
+
     def fail_over(self):
         self._ask("rmadmin", "-transitionToStandby", self.active)
         self.active = {"rm1": "rm2", "rm2": "rm1"}[self.active]

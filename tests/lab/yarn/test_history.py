@@ -43,11 +43,9 @@ def test_the_advice_and_yarns_own_sums(tmp_path, cli):
         advice, usage = rows("advise"), rows("usage")
         truth = cluster.rest(f"apps/{greedy}")["app"]
 
-    # The idle queue keeps 5, and demands of 8 and 4 containers share the other 95.
-    # So short a history has only a few means, of which the first holds the start of the work.
-    assert {queue: row["share_percent"] for queue, row in advice.items()} == approx(
-        {"root.starved": 31.7, "root.greedy": 63.3, "root.idle": 5}, abs=3
-    )
+    # The idle queue keeps a quarter of its 50. The other two each lack more than half of the rest, so they halve it.
+    shares = {queue: row["share_percent"] for queue, row in advice.items()}
+    assert shares == {"root.starved": 43.75, "root.greedy": 43.75, "root.idle": 12.5}
     assert [queue for queue, row in advice.items() if row["starved"]] == list(advice)[:1] == ["root.starved"]
     assert advice["root.starved"]["waited_below_guarantee_seconds"] == approx(LASTS, abs=4 * INTERVAL)
     # Each end of a container's life is known only to within a scrape.

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, model_validator
 from allocgauge.errors import nearest
 from allocgauge.kit.settings.advice import AdviceSettings, Percentile, Price
 from allocgauge.kit.settings.datadog import DatadogSettings
-from allocgauge.kit.settings.fields import Count, Name, matching, one_or_more
+from allocgauge.kit.settings.fields import Amount, Count, Name, matching, one_or_more
 from allocgauge.kit.settings.names import MetricNames
 from allocgauge.kit.settings.pack import MAX_SOURCES, PackConfig, PackSettings, PrometheusSettings
 from allocgauge.kit.settings.section import InvalidKey, Section
@@ -154,13 +154,16 @@ class Export(Section):
     """Log in with SPNEGO, using the keytab `/etc/allocgauge/export.keytab`."""
 
 
-class Guarantee(Section):
+class QueueEntry(Section):
     queue: Annotated[Name, matching(r"root(\.[^.]+)*", "a queue's full path, such as root.etl")]
     """The queue's full path."""
     partition: str = ""
     """The node label. Without it, the default partition."""
     cluster: Name | None = None
     """A value of `cluster_label`. Without it, every cluster."""
+
+
+class Guarantee(QueueEntry):
     vcores: Count | None = None
     """Guaranteed vcores."""
     memory_mb: Count | None = None
@@ -173,9 +176,16 @@ class Guarantee(Section):
         return self
 
 
+class QueueFloor(QueueEntry):
+    percent: Annotated[Amount, Field(gt=0, le=100)]
+    """The least guarantee, in percent of the whole partition, not of the queue's parent."""
+
+
 class YarnAdvice(AdviceSettings):
     percentile: Percentile = 95
-    """`advise` shares a parent out by this percentile of each child's demand."""
+    """A queue needs this percentile of its demand, over the time in which it asks for anything."""
+    floors: tuple[QueueFloor, ...] = ()
+    """Guarantees that `advise` never goes below, such as that of a queue which runs once a quarter."""
 
 
 class PartitionPrices(Section):

@@ -6,5 +6,5 @@ from allocgauge.packs.yarn.history.usage import DIMS, QueueShowback
 from allocgauge.packs.yarn.settings import YarnConfig
 
 HISTORIAN = Historian[YarnConfig](
-    advise, lambda question: QueueShowback(question).statement(), DIMS, reads_per_slice=11
+    advise, lambda question: QueueShowback(question).statement(), DIMS, reads_per_slice=12
 )

@@ -2,20 +2,24 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from math import inf, nan
 from typing import NamedTuple
 
 import numpy as np
 
-from allocgauge.kit.history.archive import Period, Steps
-from allocgauge.kit.history.grid import Grid, Values, anywhere, largest, last_column, latest
+from allocgauge.kit.history.archive import FINEST, FIVE_MINUTES, Period, Steps
+from allocgauge.kit.history.grid import Grid, Values, anywhere, largest, last_column, latest, ratio
 from allocgauge.kit.history.timeline import Timeline
 from allocgauge.model.signals import Signal
-from allocgauge.packs.yarn.facts import RESOURCES, Resource
+from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, VCORES, Resource
+from allocgauge.packs.yarn.signals import for_advice
 from allocgauge.packs.yarn.signals import queues as signals
 
 ROOT = "root"
 _WITHIN_GUARANTEE = 0.999  # a share that YARN has rounded counts as reached
+_LEAST_MIB_OF_AN_AM_VCORE = 1024  # the default minimum allocation; this bound saves reading ApplicationMasters' vcores
+_LEAST_BUCKETS = 30  # a short period gets shorter buckets, so that a back-test can divide it
 
 
 class QueueKey(NamedTuple):
@@ -39,7 +43,7 @@ class QueueSummary:
     """One queue over the whole period. Times are in seconds, and the arrays have a value for each resource."""
 
     peak: Values  # of its demand
-    guarantee: Values  # the latest
+    granted: float = 0  # the largest share of the partition's memory that it held
     first: float = inf
     last: float = -inf
     measured: float = 0
@@ -61,13 +65,56 @@ def granted(steps: Steps, resource: Resource) -> Signal:
     return used if covered < steps.period.seconds // steps.step and steps_with_data(used) > covered else allocated
 
 
+class QueueLimits:
+    """Each queue's latest settings. Only the guarantee of memory is read for the whole period."""
+
+    def __init__(self) -> None:
+        self.guarantee: dict[QueueKey, Values] = defaultdict(lambda: np.full(len(RESOURCES), nan))
+        self.maximum: dict[QueueKey, float] = {}  # in MiB, for the queues in their partition's newest data
+        self.modes: dict[tuple[str, str], str] = {}  # by cluster and queue
+
+    def read(self, part: Steps, queues: list[QueueKey]) -> Values:
+        """The guarantees at each step of a part that is older than those before. Vcores move with the memory."""
+        memory = part.figures(signals.GUARANTEE[MEMORY], QueueKey._fields).rows(queues)
+        newest = [queue for queue in queues if queue.root not in self.maximum]
+        if newest:
+            maximum = latest(part.figures(for_advice.MAXIMUM, QueueKey._fields).rows(newest))
+            self.maximum |= dict(zip(newest, maximum, strict=True))
+            modes = part.figures(for_advice.CAPACITY_MODE, ("cluster", "queue", "capacity_mode"))
+            for row in np.argsort(-last_column(np.isfinite(modes.values))):
+                cluster, path, mode = modes.subjects[row]
+                self.modes.setdefault((cluster, path), mode)
+        found = np.stack([np.full(len(queues), nan), latest(memory)], axis=1)
+        firsts = [row for row in np.flatnonzero(found[:, -1] > 0) if np.isnan(self.guarantee[queues[row]][-1])]
+        if any(queues[row] in self.maximum for row in firsts):
+            found[:, 0] = latest(part.figures(signals.GUARANTEE[VCORES], QueueKey._fields).rows(queues))
+        self.guarantee |= {queues[row]: found[row] for row in firsts}
+        now = np.array([self.guarantee[queue] for queue in queues]).T[..., None]
+        return now * ratio(memory, now[-1])
+
+    def mode(self, queue: QueueKey) -> str:
+        return self.modes.get((queue.cluster, queue.queue), "")
+
+    def share(self, queue: QueueKey) -> float:
+        """The queue's guarantee, as a share of the partition's memory. It is 0 if there is none."""
+        return float(np.nan_to_num(self.guarantee[queue][-1] / self.guarantee[queue.root][-1]))
+
+    def maximum_share(self, queue: QueueKey) -> float:
+        """Its maximum likewise, or NaN if that is not known. YARN has rounded it down to a whole MiB."""
+        return float((self.maximum.get(queue, nan) + 0.9) / self.guarantee[queue.root][-1])
+
+
 class QueueHistories:
     def __init__(self, period: Period) -> None:
-        self.period = period
+        self.period, self.limits = period, QueueLimits()
         self.demand = {resource: Timeline(self.period) for resource in RESOURCES}
-        self.summaries: dict[QueueKey, QueueSummary] = defaultdict(
-            lambda: QueueSummary(*np.full((2, len(RESOURCES)), nan))
-        )
+        self.summaries: dict[QueueKey, QueueSummary] = defaultdict(lambda: QueueSummary(np.full(len(RESOURCES), nan)))
+        bucket = max(FINEST, min(FIVE_MINUTES, period.seconds // _LEAST_BUCKETS))
+        # The first three are shares of the partition, in the resource of which the queue takes the most.
+        self.capped_demand = Timeline(period, bucket=bucket)
+        self.peak_demand = Timeline(period, peaks=True, bucket=bucket)
+        self.peak_of_masters = Timeline(period, peaks=True, bucket=bucket)
+        self.waiting = Timeline(period, bucket=bucket)  # the share of the time that a container waited with room left
 
     def add(self, part: Steps) -> None:
         """A reserved container is pending, so it must not count as used too."""
@@ -79,11 +126,8 @@ class QueueHistories:
         if not queues:
             return
         used = np.stack([grid.rows(queues) for grid in grids])
-        pending, guarantee = (
-            np.stack([part.figures(signal[resource], QueueKey._fields).rows(queues) for resource in RESOURCES])
-            for signal in (signals.PENDING, signals.GUARANTEE)
-        )
-        demand = used + pending
+        pending = np.stack([part.figures(each, QueueKey._fields).rows(queues) for each in signals.PENDING.values()])
+        demand, guarantee = used + pending, self.limits.read(part, queues)
         for resource, values in zip(RESOURCES, demand, strict=True):
             self.demand[resource].add(Grid(QueueKey._fields, queues, values), part.period)
         step, known = part.step, anywhere(~np.isnan(demand), axis=0)
@@ -92,26 +136,48 @@ class QueueHistories:
         firsts, lasts = (part.period.start + column * step for column in (known.argmax(axis=1), last_column(known) + 1))
         highest = (part.highest((use, signals.PENDING[resource]), QueueKey._fields) for resource, use in of_use.items())
         peaks = np.array([largest(grid.rows(queues)) for grid in highest]).T
-        guarantees = np.array([latest(values) for values in guarantee]).T
+        size = self._size(queues, guarantee)
+        self._add_shares(part, queues, demand, size)
+        # Datadog gives means, in which less than one vcore is a container that was pending for a moment.
+        self.waiting.add(Grid(QueueKey._fields, queues, ((pending[0] >= 1) & has_room) * 1.0), part.period)
+        most_granted = largest(used[-1] / size[-1])
         for row in np.flatnonzero(known.any(axis=1)):
             summary = self.summaries[queues[row]]
             summary.peak = np.fmax(summary.peak, peaks[row])
-            summary.guarantee = np.where(np.isnan(summary.guarantee), guarantees[row], summary.guarantee)
+            summary.granted = np.fmax(summary.granted, most_granted[row])
             summary.first, summary.last = min(summary.first, firsts[row]), max(summary.last, lasts[row])
             summary.measured += known[row].sum() * step
             summary.waited += waited[row]
+
+    def _size(self, queues: list[QueueKey], guarantee: Values) -> Values:
+        """Each queue's partition at each step, or today if it is smaller now. A share must serve on both."""
+        roots = [queue.root for queue in queues]
+        then = np.stack([Grid(QueueKey._fields, queues, values).rows(roots) for values in guarantee])
+        size: Values = np.fmin(then, np.array([self.limits.guarantee[root] for root in roots]).T[..., None])
+        return size
+
+    def _add_shares(self, part: Steps, queues: list[QueueKey], demand: Values, size: Values) -> None:
+        memory = part.highest([for_advice.AM_USED], QueueKey._fields).rows(queues)
+        masters = np.stack([memory / _LEAST_MIB_OF_AN_AM_VCORE, memory])
+        wanted, of_masters = (np.fmax(*ratio(amounts, size)) for amounts in (demand, masters))
+        capped = np.minimum(wanted, np.fmin([[self.limits.maximum_share(queue)] for queue in queues], 1))
+        timelines = self.capped_demand, self.peak_demand, self.peak_of_masters
+        for timeline, values in zip(timelines, (capped, wanted, of_masters), strict=True):
+            timeline.add(Grid(QueueKey._fields, queues, values), part.period)
 
     def demand_of(self, queue: QueueKey) -> Values:
         """Allocated plus pending, with a row for each resource, and a mean for every five minutes."""
         return np.stack([self.demand[resource][queue] for resource in RESOURCES])
 
-    @property
+    @cached_property
     def families(self) -> dict[QueueKey, list[QueueKey]]:
         """Each parent's children, parents first. A queue that has been removed is left out."""
-        children = defaultdict(list)
+        children: dict[QueueKey, list[QueueKey]] = {}
         for queue, summary in sorted(self.summaries.items()):
             parent = self.summaries.get(queue.parent)
             gone = parent and parent.last - summary.last > (parent.last - parent.first) / 20 + 600
-            if queue.queue != ROOT and not gone:
-                children[queue.parent].append(queue)
+            # Every queue reports on every label, even one that it may not use.
+            takes_part = (self.limits.guarantee[queue] > 0).any() or summary.peak.any()
+            if queue.queue != ROOT and takes_part and not gone:
+                children.setdefault(queue.parent, []).append(queue)
         return children

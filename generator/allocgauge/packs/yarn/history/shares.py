@@ -1,36 +1,47 @@
-"""The share of its parent that each queue should have. docs/explanation/sizing.md states the rule."""
+"""What a queue must keep, what it needs, and how siblings trade. docs/explanation/sizing.md states the rule."""
 
 import numpy as np
 
 from allocgauge.kit.history.grid import Values, percentile
 
-_LEAST_SHARE = 5  # percent, so that an idle queue can still start an application
-_PARTS = 1000  # shares are given in tenths of a percent
+# A user's limit is the guarantee times user-limit-factor. This room keeps a job whole down to a factor of 0.5.
+_ROOM_ABOVE_PEAK = 2
+_AM_PERCENT = 0.1  # the default of maximum-am-resource-percent, which on a busy cluster is a share of the guarantee
+_LEAST_KEPT = 0.25  # of today's guarantee, for work that the period did not show
+_PARTS = 10_000  # shares are given in hundredths of a percent
+_NOISE = 0.01  # of a part; timelines hold 32-bit floats
 
 
-def need(demand: Values, size: Values, percent: float) -> float:
-    """A queue's need, as a share of the partition in the resource that it wants most. NaN if there is no data.
+def kept(guarantee: float, peak: float, peak_of_masters: float) -> float:
+    """How much of its guarantee a queue must keep. With no reading of its demand, it keeps all."""
+    for_masters = np.nan_to_num(peak_of_masters) / _AM_PERCENT
+    return float(np.fmin(guarantee, np.max([_ROOM_ABOVE_PEAK * peak, for_masters, _LEAST_KEPT * guarantee])))
 
-    An application can ask for many times the cluster, so demand counts only up to the partition's size.
+
+def need(demand: Values, percent: float) -> float:
+    """A percentile of the demand while there is any, so that a nightly queue's need is that of its night."""
+    return percentile(demand[demand > 0], percent) if (demand > 0).any() else 0
+
+
+def shares(now: Values, floors: Values, needs: Values) -> Values:
+    """Siblings' new percentages, which add up to 100, or else `now` if the floors do not fit.
+
+    All amounts are percentages of the parent. The queues that are short gain equally, each until it has its need, so
+    asking for more gains nothing. The others give equally, each down to its floor, and only as much as is taken.
     """
-    shares = np.fmax.reduce(np.minimum(demand / size[:, None], 1))
-    if np.isnan(shares).all():
-        return np.nan
-    # The mean is a floor, for a queue that is busy too seldom to show in the percentile.
-    return max(percentile(shares, percent), float(np.nanmean(shares)))
+    today, least = (np.ceil(values * _PARTS / 100 - _NOISE) for values in (now * 100 / now.sum(), floors))
+    start = np.maximum(today, least)
+    short = np.maximum(np.floor(needs * _PARTS / 100 + _NOISE) - start, 0)
+    spare, excess = np.where(short > 0, 0, start - least), start.sum() - _PARTS
+    if spare.sum() < excess:
+        return now
+    gained = _evenly(min(short.sum(), spare.sum() - excess), short)
+    return (start + gained - _evenly(gained.sum() + excess, spare)) * 100 / _PARTS
 
 
-def shares(needs: Values) -> Values:
-    """Siblings' percentages of their parent, in proportion to their needs. At least one need must be above 0."""
-    least = min(_LEAST_SHARE, 50 / len(needs))
-    at_floor = np.zeros(len(needs), dtype=bool)
-    while True:
-        percents = np.where(at_floor, least, (100 - least * at_floor.sum()) * needs / needs[~at_floor].sum())
-        if not (percents < least).any():
-            break
-        at_floor |= percents < least
-    # Round down, and give the parts that are left to the largest remainders, so that the sum is exactly 100.
-    parts = percents * _PARTS / 100
-    whole = np.floor(parts + 1e-9)
-    whole[np.argsort(whole - parts, kind="stable")[: round(_PARTS - whole.sum())]] += 1
-    return np.asarray(whole * 100 / _PARTS)
+def _evenly(amount: float, limits: Values) -> Values:
+    """Whole parts that add up to the amount, and are as equal as their limits allow."""
+    parts = np.zeros(len(limits))
+    for done, index in enumerate(np.argsort(limits, kind="stable")):
+        parts[index] = min(limits[index], (amount - parts.sum()) // (len(limits) - done))
+    return parts
