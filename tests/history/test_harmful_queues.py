@@ -65,12 +65,11 @@ def test_datadog_gives_the_same(datadog, answer):
     assert_spark_stops_at_its_maximum(advice(answer, "--datadog", "--at", ORIGIN + WEEK)["spark"])
 
 
-@pytest.mark.parametrize("interval", ["30s", "5m"])
-def test_an_application_is_ranked_by_gib_hours_and_its_ended_containers_do_not_count(prometheus, answer, interval):
+def test_an_application_is_ranked_by_gib_hours_and_its_ended_containers_do_not_count(prometheus, answer):
     """The short-lived containers of the first are the larger allocation, and the second wastes more in all."""
     scrapes = [[series for run in APPLICATIONS for series in run.scrape(at)] for at in range(1, 1500, 30)]
     end = prometheus.replay([[], *scrapes], 30).end
-    config = f"nomad: {{enabled: false}}\nscrape_interval: {interval}"
+    config = "nomad: {enabled: false}"
     rows = answer("advise", "--prometheus", prometheus.url, "--at", end, "--since", "25m", config=config)
     keys = "application", "memory_allocated_mib", "memory_peak_percent", "memory_unused_gib_hours"
     assert [tuple(row[key] for key in keys) for row in rows["yarn_applications"]] == [

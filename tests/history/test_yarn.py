@@ -2,11 +2,12 @@ import pytest
 from pytest import approx
 
 from tests.semantics.yarn.telemetry import jmx
-from tests.support.datadog.yarn import START, capture, stock
+from tests.support.datadog.yarn import START, capture, exported_to_datadog, openmetrics, stock
 from tests.support.history import DAY, HOUR
 from tests.support.packs import configured, recording_rules
 from tests.support.queue_history import TIMES, always, queues_into_datadog, queues_into_prometheus
 from tests.support.scrapes import yarn_scrape
+from tests.support.yarn_exporter import page_from, values
 
 CONFIG = """
 scrape_interval: 5m
@@ -90,6 +91,38 @@ def test_the_gauges_serve_from_before_the_recording_rules_were_loaded(prometheus
         held[one["partitionName"]] = held.get(one["partitionName"], 0) + one["used"]["vCores"] * 8 / 60
     assert len(held) > 1
     assert {row["partition"]: row["vcore_hours"] for row in rows} == approx(held)
+
+
+def test_the_exporter_says_how_capacities_are_configured():
+    """The last cluster's release does not say."""
+    expected = {"ha": ["percentage"], "nested": ["weight"], "absolute": ["absolute"], "phantom-pending": []}
+    for name, modes in expected.items():
+        assert [*values(page_from(capture(name).files), "yarn_queue_capacity_mode", "capacity_mode")] == modes
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "words"),
+    [
+        ("jmx", "fair", "Fair Scheduler's"),
+        ("rest", "fair", "Fair Scheduler's"),
+        ("openmetrics", "nested", "maximum is"),
+    ],
+)
+def test_a_real_clusters_scheduler_and_maxima_are_read(prometheus, datadog, answer, source, name, words):
+    if source == "jmx":
+        options = "--prometheus", prometheus.url, "--at", prometheus.replay([jmx(name)] * 21, 30).end
+        settings = "prometheus: {exporter: jmx}"
+    else:
+        is_rest = source == "rest"
+        datadog(
+            exported_to_datadog(page_from(capture(name).files), seconds=600)
+            if is_rest
+            else openmetrics(name, seconds=600)
+        )
+        options, settings = ("--datadog", "--at", START + 600), f"datadog: {{source: {source}}}"
+    config = f"nomad: {{enabled: false}}\nyarn: {{{settings}, advice: {{min_history: 1m}}}}"
+    rows = answer("advise", *options, "--since", "10m", config=config)["yarn"]
+    assert rows and all(words in row["reason"] and "not known" not in row["reason"] for row in rows)
 
 
 def test_a_resourcemanager_under_two_names_counts_once_and_two_clusters_are_refused(prometheus, answer, cli):

@@ -19,7 +19,7 @@ _STARVED = 0.05  # the share of time that a starved queue has waited; every appl
 _TITLES = {VCORES: "vcores", MEMORY: "memory MiB"}
 _KEYS = {VCORES: "vcores_{}", MEMORY: "memory_{}_mib"}
 _CAVEATS = {
-    "": " The telemetry does not show the form of these capacities. If yours are weights, add a w to each value.",
+    "": " This telemetry does not show whether the file has percentages. If it has weights, add a w to each value.",
     CapacityMode.WEIGHT: " If this parent creates queues automatically, scale the weights to suit its template.",
 }
 
