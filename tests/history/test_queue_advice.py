@@ -78,7 +78,7 @@ def assert_unchanged(rows, **reasons):
 
 def test_what_a_queue_keeps_beside_one_that_wants_everything(advise):
     once = TIMES == 3 * HOUR
-    halved = np.where(TIMES <= HOUR, 0.5, 1)  # the partition was half as large for the first hour
+    halved = np.where(TIMES <= HOUR, 0.5, 1)  # a partition was half or twice as large for the first hour
     rows = advise(
         "floors: [{queue: root.b, partition: pinned, percent: 65}]",
         idle=partition(a=short(), b=queue(80)),
@@ -88,6 +88,7 @@ def test_what_a_queue_keeps_beside_one_that_wants_everything(advise):
         limited=partition(a=short(), b=queue(40, used=2, pending=1 * once), c=queue(40, used=2, pending=0.5 * once)),
         container=partition(a=short(), b=queue(3), c=queue(77)),
         scaled=partition(100 * halved, a=short(20 * halved), b=queue(80 * halved, used=15 * (TIMES <= HOUR))),
+        shrunk=partition(100 / halved, a=short(20 / halved), b=queue(80 / halved, used=30 * (TIMES <= HOUR))),
         pinned=partition(a=short(), b=queue(80)),
     )
     assert {label: queues["b"]["share_percent"] for label, queues in rows.items()} == {
@@ -98,6 +99,7 @@ def test_what_a_queue_keeps_beside_one_that_wants_everything(advise):
         "limited": 40,  # all, since it waited with room left
         "container": 2,
         "scaled": 60,
+        "shrunk": 60,
         "pinned": 65,
     }
     assert rows["limited"]["c"]["share_percent"] == 10
@@ -107,7 +109,10 @@ def test_what_a_queue_gains_beside_an_idle_one(advise):
     def beside_idle(wanting):
         return partition(a=wanting, b=queue(80))
 
+    lately = TIMES > 40 * HOUR
     rows = advise(
+        "min_history: 1h",
+        added=partition(a=short(seen=lately), b=queue(80, seen=lately)),
         nightly=beside_idle(queue(20, used=daily(0, 45, 10 * HOUR, HOUR)(TIMES))),
         vcores=beside_idle(queue(20, used=(40, 10))),
         unknown=beside_idle(queue(20, used=30, pending=70, maximum=None)),
@@ -115,13 +120,13 @@ def test_what_a_queue_gains_beside_an_idle_one(advise):
         less=beside_idle(queue(20, used=21.5)),
         full=beside_idle(short(maximum=20)),
         over=beside_idle(queue(20, maximum=10)),
-        new=beside_idle(queue(20, used=40 * (TIMES > 40 * HOUR))),
+        new=beside_idle(queue(20, used=40 * lately)),
         over_early=beside_idle(queue(20, used=40 * (TIMES < DAY))),
     )
     gains = {"nightly": 45, "vcores": 40, "unknown": 30, "tenth": 22.5}
     assert {label: rows[label]["a"]["share_percent"] for label in gains} == gains
     assert_unchanged(rows, less="a tenth more", full="a tenth more", over="above its maximum")
-    assert_unchanged(rows, new="not better", over_early="No back-test")
+    assert_unchanged(rows, new="not better", over_early="No back-test", added="No back-test")
 
 
 def test_each_family_is_safe_whether_or_not_the_others_are_changed(advise):

@@ -89,7 +89,7 @@ def _family_row(queues: QueueHistories, parent: QueueKey, advice: QueueAdvice) -
     return Row(
         record={"cluster": parent.cluster, "partition": parent.partition, "parent": parent.queue}
         | {"properties": "".join(xml), "reason": reason},
-        name=f"Below {_name(parent)}",
+        name=f"Children of {_name(parent)}",
         cells=[
             [queue.queue, f"{exact(_share_now(queues, queue), 2)}%", f"{exact(share, 2)}%"]
             for queue, share in family.shares.items()
