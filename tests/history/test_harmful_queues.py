@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 import numpy as np
-import pytest
 from pytest import approx
 
 from tests.support.datadog import Account
