@@ -137,6 +137,7 @@ def test_each_family_is_safe_whether_or_not_the_others_are_changed(advise):
         # At today's shares, `y` reaches its maximum once the parent has 30.
         raised=partition(a=queue(80), p=short(), p_x=short(10, maximum=60), p_y=queue(10, maximum=15)),
         capped=partition(a=queue(80), p=short(), p_x=short(10, maximum=24), p_y=queue(10, used=1)),
+        grown=partition(a=queue(60), p=short(40), p_x=short(10, maximum=20), p_y=queue(10, used=30), p_z=queue(20)),
     )
     assert column(rows["cut"]) == {"a": 36, "p": 64, "p.x": None, "p.y": None}
     assert_unchanged(rows, young="too little to spare")
@@ -144,12 +145,7 @@ def test_each_family_is_safe_whether_or_not_the_others_are_changed(advise):
     # The parent needs 24 + 1. The other child keeps a quarter of its half.
     assert column(rows["capped"]) == {"a": 75, "p": 25, "p.x": 87.5, "p.y": 12.5}
     assert list(rows["capped"]) == ["p.x", "p.y", "a", "p"]  # they move by 11.9, 6.9, 5 and 5 GiB
-
-
-def test_a_childs_maximum_holds_when_its_parent_grows(advise):
-    queues = partition(a=queue(60), p=short(40), p_x=short(10, maximum=20), p_y=queue(10, used=30), p_z=queue(20))
-    rows = advise(default=queues)["default"]
-    assert column(rows) == {"a": 50, "p": 50, "p.x": 40, "p.y": 47.5, "p.z": 12.5}  # 40% of 50 is the maximum of 20
+    assert column(rows["grown"]) == {"a": 50, "p": 50, "p.x": 40, "p.y": 47.5, "p.z": 12.5}  # 40% of 50 is x's maximum
 
 
 def test_siblings_of_a_queue_that_is_not_known_well_enough_get_no_advice(advise):
@@ -178,17 +174,18 @@ def test_siblings_of_a_queue_that_is_not_known_well_enough_get_no_advice(advise)
     assert_unchanged(rows, withheld="add up to 70%", sizeless="not known", absolute="absolute resources")
 
 
-@pytest.mark.parametrize(
-    ("floors", "words"),
-    [
-        ("{queue: root.bb, partition: p, percent: 5}", "root.bb, which matches no queue, so nothing is advised; did"),
-        ("{queue: root.b, partition: p, cluster: west, percent: 5}", "check its cluster and partition"),
-        ("{queue: root.b, partition: p, percent: 90}", "The floors below root add up to 110%"),
-        ("{queue: root.a, partition: p, percent: 60}", "must get 60% of the partition, above its maximum"),
-    ],
-)
-def test_floors_that_cannot_hold_get_a_reason(advise, floors, words):
-    assert_unchanged(advise(f"floors: [{floors}]", p=partition(a=short(maximum=50), b=queue(80))), p=words)
+def test_floors_that_cannot_hold_get_a_reason(store, answer):
+    arguments = store(**dict.fromkeys("pq", partition(a=short(maximum=50), b=queue(80))))
+
+    def reasons(*floors):
+        rows = answer(*arguments, config=CONFIG % f"floors: [{', '.join(floors)}]")["yarn"]
+        assert {row["share_percent"] for row in rows} == {None}
+        return {row["partition"]: row["reason"] for row in rows}
+
+    found = reasons("{queue: root.b, partition: p, percent: 90}", "{queue: root.a, partition: q, percent: 60}")
+    assert "add up to 110%" in found["p"] and "must get 60% of the partition, above its maximum" in found["q"]
+    assert "did you mean 'root.b'?" in reasons("{queue: root.bb, partition: p, percent: 5}")["p"]
+    assert "matches no queue" in reasons("{queue: root.b, partition: p, cluster: west, percent: 5}")["p"]
 
 
 def test_properties_take_the_form_that_the_telemetry_shows(store, answer, cli, tmp_path):

@@ -50,6 +50,7 @@ def test_shares_follow_demand_and_the_starved_queue_comes_first(store, answer):
     assert [row["demand_guaranteed_percent"] for row in found["yarn_backtest"]] == guaranteed
 
 
+@pytest.mark.parametrize("store", ["datadog"], indirect=True)  # test_queue_advice.py has Prometheus
 def test_a_queue_with_gaps_leaves_its_siblings_without_advice(store, answer):
     options = store(lambda labels: (labels["queue"] != "root.prod.ml") | (abs(TIMES - DAY) > 6 * HOUR))
     rows = {row["queue"]: row for row in answer("advise", *options, config=CONFIG)["yarn"]}
