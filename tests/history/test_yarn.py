@@ -2,11 +2,12 @@ import pytest
 from pytest import approx
 
 from tests.semantics.yarn.telemetry import jmx
-from tests.support.datadog.yarn import START, capture, stock
+from tests.support.datadog.yarn import START, capture, exported_to_datadog, openmetrics, stock
 from tests.support.history import DAY, HOUR
 from tests.support.packs import configured, recording_rules
 from tests.support.queue_history import TIMES, always, queues_into_datadog, queues_into_prometheus
 from tests.support.scrapes import yarn_scrape
+from tests.support.yarn_exporter import page_from, values
 
 CONFIG = """
 scrape_interval: 5m
@@ -30,24 +31,26 @@ def store(request, prometheus, datadog):
 def test_shares_follow_demand_and_the_starved_queue_comes_first(store, answer):
     found = answer("advise", *store(), config=CONFIG)
     rows = {row["queue"]: row for row in found["yarn"]}
-    # The idle queue keeps 5, and 60 and 20 share the other 95.
+    # The idle queue gives the 10 that root.prod lacks. Below that, root.prod.ml uses over half of its share.
     assert {queue: row["share_percent"] for queue, row in rows.items()} == {
-        "root.prod": approx(71.25, abs=0.06),
-        "root.adhoc": approx(23.75, abs=0.06),
-        "root.idle": 5,
-        "root.prod.etl": 75,
-        "root.prod.ml": 25,
+        "root.prod": 60,
+        "root.adhoc": 20,
+        "root.idle": 20,
+        "root.prod.etl": None,
+        "root.prod.ml": None,
     }
     etl = rows["root.prod.etl"]
     assert (etl["share_now_percent"], etl["memory_demand_p95_mib"], etl["vcores_guarantee"]) == (50, 45 * 1024, 6.25)
-    assert list(rows)[:2] == ["root.prod.etl", "root.prod"]
+    assert list(rows)[:2] == ["root.prod", "root.prod.etl"]
     assert (etl["waited_below_guarantee_seconds"], rows["root.adhoc"]["waited_below_guarantee_seconds"]) == (
         12 * HOUR,
         0,
     )
-    assert [row["demand_guaranteed_percent"] for row in found["yarn_backtest"]] == [100 * (25 + 15 + 20) / 80, 100]
+    guaranteed = [100 * (of_etl + 15 + 20) / 80 for of_etl in (25, 30)]
+    assert [row["demand_guaranteed_percent"] for row in found["yarn_backtest"]] == guaranteed
 
 
+@pytest.mark.parametrize("store", ["datadog"], indirect=True)  # test_queue_advice.py has Prometheus
 def test_a_queue_with_gaps_leaves_its_siblings_without_advice(store, answer):
     options = store(lambda labels: (labels["queue"] != "root.prod.ml") | (abs(TIMES - DAY) > 6 * HOUR))
     rows = {row["queue"]: row for row in answer("advise", *options, config=CONFIG)["yarn"]}
@@ -91,20 +94,36 @@ def test_the_gauges_serve_from_before_the_recording_rules_were_loaded(prometheus
     assert {row["partition"]: row["vcore_hours"] for row in rows} == approx(held)
 
 
-def test_applications_that_ask_for_far_more_than_they_use(prometheus, answer):
-    def container(application, peak):
-        labels = {"instance": "nm1", "containerresource": f"container_1700000000000_{application}_01_000002"}
-        values = {"p_mem_limit_m_bs": 4096, "p_mem_usage_m_bs_max_m_bs": peak}
-        return [
-            ({"__name__": f"container_resource_{application}_{name}", **labels}, value)
-            for name, value in values.items()
-        ]
+def test_the_exporter_says_how_capacities_are_configured():
+    """The last cluster's release does not say."""
+    expected = {"ha": ["percentage"], "nested": ["weight"], "absolute": ["absolute"], "phantom-pending": []}
+    for name, modes in expected.items():
+        assert [*values(page_from(capture(name).files), "yarn_queue_capacity_mode", "capacity_mode")] == modes
 
-    end = prometheus.replay([container("0001", 512) + container("0002", 3500)] * 9).end
-    found = answer("advise", "--prometheus", prometheus.url, "--at", end, "--since", "2m", config="")
-    [row] = found["yarn_applications"]
-    assert (row["application"], row["memory_peak_percent"]) == ("application_1700000000000_0001", 12.5)
-    assert row["memory_allocated_mib"] == 4096
+
+@pytest.mark.parametrize(
+    ("source", "name", "words"),
+    [
+        ("jmx", "fair", "Fair Scheduler's"),
+        ("rest", "fair", "Fair Scheduler's"),
+        ("openmetrics", "nested", "maximum is"),
+    ],
+)
+def test_a_real_clusters_scheduler_and_maxima_are_read(prometheus, datadog, answer, source, name, words):
+    if source == "jmx":
+        options = "--prometheus", prometheus.url, "--at", prometheus.replay([jmx(name)] * 21, 30).end
+        settings = "prometheus: {exporter: jmx}"
+    else:
+        is_rest = source == "rest"
+        datadog(
+            exported_to_datadog(page_from(capture(name).files), seconds=600)
+            if is_rest
+            else openmetrics(name, seconds=600)
+        )
+        options, settings = ("--datadog", "--at", START + 600), f"datadog: {{source: {source}}}"
+    config = f"nomad: {{enabled: false}}\nyarn: {{{settings}, advice: {{min_history: 1m}}}}"
+    rows = answer("advise", *options, "--since", "10m", config=config)["yarn"]
+    assert rows and all(words in row["reason"] and "not known" not in row["reason"] for row in rows)
 
 
 def test_a_resourcemanager_under_two_names_counts_once_and_two_clusters_are_refused(prometheus, answer, cli):
