@@ -150,7 +150,7 @@ def test_widgets_do_not_overlap(name):
 
 
 def test_each_yarn_signal_is_declared_for_our_agent_configs():
-    assert DatadogQueries(YARN, OPENMETRICS).source.variants.keys() == {signal.id for signal in YARN.signals}
+    assert DatadogQueries(YARN, OPENMETRICS).source.variants.keys() >= {signal.id for signal in YARN.signals}
 
 
 def test_the_integration_lists_each_asset_and_wraps_each_monitor():

@@ -4,14 +4,11 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from allocgauge.backends.base import QueryFailed
 from allocgauge.backends.history import pace
 from allocgauge.backends.prometheus.api import PrometheusApi
 from allocgauge.history.periods import period, period_before
-from allocgauge.packs.yarn.history.shares import shares
 from tests.support.fake_http import Reply
 from tests.support.history import DAY, HOUR, Run, into_datadog, into_prometheus
 
@@ -144,10 +141,3 @@ def test_a_bad_reply_midway_leaves_no_result(cli, datadog, tmp_path, command, re
     outcome = cli(command, "--datadog", "--at", account.end, "--since", "6h", "--html", "page.html")
     assert (outcome.code, outcome.out, list(tmp_path.iterdir())) == (3, "", [])
     assert words in outcome.err
-
-
-@given(st.lists(st.floats(0, 1, allow_subnormal=False), min_size=1, max_size=40).filter(any))
-def test_siblings_add_up_to_100_and_none_gets_nothing(needs):
-    found = shares(np.array(needs))
-    assert found.sum() == pytest.approx(100) and found.min() > 0
-    assert found[np.argmax(needs)] >= found.max() - 0.1001

@@ -17,7 +17,7 @@ def advice(run: Run, period: Period, switches: frozenset[str], files: Mapping[st
     def ask(historian: Historian[PackConfig], question: Question[PackConfig]) -> list[ResultTable]:
         return historian.advise(replace(question, switches=switches, files=files))
 
-    found = run.read(period, ask)
+    found = run.read(period, ask, lambda historian: historian.advice_reads)
     tables = [table for tables in found.values() for table in tables]
     return _result("Sizing advice", run, period, sorted(tables, key=lambda table: table.is_method))
 
@@ -27,7 +27,7 @@ def usage(run: Run, period: Period, by: Sequence[str], shares_idle: bool, compar
         own = tuple(dim for dim in by if dim in historian.usage_dims) if by else None
         return historian.usage(replace(question, by=own, shares_idle=shares_idle))
 
-    statements = run.read(period, ask)
+    statements = run.read(period, ask, lambda historian: historian.usage_reads)
     tables = [table for statement in statements.values() for table in statement.tables]
     if tables and (priced := bill.priced(statements)):
         earlier, comparison = _earlier(run, ask, priced, period_before(period)) if compares else (None, "")
@@ -42,7 +42,7 @@ def _earlier(
 ) -> tuple[bill.Statements | None, str]:
     """The statements of the period before, if they can be compared, and a sentence that says so."""
     try:
-        earlier = bill.priced(run.read(before, ask, checked=False))
+        earlier = bill.priced(run.read(before, ask, lambda historian: historian.usage_reads, checked=False))
         if not (obstacle := bill.why_not_comparable(statements, earlier, before)):
             return earlier, f"The period before is {before}, at today's prices."
     except AllocgaugeError as error:

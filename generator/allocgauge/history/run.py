@@ -14,7 +14,7 @@ from allocgauge.backends.base import Connection
 from allocgauge.config.model import Config
 from allocgauge.errors import UsageError, nearest
 from allocgauge.history.slices import SlicedArchive
-from allocgauge.kit.history.archive import Historian, LookBack, Period, Question
+from allocgauge.kit.history.archive import Historian, Period, Question, Reads
 from allocgauge.kit.history.owners import Owners
 from allocgauge.kit.settings.pack import PackConfig
 from allocgauge.pack import Pack
@@ -32,7 +32,7 @@ class Run:
     cautions: list[str] = field(default_factory=list)
 
     def read(
-        self, period: Period, ask: Ask[_AnswerT], checked: bool = True, looks_back: bool = True
+        self, period: Period, ask: Ask[_AnswerT], reads: Callable[[Historian[PackConfig]], Reads], checked: bool = True
     ) -> dict[Pack, _AnswerT]:
         """The answers of the packs that have one. If it is `checked`, faults in their telemetry become cautions."""
         # A reply is hundreds of thousands of small lists. At its usual pace, the collector would take half of the time.
@@ -45,8 +45,7 @@ class Run:
             for pack, historian in self.historians.items():
                 reader = self.connection.history(pack, self.config, period)
                 bar = progress.add_task(f"Reading {pack.title}'s history, {period}", total=period.seconds)
-                reads, look_back = historian.reads_per_slice, historian.look_back if looks_back else LookBack()
-                archive = SlicedArchive(reader, period, reads, look_back, partial(progress.advance, bar))
+                archive = SlicedArchive(reader, period, reads(historian), partial(progress.advance, bar))
                 planned.append((pack, historian, reader, archive))
             for pack, historian, reader, archive in planned:
                 owned = claims(pack, self.config, [dimension.name for dimension in pack.dimensions])

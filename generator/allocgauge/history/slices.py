@@ -6,7 +6,7 @@ from itertools import chain
 
 from allocgauge.backends.history.reader import HistoryReader
 from allocgauge.expr import Expr, Metric
-from allocgauge.kit.history.archive import FINEST, FIVE_MINUTES, HOUR, LookBack, Period, Rollup, Steps
+from allocgauge.kit.history.archive import FINEST, FIVE_MINUTES, HOUR, Period, Reads, Rollup, Steps
 from allocgauge.kit.history.grid import Grid, Subject
 from allocgauge.kit.history.lifetimes import Lifetimes, Things
 
@@ -16,16 +16,8 @@ _GROWTH = 4
 class SlicedArchive:
     """A period in slices. Each slice is as long as the replies so far allow."""
 
-    def __init__(
-        self,
-        reader: HistoryReader,
-        period: Period,
-        reads_per_slice: int,
-        look_back: LookBack,
-        advance: Callable[[int], None],
-    ) -> None:
-        self.period, self._reader = period, reader
-        self._reads_per_slice, self._look_back, self._advance = reads_per_slice, look_back, advance
+    def __init__(self, reader: HistoryReader, period: Period, reads: Reads, advance: Callable[[int], None]) -> None:
+        self.period, self._reader, self._reads, self._advance = period, reader, reads, advance
         self._first_plan = self._plan(period, HOUR)
 
     def slices(self) -> Iterator["TimeSlice"]:
@@ -39,8 +31,8 @@ class SlicedArchive:
 
     def slices_before(self) -> Iterator["TimeSlice"]:
         """They are made of whole hours, so the first overlaps the period by less than one."""
-        earliest, end = (self.period.end - self._look_back.seconds) // HOUR * HOUR, -(-self.period.start // HOUR) * HOUR
-        while end > earliest and self._look_back.seconds > self.period.seconds:
+        earliest, end = (self.period.end - self._reads.look_back) // HOUR * HOUR, -(-self.period.start // HOUR) * HOUR
+        while end > earliest and self._reads.look_back > self.period.seconds:
             yield TimeSlice(self._reader, Period(start := max(earliest, end - self._longest), end), HOUR)
             end = start
 
@@ -58,8 +50,8 @@ class SlicedArchive:
                 end -= length
                 if unit == HOUR:
                     length = min(length * _GROWTH, self._longest)
-        earlier = sum(self._look_back.reads_per_slice for _ in self.slices_before())
-        self._reader.expect(len(plan) * self._reads_per_slice + earlier)
+        earlier = sum(self._reads.per_slice_before for _ in self.slices_before())
+        self._reader.expect(len(plan) * self._reads.per_slice + earlier)
         return plan
 
 

@@ -89,7 +89,7 @@ def test_advice_has_the_peaks_that_downsampling_would_flatten(ask, thanos):
     assert task["cpu_peak_mhz"] == 900
     queues = {row["queue"]: row for row in answer(ask("advise", thanos, BOUNDARY, LENGTH, CONFIGS["yarn"]))["yarn"]}
     etl = queues["root.prod.etl"]
-    assert (etl["memory_demand_peak_mib"], etl["share_percent"]) == (45 * 1024, 75)
+    assert (etl["memory_demand_peak_mib"], queues["root.prod"]["share_percent"]) == (45 * 1024, 60)
 
 
 @pytest.mark.parametrize("pack", CONFIGS)

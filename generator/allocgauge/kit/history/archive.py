@@ -88,7 +88,7 @@ class Archive(Protocol):
         """The slices that make up the period, newest first."""
 
     def slices_before(self) -> Iterator[Slice]:
-        """Those from the period's start back to the historian's `look_back`, newest first."""
+        """Those from the period's start back to the command's `look_back`, newest first."""
 
 
 @dataclass(frozen=True)
@@ -116,11 +116,12 @@ class Statement:
     idle_shares: Mapping[str, float]  # by team
 
 
-class LookBack(NamedTuple):
-    """How far back from the end of a shorter period `advise` reads a few things more."""
+class Reads(NamedTuple):
+    """What one command reads. The counts are of the most calls that it makes to Datadog."""
 
-    seconds: int = 0
-    reads_per_slice: int = 0
+    per_slice: int
+    look_back: int = 0  # to so many seconds before the end of a shorter period, it reads a few things more
+    per_slice_before: int = 0
 
 
 @dataclass(frozen=True)
@@ -130,5 +131,5 @@ class Historian(Generic[ConfigT]):
     advise: Callable[[Question[ConfigT]], list[ResultTable]]
     usage: Callable[[Question[ConfigT]], Statement | None]
     usage_dims: tuple[str, ...]
-    reads_per_slice: int  # the most calls that either makes to Datadog for one slice
-    look_back: LookBack = LookBack()
+    advice_reads: Reads
+    usage_reads: Reads

@@ -1,6 +1,6 @@
 """`advise` and `usage` for Nomad's tasks."""
 
-from allocgauge.kit.history.archive import DAY, Historian, LookBack
+from allocgauge.kit.history.archive import DAY, Historian, Reads
 from allocgauge.packs.nomad.history.advice_tables import advise
 from allocgauge.packs.nomad.history.memory_advice import DAYS_LOOKED_BACK
 from allocgauge.packs.nomad.history.usage import DIMS, TaskShowback
@@ -10,6 +10,6 @@ HISTORIAN = Historian[NomadConfig](
     advise,
     lambda question: TaskShowback(question).statement(),
     DIMS,
-    reads_per_slice=21,
-    look_back=LookBack(DAYS_LOOKED_BACK * DAY, reads_per_slice=3),
+    advice_reads=Reads(21, look_back=DAYS_LOOKED_BACK * DAY, per_slice_before=3),
+    usage_reads=Reads(17),
 )
