@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from allocgauge.backends.prometheus.api import PrometheusApi
 from tests.support.history import DAY, HOUR, MINUTE, Run, daily, into_prometheus
 from tests.support.packs import promql
 
@@ -111,7 +112,13 @@ def test_kills_and_throttling_never_lead_down_and_a_bump_does_not_feed_on_itself
     assert "leak" in found["leaking"]["reason"]
 
 
-def test_the_last_35_days_hold_memory_up(stored, jobs):
+def test_the_last_35_days_hold_memory_up(stored, jobs, monkeypatch):
+    # Once its data is in blocks, a server lists for the period no counter that lived only before it.
+    names_during = PrometheusApi.names_during
+    monkeypatch.setattr(
+        PrometheusApi, "names_during", lambda *asked: [name for name in names_during(*asked) if "oom" not in name]
+    )
+
     def peak(days_ago):
         return lambda times: np.where(abs(times - (36 - days_ago) * DAY) < HOUR, 900, 400)
 

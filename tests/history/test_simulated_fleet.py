@@ -25,6 +25,8 @@ from tests.support.simulation.truth import Hours
 
 BY = {"nomad": ("namespace", "job", "pool", "team"), "yarn": ("queue", "partition")}
 ROUNDING = 0.01
+SEEDS = seeds("0-2")
+pytestmark = pytest.mark.matrix_except(f"seed{SEEDS[0]}*")
 
 
 @dataclass
@@ -35,7 +37,7 @@ class Stored:
     answers: dict = field(default_factory=dict)
 
 
-@pytest.fixture(scope="module", params=seeds("0-2"), ids="seed{}".format)
+@pytest.fixture(scope="module", params=SEEDS, ids="seed{}".format)
 def stored(request, tmp_path_factory):
     fleet = Fleet(request.param)
     with serve(tmp_path_factory.mktemp("prometheus")) as server:

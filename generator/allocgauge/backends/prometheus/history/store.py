@@ -58,7 +58,10 @@ class HistoryStore:
 
     def evaluate(self, dialect: PromQL, tree: Expr, period: Period, step: int, **options: str) -> list[Series]:
         """The tree at the end of each step. The series that have the newest data come first."""
-        if not (dialect.recorded or self._may_have(dialect, tree)) or (promql := dialect.compile(tree)) == NOTHING:
+        if (
+            not (dialect.recorded or self._may_have(dialect, tree, period))
+            or (promql := dialect.compile(tree)) == NOTHING
+        ):
             return []
 
         def ask(part: Period) -> list[Series]:
@@ -71,7 +74,7 @@ class HistoryStore:
 
     def raw(self, dialect: PromQL, metric: Expr, period: Period) -> list[Series]:
         """The samples as they were scraped. Nothing is read beyond the moment at which the period was asked for."""
-        if not self._may_have(dialect, metric):
+        if not self._may_have(dialect, metric, period):
             return []
 
         def ask(part: Period) -> list[Series]:
@@ -107,10 +110,11 @@ class HistoryStore:
             f"{moment(until)}. That does not show when tasks ran, or their peaks. Try --since {moment(until + HOUR)}."
         )
 
-    def _may_have(self, dialect: PromQL, tree: Expr) -> bool:
+    def _may_have(self, dialect: PromQL, tree: Expr, period: Period) -> bool:
         """Whether any metric of the tree existed. A long formula costs time at every step, even over no series."""
-        names, metrics = self._names, [*metrics_of(dialect, tree)]
-        self.metrics_read.update(metrics)
+        self.metrics_read.update(metrics := [*metrics_of(dialect, tree)])
+        # The names are those of the period. A read from well before it is of a plain metric, which costs little.
+        names = self._names if period.start >= self.period.start - 2 * HOUR else None
         return names is None or any(
             any(map(re.compile(form.name).fullmatch, names)) if form.pattern else form.name in names
             for metric in metrics

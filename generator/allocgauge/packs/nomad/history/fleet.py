@@ -14,7 +14,7 @@ from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad.history.allocations import MIB, TASKS, Allocations, Task, memory_in_use
 from allocgauge.packs.nomad.history.ownership import Nodes, Shares, shares_of_tasks
 from allocgauge.packs.nomad.history.pools import Pools
-from allocgauge.packs.nomad.history.tasks import Kill, Readings, TaskHistory, TaskRun, UnderLimit
+from allocgauge.packs.nomad.history.tasks import Kill, TaskHistory, TaskRun, TaskTimelines, UnderLimit
 
 # Their keys name the job too, so their samples can be placed without the reading of their lifetimes.
 _NAMED_TASKS = replace(TASKS, parts=(*Task._fields, "parent"))
@@ -23,7 +23,7 @@ _NAMED_TASKS = replace(TASKS, parts=(*Task._fields, "parent"))
 class Fleet:
     def __init__(self, archive: Archive, teams: Owners) -> None:
         self._archive, self._period, self._teams = archive, archive.period, teams
-        self._readings, self.pools = Readings(self._period), Pools(self._period)
+        self._timelines, self.pools = TaskTimelines(self._period), Pools(self._period)
         self._histories: dict[Task, TaskHistory] = {}
         self._runs: dict[tuple[Task, Subject], TaskRun] = {}
         self._sized: set[Task] = set()
@@ -66,7 +66,7 @@ class Fleet:
         for row, names in zip(shares.rows, shares.names, strict=True):
             task = Task(*(names[dim] for dim in Task._fields))
             if task not in self._histories:
-                self._histories[task] = TaskHistory(task, self._readings)
+                self._histories[task] = TaskHistory(task, self._timelines)
             if (key := (task, allocations.keys[row])) not in self._runs:
                 self._runs[key] = TaskRun(alloc=names["alloc"] or names["node"], pool=names["pool"])
             found[row] = history, _ = self._histories[task], self._runs[key]
@@ -75,7 +75,7 @@ class Fleet:
             history.pools.add(names["pool"])
             in_pools.append((*task, names["pool"]))
         counts = shares.of(allocations.alive / allocations.part.bucket(FIVE_MINUTES))
-        self._readings.counts.add(Grid.merged((), in_pools, counts, np.add), allocations.part.period)
+        self._timelines.counts.add(Grid.merged((), in_pools, counts, np.add), allocations.part.period)
         rows = range(len(found))
         allocations.extend(runs := [found[row][1] for row in rows])
         return [found[row][0] for row in rows], runs
@@ -103,8 +103,8 @@ class Fleet:
         blanks = (allocations.measured * is_blank).sum(axis=1)
         for run, end, died, blank in zip(runs, ends.tolist(), allocations.died.tolist(), blanks.tolist(), strict=True):
             run.last_seen, run.died, run.blank = max(run.last_seen, end), run.died or died, run.blank + blank
-        readings = self._readings
-        for timeline, values in (readings.cpu, cpu), (readings.memory, memory), (readings.cache, cache / MIB):
+        timelines = self._timelines
+        for timeline, values in (timelines.cpu, cpu), (timelines.memory, memory), (timelines.cache, cache / MIB):
             timeline.add(Grid.merged(Task._fields, tasks, values, np.fmax), part.period)
         return largest(memory)
 

@@ -84,7 +84,7 @@ class MemoryHistory:
         return replace(self, use=self.use[:readings], kills=[kill for kill in self.kills if kill.at <= end])
 
 
-class Readings:
+class TaskTimelines:
     """The readings of all tasks, each of the busiest allocation. A task's own arrays are made only when needed."""
 
     def __init__(self, period: Period) -> None:
@@ -97,7 +97,7 @@ class Readings:
 @dataclass
 class TaskHistory:
     task: Task
-    _readings: Readings = field(repr=False)
+    _timelines: TaskTimelines = field(repr=False)
     runs: list[TaskRun] = field(default_factory=list)
     pools: set[str] = field(default_factory=set)
     limits: dict[float, UnderLimit] = field(default_factory=dict)
@@ -110,14 +110,14 @@ class TaskHistory:
     @property
     def cpu(self) -> Values:
         """The mean MHz in every five minutes."""
-        return self._readings.cpu[self.task]
+        return self._timelines.cpu[self.task]
 
     @property
     def memory(self) -> MemoryHistory:
-        cache = self._readings.cache[self.task]
+        cache = self._timelines.cache[self.task]
         return MemoryHistory(
-            start=self._readings.memory.origin,
-            use=self._readings.memory[self.task],
+            start=self._timelines.memory.origin,
+            use=self._timelines.memory[self.task],
             cache=percentile(cache, _CACHE_PERCENTILE) if (cache > 0).any() else 0,
             reserved=self.newest.memory,
             limit=self.newest.limit,
@@ -130,7 +130,7 @@ class TaskHistory:
 
     def counts(self, pool: str) -> Values:
         """The most allocations that ran in the pool in each hour."""
-        return np.nan_to_num(self._readings.counts[*self.task, pool])
+        return np.nan_to_num(self._timelines.counts[*self.task, pool])
 
     @cached_property
     def newest(self) -> TaskRun:
@@ -141,7 +141,7 @@ class TaskHistory:
     @cached_property
     def idle_for(self) -> float:
         """Seconds from the task's last reading to the end of the period."""
-        return self._readings.period.end - max(max(run.last_seen, run.reported[-1][1]) for run in self.runs)
+        return self._timelines.period.end - max(max(run.last_seen, run.reported[-1][1]) for run in self.runs)
 
     @property
     def is_gone(self) -> bool:
@@ -160,7 +160,7 @@ class TaskHistory:
         """How many allocations ran at the period's end. For batch work or a stopped task, the period's mean."""
         if self.running and not self.is_batch:
             return len(self.running)
-        return sum(run.ran for run in self.runs) / self._readings.period.seconds
+        return sum(run.ran for run in self.runs) / self._timelines.period.seconds
 
     @property
     def coverage(self) -> float:
@@ -170,6 +170,6 @@ class TaskHistory:
     @property
     def was_throttled(self) -> bool:
         def before_period(run: TaskRun) -> float:
-            return run.least_throttled if run.start <= self._readings.period.start + HOUR else 0
+            return run.least_throttled if run.start <= self._timelines.period.start + HOUR else 0
 
         return any(run.most_throttled > before_period(run) for run in self.runs)
