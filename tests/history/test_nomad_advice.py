@@ -97,6 +97,8 @@ def test_kills_and_throttling_never_lead_down_and_a_bump_does_not_feed_on_itself
         steady("leaking", start=DAY, reserves=(1000, 5120), events={"oom_killed": [DAY + HOUR]}),
         steady("unsized", more={"memory.allocated": None}, events=kills),
         steady("throttled", more={"cpu.throttled_time": lambda times: times * 1e6}),
+        steady("briefly", end=DAY + HOUR // 2, more={"cpu.throttled_time": lambda times: (times - DAY).clip(0)}),
+        steady("briefly", start=DAY + HOUR // 2),
         steady("long-ago", more={"cpu.throttled_time": 5e9}),
     ]
     found = jobs("advise", *stored(runs, LENGTH))
@@ -106,7 +108,7 @@ def test_kills_and_throttling_never_lead_down_and_a_bump_does_not_feed_on_itself
         "bumped": (450, 5120, None, False),
         "leaking": (450, None, None, True),
         "unsized": (450, None, None, True),
-        "throttled": (1000, 1856, None, True),
+        **dict.fromkeys(("throttled", "briefly"), (1000, 1856, None, True)),
         "long-ago": (450, 1856, None, False),
     }
     assert "leak" in found["leaking"]["reason"]
@@ -137,6 +139,18 @@ def test_the_last_35_days_hold_memory_up(stored, jobs, monkeypatch):
     *options, _ = stored(history, 36 * DAY)
     found = {job: row["memory_mib"] for job, row in jobs("advise", *options, "2d").items()}
     assert found == {"within": 3072, "beyond": 1856, "killed": 4096, "report": 3072}
+
+
+def test_earlier_history_is_read_only_for_memory_that_could_be_lowered(prometheus, jobs, monkeypatch):
+    asked, points = [], PrometheusApi.points
+    monkeypatch.setattr(PrometheusApi, "points", lambda *query: asked.append(query[1:3]) or points(*query))
+    runs = [
+        steady(group, reserves=(450, mib), tags={"task_group": group}, more={"memory.max_allocated": most})
+        for group, mib, most in (("roomy", 4096, None), ("snug", 1024, None), ("elastic", 1024, 2048))
+    ]
+    jobs("advise", *(options := into_prometheus(prometheus, runs, DAY)))
+    earlier = {query for query, start in asked if start < options[3] - 2 * DAY}
+    assert earlier and all('task_group=~"elastic|roomy"' in query for query in earlier)
 
 
 def test_a_driver_without_rss_is_looked_back_on_by_its_usage(prometheus, jobs):

@@ -73,7 +73,7 @@ class Slice(Protocol):
         """A metric's raw samples, rolled up in each bucket, by the key of each thing. Others than `needed` may lack.
 
         A mean may be rounded to a whole number. A formula is worked out at each scrape, which costs more. The grid is
-        empty if the backend cannot run it.
+        empty if the backend cannot run the formula or the rollup.
         """
 
     def steps(self, clock: Expr) -> Iterator[Steps]:

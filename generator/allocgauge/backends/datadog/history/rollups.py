@@ -41,7 +41,8 @@ class Rollups:
     def of_things(self, of: Expr, rollup: Rollup, things: Things, period: Period, bucket: int) -> Grid:
         """By all the dimensions. A series with two values of a tag is in the group of each, so nothing is added up."""
         found = []
-        if isinstance(of, Metric) and self.queries.source.names.get(of):
+        # Datadog has no rollup for the last value. See docs.datadoghq.com/dashboards/functions/rollup.
+        if isinstance(of, Metric) and rollup != "last" and self.queries.source.names.get(of):
             query = replace(self.queries.dialect, bucket=bucket).rolled_up(of, "max", rollup, things.dims)
             found = [
                 (self.queries.subject(tags, things.dims), points) for tags, points in self.read(query, period, bucket)

@@ -2,7 +2,7 @@
 
 from allocgauge.kit.history.archive import DAY, Historian, Reads
 from allocgauge.packs.nomad.history.advice_tables import advise
-from allocgauge.packs.nomad.history.memory_advice import DAYS_LOOKED_BACK
+from allocgauge.packs.nomad.history.look_back import DAYS_LOOKED_BACK
 from allocgauge.packs.nomad.history.usage import DIMS, TaskShowback
 from allocgauge.packs.nomad.settings import NomadConfig
 

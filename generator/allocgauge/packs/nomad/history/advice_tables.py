@@ -14,6 +14,8 @@ from allocgauge.packs.nomad.history.advice import Size, TaskAdvice, advice_for
 from allocgauge.packs.nomad.history.backtest import TaskBacktest
 from allocgauge.packs.nomad.history.fleet import Fleet
 from allocgauge.packs.nomad.history.jobspecs.changes import SizeChange
+from allocgauge.packs.nomad.history.look_back import look_back
+from allocgauge.packs.nomad.history.memory_advice import may_be_lowered
 from allocgauge.packs.nomad.history.savings import Savings
 from allocgauge.packs.nomad.settings import NomadConfig
 from allocgauge.tables.table import ResultTable, Row, UsageChart, figure, numbers
@@ -26,8 +28,9 @@ def advise(question: Question[NomadConfig]) -> list[ResultTable]:
     fleet, settings = Fleet(question.archive, question.teams), question.config.nomad.advice
     if not any(history.is_asked_about for history in fleet.histories):
         return []
-    fleet.look_back()
     with_max = "memory-max" in question.switches and question.config.nomad.memory_oversubscription
+    lowerable = [history for history in fleet.histories if may_be_lowered(history.memory, settings, with_max)]
+    look_back(question.archive, lowerable)
     everyone = [advice_for(history, settings, with_max) for history in fleet.histories]
     of_group, nodes = defaultdict(list), fleet.pools.nodes()
     for advice in everyone:

@@ -1,7 +1,5 @@
 """Reads a period, and keeps what advice needs to know about every task and pool."""
 
-from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 from math import inf, isnan, nan
 
@@ -11,54 +9,32 @@ from allocgauge.kit.history.archive import FIVE_MINUTES, Archive, Slice
 from allocgauge.kit.history.grid import Grid, Subject, Values, anywhere, largest, last_column, latest
 from allocgauge.kit.history.owners import Owners
 from allocgauge.packs.nomad import metrics as m
-from allocgauge.packs.nomad.history.allocations import MIB, TASKS, Allocations, Task, memory_in_use
+from allocgauge.packs.nomad.history.allocations import MIB, Allocations, Task, memory_in_use
 from allocgauge.packs.nomad.history.ownership import Nodes, Shares, shares_of_tasks
 from allocgauge.packs.nomad.history.pools import Pools
 from allocgauge.packs.nomad.history.tasks import Kill, TaskHistory, TaskRun, TaskTimelines, UnderLimit
 
-# Their keys name the job too, so their samples can be placed without the reading of their lifetimes.
-_NAMED_TASKS = replace(TASKS, parts=(*Task._fields, "parent"))
-
 
 class Fleet:
     def __init__(self, archive: Archive, teams: Owners) -> None:
-        self._archive, self._period, self._teams = archive, archive.period, teams
+        self._period, self._teams = archive.period, teams
         self._timelines, self.pools = TaskTimelines(self._period), Pools(self._period)
         self._histories: dict[Task, TaskHistory] = {}
         self._runs: dict[tuple[Task, Subject], TaskRun] = {}
         self._sized: set[Task] = set()
-        self._lacks_rss = False  # whether any task's use is known only from its usage and its cache
         last_pools: dict[Subject, str] = {}
         for part in archive.slices():
             nodes, allocations = Nodes(part, last_pools), Allocations(part, FIVE_MINUTES)
             self.pools.add(part, nodes)
             if allocations.keys:
                 histories, runs = self._add_runs(allocations, shares_of_tasks(allocations, nodes, teams))
-                peaks = self._add_use(allocations, [history.task for history in histories], runs)
+                peaks = self._add_use(allocations, histories, runs)
                 self._add_throttling(allocations, runs)
                 self._add_cpu_sizes(allocations, histories, runs)
                 self._add_limits_and_kills(allocations, histories, runs, peaks)
         for (task, _), run in self._runs.items():
             self._histories[task].runs += [run] if run.alive else []
         self.histories = [history for history in self._histories.values() if history.runs]
-
-    def look_back(self) -> None:
-        """Adds each task's peak memory and its kills from before the period, as far as the server has them."""
-        # A reading of usage counts page cache too, which errs on the safe side.
-        for part in self._archive.slices_before():
-            peaks = part.samples(m.RSS, "max", _NAMED_TASKS)
-            if self._lacks_rss:
-                peaks = peaks.or_else(part.samples(m.USAGE, "max", _NAMED_TASKS))
-            for history, peak in self._highest(peaks):
-                history.peak_before = max(history.peak_before, peak / MIB)
-            for history, _ in self._highest(part.samples(m.OOM_KILLED, "max", _NAMED_TASKS)):
-                history.was_killed_before = True
-
-    def _highest(self, grid: Grid) -> Iterable[tuple[TaskHistory, float]]:
-        for (*names, parent), value in zip(grid.keys(_NAMED_TASKS.parts), largest(grid.values).tolist(), strict=True):
-            task = Task(*names)
-            if value > 0 and (history := self._histories.get(task._replace(job=parent or task.job))):
-                yield history, value
 
     def _add_runs(self, allocations: Allocations, shares: Shares) -> tuple[list[TaskHistory], list[TaskRun]]:
         """The task and the run of each allocation."""
@@ -80,14 +56,15 @@ class Fleet:
         allocations.extend(runs := [found[row][1] for row in rows])
         return [found[row][0] for row in rows], runs
 
-    def _add_use(self, allocations: Allocations, tasks: list[Task], runs: list[TaskRun]) -> Values:
+    def _add_use(self, allocations: Allocations, histories: list[TaskHistory], runs: list[TaskRun]) -> Values:
         """Gives the peak MiB of each run in the slice."""
         part, bucket = allocations.part, allocations.part.bucket(FIVE_MINUTES)
         cpu = allocations.read(m.CPU_TICKS, "avg", bucket)
         rss, cache = allocations.read(m.RSS, "max", bucket), allocations.read(m.CACHE, "max")
         usage, less_cache = (partial(allocations.read, of, "max", bucket) for of in (m.USAGE, m.USAGE - m.CACHE))
         memory = memory_in_use(rss, cache, usage, less_cache) / MIB
-        self._lacks_rss |= bool((anywhere(memory > 0) & ~anywhere(rss > 0)).any())
+        for row in np.flatnonzero(anywhere(memory > 0) & ~anywhere(rss > 0)):
+            histories[row].lacks_rss = True
         cpu[~allocations.has_reading] = memory[~allocations.has_reading] = np.nan
         # A frozen value cannot raise a peak, but it skews a mean.
         # So the mean of the bucket in which a run died is kept only if the run has no other bucket in the slice.
@@ -103,13 +80,16 @@ class Fleet:
         blanks = (allocations.measured * is_blank).sum(axis=1)
         for run, end, died, blank in zip(runs, ends.tolist(), allocations.died.tolist(), blanks.tolist(), strict=True):
             run.last_seen, run.died, run.blank = max(run.last_seen, end), run.died or died, run.blank + blank
-        timelines = self._timelines
+        tasks, timelines = [history.task for history in histories], self._timelines
         for timeline, values in (timelines.cpu, cpu), (timelines.memory, memory), (timelines.cache, cache / MIB):
             timeline.add(Grid.merged(Task._fields, tasks, values, np.fmax), part.period)
         return largest(memory)
 
     def _add_throttling(self, allocations: Allocations, runs: list[TaskRun]) -> None:
-        throttled = allocations.read(m.THROTTLED_TIME, "max")
+        """A running total is highest at the end of each hour, which costs less to read, unless its run ends sooner."""
+        throttled = allocations.read(m.THROTTLED_TIME, "last")
+        needed = np.isnan(throttled[:, -1]) | allocations.died
+        throttled = np.fmax(throttled, allocations.read(m.THROTTLED_TIME, "max", needed=needed))
         for run, least, most in zip(runs, (-largest(-throttled)).tolist(), largest(throttled).tolist(), strict=True):
             if not isnan(most):
                 run.least_throttled, run.most_throttled = min(run.least_throttled, least), max(run.most_throttled, most)

@@ -8,11 +8,11 @@ import numpy as np
 from allocgauge.kit.history.grid import percentile
 from allocgauge.kit.settings.advice import WORTHWHILE
 from allocgauge.packs.nomad.history import rule, trends
+from allocgauge.packs.nomad.history.look_back import DAYS_LOOKED_BACK
 from allocgauge.packs.nomad.history.tasks import MemoryHistory
 from allocgauge.packs.nomad.settings import NomadAdvice
 from allocgauge.tables.text import shown
 
-DAYS_LOOKED_BACK = 35  # enough to take in a monthly peak
 _DAYS_OF_GROWTH = 30
 _NEAR_LIMIT, _FAR_PAST_LIMIT = 0.9, 2
 _BUMP = 1.2  # after an OOM kill, the new limit is at least this many times the limit that failed
@@ -26,6 +26,15 @@ class MemoryAdvice:
     limit: int | None = None
     reasons: list[str] = field(default_factory=list)
     at_risk: bool = False
+
+
+def may_be_lowered(history: MemoryHistory, settings: NomadAdvice, with_max: bool) -> bool:
+    """Whether the advice or its back-test could lower the memory. Only then is earlier history worth reading."""
+    if not (history.use > 0).any():
+        return False
+    usual = float(np.nanmedian(history.use))
+    has_max = with_max or history.reserved < history.limit
+    return (usual if has_max else rule.memory(usual, rule.ROOM_WHEN_LOWERED, settings)) < history.reserved
 
 
 def memory_advice(history: MemoryHistory, settings: NomadAdvice, with_max: bool) -> MemoryAdvice:

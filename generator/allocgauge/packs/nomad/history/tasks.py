@@ -104,6 +104,7 @@ class TaskHistory:
     kills: list[Kill] = field(default_factory=list)
     peak_before: float = 0
     was_killed_before: bool = False
+    lacks_rss: bool = False  # its use is known only from its usage and its cache
     is_batch: bool = False
     is_asked_about: bool = False  # it ran for the team that `--team` names, or none is named
 
