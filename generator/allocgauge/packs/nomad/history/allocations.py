@@ -80,6 +80,11 @@ class Allocations:
         names = (*use.named.subjects, *sizes.named.subjects)
         self.named = Grid.merged(TASKS.dims, names, np.vstack([use.named.values, sizes.named.values]), np.fmax)
 
+    @property
+    def has_hourly_reading(self) -> Truths:
+        """`has_reading`, with the columns of the reads that are made by the hour."""
+        return anywhere(self.has_reading.reshape(*self._nothing().shape, -1), axis=2)
+
     def _rows(self, clock: Lifetimes, values: Values | Truths) -> Values:
         return Grid(TASKS.dims, clock.keys, values.astype(float)).rows(self.keys)
 

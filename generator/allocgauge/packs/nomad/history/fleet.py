@@ -97,7 +97,7 @@ class Fleet:
     def _add_cpu_sizes(self, allocations: Allocations, histories: list[TaskHistory], runs: list[TaskRun]) -> None:
         """Reads a task's reservation from the newest slice that has it."""
         highest = allocations.read(m.CPU_TICKS, "max")
-        has_reading = allocations.has_reading.reshape(*highest.shape, -1).any(axis=2)
+        has_reading = allocations.has_hourly_reading
         peaks = largest(np.where(has_reading, highest, np.nan))
         for run, peak in zip(runs, np.fmax(peaks, [run.cpu_peak for run in runs]).tolist(), strict=True):
             run.cpu_peak = peak
@@ -129,7 +129,7 @@ class Fleet:
         limits = np.where(np.isnan(limits), np.array([run.limit for run in runs])[:, None], limits)
         for row, hour in np.argwhere(is_killed).tolist():
             histories[row].kills.append(Kill(_end_of(part, hour), limits[row, hour]))
-        limits[~allocations.has_reading.reshape(*limits.shape, -1).any(axis=2)] = nan
+        limits[~allocations.has_hourly_reading] = nan
         highest = largest(limits)
         hours = last_column(limits == highest[:, None]).tolist()
         for history, run, limit, hour, peak in zip(histories, runs, highest.tolist(), hours, peaks, strict=True):

@@ -43,17 +43,17 @@ def memory_advice(history: MemoryHistory, settings: NomadAdvice, with_max: bool)
     advice = MemoryAdvice(at_risk=history.limit in failed or any(isnan(kill.limit) for kill in history.kills))
     if history.kills:
         limits = sorted({kill.limit for kill in history.kills if not isnan(kill.limit)})
-        advice.reasons.append(f"It was OOM-killed{' at a limit of ' * bool(limits)}{_in_mib(limits)}.")
+        listed = " and ".join(f"{shown(limit)} MiB" for limit in limits)
+        advice.reasons.append(f"It was OOM-killed at a limit of {listed}." if limits else "It was OOM-killed.")
     if doubt := _doubt_of_readings(history, settings):
         advice.reasons.append(f"{doubt}, so there is no advice on memory.")
         return advice
 
     peak = float(np.nanmax(history.present_use))
-    since = f"Since its limit was lowered from {_in_mib([max(history.higher_limits or [0])])}, its memory"
-    advice.reasons.append(
-        f"{since if history.higher_limits else 'Its memory'} peaked at {shown(peak)} MiB, "
-        f"{shown(100 * peak / history.limit)}% of its limit."
-    )
+    subject = "Its memory"
+    if history.higher_limits:
+        subject = f"Since its limit was lowered from {shown(max(history.higher_limits))} MiB, its memory"
+    advice.reasons.append(f"{subject} peaked at {shown(peak)} MiB, {shown(100 * peak / history.limit)}% of its limit.")
     advice.at_risk |= peak >= _NEAR_LIMIT * history.limit
     if sign := _sign_of_leak(history, failed):
         advice.reasons.append(
@@ -64,7 +64,9 @@ def memory_advice(history: MemoryHistory, settings: NomadAdvice, with_max: bool)
     # Growth that went on past the lowering of a limit can be too young to show by itself.
     uses = history.present_use, *([history.use] if history.higher_limits else [])
     growth = _DAYS_OF_GROWTH * max(map(trends.daily_growth, uses))
-    if growth := growth * (growth >= WORTHWHILE * peak):
+    if growth < WORTHWHILE * peak:
+        growth = 0
+    else:
         advice.reasons.append(
             f"It grows by {shown(growth / _DAYS_OF_GROWTH)} MiB a day, so it needs {shown(growth)} MiB for "
             f"{_DAYS_OF_GROWTH} days more. If that is a leak, no size will cure it."
@@ -82,10 +84,6 @@ def memory_advice(history: MemoryHistory, settings: NomadAdvice, with_max: bool)
         advice.reserved = advice.limit
     advice.reasons += _what_holds_it_up(history, peak, with_max)
     return advice
-
-
-def _in_mib(amounts: list[float]) -> str:
-    return " and ".join(f"{shown(amount)} MiB" for amount in amounts)
 
 
 def _doubt_of_readings(history: MemoryHistory, settings: NomadAdvice) -> str:
