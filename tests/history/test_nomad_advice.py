@@ -153,6 +153,12 @@ def test_earlier_history_is_read_only_for_memory_that_could_be_lowered(prometheu
     assert earlier and all('task_group=~"elastic|roomy"' in query for query in earlier)
 
 
+def test_an_earlier_kill_holds_up_a_reservation_that_equals_its_memory_max(prometheus, jobs):
+    run = steady("web", reserves=(450, 1024), more={"memory.max_allocated": 1024}, events={"oom_killed": [HOUR]})
+    *options, _ = into_prometheus(prometheus, [run], LENGTH)
+    assert jobs("advise", *options, "1d")["web"]["memory_mib"] == 1024
+
+
 def test_a_driver_without_rss_is_looked_back_on_by_its_usage(prometheus, jobs):
     usage = {"memory.usage": lambda times: np.where(times < HOUR, 900, 401), "memory.cache": 1}
     *options, _ = into_prometheus(prometheus, [steady("exec2", memory=None, more=usage)], LENGTH)

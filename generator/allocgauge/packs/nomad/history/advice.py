@@ -78,7 +78,7 @@ def advice_for(history: TaskHistory, settings: NomadAdvice, with_max: bool, read
         advice.reasons += [refusal, *(["It was OOM-killed."] if memory.kills else [])]
         advice.at_risk = bool(memory.kills)
         return advice
-    _size_memory(advice, memory, cpu, settings, with_max or not isnan(newest.memory_max))
+    _size_memory(advice, memory, cpu, settings, history.gets_max(with_max))
     _size_cpu(advice, cpu, settings)
     if rule.span(cpu) < 7 * DAY:
         advice.reasons.append(f"Its history is {lasting(rule.span(cpu))} long, and may lack a weekly peak.")

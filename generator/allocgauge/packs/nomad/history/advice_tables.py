@@ -29,7 +29,9 @@ def advise(question: Question[NomadConfig]) -> list[ResultTable]:
     if not any(history.is_asked_about for history in fleet.histories):
         return []
     with_max = "memory-max" in question.switches and question.config.nomad.memory_oversubscription
-    lowerable = [history for history in fleet.histories if may_be_lowered(history.memory, settings, with_max)]
+    lowerable = [
+        history for history in fleet.histories if may_be_lowered(history.memory, settings, history.gets_max(with_max))
+    ]
     look_back(question.archive, lowerable)
     everyone = [advice_for(history, settings, with_max) for history in fleet.histories]
     of_group, nodes = defaultdict(list), fleet.pools.nodes()

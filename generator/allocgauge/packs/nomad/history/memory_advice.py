@@ -33,8 +33,7 @@ def may_be_lowered(history: MemoryHistory, settings: NomadAdvice, with_max: bool
     if not (history.use > 0).any():
         return False
     usual = float(np.nanmedian(history.use))
-    has_max = with_max or history.reserved < history.limit
-    return (usual if has_max else rule.memory(usual, rule.ROOM_WHEN_LOWERED, settings)) < history.reserved
+    return (usual if with_max else rule.memory(usual, rule.ROOM_WHEN_LOWERED, settings)) < history.reserved
 
 
 def memory_advice(history: MemoryHistory, settings: NomadAdvice, with_max: bool) -> MemoryAdvice:

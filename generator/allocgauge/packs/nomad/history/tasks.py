@@ -129,6 +129,10 @@ class TaskHistory:
             is_batch=self.is_batch,
         )
 
+    def gets_max(self, is_asked: bool) -> bool:
+        """Whether it is advised with a `memory_max`: that was asked for, or it has one."""
+        return is_asked or not isnan(self.newest.memory_max)
+
     def counts(self, pool: str) -> Values:
         """The most allocations that ran in the pool in each hour."""
         return np.nan_to_num(self._timelines.counts[*self.task, pool])
