@@ -25,7 +25,7 @@ class Exporter(Collector):
     def collect(self) -> Iterator[Metric]:
         deadline = monotonic() + self._seconds
         with self._one_at_a_time:
-            families, failures = self._scrape(self._endpoints, deadline)
+            families, failures, _ = self._scrape(self._endpoints, deadline)
             self._report_changes(failures)
         yield from families
 

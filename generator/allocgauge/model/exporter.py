@@ -1,8 +1,8 @@
 """What `export` needs of a pack that has an exporter."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from allocgauge.errors import NoReply
 
@@ -19,8 +19,13 @@ class Endpoint(Protocol):
         """The reply's body. It raises NoReply if there is none by the deadline, a time on the monotonic clock."""
 
 
-# Given the servers and a deadline, it gives the page's metrics, and the failures that left the page without figures.
-Scrape = Callable[[Sequence[Endpoint], float], tuple[Iterable["Metric"], Sequence[NoReply]]]
+class Scraped(NamedTuple):
+    families: Sequence["Metric"]
+    failures: Sequence[NoReply] = ()  # what left the page without figures
+    warnings: Sequence[str] = ()  # what left it without some of them
+
+
+Scrape = Callable[[Sequence[Endpoint], float], Scraped]  # it is given the servers, and a deadline
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,6 +26,10 @@ _LIMIT_TITLES: dict[str, str] = {
     Limit.PARTITION_FULL: "Partition is full",
     Limit.MAXIMUM_CAPACITY: "Queue is at its maximum",
     Limit.USER_LIMIT: "User limit",
+    Limit.NO_NODES: "Partition has no nodes",
+    Limit.TOO_LARGE: "Too large for any node",
+    Limit.LOCALITY: "Strict locality",
+    Limit.AM_NOT_REGISTERED: "Master never registered",
     Limit.OTHER: "Something else",
 }
 _OUTAGE_TITLES: dict[str, str] = {

@@ -39,6 +39,10 @@ class Limit(StrEnum):
     PARTITION_FULL = "partition_full"
     MAXIMUM_CAPACITY = "maximum_capacity"
     USER_LIMIT = "user_limit"
+    NO_NODES = "no_nodes"  # its partition has no running node
+    TOO_LARGE = "too_large"  # no node of its partition could hold it, even if empty
+    LOCALITY = "locality"  # it will take only certain hosts or racks
+    AM_NOT_REGISTERED = "am_not_registered"
     OTHER = "other"
 
 

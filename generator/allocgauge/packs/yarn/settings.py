@@ -9,7 +9,7 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 from allocgauge.errors import nearest
 from allocgauge.kit.settings.advice import AdviceSettings, Percentile, Price
 from allocgauge.kit.settings.datadog import DatadogSettings
-from allocgauge.kit.settings.fields import Amount, Count, Name, matching, one_or_more, with_valid_port
+from allocgauge.kit.settings.fields import Amount, Count, Name, Names, matching, one_or_more, with_valid_port
 from allocgauge.kit.settings.names import MetricNames
 from allocgauge.kit.settings.pack import MAX_SOURCES, PackConfig, PackSettings, PrometheusSettings
 from allocgauge.kit.settings.section import InvalidKey, Section
@@ -107,6 +107,8 @@ class YarnSource(PrometheusSettings):
     the selector picks."""
     names: YarnNames = YarnNames()
     """How the exporter's rules or a collector have renamed the metrics and labels, as `init` finds it."""
+    resources: Names = ()
+    """The resources besides vcores and memory to read from the gauges, such as `yarn.io/gpu`, as `init` finds them."""
 
     @property
     def declarations(self) -> dict[str, str]:
@@ -197,6 +199,8 @@ class PartitionPrices(Section):
     """What a vcore costs for an hour. With a price, `usage` adds money."""
     memory_gib_hour: Price | None = None
     """What a GiB costs for an hour."""
+    resource_hour: dict[Name, Price] = {}
+    """What one of each other resource costs for an hour, by YARN's name for it, such as `yarn.io/gpu`."""
 
 
 class YarnPrices(PartitionPrices):

@@ -54,6 +54,9 @@ MAXIMUM_RUNNING = _gauge("queue_maximum_running_applications", ("queue",), "Any 
 _WAIT = (*_SHARE, "limit")
 WAITING_APPLICATIONS = _gauge("queue_waiting_applications", _WAIT, "A leaf queue's applications that a limit holds.")
 WAITING_CONTAINERS = _gauge("queue_waiting_containers", _WAIT, "A leaf queue's containers that a limit holds.")
+LONGEST_WAIT = _gauge(
+    "queue_longest_wait_seconds", _SHARE, "The longest wait of a leaf queue's applications to start.", Unit.SECONDS
+)
 
 USER_USED = _resources("user_used", ("user", *_SHARE), "What a user holds in a leaf queue, without reservations.")
 USER_LIMIT = _resources("user_limit", ("user", "queue"), "A user's limit, as the scheduler last worked it out.")

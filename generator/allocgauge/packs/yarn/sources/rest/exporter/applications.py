@@ -38,6 +38,7 @@ def _application(reply: replies.AppInfo) -> ActiveApplication:
         user=reply.user,
         accepted=accepted,
         is_new=reply.elapsed_time < _STARTS_WITHIN_MS,
+        seconds=reply.elapsed_time / 1000,
         activated=any(words in diagnostics for words in _ACTIVATED),
         held_by=next((limit for words, limit in _DIAGNOSTICS.items() if words in diagnostics), None),
         asks=[

@@ -22,6 +22,7 @@ class ActiveApplication:
     user: str
     accepted: bool  # it waits for its ApplicationMaster
     is_new: bool  # so new that it would still be starting even if no limit held it back
+    seconds: float  # since it was submitted
     activated: bool  # the Capacity Scheduler has let it ask for an ApplicationMaster
     held_by: Limit | None  # the limit that its diagnostics name
     asks: Sequence[Ask]

@@ -9,14 +9,14 @@ from prometheus_client.core import GaugeMetricFamily
 
 from allocgauge.background import in_background
 from allocgauge.errors import NoReply, Reason
-from allocgauge.model.exporter import Endpoint
+from allocgauge.model.exporter import Endpoint, Scraped
 from allocgauge.packs.yarn.sources.rest import metrics as m
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import Cluster
 from allocgauge.packs.yarn.sources.rest.exporter.page import Page, page_of
 from allocgauge.packs.yarn.sources.rest.exporter.resourcemanager import ResourceManager
 
 
-def scrape(endpoints: Sequence[Endpoint], deadline: float) -> tuple[Iterator[GaugeMetricFamily], list[NoReply]]:
+def scrape(endpoints: Sequence[Endpoint], deadline: float) -> Scraped:
     """Returns the page's metrics and, if no ResourceManager could be read, the failure of each.
 
     All ResourceManagers are asked at once, so a hanging one costs no time. A standby only redirects, so the first
@@ -33,10 +33,10 @@ def scrape(endpoints: Sequence[Endpoint], deadline: float) -> tuple[Iterator[Gau
                 continue
             page = page_of(done.result())
             page.add(m.READ_FROM, 1, reading[done])
-            return _with_health(page, []), []
+            return Scraped([*_with_health(page, [])])
     page = Page()
     page.add(m.ACTIVE, 0)
-    return _with_health(page, [*failures.values()]), [*failures.values()]
+    return Scraped([*_with_health(page, [*failures.values()])], [*failures.values()])
 
 
 def _with_health(page: Page, failures: Sequence[NoReply]) -> Iterator[GaugeMetricFamily]:

@@ -82,6 +82,10 @@ def _add_leaf(page: Page, leaf: LeafQueue, above: Sequence[SchedulerQueue], limi
         page.add_amounts(m.USER_LIMIT, user.limit, name, leaf.path)
         for partition, allocated in user.allocated.items():
             page.add_amounts(m.USER_USED, allocated, name, leaf.path, _partition_label(partition))
+    for application in sorted(leaf.applications, key=lambda application: application.seconds):
+        if application.accepted:
+            partition = application.asks[0].partition if application.asks else ""
+            page.add(m.LONGEST_WAIT, application.seconds, leaf.path, _partition_label(partition))
     applications, containers = limits.waiting(leaf, above)
     for key in dict.fromkeys(chain(applications, containers)):
         labels = leaf.path, _partition_label(key[0]), key[1].value
