@@ -32,6 +32,8 @@ class Reason(StrEnum):
     CERTIFICATE = "certificate"
     CREDENTIALS = "credentials"
     TOO_LARGE = "too_large"
+    TOO_OLD = "too_old"
+    FEDERATION = "federation"
     NONSENSE = "nonsense"
 
 
@@ -39,6 +41,12 @@ class NoReply(RemoteError):
     def __init__(self, message: str, reason: Reason) -> None:
         super().__init__(message)
         self.reason = reason
+
+
+class NoServerRead(RemoteError):
+    def __init__(self, failures: Sequence[NoReply]) -> None:
+        super().__init__("\n".join(map(str, failures)))
+        self.failures = failures
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:

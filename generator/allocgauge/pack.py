@@ -15,16 +15,19 @@ from allocgauge.model.boards import Board
 from allocgauge.model.datadog import DatadogSource
 from allocgauge.model.diagnosis import Diagnosis
 from allocgauge.model.dimensions import CLUSTER, Dimension
-from allocgauge.model.exporter import PackExporter
+from allocgauge.model.exporter import Endpoint, PackExporter
 from allocgauge.model.prometheus import PrometheusSource
 from allocgauge.model.scaling import ScalingPolicy
 from allocgauge.model.signals import Signal
+from allocgauge.tables.table import Result
 
 if TYPE_CHECKING:
     from allocgauge.kit.history.archive import Historian
 
 _Own = TypeVar("_Own", bound=PackConfig, default=PackConfig)
 _Whole = TypeVar("_Whole", bound=PackConfig)
+# Given the servers, a deadline and what the user asks about, it says what waits there.
+Why = Callable[[Sequence[Endpoint], float, str | None], Result]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -51,6 +54,7 @@ class Pack(Generic[_Own]):
     # Configs for exporters and agents, by output path: text, or data to write as JSON or YAML.
     collectors: Callable[[_Own], Mapping[str, object]] = lambda config: {}
     exporter: PackExporter | None = None
+    why: Callable[[], Why] | None = None  # imports what `why` runs on the exporter's servers
     # Imports what `advise` and `usage` run. It needs numpy, which would slow down every other command.
     history: Callable[[], "Historian[_Own]"] | None = None
     # The pack's own switches for `advise`, each with its help. A key `x-y` becomes the option `--x-y`.

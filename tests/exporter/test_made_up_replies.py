@@ -1,98 +1,28 @@
-"""The exporter on small replies in YARN's format, for states that no recording holds. Amounts are (vcores, GiB)."""
-
-import json
+"""The exporter on small replies in YARN's format. Amounts are (vcores, GiB)."""
 
 import pytest
 
-from tests.support.yarn_exporter import page_from, values
-
-GIB = 2**30
-NOTHING, NODE = (0, 0), (16, 64)
-ACTIVATED = "Application is Activated, waiting for resources to be assigned for AM."
-
-
-def resource(amount):
-    return {"vCores": amount[0], "memory": amount[1] * 1024}
-
-
-def node(name="n1", state="RUNNING", used=NOTHING, free=NODE, **fields):
-    return {"id": name, "state": state, "usedResource": resource(used), "availableResource": resource(free), **fields}
-
-
-def usage(partition="", **amounts):
-    return {"partitionName": partition, **{key: resource(amount) for key, amount in amounts.items()}}
-
-
-def capacity(partition="", guaranteed=(8, 32), maximum=NODE, am_percent=10):
-    limits = {"effectiveMinResource": resource(guaranteed), "effectiveMaxResource": resource(maximum)}
-    return {"partitionName": partition, "maxAMLimitPercentage": am_percent, **limits}
-
-
-def user(name, used, limit):
-    usages = {"resourceUsagesByPartition": [usage(used=used)]}
-    return {"username": name, "userResourceLimit": resource(limit), "resources": usages}
-
-
-def leaf(*usages, name="a", capacities=None, users=(), **fields):
-    return {
-        "queueName": name,
-        "capacities": {"queueCapacitiesByPartition": capacities or [capacity()]},
-        "resources": {"resourceUsagesByPartition": usages},
-        "users": {"user": users},
-        "numActiveApplications": 0,
-        **fields,
-    }
-
-
-def capacity_root(*leaves):
-    return {"capacities": {"queueCapacitiesByPartition": [capacity(guaranteed=NODE)]}, "queues": {"queue": leaves}}
-
-
-def fair_root(used=NOTHING, demand=NOTHING, maximum=NODE, **fields):
-    amounts = {"used": used, "demand": demand, "max": maximum, "steadyFair": (8, 32)}
-    amounts |= dict.fromkeys(("reserved", "amUsed", "amMax"), NOTHING)
-    queue = {f"{key}Resources": resource(amount) for key, amount in amounts.items()}
-    child = {**queue, "queueName": "root.a", "numActiveApps": 0, **fields}
-    return {"rootQueue": {**queue, "queueName": "root", "childQueues": {"queue": [child]}}}
-
-
-def request(size=(1, 4), containers=1, on="*", partition=""):
-    fields = {"resourceName": on, "numContainers": containers, "nodeLabelExpression": partition}
-    return {"capability": resource(size), **fields}
-
-
-def app(*requests, state="RUNNING", **fields):
-    usual = {"user": "alice", "queue": "root.a", "startedTime": 1, "elapsedTime": 600_000}
-    return usual | {"state": state, "resourceRequests": requests, **fields}
-
-
-def page_for(root, nodes=None, apps=(), root_vcores=None):
-    """With `apps=None` the applications cannot be read. `root_vcores` is root's guarantee in JMX."""
-    replies = {
-        "scheduler": {"scheduler": {"schedulerInfo": root}},
-        "nodes": {"nodes": {"node": [node()] if nodes is None else nodes}},
-        "apps": None if apps is None else {"apps": {"app": apps}},
-    }
-    files = {f"rest/{name}.json": json.dumps(reply) for name, reply in replies.items() if reply}
-    if root_vcores is not None:
-        files["jmx/rm1.prom"] = f'Hadoop_GuaranteedVCores{{name="QueueMetrics",q0="root"}} {root_vcores}'
-    page = page_from(files)
-    assert values(page, "yarn_exporter_up") == {(): 1}
-    return page
-
-
-def amount(page, name, **labels):
-    by_resource = values(page, f"yarn_{name}_resources", "resource", **labels)
-    return (by_resource.get("vcores"), by_resource["memory"] / GIB) if by_resource else None
-
-
-def of_leaf(page, name, **labels):
-    """The one value of a gauge of root.a, or None."""
-    return values(page, f"yarn_queue_{name}", queue="root.a", **labels).get(())
-
-
-def waiting(page, what):
-    return {limit: count for limit, count in values(page, f"yarn_queue_waiting_{what}", "limit").items() if count}
+from tests.support.yarn_exporter import values
+from tests.support.yarn_replies import (
+    ACTIVATED,
+    GIB,
+    NODE,
+    NOTHING,
+    amount,
+    app,
+    capacity,
+    capacity_root,
+    fair_root,
+    leaf,
+    node,
+    of_leaf,
+    page_for,
+    request,
+    resource,
+    usage,
+    user,
+    waiting,
+)
 
 
 def test_nodes_are_added_up_by_partition():
@@ -234,7 +164,7 @@ def test_the_schedulers_count_of_containers_is_only_for_the_default_partition():
     assert values(page, "yarn_queue_pending_containers", "partition", queue="root.a") == {"(default)": 1}
 
 
-def test_one_hidden_application_hides_them_all():
+def test_one_hidden_application_hides_all_of_its_queue():
     hidden = {"user": "bob", "queue": "root.a", "state": "RUNNING"}
     for apps, known, containers in ([app(request())], 1, 1), ([app(request()), hidden], 0, 0):
         page = page_for(capacity_root(leaf()), apps=apps)
@@ -273,31 +203,36 @@ def test_with_applications_fair_pending_is_what_they_ask_for():
 @pytest.mark.parametrize(
     ("size", "alice_holds", "limit"),
     [
-        ((5, 4), NOTHING, "partition_full"),
-        ((1, 17), NOTHING, "partition_full"),
-        ((4, 16), NOTHING, "maximum_capacity"),
-        ((3, 12), (3, 4), "user_limit"),
-        ((3, 12), (2, 8), "other"),  # a user at the limit may take one more
+        ((1, 17), NOTHING, "maximum_capacity"),  # room on a node would not help
+        ((4, 12), NOTHING, "maximum_capacity"),
+        ((3, 12), (3, 8), "user_limit"),
+        ((1, 12), (1, 9), "user_limit"),
+        ((3, 12), (2, 8), "partition_full"),  # a user at the limit may take one more
+        ((2, 8), (2, 8), "other"),
     ],
 )
 def test_a_container_waits_for_the_first_limit_that_it_meets(size, alice_holds, limit):
-    """The running node has (4, 16) free, and the queue may take (3, 12) more. Bob is past his limit."""
+    """The running node has (2, 8) free, and the queue may take (3, 12) more. Bob is past his limit."""
     users = [user("alice", alice_holds, (2, 8)), user("bob", (3, 9), (2, 8))]
     queue = leaf(usage(used=(7, 28)), capacities=[capacity(maximum=(10, 40))], users=users)
-    nodes = [node(free=(4, 16)), node("n2", "DECOMMISSIONING"), node("n3", "UNHEALTHY")]
+    nodes = [node(used=(14, 56), free=(2, 8)), node("n2", "DECOMMISSIONING"), node("n3", "UNHEALTHY")]
     page = page_for(capacity_root(queue), nodes, [app(request(size, 2), request(size, 3))])
     assert (waiting(page, "containers"), waiting(page, "applications")) == ({limit: 5}, {})
 
 
 def test_a_container_waits_in_the_partition_that_it_asks_for():
     queue = leaf(capacities=[capacity(), capacity("gpu")])
-    page = page_for(capacity_root(queue), apps=[app(request(containers=2, partition="gpu"))])
+    page = page_for(
+        capacity_root(queue),
+        [node(nodeLabels=["gpu"], used=NODE, free=NOTHING)],
+        [app(request(containers=2, partition="gpu"))],
+    )
     assert values(page, "yarn_queue_waiting_containers", "partition", "limit") == {("gpu", "partition_full"): 2}
     assert of_leaf(page, "pending_containers", partition="gpu") == 2
 
 
 def test_the_fair_scheduler_needs_a_node_with_enough_vcores():
-    page = page_for(fair_root(), [node(free=(1, 64))], [app(request((2, 4)))])
+    page = page_for(fair_root(), [node(used=(15, 0), free=(1, 64))], [app(request((2, 4)))])
     assert waiting(page, "containers") == {"partition_full": 1}
 
 
@@ -309,7 +244,9 @@ def test_vcores_hold_nothing_back_under_the_default_calculator():
 @pytest.mark.parametrize(("containers", "limit"), [(2, "partition_full"), (3, "other"), (8, "other")])
 def test_containers_that_no_application_shows_are_taken_at_their_mean_size(containers, limit):
     queue = leaf(usage(pending=(13, 26)), pendingContainers=containers)
-    assert waiting(page_for(capacity_root(queue), [node(free=(4, 16))]), "containers") == {limit: containers}
+    assert waiting(page_for(capacity_root(queue), [node(used=(12, 48), free=(4, 16))]), "containers") == {
+        limit: containers
+    }
 
 
 def test_the_schedulers_counts_explain_applications_whose_diagnostics_do_not():
@@ -318,10 +255,11 @@ def test_the_schedulers_counts_explain_applications_whose_diagnostics_do_not():
     listed = [
         app(request(), state="ACCEPTED", diagnostics=ACTIVATED),
         app(request(), state="ACCEPTED", diagnostics="User's AM resource limit exceeded"),
-        app(state="ACCEPTED"),
-        app(diagnostics="Queue's AM resource limit exceeded"),  # it runs now
+        *[app(state="ACCEPTED")] * 5,
+        *[app(diagnostics="Queue's AM resource limit exceeded")] * 2,  # they run now
+        app(unmanagedApplication=True),  # it reads RUNNING although it has not been activated
     ]
-    page = page_for(capacity_root(leaf(**counts)), [node(free=NOTHING)], listed)
+    page = page_for(capacity_root(leaf(**counts)), [node(used=NODE, free=NOTHING)], listed)
     assert (of_leaf(page, "running_applications"), of_leaf(page, "pending_applications")) == (2, 8)
     expected = {"partition_full": 1, "user_limit": 1, "am_share": 1, "application_count": 5}
     assert waiting(page, "applications") == expected
@@ -355,7 +293,7 @@ def test_a_new_application_waits_in_its_first_minute_only_if_it_meets_a_limit():
         starting(0, huge, small),
         starting(90_000),
     ]
-    assert waiting(page_for(capacity_root(leaf()), apps=listed), "applications") == {"other": 2, "partition_full": 1}
+    assert waiting(page_for(capacity_root(leaf()), apps=listed), "applications") == {"other": 2, "too_large": 1}
 
 
 def test_a_queue_is_allocated_what_it_uses_less_what_the_capacity_scheduler_reserves():
@@ -367,11 +305,13 @@ def test_a_queue_is_allocated_what_it_uses_less_what_the_capacity_scheduler_rese
     assert [amount(page, "queue_allocated", queue=queue) for queue in ("root.a", "root")] == [(5, 20)] * 2
 
 
-def test_a_reservation_is_left_out_of_its_own_users_figure_and_still_counts_against_the_limit():
+def test_a_reservation_is_left_out_of_its_own_users_figure_and_does_not_hold_its_own_application_back():
     users = [user("alice", (5, 20), (4, 16)), user("bob", (4, 16), (4, 16))]
     root = capacity_root(leaf(usage(used=(9, 36), reserved=(2, 8), pending=(1, 4)), users=users))
     page = page_for(root, apps=[app(request(), reservedMB=8192, reservedVCores=2), app(user="bob", reservedMB=-1)])
     assert [amount(page, "user_used", user=name) for name in ("alice", "bob")] == [(3, 12), (4, 16)]
+    assert waiting(page, "containers") == {"other": 1}
+    page = page_for(root, apps=[app(reservedMB=8192, reservedVCores=2), app(request())])
     assert waiting(page, "containers") == {"user_limit": 1}
 
 

@@ -34,7 +34,7 @@ class _Recorded:
     def get(self, path, deadline):
         if (text := reply_to(path, self._files)) is None:
             raise NoReply(f"{path} was not recorded", Reason.NONSENSE)
-        return text.encode()
+        return text if isinstance(text, bytes) else text.encode()
 
 
 def page_from(files):
@@ -45,7 +45,7 @@ class FakeResourceManager(FakeServer):
     def __init__(self, files, **options):
         super().__init__(**options)
         self.files = files
-        self.routes = [("GET", r"/(?:jmx|(?:ws/)?v1/cluster/\w+)", self._recorded)]
+        self.routes = [("GET", r"/(?:jmx|(?:ws/)?v1/cluster/[\w/-]+)", self._recorded)]
 
     def _recorded(self, request):
         text = reply_to(request.path, self.files)

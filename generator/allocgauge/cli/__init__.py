@@ -9,14 +9,15 @@ from typing import Annotated
 
 import typer
 
-from allocgauge.cli import doctor, export, generate, history, init, lint, query, replay, report, signals, sync
+from allocgauge.cli import doctor, export, generate, history, init, lint, query, replay, report, signals, sync, why
 from allocgauge.cli.options import with_pack_options
+from allocgauge.cli.servers import server_options
 from allocgauge.errors import AllocgaugeError, UsageError
 from allocgauge.plugins import installed_packs
 
 
 def application() -> typer.Typer:
-    """`advise` and `export` also take options that the installed packs declare."""
+    """`advise`, `export` and `why` also take options that the installed packs declare."""
     app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     packs = installed_packs()
     about = f"Correct utilisation figures, for Grafana and Datadog. Packs: {', '.join(pack.title for pack in packs)}."
@@ -26,7 +27,8 @@ def application() -> typer.Typer:
         *(init.init, generate.generate, doctor.doctor, report.report),
         with_pack_options(history.advise, history.switch_options(packs)),
         *(history.usage, replay.replay, signals.signals, query.query, lint.lint, sync.plan, sync.push),
-        with_pack_options(export.export, export.server_options(packs)),
+        with_pack_options(export.export, server_options(packs)),
+        with_pack_options(why.why, server_options([pack for pack in packs if pack.why])),
     ):
         app.command()(command)
     return app

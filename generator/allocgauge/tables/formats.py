@@ -14,7 +14,7 @@ from allocgauge.tables.text import printable
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def formatted(result: Result, form: str, top: int) -> str:
+def formatted(result: Result, form: str, top: int | None = None) -> str:
     """The result as "text", "json" or "csv". Text has only the first `top` rows of each table."""
     return as_text(result, top) if form == "text" else {"json": _as_json, "csv": _as_csv}[form](result)
 

@@ -5,6 +5,7 @@ import java.util.Collections;
 import java.util.Scanner;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.yarn.api.records.*;
+import org.apache.hadoop.yarn.api.resource.*;
 import org.apache.hadoop.yarn.client.api.*;
 import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
 import org.apache.hadoop.yarn.client.cli.RMAdminCLI;
@@ -14,20 +15,22 @@ import org.apache.hadoop.yarn.conf.YarnConfiguration;
  * The lab's one client JVM. It reads a tab-separated command a line, and answers each with a line:
  *
  * <pre>
- * submit USER QUEUE LABEL COUNT VCORES MB GPUS COMMAND   an unmanaged application that holds containers
- * enqueue USER QUEUE MB COMMAND                          one that asks for an ApplicationMaster of that size
+ * submit USER QUEUE LABEL COUNT VCORES MB GPUS HOST COMMAND   an unmanaged application that holds containers
+ * enqueue USER QUEUE MB LABEL NAME COMMAND                    one that asks for an ApplicationMaster of that size
  * kill APPLICATION
  * rmadmin ARGUMENT...
  * </pre>
  *
+ * With a HOST, the containers may run only there. The HOST "apart" asks for them on different nodes instead.
  * With any argument, it is an ApplicationMaster that asks for nothing.
  */
 public class Client {
   static final YarnConfiguration CONF = new YarnConfiguration();
+  static final Priority FIRST = Priority.newInstance(1);
 
   public static void main(String[] args) throws Exception {
     if (args.length > 0) {
-      new Master("", 0, null, "").run();
+      new Master("", 0, null, "", "").run();
       System.exit(0);
     }
     PrintStream answers = System.out;
@@ -38,7 +41,7 @@ public class Client {
       try {
         answers.println("ok " + run(yarn, words));
       } catch (Exception error) {
-        answers.println(error.toString().replace('\n', ' '));
+        answers.println((error + " " + error.getCause()).replace('\n', ' '));
       }
     }
     System.exit(0);
@@ -69,7 +72,9 @@ public class Client {
       ApplicationSubmissionContext context = yarn.createApplication().getApplicationSubmissionContext();
       context.setQueue(words[2]);
       context.setResource(Resource.newInstance(Long.parseLong(words[3]), 1));
-      context.setAMContainerSpec(launching(words[4]));
+      context.setAMContainerSpec(launching(words[6]));
+      context.setNodeLabelExpression(words[4].isEmpty() ? null : words[4]);
+      context.setApplicationName(words[5]);
       return yarn.submitApplication(context);
     }
   }
@@ -96,7 +101,7 @@ public class Client {
         if (!words[7].equals("0")) {
           size.setResourceValue(ResourceInformation.GPU_URI, Long.parseLong(words[7]));
         }
-        new Master(words[3], Integer.parseInt(words[4]), size, words[8]).start();
+        new Master(words[3], Integer.parseInt(words[4]), size, words[8], words[9]).start();
         return id;
       });
     }
@@ -104,6 +109,13 @@ public class Client {
 
   static ContainerLaunchContext launching(String command) {
     return ContainerLaunchContext.newInstance(null, null, Collections.singletonList(command), null, null, null);
+  }
+
+  static SchedulingRequest apart(int count, Resource size) {
+    PlacementConstraint apart = PlacementConstraints
+        .targetNotIn(PlacementConstraints.NODE, PlacementConstraints.PlacementTargets.allocationTag("apart")).build();
+    return SchedulingRequest.newBuilder().priority(FIRST).allocationTags(Collections.singleton("apart"))
+        .resourceSizing(ResourceSizing.newInstance(count, size)).placementConstraintExpression(apart).build();
   }
 
   /** Asks for its containers once, and starts each as it is granted, until the application is killed. */
@@ -114,7 +126,7 @@ public class Client {
     final String command;
     int granted;
 
-    Master(String label, int count, Resource size, String command) throws Exception {
+    Master(String label, int count, Resource size, String host, String command) throws Exception {
       this.command = command;
       manager.setNMTokenCache(new NMTokenCache());
       nodes.setNMTokenCache(manager.getNMTokenCache());
@@ -123,9 +135,13 @@ public class Client {
       manager.start();
       nodes.start();
       manager.registerApplicationMaster("localhost", 0, "");
-      requests = new ContainerRequest[count];
-      for (int i = 0; i < count; i++) {
-        requests[i] = new ContainerRequest(size, null, null, Priority.newInstance(1), true, label.isEmpty() ? null : label);
+      requests = new ContainerRequest[host.equals("apart") ? 0 : count];
+      if (host.equals("apart")) {
+        manager.addSchedulingRequests(Collections.singleton(apart(count, size)));
+      }
+      String[] hosts = host.isEmpty() ? null : new String[] {host};
+      for (int i = 0; i < requests.length; i++) {
+        requests[i] = new ContainerRequest(size, hosts, null, FIRST, hosts == null, label.isEmpty() ? null : label);
         manager.addContainerRequest(requests[i]);
       }
       heartbeat();

@@ -124,14 +124,18 @@ class Cluster:
 
     def submit(self, app):
         """Ask for the containers, and return the application's id. The scheduler may leave some pending."""
-        size = app.vcores, app.mb, app.gpus
+        size = app.vcores, app.mb, app.gpus, app.only_on
         return self._ask("submit", app.user, self._queue(app), app.label, app.containers, *size, self._command(app))
 
-    def enqueue(self, app):
-        """Submit an application whose ApplicationMaster, of the app's size, YARN has to start."""
+    def enqueue(self, app, name="N/A", after="true"):
+        """Submit an application whose ApplicationMaster, of the app's size, YARN has to start.
+
+        The ApplicationMaster registers once the command `after` has ended.
+        """
         master = shlex.join(self._hadoop.command(self.folder / "client", [], "Client", "master"))
         # YARN puts the command in double quotes, where $! would expand to nothing, so kill names the job.
-        return self._ask("enqueue", app.user, self._queue(app), app.mb, f"{master} & {self._command(app)}; kill %1")
+        command = f"{after}; {master} & {self._command(app)}; kill %1"
+        return self._ask("enqueue", app.user, self._queue(app), app.mb, app.label, name, command)
 
     def _queue(self, app):
         return app.queue.rpartition(".")[2] if older(self.plan.release, "3.3") and not self.plan.fair else app.queue
@@ -182,9 +186,9 @@ class Cluster:
             (self.folder / name / file).write_text(text)
         self._ask("rmadmin", "-refreshQueues")
 
-    def set_properties(self, xml):
-        """Add `<property>` elements to capacity-scheduler.xml, where a later one wins, and refresh the queues."""
-        file = self.folder / self.active / "capacity-scheduler.xml"
+    def set_properties(self, xml, name="capacity-scheduler.xml"):
+        """Add `<property>` elements to a file, where a later one wins, and refresh the queues."""
+        file = self.folder / self.active / name
         file.write_text(file.read_text().replace("</configuration>", f"{xml}</configuration>"))
         self._ask("rmadmin", "-refreshQueues")
 

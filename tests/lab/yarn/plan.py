@@ -55,6 +55,7 @@ class App:
     mb: int = 1024
     label: str = ""
     gpus: int = field(default=0, kw_only=True)
+    only_on: str = field(default="", kw_only=True)  # a node's ID, or "apart" for a node of its own for each container
     user: str = "alice"
     busy: bool = False  # each container keeps one core busy, and holds 50 MB or more
 

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 from allocgauge.model.exporter import PackExporter, Scrape
 from allocgauge.model.prometheus import PrometheusSource
-from allocgauge.pack import Pack
+from allocgauge.pack import Pack, Why
 from allocgauge.packs.yarn import alerts, boards, dimensions, settings, signals
 from allocgauge.packs.yarn.doctor import diagnosis
 from allocgauge.packs.yarn.lint import mistakes
@@ -24,6 +24,12 @@ def _exporter() -> Scrape:
     from allocgauge.packs.yarn.sources.rest.exporter.collector import scrape
 
     return scrape
+
+
+def _why() -> Why:
+    from allocgauge.packs.yarn.sources.rest.why.answer import why
+
+    return why
 
 
 def _history() -> "Historian[settings.YarnConfig]":
@@ -50,6 +56,7 @@ YARN = Pack(
         about="Read YARN's REST API there, such as http://rm1:8088. With HA, give each one.",
         load=_exporter,
     ),
+    why=_why,
     history=_history,
     warnings=datadog.warnings,
     query_notes=dimensions.query_notes,

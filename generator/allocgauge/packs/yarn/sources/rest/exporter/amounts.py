@@ -32,6 +32,16 @@ def scheduled(limit: Amounts, memory_only: bool) -> Amounts:
     return {MEMORY: limit[MEMORY]} if memory_only else limit
 
 
+def exceeding(size: Amounts, room: Amounts) -> list[str]:
+    """Returns the resources that keep `size` from fitting."""
+    return [resource for resource, value in size.items() if value and value > room.get(resource, value)]
+
+
+def shares_of(amounts: Amounts, whole: Amounts) -> list[float]:
+    """Returns each resource's share, the largest first. The dominant calculator compares amounts by these."""
+    return sorted((amounts.get(resource, 0) / size for resource, size in whole.items() if size > 0), reverse=True)
+
+
 def fits(size: Amounts, room: Amounts) -> bool:
     """A resource that `room` does not name is unlimited."""
     return all(value <= room.get(resource, value) for resource, value in size.items() if value)

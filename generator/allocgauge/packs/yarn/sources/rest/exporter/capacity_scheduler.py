@@ -1,26 +1,21 @@
 """The Capacity Scheduler's queues, and its resource calculator."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from allocgauge.packs.yarn.facts import CapacityMode, Limit
-from allocgauge.packs.yarn.sources.rest.exporter import cluster, replies
-from allocgauge.packs.yarn.sources.rest.exporter.amounts import Amounts, at_most, left_of, less, scheduled, total
+from allocgauge.packs.yarn.sources.rest.exporter import cluster, replies, users
+from allocgauge.packs.yarn.sources.rest.exporter.amounts import left_of, scheduled
+from allocgauge.packs.yarn.sources.rest.exporter.applications import Listing
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import (
-    ActiveApplication,
     LeafQueue,
-    QueueUser,
     SchedulerQueue,
     Share,
 )
 
 
-def queue(
-    reply: replies.CapacityQueueInfo,
-    path: str,
-    applications: Mapping[str, Sequence[ActiveApplication]],
-    memory_only: bool,
-) -> SchedulerQueue:
+def queue(reply: replies.CapacityQueueInfo, path: str, applications: Listing, memory_only: bool) -> SchedulerQueue:
     shares = {
         capacity.partition_name: Share(
             scheduled(capacity.effective_min_resource.amounts, memory_only),
@@ -34,9 +29,11 @@ def queue(
         creates_queues = reply.auto_creation_eligibility != "off"
         for child, child_reply in zip(children, _children(reply), strict=True):
             child.capacity_mode = CapacityMode.AUTO_CREATED if creates_queues else child_reply.mode
-        return cluster.parent(path, shares, maximum_running, children)
+        return replace(cluster.parent(path, shares, maximum_running, children), settings=reply)
 
-    in_queue = [*applications.get(path, ()), *applications.get(reply.queue_name, ())]
+    usernames = {user.username for user in users.listed(reply)}
+    in_queue, hides = applications.in_queue(path, reply.num_applications, usernames)
+    known = () if hides else in_queue
     usages = {usage.partition_name: usage for usage in reply.resources.resource_usages_by_partition}
     # A queue can borrow on a non-exclusive label to which it has no access.
     shares |= {name: Share({}, {}) for name, usage in usages.items() if name not in shares and usage.used.memory}
@@ -46,15 +43,15 @@ def queue(
         share.allocated = left_of(share.used, share.reserved)
         share.am_used, share.am_limit = usage.am_used.amounts, scheduled(usage.am_limit.amounts, memory_only)
         counted = 0 if partition else reply.pending_containers
-        share.pending_containers = cluster.pending_containers(
-            share.pending, cluster.asks_in(partition, in_queue), counted
-        )
+        share.pending_containers = cluster.pending_containers(share.pending, cluster.asks_in(partition, known), counted)
 
     # An application counts as pending while ApplicationMasters are at their limit.
     # It counts as neither pending nor active while too many applications run.
     not_runnable = max(reply.num_applications - reply.num_active_applications - reply.num_pending_applications, 0)
     held = Counter({Limit.APPLICATION_COUNT: not_runnable, Limit.AM_SHARE: reply.num_pending_applications})
-    users = reply.users.user if reply.users else ()
+    # The scheduler counts an application as active while it still waits for its ApplicationMaster's container.
+    not_started = held.total() + sum(application.accepted and application.activated for application in known)
+    may_hide_one = hides and any(share.pending_containers != 0 for share in shares.values())
     return LeafQueue(
         path=path,
         shares=shares,
@@ -62,40 +59,12 @@ def queue(
         submitted=reply.num_applications,
         maximum_submitted=replies.limit(reply.max_applications),
         applications=in_queue,
-        not_started=held.total() + sum(application.activated for application in in_queue),
+        hides_applications=hides,
+        not_started=None if may_hide_one else not_started,
         held=held,
-        users={user.username: _user(user, shares, in_queue, memory_only) for user in users},
+        users=users.of_queue(reply, shares, known, memory_only),
+        settings=reply,
     )
-
-
-def _user(
-    reply: replies.UserInfo, shares: Mapping[str, Share], in_queue: Sequence[ActiveApplication], memory_only: bool
-) -> QueueUser:
-    used = {usage.partition_name: usage.used.amounts for usage in reply.resources.resource_usages_by_partition}
-    # The limit is 0 until the scheduler first looks at one of the user's applications.
-    limit = scheduled(reply.user_resource_limit.amounts, memory_only) if reply.user_resource_limit.memory else {}
-    return QueueUser(used, dict(_allocated(reply.username, used, shares, in_queue)), limit)
-
-
-def _allocated(
-    user: str, used: Mapping[str, Amounts], shares: Mapping[str, Share], in_queue: Sequence[ActiveApplication]
-) -> Iterator[tuple[str, Amounts]]:
-    """Yields each partition with the user's use of it, less the user's reservations.
-
-    The scheduler counts reservations in a user's use, but lists them only for the queue. Applications list their own,
-    without the partition, so these are taken from the partitions in which the queue has any. No user has more than
-    the queue's allocation, which settles a queue with one user even if its applications cannot be seen.
-    """
-    unplaced: Amounts | None = None
-    for partition, amounts in used.items():
-        share = shares.get(partition)
-        if not (share and any(share.reserved.values())):
-            yield partition, amounts
-            continue
-        unplaced = unplaced or total(application.reserved for application in in_queue if application.user == user)
-        allocated = at_most(left_of(amounts, at_most(unplaced, share.reserved)), share.allocated)
-        unplaced = left_of(unplaced, less(amounts, allocated))
-        yield partition, allocated
 
 
 def counts_only_memory(root: replies.CapacityQueueInfo) -> bool | None:
@@ -109,7 +78,7 @@ def counts_only_memory(root: replies.CapacityQueueInfo) -> bool | None:
         if am_limit.v_cores > 1:
             return False
         guarantee, fraction = capacity.effective_min_resource, capacity.am_percent / 100
-        is_up_to_date = am_limit.memory >= int(guarantee.memory * fraction)
+        is_up_to_date = am_limit.memory > guarantee.memory * fraction - 1
         if is_up_to_date and guarantee.v_cores * fraction >= 2:
             memory_only = True
     return memory_only

@@ -1,12 +1,14 @@
 """A cluster at one moment, whichever scheduler it runs."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from allocgauge.packs.yarn.facts import Limit, Outage
 from allocgauge.packs.yarn.sources.rest.exporter.amounts import Amounts, total
+from allocgauge.packs.yarn.sources.rest.exporter.replies import CapacityQueueInfo
 
 
 class Ask(NamedTuple):
@@ -15,16 +17,23 @@ class Ask(NamedTuple):
     partition: str
     size: Amounts
     containers: int
+    only_on: tuple[str, ...] = ()  # under strict locality, the hosts and racks that will do
+    constraint: str = ""  # its placement constraint
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ActiveApplication:
+    id: str
+    name: str
     user: str
+    diagnostics: str
+    partition: str  # of its ApplicationMaster
     accepted: bool  # it waits for its ApplicationMaster
-    is_new: bool  # so new that it would still be starting even if no limit held it back
-    seconds: float  # since it was submitted
     activated: bool  # the Capacity Scheduler has let it ask for an ApplicationMaster
+    has_never_run: bool  # so it has waited ever since it was submitted
     held_by: Limit | None  # the limit that its diagnostics name
+    seconds: float  # since it was submitted
+    seconds_since_launch: float  # of its first ApplicationMaster, or the same if it has had none
     asks: Sequence[Ask]
     allocated: Amounts
     reserved: Amounts
@@ -46,9 +55,10 @@ class Share:
 
 
 class QueueUser(NamedTuple):
-    used: Mapping[str, Amounts]  # by partition; what the scheduler holds against `limit`
+    used: Mapping[str, Amounts]  # by partition; what the scheduler holds against `limits`
     allocated: Mapping[str, Amounts]  # the same, without reservations
-    limit: Amounts
+    limits: Mapping[str, Amounts]  # by partition
+    latest_limit: Amounts  # in whichever partition the scheduler last worked it out
 
 
 @dataclass(kw_only=True)
@@ -58,6 +68,7 @@ class SchedulerQueue:
     maximum_running: int | None
     children: Sequence["SchedulerQueue"] = ()
     capacity_mode: str = ""  # empty if the reply does not say
+    settings: CapacityQueueInfo | None = None  # None under the Fair Scheduler
 
     def walk(
         self, above: tuple["SchedulerQueue", ...] = ()
@@ -72,14 +83,16 @@ class SchedulerQueue:
 class LeafQueue(SchedulerQueue):
     submitted: int  # applications, running or not
     maximum_submitted: int | None
-    applications: Sequence[ActiveApplication]
-    not_started: int  # applications that wait for their ApplicationMaster
+    applications: Sequence[ActiveApplication]  # those that may be seen
+    hides_applications: bool
+    not_started: int | None  # applications that wait for their ApplicationMaster
     held: Counter[Limit]  # applications not started, by limit, as far as the scheduler's own counts show it
     users: Mapping[str, QueueUser]
 
 
 class ClusterNode(NamedTuple):
     id: str
+    rack: str
     partition: str
     state: str
     allocated: Amounts
@@ -89,13 +102,30 @@ class ClusterNode(NamedTuple):
     outage: Outage | None
     last_health_update: int  # in milliseconds since 1970
 
+    @property
+    def size(self) -> Amounts:
+        return total([self.allocated, self.available])
+
 
 @dataclass(frozen=True)
 class Cluster:
     root: SchedulerQueue
     nodes: Sequence[ClusterNode]
     memory_only: bool | None  # whether the scheduler counts only memory, if that can be learnt
-    applications_known: bool  # whether the exporter could list and view every application
+    non_exclusive: Collection[str]  # the partitions that lend their nodes to requests without a label
+    unlisted: str  # why the applications could not be listed; empty if they could
+
+    def leaves(self) -> Iterator[tuple[LeafQueue, tuple[SchedulerQueue, ...]]]:
+        return ((queue, above) for queue, above in self.root.walk() if isinstance(queue, LeafQueue))
+
+    @cached_property
+    def blind_spot(self) -> str:
+        """Which applications cannot be seen, and why. It is empty if all can."""
+        if self.unlisted:
+            return f"The applications cannot be listed: {self.unlisted}"
+        if any(leaf.hides_applications for leaf, _ in self.leaves()):
+            return "YARN hides some applications from this login. Add its user to yarn.admin.acl."
+        return ""
 
 
 def asks_in(partition: str, applications: Iterable[ActiveApplication]) -> list[Ask]:

@@ -1,13 +1,13 @@
 """The Fair Scheduler's queues. This scheduler has no partitions, and does not list a queue's users."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from allocgauge.packs.yarn.facts import CapacityMode
 from allocgauge.packs.yarn.sources.rest.exporter import cluster, replies
 from allocgauge.packs.yarn.sources.rest.exporter.amounts import Amounts, left_of, total
+from allocgauge.packs.yarn.sources.rest.exporter.applications import Listing
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import (
-    ActiveApplication,
     Ask,
     LeafQueue,
     QueueUser,
@@ -16,39 +16,40 @@ from allocgauge.packs.yarn.sources.rest.exporter.cluster import (
 )
 
 
-def queue(
-    reply: replies.FairQueueInfo, applications: Mapping[str, Sequence[ActiveApplication]], all_known: bool
-) -> SchedulerQueue:
+def queue(reply: replies.FairQueueInfo, applications: Listing) -> SchedulerQueue:
     path, maximum_running = reply.queue_name, replies.limit(reply.max_apps)
     share = Share(reply.steady_fair_resources.amounts, reply.max_resources.amounts)
     if reply.num_active_apps is None:
         children = reply.child_queues.queue if reply.child_queues else ()
-        below = [queue(child, applications, all_known) for child in children]
+        below = [queue(child, applications) for child in children]
         for child in below:
             child.capacity_mode = CapacityMode.FAIR
         return cluster.parent(path, {"": share}, maximum_running, below)
 
-    in_queue = applications.get(path, ())
-    asks = cluster.asks_in("", in_queue)
+    submitted = reply.num_active_apps + reply.num_pending_apps
+    in_queue, hides = applications.in_queue(path, submitted)
+    known = () if hides else in_queue
+    asks = cluster.asks_in("", known)
     share.used, share.reserved = reply.used_resources.amounts, reply.reserved_resources.amounts
     share.allocated = share.used  # this scheduler does not count reservations as use
     share.am_used, share.am_limit = reply.am_used_resources.amounts, reply.am_max_resources.amounts
-    share.pending = _asked_for(asks) if all_known else _demand_beyond_use(reply.demand_resources.amounts, share)
+    share.pending = _demand_beyond_use(reply.demand_resources.amounts, share) if hides else _asked_for(asks)
     share.pending_containers = cluster.pending_containers(share.pending, asks, reply.pending_containers)
     allocated = defaultdict(list)
-    for application in in_queue:
+    for application in known:
         allocated[application.user].append(application.allocated)
     by_user = {user: {"": total(amounts)} for user, amounts in allocated.items()}
     return LeafQueue(
         path=path,
         shares={"": share},
         maximum_running=maximum_running,
-        submitted=reply.num_active_apps + reply.num_pending_apps,
+        submitted=submitted,
         maximum_submitted=None,
         applications=in_queue,
+        hides_applications=hides,
         not_started=reply.num_pending_apps,
         held=Counter(),
-        users={user: QueueUser(held, held, {}) for user, held in by_user.items()},
+        users={user: QueueUser(held, held, {}, {}) for user, held in by_user.items()},
     )
 
 

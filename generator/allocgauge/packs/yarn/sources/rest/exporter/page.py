@@ -18,7 +18,7 @@ from allocgauge.packs.yarn.sources.rest.exporter.cluster import (
     count_if_known,
     total_if_known,
 )
-from allocgauge.packs.yarn.sources.rest.exporter.waiting import Limits
+from allocgauge.packs.yarn.sources.rest.exporter.waiting import Limits, Waiting
 
 _BYTES_IN_MB = 2**20
 _HOLDING_CONTAINERS = ("running", "decommissioning")
@@ -52,7 +52,7 @@ def page_of(cluster: Cluster) -> Page:
     _add_nodes(page, cluster.nodes, cluster.root)
     _add_outages(page, cluster.nodes)
     page.add(m.CALCULATOR_KNOWN, cluster.memory_only is not None)
-    page.add(m.APPLICATIONS_KNOWN, cluster.applications_known)
+    page.add(m.APPLICATIONS_KNOWN, not cluster.blind_spot)
     return page
 
 
@@ -61,36 +61,40 @@ def _partition_label(partition: str) -> str:
 
 
 def _add_queues(page: Page, cluster: Cluster) -> None:
-    limits, running, pending = Limits(cluster), Counter[str](), Counter[str]()
+    limits, leaves_below = Limits(cluster), defaultdict[str, list[LeafQueue]](list)
     for queue, above in cluster.root.walk():
         if isinstance(queue, LeafQueue):
-            _add_leaf(page, queue, above, limits)
+            _add_leaf(page, queue)
+            _add_waiting(page, queue, limits.waiting(queue, above))
             for holder in (*above, queue):
-                running[holder.path] += max(queue.submitted - queue.not_started, 0)
-                pending[holder.path] += queue.not_started
-        page.add(m.RUNNING_APPLICATIONS, running[queue.path], queue.path)
-        page.add(m.PENDING_APPLICATIONS, pending[queue.path], queue.path)
+                leaves_below[holder.path].append(queue)
+        leaves = leaves_below[queue.path]
+        if (pending := count_if_known([leaf.not_started for leaf in leaves])) is not None:
+            running = sum(max(leaf.submitted - (leaf.not_started or 0), 0) for leaf in leaves)
+            page.add(m.RUNNING_APPLICATIONS, running, queue.path)
+            page.add(m.PENDING_APPLICATIONS, pending, queue.path)
         page.add(m.MAXIMUM_RUNNING, queue.maximum_running, queue.path)
         page.add(m.CAPACITY_MODE, 1 if queue.capacity_mode else None, queue.path, queue.capacity_mode)
         for partition, share in queue.shares.items():
             _add_share(page, share, queue.path, _partition_label(partition))
 
 
-def _add_leaf(page: Page, leaf: LeafQueue, above: Sequence[SchedulerQueue], limits: Limits) -> None:
+def _add_leaf(page: Page, leaf: LeafQueue) -> None:
     page.add(m.MAXIMUM_APPLICATIONS, leaf.maximum_submitted, leaf.path)
     for name, user in leaf.users.items():
-        page.add_amounts(m.USER_LIMIT, user.limit, name, leaf.path)
+        page.add_amounts(m.USER_LIMIT, user.latest_limit, name, leaf.path)
         for partition, allocated in user.allocated.items():
             page.add_amounts(m.USER_USED, allocated, name, leaf.path, _partition_label(partition))
-    for application in sorted(leaf.applications, key=lambda application: application.seconds):
-        if application.accepted:
-            partition = application.asks[0].partition if application.asks else ""
-            page.add(m.LONGEST_WAIT, application.seconds, leaf.path, _partition_label(partition))
-    applications, containers = limits.waiting(leaf, above)
-    for key in dict.fromkeys(chain(applications, containers)):
+
+
+def _add_waiting(page: Page, leaf: LeafQueue, waiting: Waiting) -> None:
+    for key in dict.fromkeys(chain(waiting.applications, waiting.containers)):
         labels = leaf.path, _partition_label(key[0]), key[1].value
-        page.add(m.WAITING_APPLICATIONS, applications[key], *labels)
-        page.add(m.WAITING_CONTAINERS, containers[key], *labels)
+        if waiting.applications[key] or not leaf.hides_applications:
+            page.add(m.WAITING_APPLICATIONS, waiting.applications[key], *labels)
+        page.add(m.WAITING_CONTAINERS, waiting.containers[key], *labels)
+    for partition, seconds in waiting.longest.items():
+        page.add(m.LONGEST_WAIT, seconds, leaf.path, _partition_label(partition))
 
 
 def _add_share(page: Page, share: Share, *labels: str) -> None:
@@ -117,7 +121,7 @@ def _add_nodes(page: Page, nodes: Sequence[ClusterNode], root: SchedulerQueue) -
     for node in nodes:
         by_partition.setdefault(node.partition, []).append(node)
         if node.state in _HOLDING_CONTAINERS:
-            page.add_amounts(m.NODE_CAPACITY, total([node.allocated, node.available]), node.id)
+            page.add_amounts(m.NODE_CAPACITY, node.size, node.id)
             page.add_amounts(m.NODE_ALLOCATED, total([node.allocated, node.opportunistic]), node.id)
             page.add(m.NODE_CPU_USED, node.busy_vcores, node.id)
     for partition, members in by_partition.items():

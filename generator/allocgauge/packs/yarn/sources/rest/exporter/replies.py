@@ -13,9 +13,9 @@ Long = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 _UNLIMITED = 2**31 - 1
 
 
-def limit(applications: int) -> int | None:
+def limit(applications: int | None) -> int | None:
     """Returns None for Java's largest int, which YARN gives where there is no limit."""
-    return applications if applications < _UNLIMITED else None
+    return None if applications is None or applications >= _UNLIMITED else applications
 
 
 class _Reply(msgspec.Struct, rename="camel", gc=False):
@@ -61,6 +61,8 @@ class PartitionQueueCapacitiesInfo(_Reply):
     effective_max_resource: ResourceInfo
     partition_name: str = ""
     am_percent: float = msgspec.field(name="maxAMLimitPercentage", default=0)
+    max_capacity: float = 100
+    configured_max_resource: ResourceInfo | None = None  # it is 0 unless the maximum is absolute
 
 
 class QueueCapacitiesInfo(_Reply):
@@ -71,6 +73,10 @@ class UserInfo(_Reply):
     username: str
     user_resource_limit: ResourceInfo
     resources: ResourcesInfo
+    user_weight: float = 1
+    is_active: bool = True  # the user asks for containers
+    num_active_applications: Long = 0
+    num_pending_applications: Long = 0
 
 
 class UsersInfo(_Reply):
@@ -83,8 +89,11 @@ class CapacityQueueInfoList(_Reply):
 
 class CapacityQueueInfo(_Reply):
     queue_name: str = ""
-    mode: str = ""  # older releases lack this field and the next
+    state: str = "RUNNING"
+    mode: str = ""  # older releases lack this field and the next two
     auto_creation_eligibility: str = "off"
+    creation_method: str = "static"
+    is_auto_created_leaf_queue: bool = False  # from the older kind of template
     capacities: QueueCapacitiesInfo | None = None
     resources: ResourcesInfo = msgspec.field(default_factory=ResourcesInfo)
     queues: CapacityQueueInfoList | None = None
@@ -94,7 +103,11 @@ class CapacityQueueInfo(_Reply):
     num_pending_applications: Long = 0
     pending_containers: Long = 0
     max_applications: Long = _UNLIMITED
-    max_parallel_apps: Long = _UNLIMITED
+    max_applications_per_user: Long = _UNLIMITED
+    max_parallel_apps: Long | None = None  # Hadoop 3.3 has this limit, but does not show it
+    minimum_user_limit_percent: float = msgspec.field(name="userLimit", default=100)
+    user_limit_factor: float = 1  # -1 for no limit
+    preemption_disabled: bool = True
 
 
 class FairQueueInfoList(_Reply):
@@ -120,11 +133,13 @@ class FairQueueInfo(_Reply):
 class SchedulerInfo(CapacityQueueInfo):
     """Under the Capacity Scheduler this is the root queue itself. The Fair Scheduler's root is in `root_queue`."""
 
+    type: str = ""
     root_queue: FairQueueInfo | None = None
 
 
 class SchedulerTypeInfo(_Reply):
-    scheduler_info: SchedulerInfo
+    scheduler_info: SchedulerInfo | None = None
+    sub_cluster: msgspec.Raw = msgspec.Raw()  # a federation's Router gives this instead
 
 
 class SchedulerReply(_Reply):
@@ -138,11 +153,13 @@ class ResourceUtilizationInfo(_Reply):
 class NodeInfo(_Reply):
     id: str
     state: str
+    rack: str = ""
     health_report: str | None = None
     last_health_update: Long = 0
     node_labels: tuple[str, ...] = ()
     used_resource: ResourceInfo = msgspec.field(default_factory=ResourceInfo)
     available_resource: ResourceInfo = msgspec.field(default_factory=ResourceInfo)
+    avail_memory_mb: Long = msgspec.field(name="availMemoryMB", default=0)
     used_virtual_cores_opport: Long = 0
     used_memory_opport_gb: Long = msgspec.field(name="usedMemoryOpportGB", default=0)
     resource_utilization: ResourceUtilizationInfo | None = None
@@ -156,10 +173,23 @@ class NodesReply(_Reply):
     nodes: NodesInfo | None
 
 
+class NodeLabelInfo(_Reply):
+    name: str
+    exclusivity: bool = True
+
+
+class NodeLabelsReply(_Reply):
+    node_label_info: tuple[NodeLabelInfo, ...] | NodeLabelInfo = ()  # a list of one comes without its brackets
+
+
 class ResourceRequestInfo(_Reply):
-    resource_name: str
     capability: ResourceInfo
     num_containers: Long
+    resource_name: str | None = None  # a host, a rack or "*". A request with a placement constraint has none
+    priority: Long = 0
+    allocation_request_id: Long = 0
+    relax_locality: bool = True
+    placement_constraint: str | None = None
     node_label_expression: str | None = None
 
 
@@ -167,11 +197,18 @@ class AppInfo(_Reply):
     user: str
     queue: str
     state: str
-    diagnostics: str = ""
+    id: str = ""
+    name: str | None = None
+    diagnostics: str | None = None
+    unmanaged_application: bool = False
+    am_node_label_expression: str | None = None
+    am_container_logs: str | None = None
     started_time: Long = 0  # it stays 0 for a caller who may not view the application
+    launch_time: Long = 0  # of its first ApplicationMaster
     elapsed_time: Long = 0
     allocated_mb: Long = msgspec.field(name="allocatedMB", default=0)
     allocated_v_cores: Long = 0
+    memory_seconds: Long = 0
     reserved_mb: Long = msgspec.field(name="reservedMB", default=0)
     reserved_v_cores: Long = 0
     resource_requests: tuple[ResourceRequestInfo, ...] = ()
@@ -183,6 +220,10 @@ class AppsInfo(_Reply):
 
 class ApplicationsReply(_Reply):
     apps: AppsInfo | None
+
+
+class ApplicationReply(_Reply):
+    app: AppInfo
 
 
 class RootBean(_Reply, rename="pascal"):

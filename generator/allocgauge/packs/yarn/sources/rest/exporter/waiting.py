@@ -1,90 +1,169 @@
-"""The limit that holds back each waiting application and container. The checks are in the scheduler's own order."""
+"""The limit that holds back each waiting application and container, for the page and for `why`."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from allocgauge.packs.yarn.facts import Limit
-from allocgauge.packs.yarn.sources.rest.exporter.amounts import Amounts, fits, less, scheduled
-from allocgauge.packs.yarn.sources.rest.exporter.cluster import Ask, Cluster, LeafQueue, SchedulerQueue, Share, asks_in
+from allocgauge.packs.yarn.sources.rest.exporter.amounts import Amounts, exceeding, left_of, less, shares_of, total
+from allocgauge.packs.yarn.sources.rest.exporter.cluster import (
+    ActiveApplication,
+    Ask,
+    Cluster,
+    LeafQueue,
+    SchedulerQueue,
+    Share,
+    asks_in,
+)
+from allocgauge.packs.yarn.sources.rest.exporter.nodes import RunningNodes
 
 Place = tuple[str, Limit]  # a partition, and the limit that is met there
+# Room does not end these waits, so an application that meets one is stuck even if it runs.
+_WHATEVER_THE_ROOM = (Limit.NO_NODES, Limit.TOO_LARGE, Limit.LOCALITY)
+_STARTS_WITHIN_SECONDS = 60
+
+
+class Wait(NamedTuple):
+    """One application's wait."""
+
+    application: ActiveApplication
+    held_by: Limit | None  # what keeps the scheduler from looking at its requests
+    limits: Sequence[tuple[Ask, Limit]]  # for each of its requests, with the worst first
+
+    @property
+    def ask(self) -> Ask:
+        return self.limits[0][0] if self.limits else Ask(self.application.partition, {}, 0)
+
+    @property
+    def limit(self) -> Limit:
+        return self.limits[0][1] if self.limits else self.held_by or Limit.OTHER
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether it counts as a waiting application. One that runs, and only wants more containers, does not."""
+        if self.limit == Limit.AM_NOT_REGISTERED:
+            return self.application.seconds_since_launch >= _STARTS_WITHIN_SECONDS
+        return self.application.accepted or bool(self.held_by) or self.limit in _WHATEVER_THE_ROOM
 
 
 class Waiting(NamedTuple):
     applications: Counter[Place]
     containers: Counter[Place]
+    longest: dict[str, float]  # the seconds that an application has waited to start, by partition
 
 
 class Limits:
     def __init__(self, cluster: Cluster) -> None:
-        self._free: dict[str, list[Amounts]] = defaultdict(list)
-        for node in cluster.nodes:
-            if node.state == "running":
-                self._free[node.partition].append(scheduled(node.available, bool(cluster.memory_only)))
-        # Thousands of applications ask for the same few sizes.
-        self._some_node_fits = cache(self._has_node_for)
+        self.nodes = RunningNodes(cluster)
 
     def waiting(self, leaf: LeafQueue, above: Sequence[SchedulerQueue]) -> Waiting:
-        """Counts a leaf queue's waiting applications and containers, by partition and limit."""
-        applications, containers = Counter[Place](), Counter[Place]()
-        unseen = leaf.held.copy()
-        for application in leaf.applications:
-            held_by = application.held_by
-            if application.accepted and not application.activated:
-                held_by = held_by or _limit_on_applications(leaf)
-                unseen[held_by if held_by == Limit.APPLICATION_COUNT else Limit.AM_SHARE] -= 1
-            places = [self._place(ask, held_by, application.user, leaf, above) for ask in application.asks]
-            partition, limit = places[0] if places else ("", held_by or Limit.OTHER)
-            if application.is_new and limit == Limit.OTHER:
-                continue
-            applications[partition, limit] += application.accepted
-            for ask, place in zip(application.asks, places, strict=True):
-                containers[place] += ask.containers
+        """Counts a leaf queue's waiting applications and containers, by partition and limit.
 
-        # The scheduler also counts work that no listed application shows: that of an unmanaged application,
-        # or of an application that the exporter may not view.
+        If some of its applications are hidden, the others would give counts that are too low, and are left out.
+        """
+        waiting = Waiting(Counter(), Counter(), {})
+        for wait in () if leaf.hides_applications else self.waits(leaf, above):
+            for ask, limit in wait.limits:
+                waiting.containers[ask.partition, limit] += ask.containers
+            if wait.is_stuck:
+                partition = wait.ask.partition
+                waiting.applications[partition, wait.limit] += 1
+                if wait.application.has_never_run:
+                    waiting.longest[partition] = max(wait.application.seconds, waiting.longest.get(partition, 0))
+
+        # The scheduler also counts the work of applications that are hidden, or do not show their requests.
         for ask in _unseen_asks(leaf):
-            containers[self._place(ask, None, None, leaf, above)] += ask.containers
-        applications.update({("", limit): count for limit, count in unseen.items() if count > 0})
-        return Waiting(+applications, containers)
+            met = self.nodes.never_places(ask, is_master=False) or self._limit_on_containers(ask, None, leaf, above)
+            waiting.containers[ask.partition, met or _first(leaf.held) or Limit.OTHER] += ask.containers
+        if leaf.hides_applications:
+            waiting.applications.update({("", limit): count for limit, count in (+leaf.held).items()})
+        return waiting
 
-    def _place(
-        self, ask: Ask, held_by: Limit | None, user: str | None, leaf: LeafQueue, above: Sequence[SchedulerQueue]
-    ) -> Place:
-        limit = held_by or self._limit_on_containers(ask, user, leaf, above) or _limit_on_applications(leaf)
-        return ask.partition, limit or Limit.OTHER
+    def waits(self, leaf: LeafQueue, above: Sequence[SchedulerQueue]) -> Iterator[Wait]:
+        """Yields each application that waits, but none that meets no limit and is new enough to be just starting."""
+        unexplained = leaf.held.copy()
+        # The applications whose diagnostics name a limit come first. The scheduler's counts then explain the others.
+        for application in sorted(leaf.applications, key=lambda listed: (not listed.held_by, not listed.accepted)):
+            held_by = application.held_by
+            if not application.activated:
+                held_by = held_by or _first(unexplained) or (_first(leaf.held) if application.accepted else None)
+                if held_by:
+                    unexplained[held_by if held_by == Limit.APPLICATION_COUNT else Limit.AM_SHARE] -= 1
+            if not (application.accepted or application.asks or held_by):
+                continue
+            limits = [(ask, self._limit(ask, held_by, application, leaf, above)) for ask in application.asks]
+            limits.sort(key=lambda pair: (pair[1] not in _WHATEVER_THE_ROOM, pair[1] == Limit.OTHER))
+            wait = Wait(application, held_by, limits)
+            if wait.limit != Limit.OTHER or application.seconds >= _STARTS_WITHIN_SECONDS:
+                yield wait
+
+    def _limit(
+        self,
+        ask: Ask,
+        held_by: Limit | None,
+        application: ActiveApplication,
+        leaf: LeafQueue,
+        above: Sequence[SchedulerQueue],
+    ) -> Limit:
+        return (
+            self.nodes.never_places(ask, is_master=application.accepted)
+            or held_by
+            or self._limit_on_containers(ask, application, leaf, above)
+            or Limit.OTHER
+        )
 
     def _limit_on_containers(
-        self, ask: Ask, user: str | None, leaf: LeafQueue, above: Sequence[SchedulerQueue]
+        self, ask: Ask, application: ActiveApplication | None, leaf: LeafQueue, above: Sequence[SchedulerQueue]
     ) -> Limit | None:
-        """Returns the first limit that the request meets. If its user is not known, any user's limit counts."""
-        if not self._some_node_fits(ask.partition, tuple(ask.size.items())):
-            return Limit.PARTITION_FULL
-        shares = (queue.shares.get(ask.partition) for queue in (*above, leaf))
-        if not all(fits(ask.size, less(share.maximum, share.used)) for share in shares if share):
+        """The queue's own limits come before a full partition, since room there would not end the wait.
+
+        If the request's application is not known, any user's limit counts.
+        """
+        # The scheduler gives up an application's reservation to place its container elsewhere.
+        reserved = application.reserved if application else leaf.shares[ask.partition].reserved
+        if at_maximum(ask, reserved, (*above, leaf)):
             return Limit.MAXIMUM_CAPACITY
-        # A user may take one more container while at the limit, but none once past it.
-        users = (queue_user for name, queue_user in leaf.users.items() if user in (name, None))
-        if not all(fits(queue_user.used.get(ask.partition, {}), queue_user.limit) for queue_user in users):
+        users = (user for name, user in leaf.users.items() if not application or name == application.user)
+        if any(
+            self._is_past(left_of(user.used.get(ask.partition, {}), reserved), user.limits.get(ask.partition, {}))
+            for user in users
+        ):
             return Limit.USER_LIMIT
-        return None
+        if not self.nodes.has_room(ask):
+            return Limit.PARTITION_FULL
+        return Limit.LOCALITY if ask.only_on or ask.constraint else None
 
-    def _has_node_for(self, partition: str, size: tuple[tuple[str, int], ...]) -> bool:
-        wanted = dict(size)
-        return any(fits(wanted, free) for free in self._free[partition])
+    def _is_past(self, used: Amounts, limit: Amounts) -> bool:
+        """A user may take one more container while at the limit."""
+        return any(limit.values()) and shares_of(used, self.nodes.whole) > shares_of(limit, self.nodes.whole)
 
 
-def _limit_on_applications(leaf: LeafQueue) -> Limit | None:
+def at_maximum(
+    ask: Ask, reserved: Amounts, lineage: Sequence[SchedulerQueue]
+) -> tuple[SchedulerQueue, str, int] | None:
+    """Returns the highest queue that the container would take past its maximum, the resource, and how much of it.
+
+    A maximum that is the whole partition is no limit of the queue's.
+    """
+    whole = lineage[0].shares.get(ask.partition, Share({}, {})).maximum
+    for queue in lineage[1:]:
+        if share := queue.shares.get(ask.partition):
+            wanted = total([share.allocated, left_of(less(share.used, share.allocated), reserved), ask.size])
+            for resource in exceeding(wanted, share.maximum):
+                if ask.size.get(resource) and share.maximum[resource] < whole.get(resource, 0):
+                    return queue, resource, wanted[resource]
+    return None
+
+
+def _first(held: Counter[Limit]) -> Limit | None:
     """Returns the limit that keeps applications from starting. If two do, it is the one that is checked first."""
-    return next((limit for limit, count in leaf.held.items() if count), None)
+    return next((limit for limit, count in held.items() if count > 0), None)
 
 
 def _unseen_asks(leaf: LeafQueue) -> Iterator[Ask]:
-    """Yields a request for each partition in which containers are pending and no listed application asks for any."""
+    """Yields a request for each partition in which containers are pending and no known application asks for any."""
     for partition, share in leaf.shares.items():
-        if share.pending_containers and not asks_in(partition, leaf.applications):
+        if share.pending_containers and (leaf.hides_applications or not asks_in(partition, leaf.applications)):
             yield Ask(partition, _mean_size(share, share.pending_containers), share.pending_containers)
 
 

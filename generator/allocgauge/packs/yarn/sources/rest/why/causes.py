@@ -1,0 +1,52 @@
+"""Gives each of the exporter's verdicts its cause."""
+
+from collections.abc import Iterator
+
+from allocgauge.packs.yarn.facts import Limit
+from allocgauge.packs.yarn.sources.rest.exporter.cluster import Cluster, LeafQueue
+from allocgauge.packs.yarn.sources.rest.exporter.waiting import Limits, Wait
+from allocgauge.packs.yarn.sources.rest.why import queue_limits, rows
+from allocgauge.packs.yarn.sources.rest.why.explanation import Cause
+from allocgauge.packs.yarn.sources.rest.why.node_limits import NodeLimits
+from allocgauge.packs.yarn.sources.rest.why.properties import Lineage
+from allocgauge.tables.table import Row
+from allocgauge.tables.text import lasting
+
+
+class Causes:
+    def __init__(self, cluster: Cluster) -> None:
+        self._limits = Limits(cluster)
+        self._nodes = NodeLimits(cluster, self._limits.nodes)
+        self._running = queue_limits.RunningApplications(cluster)
+
+    def rows(self, leaf: LeafQueue, above: Lineage) -> Iterator[Row]:
+        for wait in self._limits.waits(leaf, above):
+            yield rows.of_wait(wait, leaf.path, self._cause(wait, leaf, (*above, leaf)))
+
+    def _cause(self, wait: Wait, leaf: LeafQueue, lineage: Lineage) -> Cause:
+        application = wait.application
+        match wait.limit:
+            case Limit.AM_SHARE:
+                return queue_limits.am_share(wait, leaf, lineage)
+            case Limit.USER_LIMIT:
+                return queue_limits.user_limit(wait, leaf, lineage)
+            case Limit.MAXIMUM_CAPACITY:
+                return queue_limits.maximum_capacity(wait, lineage)
+            case Limit.APPLICATION_COUNT:
+                return self._running.cause(application.user, lineage)
+            case Limit.NO_NODES:
+                return self._nodes.no_nodes(wait.ask)
+            case Limit.TOO_LARGE:
+                return self._nodes.too_large(wait.ask)
+            case Limit.LOCALITY:
+                return self._nodes.locality(wait.ask)
+            case Limit.PARTITION_FULL:
+                return self._nodes.partition_full(wait.ask, leaf)
+            case Limit.AM_NOT_REGISTERED:
+                return Cause(
+                    f"Its ApplicationMaster has not registered, {lasting(application.seconds_since_launch)} after "
+                    f"its launch. No limit holds it. Read its log: yarn logs -applicationId {application.id} -am ALL. "
+                    "YARN ends the attempt after yarn.am.liveness-monitor.expiry-interval-ms, 10 minutes by default."
+                )
+            case Limit.OTHER:
+                return Cause(f"It meets no limit that the replies show. {rows.as_yarn_says(application.diagnostics)}")
