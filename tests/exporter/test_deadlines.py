@@ -21,7 +21,7 @@ def active(path, deadline):
 def scraped(seconds, **managers):
     """Each keyword is a ResourceManager's way to answer. Gives the last value of each gauge, and the failures."""
     endpoints = [SimpleNamespace(url=name, get=get) for name, get in managers.items()]
-    families, failures = scrape(endpoints, monotonic() + seconds)
+    families, failures, _ = scrape(endpoints, monotonic() + seconds)
     return {family.name: family.samples[-1].value for family in families}, [failure.reason for failure in failures]
 
 
