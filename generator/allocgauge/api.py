@@ -72,7 +72,8 @@ def query(
     """A signal's query, with one series for each value of the dimensions in `by`.
 
     `where` takes literal values, and `match` patterns in which `*` is a wildcard. `variables` lists the dimensions to
-    filter by a dashboard variable of the same name, or maps each to the variable's name.
+    filter by a dashboard variable of the same name, or maps each to the variable's name. A signal that means nothing
+    ungrouped takes its usual grouping, and `warn` is told which.
     """
     request = QueryRequest.of(
         signal=signal, by=by, where=where, match=match, variables=variables, backend=backend, recorded=recorded

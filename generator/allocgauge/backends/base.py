@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from allocgauge.alerting.instances import AlertInstance
 from allocgauge.backends.checkup import Checkup
 from allocgauge.backends.firings import ConfiguredAlerts, Progress, Replayed
+from allocgauge.backends.scope import scope_of
 from allocgauge.config.model import Config
 from allocgauge.documents import Document
 from allocgauge.errors import RemoteError, UsageError
-from allocgauge.expr import Filter, Match
+from allocgauge.expr import Filter, Match, Scope
 from allocgauge.kit.settings.pack import BackendName
 from allocgauge.model.alerts import Alert
 from allocgauge.model.diagnosis import Cause, Declaration
@@ -90,6 +91,21 @@ class Queries(ABC):
     def own_alert_warnings(self, alert: Alert) -> Iterator[tuple[str, str]]:
         """Pairs of a key and a warning, for what this backend cannot do for an alert that the config declares."""
         return iter(())
+
+    def needs(self, signal: Signal) -> Sequence[str]:
+        """The dimensions that this backend's query must group by or fix, beyond the signal's own `needs`."""
+        return ()
+
+    def grouping(self, signal: Signal, by: Sequence[str], where: Sequence[Filter]) -> list[str]:
+        """`by`, and what else the signal needs. One that has no figure ungrouped takes its usual grouping."""
+        named = Scope(frozenset(by), tuple(where)).kept_apart
+        if by:
+            added = signal.needs
+        elif named.issuperset(signal.needs) and scope_of(signal, by, where).kept_apart.issuperset(self.needs(signal)):
+            added = ()
+        else:
+            added = (*signal.per, *self.needs(signal))
+        return [*by, *(dim for dim in dict.fromkeys(added) if dim not in named)]
 
     @abstractmethod
     def for_user(self, signal: Signal, by: Sequence[str], where: Sequence[Filter], warn: Callable[[str], None]) -> str:

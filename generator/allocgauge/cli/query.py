@@ -73,7 +73,7 @@ def query(
     text, (pack, signal) = answer(request, config, warn), config.find_signal(signal_id)
     [connection] = connections(prometheus, False, ca_file, moment(at))
     telemetry = connection.telemetry(pack, config)
-    dims = request.grouping(signal)
+    dims = connection.backend.queries(pack, config).grouping(signal, request.grouping(signal), request.filters)
     if not (figures := telemetry.run(text, dims)):
         why = "" if request.recorded else telemetry.why_empty
         print(

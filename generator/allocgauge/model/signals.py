@@ -17,6 +17,7 @@ class Signal:
     per: tuple[str, ...] = ()  # the grouping in which it is usually read
     defaults: Mapping[str, str] = field(default_factory=dict)  # values of dimensions that must never be summed over
     instead_of: "Signal | None" = None  # the usual figure that it corrects
+    needs: tuple[str, ...] = ()  # those of `per` without which it means nothing, so a query groups by or fixes them
 
     @cached_property
     def unit(self) -> Unit:

@@ -27,6 +27,10 @@ class DatadogQueries(Queries):
     def variant(self, signal: Signal) -> Variant:
         return self.source.variants.get(signal.id) or self.source.otherwise or Exact(unlocated(signal.formula))
 
+    def needs(self, signal: Signal) -> Sequence[str]:
+        variant = self.variant(signal)
+        return () if isinstance(variant, Unavailable) else variant.needs
+
     def tree(
         self,
         signal: Signal,
