@@ -65,7 +65,7 @@ class QueryRequest(Section):
 
 def answer(request: QueryRequest, config: Config, warn: Callable[[str], None]) -> str:
     pack, signal = config.find_signal(request.signal)
-    backend, by = BACKENDS[request.backend], request.grouping(signal)
+    backend, asked = BACKENDS[request.backend], request.grouping(signal)
     if request.recorded:
         if not backend.has_recording_rules:
             raise UsageError(f"--recorded is for Prometheus; {backend.title} has no recording rules")
@@ -78,10 +78,13 @@ def answer(request: QueryRequest, config: Config, warn: Callable[[str], None]) -
             warn(f"warning: {dim}={value} is matched literally; for a dashboard variable, use --variable {dim}")
         elif is_pattern(value) or _REGULAR_EXPRESSION.search(value):
             warn(f"warning: {dim}={value} is matched literally; --match takes patterns, in which * is a wildcard")
-    for note in pack.query_notes(config, signal, by, request.dims):
-        warn(f"note: {note}")
     try:
         queries = backend.queries(pack, config)
+        by = queries.grouping(signal, asked, request.filters)
+        if by != asked:
+            warn(f"note: grouped by {', '.join(by)}, since {signal.id} has no overall figure on {backend.title}")
+        for note in pack.query_notes(config, signal, by, [*request.dims, *by]):
+            warn(f"note: {note}")
         query = queries.for_user(signal, by, request.filters, warn)
     except Unsupported as error:
         raise UsageError(f"{signal.id} on {backend.title}: {error}") from None

@@ -74,6 +74,11 @@ def _signal(
     return Signal(f"yarn.queue.{name}", title, formula, definition, reading, QUEUE, defaults, usual)
 
 
+def _below_root(name: str, title: str, formula: Formula, definition: str, reading: str) -> Signal:
+    """A signal that root never has."""
+    return replace(_signal(name, title, formula, definition, reading), needs=("queue",))
+
+
 def _for_each_resource(
     name: str,
     title: str,
@@ -169,28 +174,28 @@ USED_UP = _signal(
     "1 if the queue has nothing left of its guarantee in some resource, or else 0",
     "It is known even where the percentage is withheld.",
 )
-AM_OF_LIMIT = _signal(
+AM_OF_LIMIT = _below_root(
     "am.of_limit",
     "ApplicationMasters, of limit",
     Computed(PARTITION_QUEUE | {"resource"}, partial(larger, facts.AM_USED, facts.AM_LIMIT)),
     "what a leaf queue's ApplicationMasters use / the limit on it, in memory or vcores, whichever is the larger",
     "Near 100%, new applications stay ACCEPTED although the queue has room. The first one may exceed the limit.",
 )
-WAITING_OF_GUARANTEE = _signal(
+WAITING_OF_GUARANTEE = _below_root(
     "waiting.of_guarantee",
     "Of guarantee, while work waits",
     _while_waiting(facts.WAITING_LEAVES, _dominant),
     "the dominant resource of its guarantee, for leaf queues with containers pending",
     "Well below 100%, the queue is not getting what it was promised.",
 )
-WAITING_OF_MAXIMUM = _signal(
+WAITING_OF_MAXIMUM = _below_root(
     "waiting.of_maximum",
     "Of maximum, while work waits",
     _while_waiting(WAITING.unless(WAITING.where(queue="root")), partial(larger, facts.USED, facts.CEILING), "resource"),
     "the larger of vcores and memory, each of its maximum, for queues below root with containers pending",
     "Near 100%, the queue's own limit holds the work back. With absolute capacities this can read too low.",
 )
-WAITING_USED_UP = _signal(
+WAITING_USED_UP = _below_root(
     "waiting.guarantee_used_up",
     "Guarantee used up, while work waits",
     Total(facts.GUARANTEE_USED_UP.only(WAITING_LEAVES), "max"),
