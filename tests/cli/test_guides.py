@@ -168,6 +168,7 @@ def test_the_exporter(follow, replayed):
     moment = capture("over-guarantee")
     with FakeResourceManager(moment.files) as manager:
         page = scrape(moment.exported, job="yarn-rest", instance="exporter")
+        page += scrape(moment.pages("builtin")["nm1"], job="yarn-nodemanagers", instance="localhost:8042")
         follow("yarn-exporter", RESOURCEMANAGER_URL=manager.url, **replayed(page))
     assert_named_files_exist("yarn-exporter", "collectors/")
 

@@ -16,7 +16,8 @@ GAUGES = "nomad: {enabled: false}\nyarn: {prometheus: {exporter: %s}}"
 
 
 def test_init_prefers_the_exporter_and_doctor_then_passes(cli, on):
-    options = on(yarn_scrape("labels") + capture("labels").scrape("rest"))
+    resourcemanager = [series for series in yarn_scrape("labels") if series[0]["instance"] == "rm1"]
+    options = on(resourcemanager + capture("labels").scrape("rest"))
     assert cli("init", *options).code == 0
     assert load_config("allocgauge.yaml").yarn.prometheus.exporter == "rest"
     outcome = cli("doctor", *options)

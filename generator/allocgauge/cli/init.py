@@ -13,7 +13,7 @@ from allocgauge.cli.probing import At, PrometheusUrl, moment
 from allocgauge.config.read import DEFAULT_PATH, locate
 from allocgauge.errors import UsageError
 from allocgauge.probe.doctor import fault_lines
-from allocgauge.probe.starter import config_text, summary
+from allocgauge.probe.starter import config_text, needs_records, summary
 
 
 def init(
@@ -49,13 +49,14 @@ def init(
         asked = " or ".join(server.title for server in servers)
         print(f"There is no telemetry that allocgauge can read in {asked}, so nothing was written.", file=sys.stderr)
         raise typer.Exit(1)
-    atomic.write_text(path, config_text(looks, defaults, recorded))
+    advised = any(needs_records(server.backend, config) for server in servers)
+    atomic.write_text(path, config_text(looks, defaults, recorded, advised or not prometheus))
     for pack, of_pack in looks.items():
         for backend, look in of_pack.items():
             print(f"{pack.title} in {backend.title}" if len(servers) > 1 else pack.title, summary(look), sep=": ")
     if recorded:
         print("The recording rules are loaded, so recording_rules is on.")
-    elif any(server.backend.has_recording_rules for server in servers):
+    elif advised:
         print("Recommended: load queries/recording-rules/*.yaml, and then set recording_rules: true.")
     if ambiguous := dict.fromkeys(ambiguity.key for look in every_look for ambiguity in look.ambiguities):
         print(f"Wrote {path}, but some values are ambiguous. Set {', '.join(ambiguous)} there.")

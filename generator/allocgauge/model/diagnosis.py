@@ -139,6 +139,8 @@ class Diagnosis:
     comparisons: tuple[Comparison, ...] = ()
     datadog_source: DatadogChoice | None = None  # `init` takes the first option under which metrics arrive
     if_sparse: DatadogChoice | None = None  # what to set if nodes send less often than the Agent flushes
+    is_companion: bool = False  # its source only adds figures to those that another source has of a cluster
+    needs_records: bool = True  # its queries are long enough for `init` to recommend the recording rules
     # By the id of a Prometheus source that has metrics of its own, the diagnosis to use in place of this one.
     of_source: Mapping[str, "Diagnosis"] = field(default_factory=dict)
     # Given each signal's number of series, estimates the custom metrics that each Datadog source would cost.

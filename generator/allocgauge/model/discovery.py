@@ -51,6 +51,23 @@ class TargetGroup:
     quality: int = 0  # of two copies, the one with the higher quality is read
     # The group is read in place of any copy, whatever its quality, even if no label shows that they share a cluster.
     is_preferred: bool = False
+    companion: "Companion | None" = None
+
+    @property
+    def with_companion(self) -> dict[str, object]:
+        """The settings that read these targets, and the companion's too."""
+        if not (companion := self.companion):
+            return {**self.settings}
+        return {**self.settings, **{f"{companion.key}.{key}": value for key, value in companion.group.settings.items()}}
+
+
+class Companion(NamedTuple):
+    """Other targets of a group's cluster, which give figures that the group lacks."""
+
+    key: str  # the key of the group's source that takes the companion's settings
+    group: TargetGroup
+    gives: str  # those figures, in words
+    strangers: Sequence[str]  # the nodes that the first group names, and that none of these targets is named after
 
 
 class Survey(NamedTuple):

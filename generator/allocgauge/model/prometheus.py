@@ -65,6 +65,13 @@ class Extracted:
     replacement: str = "$1"
 
 
+@dataclass(frozen=True)
+class Host(Extracted):
+    """The host in an address, without its domain or port: `node1` for `node1.example.com:8042`. An IP stays whole."""
+
+    pattern: str = r"([0-9]+(?:[.][0-9]+){3}|\[.+\]|[^.:]+)(?:[.:].*)?"
+
+
 Spelling = Label | Folded | Dotted | Extracted
 
 
@@ -79,6 +86,13 @@ def carriers(spelling: Spelling) -> tuple[str, ...]:
             return parts
         case Extracted(_, source):
             return (source,)
+
+
+class Claim(NamedTuple):
+    """In each cluster for which `seen` has data, a source gives these facts in place of those that give way to it."""
+
+    seen: Expr
+    facts: frozenset[Fact]
 
 
 @dataclass(frozen=True)
@@ -96,6 +110,8 @@ class PrometheusSource:
     # For a source whose inline queries are too long to group by every usual label of a cluster or a replica.
     # Its queries count the clusters and replicas of this metric instead, and give nothing if there are several.
     counts_clusters: Metric | None = None
+    claim: Claim | None = None
+    gives_way_to: tuple[str, ...] = ()  # the ids of other sources. Of two with the same id, the later gives way
 
     @cached_property
     def works_facts_out(self) -> bool:

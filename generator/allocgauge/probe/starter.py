@@ -35,7 +35,19 @@ def _yaml(keys: Mapping[str, object]) -> list[str]:
     return yaml.safe_dump(dict(keys), sort_keys=False, allow_unicode=True, width=math.inf).splitlines() if keys else []
 
 
-def config_text(looks: Mapping[Pack, Mapping[Backend, FirstLook]], defaults: Config, recorded: bool = False) -> str:
+def needs_records(backend: Backend, config: Config) -> bool:
+    """Whether any source in the config has queries that the recording rules would make much shorter."""
+    return backend.has_recording_rules and any(
+        pack.diagnosis.of_source.get(source, pack.diagnosis).needs_records
+        for pack in config.packs
+        if pack.uses(config, backend.name)
+        for source in backend.queries(pack, config).source_ids
+    )
+
+
+def config_text(
+    looks: Mapping[Pack, Mapping[Backend, FirstLook]], defaults: Config, recorded: bool = False, advised: bool = True
+) -> str:
     """`looks` has what was found in each backend that was asked. A key that nothing showed is commented out."""
     intervals = (look.interval for of_pack in looks.values() for look in of_pack.values())
     measured = max(filter(None, intervals), default=None)
@@ -52,7 +64,7 @@ def config_text(looks: Mapping[Pack, Mapping[Backend, FirstLook]], defaults: Con
         _line(
             "recording_rules",
             "true",
-            "recommended: short, fast queries; needs queries/recording-rules loaded",
+            f"{'recommended: short, fast queries' if advised else 'optional'}; needs queries/recording-rules loaded",
             recorded,
         ),
         _line("backends", "{datadog: false}", "no files for Datadog", False),

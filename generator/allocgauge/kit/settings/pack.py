@@ -60,8 +60,16 @@ class PrometheusSettings(Section):
 
     @property
     def each_source(self) -> list[Self]:
-        """The settings of each enabled source. An entry inherits the keys that it does not set; selectors add up."""
-        return [self._merged_with(entry) for entry in self.entries if entry.enabled] if self.entries else [self]
+        return [*self.sources_by_key.values()]
+
+    @property
+    def sources_by_key(self) -> dict[str, Self]:
+        """The settings of each enabled source, by its place below this section, such as `.sources[1]`.
+
+        An entry inherits the keys that it does not set; selectors add up.
+        """
+        enabled = ((f".sources[{index}]", entry) for index, entry in enumerate(self.entries) if entry.enabled)
+        return {key: self._merged_with(entry) for key, entry in enabled} if self.entries else {"": self}
 
     def _merged_with(self, entry: "PrometheusSettings") -> Self:
         overrides = {key: getattr(entry, key) for key in entry.model_fields_set}

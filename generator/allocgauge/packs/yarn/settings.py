@@ -9,7 +9,17 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 from allocgauge.errors import nearest
 from allocgauge.kit.settings.advice import AdviceSettings, Percentile, Price
 from allocgauge.kit.settings.datadog import DatadogSettings
-from allocgauge.kit.settings.fields import Amount, Count, Name, Names, matching, one_or_more, with_valid_port
+from allocgauge.kit.settings.fields import (
+    Amount,
+    Count,
+    Name,
+    Names,
+    Selector,
+    SeriesLabel,
+    matching,
+    one_or_more,
+    with_valid_port,
+)
 from allocgauge.kit.settings.names import MetricNames
 from allocgauge.kit.settings.pack import MAX_SOURCES, PackConfig, PackSettings, PrometheusSettings
 from allocgauge.kit.settings.section import InvalidKey, Section
@@ -97,6 +107,17 @@ def _allow_old_capacities(schema: dict[str, Any]) -> None:
     schema["properties"]["capacities"] = {"enum": list(_OLD_CAPACITIES), "deprecated": True}
 
 
+class NodeManagers(Section):
+    exporter: Literal["builtin", "jmx", "jmx-lowercase"] = "builtin"
+    """Hadoop's own `/prom`; or jmx_exporter without rules, as it is or in lower case."""
+    selector: Selector | None = None
+    """Label matchers for their series, in place of the `selector` of `allocgauge export`."""
+    cluster_label: SeriesLabel | None = None
+    """The label that names their cluster, if it is not the same label as on `allocgauge export`."""
+    names: YarnNames = YarnNames()
+    """How their metrics and labels have been renamed, as `init` finds it."""
+
+
 class YarnSource(PrometheusSettings):
     model_config = ConfigDict(json_schema_extra=_allow_old_capacities)
 
@@ -107,6 +128,8 @@ class YarnSource(PrometheusSettings):
     the selector picks."""
     names: YarnNames = YarnNames()
     """How the exporter's rules or a collector have renamed the metrics and labels, as `init` finds it."""
+    nodemanagers: NodeManagers | None = None
+    """With `exporter: rest`, read containers from the NodeManagers' gauges. A node is then named by its host alone."""
     resources: Names = ()
     """The resources besides vcores and memory to read from the gauges, such as `yarn.io/gpu`, as `init` finds them."""
 
@@ -118,6 +141,31 @@ class YarnSource(PrometheusSettings):
 class YarnPrometheus(YarnSource):
     sources: Annotated[tuple[YarnSource, ...], Field(max_length=MAX_SOURCES)] = ()
     """For clusters whose telemetry differs. Each entry takes the keys above, which otherwise hold for all."""
+
+    @property
+    def sources_by_key(self) -> dict[str, Self]:
+        """`nodemanagers` becomes a source of its own: the only kind with both that key and an exporter of gauges."""
+        sources = {}
+        for key, source in super().sources_by_key.items():
+            sources[key] = source if source.exporter == "rest" else source.model_copy(update={"nodemanagers": None})
+            if nodemanagers := sources[key].nodemanagers:
+                own = {name: value for name, value in nodemanagers if value is not None}
+                sources[f"{key}.nodemanagers"] = source.model_copy(update=own)
+        return sources
+
+    @model_validator(mode="after")
+    def _nodemanagers_go_with_rest(self) -> Self:
+        for index, entry in enumerate(self.sources or (YarnSource(),)):
+            if (source := self._merged_with(entry)).nodemanagers and source.exporter != "rest":
+                place = ("sources", index) if entry.nodemanagers else ()
+                cause = "needs exporter: rest in each source that has it; any other reads the NodeManagers already"
+                raise InvalidKey(cause, *place, "nodemanagers")
+        return self
+
+    @property
+    def names_nodes_by_host(self) -> bool:
+        """The REST API and a scrape give a node different ports, so only its host is the same on both sides."""
+        return any(source.nodemanagers for source in (self, *self.sources))
 
     @model_validator(mode="before")
     @classmethod

@@ -15,6 +15,7 @@ from allocgauge.backends.prometheus.api import PrometheusApi, QueryTooLong
 from allocgauge.backends.prometheus.doctor import checks, survey
 from allocgauge.backends.prometheus.doctor.mismatches import WRONG_NAMES
 from allocgauge.backends.prometheus.doctor.targets import TargetCoverage, target_coverage
+from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.backends.prometheus.telemetry import PrometheusTelemetry
 from allocgauge.config.model import Config
 from allocgauge.kit.discovery import values
@@ -51,7 +52,7 @@ class Setup:
         sources = PrometheusTelemetry.of_each_source(pack, config, api)
         self.coverage = target_coverage(pack, config, sources)
         self.clusters = [cluster for source in sources for cluster in _check_source(source, self.coverage)]
-        self._pack_findings = [*self.coverage.findings, *_clusters_read_twice(self.clusters)]
+        self._pack_findings = [*self.coverage.findings, *_clusters_read_twice(self.clusters, pack, config)]
         silent = [source for source in sources if not survey.has_telemetry(source)]
         if len(silent) < len(sources):
             self._pack_findings += map(_silent_source, silent)
@@ -132,11 +133,14 @@ def _check_cluster(telemetry: PrometheusTelemetry) -> list[Cause]:
     return findings
 
 
-def _clusters_read_twice(clusters: Sequence[CheckedCluster]) -> Iterator[Cause]:
-    """A fault for each cluster's name under which several sources have a leader."""
+def _clusters_read_twice(clusters: Sequence[CheckedCluster], pack: Pack, config: Config) -> Iterator[Cause]:
+    """A fault for each cluster's name under which several sources have a leader, and none gives way to another."""
     readers = defaultdict(list)
+    members = {member.owner: member for member in PrometheusQueries(pack, config).dialect.members}
     for telemetry in (cluster.telemetry for cluster in clusters):
-        if telemetry.count(telemetry.diagnosis.leader):
+        claims, diagnosis = members[telemetry.queries.dialect.owner].claimed, telemetry.diagnosis
+        gives_way = any(telemetry.count_of(claim.clusters.text) for claim in claims)
+        if not (diagnosis.is_companion or gives_way) and telemetry.count(diagnosis.leader):
             readers[telemetry.cluster or ""].append(telemetry.key)
     for name, keys in readers.items():
         if len(keys) > 1:

@@ -43,7 +43,7 @@ def _of_source(
     pack: Pack, defaults: Config, api: PrometheusApi, source: ProposedSource, proposed: Sequence[ProposedSource]
 ) -> FirstLook:
     settings = source.section
-    telemetry = PrometheusTelemetry(pack, config_with(pack, defaults, settings), api)
+    telemetry = PrometheusTelemetry(pack, config_with(pack, defaults, settings), api, 0)
     cluster_label = cluster_labels.cluster_label(telemetry)
     if other_targets := [labels for other in proposed if other is not source for labels in other.targets]:
         # Even a source with one cluster needs a label that names it, to keep it apart from the other sources' clusters.
@@ -56,9 +56,10 @@ def _of_source(
     settings |= cluster_labels.label_settings(telemetry, cluster_label)
     if not (source.target_groups or survey.has_telemetry(telemetry)):
         return FirstLook(False, settings)
-    telemetry = PrometheusTelemetry(pack, config_with(pack, defaults, settings), api)
-    kind = {} if source.ambiguities else survey.kind(telemetry)
-    return FirstLook(True, settings, survey.scrape_interval(telemetry), kind, source.ambiguities)
+    with_companions = PrometheusTelemetry.of_each_source(pack, config_with(pack, defaults, settings), api)
+    kind = {} if source.ambiguities else survey.kind(with_companions[0])
+    interval = max(filter(None, map(survey.scrape_interval, with_companions)), default=None)
+    return FirstLook(True, settings, interval, kind, source.ambiguities)
 
 
 def _typed(kind: Mapping[str, str]) -> dict[str, object]:

@@ -3,7 +3,7 @@
 This is `doctor`'s last step. A signal that a fault from `findings.py` affects is not queried, and points to that fault.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from allocgauge.backends.base import QueryFailed
 from allocgauge.backends.checkup import Checkup, Verdict, custom_metrics, explained
@@ -40,7 +40,7 @@ def examine(pack: Pack, config: Config, api: PrometheusApi) -> list[Checkup]:
     # to such a fault without being queried.
     clusters = [(cluster, cluster.faults) for cluster in setup.clusters if cluster.has_telemetry]
     verdicts = [
-        _combined([(cluster, _judge(signal, cluster, faults)) for cluster, faults in clusters])
+        _combined([(cluster, _judge(signal, cluster, faults)) for cluster, faults in _judges(signal, clusters)])
         for signal in (pack.signals if clusters else ())
     ]
     costs = custom_metrics(pack, verdicts) if pack.uses(config, "datadog") else ""
@@ -48,6 +48,20 @@ def examine(pack: Pack, config: Config, api: PrometheusApi) -> list[Checkup]:
         Checkup(f"{pack.title} targets", setup.coverage.verdicts, (), counts=False),
         Checkup(pack.title, verdicts, setup.findings, pack.name, costs),
     ]
+
+
+def _judges(
+    signal: Signal, clusters: Sequence[tuple[CheckedCluster, list[Cause]]]
+) -> Iterable[tuple[CheckedCluster, list[Cause]]]:
+    """Of the sources that read one cluster, the signal comes from the one that has it and gives way to the fewest."""
+
+    def rank(cluster: CheckedCluster) -> tuple[bool, int]:
+        source = cluster.telemetry.queries.dialect.source
+        return signal.id in source.lacking, len(source.gives_way_to)
+
+    worst_first = sorted((cluster for cluster, _ in clusters), key=rank, reverse=True)
+    best = {cluster.telemetry.cluster or "": rank(cluster) for cluster in worst_first}
+    return [(cluster, faults) for cluster, faults in clusters if rank(cluster) == best[cluster.telemetry.cluster or ""]]
 
 
 def _judge(signal: Signal, cluster: CheckedCluster, faults: Sequence[Cause]) -> Verdict:
@@ -69,6 +83,8 @@ def _judge(signal: Signal, cluster: CheckedCluster, faults: Sequence[Cause]) -> 
         return explained(signal, _TOO_LONG, cluster.findings)
     except QueryFailed as error:
         fix = "If the query hit a limit of the server, load the recording rules and set recording_rules: true."
+        if not telemetry.queries.dialect.reading_records.records_read_by(queries.tree(signal, by)):
+            fix = "If the query hit a limit of the server, raise that limit."
         return explained(signal, Cause("query-failed", State.FAULT, str(error), fix), cluster.findings)
     if telemetry.refuses_patterns(query):
         return explained(signal, _NO_PATTERNS, cluster.findings)

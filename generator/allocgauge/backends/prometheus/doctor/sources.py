@@ -7,14 +7,18 @@ a third behind a collector that adds `otel_` to the names gets another.
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+import re2
 
 from allocgauge.backends.prometheus.promql.text import any_of, matcher
 from allocgauge.config.model import Config
 from allocgauge.kit.discovery import NAME, cluster_of, label_names, values
+from allocgauge.kit.settings.selector import parse_selector
 from allocgauge.model.discovery import Ambiguity, Labels, TargetGroup
+from allocgauge.model.prometheus import Matcher
 from allocgauge.pack import Pack
 
 _MOST_VALUES_IN_A_SELECTOR = 50
@@ -43,7 +47,7 @@ class ProposedSource:
 
     def agrees_with(self, group: TargetGroup) -> bool:
         """Whether every key that both have has the same value."""
-        return all(self.settings.get(key, value) == value for key, value in group.settings.items())
+        return all(self.settings.get(key, value) == value for key, value in group.with_companion.items())
 
 
 def propose_sources(pack: Pack, config: Config, target_groups: Sequence[TargetGroup]) -> list[ProposedSource]:
@@ -51,14 +55,40 @@ def propose_sources(pack: Pack, config: Config, target_groups: Sequence[TargetGr
     for group in _without_copies(target_groups):
         if not (source := next((earlier for earlier in sources if earlier.agrees_with(group)), None)):
             sources.append(source := ProposedSource({}))
-        source.settings |= group.settings
+        source.settings |= group.with_companion
         source.target_groups.append(group)
     for source in sources:
         names = names_read(pack, config_with(pack, config, source.section))
         others = (labels for group in target_groups if group not in source.target_groups for labels in group.targets)
         if unwanted := [labels for labels in others if labels[NAME] in names]:
             source.settings = {"selector": _selector(source, unwanted), **source.settings}
+        source.settings |= _companions_selector(source, target_groups)
     return sources
+
+
+def _companions_selector(source: ProposedSource, target_groups: Sequence[TargetGroup]) -> dict[str, object]:
+    """Companions need a selector of their own if the source's drops some of them, or picks other clusters' too."""
+    if not (companions := [group.companion for group in source.target_groups if group.companion]):
+        return {}
+    own = ProposedSource({}, [companion.group for companion in companions])
+    groups = (*target_groups, *(group.companion.group for group in target_groups if group.companion))
+    names, clusters = values(own.targets, NAME), set(map(cluster_of, own.targets))
+    others = (labels for group in groups for labels in group.targets if cluster_of(labels) not in clusters)
+    unwanted = [labels for labels in others if labels[NAME] in names]
+    inherited = parse_selector(str(source.settings.get("selector") or ""))
+    if all(selects(inherited, labels) == (labels not in unwanted) for labels in (*own.targets, *unwanted)):
+        return {}
+    return {f"{companions[0].key}.selector": (unwanted and _selector(own, unwanted)) or ""}
+
+
+def selects(matchers: Iterable[Matcher], labels: Labels) -> bool:
+    """Whether Prometheus would select a series with these labels."""
+
+    def holds(label: str, op: str, value: str) -> bool:
+        actual = labels.get(label, "")
+        return (bool(re2.fullmatch(value, actual)) if "~" in op else actual == value) != op.startswith("!")
+
+    return all(holds(*matcher) for matcher in matchers)
 
 
 def _without_copies(target_groups: Sequence[TargetGroup]) -> Iterator[TargetGroup]:

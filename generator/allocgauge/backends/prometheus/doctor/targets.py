@@ -6,23 +6,31 @@ target's metric, and its selector matches the target's labels.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import re2
-
 from allocgauge.backends.checkup import LEFT_OUT, Verdict
 from allocgauge.backends.prometheus.doctor.mismatches import WRONG_NAMES, mismatches
-from allocgauge.backends.prometheus.doctor.sources import are_copies, inline_yaml, names_read, nested, propose_sources
+from allocgauge.backends.prometheus.doctor.sources import (
+    are_copies,
+    inline_yaml,
+    names_read,
+    nested,
+    propose_sources,
+    selects,
+)
+from allocgauge.backends.prometheus.promql.text import any_of, matcher
 from allocgauge.backends.prometheus.telemetry import PrometheusTelemetry
 from allocgauge.config.model import Config
-from allocgauge.kit.discovery import NAME, cluster_of, is_host_like, target_of
+from allocgauge.kit.discovery import NAME, cluster_of, is_host_like, target_of, values
 from allocgauge.model.diagnosis import Cause, State
-from allocgauge.model.discovery import Labels, Survey, TargetGroup
-from allocgauge.model.prometheus import Matcher
+from allocgauge.model.discovery import Companion, Labels, Survey, TargetGroup
 from allocgauge.pack import Pack
 from allocgauge.tables.text import listing
+
+_LEFT_OUT = "not read: the selector leaves them out"
+_NOT_NEEDED = "not needed: the same daemons are read through another exporter"
 
 
 class TargetCoverage(NamedTuple):
@@ -46,6 +54,14 @@ class _CoverageCheck:
         survey = pack.diagnosis.survey(sources[0].api) if pack.diagnosis.survey else Survey(())
         self._groups = survey.target_groups
         self._ungrouped = self._ungrouped_targets(survey.daemon_series)
+        # Each companion of a group that is read, with the source that reads that group.
+        self._companions = [
+            (group.companion, source)
+            for group in self._groups
+            if group.companion
+            for source in self._readers(group.targets[0])[:1]
+        ]
+        self._of_companions = {target_of(labels) for found, _ in self._companions for labels in found.group.targets}
 
     def run(self) -> TargetCoverage:
         by_source: dict[str, list[tuple[Cause, TargetGroup]]] = {source.key: [] for source in self._sources}
@@ -53,6 +69,13 @@ class _CoverageCheck:
             for source in self._readers(group.targets[0]):
                 by_source[source.key] += [(cause, group) for cause in mismatches(source, group, self._config)]
         findings = [*self._unused_preferred(), *self._unread_groups(), *self._unread_ungrouped(), *self._left_out()]
+        for companion, beside in self._companions:
+            findings += self._about_companion(companion, beside)
+            for source in self._readers(companion.group.targets[0]):
+                if source.diagnosis.is_companion:
+                    by_source[source.key] += [
+                        (cause, companion.group) for cause in mismatches(source, companion.group, self._config)
+                    ]
         return TargetCoverage(self._verdicts(), findings, by_source)
 
     def _ungrouped_targets(self, daemon_series: Sequence[Labels]) -> list[Labels]:
@@ -78,7 +101,7 @@ class _CoverageCheck:
         return [
             source
             for source, names in zip(self._sources, self._names_read, strict=True)
-            if target[NAME] in names and _selects(source.settings.matchers, target)
+            if target[NAME] in names and selects(source.settings.matchers, target)
         ]
 
     def _is_read(self, group: TargetGroup) -> bool:
@@ -87,13 +110,21 @@ class _CoverageCheck:
     def _copy_is_read(self, group: TargetGroup) -> bool:
         return any(other is not group and self._is_read(other) and are_copies(group, other) for other in self._groups)
 
+    def _is_replaced(self, group: TargetGroup) -> bool:
+        """Whether some of the group's targets are read as another group's companions, whatever the selector says."""
+        return any(target_of(target) in self._of_companions and self._readers(target) for target in group.targets)
+
     def _status(self, target: Labels, group: TargetGroup | None) -> tuple[State, str]:
         if self._readers(target):
             return State.OK, "read"
-        if not _selects(self._settings.matchers, target):
-            return State.NOTE, "not read: the selector leaves them out"
+        if target_of(target) in self._of_companions:
+            return State.NOTE, "not read: they would add figures"
+        if group and self._is_replaced(group):
+            return State.OK, _NOT_NEEDED
+        if not selects(self._settings.matchers, target):
+            return State.NOTE, _LEFT_OUT
         if group and self._copy_is_read(group):
-            return State.OK, "not needed: the same daemons are read through another exporter"
+            return State.OK, _NOT_NEEDED
         return State.FAULT, "not read: their metrics' names or labels differ from the config's"
 
     def _unread(self, targets: Sequence[Labels], group: TargetGroup | None) -> list[Labels]:
@@ -115,7 +146,26 @@ class _CoverageCheck:
         for group in self._groups:
             if group.is_preferred and not self._is_read(group) and self._copy_is_read(group):
                 says = f"{_describe(group.targets)} sends the same cluster's figures, and withholds none."
-                yield Cause("exporter", State.NOTE, says, self._fix_by_setting(nested(group.settings)))
+                yield Cause("exporter", State.NOTE, says, self._fix_by_setting(nested(group.with_companion)))
+
+    def _about_companion(self, companion: Companion, beside: PrometheusTelemetry) -> Iterator[Cause]:
+        """A note if the companion is not read as one, or lacks some nodes under the names that `beside` has."""
+        targets, key = companion.group.targets, f"{beside.key}.{companion.key}"
+        section = nested(companion.group.settings)
+        if not selects(beside.settings.matchers, targets[0]):
+            section["selector"] = matcher("job", "=~", any_of(sorted(values(targets, "job"))))
+        if not (readers := self._readers(targets[0])):
+            says = f"Only {_describe(targets)} can give the figures of {companion.gives}, and no source reads them."
+            yield Cause(companion.key, State.NOTE, says, f"Set {key}: {inline_yaml(section)}.")
+        elif not any(reader.diagnosis.is_companion for reader in readers):
+            says = f"{readers[0].key} names nodes otherwise than {beside.key}, so a board lists each twice."
+            yield Cause(companion.key, State.NOTE, says, f"Set {key}: {inline_yaml(section)}.")
+        elif companion.strangers:
+            says = (
+                f"No target is named after the node {listing(companion.strangers)}, so it shows no {companion.gives}."
+            )
+            fix = f"Scrape each node by its host name, or give that name in a label and set {key}.names.labels.node."
+            yield Cause("node-names", State.NOTE, says, fix)
 
     def _unread_groups(self) -> Iterator[Cause]:
         """A fault for each source that the config lacks. If its only source reads nothing, the fix is to change it."""
@@ -144,7 +194,7 @@ class _CoverageCheck:
     def _left_out(self) -> Iterator[Cause]:
         """A note of the targets that the selector drops, so long as some other target is read."""
         targets = [target for target, _ in self._all_targets()]
-        left_out = [target for target in targets if not _selects(self._settings.matchers, target)]
+        left_out = [target for target, group in self._all_targets() if self._status(target, group)[1] == _LEFT_OUT]
         if left_out and any(map(self._readers, targets)):
             says = f"{self._settings.selector} leaves out {_describe(left_out)}."
             yield Cause(LEFT_OUT, State.NOTE, says, "If another config reads them, all is well.")
@@ -152,16 +202,6 @@ class _CoverageCheck:
     def _fix_by_setting(self, section: Mapping[str, object]) -> str:
         settings = (f"{self._pack.name}.prometheus.{key}: {inline_yaml(value)}" for key, value in section.items())
         return f"Set {' and '.join(settings)}."
-
-
-def _selects(matchers: Iterable[Matcher], labels: Labels) -> bool:
-    """Whether Prometheus would select a series with these labels."""
-
-    def holds(label: str, op: str, value: str) -> bool:
-        actual = labels.get(label, "")
-        return (bool(re2.fullmatch(value, actual)) if "~" in op else actual == value) != op.startswith("!")
-
-    return all(holds(*matcher) for matcher in matchers)
 
 
 def _describe(targets: Sequence[Labels]) -> str:

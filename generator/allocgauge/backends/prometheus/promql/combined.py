@@ -8,7 +8,7 @@ from allocgauge.backends.prometheus.promql.dialect import PromQL
 from allocgauge.backends.prometheus.promql.selectors import Filters, Guesses
 from allocgauge.backends.prometheus.promql.text import aggregate, any_of, copy_label, quote, union, with_label
 from allocgauge.backends.prometheus.promql.vectors import MIXED, Vector
-from allocgauge.expr import Aggregate, Dims, Expr, Fact, Metric
+from allocgauge.expr import Aggregate, Dims, Expr, Fact, Metric, units
 from allocgauge.model.prometheus import Label, PrometheusSource, Spelling
 
 
@@ -20,7 +20,9 @@ def combined(sources: Sequence[PrometheusSource]) -> PrometheusSource:
     """
 
     def spelling(dim: str) -> Spelling:
-        spellings = [source.labels.get(dim) or Label(dim) for source in sources]
+        spellings = [source.labels[dim] for source in sources if dim in source.labels]
+        if len(spellings) == 1:
+            return spellings[0]
         derived = (candidate for candidate in spellings if not isinstance(candidate, Label))
         return replace(next(derived, Label("")), name=spellings[0].name)
 
@@ -43,11 +45,21 @@ class CombinedSources(PromQL):
     def adding_clusters(self) -> "CombinedSources":
         return replace(self, guesses=Guesses(), sources=tuple(source.adding_clusters for source in self.sources))
 
+    def compile(self, tree: Expr) -> str:
+        """A source has units of its own only if no other source has its facts."""
+        for member in self.members:
+            if (own := member.source.units.get(tree.unit)) and member._lower(tree, ()):
+                return super().compile(tree / units.factor(tree.unit, own))
+        return super().compile(tree)
+
     def nodes(self, trees: Iterable[Expr], into_records: bool = True) -> list[Expr]:
         trees = list(trees)
         return [node for member in self.members for node in member.nodes(trees, into_records)]
 
-    def sole_selector(self, metric: Metric, filters: Filters) -> None:
+    def sole_selector(self, metric: Metric, filters: Filters) -> str | None:
+        match [member for member in self.members if metric in member.source.names]:
+            case [member] if all(member.spelling(dim) == self.spelling(dim) for dim in metric.dims):
+                return member.sole_selector(metric, filters)
         return None
 
     def _translate(self, node: Expr, filters: Filters, summed_by: Dims | None) -> Vector | None:
@@ -57,6 +69,8 @@ class CombinedSources(PromQL):
         results = [(member, vector) for member in self.members if (vector := member._lower(node, filters))]
         if not results:
             return None
+        if isinstance(node, Fact):
+            results = [(member, member._unclaimed(node, vector)) for member, vector in results]
         vectors = [vector for _, vector in results]
         texts = [self._with_common_labels(vector.text.text, member, labels) for member, vector in results]
         by_dim: dict[str, tuple[str, ...]] = {dim: (label,) for dim, label in labels.items()}
@@ -78,6 +92,6 @@ class CombinedSources(PromQL):
             in_member = member.spelling(dim)
             if in_member and in_member.name != label:
                 text = copy_label(text, label, in_member.name)
-            if isinstance(in_member, Label) and in_member.for_empty:
+            if isinstance(in_member, Label) and in_member.for_empty and in_member != self.spelling(dim):
                 text = f'label_replace({text}, "{label}", "", "{label}", {quote(any_of([in_member.for_empty]))})'
         return text

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, reduce
+from typing import NamedTuple
 
 from allocgauge.backends.prometheus.promql import labels
 from allocgauge.backends.prometheus.promql.selectors import Filters, Guesses, Selectors
@@ -59,12 +60,21 @@ _CALLS = {name: f"{name}(" for name in ("rate", "irate", "deriv", "delta", "idel
 _CALLS["median"] = "quantile_over_time(0.5, "
 
 
+class Claimed(NamedTuple):
+    """Facts that another source gives, in the clusters for which a query has data."""
+
+    facts: frozenset[Fact]
+    clusters: Text
+    on: tuple[str, ...]  # the labels that name a cluster
+
+
 @dataclass(frozen=True)
 class PromQL(Selectors):
     recorded: bool = False
     # Read the alerts file's own records, whose names start with `alert:`. It has every `Logged` part, and with
     # `recorded` the other parts too. `Remembered` parts are empty there.
     for_alerts: bool = False
+    claimed: tuple[Claimed, ...] = ()
 
     def compile(self, tree: Expr) -> str:
         if own := self.source.units.get(tree.unit):  # in a ratio, the source's unit cancels out
@@ -325,6 +335,7 @@ class PromQL(Selectors):
             return None
         if not node.final:
             return inner.aggregated(node.reducer, node.by)
+        inner = self._unclaimed(node.of, inner)
         if not (self.grouped.replicas and node.reducer in ("sum", "count") and "cluster" in inner.labels):
             return self._rolled_up(inner, node.reducer, node.by).across(self.grouped.replicas, node.reducer)
         # Each replica's series are added up apart. The largest sum is that of the replica which missed the least.
@@ -333,6 +344,13 @@ class PromQL(Selectors):
         )
         added_over = () if "cluster" in node.by else inner.labels["cluster"]
         return in_each_cluster.across(added_over, "sum")
+
+    def _unclaimed(self, node: Expr, vector: Vector) -> Vector:
+        """The node's vector without the clusters in which another source gives any of its facts."""
+        for facts, clusters, on in self.claimed:
+            if "cluster" in node.dims and not facts.isdisjoint(walk([node])):
+                vector = vector.with_text(binary(vector.text, "unless", clusters, f"on ({', '.join(on)})"))
+        return vector
 
     def _rolled_up(self, inner: Vector, reducer: str, by: Dims) -> Vector:
         """Aggregated by the labels that people read."""

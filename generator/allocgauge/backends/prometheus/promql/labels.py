@@ -11,7 +11,7 @@ from dataclasses import replace
 from allocgauge.backends.prometheus.promql.text import any_of, copy_label, matcher, quote, with_label
 from allocgauge.expr import Chosen, Filter, Match
 from allocgauge.expr.wildcards import ANY
-from allocgauge.model.prometheus import Dotted, Extracted, Folded, Label, Spelling
+from allocgauge.model.prometheus import Dotted, Extracted, Folded, Host, Label, Spelling
 
 
 def derive(vector: str, spelling: Spelling) -> str:
@@ -76,6 +76,9 @@ def alternatives(spelling: Spelling, wanted: Filter) -> list[list[str]]:
             parents = replace(wanted, values=tuple(filter(None, values)))
             both = [_matcher(name, wanted), *([_matcher(parent, parents)] if parents.values else [])]
             return [both] if negate else [[alternative] for alternative in both]
+        case Host(_, source), _:
+            negate = isinstance(wanted, Match) and wanted.negate
+            return [[f'{source}{"!~" if negate else "=~"}"(?:{_pattern(wanted)[1:-1]})(?:[.:].*)?"']]
         case Dotted(), Match(_, (path,), lists_all=True) if all(path.split(".")):
             return [[matcher(label, "=", step) for label, step in carrier_values(spelling, path).items()]]
     return []

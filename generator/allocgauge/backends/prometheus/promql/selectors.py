@@ -10,7 +10,7 @@ from allocgauge.backends.prometheus.promql.text import ATOM, Text, binary, match
 from allocgauge.backends.prometheus.promql.vectors import Selector, Vector
 from allocgauge.expr import Dims, Exclusion, Filter, Given, Match, Metric, Span
 from allocgauge.expr.numbers import duration, number
-from allocgauge.model.prometheus import Dotted, Label, Matcher, PrometheusSource, Series, Spelling, carriers
+from allocgauge.model.prometheus import Dotted, Host, Label, Matcher, PrometheusSource, Series, Spelling, carriers
 
 Filters = tuple[Filter, ...]
 _MILLISECOND = timedelta(milliseconds=1)
@@ -159,8 +159,12 @@ class Selectors:
 
     def _derived_in_records(self, dims: Dims) -> dict[str, Spelling]:
         """Records also carry the labels that people read, so that any filter on them is a matcher."""
-        spellings = {dim: spelling for dim in sorted(dims) if (spelling := self.spelling(dim))}
-        return {dim: spelling for dim, spelling in spellings.items() if spelling.name not in carriers(spelling)}
+        spellings = ((dim, self.spelling(dim)) for dim in sorted(dims))
+        return {
+            dim: spelling
+            for dim, spelling in spellings
+            if spelling and spelling.name not in carriers(spelling) and not isinstance(spelling, Host)
+        }
 
     def _carriers(self, dims: Dims) -> dict[str, tuple[str, ...]]:
         found = {dim: carriers(spelling) for dim in dims if (spelling := self.spelling(dim))}

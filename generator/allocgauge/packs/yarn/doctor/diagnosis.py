@@ -1,6 +1,7 @@
 """YARN's `Diagnosis`: the faults and notes that `doctor` looks for, and the figures that `report` compares.
 
-`DIAGNOSIS` is about Hadoop's gauges. A source that reads `allocgauge export` gets `_REST_DIAGNOSIS` instead.
+`DIAGNOSIS` is about Hadoop's gauges. A source that reads `allocgauge export` gets `_REST_DIAGNOSIS` instead,
+and the NodeManagers beside it `_NODEMANAGERS_DIAGNOSIS`.
 """
 
 from dataclasses import replace
@@ -244,7 +245,20 @@ _REST_DIAGNOSIS = Diagnosis(
     comparisons=tuple(
         replace(comparison, usual=()) for comparison in _COMPARISONS if comparison.signal.id not in LACKING
     ),
+    needs_records=False,
     custom_metrics=estimate_custom_metrics,
+)
+_NODEMANAGERS_DIAGNOSIS = Diagnosis(
+    setup=_SETUP,
+    targets=(VCORES.node_allocated,),
+    leader=VCORES.node_allocated.reduce("count", facts.CLUSTER),
+    own_labels=("context", "name"),
+    together=(Together(_of_each_resource("node_allocated"), _CONTAINER_GAUGES[:1]), Together(_CONTAINER_GAUGES)),
+    # Only a ResourceManager's gauges count the containers, so the cost of a fix is not known here.
+    causes=tuple(replace(cause, adds=None) for cause in ABSENCES if {*cause.affects} & {*nodes.OF_CONTAINERS}),
+    comparisons=tuple(comparison for comparison in _COMPARISONS if comparison.signal in nodes.OF_CONTAINERS),
+    is_companion=True,
+    needs_records=False,
 )
 
 DIAGNOSIS = Diagnosis(
@@ -281,6 +295,6 @@ DIAGNOSIS = Diagnosis(
     datadog_source=DatadogChoice(
         "source", "allocgauge export, our Agent configs, or the stock check", ("rest", "openmetrics", "agent-check")
     ),
-    of_source={"rest": _REST_DIAGNOSIS},
+    of_source={"rest": _REST_DIAGNOSIS, "nodemanagers": _NODEMANAGERS_DIAGNOSIS},
     custom_metrics=estimate_custom_metrics,
 )

@@ -79,4 +79,5 @@ UNUSED_AT_PEAK = Signal(
     per=ONE_CONTAINER,
 )
 
-SIGNALS = (NODE_CPU, *NODE_ALLOCATED.values(), *OF_ALLOCATION.values(), *PEAK.values(), *ENDED.values(), UNUSED_AT_PEAK)
+OF_CONTAINERS = (*OF_ALLOCATION.values(), *PEAK.values(), *ENDED.values(), UNUSED_AT_PEAK)
+SIGNALS = (NODE_CPU, *NODE_ALLOCATED.values(), *OF_CONTAINERS)

@@ -24,6 +24,7 @@ from allocgauge.packs.yarn.doctor.discovery.attributes import MAY_BE_YARNS, Attr
 from allocgauge.packs.yarn.doctor.discovery.cluster import ClusterGauges
 from allocgauge.packs.yarn.doctor.discovery.labels import daemon_labels, partition_labels
 from allocgauge.packs.yarn.doctor.discovery.names import name_settings
+from allocgauge.packs.yarn.doctor.discovery.nodemanagers import companion
 from allocgauge.packs.yarn.sources.gauges.names import JMX_STEPS
 from allocgauge.packs.yarn.sources.rest import metrics as exported
 
@@ -37,15 +38,19 @@ def survey(catalogue: Catalogue) -> Survey:
     index = AttributeIndex(catalogue)
     clusters = [ClusterGauges(index, anchor, series) for anchor, series in index.queue_anchors()]
     groups = [_gauge_group(gauges) for gauges in clusters if not any(map(gauges.is_remainder_of, clusters))]
-    return Survey([*_rest_groups(catalogue), *_mark_ambiguous_copies(groups)], _daemon_series(catalogue))
+    return Survey([*_rest_groups(catalogue, index), *_mark_ambiguous_copies(groups)], _daemon_series(catalogue))
 
 
-def _rest_groups(catalogue: Catalogue) -> Iterator[TargetGroup]:
+def _rest_groups(catalogue: Catalogue, index: AttributeIndex) -> Iterator[TargetGroup]:
     """A group for each cluster that `allocgauge export` serves. Its figures are exact, so it is preferred to gauges."""
     for up in discovery.match_names(catalogue.names(MAY_BE_YARNS), [exported.UP.name]):
         settings = {"exporter": "rest", "names.prefix": up.stem or None, "names.gauge_suffix": up.suffix or None}
-        for targets in discovery.by_cluster(catalogue.series(up.name)).values():
-            yield TargetGroup(settings=settings, targets=targets, covers_cluster=True, is_preferred=True)
+        nodes = discovery.by_cluster(catalogue.series(up.stem + exported.NODE_CAPACITY.name + up.suffix))
+        for cluster, targets in discovery.by_cluster(catalogue.series(up.name)).items():
+            nodemanagers = companion(index, targets[0], discovery.values(nodes[cluster], exported.NODE_LABEL))
+            yield TargetGroup(
+                settings=settings, targets=targets, covers_cluster=True, is_preferred=True, companion=nodemanagers
+            )
 
 
 def _gauge_group(gauges: ClusterGauges) -> TargetGroup:

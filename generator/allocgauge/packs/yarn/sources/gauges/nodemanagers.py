@@ -75,3 +75,9 @@ FACTS = {
     facts.ENDED_ALLOCATED: _cpu_and_memory(lambda gauges: latest(gauges.limit, ENDED_SCRAPES) > 0),
     facts.SENTINEL_READING: one_or_zero(_LOWEST < 0, _LOWEST),
 }
+OF_CONTAINERS = {fact: formula for fact, formula in FACTS.items() if "container" in fact.dims}
+# Beside `allocgauge export`, a node's own gauges only show that its NodeManager reports.
+BESIDE_REST = {metric for metric in m.ALL if "container" in metric.dims} | {
+    m.VCORES.node_allocated,
+    m.MEMORY.node_allocated,
+}

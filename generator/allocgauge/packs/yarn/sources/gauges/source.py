@@ -4,9 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from allocgauge.expr import Expr, Given, Metric
-from allocgauge.model.prometheus import PrometheusSource
+from allocgauge.model.prometheus import Claim, Host, PrometheusSource, Spelling
+from allocgauge.model.signals import Unavailable
 from allocgauge.packs.yarn import facts
-from allocgauge.packs.yarn.settings import YarnConfig, YarnSettings
+from allocgauge.packs.yarn.settings import YarnConfig, YarnPrometheus, YarnSettings
+from allocgauge.packs.yarn.signals import SIGNALS
+from allocgauge.packs.yarn.signals.nodes import OF_CONTAINERS
+from allocgauge.packs.yarn.signals.trust import SENTINEL_READINGS
 from allocgauge.packs.yarn.sources.gauges import (
     clusters,
     kinds,
@@ -50,13 +54,38 @@ def _given_guarantees(settings: YarnSettings) -> dict[Given, list[tuple[dict[str
     return given
 
 
+def _labels(settings: YarnPrometheus, naming: Naming) -> dict[str, Spelling]:
+    by_host = {"node": Host("node", naming.labels["node"].name)} if settings.names_nodes_by_host else {}
+    return naming.labels | by_host
+
+
+def _containers_only(settings: YarnPrometheus, naming: Naming) -> PrometheusSource:
+    """The source for the key `nodemanagers`."""
+    given = (*OF_CONTAINERS, SENTINEL_READINGS)
+    gap = Unavailable("Only its NodeManagers are read, and allocgauge export does not report this cluster.")
+    return PrometheusSource(
+        id="nodemanagers",
+        names={metric: series for metric, series in naming.metrics.items() if metric in nodemanagers.BESIDE_REST},
+        labels={dim: spelling for dim, spelling in _labels(settings, naming).items() if dim in facts.CONTAINER},
+        naming_labels=settings.names.naming_labels,
+        facts=nodemanagers.OF_CONTAINERS,
+        lacking={signal.id: gap for signal in SIGNALS if signal not in given},
+        claim=Claim(
+            nodemanagers.latest(VCORES.node_allocated, facts.ENDED_SCRAPES), frozenset(nodemanagers.OF_CONTAINERS)
+        ),
+        gives_way_to=("nodemanagers",),
+    )
+
+
 def source(config: YarnConfig) -> PrometheusSource:
     settings = config.yarn.prometheus
     naming = Naming(settings.exporter, settings.names)
+    if settings.nodemanagers:
+        return _containers_only(settings, naming)
     return PrometheusSource(
         id="gauges",
         names=naming.metrics,
-        labels=naming.labels,
+        labels=_labels(settings, naming),
         counts_clusters=ACTIVE_NODES,
         naming_labels=settings.names.naming_labels,
         stand_ins=_stand_ins(settings.names.missing),
@@ -64,4 +93,5 @@ def source(config: YarnConfig) -> PrometheusSource:
         facts=_FACTS | {facts.CONTRADICTED: kinds.contradicted(settings.declarations)},
         declared=kinds.traits(settings.kind),
         lacking=outages.lacking(settings.names.missing),
+        gives_way_to=("rest", "nodemanagers"),
     )

@@ -2,7 +2,7 @@
 
 import json
 
-from allocgauge.packs.yarn.settings import Export, YarnConfig
+from allocgauge.packs.yarn.settings import Export, YarnConfig, YarnPrometheus
 
 _EVERY_INTERFACE = ("0.0.0.0", "[::]")
 
@@ -19,7 +19,7 @@ def files(config: YarnConfig) -> dict[str, object]:
     if scraped or (config.uses(settings, "datadog") and settings.datadog.source == "rest"):
         by_path["collectors/yarn/allocgauge-export.service"] = _systemd_unit(settings.export)
     if scraped:
-        by_path["collectors/yarn/scrape.yaml"] = _scrape_job(config)
+        by_path["collectors/yarn/scrape.yaml"] = _scrape_jobs(config)
     return by_path
 
 
@@ -52,13 +52,30 @@ WantedBy=multi-user.target
 """
 
 
-def _scrape_job(config: YarnConfig) -> str:
-    """A scrape job that sets the labels which the config's queries look for."""
-    settings = config.yarn.prometheus
+def _target_labels(settings: YarnPrometheus) -> dict[str, str]:
+    """The labels that the config's queries look for."""
     labels = {matcher.label: matcher.value for matcher in settings.matchers if matcher.op == "=" and matcher.value}
-    job = labels.pop("job", "yarn-rest")
     if label := settings.named_cluster_label:
         labels.setdefault(label, next(iter(settings.expected_clusters), "yarn"))
+    return labels
+
+
+def _nodemanagers_job(settings: YarnPrometheus) -> str:
+    path, example = ("/prom", "node1:8042") if settings.exporter == "builtin" else ("/metrics", "node1:9406")
+    return f"""\
+  # Leave this job out if you already scrape the NodeManagers.
+  - job_name: "yarn-nodemanagers"
+    metrics_path: {path}
+    static_configs:
+      - targets: []  # list each by the host name that YARN has for it, as in {example}
+        labels: {json.dumps(_target_labels(settings), ensure_ascii=False)}
+"""
+
+
+def _scrape_jobs(config: YarnConfig) -> str:
+    exporter, *nodemanagers = config.yarn.prometheus.model_copy(update={"sources": ()}).each_source
+    labels = _target_labels(exporter)
+    job = labels.pop("job", "yarn-rest")
     return f"""\
 # For prometheus.yml. List one exporter for each cluster, with that cluster's labels.
 scrape_configs:
@@ -66,4 +83,4 @@ scrape_configs:
     static_configs:
       - targets: [{json.dumps(address_to_scrape(config.yarn.export))}]
         labels: {json.dumps(labels, ensure_ascii=False)}
-"""
+{"".join(map(_nodemanagers_job, nodemanagers))}"""

@@ -1,7 +1,7 @@
 """The exporter as a source for Prometheus: each fact is one of its metrics."""
 
 from allocgauge.expr import Expr, Extreme, Fact, Metric, Picked, Union, Unit, units
-from allocgauge.model.prometheus import Label, PrometheusSource, Series
+from allocgauge.model.prometheus import Claim, Host, Label, PrometheusSource, Series
 from allocgauge.model.signals import Unavailable
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.settings import YarnConfig
@@ -71,17 +71,23 @@ _FACTS: dict[Fact, Expr] = {
     facts.WAITING_LEAVES: queues.WAITING_LEAVES,
 }
 
-_OF_CONTAINERS = (*nodes.OF_ALLOCATION.values(), *nodes.PEAK.values(), *nodes.ENDED.values(), nodes.UNUSED_AT_PEAK)
+# The gauges' doubts about their own figures do not apply to the exporter's.
+_CLAIM = Claim(m.UP > 0, frozenset({*_FACTS, facts.UNVERIFIED_GUARANTEES, facts.OTHER_RESOURCE_LEADS}))
+
 _USUAL_FIGURES = (queues.USED_CAPACITY, *clusters.ROOT_FIGURE.values())
 _ABOUT_GAUGES = (signal for signal in trust.SIGNALS if signal is not trust.ACTIVE_RESOURCEMANAGERS)
 LACKING = {
     signal.id: Unavailable(reason)
     for signals, reason in (
-        (_OF_CONTAINERS, "The REST API has no readings of containers. Only the NodeManagers' gauges do."),
+        (nodes.OF_CONTAINERS, "The REST API has no readings of containers. Only the NodeManagers' gauges do."),
         (_USUAL_FIGURES, "The exporter does not repeat YARN's misleading figures."),
         (_ABOUT_GAUGES, "It checks YARN's gauges, which the exporter does not read."),
     )
     for signal in signals
+}
+_WITHOUT_NODEMANAGERS = {
+    signal.id: Unavailable(LACKING[signal.id].reason, "Scrape those, and set `yarn.prometheus.nodemanagers`.")
+    for signal in nodes.OF_CONTAINERS
 }
 
 
@@ -92,6 +98,7 @@ def _in_mib(gauge: Expr) -> Expr:
 
 def source(config: YarnConfig) -> PrometheusSource:
     names = config.yarn.prometheus.names
+    node = names.label("node", m.NODE_LABEL)
     # Other sources give memory in MiB. Beside them, the exporter's bytes are converted before anything is added up.
     converted = {fact: _in_mib(gauge) for fact, gauge in _FACTS.items() if fact.unit == Unit.STACKED}
     is_alone = len(config.yarn.prometheus.entries) < 2
@@ -101,10 +108,11 @@ def source(config: YarnConfig) -> PrometheusSource:
         labels={
             **{dim: Label(names.label(dim, dim)) for dim in ("queue", "user")},
             "rm": Label(names.label("rm", "instance")),
-            "node": Label(names.label("node", m.NODE_LABEL)),
+            "node": Host("node", node) if config.yarn.prometheus.names_nodes_by_host else Label(node),
             "partition": Label(names.label("partition", "partition"), for_empty=m.DEFAULT_PARTITION),
         },
         facts=_FACTS if is_alone else _FACTS | converted,
         units={Unit.MIB: Unit.BYTES} if is_alone else {},
-        lacking=LACKING,
+        lacking=LACKING | _WITHOUT_NODEMANAGERS,
+        claim=_CLAIM,
     )
