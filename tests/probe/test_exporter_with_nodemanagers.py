@@ -164,14 +164,15 @@ def test_a_greedy_container_pages_once_and_replay_report_and_usage_count_once(cl
     rights = {(row["signal"], *row["subject"].values()): row["right"] for row in rows}
     assert rights["yarn.container.cpu.of_allocation", BUSY] > 300
     assert rights["yarn.cluster.vcores.allocated",] == 62.5
-    assert len({(row["signal"], str(row["subject"]), row["arithmetic"]) for row in rows}) == len(rows)
+    assert [row["signal"] for row in rows].count("yarn.node.cpu.of_allocation") == 1
 
 
 @pytest.mark.matrix
-def test_usage_bills_a_second_cluster_that_only_a_guessed_label_tells_apart(cli, on):
-    options = on(*[exported(env="a") + gauges(env="b")] * 241)
-    outcome = cli("usage", *options, "--since", "1h", "--format", "csv", config=text_of(BOTH))
-    assert {"a", "b"} <= set(re.split("[,\n]", outcome.out)), outcome.out
+@pytest.mark.parametrize(("env", "vcore_hours"), [("a", 5), ("b", 5 + 14)])
+def test_usage_bills_the_gauges_only_if_a_guessed_label_makes_them_another_cluster(cli, on, env, vcore_hours):
+    options = on(*[exported(env="a") + yarn_scrape("over-guarantee", env=env)] * 61, interval=60)
+    bill = cli("usage", *options, "--since", "1h", "--format", "csv", config=text_of(BOTH)).out
+    assert f"yarn_total,,,{vcore_hours:.1f}," in bill
 
 
 @pytest.mark.parametrize(
@@ -248,7 +249,7 @@ def test_doctor_says_what_to_add_and_then_has_nothing_to_say(on, found, resource
         pytest.param(dropping(".*_v_core_limit", gauges()), COMBINED, {"keep-list"}),
     ],
 )
-@pytest.mark.matrix_except("both")
+@pytest.mark.matrix
 def test_what_doctor_finds(on, found, series, section, expected):
     assert found("yarn", on(exported() + series), section).keys() - {"left-out"} == {*expected}
 
