@@ -30,6 +30,10 @@ class PrometheusConnection(Connection):
         return PrometheusTelemetry(pack, config, self._api)
 
     def telemetry_of_each_source(self, pack: Pack, config: Config) -> list[PrometheusTelemetry]:
+        """Sources that may share a cluster are read together, so that no figure is listed twice."""
+        whole = self.telemetry(pack, config)
+        if any(member.claimed for member in whole.queries.dialect.members):
+            return [whole]
         return PrometheusTelemetry.of_each_source(pack, config, self._api)
 
     def history(self, pack: Pack, config: Config, period: "Period") -> "HistoryReader":

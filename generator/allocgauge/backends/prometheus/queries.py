@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Self
 
 from allocgauge.backends.base import Queries
+from allocgauge.backends.prometheus.promql.claims import giving_way
 from allocgauge.backends.prometheus.promql.combined import CombinedSources, combined
 from allocgauge.backends.prometheus.promql.dialect import PromQL
 from allocgauge.backends.prometheus.promql.selectors import Guesses
@@ -64,7 +65,7 @@ def _combined_dialect(pack: Pack, config: Config, members: list[PromQL]) -> Comb
         owner=config.name,
         guesses=Guesses(max((member.guesses.clusters for member in members), key=len)),
         recorded=members[0].recorded,
-        sources=tuple(replace(member, cluster_label=member.cluster_label or label) for member in members),
+        sources=giving_way([replace(member, cluster_label=member.cluster_label or label) for member in members]),
     )
 
 

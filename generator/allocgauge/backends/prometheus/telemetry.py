@@ -29,8 +29,7 @@ class PrometheusTelemetry(Telemetry):
         self.queries = PrometheusQueries(pack, config)
         self.key = f"{pack.name}.prometheus"
         if number is not None:
-            if pack.settings(config).prometheus.entries:
-                self.key += f".sources[{number}]"
+            self.key += [*pack.settings(config).prometheus.sources_by_key][number]
             self.queries.dialect, config = each_dialect(pack, config)[number], pack.for_each_source(config)[number]
         super().__init__(pack, config)
         self.api = api
@@ -129,7 +128,7 @@ class PrometheusTelemetry(Telemetry):
     def is_named(self, metric: Metric) -> bool:
         """Whether the metric may exist. The server's index of names can rule it out without a query."""
         source = self.unrecorded.source
-        forms = series.forms if (series := source.names[metric]) else ()
+        forms = series.forms if (series := source.names.get(metric)) else ()
         return metric in source.stand_ins or any(form.pattern or self.api.may_have(form.name) for form in forms)
 
     def live_names(self, metrics: Iterable[Metric]) -> list[str]:

@@ -88,7 +88,8 @@ class ScrapedSteps(EvenSteps):
         at, subjects, series = ends_of(self.padded, self.step), [], []
         for targets in self._sources:
             source = targets.source
-            apart = [label for label in targets.kept_apart if label not in targets.shared]
+            # A cluster's labels must stay wherever they are matched with another source's.
+            apart = [label for label in targets.kept_apart if source.dialect.claimed or label not in targets.shared]
             dialect = _dialect(source, (*apart, *[targets.label] * each_alone), self._spacing, recorded)
             fresh = cache(partial(targets.are_fresh, at=at))
             tree = signal.formula.build(scope_of(signal, {*by, targets.dim} & signal.formula.dims, (), ()))
