@@ -64,7 +64,7 @@ lab: lab-nomad lab-yarn lab-datadog
 
 lab-short: prometheus
 	$(WITH_NOMAD) $(PYTEST) tests/lab/nomad -k 'burner or redeploy or scaling_blocks or commands or job_files'
-	$(PYTEST) tests/lab/yarn/test_short.py
+	$(PYTEST) tests/lab/yarn/test_short.py tests/lab/yarn/test_why.py
 
 lab-nomad: prometheus
 	$(WITH_NOMAD) $(PYTEST) tests/lab/nomad tests/lab/probe/test_nomad.py

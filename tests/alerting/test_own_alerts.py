@@ -12,6 +12,7 @@ from tests.support.alerts import assert_firing
 from tests.support.datadog import START, Account
 from tests.support.datadog.monitors import message
 from tests.support.datadog.pack import firing, monitors
+from tests.support.datadog.yarn import capture
 from tests.support.nomad import task
 from tests.support.packs import PACKS, configured, documents, rules_in
 from tests.support.pages import pages_for
@@ -35,6 +36,14 @@ def test_an_own_alert_fires_in_prometheus():
         {"exported_job": "quiet", "severity": "info"},
     ]
     assert_firing("Idle", [fleet] * 8, {90: [], 150: expected}, config=configured(alerts={"Idle": IDLE}))
+
+
+def test_an_own_alert_on_a_figure_that_root_lacks_judges_each_queue(prometheus):
+    settings = {"signal": "yarn.queue.waiting.of_maximum", "by": [], "thresholds": {"critical": 50}}
+    config = configured(alerts={"Near": settings}, yarn={"prometheus": {"exporter": "rest"}})
+    rules = (rule for document in documents(Kind.PROMETHEUS_RULES, config).values() for rule in rules_in(document))
+    [rule] = (rule for rule in rules if rule.get("alert") == "Near")
+    assert "root.sci.etl" in prometheus.replay([capture("nested").scrape("rest")]).by(rule["expr"], "queue")
 
 
 def test_an_own_alert_fires_on_datadog():

@@ -4,6 +4,7 @@ In that output, `...` stands for any text. The clock is the one thing that diffe
 """
 
 import csv
+import json
 import os
 import re
 import shlex
@@ -13,6 +14,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from allocgauge.packs.yarn.facts import Limit
 from tests.support.datadog.yarn import capture, stock
 from tests.support.docs import commands, examples
 from tests.support.fake_datadog import FakeDatadog
@@ -23,7 +25,7 @@ from tests.support.processes import FIXTURES, ROOT, tool
 from tests.support.prometheus import serve
 from tests.support.scrapes import nomad_scrape, scrape, yarn_scrape
 from tests.support.yarn_exporter import FakeResourceManager
-from tests.support.yarn_recordings import load
+from tests.support.yarn_recordings import REPLIES, load
 from tests.support.yarn_rest import Figure
 
 OF_GUARANTEE = "yarn.queue.vcores.of_guarantee"
@@ -171,6 +173,14 @@ def test_the_exporter(follow, replayed):
         page += scrape(moment.pages("builtin")["nm1"], job="yarn-nodemanagers", instance="localhost:8042")
         follow("yarn-exporter", RESOURCEMANAGER_URL=manager.url, **replayed(page))
     assert_named_files_exist("yarn-exporter", "collectors/")
+
+
+def test_why(follow):
+    with FakeResourceManager(load("mixed-causes", REPLIES)[0].files) as manager:
+        _, printed = follow("why", RESOURCEMANAGER_URL=manager.url)
+    answer, guide = json.loads(printed), (ROOT / "docs/guides/why.md").read_text(encoding="utf-8")
+    names = {*answer, *answer["applications"][0], *answer["queues"][0], *Limit}
+    assert [name for name in names if f"`{name}`" not in guide] == []
 
 
 def test_datadog(follow):

@@ -91,8 +91,8 @@ def test_each_figure_is_that_of_one_source_alone(prometheus, section, labels, re
     [
         ({"cluster_label": "cluster"}, {"cluster": "a"}, {"cluster": "b"}, 10),
         ({}, {"env": "a"}, {"env": "b"}, 10),
-        (ONE_CLUSTER, {"job": "a"}, {"job": "b"}, 10),
-        ({}, {"job": "a"}, {"job": "b"}, 10),
+        (ONE_CLUSTER, {"job": "a"}, {"job": "b"}, 5),
+        ({}, {"job": "a"}, {"job": "b"}, 5),
         ({"cluster_label": "cluster"}, {"dc": "a", "cluster": "c"}, {"dc": "b", "cluster": "c"}, 10),
         ({"cluster_label": "cluster"}, {"job": "a", "cluster": "c"}, {"job": "b", "cluster": "c"}, 5),
         ({}, {"job": "a", "cluster": "c"}, {"job": "b", "cluster": "c"}, 5),

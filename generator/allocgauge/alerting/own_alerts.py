@@ -57,7 +57,7 @@ def _alert(name: str, settings: AlertSettings, pack: Pack, signal: Signal) -> Al
     return Alert(
         name=name,
         signal=signal,
-        by=tuple(dim for dim in dict.fromkeys(by) if dim != "cluster"),
+        by=tuple(dim for dim in dict.fromkeys((*by, *signal.needs)) if dim != "cluster"),
         op=op,
         critical=settings.thresholds.critical,
         minutes=_MINUTES,

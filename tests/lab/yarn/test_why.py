@@ -11,6 +11,7 @@ from tests.lab.yarn.cluster import yarn_cluster
 from tests.lab.yarn.plan import App, Node, Plan, Queue
 
 P = "yarn.scheduler.capacity"
+PREEMPTION = "org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.ProportionalCapacityPreemptionPolicy"
 TEMPLATE = "auto-queue-creation-v2.leaf-template"
 # The default partition has 32 GiB, and 1/16 of it is two containers.
 SIXTEENTH = {"": 6.25}
@@ -40,6 +41,7 @@ CAPACITY = Plan(
     settings={
         f"{P}.user.busy.max-parallel-apps": 1,
         "yarn.resourcemanager.placement-constraints.handler": "scheduler",
+        "yarn.resourcemanager.scheduler.monitor.policies": PREEMPTION,
         "yarn.resourcemanager.monitor.capacity.preemption.monitoring_interval": 300,
         "yarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill": 300,
     },

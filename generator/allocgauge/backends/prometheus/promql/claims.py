@@ -6,7 +6,6 @@ from dataclasses import replace
 from allocgauge.backends.prometheus.promql.dialect import Claimed, PromQL
 from allocgauge.backends.prometheus.promql.selectors import Guesses
 from allocgauge.backends.prometheus.promql.text import Text, copy_label
-from allocgauge.model.prometheus import Matcher
 
 _OF_THE_SCRAPE = {"job", "instance"}  # these differ between two exporters of one cluster
 
@@ -20,16 +19,11 @@ def _claimed(member: PromQL, members: Sequence[PromQL]) -> Iterator[Claimed]:
     label = member.cluster_label
     on = (label,) if label else member.guesses.clusters
     for other in members:
-        claim, apart = other.source.claim, _selected_differently(member, other) - {label}
+        claim, apart = other.source.claim, _selected_differently(member, other) - {label} - _OF_THE_SCRAPE
         is_later_alike = other.source.id == member.source.id and members.index(other) >= members.index(member)
-        if not claim or other.source.id not in member.source.gives_way_to or is_later_alike:
+        if not claim or other.source.id not in member.source.gives_way_to or is_later_alike or apart:
             continue
-        # Two scrape jobs are taken for one cluster only if both give it the same name.
-        if apart - _OF_THE_SCRAPE or (apart and not (label or "cluster" in on)):
-            continue
-        named = [Matcher(other.cluster_label or "cluster", "!=", "")] if apart else []
-        bare = replace(other, matchers=(*other.matchers, *named), guesses=Guesses(), replica_label=None)
-        clusters = bare.compile(claim.seen)
+        clusters = replace(other, guesses=Guesses(), replica_label=None).compile(claim.seen)
         if label and other.cluster_label and other.cluster_label != label:
             clusters = copy_label(clusters, label, other.cluster_label)
         yield Claimed(claim.facts, Text(f"({clusters})"), on)

@@ -17,6 +17,8 @@ _FAILURES = {
     Reason.CERTIFICATE: ("does not trust a ResourceManager's certificate", "Give it --ca-file."),
     Reason.CREDENTIALS: ("cannot log in", "Give it --kerberos, or RESOURCEMANAGER_USER and RESOURCEMANAGER_PASSWORD."),
     Reason.TOO_LARGE: ("gets a reply past its size limit", "Read this cluster through its gauges instead."),
+    Reason.TOO_OLD: ("finds Hadoop 2 or 3.0", "Read this cluster's gauges through jmx_exporter instead."),
+    Reason.FEDERATION: ("finds a federation's Router", "Run one for each subcluster, with its ResourceManagers."),
     Reason.NONSENSE: ("gets replies that are not the REST API's", "Check its --resourcemanager URL, and read its log."),
 }
 _LIMIT_SIGNALS = (queues.OF_GUARANTEE, queues.OF_MAXIMUM, queues.GUARANTEE)

@@ -55,7 +55,8 @@ def _of_application(name: str, manager: ResourceManager, cluster: Cluster) -> Re
         for application in leaf.applications:
             if application.id == name:
                 waiting = [row for row in Causes(cluster).rows(leaf, above) if row.record["application"] == name]
-                state = "is starting" if application.accepted else "is running, and waits for nothing"
+                is_starting = application.accepted or application.asks
+                state = "is starting" if is_starting else "is running, and waits for nothing"
                 row = rows.not_waiting(
                     name, application.name, application.user, leaf.path, state, application.diagnostics
                 )

@@ -10,6 +10,7 @@ from allocgauge.packs.yarn.sources.rest.why.explanation import Cause, Excess, am
 from allocgauge.packs.yarn.sources.rest.why.properties import SITE_FILE, Lineage, Property, of_capacity_queue
 from allocgauge.tables.text import listing
 
+_MONITOR = "yarn.resourcemanager.scheduler.monitor"
 _NODE_SIZES = {MEMORY: "yarn.nodemanager.resource.memory-mb", VCORES: "yarn.nodemanager.resource.cpu-vcores"}
 
 
@@ -70,14 +71,17 @@ class NodeLimits:
         )
         if borrower.settings and not borrower.settings.preemption_disabled:
             return Cause(f"{text} Preemption is on, and should make room. If it does not, add nodes.", excess)
+        text += " Add nodes, or let preemption take that back."
         if not borrower.settings:
-            text += " Preemption also needs a fairSharePreemptionTimeout on the queue."
+            text += " It also needs a fairSharePreemptionTimeout on the queue."
             changed = Property("yarn.scheduler.fair.preemption", None, SITE_FILE)
         elif self._monitors:
             changed = of_capacity_queue((*above, borrower), "disable_preemption", "true")
         else:
-            changed = Property("yarn.resourcemanager.scheduler.monitor.enable", None, SITE_FILE)
-        return Cause(f"{text} Let preemption take that back, or add nodes.", excess, changed)
+            # A refresh reads yarn-site.xml without yarn-default.xml, which has the monitor's default policy.
+            text += f" Restart the ResourceManager after the change, unless the file also sets {_MONITOR}.policies."
+            changed = Property(f"{_MONITOR}.enable", None, SITE_FILE)
+        return Cause(text, excess, changed)
 
     def _find_nearest_room(self, partition: str, size: tuple[tuple[str, int], ...]) -> Excess:
         return _nearest(dict(size), [node.available for node in self._nodes.of(partition)])

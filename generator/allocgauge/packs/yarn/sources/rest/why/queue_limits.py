@@ -50,7 +50,8 @@ def user_limit(wait: Wait, leaf: LeafQueue, lineage: Lineage) -> Cause:
         excess = _excess(total([*masters, wait.ask.size]), limit)
         text, is_divided = _would_hold(f"{name}'s ApplicationMasters in the queue", excess), False
     else:
-        excess = _excess(leaf.users[name].used[partition], leaf.users[name].limits[partition])
+        used = leaf.users[name].used[partition]
+        excess = _excess(used, {**dict.fromkeys(used, 0), **leaf.users[name].limits[partition]})
         assert excess
         resource, held, allowed = excess
         text = f"{name} holds {amount(resource, held)} in the queue, past a limit of {amount(resource, allowed)}."
