@@ -98,11 +98,32 @@ def test_every_release_and_scheduler_gets_its_own_property(found, name):
 
 @pytest.mark.parametrize(
     ("subject", "users"),
-    [("root.hive", ["hive", "hive2"]), ("bi", ["hive2"]), ("root.etl", []), (f"{ID}12", ["intern"])],
+    [("root.hive", ["hive", "hive2"]), ("BI", ["hive2"]), ("root.etl", []), (f"{ID}12", ["intern"])],
 )
 def test_one_application_or_one_queue_with_those_below_it(found, subject, users):
     assert [row["user"] for row in found(MIXED, subject)] == users
     assert found(MIXED, subject, table="queues") == []
+
+
+def test_a_queues_name_is_matched_whole_and_must_be_unique(why, found):
+    parent = {"queueName": "ab", "queues": {"queue": [leaf()]}}
+    files = files_for(capacity_root(leaf(), parent), apps=[app(request(), queue="root.ab.a")])
+    assert (found(files, "root.a"), len(found(files, "ab.a"))) == ([], 1)
+    assert "give one of root.a, root.ab.a" in why(files, "a").err
+
+
+def test_the_parent_that_runs_too_many_is_named(found):
+    parent = {"queueName": "p", "maxParallelApps": 1}
+    parent["queues"] = {"queue": [leaf(numApplications=2, numActiveApplications=1, maxParallelApps=5)]}
+    listed = [app(queue="root.p.a"), app(request(), queue="root.p.a", state="ACCEPTED")]
+    assert picked(found(files_for(capacity_root(parent), apps=listed)), "property") == [("root.p.max-parallel-apps",)]
+
+
+@pytest.mark.parametrize(("factor", "named"), [(1, "user-settings.alice.weight"), (-1, "user-limit-factor")])
+def test_a_weight_limits_a_users_masters_only_with_a_factor(found, factor, named):
+    queue = leaf(users=[user("alice", NOTHING, NODE, userWeight=0.5)], userLimitFactor=factor)
+    held = app(request(), state="ACCEPTED", diagnostics="User's AM resource limit exceeded")
+    assert picked(found(files_for(capacity_root(queue), apps=[held])), "property") == [(f"root.a.{named}",)]
 
 
 def test_an_application_that_runs_has_its_name_user_and_queue(found):

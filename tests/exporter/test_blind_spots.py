@@ -53,6 +53,19 @@ def test_a_list_that_is_filtered_by_user_leaves_each_figure_right_or_absent(name
     assert values(page, "yarn_queue_waiting_containers", "queue")["root.big"] == 1
 
 
+def test_a_queue_that_hides_some_applications_is_judged_by_the_schedulers_counts():
+    root = fair_root(demand=(5, 20), numActiveApps=2, pendingContainers=5)
+    page = page_for(root, apps=[app(request(), allocatedMB=1024)])
+    assert (of_leaf(page, "pending_containers"), waiting(page, "containers")) == (5, {"other": 5})
+    assert amount(page, "user_used") is None
+
+
+def test_a_failing_list_of_applications_is_logged(cli, caplog):
+    with FakeResourceManager(files_for(fair_root(), apps=None)) as manager:
+        assert cli("export", "--once", "--resourcemanager", manager.url).code == 0
+    assert f"The applications cannot be listed: {manager.url}/ws/v1/cluster/apps: HTTP 404" in caplog.text
+
+
 @pytest.mark.parametrize(("ended", "is_known"), [(0, 0), (1, 0), (2, 1)])
 def test_applications_that_have_just_ended_are_not_taken_for_hidden_ones(ended, is_known):
     listed = [app(), *[app(state="FINISHED")] * ended, app(state="KILLED", queue="root.b")]
@@ -85,6 +98,7 @@ def test_a_user_whose_entry_reads_zero_holds_what_the_applications_do():
     [
         ({"alice": (-1, -4), "bob": (2, 8)}, [app(allocatedMB=12288, allocatedVCores=3)], [(3, 12), (2, 8)]),
         ({"bob": (2, 8)}, [app(allocatedMB=99999, allocatedVCores=99)], [(3, 12), (2, 8)]),  # it has grown since
+        ({"alice": (-1, -4), "bob": (5, 20)}, [app()], [NOTHING, (5, 20)]),
         ({"alice": NOTHING}, None, [(5, 20), None]),
         ({"alice": NOTHING, "bob": (2, 8)}, None, [None, (2, 8)]),
     ],

@@ -54,6 +54,11 @@ def test_a_request_that_no_node_has_room_for(nodes, limit):
     assert waiting(page, "applications") == ({} if limit == "partition_full" else {limit: 1})
 
 
+def test_an_application_is_counted_under_the_worst_limit_of_its_requests():
+    page = page_for(capacity_root(leaf()), apps=[app(request(), request((99, 4)))])
+    assert waiting(page, "applications") == {"too_large": 1}
+
+
 def test_a_cause_that_no_setting_cures_comes_before_the_limit_in_the_diagnostics():
     held = app(request(partition="gpu"), state="ACCEPTED", diagnostics="Queue's AM resource limit exceeded")
     assert waiting(page_for(capacity_root(leaf()), apps=[held]), "applications") == {"no_nodes": 1}

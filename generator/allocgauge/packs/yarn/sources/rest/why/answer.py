@@ -40,9 +40,13 @@ def why(endpoints: Sequence[Endpoint], deadline: float, subject: str | None) -> 
 
 
 def _queue_path(subject: str, cluster: Cluster) -> str:
-    """A queue may be named by its path, or by its own name if no other has that."""
+    """A queue may be named by its path, or by its end if no other has that. Datadog's messages have it in lower case."""
     paths = [queue.path for queue, _ in cluster.root.walk()]
-    named = [subject] if subject in paths else [path for path in paths if path.endswith(f".{subject}")]
+    named = (
+        [subject]
+        if subject in paths
+        else [path for path in paths if f".{path}".lower().endswith(f".{subject}".lower())]
+    )
     if len(named) > 1:
         raise UsageError(f"{subject!r} names several queues; give one of {', '.join(named)}")
     if not named:

@@ -6,7 +6,7 @@ from allocgauge.packs.yarn.facts import Limit
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import Cluster, LeafQueue
 from allocgauge.packs.yarn.sources.rest.exporter.waiting import Limits, Wait
 from allocgauge.packs.yarn.sources.rest.why import queue_limits, rows
-from allocgauge.packs.yarn.sources.rest.why.explanation import Cause
+from allocgauge.packs.yarn.sources.rest.why.explanation import Explanation
 from allocgauge.packs.yarn.sources.rest.why.node_limits import NodeLimits
 from allocgauge.packs.yarn.sources.rest.why.properties import Lineage
 from allocgauge.tables.table import Row
@@ -23,7 +23,7 @@ class Causes:
         for wait in self._limits.waits(leaf, above):
             yield rows.of_wait(wait, leaf.path, self._cause(wait, leaf, (*above, leaf)))
 
-    def _cause(self, wait: Wait, leaf: LeafQueue, lineage: Lineage) -> Cause:
+    def _cause(self, wait: Wait, leaf: LeafQueue, lineage: Lineage) -> Explanation:
         application = wait.application
         match wait.limit:
             case Limit.AM_SHARE:
@@ -43,10 +43,12 @@ class Causes:
             case Limit.PARTITION_FULL:
                 return self._nodes.partition_full(wait.ask, leaf)
             case Limit.AM_NOT_REGISTERED:
-                return Cause(
+                return Explanation(
                     f"Its ApplicationMaster has not registered, {lasting(application.seconds_since_launch)} after "
                     f"its launch. No limit holds it. Read its log: yarn logs -applicationId {application.id} -am ALL. "
                     "YARN ends the attempt after yarn.am.liveness-monitor.expiry-interval-ms, 10 minutes by default."
                 )
             case Limit.OTHER:
-                return Cause(f"It meets no limit that the replies show. {rows.as_yarn_says(application.diagnostics)}")
+                return Explanation(
+                    f"It meets no limit that the replies show. {rows.as_yarn_says(application.diagnostics)}"
+                )

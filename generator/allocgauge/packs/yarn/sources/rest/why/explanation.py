@@ -14,7 +14,7 @@ class Excess(NamedTuple):
     allowed: int
 
 
-class Cause(NamedTuple):
+class Explanation(NamedTuple):
     text: str
     excess: Excess | None = None
     property: Property | None = None  # None where no setting would end the wait

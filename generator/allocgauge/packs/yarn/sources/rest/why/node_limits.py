@@ -6,7 +6,7 @@ from functools import cache
 from allocgauge.packs.yarn.sources.rest.exporter.amounts import MEMORY, VCORES, Amounts, exceeding, less
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import Ask, Cluster, LeafQueue
 from allocgauge.packs.yarn.sources.rest.exporter.nodes import RunningNodes
-from allocgauge.packs.yarn.sources.rest.why.explanation import Cause, Excess, amount, partition_named
+from allocgauge.packs.yarn.sources.rest.why.explanation import Explanation, Excess, amount, partition_named
 from allocgauge.packs.yarn.sources.rest.why.properties import SITE_FILE, Lineage, Property, of_capacity_queue
 from allocgauge.tables.text import listing
 
@@ -25,7 +25,7 @@ class NodeLimits:
         # Thousands of applications can wait for the same thing.
         self._nearest_room, self._largest_borrower = cache(self._find_nearest_room), cache(self._find_largest_borrower)
 
-    def no_nodes(self, ask: Ask) -> Cause:
+    def no_nodes(self, ask: Ask) -> Explanation:
         states = ", ".join(f"{count} {state}" for state, count in self._states[ask.partition].items())
         advice = (
             f'Ask for another label, or give a node this one: yarn rmadmin -replaceLabelsOnNode "HOST={ask.partition}"'
@@ -33,9 +33,9 @@ class NodeLimits:
             else "Start a NodeManager that has no label."
         )
         text = f"No node runs in {partition_named(ask.partition)}{f' ({states})' if states else ''}. {advice}"
-        return Cause(text, Excess("nodes", 1, 0))
+        return Explanation(text, Excess("nodes", 1, 0))
 
-    def too_large(self, ask: Ask) -> Cause:
+    def too_large(self, ask: Ask) -> Explanation:
         excess = _nearest(self._nodes.counted(ask.size), self._nodes.sizes(ask.partition))
         text = (
             f"No node of {partition_named(ask.partition)} could hold it, even if empty: the nearest in size has "
@@ -43,34 +43,36 @@ class NodeLimits:
         )
         name = _NODE_SIZES.get(excess.resource, f"yarn.nodemanager.resource-type.{excess.resource}")
         file = SITE_FILE if excess.resource in _NODE_SIZES else "node-resources.xml"
-        return Cause(text, excess, Property(name, str(excess.allowed), file))
+        return Explanation(text, excess, Property(name, str(excess.allowed), file))
 
-    def locality(self, ask: Ask) -> Cause:
+    def locality(self, ask: Ask) -> Explanation:
         if not ask.only_on:
-            return Cause(f"Nodes have room, but it has the placement constraint {ask.constraint}. Loosen that.")
+            return Explanation(f"Nodes have room, but it has the placement constraint {ask.constraint}. Loosen that.")
         text, advice = f"It will run only on {listing(ask.only_on)}", "or let the application set relaxLocality."
         if not (named := self._nodes.named_by(ask)):
             absent = f"no node of {partition_named(ask.partition)} runs there"
-            return Cause(f"{text}, and {absent}. Start one, {advice}", Excess("nodes", 1, 0))
+            return Explanation(f"{text}, and {absent}. Start one, {advice}", Excess("nodes", 1, 0))
         excess = _nearest(self._nodes.counted(ask.size), [node.available for node in named])
         free = f"where a node has at most {amount(excess.resource, excess.allowed)} free"
-        return Cause(f"{text}, {free}. Make room there, {advice}", excess)
+        return Explanation(f"{text}, {free}. Make room there, {advice}", excess)
 
-    def partition_full(self, ask: Ask, leaf: LeafQueue) -> Cause:
+    def partition_full(self, ask: Ask, leaf: LeafQueue) -> Explanation:
         excess = self._nearest_room(ask.partition, tuple(self._nodes.counted(ask.size).items()))
         resource, partition = excess.resource, ask.partition
         text = f"No node of {partition_named(partition)} has room: the most free is {amount(resource, excess.allowed)}."
         if (lacking := -_borrowed(leaf, partition, resource)) <= 0:
-            return Cause(f"{text} The queue has all of its guarantee. Add nodes, or let containers end.", excess)
+            return Explanation(f"{text} The queue has all of its guarantee. Add nodes, or let containers end.", excess)
         borrower, above = self._largest_borrower(partition, resource)
         if (borrowed := _borrowed(borrower, partition, resource)) <= 0:
-            return Cause(f"{text} No queue is above its guarantee. Add nodes, or ask for smaller containers.", excess)
+            return Explanation(
+                f"{text} No queue is above its guarantee. Add nodes, or ask for smaller containers.", excess
+            )
         text += (
             f" The queue is {amount(resource, lacking)} below its guarantee, and {borrower.path} is "
             f"{amount(resource, borrowed)} above its own."
         )
         if borrower.settings and not borrower.settings.preemption_disabled:
-            return Cause(f"{text} Preemption is on, and should make room. If it does not, add nodes.", excess)
+            return Explanation(f"{text} Preemption is on, and should make room. If it does not, add nodes.", excess)
         text += " Add nodes, or let preemption take that back."
         if not borrower.settings:
             text += " It also needs a fairSharePreemptionTimeout on the queue."
@@ -81,7 +83,7 @@ class NodeLimits:
             # A refresh reads yarn-site.xml without yarn-default.xml, which has the monitor's default policy.
             text += f" Restart the ResourceManager after the change, unless the file also sets {_MONITOR}.policies."
             changed = Property(f"{_MONITOR}.enable", None, SITE_FILE)
-        return Cause(text, excess, changed)
+        return Explanation(text, excess, changed)
 
     def _find_nearest_room(self, partition: str, size: tuple[tuple[str, int], ...]) -> Excess:
         return _nearest(dict(size), [node.available for node in self._nodes.of(partition)])

@@ -9,7 +9,7 @@ from allocgauge.packs.yarn.sources.rest.exporter.amounts import MEMORY, VCORES, 
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import Cluster, LeafQueue, SchedulerQueue, Share
 from allocgauge.packs.yarn.sources.rest.exporter.replies import CapacityQueueInfo, PartitionQueueCapacitiesInfo
 from allocgauge.packs.yarn.sources.rest.exporter.waiting import Wait, at_maximum
-from allocgauge.packs.yarn.sources.rest.why.explanation import Cause, Excess, amount
+from allocgauge.packs.yarn.sources.rest.why.explanation import Explanation, Excess, amount
 from allocgauge.packs.yarn.sources.rest.why.properties import (
     CAPACITY_FILE,
     FAIR_FILE,
@@ -24,20 +24,20 @@ from allocgauge.packs.yarn.sources.rest.why.properties import (
 _USERS_AM_LIMIT = re.compile(r"User AM Resource Limit of the queue = <memory:(\d+), vCores:(\d+)")
 
 
-def am_share(wait: Wait, leaf: LeafQueue, lineage: Lineage) -> Cause:
+def am_share(wait: Wait, leaf: LeafQueue, lineage: Lineage) -> Explanation:
     partition = wait.ask.partition if wait.application.accepted else wait.application.partition
     share = leaf.shares.get(partition, Share({}, {}))
     excess = _excess(total([share.am_used, wait.ask.size]), share.am_limit) if wait.application.accepted else None
     text = _would_hold("The queue's ApplicationMasters", excess)
     if not leaf.settings:
-        return Cause(f"{text} Raise their share.", excess, of_fair_queue(leaf, "maxAMShare"))
+        return Explanation(f"{text} Raise their share.", excess, of_fair_queue(leaf, "maxAMShare"))
     percent = _capacities(leaf.settings, partition)
     fraction = percent.am_percent / 100 if percent else None
     changed = of_capacity_queue(lineage, "maximum-am-resource-percent", fraction, partition)
-    return Cause(f"{text} Raise their share, which is a fraction: 1 is the whole queue.", excess, changed)
+    return Explanation(f"{text} Raise their share, which is a fraction: 1 is the whole queue.", excess, changed)
 
 
-def user_limit(wait: Wait, leaf: LeafQueue, lineage: Lineage) -> Cause:
+def user_limit(wait: Wait, leaf: LeafQueue, lineage: Lineage) -> Explanation:
     assert leaf.settings, "only the Capacity Scheduler has user limits"
     name, partition, factor = wait.application.user, wait.ask.partition, leaf.settings.user_limit_factor
     entry = next((user for user in users.listed(leaf.settings) if user.username == name), None)
@@ -62,19 +62,21 @@ def user_limit(wait: Wait, leaf: LeafQueue, lineage: Lineage) -> Cause:
         text += f" The user's weight of {weight:g} multiplies that limit."
     if weight < 1 and not (wait.held_by and factor < 0):
         changed = of_capacity_queue(lineage, f"user-settings.{name}.weight", weight)
-        return Cause(f"{text} Raise the weight.", excess, changed)
+        return Explanation(f"{text} Raise the weight.", excess, changed)
     if is_divided:
         changed = of_capacity_queue(lineage, "minimum-user-limit-percent", leaf.settings.minimum_user_limit_percent)
-        return Cause(f"{text} The queue is divided among the users who wait. Raise each one's part.", excess, changed)
+        return Explanation(
+            f"{text} The queue is divided among the users who wait. Raise each one's part.", excess, changed
+        )
     advice = (
         "Raise the factor, by which one user may exceed the queue's capacity."
         if factor > 0
         else "At a factor of -1, they get only their share of the queue's capacity. Set it to a multiple, such as 10."
     )
-    return Cause(f"{text} {advice}", excess, of_capacity_queue(lineage, "user-limit-factor", factor))
+    return Explanation(f"{text} {advice}", excess, of_capacity_queue(lineage, "user-limit-factor", factor))
 
 
-def maximum_capacity(wait: Wait, lineage: Lineage) -> Cause:
+def maximum_capacity(wait: Wait, lineage: Lineage) -> Explanation:
     found = at_maximum(wait.ask, wait.application.reserved, lineage)
     assert found
     queue, resource, wanted = found
@@ -83,9 +85,11 @@ def maximum_capacity(wait: Wait, lineage: Lineage) -> Cause:
     text = f"{_would_hold(f'Queue {queue.path}', excess)} Raise its maximum."
     if not queue.settings:
         value = f"{maximum[MEMORY]} mb,{maximum[VCORES]} vcores"
-        return Cause(text, excess, of_fair_queue(queue, "maxResources", value))
+        return Explanation(text, excess, of_fair_queue(queue, "maxResources", value))
     configured = _configured_maximum(_capacities(queue.settings, partition))
-    return Cause(text, excess, of_capacity_queue(_down_to(queue, lineage), "maximum-capacity", configured, partition))
+    return Explanation(
+        text, excess, of_capacity_queue(_down_to(queue, lineage), "maximum-capacity", configured, partition)
+    )
 
 
 class RunningApplications:
@@ -102,7 +106,7 @@ class RunningApplications:
             counts = {user.username: user.num_active_applications + user.num_pending_applications for user in entries}
             self._of_user.update(counts if leaf.settings else let_run)
 
-    def cause(self, user: str, lineage: Lineage) -> Cause:
+    def cause(self, user: str, lineage: Lineage) -> Explanation:
         """No reply has a user's limit. It is that limit if no queue is at its own."""
         for queue in reversed(lineage):
             if (most := queue.maximum_running) is not None and (running := self._in_queue[queue.path]) >= most:
@@ -112,13 +116,13 @@ class RunningApplications:
                     else of_fair_queue(queue, "maxRunningApps", most)
                 )
                 text = f"Queue {queue.path} may run {most:,} at a time, and runs {running:,}. Raise that limit."
-                return Cause(text, Excess("applications", running + 1, most), changed)
+                return Explanation(text, Excess("applications", running + 1, most), changed)
         if (leaf := lineage[-1]).settings and leaf.settings.max_parallel_apps is None:
             text = (
                 f"The queue runs {self._in_queue[leaf.path]:,}, and may start no more. This release hides the limit. "
                 f"If the queue has none, raise that of a queue above it, or {PREFIX}.user.{user}.max-parallel-apps."
             )
-            return Cause(text, None, of_capacity_queue(lineage, "max-parallel-apps", None))
+            return Explanation(text, None, of_capacity_queue(lineage, "max-parallel-apps", None))
         running = self._of_user[user]
         changed = (
             Property(f"{PREFIX}.user.{user}.max-parallel-apps", None, CAPACITY_FILE)
@@ -126,7 +130,7 @@ class RunningApplications:
             else Property("maxRunningApps", None, FAIR_FILE, f"user {user}")
         )
         text = f"{user} runs {running:,} in all queues together, and may run no more at a time. Raise that limit."
-        return Cause(text, Excess("applications", running + 1, running), changed)
+        return Explanation(text, Excess("applications", running + 1, running), changed)
 
 
 def _excess(wanted: Amounts, limit: Amounts) -> Excess | None:

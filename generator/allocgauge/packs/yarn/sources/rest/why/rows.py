@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import LeafQueue, SchedulerQueue
 from allocgauge.packs.yarn.sources.rest.exporter.waiting import Wait
-from allocgauge.packs.yarn.sources.rest.why.explanation import Cause, counted, partition_named, size
+from allocgauge.packs.yarn.sources.rest.why.explanation import Explanation, counted, partition_named, size
 from allocgauge.tables.table import Column, Record, ResultTable, Row
 from allocgauge.tables.text import lasting, printable
 
@@ -23,7 +23,7 @@ def queues(rows: Sequence[Row]) -> ResultTable:
     return ResultTable(key="queues", columns=[Column()], rows=rows, text_intro=intro)
 
 
-def of_wait(wait: Wait, queue: str, cause: Cause) -> Row:
+def of_wait(wait: Wait, queue: str, cause: Explanation) -> Row:
     application, ask = wait.application, wait.ask
     # YARN does not record when a running application made a request.
     waited = f"{'has waited' if application.has_never_run else 'has waited at most'} {lasting(application.seconds)}"
@@ -39,11 +39,11 @@ def of_wait(wait: Wait, queue: str, cause: Cause) -> Row:
 
 def not_waiting(application: str, name: str, user: str, queue: str, state: str, diagnostics: str) -> Row:
     record = _identity(application, name, user, queue) | {"partition": None, "waited_seconds": None}
-    cause = Cause(f"It {state}. {as_yarn_says(diagnostics)}")
+    cause = Explanation(f"It {state}. {as_yarn_says(diagnostics)}")
     return _row(_title(application, name), f"user {user}, queue {queue}", None, cause, record)
 
 
-def of_queue(queue: SchedulerQueue, limit: str, cause: Cause) -> Row:
+def of_queue(queue: SchedulerQueue, limit: str, cause: Explanation) -> Row:
     held = sum(leaf.submitted for leaf, _ in queue.walk() if isinstance(leaf, LeafQueue))
     return _row(queue.path, f"holds {counted(held, 'application')}", limit, cause, {"queue": queue.path})
 
@@ -60,7 +60,7 @@ def _title(application: str, name: str) -> str:
     return application if name in ("", "N/A") else f"{application}  {name}"
 
 
-def _row(title: str, line: str, limit: str | None, cause: Cause, record: Record) -> Row:
+def _row(title: str, line: str, limit: str | None, cause: Explanation, record: Record) -> Row:
     excess, changed = cause.excess, cause.property
     set_in = ", ".join(filter(None, (changed.file, changed.element))) if changed else None
     now = f"now {changed.value}, " if changed and changed.value is not None else ""
