@@ -99,6 +99,7 @@ class YarnLab(_Held):
     def moment(self):
         cluster, _, name = self.name.partition("/")
         folder = yarn_recordings.WAITING if name == "waiting" else yarn_recordings.RECORDINGS
+        folder = yarn_recordings.CONTENTION if cluster in ("capacity", "fair") and name else folder
         moments = yarn_recordings.load(cluster, folder) if name else [capture(cluster)]
         return next(moment for moment in moments if moment.name == (name or cluster))
 

@@ -98,6 +98,8 @@ def test_the_default_monitor_pages_once_and_not_for_the_near_miss(incident, sour
 @pytest.mark.matrix_except("*-dogstatsd*", "YarnQueueStarved-*", "YarnTelemetry*")
 def test_by_default_only_the_environment_with_the_incident_pages(incident, source):
     incident = replace(incident, monitor=f"{incident.monitor}-by-env")
+    if incident.alert == "YarnQueueStarved" and source != REST:  # it cannot tell which environment has the room
+        incident = replace(incident, on_datadog="Warn", near_miss=replace(incident.near_miss, made_up={}))
     account = incident.happens.send(Account(), incident.minutes, env="prod")
     incident.near_miss.send(account, incident.minutes, env="test")
     told = watch(account, incident, source, None, incident.minutes)

@@ -133,7 +133,12 @@ def test_a_page_for_silence_gives_doctor_this_servers_address(nomad):
     assert re.fullmatch(r"allocgauge doctor --prometheus http://127\.0\.0\.1:\d+", doctor)
 
 
-YARN = {"labels": "random-06/eased", "full": "random-14/heavy", "max": "nested", "negative": "negative-idle"}
+YARN = {
+    "labels": "capacity/starved-under-a-label",
+    "full": "random-14/heavy",
+    "max": "nested",
+    "negative": "negative-idle",
+}
 
 
 @pytest.mark.parametrize(("exporter", "recorded"), [("builtin", False), ("jmx", False), ("jmx", True)])
@@ -149,7 +154,7 @@ def test_yarns_amounts_are_those_of_the_rest_api(tmp_path, exporter, recorded):
     pages = pages_for(tmp_path, config, [scrape] * 4)
 
     for alert, site, queue, partition, limit in (
-        ("YarnQueueStarved", "labels", "root.adhoc", "gpu", "guarantee"),
+        ("YarnQueueStarved", "labels", "root.b", "small", "guarantee"),
         ("YarnQueueAtMaximum", "max", "root.sci.etl", "", "maximum"),
     ):
         text = page_of(pages, alert, site=site, queue=queue, partition=partition)["description"]

@@ -38,12 +38,15 @@ CONTENT, FULL = YarnLab("over-guarantee"), YarnLab("labels")
 ROOM_LEFT = YarnLab("reserved")  # work waits, well below any maximum
 STUCK = "3.4.2-capacity/waiting"
 A, ETL = "queue_name:a", "sub_queue_name:etl"
+FULL_ROOT = {("root.used_capacity", "queue_name:root"): 100}
+# Datadog cannot tell that the room which is left is too little for a container.
+NO_ROOM = {("memory.available", "queue:root"): 0}
 FULL_GPUS = {("memory.available", "partition:gpu,queue:root"): 0}
 
 FROM_GAUGES = [
     held(
         "YarnQueueStarved",
-        YarnLab("random-16/heavy"),
+        YarnLab("random-16/heavy", made_up=NO_ROOM),
         BORROWING,
         15,
         BOTH,
@@ -52,15 +55,30 @@ FROM_GAUGES = [
     ),
     held(
         "YarnQueueStarved-labelled-partitions",
-        YarnLab("random-06/eased"),
+        YarnLab("capacity/starved-under-a-label", sources=(PROMETHEUS,)),
         FULL,
         15,
         BOTH,
+        queue="root.b",
+        partition="small",
+    ),
+    held(
+        "YarnQueueStarved-labelled-partitions",
+        on_datadog_only("random-06/eased", {}),
+        FULL,
+        15,
+        (),
+        "Warn",
         queue="root.adhoc",
         partition="gpu",
     ),
     held(
-        "YarnQueueStarved-fair-scheduler", YarnLab("random-15/eased"), YarnLab("fair"), 15, BOTH, queue="root.default"
+        "YarnQueueStarved-fair-scheduler",
+        YarnLab("random-15/eased", made_up=NO_ROOM),
+        YarnLab("fair"),
+        15,
+        BOTH,
+        queue="root.default",
     ),
     held(
         "YarnQueueStarved",
@@ -73,11 +91,30 @@ FROM_GAUGES = [
     ),
     held(
         "YarnQueueStarved-sub-queues",
-        StockCheck("nested", made_up=waits(ETL, used_capacity=10)),
-        StockCheck("nested", made_up=waits(ETL, used_capacity=90)),
+        StockCheck("nested", made_up=waits(ETL, used_capacity=10) | FULL_ROOT),
+        StockCheck("nested", made_up=waits(ETL, used_capacity=90) | FULL_ROOT),
         15,
         (),
         queue="root.sci.etl",
+    ),
+    # The same queue, while the cluster has room.
+    held(
+        "YarnQueueStarved-sub-queues",
+        StockCheck("nested", made_up=waits(ETL, used_capacity=0)),
+        StockCheck("nested", made_up=waits(ETL, used_capacity=81)),
+        15,
+        (),
+        "Warn",
+        queue="root.sci.etl",
+    ),
+    # A running application asks for more than its whole partition has, which is idle.
+    held(
+        "YarnQueueStarved",
+        YarnLab("capacity/larger-than-the-partition", sources=(PROMETHEUS,)),
+        YarnLab("capacity/asks-for-nothing"),
+        15,
+        WARNING,
+        queue="root.b",
     ),
     held("YarnQueueAtMaximum", YarnLab("nested"), ROOM_LEFT, 30, WARNING, queue="root.sci.etl", partition=""),
     *(
@@ -223,6 +260,7 @@ STUCK_THERE, CALM = Exported(STUCK), Exported("over-guarantee")
 DEFAULT = "(default)"
 FROM_REST = [
     held("YarnQueueStarved", STUCK_THERE, Exported("nested"), 15, BOTH, queue="root.big", partition=DEFAULT),
+    held("YarnQueueStarved-held-back", Exported("capacity/user-limit"), CALM, 15, WARNING, "Warn", queue="root.c"),
     held("YarnQueueAtMaximum", Exported("nested"), Exported("reserved"), 30, WARNING, queue="root.sci.etl"),
     held("YarnQueueGuaranteeUsedUp", STUCK_THERE, CALM, 60, INFO, queue="root.users", partition=DEFAULT),
     held("YarnPartitionFull", Exported("random-14/heavy"), Exported("labels"), 30, WARNING, partition=DEFAULT),

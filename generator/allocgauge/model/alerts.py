@@ -1,7 +1,7 @@
 """An alert's defaults and its notification's text. The config may change its thresholds, duration and severity."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from allocgauge.expr import Expr, Fact, Formula, Metric
@@ -55,8 +55,17 @@ class Alert:
     warning_only_informs: bool = False  # the warning threshold has the severity `info`, unless the config sets one
     details: tuple[Detail, ...] = ()
     except_for: Expr | None = None  # in Prometheus, the alert does not fire for what has a series here
+    critical_if: Expr | None = None  # in Prometheus, only what has a series here can pass the critical threshold
+    # Given the config, the text for each `{name}` in the steps that is no dimension. It must be safe in a template.
+    from_config: Callable[[Any], Mapping[str, str]] = lambda config: {}
     # Given the config, the subjects that the alert never fires for. Each has names in one dimension or several.
     left_out: Callable[[Any], Sequence[Mapping[str, Sequence[str]]]] = lambda config: ()
     heartbeat: Metric | Fact | None = None  # for `missing`: one metric that has data whenever the signal has
     # The alerts that add nothing to this one, where the dimensions that both have agree, unless they are more severe.
     implies: tuple["Alert", ...] = ()
+
+    def steps_for(self, config: object) -> tuple[Step, ...]:
+        steps = self.steps
+        for name, text in self.from_config(config).items():
+            steps = tuple(replace(step, text=step.text.replace(f"{{{name}}}", text)) for step in steps)
+        return steps

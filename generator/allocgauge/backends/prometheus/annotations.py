@@ -39,7 +39,8 @@ class Annotations:
         )
         details = "".join(map(self._detail, alert.details))
         self._after_finding = f"{for_place}. {alert.impact}{details}"
-        steps = numbered(step.text for step in alert.steps if step.suits([PROMETHEUS, *queries.source_ids]))
+        sources = [PROMETHEUS, *queries.source_ids]
+        steps = numbered(step.text for step in alert.steps_for(config) if step.suits(sources))
         variables = ("cluster", *pack.board(alert.board).variables)
         chosen = [f"var-{dim}={{{{ {name} | urlquery }}}}" for dim, name in self._names.items() if dim in variables]
         selection = "&".join([*chosen, *time_range(alert)])

@@ -196,10 +196,19 @@ class _AlertRules:
     def _thresholds(self, instance: AlertInstance, latest: str) -> Iterator[Json]:
         op, unit = self.alert.op, self.figure.unit
         value = '{{ $value | printf "%.4g" }}' + suffix(unit)
-        for severity, level in ((instance.severity, instance.critical), (instance.milder_severity, instance.warning)):
+        for severity, level, judged in (
+            (instance.severity, instance.critical, self._if_critical(latest)),
+            (instance.milder_severity, instance.warning, latest),
+        ):
             if level is not None:
                 finding = f"{value} ({op} {amount(level, unit)})"
-                yield self._rule(instance, f"{latest} {op} {number(level)}", severity, finding)
+                yield self._rule(instance, f"{judged} {op} {number(level)}", severity, finding)
+
+    def _if_critical(self, latest: str) -> str:
+        if not self.alert.critical_if:
+            return latest
+        holds = scope_of(self.alert.signal, self.by).roll_up(self.alert.critical_if, "max")
+        return binary(Text(latest), "and", Text(self._compile(OverTime("last", holds, BRIDGED_SCRAPES)))).within(ATOM)
 
     def _rule(self, instance: AlertInstance, expr: str, severity: str, finding: str) -> Json:
         alert = self.alert

@@ -1,10 +1,14 @@
 """YARN's alerts. Borrowing above a guarantee is normal, and pages no one."""
 
+import re
+from dataclasses import replace
+
 from allocgauge.expr import Fact, Total
 from allocgauge.model.alerts import DATADOG, PROMETHEUS, Alert, Detail, Step
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import facts
-from allocgauge.packs.yarn.facts import RESOURCES, VCORES
+from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, VCORES
+from allocgauge.packs.yarn.settings import YarnConfig
 from allocgauge.packs.yarn.signals import clusters, nodes, outages, queues, trust, waiting
 from allocgauge.packs.yarn.signals.queues import QUEUE
 
@@ -18,6 +22,25 @@ _NO_EXPORTER = ("gauges", "openmetrics", "agent-check")
 _MOVED_LABEL = "The usual cause is relabelling a node under running containers. In future, drain it first."
 _NODE_LIST = "`yarn node -list -all`"
 _ASK_EACH = "With HA, ask each ResourceManager for its state: `yarn rmadmin -getAllServiceState`."
+_WHY = "Run `allocgauge why {resourcemanagers}%s`. It names each waiting application, its limit, and what to change."
+_ASK_WHY = Step(_WHY % " '{queue}'")
+# The stock check gives only the end of a queue's path.
+_ASK_WHY_ON_ANY_SOURCE = replace(_ASK_WHY, only=_FULL_TELEMETRY), Step(_WHY % "", only=_STOCK_CHECK)
+_PLAIN_URL = re.compile(r"[\w.:/-]+")  # means nothing else to a shell or a template
+
+
+def _resourcemanagers(config: YarnConfig) -> dict[str, str]:
+    """The options of `allocgauge why`. They say `URL` if the config gives no address, or covers several clusters."""
+    yarn = config.yarn
+    urls = yarn.export.resourcemanagers if "resourcemanagers" in yarn.export.model_fields_set else (yarn.ui or "",)
+    if (
+        yarn.prometheus.whole.named_cluster_label
+        or yarn.datadog.cluster_label
+        or not all(map(_PLAIN_URL.fullmatch, urls))
+    ):
+        urls = ("URL",)
+    login = " --kerberos" if yarn.export.kerberos else ""
+    return {"resourcemanagers": " ".join(f"--resourcemanager {url}" for url in urls) + login}
 
 
 def _amounts(text: str, fact: Fact) -> tuple[Detail, ...]:
@@ -96,46 +119,80 @@ _NODES_UNHEALTHY = Alert(
     board="trust",
 )
 
+_AT_MAXIMUM = Alert(
+    name="YarnQueueAtMaximum",
+    signal=queues.WAITING_OF_MAXIMUM,
+    by=QUEUE,
+    op=">=",
+    critical=95,
+    minutes=30,
+    severity="warning",
+    summary="A YARN queue is at its maximum, with work waiting",
+    impact="Its applications wait even if the cluster is idle.",
+    details=(*_QUEUE_AMOUNTS, *_amounts("Maximum: {value}.", facts.MAXIMUM)),
+    steps=(
+        *_ASK_WHY_ON_ANY_SOURCE,
+        # Not `-queues`, which takes only a leaf's name in Hadoop 3.1, and only a leaf's full path in 3.3.
+        Step("Look for one application that holds most of the queue. `yarn top` lists them with their queues."),
+        Step("Raise `maximum-capacity`, then run `yarn rmadmin -refreshQueues`."),
+        Step("Under the Fair Scheduler, raise `maxResources`.", only=_FULL_TELEMETRY),
+    ),
+    from_config=_resourcemanagers,
+    board="queue",
+)
+_APPLICATIONS_WAITING = Alert(
+    name="YarnApplicationsWaiting",
+    signal=waiting.APPLICATIONS,
+    by=waiting.BY_LIMIT,
+    minutes=15,
+    severity="warning",
+    summary="YARN applications are stuck waiting",
+    impact="They cannot start, or cannot get their containers, because of the limit that this alert names.",
+    steps=(
+        _ASK_WHY,
+        Step("For a queue's or a user's limit, change that setting, then run `yarn rmadmin -refreshQueues`."),
+        Step("`partition_full`: add nodes, or turn preemption on. `no_nodes`: give a node the partition's label."),
+        Step("`too_large`, `locality`: have the owner ask for what a node can give.", only=_EXPORTER),
+        Step("`am_not_registered`: read the ApplicationMaster's log.", only=_EXPORTER),
+        Step("`other`: the gauges cannot show the limit. The command above names it.", only=_GAUGES),
+    ),
+    from_config=_resourcemanagers,
+    board="queue",
+    implies=(_AT_MAXIMUM,),
+)
+# On a partition of few nodes, a queue's own containers can leave no node with room.
+_OTHERS_HOLD_THE_ROOM = facts.WAITS_FOR_ROOM.unless(MEMORY.of(facts.USED) >= MEMORY.of(facts.PARTITION_ALLOCATED))
+_STARVED = Alert(
+    name="YarnQueueStarved",
+    signal=queues.WAITING_OF_GUARANTEE,
+    by=QUEUE,
+    op="<",
+    warning=80,
+    critical=50,
+    critical_if=_OTHERS_HOLD_THE_ROOM,
+    # There YarnApplicationsWaiting warns, and names the limit.
+    except_for=(facts.WAITING_APPLICATIONS > 0).unless(_OTHERS_HOLD_THE_ROOM),
+    minutes=15,
+    summary="A YARN queue has work waiting, and is well below its guarantee",
+    impact="Its applications wait for capacity that the queue is guaranteed.",
+    details=(
+        *_QUEUE_AMOUNTS,
+        *_GUARANTEES,
+        Detail("Held by the limit {limit}: {value}.", waiting.CONTAINERS.formula, each=("limit",)),
+    ),
+    steps=(
+        *_ASK_WHY_ON_ANY_SOURCE,
+        Step("It is critical only if other queues are seen to hold the room. Look for those above their guarantee."),
+        Step("Unless preemption is on, they keep what they borrowed. Turn it on, or lower their maximum."),
+    ),
+    from_config=_resourcemanagers,
+    board="queue",
+    implies=(_APPLICATIONS_WAITING,),
+)
+
 ALERTS = (
-    Alert(
-        name="YarnQueueStarved",
-        signal=queues.WAITING_OF_GUARANTEE,
-        by=QUEUE,
-        op="<",
-        warning=80,
-        critical=50,
-        minutes=15,
-        summary="A YARN queue has work waiting, and is well below its guarantee",
-        impact="Its applications wait for capacity that the queue is guaranteed.",
-        details=(*_QUEUE_AMOUNTS, *_GUARANTEES),
-        steps=(
-            Step("Look for queues far above their guarantee. Unless preemption is on, they keep what they borrowed."),
-            Step("If ApplicationMasters are at their limit, raise `maximum-am-resource-percent`."),
-            Step("Under the Fair Scheduler, that limit is `maxAMShare`.", only=_FULL_TELEMETRY),
-            Step("If the nodes have room, check the user limits, and that the containers fit on a single node."),
-        ),
-        board="queue",
-    ),
-    Alert(
-        name="YarnQueueAtMaximum",
-        signal=queues.WAITING_OF_MAXIMUM,
-        by=QUEUE,
-        op=">=",
-        critical=95,
-        minutes=30,
-        severity="warning",
-        summary="A YARN queue is at its maximum, with work waiting",
-        impact="Its applications wait even if the cluster is idle.",
-        details=(*_QUEUE_AMOUNTS, *_amounts("Maximum: {value}.", facts.MAXIMUM)),
-        steps=(
-            Step("On the dashboard, see which resource is at the maximum."),
-            # Not `-queues`, which takes only a leaf's name in Hadoop 3.1, and only a leaf's full path in 3.3.
-            Step("Look for one application that holds most of it. `yarn top` lists them with their queues."),
-            Step("Raise `maximum-capacity`, then run `yarn rmadmin -refreshQueues`."),
-            Step("Under the Fair Scheduler, raise `maxResources`.", only=_FULL_TELEMETRY),
-        ),
-        board="queue",
-    ),
+    _STARVED,
+    _AT_MAXIMUM,
     Alert(
         name="YarnQueueGuaranteeUsedUp",
         signal=queues.WAITING_USED_UP,
@@ -152,42 +209,7 @@ ALERTS = (
         ),
         board="queue",
     ),
-    Alert(
-        name="YarnApplicationsWaiting",
-        signal=waiting.APPLICATIONS,
-        by=waiting.BY_LIMIT,
-        minutes=15,
-        severity="warning",
-        summary="YARN applications are stuck in ACCEPTED",
-        impact="They cannot start until there is room under the limit that this alert names.",
-        steps=(
-            Step("List them: `yarn application -list -appStates ACCEPTED`. Then see your limit below."),
-            Step(
-                "`am_share`: ApplicationMasters have used up their part of the queue. "
-                "Raise `maximum-am-resource-percent`, or the Fair Scheduler's `maxAMShare`."
-            ),
-            Step(
-                "`user_limit`: one user has reached the queue's limit for a user. "
-                "Raise `user-limit-factor`, or `minimum-user-limit-percent` if several users compete."
-            ),
-            Step(
-                "`maximum_capacity`: the queue, or one above it, has no room for the container. "
-                "Raise `maximum-capacity`, or the Fair Scheduler's `maxResources`."
-            ),
-            Step(
-                "`application_count`: the queue, one above it or the user runs as many applications as it may. "
-                "Raise `max-parallel-apps`, or the Fair Scheduler's `maxRunningApps`."
-            ),
-            Step("`partition_full`: no node has room for the container. Add nodes, or turn preemption on."),
-            Step("`other`: read the diagnostics of one of them, in the ResourceManager's web UI."),
-            Step(
-                "The gauges report user limits and application counts as `other`. `allocgauge export` names them.",
-                only=_GAUGES,
-            ),
-            Step("After changing the Capacity Scheduler's settings, run `yarn rmadmin -refreshQueues`."),
-        ),
-        board="queue",
-    ),
+    _APPLICATIONS_WAITING,
     Alert(
         name="YarnPartitionFull",
         signal=clusters.PARTITION_WAITING,

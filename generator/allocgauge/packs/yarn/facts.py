@@ -109,9 +109,15 @@ AM_LIMIT = _of_each_resource("limit for ApplicationMasters", PARTITION_QUEUE)
 RESOURCE_TYPES = Fact("resource types", Unit.NUMBER, frozenset({"resource"}))
 
 PENDING_APPLICATIONS = Fact("pending applications", Unit.COUNT, QUEUE)
-# The next two facts have the same series: one for each leaf queue in which something waits.
-WAITING_APPLICATIONS = Fact("waiting applications", Unit.COUNT, QUEUE | {"limit"})
-WAITING_CONTAINERS = Fact("waiting containers", Unit.COUNT, QUEUE | {"limit"})
+# The next two facts have a series, which may be 0, for each leaf queue and partition in which something waits.
+WAITING_APPLICATIONS = Fact("waiting applications", Unit.COUNT, PARTITION_QUEUE | {"limit"})
+WAITING_CONTAINERS = Fact("waiting containers", Unit.COUNT, PARTITION_QUEUE | {"limit"})
+# Any value, for each queue with a container pending that some node could hold, but none has room for now.
+WAITS_FOR_ROOM = Fact("waits for room", Unit.COUNT, PARTITION_QUEUE)
+LONGEST_WAIT = Fact("longest wait", Unit.SECONDS, PARTITION_QUEUE)  # of a leaf queue's applications, to start
+# Running totals for all partitions, which restart with the ResourceManager. The second is in MiB- and vcore-seconds.
+PREEMPTED_CONTAINERS = Fact("preempted containers", Unit.COUNT, QUEUE)
+PREEMPTED_SECONDS = _of_each_resource("preempted seconds", QUEUE)
 USER_USED = _of_each_resource("used by a user", PARTITION_QUEUE | {"user"})  # in leaf queues
 
 CLUSTER_SIZE = _of_each_resource("cluster size", CLUSTER)
@@ -124,6 +130,7 @@ PARTITION_PENDING = _of_each_resource("partition pending", PARTITION)
 
 # The nodes in each state, as the active ResourceManager counts them, even if none is left that runs.
 NODES = Fact("nodes", Unit.COUNT, CLUSTER | {"state"})
+PARTITION_NODES = Fact("partition nodes", Unit.COUNT, CLUSTER | {"partition", "state"})
 LISTED_AS_LOST = Fact("listed as lost", Unit.COUNT, RM)  # by each ResourceManager, active or not
 OUT_OF_SERVICE = Fact("out of service", Unit.COUNT, NODE | {"outage"})  # 1 for each lost or unhealthy node
 

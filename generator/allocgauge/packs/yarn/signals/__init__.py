@@ -1,5 +1,13 @@
 """YARN's signals. A signal is a formula over facts, and knows no source."""
 
-from allocgauge.packs.yarn.signals import clusters, nodes, outages, queues, trust, waiting
+from allocgauge.packs.yarn.signals import clusters, nodes, outages, preemption, queues, trust, waiting
 
-SIGNALS = (*queues.SIGNALS, *waiting.SIGNALS, *clusters.SIGNALS, *nodes.SIGNALS, *outages.SIGNALS, *trust.SIGNALS)
+SIGNALS = (
+    *queues.SIGNALS,
+    *waiting.SIGNALS,
+    *preemption.SIGNALS,
+    *clusters.SIGNALS,
+    *nodes.SIGNALS,
+    *outages.SIGNALS,
+    *trust.SIGNALS,
+)

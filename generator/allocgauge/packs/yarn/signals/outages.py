@@ -1,5 +1,6 @@
 """Nodes that are out of service, and were not taken out on purpose."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 from allocgauge.expr import Earlier, Expr, Extreme, Match, OverTime, Picked, Total, Unit
@@ -69,5 +70,20 @@ OUT_OF_SERVICE = Signal(
     "until a restart or failover of the ResourceManager.",
     per=("node", "outage"),
 )
+IN_STATE = Signal(
+    id="yarn.cluster.nodes.in_state",
+    title="Nodes by state",
+    formula=Total(facts.NODES),
+    definition="the nodes that YARN lists in each state",
+    reading="Only running nodes take new containers. Those that have gone are listed until a restart or failover.",
+    per=("state",),
+)
+OF_PARTITION_IN_STATE = replace(
+    IN_STATE,
+    id="yarn.partition.nodes.in_state",
+    title="Nodes of each partition, by state",
+    formula=Total(facts.PARTITION_NODES),
+    per=("partition", "state"),
+)
 
-SIGNALS = (ACTIVE, UNHEALTHY, LOST, OUT_OF_SERVICE)
+SIGNALS = (ACTIVE, UNHEALTHY, LOST, OUT_OF_SERVICE, IN_STATE, OF_PARTITION_IN_STATE)

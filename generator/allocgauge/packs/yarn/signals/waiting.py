@@ -5,8 +5,8 @@ from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import RESOURCES
 
-BY_LIMIT = ("queue", "limit")
-_LIMITS = "The runbook of YarnApplicationsWaiting names the setting behind each limit."
+BY_LIMIT = ("queue", "partition", "limit")
+_LIMITS = "`allocgauge why` names each application, and the setting behind its limit."
 
 PENDING_APPLICATIONS = Signal(
     id="yarn.queue.applications.pending",
@@ -21,7 +21,8 @@ APPLICATIONS = Signal(
     id="yarn.queue.waiting.applications",
     title="Applications waiting",
     formula=Total(facts.WAITING_APPLICATIONS),
-    definition="a leaf queue's applications that have not started, by the limit that holds them",
+    definition="a leaf queue's applications that cannot start, by the limit that holds them; through the exporter, "
+    "also running ones with a request that no node can meet",
     reading=_LIMITS,
     per=BY_LIMIT,
 )
@@ -32,6 +33,14 @@ CONTAINERS = Signal(
     definition="a leaf queue's pending containers, ApplicationMasters included, by the limit that holds them",
     reading=_LIMITS,
     per=BY_LIMIT,
+)
+LONGEST_WAIT = Signal(
+    id="yarn.queue.waiting.longest",
+    title="Longest wait",
+    formula=Total(facts.LONGEST_WAIT, "max"),
+    definition="the time since a leaf queue's oldest application that has not started was submitted",
+    reading="A few seconds are normal. A running application's wait for more containers is not in it.",
+    per=("queue", "partition"),
 )
 USER_USED = {
     resource: Signal(
@@ -45,4 +54,4 @@ USER_USED = {
     for resource in RESOURCES
 }
 
-SIGNALS = (PENDING_APPLICATIONS, APPLICATIONS, CONTAINERS, *USER_USED.values())
+SIGNALS = (PENDING_APPLICATIONS, APPLICATIONS, CONTAINERS, LONGEST_WAIT, *USER_USED.values())
