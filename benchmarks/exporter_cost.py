@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 import urllib3
 
+from allocgauge.packs.yarn.sources.rest.exporter import preemption
 from benchmarks import report
 from benchmarks.meter import cpu_seconds
 from benchmarks.report import Verdict
@@ -41,6 +42,13 @@ def replies(queues, nodes):
         "nodes": {"nodes": {"node": [node | {"id": f"node{number}:8041"} for number in range(nodes)]}},
         "apps": {"apps": {"app": applications}},
     }
+    names = (
+        f"Hadoop:service=ResourceManager,name=QueueMetrics,q0=root,q1={parent['queueName']}{below}"
+        for parent in parents
+        for below in ("", *(f",q2={leaf['queueName']}" for leaf in parent["queues"]["queue"]))
+    )
+    beans = [{"name": name, "modelerType": name.partition("name=")[2]} for name in names]
+    found |= {attribute: {"beans": [bean | {attribute: 1} for bean in beans]} for attribute in preemption.PATHS}
     return {f"rest/{path}.json": json.dumps(reply, separators=(",", ":")) for path, reply in found.items()}
 
 

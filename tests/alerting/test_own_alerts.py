@@ -71,7 +71,8 @@ def test_any_signal_can_have_an_alert(prometheus, source):
         for rule in rules_in(document)
     }
     empty = prometheus.replay([task()], 30)
-    for name in signals.keys() - {"yarn_node_out_of_service"}:  # only the exporter has that one
+    only_exported = {"yarn_node_out_of_service", "yarn_partition_nodes_in_state", "yarn_queue_waiting_longest"}
+    for name in signals.keys() - only_exported:
         empty.query(rules[name])  # raises if Prometheus refuses it
 
     made = {

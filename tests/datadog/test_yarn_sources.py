@@ -80,7 +80,8 @@ def test_a_queue_that_waits_is_judged_by_its_gpus_if_they_lead():
     sent = sent_by(recorded()["gpu-light"])
     sent["rm1"] = re.sub(r"(containers.pending:)0(?=\|g\|#queue:root.a\n)", r"\g<1>1", sent["rm1"])
     shares = from_agents(sent).monitor(MONITORS["openmetrics"]["YarnQueueStarved"]["query"])
-    assert keyed(shares, "queue")["root.a"] == approx(50)
+    # The cluster has room, so the monitor maps shares from 0 to 80 onto 52 to 80.
+    assert keyed(shares, "queue")["root.a"] == approx(52 + 50 * (80 - 52) / 80)
 
 
 def test_every_monitor_resolves_when_its_data_ends():

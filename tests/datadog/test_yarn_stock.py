@@ -154,12 +154,12 @@ def test_the_share_of_vcores_is_shown_from_a_guarantee_of_51(vcores, share):
 
 
 @pytest.mark.parametrize("settings", [{}, {"group_by_env": True}])
-def test_no_monitor_is_longer_than_1300_characters(settings):
+def test_no_monitor_is_longer_than_1450_characters(settings):
     lengths = {
         name: len(monitor["query"])
         for name, monitor in monitors("yarn", configured(yarn={"datadog": settings})).items()
     }
-    assert {name: length for name, length in lengths.items() if length > 1300} == {}
+    assert {name: length for name, length in lengths.items() if length > 1450} == {}
 
 
 @pytest.mark.parametrize("name", REAL)

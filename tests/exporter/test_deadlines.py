@@ -33,7 +33,7 @@ def test_the_list_of_applications_may_take_only_three_fifths_of_the_time_that_is
         return active(path, deadline)
 
     scraped(1000, rm1=timed)
-    assert allowed == pytest.approx({"scheduler": 1000, "nodes": 1000, "apps": 600}, abs=20)
+    assert allowed == pytest.approx({"scheduler": 1000, "nodes": 1000, "apps": 600, "jmx": 600}, abs=20)
 
 
 def test_a_standby_that_answers_first_does_not_end_the_scrape():

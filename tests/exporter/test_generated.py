@@ -51,6 +51,7 @@ def test_the_output_holds_nothing_that_the_source_lacks_and_lints_clean(cli):
 
 def test_datadogs_figures_have_no_switches():
     [board] = documents(Kind.DATADOG_DASHBOARD, configured(**yaml.safe_load(BOTH))).values()
-    # Only a filter by another series needs one, and a look back for lost nodes.
+    # Only a filter by another series needs one, and a look back for lost nodes or preempted work.
     switched = {title for (_, _, title), widget in widgets(board.body).items() if "clamp_" in str(widget)}
-    assert switched == {"Queues with work waiting: Of guarantee", "Nodes lost lately", "Nodes"}
+    looking_back = {"Nodes lost lately", "Nodes", "Preempted in the last hour (top 20)"}
+    assert switched == {"Queues with work waiting: Of guarantee", *looking_back}

@@ -19,6 +19,9 @@ from tests.support.yarn_recordings import NODE_STATES, WITH_GPUS, load
 HA = yarn_scrape("ha")
 FAULT, NOTE = State.FAULT, State.NOTE
 
+# The captures lack the counters of preemption, as a page does behind the keep-list of 0.2.0.
+NOT_CAPTURED = {"user-metrics": "off", "preemption-counters": "off"}
+
 
 @pytest.fixture
 def doctor(cli, on):
@@ -32,7 +35,7 @@ def doctor(cli, on):
 
 def test_a_cluster_with_default_settings_passes_and_is_told_what_is_off(doctor):
     outcome = doctor(yarn_scrape("memory-only"))
-    assert (outcome.code, findings(outcome)) == (0, {"container-metrics": "off", "user-metrics": "off"})
+    assert (outcome.code, findings(outcome)) == (0, {"container-metrics": "off"} | NOT_CAPTURED)
     assert "yarn.nodemanager.container-metrics.period-ms" in outcome.out
     states = verdicts(outcome)
     assert states["yarn.queue.memory.of_guarantee"] == states["yarn.trust.drifted_queues"] == "ok"
@@ -59,7 +62,7 @@ def test_other_healthy_clusters_pass(doctor, capture, exporter, signal, state):
 
 def test_scraping_only_the_resourcemanagers_is_no_fault(doctor):
     outcome = doctor(from_instances("rm.", HA))
-    assert (outcome.code, findings(outcome)) == (0, {"nodemanagers": "off", "user-metrics": "off"})
+    assert (outcome.code, findings(outcome)) == (0, {"nodemanagers": "off"} | NOT_CAPTURED)
     assert "yarn.node.cpu.of_allocation" in signals_in("off", outcome)
 
 

@@ -17,10 +17,14 @@ from tests.support.scrapes import scrape
 
 def reply_to(path, files):
     """What the ResourceManager of a recorded moment answered, or None. /jmx is rebuilt from jmx_exporter's page."""
-    name = path.partition("?")[0].rpartition("/")[2]
+    name = path.rpartition("::")[2].partition("?")[0].rpartition("/")[2]  # one attribute of JMX goes by its name
+    pages = "".join(text for file, text in files.items() if file.startswith("jmx/rm"))
+    if name.endswith("Preempted") and f"rest/{name}.json" not in files:  # those clusters had preemption off
+        queues = re.findall(r'_AvailableMB\{(name="QueueMetrics"(?:,q\d+="[^"]+")+),?\}', pages)
+        beans = ("Hadoop:service=ResourceManager," + queue.replace('"', "") for queue in queues)
+        return json.dumps({"beans": [{"name": bean, name: 0} for bean in beans]})
     if name != "jmx":
         return files.get(f"rest/{name}.json")
-    pages = "".join(text for file, text in files.items() if file.startswith("jmx/rm"))
     gauges = re.findall(r'_GuaranteedVCores\{name="QueueMetrics",q0="root",?\} (\S+)', pages)
     return json.dumps({"beans": [{"GuaranteedVCores": int(max(map(float, gauges)))} if gauges else {}]})
 
@@ -48,7 +52,7 @@ class FakeResourceManager(FakeServer):
         self.routes = [("GET", r"/(?:jmx|(?:ws/)?v1/cluster/[\w/-]+)", self._recorded)]
 
     def _recorded(self, request):
-        text = reply_to(request.path, self.files)
+        text = reply_to(request.query.get("get", request.path), self.files)
         return Reply(404) if text is None else Reply(200, text.encode())
 
 

@@ -17,6 +17,7 @@ from tests.support.yarn_rest import truth
 
 RECORDINGS = FIXTURES / "yarn-lab"
 WAITING = FIXTURES / "yarn-waiting"  # these hold REST's replies whole, the applications included
+CONTENTION = FIXTURES / "yarn-contention"
 WITH_GPUS = FIXTURES / "yarn-gpus"
 NODE_STATES = FIXTURES / "yarn-nodes"
 REPLIES = FIXTURES / "yarn-replies"  # REST alone. Those of a Router and of Hadoop 2 are modelled, and the rest are real

@@ -18,7 +18,7 @@ from allocgauge.expr.units import ExpressionError, Unit
 Dims = frozenset[str]
 Reducer = Literal["sum", "max", "min", "count"]
 TimeReducer = Literal[
-    "last", "avg", "median", "max", "min", "sum", "count", "rate", "irate", "deriv", "delta", "idelta"
+    "last", "avg", "median", "max", "min", "sum", "count", "rate", "irate", "deriv", "delta", "idelta", "increase"
 ]
 
 

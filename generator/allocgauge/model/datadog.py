@@ -38,6 +38,8 @@ class Watch:
     variant: Exact | Approximate
     name: str = ""
     false_alarm: str = ""  # why it can fire while all is well, which makes it a warning at most
+    # For an alert on a low percentage: unless this condition holds, the figure passes only the warning threshold.
+    critical_if: Formula | None = None
     recovers_at: float | None = None  # once triggered, the monitor stays so until the figure is back at this value
     longest_minutes: int | None = None  # the figure passes the threshold for a while only, so no window may be longer
 

@@ -1,13 +1,13 @@
 """One Markdown page for each alert. Thresholds stay in the alert itself, so that tuning one changes no page."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from allocgauge.backends.links import board_url
 from allocgauge.backends.prose import describe_figures, numbered
 from allocgauge.config.model import Config
 from allocgauge.documents import Document
-from allocgauge.model.alerts import Alert
+from allocgauge.model.alerts import Alert, Step
 from allocgauge.model.boards import Figure
 from allocgauge.pack import Pack
 
@@ -31,7 +31,7 @@ def runbook(pack: Pack, config: Config, alert: Alert, backends: Mapping[str, Col
 
 ## What to do
 
-{_steps(alert, backends)}
+{_steps(alert.steps_for(config), backends)}
 
 Dashboard: {dashboard}.
 
@@ -46,9 +46,9 @@ Change it under `alerts.{alert.name}` in `allocgauge.yaml`. An override can matc
     return Document(f"runbooks/{alert.name}.md", text)
 
 
-def _steps(alert: Alert, backends: Mapping[str, Collection[str]]) -> str:
+def _steps(declared: Iterable[Step], backends: Mapping[str, Collection[str]]) -> str:
     steps = []
-    for step in alert.steps:
+    for step in declared:
         if suited := [title for title, names in backends.items() if step.suits(names)]:
             steps.append(step.text if len(suited) == len(backends) else f"({suited[0]}) {step.text}")
     text, blanks = re.subn(r"\{(\w+)\}", lambda blank: blank[1].upper(), numbered(steps))

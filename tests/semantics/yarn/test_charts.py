@@ -5,6 +5,7 @@ import pytest
 from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.documents import Kind
 from allocgauge.model.boards import Chart
+from allocgauge.packs.yarn.signals.waiting import LONGEST_WAIT
 from tests.semantics.yarn.kinds import OF_CAPTURE
 from tests.support import grafana
 from tests.support.packs import configured, documents, pack_named, recording_rules
@@ -16,6 +17,7 @@ CHARTS = [
     for board in YARN.boards
     for panel in board.panels
     if isinstance(panel, Chart) and panel.by and len(panel.figures) == 1
+    if panel.figures[0].signal is not LONGEST_WAIT  # only the exporter has it
 ]
 
 

@@ -21,7 +21,8 @@ def message(pack: Pack, config: Config, source_id: str, instance: AlertInstance,
     places += [f"the {name}" for name in figure.implied]
     place = f" for {', '.join(places)}" if places else ""
     finding = "no data" if alert.op == "missing" else '{{eval "round(value, 1)"}}' + suffix(alert.signal.unit)
-    steps = numbered(step.text for step in alert.steps if step.suits([DATADOG, source_id]))
+    finding = f"at most {finding}" if figure.watch.critical_if else finding
+    steps = numbered(step.text for step in alert.steps_for(config) if step.suits([DATADOG, source_id]))
     advice = [
         f"{alert.signal.title}: {finding}{place}.",
         alert.impact,

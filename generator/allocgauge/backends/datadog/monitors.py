@@ -34,7 +34,7 @@ def monitors(
     for instance, dims in _for_clusters(pack.settings(config).datadog, queries, instances):
         alert = instance.alert
         try:
-            figures = list(watched(queries, alert, dims, instance.selection, _never_firing(instance)))
+            figures = list(watched(queries, instance, dims, _never_firing(instance)))
         except Unsupported as error:
             raise UsageError(f"alerts.{alert.name}: no Datadog monitor can be made: {error}") from None
         for figure in figures:

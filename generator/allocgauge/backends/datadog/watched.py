@@ -6,19 +6,21 @@ has a monitor for each set of tags that its series can have, and for each formul
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-from allocgauge.alerting.selections import Selection
+from allocgauge.alerting.instances import AlertInstance
 from allocgauge.backends.datadog.dialect import NothingMatches
 from allocgauge.backends.datadog.queries import DatadogQueries
 from allocgauge.backends.datadog.text import Term
-from allocgauge.expr import Match, Unit
-from allocgauge.expr.switches import Cases
+from allocgauge.expr import Expr, Extreme, Match, Number, Restrict, Unit
+from allocgauge.expr.switches import Cases, Holds
 from allocgauge.kit.slugs import slug
-from allocgauge.model.alerts import Alert
 from allocgauge.model.datadog import Subset, Watch
-from allocgauge.model.signals import Approximate, Unavailable
+from allocgauge.model.signals import Approximate, Exact, Unavailable
+
+_PAST_RECOVERY = 1.04  # times a threshold: just outside the margin within which a monitor stays triggered
 
 
 class Watched(NamedTuple):
@@ -33,9 +35,10 @@ class Watched(NamedTuple):
 
 
 def watched(
-    queries: DatadogQueries, alert: Alert, dims: tuple[str, ...], selection: Selection, neutral: float
+    queries: DatadogQueries, instance: AlertInstance, dims: tuple[str, ...], neutral: float
 ) -> Iterator[Watched]:
     """What each monitor watches. There is none if the source lacks the signal, or the series that are selected."""
+    alert = instance.alert
     variant = queries.variant(alert.signal)
     if isinstance(variant, Unavailable):
         return
@@ -45,22 +48,34 @@ def watched(
         # If only series with an env can match, as for an override of one, their monitor has the plain name.
         qualifier = environments.name if found else ""
         for watch in watches:
-            for figure in _of_watch(queries, alert, dims, selection, neutral, watch, environments):
+            for figure in _of_watch(queries, instance, dims, neutral, watch, environments):
                 words = f"{figure.case} {qualifier}".split()
                 found.append(figure._replace(case=slug(*words) if words else ""))
     yield from found
 
 
+def _critical_only_if(condition: Expr, figure: Expr, instance: AlertInstance) -> Expr:
+    """A monitor has one figure for both thresholds. Unless the condition holds, that is drawn towards the warning.
+
+    It then stays on its side of the warning threshold, and even 0 ends up short of the critical one.
+    """
+    assert isinstance(figure, Restrict)
+    if (warning := instance.warning) is None:
+        return figure.left.only(figure.right.only(condition))
+    lowest = min(instance.critical * _PAST_RECOVERY, (instance.critical + warning) / 2)
+    weight = Extreme("max", Holds(condition), Number(round(1 - lowest / warning, 6) if warning > 0 else 1))
+    return ((figure.left - warning) * weight + warning).only(figure.right)
+
+
 def _of_watch(
     queries: DatadogQueries,
-    alert: Alert,
+    instance: AlertInstance,
     dims: tuple[str, ...],
-    selection: Selection,
     neutral: float,
     watch: Watch,
     environments: Subset,
 ) -> Iterator[Watched]:
-    variant, source = watch.variant, queries.source
+    alert, selection, variant, source = instance.alert, instance.selection, watch.variant, queries.source
     by = [dim for dim in dict.fromkeys((*dims, *variant.needs)) if dim in variant.formula.dims]
     divided = [dim for dim in by if dim != "cluster" and source.tags[dim].monitored]
     divided = [dim for dim in divided if source.tags[dim].finer not in dims]
@@ -76,12 +91,15 @@ def _of_watch(
         # The empty value stands for a series without the tag.
         by_keys = {dim: subset for dim, subset in chosen.items() if subset.name and not subset.selector}
         filters = [Match(dim, ("",), negate=bool(subset.keys)) for dim, subset in by_keys.items()]
-        tree = queries.tree(alert.signal, by, (*selection.where, *filters), selection.without, variant)
+        build = partial(queries.tree, alert.signal, by, (*selection.where, *filters), selection.without)
+        tree = build(variant)
         whole = tree if isinstance(tree, Cases) else Cases({"": tree})
         minutes = max((subset.event_minutes for subset in subsets), default=0)
         for case, figure in whole.cases.items():
+            condition = watch.critical_if and build(Exact(watch.critical_if))
+            judged = _critical_only_if(condition, figure, instance) if condition else figure
             try:
-                [formula] = dialect.compile(figure).cases.values()
+                [formula] = dialect.compile(judged).cases.values()
             except NothingMatches:
                 continue
             # The first monitor for a formula has the plain name.

@@ -6,6 +6,7 @@ from allocgauge.model.boards import SYMPTOM, Board, BoardSection, Chart, Figure,
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import figures as f
 from allocgauge.packs.yarn.facts import RESOURCES
+from allocgauge.packs.yarn.sharing_panels import NODES_BY_STATE, WAITS_AND_PREEMPTION
 from allocgauge.packs.yarn.signals import nodes, queues, trust, waiting
 from allocgauge.packs.yarn.signals.nodes import ONE_CONTAINER
 from allocgauge.packs.yarn.signals.queues import QUEUE
@@ -73,6 +74,7 @@ CLUSTER = Board(
                 ),
             ),
         ),
+        BoardSection("Nodes", (NODES_BY_STATE,)),
         BoardSection(
             "Teams and users",
             (
@@ -155,6 +157,7 @@ QUEUES = Board(
                 ),
             ),
         ),
+        WAITS_AND_PREEMPTION,
         BoardSection(
             "Limits",
             (

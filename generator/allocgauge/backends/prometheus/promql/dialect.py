@@ -56,7 +56,7 @@ from allocgauge.model.prometheus import Folded, Label, carriers
 
 NOTHING = "vector(0) < 0"
 REMEMBERED_SCRAPES = 10  # what a rule remembers outlives a gap in its own evaluations of this length
-_CALLS = {name: f"{name}(" for name in ("rate", "irate", "deriv", "delta", "idelta")}
+_CALLS = {name: f"{name}(" for name in ("rate", "irate", "deriv", "delta", "idelta", "increase")}
 _CALLS["median"] = "quantile_over_time(0.5, "
 
 

@@ -7,7 +7,7 @@ both, the first cause that applies is reported, so their order matters.
 from allocgauge.expr import under
 from allocgauge.model.diagnosis import Adds, Cause, Feed, State
 from allocgauge.packs.yarn import facts
-from allocgauge.packs.yarn.signals import clusters, nodes, outages, queues, trust, waiting
+from allocgauge.packs.yarn.signals import clusters, nodes, outages, preemption, queues, trust, waiting
 from allocgauge.packs.yarn.sources.gauges import (
     absolute_capacities,
     default_calculator,
@@ -63,7 +63,7 @@ _FAIR_LACKS_IT = Cause(
     State.WITHHELD,
     "This figure needs gauges that only the Capacity Scheduler publishes.",
     seen=(_FAIR,),
-    affects=(queues.USED_CAPACITY, trust.DRIFTED_QUEUES),
+    affects=(queues.USED_CAPACITY, trust.DRIFTED_QUEUES, *preemption.LOST.values()),
 )
 
 ABSENCES = (
@@ -85,6 +85,15 @@ ABSENCES = (
         "keep.alloy or jmx_exporter.yaml again. In rules of your own, let every Num*NMs of ClusterMetrics through.",
         unseen=(m.LOST_NODES + m.UNHEALTHY_NODES,),
         affects=outages.SIGNALS,
+    ),
+    Cause(
+        "preemption-counters",
+        State.OFF,
+        "The counts of preempted containers do not arrive. The keep-list and jmx_exporter config of 0.2.0 drop them.",
+        "Generate and install collectors/yarn/keep.yaml, keep.alloy or jmx_exporter.yaml again. In rules of your own, "
+        "let every Aggregate*Preempted of QueueMetrics through.",
+        unseen=(m.PREEMPTED_CONTAINERS,),
+        affects=preemption.SIGNALS,
     ),
     Cause(
         "nodemanagers",
@@ -179,6 +188,13 @@ ABSENCES = (
         affects=(queues.AM_OF_LIMIT,),
     ),
     _FAIR_LACKS_IT,
+    Cause(
+        "one-scrape",
+        State.QUIET,
+        "What was preempted is known from the second scrape on.",
+        seen=(m.PREEMPTED_CONTAINERS,),
+        affects=preemption.SIGNALS,
+    ),
     Cause(
         "old-release",
         State.WITHHELD,

@@ -9,7 +9,7 @@ from allocgauge.expr.switches import Holds
 from allocgauge.kit.datadog.readings import FactKey, Reading, build_variants
 from allocgauge.model.signals import Unavailable, Variant
 from allocgauge.packs.yarn import facts
-from allocgauge.packs.yarn.signals import SIGNALS, for_advice, outages, queues, waiting
+from allocgauge.packs.yarn.signals import SIGNALS, for_advice, outages, preemption, queues, waiting
 
 # The Agent runs a check every 15 s, at a different moment on each host. This bridges one missed run.
 FILL = ".fill(last, 30)"
@@ -18,7 +18,16 @@ NO_KIND = Unavailable("Only the queries for Prometheus follow a declared kind.")
 ONLY_FROM_REST = dict.fromkeys(
     (
         signal.id
-        for signal in (waiting.APPLICATIONS, waiting.CONTAINERS, *waiting.USER_USED.values(), outages.OUT_OF_SERVICE)
+        for signal in (
+            waiting.APPLICATIONS,
+            waiting.CONTAINERS,
+            *waiting.USER_USED.values(),
+            outages.OUT_OF_SERVICE,
+            waiting.LONGEST_WAIT,
+            *preemption.SIGNALS,
+            outages.IN_STATE,
+            outages.OF_PARTITION_IN_STATE,
+        )
     ),
     Unavailable("Only `allocgauge export` brings it to Datadog.", "Set `yarn.datadog.source: rest`."),
 )

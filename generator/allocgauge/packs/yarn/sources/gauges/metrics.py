@@ -151,6 +151,13 @@ AVAILABLE_GPUS = _metric("QueueMetrics", "AvailableResource_yarn_io_gpu")
 PARTITION_GPUS = _metric("PartitionQueueMetrics", "AllocatedResource_yarn_io_gpu")
 APPS_RUNNING = _metric("QueueMetrics", "AppsRunning")
 APPS_PENDING = _metric("QueueMetrics", "AppsPending")
+UNMANAGED_APPS_PENDING = _metric("QueueMetrics", "UnmanagedAppsPending")  # old releases lack it
+PREEMPTED_CONTAINERS = _metric("QueueMetrics", "AggregateContainersPreempted")
+PREEMPTED_SECONDS = {
+    VCORES: _metric("QueueMetrics", "AggregateVcoreSecondsPreempted", Unit.VCORES),
+    MEMORY: _metric("QueueMetrics", "AggregateMemoryMBSecondsPreempted", Unit.MIB),
+}
+COUNTERS = (REFRESHES, PREEMPTED_CONTAINERS, *PREEMPTED_SECONDS.values())
 ACTIVE_USERS = _metric("QueueMetrics", "ActiveUsers")
 
 NODE_CPU = _metric("NodeManagerMetrics", "ContainerCpuUtilization", Unit.VCORES)

@@ -91,7 +91,7 @@ class Naming:
         return len(self._steps) > 1 and self._steps != JMX_STEPS and (self.names.fall_through or "queue" in self._steps)
 
     def _series(self, metric: Metric) -> Series:
-        is_counter, is_of_queues = metric is m.REFRESHES, m.bean(metric) in _QUEUE_BEANS
+        is_counter, is_of_queues = metric in m.COUNTERS, m.bean(metric) in _QUEUE_BEANS
         name = self.names.around(own_name(metric, self.exporter, self.names.spelling), is_counter)
         original = Series(name, pattern=self.exporter == "builtin" and "container" in metric.dims)
         renamed = None if "container" in metric.dims else self.names.renamed(m.key_of(metric))

@@ -15,6 +15,7 @@ from allocgauge.packs.yarn.signals import clusters, queues
 from allocgauge.packs.yarn.sources.datadog.cases import BELOW_ROOT
 from allocgauge.packs.yarn.sources.datadog.outages import NodeCounts
 from allocgauge.packs.yarn.sources.datadog.readings import FILL, variants
+from allocgauge.packs.yarn.sources.rest import datadog_waiting
 from allocgauge.packs.yarn.sources.rest import metrics as m
 from allocgauge.packs.yarn.sources.rest.deployment import address_to_scrape
 from allocgauge.packs.yarn.sources.rest.source import LACKING, METRICS
@@ -59,6 +60,7 @@ _EACH_RESOURCE = "Datadog cannot take the largest of several groups, so each res
 _DOMINANT = _exact(Ratio.together(m.DOMINANT_USED, m.DOMINANT_GUARANTEED), *queues.QUEUE)
 _USED_UP = _exact(Total(m.USED_UP, "max"))
 _OWN_FORMULAS: dict[str, Variant] = {
+    **datadog_waiting.VARIANTS,
     queues.DOMINANT.id: _DOMINANT,
     queues.USED_UP.id: _USED_UP,
     queues.AM_OF_LIMIT.id: _exact(Ratio.together(m.AM_USED, m.AM_LIMIT), "resource", gaps=_EACH_RESOURCE),
@@ -105,7 +107,7 @@ def source(settings: YarnSettings) -> DatadogSource:
             "node": Tag((m.NODE_LABEL,)),
         },
         variants={**variants(_READINGS), **_OWN_FORMULAS, **_NODE_COUNTS.variants, **LACKING},
-        watches=_NODE_COUNTS.watches,
+        watches=_NODE_COUNTS.watches | {queues.WAITING_OF_GUARANTEE.id: datadog_waiting.starved(_DOMINANT)},
         scope="The default partition has the tag `partition:_default`.",
         target_tag="host",
         # One check sends a cluster's series together, and a figure that it leaves out must not be filled in.

@@ -5,7 +5,7 @@ from allocgauge.expr import either
 from allocgauge.model.diagnosis import Cause, Feed, State, Together
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import NodeState
-from allocgauge.packs.yarn.signals import clusters, nodes, outages, queues, waiting
+from allocgauge.packs.yarn.signals import clusters, nodes, outages, preemption, queues, waiting
 from allocgauge.packs.yarn.sources.rest import metrics as m
 
 SETUP = "Run allocgauge export, as collectors/yarn/allocgauge-export.service does, and collect its page."
@@ -31,6 +31,36 @@ _NO_USERS = Cause("no-users", State.QUIET, "No application is running.", affects
 _ALL_IN_SERVICE = Cause(
     "no-outage", State.QUIET, "No node is listed as lost or unhealthy.", affects=(outages.OUT_OF_SERVICE,)
 )
+_UPGRADE = "Upgrade allocgauge export, and install collectors/yarn/keep.yaml or the Agent's config again."
+_NO_PREEMPTION = Cause(
+    "preemption-counters",
+    State.OFF,
+    "The counts of preempted containers do not arrive. The exporter reads them from /jmx, which Knox does not serve. "
+    "An older exporter lacks them, and an older keep-list or Agent config drops them.",
+    f"{_UPGRADE} Let it read /jmx on the ResourceManager.",
+    unseen=(m.PREEMPTED_CONTAINERS,),
+    affects=preemption.SIGNALS,
+)
+_FAIR_PREEMPTION = Cause(
+    "fair",
+    State.WITHHELD,
+    "Only the Capacity Scheduler counts what preempted containers held.",
+    unseen=(m.PREEMPTED_SECONDS,),
+    affects=tuple(preemption.LOST.values()),
+)
+_NO_WAIT = Cause(
+    "no-wait",
+    State.QUIET,
+    "No application waits to start. If one does, the exporter, its keep-list or its Agent config is too old for this.",
+    affects=(waiting.LONGEST_WAIT,),
+)
+_NO_PARTITION_NODES = Cause(
+    "partition-nodes",
+    State.OFF,
+    "The counts of each partition's nodes do not arrive. An older keep-list or Agent config drops them.",
+    _UPGRADE,
+    affects=(outages.OF_PARTITION_IN_STATE,),
+)
 _LISTED = either(*(outages.in_state(m.CLUSTER_NODES, state) > 0 for state in (NodeState.LOST, NodeState.UNHEALTHY)))
 
 CAUSES = (
@@ -54,10 +84,13 @@ CAUSES = (
     Cause(
         "applications",
         State.FAULT,
-        "The exporter cannot see every application, so it lacks some counts of pending containers and users.",
-        "Add its user to yarn.admin.acl. If /ws/v1/cluster/apps is slow, raise its --timeout.",
+        "The exporter cannot see every application, so it lacks some figures on waiting work and on users.",
+        "Its log says why. Add its user to yarn.admin.acl, or if /ws/v1/cluster/apps is slow, raise its --timeout.",
         seen=(m.APPLICATIONS_KNOWN.equals(0),),
-        affects=(m.PENDING_CONTAINERS, m.CLUSTER_PENDING_CONTAINERS, m.WAITING_CONTAINERS, m.USER_USED),
+        affects=(
+            *(m.PENDING_CONTAINERS, m.CLUSTER_PENDING_CONTAINERS, m.WAITING_CONTAINERS, m.USER_USED),
+            *(m.PENDING_APPLICATIONS, m.WAITING_APPLICATIONS, m.LONGEST_WAIT),
+        ),
     ),
     Cause(
         "calculator",
@@ -86,6 +119,19 @@ CAUSES = (
     Cause(
         "no-am-limit", State.QUIET, "No queue has a limit for ApplicationMasters yet.", affects=(queues.AM_OF_LIMIT,)
     ),
+    _NO_PREEMPTION,
+    _FAIR_PREEMPTION,
+    Cause("one-scrape", State.QUIET, "It is known from the second scrape on.", affects=preemption.SIGNALS),
+    Cause(
+        "untimed-waits",
+        State.OFF,
+        "Applications wait to start, but their time does not arrive. An older exporter or keep-list lacks it.",
+        _UPGRADE,
+        seen=((m.PENDING_APPLICATIONS > 0).only(m.APPLICATIONS_KNOWN > 0),),
+        affects=(waiting.LONGEST_WAIT,),
+    ),
+    _NO_WAIT,
+    _NO_PARTITION_NODES,
     _NOTHING_WAITS,
     _NO_USERS,
 )
@@ -93,15 +139,20 @@ TOGETHER = (
     Together((m.ACTIVE, m.UP)),
     Together(
         (
-            *(m.USED, m.MAXIMUM, m.AM_USED, m.AM_LIMIT, m.USED_UP, m.PENDING_APPLICATIONS, m.CLUSTER_NODES),
+            *(m.USED, m.MAXIMUM, m.AM_USED, m.AM_LIMIT, m.USED_UP, m.CLUSTER_NODES),
             *(m.CLUSTER_CAPACITY, m.CLUSTER_ALLOCATED, m.PARTITION_CAPACITY, m.PARTITION_ALLOCATED),
         ),
         (m.UP > 0,),
     ),
+    Together((m.PENDING_APPLICATIONS,), (m.APPLICATIONS_KNOWN > 0,)),
     Together((m.NODE_CAPACITY, m.NODE_ALLOCATED, m.GUARANTEED), (m.ACTIVE > 0,)),
 )
 FEEDS = (
     Feed(r"allocgauge\.yarn_queue_waiting_", _NOTHING_WAITS),
+    Feed(r"allocgauge\.yarn_queue_longest_", _NO_WAIT),
+    Feed(r"allocgauge\.yarn_queue_preempted_containers", _NO_PREEMPTION),
+    Feed(r"allocgauge\.yarn_queue_preempted_seconds", _FAIR_PREEMPTION),
+    Feed(r"allocgauge\.yarn_partition_nodes", _NO_PARTITION_NODES),
     Feed(r"allocgauge\.yarn_user_", _NO_USERS),
     Feed(r"allocgauge\.yarn_node_out_of_service", _ALL_IN_SERVICE),
     Feed(

@@ -57,6 +57,9 @@ WAITING_CONTAINERS = _gauge("queue_waiting_containers", _WAIT, "A leaf queue's c
 LONGEST_WAIT = _gauge(
     "queue_longest_wait_seconds", _SHARE, "The longest wait of a leaf queue's applications to start.", Unit.SECONDS
 )
+# These two are running totals, which restart with the ResourceManager.
+PREEMPTED_CONTAINERS = _gauge("queue_preempted_containers", ("queue",), "Containers that a queue has lost so far.")
+PREEMPTED_SECONDS = _resources("queue_preempted_seconds", ("queue",), "What they held, times their lives in seconds.")
 
 USER_USED = _resources("user_used", ("user", *_SHARE), "What a user holds in a leaf queue, without reservations.")
 USER_LIMIT = _resources("user_limit", ("user", "queue"), "A user's limit, as the scheduler last worked it out.")

@@ -15,6 +15,8 @@ from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import CLUSTER, CONTAINER
 from allocgauge.packs.yarn.settings import YarnSettings
 from allocgauge.packs.yarn.signals import outages
+from allocgauge.packs.yarn.signals.queues import WAITING_OF_GUARANTEE
+from allocgauge.packs.yarn.sources.datadog import starved
 from allocgauge.packs.yarn.sources.datadog.cases import by_partition
 from allocgauge.packs.yarn.sources.datadog.openmetrics import collected as m
 from allocgauge.packs.yarn.sources.datadog.openmetrics import queues
@@ -136,7 +138,11 @@ def _unused_at_peak(scope: Scope) -> Expr:
 _READINGS: dict[FactKey, Reading] = {
     **for_each(_of_resource, VCORES, MEMORY),
     facts.CLUSTER_PENDING_CONTAINERS: by_scope(partial(_real_demand, m.PENDING_CONTAINERS), CLUSTER, ANY_APPLICATION),
-    facts.PENDING_APPLICATIONS: replace(summed(m.APPS_PENDING), dims=CLUSTER | {"queue"}),
+    facts.PENDING_APPLICATIONS: replace(
+        summed(m.APPS_PENDING),
+        dims=CLUSTER | {"queue"},
+        gaps="An unmanaged application counts until its first container.",
+    ),
     facts.NODE_CPU_USED: summed(m.NODE_CPU),
     facts.VCORES_ON_NO_NODE: by_scope(
         lambda scope: _at_root(VCORES.allocated, scope) - scope.roll_up(VCORES.node_allocated - m.NODE_OPPORTUNISTIC),
@@ -191,6 +197,7 @@ _OTHERS: dict[str, Variant] = {
 
 
 def source(settings: YarnSettings) -> DatadogSource:
+    of_queues = queues.own_formulas(settings.guarantees)
     return DatadogSource(
         id="openmetrics",
         title="the generated Agent configs",
@@ -204,9 +211,8 @@ def source(settings: YarnSettings) -> DatadogSource:
             "cluster": cluster_tag(settings.datadog),
             "node": Tag(("host",)),
         },
-        variants=variants(_READINGS | queues.readings(settings.guarantees))
-        | queues.own_formulas(settings.guarantees)
-        | _OTHERS,
+        variants=variants(_READINGS | queues.readings(settings.guarantees)) | of_queues | _OTHERS,
+        watches={WAITING_OF_GUARANTEE.id: (starved.from_openmetrics(of_queues[WAITING_OF_GUARANTEE.id]),)},
         otherwise=Unavailable("The Agent configs do not collect it."),
         caveats={
             **dict.fromkeys(

@@ -14,6 +14,7 @@ from allocgauge.model.datadog import Watch
 from allocgauge.model.signals import Approximate
 from allocgauge.packs.yarn.settings import Guarantee
 from allocgauge.packs.yarn.signals.queues import WAITING_OF_GUARANTEE, WAITING_OF_MAXIMUM, WAITING_USED_UP
+from allocgauge.packs.yarn.sources.datadog import starved
 from allocgauge.packs.yarn.sources.datadog.cases import by_guarantee
 from allocgauge.packs.yarn.sources.datadog.stock_check import conditions
 from allocgauge.packs.yarn.sources.datadog.stock_check import metrics as m
@@ -88,4 +89,5 @@ def watches(guarantees: Sequence[Guarantee]) -> dict[str, tuple[Watch, ...]]:
             Computed(m.QUEUE, _at_maximum), f"{WAITING} {_LEAST} It stops at 100. {absolute}"
         ),
     }
-    return {signal.id: (Watch(variant),) for signal, variant in variants.items()}
+    plain = {signal.id: (Watch(variant),) for signal, variant in variants.items()}
+    return plain | {WAITING_OF_GUARANTEE.id: (starved.from_stock_check(variants[WAITING_OF_GUARANTEE]),)}

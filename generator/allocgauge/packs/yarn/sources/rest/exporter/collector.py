@@ -7,6 +7,7 @@ from prometheus_client.core import GaugeMetricFamily
 from allocgauge.errors import NoReply, NoServerRead, Reason
 from allocgauge.model.exporter import Endpoint, Scraped
 from allocgauge.packs.yarn.sources.rest import metrics as m
+from allocgauge.packs.yarn.sources.rest.exporter import preemption
 from allocgauge.packs.yarn.sources.rest.exporter.page import Page, page_of
 from allocgauge.packs.yarn.sources.rest.exporter.resourcemanager import read_active
 
@@ -19,6 +20,7 @@ def scrape(endpoints: Sequence[Endpoint], deadline: float) -> Scraped:
         page.add(m.ACTIVE, 0)
         return Scraped(_with_health(page, error.failures), error.failures)
     page = page_of(cluster)
+    preemption.add_to(page, cluster, manager)
     page.add(m.READ_FROM, 1, manager.url)
     return Scraped(_with_health(page, []), warnings=[cluster.blind_spot] if cluster.blind_spot else [])
 

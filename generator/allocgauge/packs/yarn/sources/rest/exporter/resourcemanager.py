@@ -49,6 +49,10 @@ class ResourceManager:
     def application(self, name: str) -> replies.AppInfo:
         return self._get(f"{self._api}/apps/{name}", replies.ApplicationReply).app
 
+    def from_jmx(self, path: str, shape: type[Decoded]) -> Decoded | None:
+        """Knox does not serve /jmx."""
+        return self._get_optional(path, shape) if self._api else None
+
     def _scheduler(self) -> replies.SchedulerInfo:
         scheduler = self._get(f"{self._api}/scheduler", replies.SchedulerReply).scheduler
         if scheduler.sub_cluster:
@@ -92,7 +96,7 @@ class ResourceManager:
 
         Returns None if JMX does not tell: old releases lack the gauge, and it is 0 without nodes.
         """
-        reply = self._get_optional(_ROOT_BEAN, replies.JmxReply) if self._api else None
+        reply = self.from_jmx(_ROOT_BEAN, replies.JmxReply)
         vcores = reply.beans[0].guaranteed_v_cores if reply and reply.beans else 0
         return vcores == 1 if vcores else None
 

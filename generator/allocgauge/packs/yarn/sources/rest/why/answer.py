@@ -40,7 +40,7 @@ def why(endpoints: Sequence[Endpoint], deadline: float, subject: str | None) -> 
 
 
 def _queue_path(subject: str, cluster: Cluster) -> str:
-    """A queue may be named by its path, or by its end if no other has that. Datadog's messages have it in lower case."""
+    """The end of a queue's path will do, if no other has it. Datadog's messages have the path in lower case."""
     paths = [queue.path for queue, _ in cluster.root.walk()]
     named = (
         [subject]

@@ -6,7 +6,7 @@ from functools import cache
 from allocgauge.packs.yarn.sources.rest.exporter.amounts import MEMORY, VCORES, Amounts, exceeding, less
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import Ask, Cluster, LeafQueue
 from allocgauge.packs.yarn.sources.rest.exporter.nodes import RunningNodes
-from allocgauge.packs.yarn.sources.rest.why.explanation import Explanation, Excess, amount, partition_named
+from allocgauge.packs.yarn.sources.rest.why.explanation import Excess, Explanation, amount, partition_named
 from allocgauge.packs.yarn.sources.rest.why.properties import SITE_FILE, Lineage, Property, of_capacity_queue
 from allocgauge.tables.text import listing
 

@@ -9,7 +9,7 @@ from allocgauge.packs.yarn.sources.rest.exporter.amounts import MEMORY, VCORES, 
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import Cluster, LeafQueue, SchedulerQueue, Share
 from allocgauge.packs.yarn.sources.rest.exporter.replies import CapacityQueueInfo, PartitionQueueCapacitiesInfo
 from allocgauge.packs.yarn.sources.rest.exporter.waiting import Wait, at_maximum
-from allocgauge.packs.yarn.sources.rest.why.explanation import Explanation, Excess, amount
+from allocgauge.packs.yarn.sources.rest.why.explanation import Excess, Explanation, amount
 from allocgauge.packs.yarn.sources.rest.why.properties import (
     CAPACITY_FILE,
     FAIR_FILE,

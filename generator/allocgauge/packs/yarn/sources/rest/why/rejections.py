@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import LeafQueue
-from allocgauge.packs.yarn.sources.rest.why.explanation import Explanation, Excess
+from allocgauge.packs.yarn.sources.rest.why.explanation import Excess, Explanation
 from allocgauge.packs.yarn.sources.rest.why.properties import Lineage, of_capacity_queue
 
 _FULL = "maximum_applications"
