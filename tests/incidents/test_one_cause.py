@@ -13,11 +13,11 @@ from tests.support.datadog.pack import firing, monitors
 from tests.support.datadog.yarn import exported_to_datadog
 from tests.support.packs import configured
 from tests.support.scrapes import scrape
-from tests.support.yarn_recordings import CONTENTION, WAITING, load
+from tests.support.yarn_recordings import REPLIES, WAITING, load
 
 STARVED, STUCK = "YarnQueueStarved", "YarnApplicationsWaiting"
 # A real cluster, half idle. In root.adhoc a running application meets a user limit.
-MIXED = load("mixed-causes", CONTENTION)[0].exported
+MIXED = load("mixed-causes", REPLIES)[0].exported
 # One application in root.big cannot start, since other queues hold part of the only node.
 CROWDED = load("3.4.2-capacity", WAITING)[0].exported
 
