@@ -1,5 +1,6 @@
 """A pack's exporter as a page of metrics, printed once or served."""
 
+import gc
 import gzip
 import logging
 import socket
@@ -111,5 +112,6 @@ def serve(exporter: Exporter, address: str) -> None:
     except OSError as error:
         raise UsageError(f"--listen {address}: {error.strerror}") from None
     log.warning("Serving http://%s:%d/metrics", host, server.server_port)
+    gc.set_threshold(100_000)  # at its usual pace, the collector takes a fifth of a large page's time
     with server:
         server.serve_forever()
