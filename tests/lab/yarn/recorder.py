@@ -16,7 +16,7 @@ MEASURED = re.compile(r"\w*(cpuutilization|containerusedmemgb)\{|(?!.*(percentil
 PULSE = re.compile(r"rpcreceivedbytes\{")
 UNREAD = re.compile(r"jvm|capacityscheduler|\w*(unmanaged|(?<!refreshqueues)numops|avgtime)")
 # REST fields that are bulky, or that change while the cluster is at rest.
-DROPPED = re.compile(r"resourceInformations|queueAcls|users|VectorInfo|(?i:health$|utiliz)|lastHealth|Event|PerSecond")
+DROPPED = re.compile(r"queueAcls|users|VectorInfo|(?i:health$|utiliz)|lastHealth|Event|PerSecond")
 
 
 def at_rest(cluster, name):
@@ -50,6 +50,11 @@ def _pages(cluster):
 
 def _rest(cluster):
     def lean(fields):
+        if "resourceType" in fields:
+            return {"name": fields["name"], "value": fields["value"]}
+        # Memory and vcores have fields of their own, so the list is needed only where it has a third resource.
+        if len((fields.get("resourceInformations") or {}).get("resourceInformation", ())) < 3:
+            fields.pop("resourceInformations", None)
         return {key: value for key, value in fields.items() if not DROPPED.search(key)}
 
     replies = {path: json.dumps(cluster.rest(path)) for path in ("scheduler", "nodes", "metrics")}
