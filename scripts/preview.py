@@ -90,6 +90,11 @@ SCENES = {
         {"yarn": {"prometheus": {"exporter": "rest"}}},
         for_docs="yarn-queue",
     ),
+    "gpus": Scene(
+        ("yarn",),
+        yarn_moments("gpus-relative", "light used-up overdrawn waiting", "rest", yarn_recordings.WITH_GPUS),
+        {"yarn": {"prometheus": {"exporter": "rest"}}},
+    ),
     "label-moves": Scene(("yarn",), yarn_moments("label-moves", "idle before label-off negative hidden")),
     "outages": Scene(
         ("yarn",),

@@ -8,7 +8,7 @@ import yaml
 from allocgauge.packs.yarn.sources.gauges import jmx_exporter, metrics
 from tests.lab.yarn.cluster import AGENTS, get, yarn_cluster
 from tests.lab.yarn.plan import App
-from tests.lab.yarn.scenarios import LABELLED, holding
+from tests.lab.yarn.scenarios import GPU_EVENTS, LABELLED, holding
 from tests.support.packs import pack_named, promql
 from tests.support.scrapes import scrape
 from tests.support.yarn_verdicts import config_for
@@ -51,3 +51,18 @@ def test_it_exports_what_we_read_under_the_default_names_and_nothing_else(tmp_pa
             of_users = {labels["__name__"].split("_")[2].lower() for labels in ours if "user" in labels}
             assert of_users == {"allocatedmb", "allocatedvcores"}
             assert any(labels.get("partition") == "gpu" for labels in ours)
+
+
+def test_it_exports_the_gauges_of_a_listed_resource_and_shows_any_other(tmp_path):
+    listed = {"listed": ["yarn.io/gpu"], "unlisted": []}
+    emitted = {agent: yaml.safe_dump(jmx_exporter.config("jmx", names)) for agent, names in listed.items()}
+    with yarn_cluster(tmp_path, GPU_EVENTS["gpus-relative"].plan, AGENTS | emitted) as cluster:
+        holding(cluster, App("root.ml", gpus=1))
+
+        def attributes(agent):
+            page = get(cluster.daemons["rm1"].pages[agent])
+            return set(re.findall(r"(?m)^Hadoop_ResourceManager_(\w+)_yarn_io_gpu\{", page))
+
+        totals = {f"{total}Resource" for total in ("Allocated", "Available", "Pending", "Reserved")}
+        assert attributes("listed") == totals | {"GuaranteedCapacity", "MaxCapacity"}
+        assert attributes("unlisted") == {"AllocatedResource", "AvailableResource"}

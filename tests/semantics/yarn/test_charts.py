@@ -32,7 +32,7 @@ def lines(prometheus, capture, exporter, declared, recorded, top):
     def result(query):
         return {frozenset(labels.items()): value for labels, value in played.query(query)}
 
-    for board, chart in CHARTS:
+    for board, chart in (pair for pair in CHARTS if queries.has(pair[1].figures[0].signal)):
         drawn = grafana.panel_queries(boards[f"allocgauge-yarn-{board.key}"].body)
         [(title, target)] = (
             (panel["title"], target)

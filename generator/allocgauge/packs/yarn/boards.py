@@ -46,6 +46,7 @@ CLUSTER = Board(
     rows=(
         (
             *_waiting_stats(f.PENDING_IN_CLUSTER, "queue"),
+            Stat("Fullest resource", f.FULLEST),
             *(Stat(f"{resource.title} allocated", f.ALLOCATED[resource], opens="nodes") for resource in RESOURCES),
             Stat("Drifted totals", f.DRIFTED, opens="trust", empty=_NOT_CHECKED),
         ),
@@ -53,8 +54,12 @@ CLUSTER = Board(
             Table("Allocated, of each partition", f.PARTITION_ALLOCATED, ("partition",), top_by=0, empty=_NO_MANAGER),
             _WHY_WORK_WAITS,
         ),
-        tuple(
-            Chart(f"{resource.title} allocated", f.OF_CLUSTER[resource], empty=_NO_MANAGER) for resource in RESOURCES
+        (
+            *(
+                Chart(f"{resource.title} allocated", f.OF_CLUSTER[resource], empty=_NO_MANAGER)
+                for resource in RESOURCES
+            ),
+            Chart("Each resource", (f.EACH_OF_PARTITION,), ("partition", "resource"), empty=_NO_MANAGER),
         ),
         (_WAITING_QUEUES,),
     ),
@@ -99,7 +104,7 @@ divided by its own guarantee. Above 100% a queue borrows, which is normal.
 
 A dash is a figure that the telemetry does not hold, and never a zero. Vcores have none under the default calculator. \
 A used-up guarantee in a labelled partition, or an absolute one, needs the recording rules. A queue in which GPUs may \
-lead has no dominant share."""
+lead has no dominant share, unless `yarn.prometheus.resources` lists them."""
 
 
 def _fault_table(figure: Figure, by: tuple[str, ...], *opens: str) -> Table:

@@ -1,14 +1,26 @@
 """YARN's signals as its boards show them."""
 
 from dataclasses import replace
+from functools import partial
 
-from allocgauge.expr import Total
+from allocgauge.expr import Computed, Expr, Total
 from allocgauge.model.boards import FAULT, SYMPTOM, Figure, Levels, Lines, Role
+from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, VCORES
+from allocgauge.packs.yarn.resources import others
 from allocgauge.packs.yarn.signals import clusters, nodes, outages, queues, trust, waiting
 
 NEAR_LIMIT = Levels(warning=90)
+
+
+def _of_others(signal: Signal, name: str, used: Expr, of: Expr, levels: Levels | None = None) -> Figure:
+    """A column that Grafana draws only for a cluster which has a resource besides vcores and memory."""
+    largest = Computed(signal.formula.dims, partial(queues.larger, others(used), others(of)))
+    return Figure(
+        signal, name, levels, in_promql=largest, means="the largest share in any resource besides vcores and memory"
+    )
+
 
 STARVED = Figure(queues.WAITING_OF_GUARANTEE, "Of guarantee")
 AT_MAXIMUM = Figure(queues.WAITING_OF_MAXIMUM, "Of maximum")
@@ -31,8 +43,11 @@ OF_CLUSTER = {
     )
     for resource in RESOURCES
 }
-PARTITION_ALLOCATED = tuple(
-    Figure(clusters.PARTITION_ALLOCATED[resource], resource.title, NEAR_LIMIT) for resource in (MEMORY, VCORES)
+FULLEST = Figure(clusters.FULLEST, "Allocated", NEAR_LIMIT)
+EACH_OF_PARTITION = Figure(clusters.EACH_OF_PARTITION, "allocated")
+PARTITION_ALLOCATED = (
+    *(Figure(clusters.PARTITION_ALLOCATED[resource], resource.title, NEAR_LIMIT) for resource in (MEMORY, VCORES)),
+    _of_others(clusters.EACH_OF_PARTITION, "GPUs, other", facts.PARTITION_ALLOCATED, facts.PARTITION_SIZE, NEAR_LIMIT),
 )
 OF_PARTITION = {
     resource: (
@@ -61,6 +76,7 @@ MEMORY_OF_PARENTS = Figure(_USED_BY_PARENTS, "Memory used")
 USED_BY_USERS = tuple(Figure(waiting.USER_USED[resource], f"{resource.title} used") for resource in (MEMORY, VCORES))
 OF_GUARANTEE = (
     *(Figure(queues.OF_GUARANTEE[resource], f"{resource.title}, of guarantee") for resource in (MEMORY, VCORES)),
+    _of_others(queues.RESOURCES_OF_GUARANTEE, "GPUs, other, of guarantee", facts.USED, facts.GUARANTEED),
     Figure(queues.USED_CAPACITY, "YARN's own figure", role=Role.USUAL),
     Figure(queues.USED_UP, "Guarantee", words={0: "Has room", 1: "Used up"}),
 )

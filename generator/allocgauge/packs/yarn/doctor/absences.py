@@ -20,12 +20,13 @@ from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES
 from allocgauge.packs.yarn.sources.gauges.names import own_name
 from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE, FAILING_OVER, NODE_COUNT
-from allocgauge.packs.yarn.sources.gauges.shapes import at_root
+from allocgauge.packs.yarn.sources.gauges.shapes import at_root, each_other_resource
 
 _PERIOD = "On each NodeManager, set yarn.nodemanager.container-metrics.period-ms to 100."
 _REST = "run allocgauge export, scrape it, and set yarn.prometheus.exporter: rest."
 USE_REST, OR_REST = f"The REST API has it: {_REST}", f"Or read the REST API: {_REST}"
 OTHER_RESOURCE_LEADS = "GPUs, or another resource besides vcores and memory, may be what a queue runs out of first."
+READ_THE_RESOURCE = f"List it in yarn.prometheus.resources, unless this is the Fair Scheduler. {OR_REST}"
 # These counts of series hold with the keep-list, or with the generated rules for jmx_exporter.
 FOR_EACH_NODE = Adds(sum(metric.dims == facts.NODE for metric in m.ALL), "node, with the keep-list", NODE_COUNT)
 _FOR_EACH_CONTAINER = Adds(
@@ -45,7 +46,12 @@ _OF_RUNNING_CONTAINERS = (
 )
 _WAITING = (queues.WAITING_OF_GUARANTEE, queues.WAITING_OF_MAXIMUM, queues.WAITING_USED_UP, clusters.PARTITION_WAITING)
 _WAITING_BY_LIMIT = (waiting.APPLICATIONS, waiting.CONTAINERS)
-_NEED_A_GUARANTEE = (*queues.OF_GUARANTEE.values(), *queues.GUARANTEE.values(), queues.DOMINANT)
+_NEED_A_GUARANTEE = (
+    *queues.OF_GUARANTEE.values(),
+    *queues.GUARANTEE.values(),
+    queues.DOMINANT,
+    queues.RESOURCES_OF_GUARANTEE,
+)
 _PARTITIONS = (*clusters.PARTITION_ALLOCATED.values(), *clusters.PARTITION_DEMANDED.values())
 _IN_VCORES = tuple(
     table[facts.VCORES]
@@ -162,10 +168,27 @@ ABSENCES = (
         affects=tuple(waiting.USER_USED.values()),
     ),
     Cause(
+        "absent-resource",
+        State.NOTE,
+        "Gauges of a resource in yarn.prometheus.resources do not arrive, so its figures are missing.",
+        "Check its name against yarn.resource-types. If that is right, generate and install collectors/yarn/keep.yaml, "
+        "keep.alloy or jmx_exporter.yaml again.",
+        seen=(each_other_resource(lambda other: ACTIVE.unless(other.default.held + other.default.pending)),),
+    ),
+    Cause(
+        "no-fair-share",
+        State.WITHHELD,
+        "The Fair Scheduler publishes no queue's share of GPUs, or of any other resource besides vcores and memory.",
+        USE_REST,
+        seen=(other_resources.HELD_WITHOUT_FAIR_SHARE,),
+        affects=(queues.DOMINANT, queues.WAITING_OF_GUARANTEE, queues.RESOURCES_OF_GUARANTEE),
+        adds=FOR_EACH_QUEUE,
+    ),
+    Cause(
         "other-resource",
         State.WITHHELD,
         OTHER_RESOURCE_LEADS,
-        USE_REST,
+        READ_THE_RESOURCE,
         seen=(other_resources.MAY_LEAD,),
         affects=(queues.DOMINANT, queues.WAITING_OF_GUARANTEE),
         adds=FOR_EACH_QUEUE,
@@ -235,7 +258,7 @@ ABSENCES = (
         "The cluster's size does not arrive, as on old releases, so every NodeManager must report.",
         USE_REST,
         unseen=(MEMORY.capability,),
-        affects=(*clusters.ALLOCATED.values(), *clusters.DEMANDED.values()),
+        affects=(*clusters.ALLOCATED.values(), *clusters.DEMANDED.values(), clusters.RESOURCES_ALLOCATED),
         adds=FOR_EACH_QUEUE,
     ),
 )

@@ -6,5 +6,5 @@ from allocgauge.packs.yarn.history.usage import DIMS, QueueShowback
 from allocgauge.packs.yarn.settings import YarnConfig
 
 HISTORIAN = Historian[YarnConfig](
-    advise, lambda question: QueueShowback(question).statement(), DIMS, advice_reads=Reads(12), usage_reads=Reads(11)
+    advise, lambda question: QueueShowback(question).statement(), DIMS, advice_reads=Reads(17), usage_reads=Reads(15)
 )

@@ -13,7 +13,7 @@ from allocgauge.packs.yarn.history.properties import as_xml, capacity_property
 from allocgauge.packs.yarn.history.queues import QueueHistories, QueueKey, QueueSummary
 from allocgauge.packs.yarn.settings import YarnConfig
 from allocgauge.tables.table import Record, ResultTable, Row, UsageChart, figure, numbers, percent_of
-from allocgauge.tables.text import exact, lasting, shown
+from allocgauge.tables.text import exact, lasting, listing, shown
 
 _STARVED = 0.05  # the share of time that a starved queue has waited; every application waits for a moment
 _TITLES = {VCORES: "vcores", MEMORY: "memory MiB"}
@@ -109,6 +109,8 @@ def _reason(queues: QueueHistories, queue: QueueKey, advice: QueueAdvice) -> str
         maximum = queues.limits.maximum_share(queue)
         now, floor, need, most = (shown(100 * share, "%") for share in (bounds.now, bounds.floor, bounds.need, maximum))
         reason = f"Of the partition, it has {now}, needs {need} and must keep {floor}. "
+        if summary.other_resources:
+            reason += f"That counts its demand for {listing(sorted(summary.other_resources))}. "
         if isnan(maximum):
             reason += "Its maximum is not known, so its need counts only up to what it has held."
         else:

@@ -11,6 +11,7 @@ from allocgauge.kit.settings.advice import LEAST_COVERAGE
 from allocgauge.packs.yarn.facts import CapacityMode
 from allocgauge.packs.yarn.history.queues import QueueHistories, QueueKey
 from allocgauge.packs.yarn.history.shares import kept, need
+from allocgauge.packs.yarn.resources import GPU
 from allocgauge.packs.yarn.settings import YarnAdvice
 from allocgauge.tables.text import lasting, shown
 
@@ -75,6 +76,8 @@ def refusal(queues: QueueHistories, parent: QueueKey, settings: YarnAdvice) -> s
             mode = CapacityMode.ABSOLUTE
         if mode not in ("", CapacityMode.PERCENTAGE, CapacityMode.WEIGHT):
             return _UNADVISED_MODES.get(mode, "The capacities below {} are of several kinds.").format(parent.queue)
+        if summary.holds_unread_gpus:
+            return f"{child.queue} has held GPUs, which a cut could take away. List {GPU} in yarn.prometheus.resources."
         if (length := summary.last - summary.first) < settings.min_history:
             needed = lasting(settings.min_history)
             return f"Too little history: {child.queue} has {lasting(length)}, and it takes {needed}."

@@ -1,7 +1,8 @@
 """Each queue's demand and guarantee over a period."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf, nan
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from allocgauge.kit.history.archive import FINEST, FIVE_MINUTES, Period, Steps
-from allocgauge.kit.history.grid import Grid, Values, anywhere, largest, last_column, latest, ratio
+from allocgauge.kit.history.grid import Grid, Truths, Values, anywhere, largest, last_column, latest, ratio
 from allocgauge.kit.history.timeline import Timeline
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, VCORES, Resource
@@ -19,6 +20,7 @@ from allocgauge.packs.yarn.signals import queues as signals
 ROOT = "root"
 _WITHIN_GUARANTEE = 0.999  # a share that YARN has rounded counts as reached
 _LEAST_MIB_OF_AN_AM_VCORE = 1024  # the default minimum allocation; this bound saves reading ApplicationMasters' vcores
+_NOTICEABLY = 1.1  # YARN's figure must be this far above the demand, since its rounding can put it a little above
 _LEAST_BUCKETS = 30  # a short period gets shorter buckets, so that a back-test can divide it
 
 
@@ -38,6 +40,9 @@ class QueueKey(NamedTuple):
         return self._replace(queue=ROOT)
 
 
+_BY_RESOURCE = (*QueueKey._fields, "resource")
+
+
 @dataclass
 class QueueSummary:
     """One queue over the whole period. Times are in seconds, and the arrays have a value for each resource."""
@@ -47,6 +52,8 @@ class QueueSummary:
     first: float = inf
     last: float = -inf
     measured: float = 0
+    other_resources: set[str] = field(default_factory=set)  # those that it held or asked for
+    holds_unread_gpus: bool = False
     waited: float = 0  # with containers pending, and below its guarantee in every resource
 
     @property
@@ -63,6 +70,23 @@ def granted(steps: Steps, resource: Resource) -> Signal:
     allocated, used = signals.ALLOCATED[resource], signals.USED[resource]
     covered = steps_with_data(allocated)
     return used if covered < steps.period.seconds // steps.step and steps_with_data(used) > covered else allocated
+
+
+def of_resource(grid: Grid, name: str) -> Grid:
+    """One resource's rows of a grid whose last dimension is the resource, without that dimension."""
+    rows = [row for row, subject in enumerate(grid.subjects) if subject[-1] == name]
+    return Grid(grid.dims[:-1], [grid.subjects[row][:-1] for row in rows], grid.values[rows])
+
+
+def other_resources(steps: Steps) -> Iterator[tuple[str, Grid, Grid]]:
+    """Each resource besides vcores and memory of which there is any, with the queues' allocations and guarantees."""
+    use_stands_in = granted(steps, MEMORY) is signals.USED[MEMORY]
+    of_all = steps.figures(for_advice.OTHERS_USED if use_stands_in else for_advice.OTHERS_ALLOCATED, _BY_RESOURCE)
+    for name in sorted({subject[-1] for subject in of_all.subjects}):
+        allocated = of_resource(of_all, name)
+        guarantee = of_resource(steps.figures(for_advice.OTHERS_GUARANTEE, _BY_RESOURCE), name)
+        if (allocated.values > 0).any() or (guarantee.values > 0).any():
+            yield name, allocated, guarantee
 
 
 class QueueLimits:
@@ -109,6 +133,7 @@ class QueueHistories:
         self.period, self.limits = period, QueueLimits()
         self.demand = {resource: Timeline(self.period) for resource in RESOURCES}
         self.summaries: dict[QueueKey, QueueSummary] = defaultdict(lambda: QueueSummary(np.full(len(RESOURCES), nan)))
+        self._size_today: dict[tuple[QueueKey, str], float] = {}  # by a partition's root, and another resource
         bucket = max(FINEST, min(FIVE_MINUTES, period.seconds // _LEAST_BUCKETS))
         # The first three are shares of the partition, in the resource of which the queue takes the most.
         self.capped_demand = Timeline(period, bucket=bucket)
@@ -131,13 +156,17 @@ class QueueHistories:
         for resource, values in zip(RESOURCES, demand, strict=True):
             self.demand[resource].add(Grid(QueueKey._fields, queues, values), part.period)
         step, known = part.step, anywhere(~np.isnan(demand), axis=0)
-        has_room = (guarantee > 0).any(axis=0) & ~(used >= guarantee * _WITHIN_GUARANTEE).any(axis=0)
+        of_others, used_up = self._add_other_resources(part, queues)
+        has_room = (guarantee > 0).any(axis=0) & ~(used >= guarantee * _WITHIN_GUARANTEE).any(axis=0) & ~used_up
         waited = ((pending > 0).any(axis=0) & has_room & known).sum(axis=1) * step
         firsts, lasts = (part.period.start + column * step for column in (known.argmax(axis=1), last_column(known) + 1))
         highest = (part.highest((use, signals.PENDING[resource]), QueueKey._fields) for resource, use in of_use.items())
         peaks = np.array([largest(grid.rows(queues)) for grid in highest]).T
         size = self._size(queues, guarantee)
-        self._add_shares(part, queues, demand, size)
+        # YARN's own figure shows a resource that is not read, if it has the largest share of the default partition.
+        own = part.figures(signals.USED_CAPACITY, QueueKey._fields).rows(queues) / 100 * ratio(guarantee[-1], size[-1])
+        unread_gpus = anywhere(part.figures(for_advice.GPUS_UNREAD, QueueKey._fields).rows(queues) > 0)
+        self._add_shares(part, queues, demand, size, of_others, own)
         # Datadog gives means, in which less than one vcore is a container that was pending for a moment.
         self.waiting.add(Grid(QueueKey._fields, queues, ((pending[0] >= 1) & has_room) * 1.0), part.period)
         most_granted = largest(used[-1] / size[-1])
@@ -148,6 +177,23 @@ class QueueHistories:
             summary.first, summary.last = min(summary.first, firsts[row]), max(summary.last, lasts[row])
             summary.measured += known[row].sum() * step
             summary.waited += waited[row]
+            summary.holds_unread_gpus |= bool(unread_gpus[row])
+
+    def _add_other_resources(self, part: Steps, queues: list[QueueKey]) -> tuple[Values, Truths]:
+        """Each queue's largest demand as a share of its partition, and the steps at which a guarantee is used up."""
+        wanted = np.zeros((len(queues), part.period.seconds // part.step))
+        used_up = wanted > 0
+        for name, allocated, guarantee in other_resources(part):
+            held, then = allocated.rows(queues), guarantee.rows(queue.root for queue in queues)
+            pending = of_resource(part.figures(for_advice.OTHERS_PENDING, _BY_RESOURCE), name).rows(queues)
+            demand, sizes = held + np.nan_to_num(pending), zip(queues, latest(then), strict=True)
+            size = np.fmin(then, [[self._size_today.setdefault((queue.root, name), last)] for queue, last in sizes])
+            # Where the size is not known, a queue that holds any counts as needing the whole partition.
+            wanted = np.fmax(wanted, np.where(size > 0, ratio(demand, size), held > 0))
+            used_up |= (held > 0) & (held >= guarantee.rows(queues))
+            for row in np.flatnonzero(anywhere(demand > 0)):
+                self.summaries[queues[row]].other_resources.add(name)
+        return wanted, used_up
 
     def _size(self, queues: list[QueueKey], guarantee: Values) -> Values:
         """Each queue's partition at each step, or today if it is smaller now. A share must serve on both."""
@@ -156,13 +202,17 @@ class QueueHistories:
         size: Values = np.fmin(then, np.array([self.limits.guarantee[root] for root in roots]).T[..., None])
         return size
 
-    def _add_shares(self, part: Steps, queues: list[QueueKey], demand: Values, size: Values) -> None:
+    def _add_shares(
+        self, part: Steps, queues: list[QueueKey], demand: Values, size: Values, of_others: Values, by_yarn: Values
+    ) -> None:
         memory = part.highest([for_advice.AM_USED], QueueKey._fields).rows(queues)
         masters = np.stack([memory / _LEAST_MIB_OF_AN_AM_VCORE, memory])
         wanted, of_masters = (np.fmax(*ratio(amounts, size)) for amounts in (demand, masters))
+        wanted = np.maximum(wanted, of_others)
+        peak = np.where(by_yarn > _NOTICEABLY * wanted, by_yarn, wanted)
         capped = np.minimum(wanted, np.fmin([[self.limits.maximum_share(queue)] for queue in queues], 1))
         timelines = self.capped_demand, self.peak_demand, self.peak_of_masters
-        for timeline, values in zip(timelines, (capped, wanted, of_masters), strict=True):
+        for timeline, values in zip(timelines, (capped, peak, of_masters), strict=True):
             timeline.add(Grid(QueueKey._fields, queues, values), part.period)
 
     def demand_of(self, queue: QueueKey) -> Values:

@@ -1,7 +1,7 @@
 """What queues and users were granted over a period, and what nobody was."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import nan
 
@@ -14,19 +14,25 @@ from allocgauge.kit.history.grid import Grid, Truths, Values, ratio
 from allocgauge.kit.history.stretches import Stretch, joined, where_true
 from allocgauge.kit.history.usage import Showback
 from allocgauge.packs.yarn.facts import MEMORY, SCRAPES, VCORES
-from allocgauge.packs.yarn.history.queues import ROOT, QueueKey, granted
+from allocgauge.packs.yarn.history.queues import ROOT, QueueKey, granted, of_resource, other_resources
 from allocgauge.packs.yarn.settings import YarnConfig
+from allocgauge.packs.yarn.signals import for_advice
 from allocgauge.packs.yarn.signals.queues import GUARANTEE, USED
 from allocgauge.packs.yarn.signals.waiting import USER_USED
 from allocgauge.tables.table import figure, percent_of
-from allocgauge.tables.text import shown
+from allocgauge.tables.text import listing, shown
 
 DIMS = ("team", *QueueKey._fields, "user")
 _VCORES = Meter("vcores", "vcore-hours", "vcore{}_hours", "Vcores allocated")
 _MEMORY = Meter("memory", "GiB-hours", "memory{}_gib_hours", "GiB allocated")
 _RESOURCES = {_VCORES: VCORES, _MEMORY: MEMORY}
-_SCALES = {_VCORES: 1, _MEMORY: 1024}  # what YARN reports for one vcore or one GiB
+_SCALES = {_MEMORY: 1024}  # what YARN reports for one of a meter's units, if not 1
 _ACCOUNTED_FOR = 0.99  # a parent's children explain its allocation if they have this share of it
+
+
+def _other_meter(resource: str) -> Meter:
+    key_pattern = resource.replace("{", "{{").replace("}", "}}") + "{}_hours"
+    return Meter(resource, f"{resource}-hours", key_pattern, f"{resource} allocated")
 
 
 def _of_children(queues: list[QueueKey], grid: Grid) -> Values:
@@ -50,7 +56,7 @@ def _is_leaf(queues: list[QueueKey], allocated: Grid, below: Values, guarantee: 
 class QueueShowback(Showback[YarnConfig]):
     pack_name, title = "yarn", "YARN"
     default_by, priced_by = ("queue", "partition"), "partition"
-    meters = _VCORES, _MEMORY
+    meters: Sequence[Meter] = (_VCORES, _MEMORY)  # any other resource follows, once it is seen
     figure_titles = "allocated", "guaranteed", "of guarantee"
     listed_amount = "charged"
     capacity_parts = {"listed": "the rows above", "unlisted": "in no row", "unallocated": "allocated to nobody"}
@@ -60,10 +66,12 @@ class QueueShowback(Showback[YarnConfig]):
 
     def __init__(self, question: Question[YarnConfig]) -> None:
         usual = question.config.yarn.prices
-        tariffs = {**usual.partitions, "": usual}.items()
-        super().__init__(
-            question, {name: {_VCORES: own.vcore_hour, _MEMORY: own.memory_gib_hour} for name, own in tariffs}
-        )
+        tariffs = {
+            name: {_VCORES: own.vcore_hour, _MEMORY: own.memory_gib_hour}
+            | {_other_meter(question.teams.as_stored(other)): price for other, price in own.resource_hour.items()}
+            for name, own in {**usual.partitions, "": usual}.items()
+        }
+        super().__init__(question, tariffs)
         self._unlisted: dict[QueueKey, list[Stretch]] = defaultdict(list)  # when a parent's children did not explain it
         self._counts_reservations = False
         self.chart_legend = "capacity" if self.teams.only is None else "guaranteed"
@@ -74,11 +82,18 @@ class QueueShowback(Showback[YarnConfig]):
                 signal = granted(steps, resource)
                 if (allocated := steps.figures(signal, QueueKey._fields)).subjects:
                     self._counts_reservations |= signal is USED[resource]
-                    self._add_resource(steps, meter, allocated)
+                    self._add_resource(steps, meter, allocated, steps.figures(GUARANTEE[resource], QueueKey._fields))
+            for name, allocated, guarantee in other_resources(steps):
+                meter = _other_meter(name)
+                self.books.meters = self.meters = (
+                    *_RESOURCES,
+                    *sorted({*self.meters[2:], meter}, key=lambda other: other.name),
+                )
+                self._add_resource(steps, meter, allocated, guarantee)
 
-    def _add_resource(self, steps: Steps, meter: Meter, allocated: Grid) -> None:
-        hours, start = steps.step / HOUR / _SCALES[meter], steps.period.start
-        guarantee = steps.figures(GUARANTEE[_RESOURCES[meter]], QueueKey._fields)
+    def _add_resource(self, steps: Steps, meter: Meter, allocated: Grid, guarantee: Grid) -> None:
+        scale = _SCALES.get(meter, 1)
+        hours, start = steps.step / HOUR / scale, steps.period.start
         queues = [QueueKey(*subject) for subject in allocated.subjects]
         clusters = allocated.by(("cluster",), np.fmax)
         for row, stretch in where_true(np.isfinite(clusters.values), start, steps.step):
@@ -102,7 +117,7 @@ class QueueShowback(Showback[YarnConfig]):
         if self.teams.only is not None:
             is_shown = [self.teams.shows(queue._asdict()) for queue in queues]
             in_all, size = held.values[is_shown], guaranteed[is_shown]
-        self.add_to_chart(meter, in_all / _SCALES[meter], size / _SCALES[meter], steps.period)
+        self.add_to_chart(meter, in_all / scale, size / scale, steps.period)
         if "user" in self.by:
             held, compared = self._of_users(steps, meter, allocated), {}
         accounts = [self.account_of(dict(zip(held.dims, subject, strict=True))) for subject in held.subjects]
@@ -111,7 +126,13 @@ class QueueShowback(Showback[YarnConfig]):
 
     def _of_users(self, steps: Steps, meter: Meter, allocated: Grid) -> Grid:
         """A queue's users are charged no more than the queue was granted. Older exporters count their reservations."""
-        users = steps.figures(USER_USED[_RESOURCES[meter]], (*QueueKey._fields, "user"), absent_is_zero=True)
+        by = (*QueueKey._fields, "user")
+        if meter in _RESOURCES:
+            users = steps.figures(USER_USED[_RESOURCES[meter]], by, absent_is_zero=True)
+        else:
+            users = of_resource(
+                steps.figures(for_advice.OTHERS_OF_USERS, (*by, "resource"), absent_is_zero=True), meter.name
+            )
         users = replace(users, values=users.values.clip(0))  # YARN's own total for a user can drift below 0
         queues = users.keys(QueueKey._fields)
         together = users.by(QueueKey._fields, np.add).rows(queues)
@@ -146,6 +167,11 @@ class QueueShowback(Showback[YarnConfig]):
             notes.append(
                 "They include containers that were only reserved, which this source does not tell apart. "
                 "allocgauge doctor says what yarn.queue.memory.allocated needs."
+            )
+        if unseen := sorted(meter.name for meter in self.books.prices.meters - {*self.meters}):
+            notes.append(
+                f"Nothing is charged for {listing(unseen)}: yarn.prices has a price, but the period shows no such "
+                "resource. Only allocgauge export shows one, or the gauges with yarn.prometheus.resources."
             )
         return notes
 

@@ -1,10 +1,15 @@
 """How full clusters and partitions are. Ungrouped, each signal is one series, and can drive an autoscaler."""
 
-from allocgauge.expr import Computed, Expr, Ratio, Scope, Total
+import math
+from dataclasses import replace
+from functools import partial
+
+from allocgauge.expr import Computed, Expr, Ratio, Scope, Tagged, Total, either
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import CLUSTER, RESOURCES, Resource
-from allocgauge.packs.yarn.signals.queues import WAITING, larger, ratio
+from allocgauge.packs.yarn.resources import MEMORY_ONLY, OTHERS_IN_USE
+from allocgauge.packs.yarn.signals.queues import WAITING, if_pending, larger, ratio
 
 _BY_PARTITION = ("partition",)
 _DEFAULT_PARTITION = {"partition": ""}
@@ -38,7 +43,18 @@ def _of_partition(resource: Resource, name: str, amount: Expr, words: str, readi
 
 def _fullest_while_waiting(scope: Scope) -> Expr:
     waiting = WAITING.where(queue="root").reduce("max", facts.PARTITION)
-    return larger(facts.PARTITION_ALLOCATED, facts.PARTITION_SIZE, scope).only(scope.roll_up(waiting))
+    size = if_pending(facts.PARTITION_SIZE, facts.PARTITION_PENDING)
+    return larger(facts.PARTITION_ALLOCATED, size, scope).only(scope.roll_up(waiting))
+
+
+def _fullest(scope: Scope) -> Expr:
+    """A resource that is in use and has no ratio counts as infinite, which withholds the largest."""
+    if "resource" in scope.dims:
+        return larger(facts.CLUSTER_ALLOCATED, facts.CLUSTER_SIZE, scope)
+    by_resource = replace(scope, by=scope.by | {"resource"})
+    scheduled = facts.CLUSTER_SIZE.unless(Tagged(MEMORY_ONLY, "resource", facts.VCORES.name))
+    ratios = larger(facts.CLUSTER_ALLOCATED, scheduled, by_resource)
+    return either(ratios, by_resource.roll_up(OTHERS_IN_USE, "count") * math.inf).reduce("max", scope.by) < math.inf
 
 
 ROOT_FIGURE = {
@@ -60,6 +76,14 @@ ALLOCATED = {
     )
     for resource in RESOURCES
 }
+RESOURCES_ALLOCATED = Signal(
+    id="yarn.cluster.resources.allocated",
+    title="Each resource allocated, of cluster",
+    formula=Computed(CLUSTER | {"resource"}, _fullest),
+    definition="what is allocated to containers / what all nodes have, in each resource, GPUs and the like included",
+    reading="Resources are never added up: without `resource`, it is the fullest of those that are scheduled.",
+    per=("resource",),
+)
 DEMANDED = {
     resource: _of_cluster(
         resource, "demanded", facts.CLUSTER_ALLOCATED + facts.CLUSTER_PENDING, "allocated or pending", _DEMAND_READING
@@ -92,14 +116,26 @@ PARTITION_WAITING = Signal(
     id="yarn.partition.waiting.allocated",
     title="Partition allocated, while work waits",
     formula=Computed(CLUSTER | {"partition", "resource"}, _fullest_while_waiting),
-    definition="the larger of vcores and memory allocated, for partitions with containers pending",
+    definition="the fullest of the pending resources, for partitions with containers pending",
     reading="Near 100%, only more nodes or less work will help.",
     per=_BY_PARTITION,
     defaults=_DEFAULT_PARTITION,
 )
 
+# Only the boards show these two, and leave them out for a source that has nothing besides vcores and memory.
+FULLEST = replace(RESOURCES_ALLOCATED, id="yarn.cluster.fullest_resource")
+EACH_OF_PARTITION = replace(
+    PARTITION_WAITING,
+    id="yarn.partition.each_resource",
+    title="Each resource allocated, of partition",
+    formula=Computed(PARTITION_WAITING.formula.dims, partial(larger, facts.PARTITION_ALLOCATED, facts.PARTITION_SIZE)),
+    definition="what is allocated to containers / what the nodes with one label have, in each resource",
+    reading=_FULL_ALONE,
+)
+
 SIGNALS = (
     *ALLOCATED.values(),
+    RESOURCES_ALLOCATED,
     *DEMANDED.values(),
     PENDING_CONTAINERS,
     *PARTITION_ALLOCATED.values(),

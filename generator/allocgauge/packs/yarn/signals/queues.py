@@ -9,6 +9,7 @@ from allocgauge.expr import (
     Computed,
     Expr,
     Formula,
+    Match,
     Number,
     Ratio,
     Scope,
@@ -22,6 +23,7 @@ from allocgauge.expr import (
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import MEMORY, PARTITION_QUEUE, RESOURCES, VCORES, Resource
+from allocgauge.packs.yarn.resources import others
 
 QUEUE = ("queue", "partition")
 WAITING = facts.PENDING_CONTAINERS > 0
@@ -43,7 +45,23 @@ def ratio(used: Expr, of: Expr) -> Ratio:
 def larger(used: Expr, of: Expr, scope: Scope) -> Expr:
     """The largest of the resources' ratios, or each of them if the scope groups by resource."""
     ratios = ratio(used, of).build(replace(scope, by=scope.by | {"resource"}))
-    return ratios if "resource" in scope.by else ratios.reduce("max", ratios.dims - {"resource"})
+    largest = ratios.reduce("max", ratios.dims - {"resource"})
+    if "resource" not in scope.by:
+        return largest
+    # A query of the gauges for vcores alone, or memory alone, would have no label for it.
+    alone = (resource.name for resource in RESOURCES if Match("resource", (resource.name,)) in scope.where)
+    return next((Tagged(largest, "resource", name) for name in alone), ratios)
+
+
+def leading(signal: Signal) -> Computed:
+    """Grouped by resource, the signal for only the resource in which it is the largest."""
+    formula = signal.formula
+    return Computed(formula.dims, lambda scope: Top(1, formula.build(scope), per=scope.by - {"resource"}))
+
+
+def if_pending(size: Expr, pending: Expr) -> Expr:
+    """The size, without the resources that no work waits for. Every container asks for vcores and memory."""
+    return size.unless(others(pending).equals(0))
 
 
 def _dominant(scope: Scope) -> Expr:
@@ -60,6 +78,10 @@ def _dominant(scope: Scope) -> Expr:
         return ratios.reduce("max", scope.by) < math.inf
     largest = Top(1, ratios - _TIE_BREAK, per=scope.by - {"resource"}).where(*resource_filters)
     return (largest if "resource" in scope.by else largest.reduce("max", scope.by)) < math.inf
+
+
+def _each_of_guarantee(scope: Scope) -> Expr:
+    return larger(facts.USED, facts.GUARANTEED, scope) if "resource" in scope.dims else _dominant(scope)
 
 
 def _while_waiting(waiting: Expr, figure: Callable[[Scope], Expr], *more_dims: str) -> Computed:
@@ -117,8 +139,18 @@ DOMINANT = _signal(
     Computed(_DIMS | {"resource"}, _dominant),
     "the largest of the scheduled resources, each of its guarantee",
     "The resource that the queue runs out of first; group by `resource` to name it. Memory, where vcores do not count. "
-    "YARN's gauges give none for a queue in which GPUs or another resource may lead; the exporter does.",
+    "YARN's gauges give none where GPUs or another resource may lead, unless `yarn.prometheus.resources` lists it.",
     USED_CAPACITY,
+)
+RESOURCES_OF_GUARANTEE = replace(
+    _signal(
+        "resources.of_guarantee",
+        "Each resource, of guarantee",
+        Computed(_DIMS | {"resource"}, _each_of_guarantee),
+        "what the queue uses / what it is guaranteed, in each resource, GPUs and the like included",
+        "Resources are never added up: without `resource`, it is the largest. A guarantee of 0 has no percentage.",
+    ),
+    per=(*QUEUE, "resource"),
 )
 OF_MAXIMUM = _for_each_resource(
     "of_maximum",
@@ -162,10 +194,11 @@ PENDING_CONTAINERS = _signal(
     "containers that the queue's applications have asked for and not been given",
     "A queue with no application reads 0, whatever YARN's total says.",
 )
+_OTHER_WITHOUT_GUARANTEE = others(facts.SCHEDULED).unless(others(facts.GUARANTEED))
 USED_UP = _signal(
     "guarantee_used_up",
     "Guarantee used up",
-    Total(either(facts.GUARANTEE_USED_UP, facts.QUEUES * 0), "max"),
+    Total(either(facts.GUARANTEE_USED_UP, facts.QUEUES.unless(_OTHER_WITHOUT_GUARANTEE) * 0), "max"),
     "1 if the queue has nothing left of its guarantee in some resource, or else 0",
     "It is known even where the percentage is withheld.",
 )
@@ -186,8 +219,12 @@ WAITING_OF_GUARANTEE = _signal(
 WAITING_OF_MAXIMUM = _signal(
     "waiting.of_maximum",
     "Of maximum, while work waits",
-    _while_waiting(WAITING.unless(WAITING.where(queue="root")), partial(larger, facts.USED, facts.CEILING), "resource"),
-    "the larger of vcores and memory, each of its maximum, for queues below root with containers pending",
+    _while_waiting(
+        WAITING.unless(WAITING.where(queue="root")),
+        partial(larger, facts.USED, if_pending(facts.CEILING, facts.PENDING)),
+        "resource",
+    ),
+    "the largest of the pending resources, each of its maximum, for queues below root with containers pending",
     "Near 100%, the queue's own limit holds the work back. With absolute capacities this can read too low.",
 )
 WAITING_USED_UP = _signal(
@@ -201,6 +238,7 @@ WAITING_USED_UP = _signal(
 SIGNALS = (
     *OF_GUARANTEE.values(),
     DOMINANT,
+    RESOURCES_OF_GUARANTEE,
     *OF_MAXIMUM.values(),
     *USED.values(),
     *ALLOCATED.values(),

@@ -64,7 +64,8 @@ OTHER_RESOURCE = Signal(
     title="Queues that GPUs or the like may lead",
     formula=Total(facts.OTHER_RESOURCE_LEADS),
     definition="queues whose dominant resource may be one besides vcores and memory, such as GPUs",
-    reading="Their dominant share is withheld, and they are not judged to be starved. The exporter has every resource.",
+    reading="Their dominant share is withheld, and they are not judged to be starved. List the resource in "
+    "`yarn.prometheus.resources`. Under the Fair Scheduler, only the exporter has its guarantee.",
     per=QUEUE,
 )
 SENTINEL_READINGS = Signal(

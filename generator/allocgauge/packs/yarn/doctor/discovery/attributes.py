@@ -19,6 +19,7 @@ MAY_BE_YARNS = (
     "(?i).*(yarn|hadoop|resource_?manager|node_?manager|queue_?metrics|cluster_?metrics|allocated_?[mg]b|rpc_).*"
 )
 _IGNORED_NAMES = re.compile(r"(?i)container_?resource|jvm|namenode|datanode|journal|hbase|hive")
+_OF_A_RESOURCE = re.compile(r"(?i)(.*?)allocated_?resource_(\w+)")
 _ATTRIBUTES = {
     normalised(metric.name): metric.name for metric in (*m.ALL, m.HEARTBEAT_BYTES) if "container" not in metric.dims
 }
@@ -57,6 +58,7 @@ class AttributeIndex:
             LiveAttribute(match.key, match.name, match.stem, match.suffix)
             for match in discovery.match_names(names, _ATTRIBUTES.values())
         ]
+        self._of_resources = [*filter(None, map(_OF_A_RESOURCE.fullmatch, names))]
         matched = {live.name for live in self.all}
         self.all += dict.fromkeys(live for name in names if name not in matched for live in self._in_labels(name))
 
@@ -65,6 +67,16 @@ class AttributeIndex:
 
     def forms_of(self, attribute: str) -> list[LiveAttribute]:
         return [live for live in self.all if live.attribute == attribute]
+
+    def resources_beside(self, anchor: LiveAttribute) -> Iterator[tuple[str, Sequence[Labels]]]:
+        """Each resource besides vcores and memory that the anchor's bean has a gauge of, with that gauge's series.
+
+        A metric's name keeps no punctuation, so only the prefix of YARN's own resources can be put back.
+        """
+        for match in self._of_resources:
+            if match[1] == anchor.stem and match[2].endswith(anchor.suffix):
+                name = match[2].removesuffix(anchor.suffix)
+                yield re.sub("^yarn_io_", "yarn.io/", name), self._catalogue.series(match[0])
 
     def queue_anchors(self) -> Iterator[tuple[LiveAttribute, Sequence[Labels]]]:
         """Each live form of the queues' AllocatedMB, once for each cluster that sends it, with its series there."""

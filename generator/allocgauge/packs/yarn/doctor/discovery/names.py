@@ -6,6 +6,7 @@ needs entries in `names.metrics`, such as `QueueMetrics.*: yarn_queue_*` for `ya
 
 from collections.abc import Iterator, Sequence
 
+from allocgauge.kit.discovery import target_of
 from allocgauge.packs.yarn.doctor.discovery.attributes import NODE_ANCHOR, QUEUE_ANCHOR, LiveAttribute
 from allocgauge.packs.yarn.doctor.discovery.cluster import QUEUE_BEAN, ClusterGauges, DefaultNaming, default_naming
 from allocgauge.packs.yarn.doctor.discovery.labels import partition_labels
@@ -38,7 +39,15 @@ def name_settings(gauges: ClusterGauges, node_anchor: LiveAttribute | None) -> d
         "names.metrics": entries or None,
         "names.fall_through": bool(fall_through) or None,
         "names.missing": None if gauges.naming else missing or None,
+        # A cluster without other resources can share a source with one that has some, so it leaves the key open.
+        **({"resources": resources} if (resources := _resources(gauges)) else {}),
     }
+
+
+def _resources(gauges: ClusterGauges) -> list[str]:
+    targets = set(map(target_of, gauges.series))
+    found = gauges.index.resources_beside(gauges.anchor)
+    return sorted(name for name, series in found if not targets.isdisjoint(map(target_of, series)))
 
 
 def _fall_through_naming(gauges: ClusterGauges) -> DefaultNaming | None:

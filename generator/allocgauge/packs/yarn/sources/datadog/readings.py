@@ -9,17 +9,16 @@ from allocgauge.expr.switches import Holds
 from allocgauge.kit.datadog.readings import FactKey, Reading, build_variants
 from allocgauge.model.signals import Unavailable, Variant
 from allocgauge.packs.yarn import facts
-from allocgauge.packs.yarn.signals import SIGNALS, for_advice, outages, queues, waiting
+from allocgauge.packs.yarn.signals import SIGNALS, clusters, for_advice, outages, queues, waiting
 
 # The Agent runs a check every 15 s, at a different moment on each host. This bridges one missed run.
 FILL = ".fill(last, 30)"
 ANY_APPLICATION = "Phantom demand counts for as long as the cluster has any application."
 NO_KIND = Unavailable("Only the queries for Prometheus follow a declared kind.")
+_OF_WAITING = waiting.APPLICATIONS, waiting.CONTAINERS, *waiting.USER_USED.values()
+_OF_EACH_RESOURCE = queues.RESOURCES_OF_GUARANTEE, clusters.RESOURCES_ALLOCATED
 ONLY_FROM_REST = dict.fromkeys(
-    (
-        signal.id
-        for signal in (waiting.APPLICATIONS, waiting.CONTAINERS, *waiting.USER_USED.values(), outages.OUT_OF_SERVICE)
-    ),
+    (signal.id for signal in (*_OF_WAITING, *_OF_EACH_RESOURCE, outages.OUT_OF_SERVICE)),
     Unavailable("Only `allocgauge export` brings it to Datadog.", "Set `yarn.datadog.source: rest`."),
 )
 

@@ -6,7 +6,7 @@ The gauges:
     metrics              every gauge that is read, under Hadoop's name for it
     names                what each exporter calls those gauges and their labels
     jmx_exporter         a jmx_exporter config that exports them
-    shapes               helpers that combine gauges: for root, for every partition, for both resources
+    shapes               helpers that combine gauges: for root, for every partition, for each resource
 
 Formulas for one kind of cluster:
     capacity_scheduler   with relative_capacities, absolute_capacities and default_calculator

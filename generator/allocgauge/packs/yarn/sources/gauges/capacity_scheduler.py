@@ -4,11 +4,12 @@ Available stops at 0, and is 0 for both resources once one is overdrawn.
 """
 
 from allocgauge.expr import RECORDED, Expr, Named, Switch, either, except_under, ruled_out_by, under
+from allocgauge.packs.yarn.resources import others
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.default_calculator import where_scheduled
 from allocgauge.packs.yarn.sources.gauges.drift import DRIFTED, undrifted
 from allocgauge.packs.yarn.sources.gauges.fair_scheduler import FAIR
-from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, ResourceGauges
+from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, QueueGauges
 from allocgauge.packs.yarn.sources.gauges.old_releases import AVAILABLE_IS_SOUND
 from allocgauge.packs.yarn.sources.gauges.relative_capacities import GAUGES_SUFFICE
 from allocgauge.packs.yarn.sources.gauges.shapes import (
@@ -17,6 +18,7 @@ from allocgauge.packs.yarn.sources.gauges.shapes import (
     default_partition,
     each_resource,
     every_partition,
+    every_resource,
     labelled,
     of_totals,
     recorded,
@@ -40,7 +42,7 @@ def where_gauges_fail(figure: Expr) -> Expr:
     return Switch(GAUGES_SUFFICE, yes=labelled(figure), no=figure, unknown=figure)
 
 
-def _guarantee_by_totals(resource: ResourceGauges) -> Expr:
+def _guarantee_by_totals(resource: QueueGauges) -> Expr:
     """The guarantee of each queue that has room: Allocated + Reserved + Available."""
     default, partitioned = (totals.held + (totals.available > 0) for totals in (resource.default, resource.partitioned))
     # Root is guaranteed the whole partition, so a full root's Allocated is its guarantee. Reservations can overshoot
@@ -55,7 +57,7 @@ def _if_capacity(figure: Expr) -> Expr:
 
 HELD = _if_capacity(of_totals(lambda totals: totals.held))
 AVAILABLE = _if_capacity(of_totals(lambda totals: totals.available > 0))
-_UNCHECKED_GUARANTEE = _if_capacity(where_gauges_fail(under(AVAILABLE_IS_SOUND, each_resource(_guarantee_by_totals))))
+_UNCHECKED_GUARANTEE = _if_capacity(where_gauges_fail(under(AVAILABLE_IS_SOUND, every_resource(_guarantee_by_totals))))
 
 
 def guarantee_unless_repaired(repaired: Expr) -> Expr:
@@ -75,7 +77,8 @@ UNVERIFIED_GUARANTEES = ruled_out_by(RECORDED, if_repaired(labelled(_DRIFTED), o
 AM_USED = _if_capacity(default_partition(each_resource(lambda resource: resource.am_used)))
 AM_LIMIT = _if_capacity(default_partition(each_resource(lambda resource: resource.am_limit)))
 
-_NONE_LEFT = where_scheduled(of_totals(lambda totals: totals.available.equals(0)))
+# A queue that is guaranteed no GPUs has none left either, which matters only once it holds one.
+_NONE_LEFT = where_scheduled(of_totals(lambda totals: totals.available.equals(0))).unless(others(HELD).equals(0))
 _OUT_OF_ROOM = (every_partition(MEMORY.default.held, MEMORY.partitioned.held) > 0).only(_NONE_LEFT)
 GUARANTEE_USED_UP = _if_capacity(
     either(except_under(FAIR, undrifted(_OUT_OF_ROOM)), default_partition(m.USED_CAPACITY >= 1))

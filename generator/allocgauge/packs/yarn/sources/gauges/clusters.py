@@ -1,8 +1,11 @@
 """How large partitions and clusters are, and how much of them is allocated."""
 
-from allocgauge.expr import Call, Expr, if_possible, ruled_out_by, under
+import math
+
+from allocgauge.expr import Call, Expr, Union, if_possible, ruled_out_by, under
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import CLUSTER, RM
+from allocgauge.packs.yarn.resources import others
 from allocgauge.packs.yarn.sources.gauges import fair_scheduler
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.capacity_scheduler import where_gauges_fail
@@ -16,6 +19,7 @@ from allocgauge.packs.yarn.sources.gauges.shapes import (
     ALLOCATED,
     at_root,
     default_partition,
+    each_other_resource,
     each_resource,
     every_partition,
     of_totals,
@@ -25,7 +29,8 @@ from allocgauge.packs.yarn.sources.gauges.shapes import (
 # The errors that a moved label leaves behind cancel out in this sum over the partitions.
 _ALLOCATED_IN_ALL = at_root(ALLOCATED).reduce("sum", RM | {"resource"})
 _CAPABILITY = ruled_out_by(OLD_RELEASE, each_resource(lambda resource: resource.capability))
-_DEFAULT_SIZE = default_partition(each_resource(DEFAULT_SIZE.__getitem__))
+_DEFAULT_OF_OTHERS = if_possible(GUARANTEED_GAUGES, each_other_resource(lambda other: at_root(other.guaranteed)))
+_DEFAULT_SIZE = default_partition(Union(each_resource(DEFAULT_SIZE.__getitem__), _DEFAULT_OF_OTHERS))
 _ONLY_LABEL = each_resource(size_of_only_label)
 
 
@@ -88,7 +93,11 @@ def _cluster_size() -> Expr:
             resource.node_allocated + resource.node_available,
         )
 
-    return _CAPABILITY.only(ACTIVE).reduce("sum", facts.CLUSTER_SIZE.dims) | each_resource(counted)
+    # YARN's Capability of any other resource is always 0, so the partitions are added up. One that has some of the
+    # resource and no known size counts as infinite, which withholds the sum.
+    unknown = at_root(others(of_totals(lambda totals: totals.allocated + totals.available > 0))).only(ACTIVE) * math.inf
+    of_others = (others(PARTITION_SIZE) | unknown).reduce("sum", facts.CLUSTER_SIZE.dims) < math.inf
+    return Union(_CAPABILITY.only(ACTIVE).reduce("sum", facts.CLUSTER_SIZE.dims) | each_resource(counted), of_others)
 
 
 def _cluster_allocated() -> Expr:
@@ -105,7 +114,8 @@ def _cluster_allocated() -> Expr:
     sizes = every_partition(MEMORY.guaranteed, MEMORY.partitioned.held + MEMORY.partitioned.available)
     adds_up = Call("abs", MEMORY.capability - at_root(sizes).reduce("sum", RM)) < m.USUAL_MINIMUM_ALLOCATION
     measured = if_possible(GUARANTEED_GAUGES, where_scheduled(each_resource(capability_less_room)).only(adds_up))
-    current = (measured | _ALLOCATED_IN_ALL.only(_CAPABILITY)).only(ACTIVE).reduce("sum", facts.CLUSTER_SIZE.dims)
+    in_totals = Union(_ALLOCATED_IN_ALL.only(_CAPABILITY), others(_ALLOCATED_IN_ALL))
+    current = (measured | in_totals).only(ACTIVE).reduce("sum", facts.CLUSTER_SIZE.dims)
     old = each_resource(
         lambda resource: _without_capability(resource, resource.default.allocated, _scheduled_on_node(resource))
     )

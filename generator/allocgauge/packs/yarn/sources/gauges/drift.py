@@ -13,7 +13,7 @@ from allocgauge.packs.yarn.sources.gauges.absolute_capacities import ABSOLUTE
 from allocgauge.packs.yarn.sources.gauges.default_calculator import DEFAULT_CALCULATOR
 from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, ResourceGauges
 from allocgauge.packs.yarn.sources.gauges.node_labels import DEFAULT_SIZE, GUARANTEED_GAUGES
-from allocgauge.packs.yarn.sources.gauges.shapes import at_root, labelled
+from allocgauge.packs.yarn.sources.gauges.shapes import at_root, each_other_resource, labelled
 
 # On a busy cluster the gauges are caught a container apart. This much moves a figure of 1000% by 0.1 point.
 DRIFT_TOLERANCE = 1e-4
@@ -64,8 +64,12 @@ def _used_fraction_if_sound() -> Expr:
 
 
 _LARGER_SHARE = Extreme("max", *(resource.default.held / DEFAULT_SIZE[resource] for resource in m.RESOURCES))
-# The queues whose totals do not account for AbsoluteUsedCapacity: they have drifted, or another resource leads.
-UNEXPLAINED = _off_by(_LARGER_SHARE) > DRIFT_TOLERANCE
+# The queues in which one of the config's `resources` has the largest share.
+_LED_BY_ONE_READ = each_other_resource(
+    lambda other: _off_by(other.default.held / at_root(other.guaranteed)) < DRIFT_TOLERANCE
+).only(ROOT_IS_SOUND)
+# The queues whose totals do not account for AbsoluteUsedCapacity: they have drifted, or an unread resource leads.
+UNEXPLAINED = (_off_by(_LARGER_SHARE) > DRIFT_TOLERANCE).unless(_LED_BY_ONE_READ)
 DRIFTED = Named(
     "queue:yarn_totals:drifted",
     (_off_by(Extreme("max", _LARGER_SHARE, _used_fraction_if_sound())) > DRIFT_TOLERANCE).reduce("count", QUEUE),

@@ -1,5 +1,7 @@
 """A jmx_exporter config that exports what the pack reads and nothing else, under the exporter's default names."""
 
+from collections.abc import Iterable
+
 from allocgauge.packs.yarn.settings import YarnConfig
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.names import daemon
@@ -14,11 +16,12 @@ _KEYS = {
 }
 
 
-def config(exporter: str) -> dict[str, object]:
+def config(exporter: str, resources: Iterable[str] = ()) -> dict[str, object]:
     attributes: dict[tuple[str, str, str], dict[str, None]] = {}
-    for metric in m.ALL:
+    for metric in (*m.with_resources(resources), m.ANY_RESOURCE):
         keys = _KEYS.get(m.bean(metric), "") + ", user=[^,]+" * ("user" in metric.dims)
-        attributes.setdefault((daemon(metric), m.bean(metric), keys), {})[metric.name] = None
+        # A rule sees the attribute as Hadoop has it, such as AllocatedResource.yarn.io/gpu.
+        attributes.setdefault((daemon(metric), m.bean(metric), keys), {})[metric.name.replace("_", r"[\W_]+")] = None
     beans = dict.fromkeys(f"Hadoop:service={service},name={name}*,*" for service, name, _ in attributes)
     return {
         "lowercaseOutputName": exporter == "jmx-lowercase",
@@ -32,6 +35,7 @@ def config(exporter: str) -> dict[str, object]:
 
 
 def files(settings: YarnConfig) -> dict[str, object]:
-    if not settings.uses(settings.yarn, "prometheus") or settings.yarn.prometheus.exporter == "rest":
+    source = settings.yarn.prometheus
+    if not settings.uses(settings.yarn, "prometheus") or source.exporter == "rest":
         return {}
-    return {"collectors/yarn/jmx_exporter.yaml": config(settings.yarn.prometheus.exporter)}
+    return {"collectors/yarn/jmx_exporter.yaml": config(source.exporter, source.resources)}

@@ -1,8 +1,9 @@
 """YARN's telemetry, under Hadoop's own attribute names."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from allocgauge.expr import Expr, Given, Metric, Unit
 from allocgauge.packs.yarn import facts
@@ -55,21 +56,33 @@ class Totals:
 
 
 @dataclass(frozen=True, eq=False)
-class ResourceGauges(facts.Resource):
-    """The gauges of queues, clusters and nodes for one resource, so that a formula can serve vcores and memory."""
+class QueueGauges(facts.Resource):
+    """The gauges that every resource has, GPUs and the like included."""
 
     default: Totals  # from QueueMetrics: the default partition only
     partitioned: Totals  # from PartitionQueueMetrics: each partition
     guaranteed: Metric
     max_capacity: Metric
+    user_allocated: Metric
+    user_allocated_in_partition: Metric
+
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        both = self.default, self.partitioned
+        totals = (gauge for each in both for gauge in (each.allocated, each.reserved, each.pending, each.available))
+        return *totals, self.guaranteed, self.max_capacity, self.user_allocated, self.user_allocated_in_partition
+
+
+@dataclass(frozen=True, eq=False)
+class ResourceGauges(QueueGauges):
+    """The gauges of queues, clusters and nodes for one resource, so that a formula can serve vcores and memory."""
+
     am_used: Metric
     am_limit: Metric
     steady_share: Metric
     max_share: Metric
     fair_am_used: Metric
     fair_am_limit: Metric
-    user_allocated: Metric
-    user_allocated_in_partition: Metric
     capability: Metric
     node_allocated: Metric
     node_available: Metric
@@ -78,18 +91,20 @@ class ResourceGauges(facts.Resource):
     given_in_cluster: Given  # the entries that name a cluster
 
 
+_TOTALS = "Allocated", "Reserved", "Pending", "Available"
+
+
 def _resource_gauges(
     name: str, unit: Unit, suffix: str, cluster_suffix: str, node_suffix: str, node_unit: Unit
 ) -> ResourceGauges:
     def of_queue(attribute: str, family: str = "QueueMetrics") -> Metric:
         return _metric(family, attribute + suffix, unit)
 
-    totals = "Allocated", "Reserved", "Pending", "Available"
     return ResourceGauges(
         name,
         unit,
-        default=Totals(*map(of_queue, totals)),
-        partitioned=Totals(*(of_queue(total, "PartitionQueueMetrics") for total in totals)),
+        default=Totals(*map(of_queue, _TOTALS)),
+        partitioned=Totals(*(of_queue(total, "PartitionQueueMetrics") for total in _TOTALS)),
         guaranteed=of_queue("Guaranteed"),
         max_capacity=of_queue("MaxCapacity"),
         am_used=of_queue("UsedAMResource"),
@@ -112,6 +127,34 @@ def _resource_gauges(
 VCORES = _resource_gauges("vcores", Unit.VCORES, "VCores", "VirtualCores", "VCores", Unit.VCORES)
 MEMORY = _resource_gauges("memory", Unit.MIB, "MB", "MB", "GB", Unit.GIB)
 RESOURCES = (VCORES, MEMORY)
+
+
+@cache
+def other_resource(name: str) -> QueueGauges:
+    """The gauges of a resource in the config's `resources`. Every exporter writes `yarn.io/gpu` as `yarn_io_gpu`."""
+
+    def gauge(attribute: str, family: str = "QueueMetrics") -> Metric:
+        return Metric(re.sub("[^a-zA-Z0-9]+", "_", f"{attribute}.{name}"), Unit.COUNT, FAMILIES[family], family)
+
+    return QueueGauges(
+        name,
+        Unit.COUNT,
+        default=Totals(*(gauge(f"{total}Resource") for total in _TOTALS)),
+        partitioned=Totals(*(gauge(f"{total}Resource", "PartitionQueueMetrics") for total in _TOTALS)),
+        guaranteed=gauge("GuaranteedCapacity"),
+        max_capacity=gauge("MaxCapacity"),
+        user_allocated=gauge("AllocatedResource", "UserQueueMetrics"),
+        user_allocated_in_partition=gauge("AllocatedResource", "UserPartitionQueueMetrics"),
+    )
+
+
+def with_resources(names: Iterable[str]) -> list[Metric]:
+    """Every gauge that is read under a config that has these `resources`."""
+    return [*ALL, *(metric for name in names for metric in other_resource(name).metrics)]
+
+
+# No query reads it, and its name is a pattern. The collectors keep it, so that `init` and `doctor` find any resource.
+ANY_RESOURCE = Metric("AllocatedResource_.+", Unit.COUNT, frozenset(), "QueueMetrics")
 
 # The memory gauges are rounded down to yarn.scheduler.minimum-allocation-mb, which no gauge holds.
 USUAL_MINIMUM_ALLOCATION = 1024

@@ -25,7 +25,7 @@ def own_name(metric: Metric, exporter: str, spelling: str | None = None) -> str:
     """
     if exporter == "builtin":
         words = m.bean(metric).replace("DetailedActivity", "detailed"), metric.name
-        record, attribute = map(SPELLINGS["hadoop-snake"], words)
+        record, attribute = (SPELLINGS["hadoop-snake"](word).replace("__", "_") for word in words)
         return f"{record}_.+_{attribute}" if "container" in metric.dims else f"{record}_{attribute}"
     name = f"Hadoop_{daemon(metric)}_{SPELLINGS[spelling or 'same'](metric.name)}"
     return name.lower() if exporter == "jmx-lowercase" else name
@@ -54,14 +54,17 @@ class Naming:
 
     exporter: str
     names: YarnNames
+    resources: tuple[str, ...] = ()
 
     @property
     def metrics(self) -> dict[Metric, Series | None]:
-        series: dict[Metric, Series | None] = {metric: self._series(metric) for metric in m.ALL}
+        series = {metric: self._series(metric) for metric in m.with_resources(self.resources)}
+        any_resource = self.names.around(own_name(m.ANY_RESOURCE, self.exporter, self.names.spelling))
+        series[m.ANY_RESOURCE] = Series(any_resource, pattern=True)
         # Only /prom freezes after a failover.
         name = self.names.around(own_name(m.HEARTBEAT_BYTES, "builtin"), is_counter=True)
         heartbeats = Series(name, (Matcher("servername", "=", "ResourceTrackerService"),))
-        return series | {m.HEARTBEAT_BYTES: heartbeats if self.exporter == "builtin" else None}
+        return {**series, m.HEARTBEAT_BYTES: heartbeats if self.exporter == "builtin" else None}
 
     @property
     def labels(self) -> dict[str, Spelling]:

@@ -23,6 +23,7 @@ from allocgauge.expr import (
 )
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import CapacityMode
+from allocgauge.packs.yarn.resources import others
 from allocgauge.packs.yarn.sources.gauges import capacity_scheduler as capacity
 from allocgauge.packs.yarn.sources.gauges import fair_scheduler as fair
 from allocgauge.packs.yarn.sources.gauges import metrics as m
@@ -133,7 +134,8 @@ def _maximum() -> Expr:
 
 def _scheduled() -> Expr:
     vcores = except_under(DEFAULT_CALCULATOR, EVERY_QUEUE).unless(fair.MEMORY_ONLY).unless(old_releases.MEMORY_ONLY)
-    return both(vcores, EVERY_QUEUE)
+    # Another resource cannot be dominant in a queue that holds none of it, so its guarantee is not needed there.
+    return Union(both(vcores, EVERY_QUEUE), others(ALLOCATED) > 0)
 
 
 def _am_limit() -> Expr:
@@ -160,7 +162,7 @@ _MAXIMUM = recorded("queue:yarn_{}:maximum", "The {} that each queue may use at 
 _CEILING = recorded(
     "queue:yarn_{}:ceiling",
     "Each queue's maximum of {} in the default partition, or more than that if capacities are absolute",
-    (fair.MAXIMUM | relative_capacities.MAXIMUM).only(ACTIVE),
+    (fair.CEILING | relative_capacities.MAXIMUM).only(ACTIVE),
 )
 _AM_LIMIT = _am_limit()
 _AM_USED = capacity.AM_USED | fair.AM_USED

@@ -2,11 +2,28 @@
 
 from collections.abc import Callable
 
-from allocgauge.expr import RECORDED, Expr, Named, Picked, Stacked, Switch, Tagged, Trait, Union, either, if_possible
-from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, ResourceGauges, Totals
+from allocgauge.expr import (
+    RECORDED,
+    Expr,
+    Fact,
+    Named,
+    Picked,
+    Stacked,
+    Switch,
+    Tagged,
+    Trait,
+    Union,
+    Unit,
+    either,
+    if_possible,
+)
+from allocgauge.packs.yarn.resources import others
+from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, QueueGauges, ResourceGauges, Totals
 
 # Some nodes have a label, and the release publishes PartitionQueueMetrics for it.
 LABELS_PUBLISHED = Trait()
+# What `each_other_resource` has made, each with the formula that it stands for.
+OF_OTHER_RESOURCES: dict[Fact, Callable[[QueueGauges], Expr]] = {}
 
 
 def at_root(gauge: Expr) -> Expr:
@@ -56,17 +73,29 @@ def each_resource(figure: Callable[[ResourceGauges], Expr]) -> Expr:
     return both(figure(VCORES), figure(MEMORY))
 
 
+def each_other_resource(figure: Callable[[QueueGauges], Expr]) -> Expr:
+    """The figure for each of the config's `resources`. Without that key it falls away, and adds nothing to a query."""
+    fact = Fact("other resources", Unit.STACKED, figure(VCORES).dims | {"resource"})
+    OF_OTHER_RESOURCES[fact] = figure
+    return fact
+
+
+def every_resource(figure: Callable[[QueueGauges], Expr]) -> Expr:
+    return Union(each_resource(figure), each_other_resource(figure))
+
+
 def of_totals(figure: Callable[[Totals], Expr]) -> Expr:
     """Applies `figure` to the totals of each resource, queue and partition."""
-    return each_resource(lambda resource: every_partition(figure(resource.default), figure(resource.partitioned)))
+    return every_resource(lambda resource: every_partition(figure(resource.default), figure(resource.partitioned)))
 
 
 def recorded(name: str, about: str, figure: Expr) -> Expr:
-    """A figure for both resources, with a recording rule for each. The resource's name replaces {} in the texts."""
+    """A figure with recording rules for vcores, memory and the other resources. Their name replaces {} in the texts."""
     records = each_resource(
         lambda resource: Named(name.format(resource.name), resource.of(figure), about.format(resource.name))
     )
-    return Switch(RECORDED, yes=records, no=figure)
+    of_others = Named(name.format("other_resources"), others(figure), about.format("other resources"))
+    return Switch(RECORDED, yes=Union(records, others(of_others)), no=figure)
 
 
 # A series for each queue in each partition. Its value does not matter.

@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 
-from allocgauge.expr import Computed, Expr, Fact, Metric, Picked, Ratio, Total, Unit, units
+from allocgauge.expr import Computed, Expr, Fact, Match, Metric, Picked, Ratio, Total, Unit, units
 from allocgauge.kit.datadog.cases import Case
 from allocgauge.kit.datadog.readings import FactKey, Reading, summed
 from allocgauge.kit.settings.datadog import cluster_tag
-from allocgauge.model.datadog import DatadogSource, Tag
+from allocgauge.model.datadog import DatadogSource, Tag, Watch
 from allocgauge.model.signals import Exact, Variant
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, NodeState, Resource
+from allocgauge.packs.yarn.resources import IS_OTHER, others
 from allocgauge.packs.yarn.settings import YarnSettings
-from allocgauge.packs.yarn.signals import clusters, queues
+from allocgauge.packs.yarn.signals import clusters, for_advice, queues
 from allocgauge.packs.yarn.sources.datadog.cases import BELOW_ROOT
 from allocgauge.packs.yarn.sources.datadog.outages import NodeCounts
 from allocgauge.packs.yarn.sources.datadog.readings import FILL, variants
@@ -56,25 +57,53 @@ def _while_waiting(waiting: Expr, variant: Exact) -> Exact:
 
 
 _EACH_RESOURCE = "Datadog cannot take the largest of several groups, so each resource has a figure."
+
+
+def _each_resource(used: Expr, of: Expr) -> Exact:
+    return _exact(Ratio.together(used, of), "resource", gaps=_EACH_RESOURCE)
+
+
+def _watches(variant: Exact) -> tuple[Watch, ...]:
+    """Vcores and memory often run out together, and page once. Any other resource gets a page that names it."""
+
+    def narrowed(match: Match) -> Exact:
+        build = variant.formula.build
+        formula = Computed(variant.formula.dims, lambda scope: build(replace(scope, where=(*scope.where, match))))
+        return replace(variant, formula=formula)
+
+    built_in = narrowed(replace(IS_OTHER, negate=False))
+    return Watch(built_in), Watch(narrowed(IS_OTHER), "other resources", notified_by=("resource",))
+
+
+_OF_PARTITION = _each_resource(m.PARTITION_ALLOCATED, m.PARTITION_CAPACITY)
+_FULL_WHILE_WAITING = {
+    queues.WAITING_OF_MAXIMUM.id: _while_waiting(
+        m.PENDING, _each_resource(m.USED.where(BELOW_ROOT), m.MAXIMUM.where(BELOW_ROOT))
+    ),
+    clusters.PARTITION_WAITING.id: _while_waiting(m.PARTITION_PENDING, _OF_PARTITION),
+}
 _DOMINANT = _exact(Ratio.together(m.DOMINANT_USED, m.DOMINANT_GUARANTEED), *queues.QUEUE)
 _USED_UP = _exact(Total(m.USED_UP, "max"))
 _OWN_FORMULAS: dict[str, Variant] = {
     queues.DOMINANT.id: _DOMINANT,
     queues.USED_UP.id: _USED_UP,
-    queues.AM_OF_LIMIT.id: _exact(Ratio.together(m.AM_USED, m.AM_LIMIT), "resource", gaps=_EACH_RESOURCE),
+    queues.AM_OF_LIMIT.id: _each_resource(m.AM_USED, m.AM_LIMIT),
+    queues.RESOURCES_OF_GUARANTEE.id: _each_resource(m.USED, m.GUARANTEED),
+    **dict.fromkeys(
+        (clusters.RESOURCES_ALLOCATED.id, clusters.FULLEST.id), _each_resource(m.CLUSTER_ALLOCATED, m.CLUSTER_CAPACITY)
+    ),
+    clusters.EACH_OF_PARTITION.id: _OF_PARTITION,
     queues.WAITING_OF_GUARANTEE.id: _while_waiting(
         m.WAITING_CONTAINERS,
         replace(_DOMINANT, formula=Computed(_DOMINANT.formula.dims - {"resource"}, _DOMINANT.formula.build)),
     ),
     queues.WAITING_USED_UP.id: _while_waiting(m.WAITING_CONTAINERS, _USED_UP),
-    queues.WAITING_OF_MAXIMUM.id: _while_waiting(
-        m.PENDING,
-        _exact(Ratio.together(m.USED.where(BELOW_ROOT), m.MAXIMUM.where(BELOW_ROOT)), "resource", gaps=_EACH_RESOURCE),
-    ),
-    clusters.PARTITION_WAITING.id: _while_waiting(
-        m.PARTITION_PENDING,
-        _exact(Ratio.together(m.PARTITION_ALLOCATED, m.PARTITION_CAPACITY), "resource", gaps=_EACH_RESOURCE),
-    ),
+    **_FULL_WHILE_WAITING,
+    for_advice.OTHERS_ALLOCATED.id: _exact(Total(others(m.ALLOCATED))),
+    for_advice.OTHERS_USED.id: _exact(Total(others(m.USED))),
+    for_advice.OTHERS_PENDING.id: _exact(Total(others(m.PENDING))),
+    for_advice.OTHERS_GUARANTEE.id: _exact(Total(others(m.GUARANTEED))),
+    for_advice.OTHERS_OF_USERS.id: _exact(Total(others(m.USER_USED))),
 }
 _NODE_COUNTS = NodeCounts(
     running=m.CLUSTER_NODES.where(state=NodeState.RUNNING),
@@ -105,7 +134,9 @@ def source(settings: YarnSettings) -> DatadogSource:
             "node": Tag((m.NODE_LABEL,)),
         },
         variants={**variants(_READINGS), **_OWN_FORMULAS, **_NODE_COUNTS.variants, **LACKING},
-        watches=_NODE_COUNTS.watches,
+        watches=_NODE_COUNTS.watches | {name: _watches(variant) for name, variant in _FULL_WHILE_WAITING.items()},
+        # A table cannot show the largest of the other resources, so the dominant share says why a guarantee is used up.
+        amounts={queues.USED_UP.id: (queues.DOMINANT,)},
         scope="The default partition has the tag `partition:_default`.",
         target_tag="host",
         # One check sends a cluster's series together, and a figure that it leaves out must not be filled in.
