@@ -92,8 +92,8 @@ SCENES = {
     ),
     "gpus": Scene(
         ("yarn",),
-        yarn_moments("gpus-relative", "light used-up overdrawn waiting", "rest", yarn_recordings.WITH_GPUS),
-        {"yarn": {"prometheus": {"exporter": "rest"}}},
+        yarn_moments("gpus-relative", "light used-up overdrawn waiting", "builtin", yarn_recordings.WITH_GPUS),
+        {"yarn": {"prometheus": {"resources": ["yarn.io/gpu"]}}},
     ),
     "label-moves": Scene(("yarn",), yarn_moments("label-moves", "idle before label-off negative hidden")),
     "outages": Scene(

@@ -145,6 +145,7 @@ def test_grafanas_first_screens_show_that_every_gpu_is_taken(prometheus, exporte
     )
     assert {"Fullest resource", "Allocated, of each partition"} < {*map(grafana.plain_title, cluster.first_screen())}
     assert cluster.stat("Fullest resource") == [100]
+    assert sum(panel["type"] == "stat" for panel in cluster.first_screen()) <= 6
     assert [*cluster.column("Allocated, of each partition", 2, "partition").values()] == [100]
     lines = cluster.series(cluster.panel("Each resource", "timeseries")["targets"][0])
     assert {labels["resource"]: value for labels, value in lines} == {GPU: 100, "vcores": 37.5, "memory": 18.75}

@@ -46,8 +46,11 @@ CLUSTER = Board(
     rows=(
         (
             *_waiting_stats(f.PENDING_IN_CLUSTER, "queue"),
-            Stat("Fullest resource", f.FULLEST),
-            *(Stat(f"{resource.title} allocated", f.ALLOCATED[resource], opens="nodes") for resource in RESOURCES),
+            Stat("Fullest resource", f.FULLEST, opens="nodes"),
+            *(
+                Stat(f"{resource.title} allocated", f.ALLOCATED[resource], opens="nodes", gives_way=True)
+                for resource in RESOURCES
+            ),
             Stat("Drifted totals", f.DRIFTED, opens="trust", empty=_NOT_CHECKED),
         ),
         (
