@@ -60,6 +60,7 @@ def test_gpu_hours_are_counted_and_priced(store, answer):
     assert {row["user"]: row[f"{GPU}_hours"] for row in users} == {"alice": 48, "bob": 48}
 
 
+@pytest.mark.matrix
 def test_every_format_has_them_at_their_partitions_price_and_notes_a_price_that_is_not_used(prometheus, cli):
     options = *queues_into_prometheus(prometheus, partition="a100", gpus=GPUS), "--no-compare"
     config = CONFIG.replace("prices: {", "prices: {partitions: {a100: {resource_hour: {yarn.io/gpu: 30}}}, ")

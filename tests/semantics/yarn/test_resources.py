@@ -129,6 +129,14 @@ def test_a_figure_for_vcores_reads_no_gauge_of_a_listed_resource():
         assert promql(signal, with_key) == promql(signal, without)
 
 
+@pytest.mark.matrix
+@pytest.mark.parametrize("cluster", ["relative", "absolute", "labelled", "fair"])
+def test_with_the_kind_that_init_finds_every_panel_is_within_victoriametrics_limit(cluster):
+    config = config_for("jmx", kind=kind_of([*moments(cluster).values()]), backends={"datadog": False})
+    boards = documents(Kind.GRAFANA_DASHBOARD, config).values()
+    assert max(len(target["expr"]) for board in boards for _, target in grafana.panel_queries(board.body)) < 16 * 1024
+
+
 @pytest.mark.parametrize("name", ["vcores", "memory", 'gpu"} or up', ""])
 def test_the_config_refuses_what_is_no_other_resource(name):
     with pytest.raises(AllocgaugeError, match=r"yarn\.prometheus\.resources"):
@@ -147,8 +155,8 @@ def test_grafanas_first_screens_show_that_every_gpu_is_taken(prometheus, exporte
     assert cluster.stat("Fullest resource") == [100]
     assert sum(panel["type"] == "stat" for panel in cluster.first_screen()) <= 6
     assert [*cluster.column("Allocated, of each partition", 2, "partition").values()] == [100]
-    lines = cluster.series(cluster.panel("Each resource", "timeseries")["targets"][0])
-    assert {labels["resource"]: value for labels, value in lines} == {GPU: 100, "vcores": 37.5, "memory": 18.75}
+    lines = cluster.series(cluster.panel("GPUs and other resources", "timeseries")["targets"][0])
+    assert {labels["resource"]: value for labels, value in lines} == {GPU: 100}
     assert queue.column("Largest queues", 3, "queue") == {"root.ml": 200, "root.etl": 0}
 
 
@@ -164,5 +172,7 @@ def test_datadog_has_the_same_figures_and_shows_them():
     board = dashboard("yarn", config)
     fullest = shown(account, board, ("Cluster", "toplist", "Fullest resource"))["Allocated"]
     assert keyed(fullest, "resource") == {GPU: 100, "example.com/fpga": 100, "vcores": 37.5, "memory": 18.75}
+    lines = shown(account, board, ("Cluster", "timeseries", "GPUs and other resources"))["allocated"]
+    assert keyed(lines, "resource").keys() == {GPU, "example.com/fpga"}
     largest = shown(account, board, ("Queues", "query_table", "Largest queues (top 20)"))
     assert keyed(largest["Dominant resource, of guarantee"], "queue")["root.ml"] == 200

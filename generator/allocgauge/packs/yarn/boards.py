@@ -17,6 +17,7 @@ _NO_MANAGER = "No active ResourceManager reports this. The Trust board says why.
 _NO_SHARE = "No leaf queue has this figure, for this choice. The Trust board says why."
 _NO_NODES = "No node reports for this choice and time."
 _NO_CONTAINERS = "No running container reports. By default none does: see this panel's description."
+_NO_OTHERS = "No partition reports a resource besides vcores and memory."
 _NOT_CHECKED = "Not checked"
 
 
@@ -57,12 +58,8 @@ CLUSTER = Board(
             Table("Allocated, of each partition", f.PARTITION_ALLOCATED, ("partition",), top_by=0, empty=_NO_MANAGER),
             _WHY_WORK_WAITS,
         ),
-        (
-            *(
-                Chart(f"{resource.title} allocated", f.OF_CLUSTER[resource], empty=_NO_MANAGER)
-                for resource in RESOURCES
-            ),
-            Chart("Each resource", (f.EACH_OF_PARTITION,), ("partition", "resource"), empty=_NO_MANAGER),
+        tuple(
+            Chart(f"{resource.title} allocated", f.OF_CLUSTER[resource], empty=_NO_MANAGER) for resource in RESOURCES
         ),
         (_WAITING_QUEUES,),
     ),
@@ -78,6 +75,15 @@ CLUSTER = Board(
                         empty=_NO_MANAGER,
                     )
                     for resource in RESOURCES
+                ),
+                (
+                    Chart(
+                        "GPUs and other resources",
+                        (f.OTHERS_OF_PARTITION,),
+                        ("partition", "resource"),
+                        empty=_NO_OTHERS,
+                        unranked=f.EVERY_PARTITION,
+                    ),
                 ),
             ),
         ),

@@ -3,24 +3,14 @@
 from dataclasses import replace
 from functools import partial
 
-from allocgauge.expr import Computed, Expr, Total
+from allocgauge.expr import Computed, Total
 from allocgauge.model.boards import FAULT, SYMPTOM, Figure, Levels, Lines, Role
-from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, VCORES
 from allocgauge.packs.yarn.resources import others
 from allocgauge.packs.yarn.signals import clusters, nodes, outages, queues, trust, waiting
 
 NEAR_LIMIT = Levels(warning=90)
-
-
-def _of_others(signal: Signal, name: str, used: Expr, of: Expr, levels: Levels | None = None) -> Figure:
-    """A column that Grafana draws only for a cluster which has a resource besides vcores and memory."""
-    largest = Computed(signal.formula.dims, partial(queues.larger, others(used), others(of)))
-    return Figure(
-        signal, name, levels, in_promql=largest, means="the largest share in any resource besides vcores and memory"
-    )
-
 
 STARVED = Figure(queues.WAITING_OF_GUARANTEE, "Of guarantee")
 AT_MAXIMUM = Figure(queues.WAITING_OF_MAXIMUM, "Of maximum")
@@ -44,10 +34,10 @@ OF_CLUSTER = {
     for resource in RESOURCES
 }
 FULLEST = Figure(clusters.FULLEST, "Allocated", NEAR_LIMIT)
-EACH_OF_PARTITION = Figure(clusters.EACH_OF_PARTITION, "allocated")
+OTHERS_OF_PARTITION = Figure(clusters.OTHERS_OF_PARTITION, "allocated")
 PARTITION_ALLOCATED = (
     *(Figure(clusters.PARTITION_ALLOCATED[resource], resource.title, NEAR_LIMIT) for resource in (MEMORY, VCORES)),
-    _of_others(clusters.EACH_OF_PARTITION, "GPUs, other", facts.PARTITION_ALLOCATED, facts.PARTITION_SIZE, NEAR_LIMIT),
+    Figure(clusters.OTHERS_OF_PARTITION, "GPUs, other", NEAR_LIMIT),
 )
 OF_PARTITION = {
     resource: (
@@ -65,6 +55,9 @@ MEMORY_OF_LEAVES, VCORES_OF_LEAVES = (
 LEAF_QUEUES = Lines(
     "leaf queues", replace(waiting.PENDING_APPLICATIONS, id="yarn.queue.leaves", formula=Total(facts.LEAVES, "count"))
 )
+EVERY_PARTITION = Lines(
+    "all of them", replace(clusters.PARTITION_WAITING, id="yarn.partitions", formula=Total(facts.QUEUES, "count"))
+)
 PARENT_QUEUES = Lines(
     "all of them",
     replace(waiting.PENDING_APPLICATIONS, id="yarn.queue.parents", formula=Total(facts.QUEUES.unless(facts.LEAVES))),
@@ -76,7 +69,15 @@ MEMORY_OF_PARENTS = Figure(_USED_BY_PARENTS, "Memory used")
 USED_BY_USERS = tuple(Figure(waiting.USER_USED[resource], f"{resource.title} used") for resource in (MEMORY, VCORES))
 OF_GUARANTEE = (
     *(Figure(queues.OF_GUARANTEE[resource], f"{resource.title}, of guarantee") for resource in (MEMORY, VCORES)),
-    _of_others(queues.RESOURCES_OF_GUARANTEE, "GPUs, other, of guarantee", facts.USED, facts.GUARANTEED),
+    # Grafana draws no column for a query without a result, as in a cluster that has only vcores and memory.
+    Figure(
+        queues.RESOURCES_OF_GUARANTEE,
+        "GPUs, other, of guarantee",
+        in_promql=Computed(
+            queues.DOMINANT.formula.dims, partial(queues.larger, others(facts.USED), others(facts.GUARANTEED))
+        ),
+        means="the largest share of its guarantee that the queue uses, in any resource besides vcores and memory",
+    ),
     Figure(queues.USED_CAPACITY, "YARN's own figure", role=Role.USUAL),
     Figure(queues.USED_UP, "Guarantee", words={0: "Has room", 1: "Used up"}),
 )

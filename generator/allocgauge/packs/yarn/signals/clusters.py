@@ -8,7 +8,7 @@ from allocgauge.expr import Computed, Expr, Ratio, Scope, Tagged, Total, either
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import CLUSTER, RESOURCES, Resource
-from allocgauge.packs.yarn.resources import MEMORY_ONLY, OTHERS_IN_USE
+from allocgauge.packs.yarn.resources import MEMORY_ONLY, OTHERS_IN_USE, others
 from allocgauge.packs.yarn.signals.queues import WAITING, if_pending, larger, ratio
 
 _BY_PARTITION = ("partition",)
@@ -124,12 +124,14 @@ PARTITION_WAITING = Signal(
 
 # Only the boards show these two, and leave them out for a source that has nothing besides vcores and memory.
 FULLEST = replace(RESOURCES_ALLOCATED, id="yarn.cluster.fullest_resource")
-EACH_OF_PARTITION = replace(
+OTHERS_OF_PARTITION = replace(
     PARTITION_WAITING,
-    id="yarn.partition.each_resource",
-    title="Each resource allocated, of partition",
-    formula=Computed(PARTITION_WAITING.formula.dims, partial(larger, facts.PARTITION_ALLOCATED, facts.PARTITION_SIZE)),
-    definition="what is allocated to containers / what the nodes with one label have, in each resource",
+    id="yarn.partition.other_resources",
+    title="Other resources allocated, of partition",
+    formula=Computed(
+        PARTITION_WAITING.formula.dims, partial(larger, others(facts.PARTITION_ALLOCATED), others(facts.PARTITION_SIZE))
+    ),
+    definition="what is allocated / what the nodes with one label have, in a resource besides vcores and memory",
     reading=_FULL_ALONE,
 )
 

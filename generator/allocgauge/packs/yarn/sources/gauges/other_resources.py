@@ -59,7 +59,7 @@ _FACTS = {
 
 def lacking(names: Sequence[str]) -> dict[str, Unavailable]:
     gap = Unavailable("It would only repeat the figures for vcores and memory.")
-    return {} if names else dict.fromkeys((clusters.FULLEST.id, clusters.EACH_OF_PARTITION.id), gap)
+    return {} if names else dict.fromkeys((clusters.FULLEST.id, clusters.OTHERS_OF_PARTITION.id), gap)
 
 
 def facts_of(names: Sequence[str]) -> dict[Fact, Expr]:

@@ -75,12 +75,13 @@ def _watches(variant: Exact) -> tuple[Watch, ...]:
     return Watch(built_in), Watch(narrowed(IS_OTHER), "other resources", notified_by=("resource",))
 
 
-_OF_PARTITION = _each_resource(m.PARTITION_ALLOCATED, m.PARTITION_CAPACITY)
 _FULL_WHILE_WAITING = {
     queues.WAITING_OF_MAXIMUM.id: _while_waiting(
         m.PENDING, _each_resource(m.USED.where(BELOW_ROOT), m.MAXIMUM.where(BELOW_ROOT))
     ),
-    clusters.PARTITION_WAITING.id: _while_waiting(m.PARTITION_PENDING, _OF_PARTITION),
+    clusters.PARTITION_WAITING.id: _while_waiting(
+        m.PARTITION_PENDING, _each_resource(m.PARTITION_ALLOCATED, m.PARTITION_CAPACITY)
+    ),
 }
 _DOMINANT = _exact(Ratio.together(m.DOMINANT_USED, m.DOMINANT_GUARANTEED), *queues.QUEUE)
 _USED_UP = _exact(Total(m.USED_UP, "max"))
@@ -92,7 +93,7 @@ _OWN_FORMULAS: dict[str, Variant] = {
     **dict.fromkeys(
         (clusters.RESOURCES_ALLOCATED.id, clusters.FULLEST.id), _each_resource(m.CLUSTER_ALLOCATED, m.CLUSTER_CAPACITY)
     ),
-    clusters.EACH_OF_PARTITION.id: _OF_PARTITION,
+    clusters.OTHERS_OF_PARTITION.id: _each_resource(others(m.PARTITION_ALLOCATED), others(m.PARTITION_CAPACITY)),
     queues.WAITING_OF_GUARANTEE.id: _while_waiting(
         m.WAITING_CONTAINERS,
         replace(_DOMINANT, formula=Computed(_DOMINANT.formula.dims - {"resource"}, _DOMINANT.formula.build)),
