@@ -16,6 +16,7 @@ from allocgauge.packs.yarn.signals import clusters, for_advice, queues
 from allocgauge.packs.yarn.sources.datadog.cases import BELOW_ROOT
 from allocgauge.packs.yarn.sources.datadog.outages import NodeCounts
 from allocgauge.packs.yarn.sources.datadog.readings import FILL, variants
+from allocgauge.packs.yarn.sources.rest import datadog_waiting
 from allocgauge.packs.yarn.sources.rest import metrics as m
 from allocgauge.packs.yarn.sources.rest.deployment import address_to_scrape
 from allocgauge.packs.yarn.sources.rest.source import LACKING, METRICS
@@ -86,6 +87,7 @@ _FULL_WHILE_WAITING = {
 _DOMINANT = _exact(Ratio.together(m.DOMINANT_USED, m.DOMINANT_GUARANTEED), *queues.QUEUE)
 _USED_UP = _exact(Total(m.USED_UP, "max"))
 _OWN_FORMULAS: dict[str, Variant] = {
+    **datadog_waiting.VARIANTS,
     queues.DOMINANT.id: _DOMINANT,
     queues.USED_UP.id: _USED_UP,
     queues.AM_OF_LIMIT.id: _each_resource(m.AM_USED, m.AM_LIMIT),
@@ -135,7 +137,9 @@ def source(settings: YarnSettings) -> DatadogSource:
             "node": Tag((m.NODE_LABEL,)),
         },
         variants={**variants(_READINGS), **_OWN_FORMULAS, **_NODE_COUNTS.variants, **LACKING},
-        watches=_NODE_COUNTS.watches | {name: _watches(variant) for name, variant in _FULL_WHILE_WAITING.items()},
+        watches=_NODE_COUNTS.watches
+        | {queues.WAITING_OF_GUARANTEE.id: datadog_waiting.starved(_DOMINANT)}
+        | {name: _watches(variant) for name, variant in _FULL_WHILE_WAITING.items()},
         # A table cannot show the largest of the other resources, so the dominant share says why a guarantee is used up.
         amounts={queues.USED_UP.id: (queues.DOMINANT,)},
         scope="The default partition has the tag `partition:_default`.",

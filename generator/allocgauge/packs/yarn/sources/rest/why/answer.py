@@ -40,9 +40,13 @@ def why(endpoints: Sequence[Endpoint], deadline: float, subject: str | None) -> 
 
 
 def _queue_path(subject: str, cluster: Cluster) -> str:
-    """A queue may be named by its path, or by its own name if no other has that."""
+    """The end of a queue's path will do, if no other has it. Datadog's messages have the path in lower case."""
     paths = [queue.path for queue, _ in cluster.root.walk()]
-    named = [subject] if subject in paths else [path for path in paths if path.endswith(f".{subject}")]
+    named = (
+        [subject]
+        if subject in paths
+        else [path for path in paths if f".{path}".lower().endswith(f".{subject}".lower())]
+    )
     if len(named) > 1:
         raise UsageError(f"{subject!r} names several queues; give one of {', '.join(named)}")
     if not named:
@@ -55,7 +59,8 @@ def _of_application(name: str, manager: ResourceManager, cluster: Cluster) -> Re
         for application in leaf.applications:
             if application.id == name:
                 waiting = [row for row in Causes(cluster).rows(leaf, above) if row.record["application"] == name]
-                state = "is starting" if application.accepted else "is running, and waits for nothing"
+                is_starting = application.accepted or application.asks
+                state = "is starting" if is_starting else "is running, and waits for nothing"
                 row = rows.not_waiting(
                     name, application.name, application.user, leaf.path, state, application.diagnostics
                 )
