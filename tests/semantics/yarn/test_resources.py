@@ -99,6 +99,15 @@ def test_a_queue_that_is_guaranteed_no_gpu_has_room_until_it_takes_one(prometheu
     assert [figures.one(DOMINANT, at, queue="root.etl") for at in (0, 15)] == [25, WITHHELD]
 
 
+def test_work_that_waits_for_gpus_has_its_limit_named(prometheus):
+    """In the second, made-up scrape the cluster has 8 more GPUs, and root.ml may have half of them all."""
+    full = scraped(page("waiting", "jmx"))
+    capped = changed(changed(full, "root", AvailableResource_yarn_io_gpu=8), "root.ml", MaxAbsoluteCapacity=0.5)
+    for scrape, limit in (full, "partition_full"), (capped, "maximum_capacity"):
+        figures = figures_of(prometheus, [scrape], config_for("jmx", kind=RELATIVE))
+        assert figures.by("queue.waiting.containers", "limit") == {limit: 1}
+
+
 def test_a_resource_that_is_not_listed_still_withholds_the_largest(prometheus):
     figures = figures_of(prometheus, [scraped(page("light", "jmx"))], config_for("jmx", ["licences"], RELATIVE))
     assert figures.one(DOMINANT, queue="root.ml") is figures.one(ALLOCATED) is WITHHELD
