@@ -10,6 +10,7 @@ from allocgauge.backends.prometheus.keep_rules import keep_rules
 from allocgauge.packs.yarn.pack import YARN
 from allocgauge.packs.yarn.sources.gauges import jmx_exporter
 from tests.probe.pipelines import case, dropping, renaming
+from tests.support.doctor import findings, verdicts
 from tests.support.scrapes import yarn_scrape
 from tests.support.yarn_gpus import GPU, config_for, moments, page, scraped, with_twin
 
@@ -59,6 +60,14 @@ def test_doctor_holds_the_list_to_the_gauges(on, found):
 def test_doctor_notices_a_keep_list_from_before_the_resource_was_listed(on, found):
     kept = dropping(".*(reserved|pending)_resource_.*", scraped(page("light", "builtin")))
     assert "absent-resource" in found("yarn", on(kept + ACTIVE_USERS), {"resources": [GPU]})
+
+
+@pytest.mark.matrix
+def test_doctor_says_that_the_fair_scheduler_has_no_gauge_of_a_queues_share_of_gpus(cli, on):
+    options = on(moments("fair")["waiting"].scrape("builtin") + ACTIVE_USERS)
+    config = f"nomad: {{enabled: false}}\nyarn: {{prometheus: {{resources: [{GPU}]}}}}"
+    outcome = cli("doctor", *options, config=config)
+    assert verdicts(outcome)["yarn.queue.waiting.of_guarantee"] == findings(outcome)["no-fair-share"] == "withheld"
 
 
 @pytest.mark.parametrize("exporter", ["builtin", "jmx", "jmx-lowercase"])

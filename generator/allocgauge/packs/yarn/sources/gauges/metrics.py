@@ -134,11 +134,11 @@ def other_resource(name: str) -> QueueGauges:
     """The gauges of a resource in the config's `resources`. Every exporter writes `yarn.io/gpu` as `yarn_io_gpu`."""
 
     def gauge(attribute: str, family: str = "QueueMetrics") -> Metric:
-        return Metric(re.sub("[^a-zA-Z0-9]+", "_", f"{attribute}.{name}"), Unit.COUNT, FAMILIES[family], family)
+        return Metric(re.sub("[^a-zA-Z0-9]+", "_", f"{attribute}.{name}"), Unit.STACKED, FAMILIES[family], family)
 
     return QueueGauges(
         name,
-        Unit.COUNT,
+        Unit.STACKED,  # it has a unit of its own, which no gauge names
         default=Totals(*(gauge(f"{total}Resource") for total in _TOTALS)),
         partitioned=Totals(*(gauge(f"{total}Resource", "PartitionQueueMetrics") for total in _TOTALS)),
         guaranteed=gauge("GuaranteedCapacity"),
