@@ -90,6 +90,11 @@ SCENES = {
         {"yarn": {"prometheus": {"exporter": "rest"}}},
         for_docs="yarn-queue",
     ),
+    "gpus": Scene(
+        ("yarn",),
+        yarn_moments("gpus-relative", "light used-up overdrawn waiting", "builtin", yarn_recordings.WITH_GPUS),
+        {"yarn": {"prometheus": {"resources": ["yarn.io/gpu"]}}},
+    ),
     "label-moves": Scene(("yarn",), yarn_moments("label-moves", "idle before label-off negative hidden")),
     "outages": Scene(
         ("yarn",),

@@ -18,6 +18,7 @@ _NO_MANAGER = "No active ResourceManager reports this. The Trust board says why.
 _NO_SHARE = "No leaf queue has this figure, for this choice. The Trust board says why."
 _NO_NODES = "No node reports for this choice and time."
 _NO_CONTAINERS = "No running container reports. By default none does: see this panel's description."
+_NO_OTHERS = "No partition reports a resource besides vcores and memory."
 _NOT_CHECKED = "Not checked"
 
 
@@ -47,7 +48,11 @@ CLUSTER = Board(
     rows=(
         (
             *_waiting_stats(f.PENDING_IN_CLUSTER, "queue"),
-            *(Stat(f"{resource.title} allocated", f.ALLOCATED[resource], opens="nodes") for resource in RESOURCES),
+            Stat("Fullest resource", f.FULLEST, opens="nodes"),
+            *(
+                Stat(f"{resource.title} allocated", f.ALLOCATED[resource], opens="nodes", gives_way=True)
+                for resource in RESOURCES
+            ),
             Stat("Drifted totals", f.DRIFTED, opens="trust", empty=_NOT_CHECKED),
         ),
         (
@@ -71,6 +76,15 @@ CLUSTER = Board(
                         empty=_NO_MANAGER,
                     )
                     for resource in RESOURCES
+                ),
+                (
+                    Chart(
+                        "GPUs and other resources",
+                        (f.OTHERS_OF_PARTITION,),
+                        ("partition", "resource"),
+                        empty=_NO_OTHERS,
+                        unranked=f.EVERY_PARTITION,
+                    ),
                 ),
             ),
         ),
@@ -101,7 +115,7 @@ divided by its own guarantee. Above 100% a queue borrows, which is normal.
 
 A dash is a figure that the telemetry does not hold, and never a zero. Vcores have none under the default calculator. \
 A used-up guarantee in a labelled partition, or an absolute one, needs the recording rules. A queue in which GPUs may \
-lead has no dominant share."""
+lead has no dominant share, unless `yarn.prometheus.resources` lists them."""
 
 
 def _fault_table(figure: Figure, by: tuple[str, ...], *opens: str) -> Table:

@@ -1,11 +1,13 @@
 """YARN's signals as its boards show them."""
 
 from dataclasses import replace
+from functools import partial
 
-from allocgauge.expr import Total
+from allocgauge.expr import Computed, Total
 from allocgauge.model.boards import FAULT, SYMPTOM, Figure, Levels, Lines, Role
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, VCORES
+from allocgauge.packs.yarn.resources import others
 from allocgauge.packs.yarn.signals import clusters, nodes, outages, queues, trust, waiting
 
 NEAR_LIMIT = Levels(warning=90)
@@ -31,8 +33,11 @@ OF_CLUSTER = {
     )
     for resource in RESOURCES
 }
-PARTITION_ALLOCATED = tuple(
-    Figure(clusters.PARTITION_ALLOCATED[resource], resource.title, NEAR_LIMIT) for resource in (MEMORY, VCORES)
+FULLEST = Figure(clusters.FULLEST, "Allocated", NEAR_LIMIT)
+OTHERS_OF_PARTITION = Figure(clusters.OTHERS_OF_PARTITION, "allocated")
+PARTITION_ALLOCATED = (
+    *(Figure(clusters.PARTITION_ALLOCATED[resource], resource.title, NEAR_LIMIT) for resource in (MEMORY, VCORES)),
+    Figure(clusters.OTHERS_OF_PARTITION, "GPUs, other", NEAR_LIMIT),
 )
 OF_PARTITION = {
     resource: (
@@ -50,6 +55,9 @@ MEMORY_OF_LEAVES, VCORES_OF_LEAVES = (
 LEAF_QUEUES = Lines(
     "leaf queues", replace(waiting.PENDING_APPLICATIONS, id="yarn.queue.leaves", formula=Total(facts.LEAVES, "count"))
 )
+EVERY_PARTITION = Lines(
+    "all of them", replace(clusters.PARTITION_WAITING, id="yarn.partitions", formula=Total(facts.QUEUES, "count"))
+)
 PARENT_QUEUES = Lines(
     "all of them",
     replace(waiting.PENDING_APPLICATIONS, id="yarn.queue.parents", formula=Total(facts.QUEUES.unless(facts.LEAVES))),
@@ -61,6 +69,15 @@ MEMORY_OF_PARENTS = Figure(_USED_BY_PARENTS, "Memory used")
 USED_BY_USERS = tuple(Figure(waiting.USER_USED[resource], f"{resource.title} used") for resource in (MEMORY, VCORES))
 OF_GUARANTEE = (
     *(Figure(queues.OF_GUARANTEE[resource], f"{resource.title}, of guarantee") for resource in (MEMORY, VCORES)),
+    # Grafana draws no column for a query without a result, as in a cluster that has only vcores and memory.
+    Figure(
+        queues.RESOURCES_OF_GUARANTEE,
+        "GPUs, other, of guarantee",
+        in_promql=Computed(
+            queues.DOMINANT.formula.dims, partial(queues.larger, others(facts.USED), others(facts.GUARANTEED))
+        ),
+        means="the largest share of its guarantee that the queue uses, in any resource besides vcores and memory",
+    ),
     Figure(queues.USED_CAPACITY, "YARN's own figure", role=Role.USUAL),
     Figure(queues.USED_UP, "Guarantee", words={0: "Has room", 1: "Used up"}),
 )

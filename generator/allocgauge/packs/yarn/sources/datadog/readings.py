@@ -9,7 +9,7 @@ from allocgauge.expr.switches import Holds
 from allocgauge.kit.datadog.readings import FactKey, Reading, build_variants
 from allocgauge.model.signals import Unavailable, Variant
 from allocgauge.packs.yarn import facts
-from allocgauge.packs.yarn.signals import SIGNALS, for_advice, outages, preemption, queues, waiting
+from allocgauge.packs.yarn.signals import SIGNALS, clusters, for_advice, outages, preemption, queues, waiting
 
 # The Agent runs a check every 15 s, at a different moment on each host. This bridges one missed run.
 FILL = ".fill(last, 30)"
@@ -27,6 +27,8 @@ ONLY_FROM_REST = dict.fromkeys(
             *preemption.SIGNALS,
             outages.IN_STATE,
             outages.OF_PARTITION_IN_STATE,
+            queues.RESOURCES_OF_GUARANTEE,
+            clusters.RESOURCES_ALLOCATED,
         )
     ),
     Unavailable("Only `allocgauge export` brings it to Datadog.", "Set `yarn.datadog.source: rest`."),
