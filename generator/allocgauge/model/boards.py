@@ -64,6 +64,7 @@ class Stat:
     zero_while: Signal | None = None  # for a figure that is absent when all is well: show 0 while this is above 0
     opens: str | None = None  # the key of the board that it links to
     empty: str = "No data"  # shown when there is no value
+    gives_way: bool = False  # Grafana leaves it out of a row that has too many panels for their titles to fit
 
     @property
     def figures(self) -> tuple[Figure, ...]:

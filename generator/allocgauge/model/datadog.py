@@ -42,6 +42,7 @@ class Watch:
     critical_if: Formula | None = None
     recovers_at: float | None = None  # once triggered, the monitor stays so until the figure is back at this value
     longest_minutes: int | None = None  # the figure passes the threshold for a while only, so no window may be longer
+    notified_by: tuple[str, ...] = ()  # dimensions that the alert lacks, and that each notification names
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,7 @@ def _of_watch(
                 case=" ".join(words),
                 formula=formula,
                 keys=dialect.keys(by),
-                notified={dim: dialect.keys([dim]) for dim in by if dim in dims},
+                notified={dim: dialect.keys([dim]) for dim in by if dim in (*dims, *watch.notified_by)},
                 implied=[subset.name for subset in subsets if subset.name and not subset.keys],
                 bound=variant.bound if isinstance(variant, Approximate) and case not in whole.exact else "",
                 watch=watch,

@@ -106,12 +106,12 @@ class Widgets:
         at_peak = isinstance(panel, Table) and figure.at != "latest" and self.queries.source.at_peak
         return (at_peak or {}).get(figure.signal.id) or self.queries.variant(figure.signal)
 
-    def _grouping_of_stat(self, figure: Figure) -> tuple[str, ...]:
+    def _grouping_of_stat(self, figure: Figure, needs: tuple[str, ...]) -> tuple[str, ...]:
         """One number serves for a sum. A percentage of two environments would hide the one that is full."""
-        settings, tree = self.pack.settings(self.config).datadog, self.queries.tree(figure.signal)
+        settings, tree = self.pack.settings(self.config).datadog, self.queries.tree(figure.signal, needs)
         adds_up = figure.signal.unit != Unit.PERCENT and not any(isinstance(node, Holds) for node in walk([tree]))
         is_one_cluster = settings.has_one_env and self.queries.dialect.keys(["cluster"]) == ["env"]
-        return () if adds_up or is_one_cluster else ("cluster",)
+        return needs if adds_up or is_one_cluster else ("cluster", *needs)
 
     def _formulas(self, panel: Stat | Chart | Table, figures: Sequence[Figure]) -> list[_Formula]:
         return [formula for figure in figures for formula in self._cases(panel, figure)]
@@ -126,7 +126,9 @@ class Widgets:
         needed = variant.needs if isinstance(panel, Chart) else ()
         chosen = [Chosen(dim) for dim in self.variables if dim in dims]
         try:
-            wanted = self._grouping_of_stat(figure) if isinstance(panel, Stat) else ("cluster", *own, *needed)
+            wanted = (
+                self._grouping_of_stat(figure, variant.needs) if isinstance(panel, Stat) else ("cluster", *own, *needed)
+            )
             by = tuple(dim for dim in wanted if dim in dims)
             tree = self.queries.tree(figure.signal, by, (*where, *chosen), variant=variant)
             query = self.queries.dialect.compile(tree)

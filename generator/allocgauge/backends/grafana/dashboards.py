@@ -24,6 +24,7 @@ from allocgauge.model.boards import Chart, Figure, Note, Panel, Rows, Stat, Tabl
 from allocgauge.pack import Pack
 
 _GRID_WIDTH = 24
+_MOST_IN_A_ROW = 6
 
 
 def dashboards(
@@ -73,7 +74,9 @@ def _with_sections(view: View) -> list[core.Panel]:
 def _laid_out(view: View, rows: Rows, top: int) -> tuple[list[core.Panel], int]:
     """The rows' panels, placed from the grid line `top` down, and the line at which they end."""
     panels = []
-    for row in filter(None, (list(filter(None, map(view.shown, row))) for row in rows)):
+    for shown in filter(None, (list(filter(None, map(view.shown, row))) for row in rows)):
+        is_crowded = len(shown) > _MOST_IN_A_ROW
+        row = [panel for panel in shown if not (is_crowded and isinstance(panel, Stat) and panel.gives_way)]
         height = max(map(_height, row))
         edges = [_GRID_WIDTH * index // len(row) for index in range(len(row) + 1)]
         for panel, left, right in zip(row, edges, edges[1:], strict=False):

@@ -48,6 +48,10 @@ def _amounts(text: str, fact: Fact) -> tuple[Detail, ...]:
     return tuple(Detail(text, Total(resource.of(fact))) for resource in RESOURCES)
 
 
+def _fullest(signal: Signal) -> Detail:
+    return Detail("The resource is {resource}.", queues.leading(signal), each=("resource",))
+
+
 _QUEUE_AMOUNTS = (
     Detail("Containers pending: {value}.", Total(facts.PENDING_CONTAINERS)),
     *_amounts("In use: {value}.", facts.USED),
@@ -129,7 +133,7 @@ _AT_MAXIMUM = Alert(
     severity="warning",
     summary="A YARN queue is at its maximum, with work waiting",
     impact="Its applications wait even if the cluster is idle.",
-    details=(*_QUEUE_AMOUNTS, *_amounts("Maximum: {value}.", facts.MAXIMUM)),
+    details=(_fullest(queues.WAITING_OF_MAXIMUM), *_QUEUE_AMOUNTS, *_amounts("Maximum: {value}.", facts.MAXIMUM)),
     steps=(
         *_ASK_WHY_ON_ANY_SOURCE,
         # Not `-queues`, which takes only a leaf's name in Hadoop 3.1, and only a leaf's full path in 3.3.
@@ -221,6 +225,7 @@ ALERTS = (
         summary="A YARN partition is full, with work waiting",
         impact="Every queue in it waits for containers to end.",
         details=(
+            _fullest(clusters.PARTITION_WAITING),
             Detail("Containers pending: {value}.", Total(facts.PENDING_CONTAINERS.where(queue="root"))),
             *_amounts("Allocated: {value}.", facts.PARTITION_ALLOCATED),
             *_amounts("Size: {value}.", facts.PARTITION_SIZE),

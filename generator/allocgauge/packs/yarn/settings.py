@@ -13,7 +13,6 @@ from allocgauge.kit.settings.fields import (
     Amount,
     Count,
     Name,
-    Names,
     Selector,
     SeriesLabel,
     matching,
@@ -107,6 +106,15 @@ def _allow_old_capacities(schema: dict[str, Any]) -> None:
     schema["properties"]["capacities"] = {"enum": list(_OLD_CAPACITIES), "deprecated": True}
 
 
+_OtherResource = Annotated[
+    Name,
+    matching(
+        r"(?!(vcores|memory|memory-mb)$)[a-zA-Z0-9][a-zA-Z0-9_./-]*",
+        "a resource besides vcores and memory, such as yarn.io/gpu",
+    ),
+]
+
+
 class NodeManagers(Section):
     exporter: Literal["builtin", "jmx", "jmx-lowercase"] = "builtin"
     """Hadoop's own `/prom`; or jmx_exporter without rules, as it is or in lower case."""
@@ -130,7 +138,7 @@ class YarnSource(PrometheusSettings):
     """How the exporter's rules or a collector have renamed the metrics and labels, as `init` finds it."""
     nodemanagers: NodeManagers | None = None
     """With `exporter: rest`, read containers from the NodeManagers' gauges. A node is then named by its host alone."""
-    resources: Names = ()
+    resources: Annotated[tuple[_OtherResource, ...], one_or_more(_OtherResource)] = ()
     """The resources besides vcores and memory to read from the gauges, such as `yarn.io/gpu`, as `init` finds them."""
 
     @property
@@ -247,7 +255,7 @@ class PartitionPrices(Section):
     """What a vcore costs for an hour. With a price, `usage` adds money."""
     memory_gib_hour: Price | None = None
     """What a GiB costs for an hour."""
-    resource_hour: dict[Name, Price] = {}
+    resource_hour: dict[_OtherResource, Price] = {}
     """What one of each other resource costs for an hour, by YARN's name for it, such as `yarn.io/gpu`."""
 
 

@@ -6,6 +6,7 @@ from functools import reduce
 from allocgauge.backends.prometheus.doctor.sources import ProposedSource, config_with, inline_yaml
 from allocgauge.backends.prometheus.telemetry import PrometheusTelemetry
 from allocgauge.config.model import Config
+from allocgauge.kit.discovery import normalised
 from allocgauge.model.diagnosis import Cause, State
 from allocgauge.model.discovery import TargetGroup
 from allocgauge.model.prometheus import carriers
@@ -21,6 +22,17 @@ def mismatches(source: PrometheusTelemetry, group: TargetGroup, config: Config) 
         *_wrong_labels(source, group),
         *_wrong_names(source, group, configured, config),
     ]
+
+
+def unlisted(source: PrometheusTelemetry, group: TargetGroup) -> Iterator[Cause]:
+    """A note for each of the source's lists that lacks something which the survey has found."""
+    for key, found in group.settings.items():
+        if isinstance(found, list) and isinstance(listed := getattr(source.settings, key, None), tuple):
+            known = set(map(normalised, listed))
+            if more := [name for name in found if normalised(name) not in known]:
+                says = f"The config's {key} leave out {listing(more)}, which no figure, alert or bill then covers."
+                fix = f"Set {source.key}.{key}: {inline_yaml([*listed, *more])}, and generate again."
+                yield Cause(f"unlisted-{key}", State.NOTE, says, fix)
 
 
 def _unset_ambiguous_keys(

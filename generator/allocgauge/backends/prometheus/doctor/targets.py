@@ -6,12 +6,12 @@ target's metric, and its selector matches the target's labels.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from allocgauge.backends.checkup import LEFT_OUT, Verdict
-from allocgauge.backends.prometheus.doctor.mismatches import WRONG_NAMES, mismatches
+from allocgauge.backends.prometheus.doctor.mismatches import WRONG_NAMES, mismatches, unlisted
 from allocgauge.backends.prometheus.doctor.sources import (
     are_copies,
     inline_yaml,
@@ -76,7 +76,11 @@ class _CoverageCheck:
                     by_source[source.key] += [
                         (cause, companion.group) for cause in mismatches(source, companion.group, self._config)
                     ]
-        return TargetCoverage(self._verdicts(), findings, by_source)
+        return TargetCoverage(self._verdicts(), [*findings, *self._unlisted()], by_source)
+
+    def _unlisted(self) -> Iterable[Cause]:
+        read = ((source, group) for group in self._groups for source in self._readers(group.targets[0]))
+        return {note.fix: note for source, group in read for note in unlisted(source, group)}.values()
 
     def _ungrouped_targets(self, daemon_series: Sequence[Labels]) -> list[Labels]:
         """One series of each daemon that is in no target group. A series that some source reads is preferred."""

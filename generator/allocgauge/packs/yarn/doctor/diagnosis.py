@@ -18,6 +18,7 @@ from allocgauge.packs.yarn.doctor.absences import (
     FOR_EACH_QUEUE,
     OR_REST,
     OTHER_RESOURCE_LEADS,
+    READ_THE_RESOURCE,
     USE_REST,
 )
 from allocgauge.packs.yarn.signals import clusters, nodes, queues, trust
@@ -132,7 +133,7 @@ _FINDINGS = (
         "other-resources",
         State.NOTE,
         f"{OTHER_RESOURCE_LEADS} Those queues have no dominant share, and are not judged to be starved.",
-        USE_REST,
+        READ_THE_RESOURCE,
         seen=(_above_zero(trust.OTHER_RESOURCE),),
         adds=FOR_EACH_QUEUE,
     ),

@@ -7,6 +7,7 @@ from allocgauge.expr import Expr, Given, Metric
 from allocgauge.model.prometheus import Claim, Host, PrometheusSource, Spelling
 from allocgauge.model.signals import Unavailable
 from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.resources import GPU
 from allocgauge.packs.yarn.settings import YarnConfig, YarnPrometheus, YarnSettings
 from allocgauge.packs.yarn.signals import SIGNALS
 from allocgauge.packs.yarn.signals.nodes import OF_CONTAINERS
@@ -15,6 +16,7 @@ from allocgauge.packs.yarn.sources.gauges import (
     clusters,
     kinds,
     nodemanagers,
+    other_resources,
     outages,
     queues,
     trust,
@@ -79,7 +81,7 @@ def _containers_only(settings: YarnPrometheus, naming: Naming) -> PrometheusSour
 
 def source(config: YarnConfig) -> PrometheusSource:
     settings = config.yarn.prometheus
-    naming = Naming(settings.exporter, settings.names)
+    naming = Naming(settings.exporter, settings.names, settings.resources)
     if settings.nodemanagers:
         return _containers_only(settings, naming)
     return PrometheusSource(
@@ -90,8 +92,10 @@ def source(config: YarnConfig) -> PrometheusSource:
         naming_labels=settings.names.naming_labels,
         stand_ins=_stand_ins(settings.names.missing),
         given=_given_guarantees(config.yarn),
-        facts=_FACTS | {facts.CONTRADICTED: kinds.contradicted(settings.declarations)},
-        declared=kinds.traits(settings.kind),
-        lacking=outages.lacking(settings.names.missing),
+        facts=_FACTS
+        | other_resources.facts_of(settings.resources)
+        | {facts.CONTRADICTED: kinds.contradicted(settings.declarations)},
+        declared=kinds.traits(settings.kind) | {other_resources.GPUS_READ: GPU in settings.resources},
+        lacking=outages.lacking(settings.names.missing) | other_resources.lacking(settings.resources),
         gives_way_to=("rest", "nodemanagers"),
     )

@@ -31,14 +31,16 @@ from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.default_calculator import SEVERAL_VCORES
 from allocgauge.packs.yarn.sources.gauges.drift import undrifted
 from allocgauge.packs.yarn.sources.gauges.fair_scheduler import FAIR
-from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, ResourceGauges
+from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, QueueGauges, ResourceGauges
 from allocgauge.packs.yarn.sources.gauges.resourcemanagers import ACTIVE, UNFROZEN, WITH_NODES
 from allocgauge.packs.yarn.sources.gauges.shapes import (
     LABELS_PUBLISHED,
     at_root,
     default_partition,
+    each_other_resource,
     each_resource,
     every_partition,
+    every_resource,
     labelled,
     of_totals,
     recorded,
@@ -77,7 +79,12 @@ def _in_either_resource(too_little: Callable[[ResourceGauges], Expr]) -> Expr:
     return either(too_little(MEMORY), too_little(VCORES).only(SEVERAL_VCORES))
 
 
-def _partition_is_full(resource: ResourceGauges) -> Expr:
+def _in_any_resource(too_little: Callable[[QueueGauges], Expr]) -> Expr:
+    queues = _in_either_resource(too_little)
+    return either(queues, each_other_resource(too_little).reduce("count", queues.dims))
+
+
+def _partition_is_full(resource: QueueGauges) -> Expr:
     """The queues whose mean pending container is known to fit some node, but is larger than the partition's room.
 
     Some node is as large as the mean running container, and as the partition's size over all the cluster's nodes.
@@ -92,10 +99,11 @@ def _partition_is_full(resource: ResourceGauges) -> Expr:
     )
 
 
-def _at_maximum(resource: ResourceGauges) -> Expr:
+def _at_maximum(resource: QueueGauges) -> Expr:
     """The queues that the mean pending container would take past a maximum which is less than the whole partition."""
     maximum = ruled_out_by(FAIR, resource.max_capacity.only(m.MAX_FRACTION < 1))
-    maximum |= if_possible(FAIR, resource.max_share > 0)
+    if isinstance(resource, ResourceGauges):  # the Fair Scheduler publishes no maximum of any other resource
+        maximum |= if_possible(FAIR, resource.max_share > 0)
     return resource.default.allocated + resource.default.pending / m.PENDING_CONTAINERS > maximum
 
 
@@ -123,8 +131,8 @@ _LONG_PENDING = every_partition(
 _HELD_BY = {
     Limit.OTHER: _LONG_PENDING > 0,
     Limit.AM_SHARE: default_partition(_in_either_resource(_masters_at_limit).only(_NOT_STARTED > 0)),
-    Limit.PARTITION_FULL: _in_either_resource(_partition_is_full),
-    Limit.MAXIMUM_CAPACITY: default_partition(_in_either_resource(_at_maximum)),
+    Limit.PARTITION_FULL: _in_any_resource(_partition_is_full),
+    Limit.MAXIMUM_CAPACITY: default_partition(_in_any_resource(_at_maximum)),
     Limit.NO_NODES: labelled(
         MEMORY.partitioned.pending.only(at_root(MEMORY.partitioned.allocated + MEMORY.partitioned.available).equals(0))
     ),
@@ -154,7 +162,7 @@ _LIMIT = Named(
 _IN_SEVERAL = if_possible(LABELS_PUBLISHED, (CONTAINERS_TOTAL > 0).reduce("count", QUEUE) > 1)
 _UNPLACED = Tagged(default_partition((_NOT_STARTED > 0).only(_IN_SEVERAL)), "limit", Limit.OTHER.value)
 _APPLICATIONS = _in_live_leaves(_UNPLACED | _FOUND + (_NOT_STARTED.unless(_IN_SEVERAL) | m.APPS_PENDING * 0))
-_USERS = each_resource(lambda resource: every_partition(resource.user_allocated, resource.user_allocated_in_partition))
+_USERS = every_resource(lambda resource: every_partition(resource.user_allocated, resource.user_allocated_in_partition))
 
 FACTS = {
     facts.WAITING_LEAVES: _HAS_PENDING.where_not(queue="root").only(facts.LEAVES),

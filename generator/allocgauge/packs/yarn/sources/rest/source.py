@@ -4,6 +4,7 @@ from allocgauge.expr import Expr, Extreme, Fact, Metric, Picked, Union, Unit, un
 from allocgauge.model.prometheus import Claim, Host, Label, PrometheusSource, Series
 from allocgauge.model.signals import Unavailable
 from allocgauge.packs.yarn import facts
+from allocgauge.packs.yarn.resources import MEMORY_ONLY
 from allocgauge.packs.yarn.settings import YarnConfig
 from allocgauge.packs.yarn.signals import clusters, nodes, outages, queues, trust
 from allocgauge.packs.yarn.sources.gauges.shapes import at_root
@@ -74,6 +75,7 @@ _FACTS: dict[Fact, Expr] = {
     facts.OUT_OF_SERVICE: m.NODE_OUT_OF_SERVICE.reduce("max", facts.OUT_OF_SERVICE.dims),
     facts.SCRAPES: m.USED.where(queue="root"),
     facts.RESOURCE_TYPES: m.CLUSTER_CAPACITY.reduce("count", ["resource"]),
+    MEMORY_ONLY: m.ACTIVE.unless(facts.VCORES.of(at_root(m.GUARANTEED))).reduce("count", facts.CLUSTER),
     facts.WAITING_LEAVES: queues.WAITING_LEAVES,
 }
 
