@@ -77,7 +77,7 @@ class PageHandler(BaseHTTPRequestHandler):
             self._send(HTTPStatus.INTERNAL_SERVER_ERROR, b"The exporter's log has the error.\n")
             return
         if gzip_accepted(self.headers.get("Accept-Encoding", "")):
-            self._send(HTTPStatus.OK, gzip.compress(page), content_type, gzipped=True)
+            self._send(HTTPStatus.OK, gzip.compress(page, compresslevel=1), content_type, gzipped=True)
         else:
             self._send(HTTPStatus.OK, page, content_type)
 
@@ -112,6 +112,6 @@ def serve(exporter: Exporter, address: str) -> None:
     except OSError as error:
         raise UsageError(f"--listen {address}: {error.strerror}") from None
     log.warning("Serving http://%s:%d/metrics", host, server.server_port)
-    gc.set_threshold(100_000)  # at its usual pace, the collector takes a fifth of a large page's time
+    gc.set_threshold(10_000)  # at its usual pace, the collector takes a fifth of a large page's time
     with server:
         server.serve_forever()

@@ -1,13 +1,10 @@
 """Which running nodes could hold a container, and which have room for it now."""
 
 from collections import defaultdict
-from functools import cache
 
 from allocgauge.packs.yarn.facts import Limit, NodeState
 from allocgauge.packs.yarn.sources.rest.exporter.amounts import Amounts, fits, scheduled, total
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import Ask, Cluster, ClusterNode
-
-_Size = tuple[tuple[str, int], ...]
 
 
 class RunningNodes:
@@ -22,8 +19,8 @@ class RunningNodes:
                     self._by_place[place].append(node)
         self.whole = self.counted(total(node.size for nodes in self._by_partition.values() for node in nodes))
         # Thousands of applications ask for the same few sizes, and thousands of nodes have the same few.
-        self.sizes = cache(self._distinct_sizes)
-        self._has_room = cache(self._some_node_has_room)
+        self._sizes: dict[str, list[Amounts]] = {}
+        self._has_room: dict[tuple[str, tuple[tuple[str, int], ...]], bool] = {}
 
     def counted(self, amounts: Amounts) -> Amounts:
         return scheduled(amounts, self._memory_only) if amounts else amounts
@@ -46,11 +43,12 @@ class RunningNodes:
         return None
 
     def has_room(self, ask: Ask) -> bool:
-        return self._has_room(ask.partition, tuple(self.counted(ask.size).items()))
+        size = self.counted(ask.size)
+        if (key := (ask.partition, tuple(size.items()))) not in self._has_room:
+            self._has_room[key] = any(fits(size, node.available) for node in self.of(ask.partition))
+        return self._has_room[key]
 
-    def _distinct_sizes(self, partition: str) -> list[Amounts]:
-        return [dict(size) for size in {tuple(node.size.items()) for node in self.of(partition)}]
-
-    def _some_node_has_room(self, partition: str, size: _Size) -> bool:
-        wanted = dict(size)
-        return any(fits(wanted, node.available) for node in self.of(partition))
+    def sizes(self, partition: str) -> list[Amounts]:
+        if partition not in self._sizes:
+            self._sizes[partition] = [dict(size) for size in {tuple(node.size.items()) for node in self.of(partition)}]
+        return self._sizes[partition]

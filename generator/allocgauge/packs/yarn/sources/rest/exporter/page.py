@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import chain
 
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import GaugeMetricFamily, Sample
 
 from allocgauge.packs.yarn.facts import Outage
 from allocgauge.packs.yarn.sources.rest import metrics as m
@@ -39,10 +40,12 @@ class Page:
             self._values[gauge][*labels, resource] = value * _BYTES_IN_MB if resource == MEMORY else value
 
     def families(self) -> Iterator[GaugeMetricFamily]:
+        # Most gauges have the same labels as several others, so their samples can share them.
+        labelled = cache(lambda names, values: dict(zip(names, values, strict=True)))
         for gauge in filter(self._values.get, m.ALL):
-            family = GaugeMetricFamily(gauge.name, gauge.help, labels=gauge.labels)
-            for labels, value in self._values[gauge].items():
-                family.add_metric(labels, value)
+            family = GaugeMetricFamily(gauge.name, gauge.help)
+            series = self._values[gauge].items()
+            family.samples = [Sample(gauge.name, labelled(gauge.labels, labels), value) for labels, value in series]
             yield family
 
 
