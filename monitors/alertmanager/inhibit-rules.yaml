@@ -244,6 +244,33 @@ inhibit_rules:
   - prometheus
   - region
 - source_matchers:
+  - alertname="YarnQueueStarved"
+  - severity="critical"
+  target_matchers:
+  - alertname="YarnApplicationsWaiting"
+  equal:
+  - queue
+  - partition
+  - cluster
+  - env
+  - environment
+  - prometheus
+  - region
+- source_matchers:
+  - alertname="YarnApplicationsWaiting"
+  - severity="warning"
+  target_matchers:
+  - alertname="YarnQueueAtMaximum"
+  - severity="warning"
+  equal:
+  - queue
+  - partition
+  - cluster
+  - env
+  - environment
+  - prometheus
+  - region
+- source_matchers:
   - alertname="YarnContainerOverAllocation"
   - severity="warning"
   target_matchers:

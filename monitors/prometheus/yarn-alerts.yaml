@@ -1781,91 +1781,217 @@ groups:
               )
           )
       )
-  - record: alert:queue:yarn_waiting:limit
+  - record: alert:queue:yarn_pending:limit
     expr: |
-      # 0 for each leaf queue in which work waits, with the limit that holds it as a label.
+      # 0 for each queue and partition with containers pending, with the limit that holds them as a label.
         (
-            topk by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
+            topk by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
               1,
-                    label_replace(
-                        count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
-                              count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
-                                min_over_time(queue_metrics_apps_pending{user=""}[5m]) > 0
+                      label_replace(
+                          count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
+                              (
+                                  min_over_time(queue_metrics_pending_containers{user=""}[5m])
+                                or
+                                  min_over_time(partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}[5m])
                               )
-                            or
-                              count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
-                                min_over_time(queue_metrics_pending_containers{user=""}[5m]) > 0
-                              )
-                          or
-                            count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
-                              min_over_time(partition_queue_metrics_pending_containers{queue!="",user=""}[5m]) > 0
+                            >
+                              0
+                          )
+                        *
+                          0,
+                        "limit",
+                        "other",
+                        "",
+                        ""
+                      )
+                    or
+                      label_replace(
+                            count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
+                                (
+                                        (
+                                            (queue_metrics_used_am_resource_mb{user=""} or queue_metrics_am_resource_usage_mb{user=""}) > 0
+                                          <=
+                                            queue_metrics_allocated_mb{user=""}
+                                        )
+                                      +
+                                        (
+                                              queue_metrics_pending_mb{user=""}
+                                            /
+                                              (queue_metrics_apps_pending{user=""} == queue_metrics_pending_containers{user=""})
+                                          or
+                                            queue_metrics_pending_mb{user=""} * 0 + 1
+                                        )
+                                    >
+                                      ((queue_metrics_am_resource_limit_mb{user=""} or queue_metrics_max_am_share_mb{user=""}) > 0)
+                                  or
+                                          (
+                                                (
+                                                  queue_metrics_used_am_resource_v_cores{user=""} or queue_metrics_am_resource_usage_v_cores{user=""}
+                                                )
+                                              >
+                                                0
+                                            <=
+                                              queue_metrics_allocated_v_cores{user=""}
+                                          )
+                                        +
+                                          (
+                                                queue_metrics_pending_v_cores{user=""}
+                                              /
+                                                (queue_metrics_apps_pending{user=""} == queue_metrics_pending_containers{user=""})
+                                            or
+                                              queue_metrics_pending_v_cores{user=""} * 0 + 1
+                                          )
+                                      >
+                                        (
+                                            (queue_metrics_am_resource_limit_v_cores{user=""} or queue_metrics_max_am_share_v_cores{user=""})
+                                          >
+                                            0
+                                        )
+                                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                      (
+                                          queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
+                                        or
+                                              queue_metrics_allocated_v_cores{queue="root",user=""}
+                                            /
+                                              queue_metrics_allocated_containers{queue="root",user=""}
+                                          >
+                                            1
+                                      )
+                                )
+                              and
+                                  (
+                                      queue_metrics_apps_pending{user=""} - queue_metrics_unmanaged_apps_pending{user=""}
+                                    or
+                                      queue_metrics_apps_pending{user=""}
+                                  )
+                                >
+                                  0
                             )
-                        )
-                      *
-                        0,
-                      "limit",
-                      "other",
-                      "",
-                      ""
-                    )
+                          *
+                            0
+                        +
+                          1,
+                        "limit",
+                        "am_share",
+                        "",
+                        ""
+                      )
                   or
                     label_replace(
-                          count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
-                              (
-                                      (queue_metrics_used_am_resource_mb{user=""} or queue_metrics_am_resource_usage_mb{user=""})
-                                    *
-                                      (1 + 1 / (queue_metrics_apps_running{user=""} > 0))
-                                  >
-                                    ((queue_metrics_am_resource_limit_mb{user=""} or queue_metrics_max_am_share_mb{user=""}) > 0)
-                                or
-                                        (
-                                          queue_metrics_used_am_resource_v_cores{user=""} or queue_metrics_am_resource_usage_v_cores{user=""}
+                          count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
+                                    queue_metrics_pending_mb{user=""} / queue_metrics_pending_containers{user=""}
+                                  <= on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                    max without (side) (
+                                        label_replace(
+                                            (
+                                                queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
+                                              +
+                                                queue_metrics_available_mb{queue="root",user=""}
+                                            )
+                                          / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                            cluster_metrics_num_active_n_ms,
+                                          "side",
+                                          "1",
+                                          "",
+                                          ""
                                         )
-                                      *
-                                        (1 + 1 / (queue_metrics_apps_running{user=""} > 0))
-                                    >
-                                      (
-                                          (queue_metrics_am_resource_limit_v_cores{user=""} or queue_metrics_max_am_share_v_cores{user=""})
-                                        >
-                                          0
-                                      )
-                                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                                    (
-                                        queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
                                       or
-                                            queue_metrics_allocated_v_cores{queue="root",user=""}
-                                          /
-                                            queue_metrics_allocated_containers{queue="root",user=""}
-                                        >
-                                          1
+                                          queue_metrics_allocated_mb{queue="root",user=""}
+                                        /
+                                          (queue_metrics_allocated_containers{queue="root",user=""} > 0)
                                     )
-                              )
-                            and
-                              queue_metrics_apps_pending{user=""} > 0
+                                > on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                  queue_metrics_available_mb{queue="root",user=""}
+                              or
+                                      partition_queue_metrics_pending_mb{partition!="",queue!="",user=""}
+                                    /
+                                      partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+                                  <= on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
+                                      partition_queue_metrics_allocated_mb{partition!="",queue="root",user=""}
+                                    /
+                                      (partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""} > 0)
+                                > on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
+                                  partition_queue_metrics_available_mb{partition!="",queue="root",user=""}
+                            or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                                (
+                                        queue_metrics_pending_v_cores{user=""} / queue_metrics_pending_containers{user=""}
+                                      <= on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                        max without (side) (
+                                            label_replace(
+                                                (
+                                                      queue_metrics_allocated_v_cores{queue="root",user=""}
+                                                    +
+                                                      queue_metrics_reserved_v_cores{queue="root",user=""}
+                                                  +
+                                                    queue_metrics_available_v_cores{queue="root",user=""}
+                                                )
+                                              / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                                cluster_metrics_num_active_n_ms,
+                                              "side",
+                                              "1",
+                                              "",
+                                              ""
+                                            )
+                                          or
+                                              queue_metrics_allocated_v_cores{queue="root",user=""}
+                                            /
+                                              (queue_metrics_allocated_containers{queue="root",user=""} > 0)
+                                        )
+                                    > on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                      queue_metrics_available_v_cores{queue="root",user=""}
+                                  or
+                                          partition_queue_metrics_pending_v_cores{partition!="",queue!="",user=""}
+                                        /
+                                          partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+                                      <= on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
+                                          partition_queue_metrics_allocated_v_cores{partition!="",queue="root",user=""}
+                                        /
+                                          (partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""} > 0)
+                                    > on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
+                                      partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""}
+                                )
+                              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                (
+                                    queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
+                                  or
+                                        queue_metrics_allocated_v_cores{queue="root",user=""}
+                                      /
+                                        queue_metrics_allocated_containers{queue="root",user=""}
+                                    >
+                                      1
+                                )
                           )
                         *
                           0
                       +
-                        1,
+                        2,
                       "limit",
-                      "am_share",
+                      "partition_full",
                       "",
                       ""
                     )
                 or
                   label_replace(
-                        count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
+                        count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
                                 queue_metrics_allocated_mb{user=""}
                               +
                                 queue_metrics_pending_mb{user=""} / queue_metrics_pending_containers{user=""}
                             >
-                              (queue_metrics_max_capacity_mb{user=""} or queue_metrics_max_share_mb{user=""} > 0)
+                              (
+                                  queue_metrics_max_capacity_mb{user=""} and queue_metrics_max_absolute_capacity{user=""} < 1
+                                or
+                                  queue_metrics_max_share_mb{user=""} > 0
+                              )
                           or
                                   queue_metrics_allocated_v_cores{user=""}
                                 +
                                   queue_metrics_pending_v_cores{user=""} / queue_metrics_pending_containers{user=""}
                               >
-                                (queue_metrics_max_capacity_v_cores{user=""} or queue_metrics_max_share_v_cores{user=""} > 0)
+                                (
+                                    queue_metrics_max_capacity_v_cores{user=""} and queue_metrics_max_absolute_capacity{user=""} < 1
+                                  or
+                                    queue_metrics_max_share_v_cores{user=""} > 0
+                                )
                             and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                               (
                                   queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
@@ -1880,7 +2006,7 @@ groups:
                       *
                         0
                     +
-                      2,
+                      3,
                     "limit",
                     "maximum_capacity",
                     "",
@@ -1888,152 +2014,128 @@ groups:
                   )
               or
                 label_replace(
-                      count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
-                              queue_metrics_pending_mb{user=""} / queue_metrics_pending_containers{user=""}
-                            > on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
-                              queue_metrics_available_mb{queue="root",user=""}
-                          or
-                                partition_queue_metrics_pending_mb{partition!="",queue!="",user=""}
-                              /
-                                partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
-                            > on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
+                      count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
+                          partition_queue_metrics_pending_mb{partition!="",queue!="",user=""}
+                        and on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
+                              partition_queue_metrics_allocated_mb{partition!="",queue="root",user=""}
+                            +
                               partition_queue_metrics_available_mb{partition!="",queue="root",user=""}
-                        or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                            (
-                                  queue_metrics_pending_v_cores{user=""} / queue_metrics_pending_containers{user=""}
-                                > on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
-                                  queue_metrics_available_v_cores{queue="root",user=""}
-                              or
-                                    partition_queue_metrics_pending_v_cores{partition!="",queue!="",user=""}
-                                  /
-                                    partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
-                                > on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
-                                  partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""}
-                            )
-                          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                            (
-                                queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
-                              or
-                                    queue_metrics_allocated_v_cores{queue="root",user=""}
-                                  /
-                                    queue_metrics_allocated_containers{queue="root",user=""}
-                                >
-                                  1
-                            )
+                          ==
+                            0
                       )
                     *
                       0
                   +
-                    3,
+                    4,
                   "limit",
-                  "partition_full",
+                  "no_nodes",
                   "",
                   ""
                 )
             )
+          and on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+              (
+                  queue_metrics_pending_containers{user=""}
+                or
+                  partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+              )
+            >
+              0
+        )
+      *
+        0
+  - record: alert:queue:yarn_waiting:limit
+    expr: |
+      # 0 for each leaf queue and partition in which work waits, with the limit that holds it as a label.
+      max by (cluster, env, environment, region, replica, prometheus_replica, limit, partition, queue, instance) (
+              alert:queue:yarn_pending:limit{allocgauge=""}
+            unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+              alert:queue:yarn_applications:none{allocgauge=""}
           and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
             (
-                    (
-                          sum by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
-                              queue_metrics_pending_containers{user=""}
-                            or
-                              partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
-                          )
-                        >
-                          0
-                      or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                        queue_metrics_apps_pending{user=""} > 0
-                    )
-                  unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                    alert:queue:yarn_applications:none{allocgauge=""}
-                and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                  (
-                        alert:queue:yarn_am_memory:limit{allocgauge=""}
-                      or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                          queue_metrics_active_users{user=""} > 0
-                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                          queue_metrics_steady_fair_share_mb{queue="root",user=""}
-                    or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                        queue_metrics_steady_fair_share_mb{user=""}
-                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance, queue)
-                        label_replace(
-                          label_replace(queue_metrics_steady_fair_share_mb{user=""}, "child", "$1", "queue", "(.*)"),
-                          "queue",
-                          "$1",
-                          "queue",
-                          "(?s)(.+)[.].+"
-                        )
+                  alert:queue:yarn_am_memory:limit{allocgauge=""}
+                or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                    queue_metrics_active_users{user=""} > 0
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                    queue_metrics_steady_fair_share_mb{queue="root",user=""}
+              or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                  queue_metrics_steady_fair_share_mb{user=""}
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance, queue)
+                  label_replace(
+                    label_replace(queue_metrics_steady_fair_share_mb{user=""}, "child", "$1", "queue", "(.*)"),
+                    "queue",
+                    "$1",
+                    "queue",
+                    "(?s)(.+)[.].+"
                   )
-              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+            )
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+          (
+                  (
+                      cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
                         (
                             cluster_metrics_num_active_n_ms > 0
                           or
                             (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
                         )
                       unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                        (
-                              (
-                                  delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                                or
-                                  idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                              )
-                            ==
-                              0
-                          and on (cluster, env, environment, region, replica, prometheus_replica)
-                              count by (cluster, env, environment, region, replica, prometheus_replica) (
-                                  cluster_metrics_num_active_n_ms > 0
-                                or
-                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
-                              )
-                            >
-                              1
-                        )
-                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                      (
-                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
-                        and on (cluster, env, environment, region, replica, prometheus_replica)
-                            count by (cluster, env, environment, region, replica, prometheus_replica) (
-                              cluster_metrics_num_active_n_ms
-                            )
-                          >
-                            1
-                      )
-                  unless on (cluster, env, environment, region, replica, prometheus_replica)
-                    (
-                          count by (cluster, env, environment, region, replica, prometheus_replica) (
-                              (
-                                  cluster_metrics_num_active_n_ms > 0
-                                or
-                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
-                              )
-                            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                                (
-                                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                                  or
-                                    idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                                )
-                              ==
-                                0
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
                           )
-                        >
-                          1
-                      and on (cluster, env, environment, region, replica, prometheus_replica)
-                        (
-                            (
-                                cluster_metrics_num_active_n_ms > 0
-                              or
-                                (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
-                            )
-                          unless
-                            cluster_metrics_num_active_n_ms offset 5m > 0
-                        )
+                        ==
+                          0
                     )
-                )
-            )
-        )
-      *
-        0
+                  >
+                    1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
+              )
+          )
+      )
   - record: alert:partition:yarn_vcores:allocated
     expr: |
       # The vcores allocated in each partition.
@@ -2342,112 +2444,284 @@ groups:
     expr: |
       # Of guarantee, while work waits: the dominant resource of its guarantee, for leaf queues with
       # containers pending.
-          max by (cluster, env, environment, region, partition, queue) (
-                100
-              *
-                (
-                    max by (cluster, env, environment, region, partition, queue, resource) (
-                      sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, resource) (
-                          (
-                              label_replace(alert:queue:yarn_vcores:used{allocgauge=""}, "resource", "vcores", "", "")
-                            or
-                              label_replace(alert:queue:yarn_memory:used{allocgauge=""}, "resource", "memory", "", "")
-                          )
-                        unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                          alert:queue:yarn_other_resource:leads{allocgauge=""}
-                      )
-                    )
-                  /
-                    (
-                        max by (cluster, env, environment, region, partition, queue, resource) (
-                          sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, resource) (
-                              label_replace(alert:queue:yarn_vcores:guarantee{allocgauge=""}, "resource", "vcores", "", "")
-                            or
-                              label_replace(alert:queue:yarn_memory:guarantee{allocgauge=""}, "resource", "memory", "", "")
-                          )
+            max by (cluster, env, environment, region, partition, queue) (
+                  100
+                *
+                  (
+                      max by (cluster, env, environment, region, partition, queue, resource) (
+                        sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, resource) (
+                            (
+                                label_replace(alert:queue:yarn_vcores:used{allocgauge=""}, "resource", "vcores", "", "")
+                              or
+                                label_replace(alert:queue:yarn_memory:used{allocgauge=""}, "resource", "memory", "", "")
+                            )
+                          unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                            alert:queue:yarn_other_resource:leads{allocgauge=""}
                         )
-                      >
-                        0
-                    )
-                )
-            or
-                max by (cluster, env, environment, region, partition, queue, resource) (
-                  count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, resource) (
-                      (
-                          label_replace(
-                                  (
-                                      queue_metrics_available_mb{user=""}
-                                    or
-                                      partition_queue_metrics_available_mb{partition!="",queue!="",user=""}
-                                  )
-                                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                                  queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
-                              unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                                queue_metrics_steady_fair_share_v_cores{user=""} == 0
-                            unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                              (
-                                  alert:queue:yarn_vcores:one_each{allocgauge=""}
-                                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                                  queue_metrics_guaranteed_mb{queue="root",user=""}
-                              ),
-                            "resource",
-                            "vcores",
-                            "",
-                            ""
-                          )
-                        or
-                          label_replace(
-                              queue_metrics_available_mb{user=""}
-                            or
-                              partition_queue_metrics_available_mb{partition!="",queue!="",user=""},
-                            "resource",
-                            "memory",
-                            "",
-                            ""
-                          )
                       )
-                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                    /
                       (
-                          cluster_metrics_num_active_n_ms > 0
-                        or
-                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                          max by (cluster, env, environment, region, partition, queue, resource) (
+                            sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, resource) (
+                                label_replace(alert:queue:yarn_vcores:guarantee{allocgauge=""}, "resource", "vcores", "", "")
+                              or
+                                label_replace(alert:queue:yarn_memory:guarantee{allocgauge=""}, "resource", "memory", "", "")
+                            )
+                          )
+                        >
+                          0
                       )
                   )
-                )
-              *
-                Inf
-          )
-        <
-          Inf
-      and
-        max by (cluster, env, environment, region, partition, queue) (
-          sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue) (
-              alert:queue:yarn_containers:pending{allocgauge="",queue!="root"} > 0
-            and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-              (
-                    alert:queue:yarn_am_memory:limit{allocgauge=""}
-                  or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                      queue_metrics_active_users{user=""} > 0
-                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                      queue_metrics_steady_fair_share_mb{queue="root",user=""}
-                or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                    queue_metrics_steady_fair_share_mb{user=""}
-                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance, queue)
-                    label_replace(
-                      label_replace(queue_metrics_steady_fair_share_mb{user=""}, "child", "$1", "queue", "(.*)"),
-                      "queue",
-                      "$1",
-                      "queue",
-                      "(?s)(.+)[.].+"
+              or
+                  max by (cluster, env, environment, region, partition, queue, resource) (
+                    count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, resource) (
+                        (
+                            label_replace(
+                                    (
+                                        queue_metrics_available_mb{user=""}
+                                      or
+                                        partition_queue_metrics_available_mb{partition!="",queue!="",user=""}
+                                    )
+                                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                    queue_metrics_guaranteed_v_cores{queue="root",user=""} == 1
+                                unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                                  queue_metrics_steady_fair_share_v_cores{user=""} == 0
+                              unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                                (
+                                    alert:queue:yarn_vcores:one_each{allocgauge=""}
+                                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                    queue_metrics_guaranteed_mb{queue="root",user=""}
+                                ),
+                              "resource",
+                              "vcores",
+                              "",
+                              ""
+                            )
+                          or
+                            label_replace(
+                                queue_metrics_available_mb{user=""}
+                              or
+                                partition_queue_metrics_available_mb{partition!="",queue!="",user=""},
+                              "resource",
+                              "memory",
+                              "",
+                              ""
+                            )
+                        )
+                      and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
                     )
+                  )
+                *
+                  Inf
+            )
+          <
+            Inf
+        and
+          max by (cluster, env, environment, region, partition, queue) (
+            sum by (cluster, env, environment, region, replica, prometheus_replica, partition, queue) (
+                alert:queue:yarn_containers:pending{allocgauge="",queue!="root"} > 0
+              and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                (
+                      alert:queue:yarn_am_memory:limit{allocgauge=""}
+                    or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                        queue_metrics_active_users{user=""} > 0
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                        queue_metrics_steady_fair_share_mb{queue="root",user=""}
+                  or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                      queue_metrics_steady_fair_share_mb{user=""}
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance, queue)
+                      label_replace(
+                        label_replace(queue_metrics_steady_fair_share_mb{user=""}, "child", "$1", "queue", "(.*)"),
+                        "queue",
+                        "$1",
+                        "queue",
+                        "(?s)(.+)[.].+"
+                      )
+                )
+            )
+          )
+      unless
+        max by (cluster, env, environment, region, partition, queue) (
+          max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue) (
+                (
+                        (
+                            label_replace(
+                                  (
+                                      queue_metrics_apps_pending{user=""} - queue_metrics_unmanaged_apps_pending{user=""}
+                                    or
+                                      queue_metrics_apps_pending{user=""}
+                                  )
+                                >
+                                  0
+                              and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                                  count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
+                                      (
+                                          queue_metrics_pending_containers{user=""}
+                                        or
+                                          partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+                                      )
+                                    >
+                                      0
+                                  )
+                                >
+                                  1,
+                              "limit",
+                              "other",
+                              "",
+                              ""
+                            )
+                          or on (cluster, env, environment, region, replica, prometheus_replica, limit, partition, queue, instance)
+                              alert:queue:yarn_pending:limit{allocgauge=""}
+                            + on (cluster, env, environment, region, replica, prometheus_replica, queue, instance) group_left ()
+                              (
+                                    (
+                                        queue_metrics_apps_pending{user=""} - queue_metrics_unmanaged_apps_pending{user=""}
+                                      or
+                                        queue_metrics_apps_pending{user=""}
+                                    )
+                                  unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                                      count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
+                                          (
+                                              queue_metrics_pending_containers{user=""}
+                                            or
+                                              partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+                                          )
+                                        >
+                                          0
+                                      )
+                                    >
+                                      1
+                                or
+                                  queue_metrics_apps_pending{user=""} * 0
+                              )
+                        )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                        alert:queue:yarn_applications:none{allocgauge=""}
+                    and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                      (
+                            alert:queue:yarn_am_memory:limit{allocgauge=""}
+                          or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                              queue_metrics_active_users{user=""} > 0
+                            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                              queue_metrics_steady_fair_share_mb{queue="root",user=""}
+                        or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                            queue_metrics_steady_fair_share_mb{user=""}
+                          unless on (cluster, env, environment, region, replica, prometheus_replica, instance, queue)
+                            label_replace(
+                              label_replace(queue_metrics_steady_fair_share_mb{user=""}, "child", "$1", "queue", "(.*)"),
+                              "queue",
+                              "$1",
+                              "queue",
+                              "(?s)(.+)[.].+"
+                            )
+                      )
+                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                    (
+                            (
+                                cluster_metrics_num_active_n_ms > 0
+                              or
+                                (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                            )
+                          unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                            (
+                                  (
+                                      delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                    or
+                                      idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                  )
+                                ==
+                                  0
+                              and on (cluster, env, environment, region, replica, prometheus_replica)
+                                  count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                      cluster_metrics_num_active_n_ms > 0
+                                    or
+                                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                  )
+                                >
+                                  1
+                            )
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                            and on (cluster, env, environment, region, replica, prometheus_replica)
+                                count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                  cluster_metrics_num_active_n_ms
+                                )
+                              >
+                                1
+                          )
+                      unless on (cluster, env, environment, region, replica, prometheus_replica)
+                        (
+                              count by (cluster, env, environment, region, replica, prometheus_replica) (
+                                  (
+                                      cluster_metrics_num_active_n_ms > 0
+                                    or
+                                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                  )
+                                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                    (
+                                        delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                                      or
+                                        idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                                    )
+                                  ==
+                                    0
+                              )
+                            >
+                              1
+                          and on (cluster, env, environment, region, replica, prometheus_replica)
+                            (
+                                (
+                                    cluster_metrics_num_active_n_ms > 0
+                                  or
+                                    (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                                )
+                              unless
+                                cluster_metrics_num_active_n_ms offset 5m > 0
+                            )
+                        )
+                    )
+                )
+              >
+                0
+            unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+              (
+                  max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
+                    alert:queue:yarn_waiting:limit{allocgauge="",limit="partition_full"}
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                    alert:queue:yarn_memory:used{allocgauge=""}
+                  >= on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
+                    alert:partition:yarn_memory:allocated{allocgauge=""}
               )
           )
         )
   - alert: YarnQueueStarved
     expr: |
       # A YARN queue has work waiting, and is well below its guarantee.
-        max without (replica, prometheus_replica) (
-          last_over_time(alert:YarnQueueStarved:figure{allocgauge=""}[2m])
+        (
+            max without (replica, prometheus_replica) (
+              last_over_time(alert:YarnQueueStarved:figure{allocgauge=""}[2m])
+            )
+          and
+            last_over_time(
+              max by (cluster, env, environment, region, partition, queue) (
+                max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue) (
+                    max by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
+                      alert:queue:yarn_waiting:limit{allocgauge="",limit="partition_full"}
+                    )
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                      alert:queue:yarn_memory:used{allocgauge=""}
+                    >= on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
+                      alert:partition:yarn_memory:allocated{allocgauge=""}
+                )
+              )[2m:30s]
+            )
         )
       <
         50
@@ -2483,11 +2757,15 @@ groups:
         Guaranteed: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
         {{- end }}
+        {{- range printf `topk by (cluster, env, environment, region, partition) (3, max by (cluster, env, environment, region, limit, partition) (sum by (cluster, env, environment, region, replica, prometheus_replica, limit, partition) (alert:queue:yarn_waiting:limit{allocgauge="",queue=%[1]q} + on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) group_left () (queue_metrics_pending_containers{user="",queue=%[1]q} or partition_queue_metrics_pending_containers{user="",queue=%[1]q,partition!=""}))) > 0)` $labels.queue | query }}
+        {{- if and (eq .Labels.partition $labels.partition) (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
+        Held by the limit {{ .Labels.limit }}: {{ .Value | printf "%.0f" }}.
+        {{- end }}
+        {{- end }}
       steps: |-
-        1. Look for queues far above their guarantee. Unless preemption is on, they keep what they borrowed.
-        2. If ApplicationMasters are at their limit, raise `maximum-am-resource-percent`.
-        3. Under the Fair Scheduler, that limit is `maxAMShare`.
-        4. If the nodes have room, check the user limits, and that the containers fit on a single node.
+        1. Run `allocgauge why --resourcemanager URL '{{ $labels.queue | reReplaceAll `'` `'\''` }}'`. It names each waiting application, its limit, and what to change.
+        2. It is critical only if other queues are seen to hold the room. Look for those above their guarantee.
+        3. Unless preemption is on, they keep what they borrowed. Turn it on, or lower their maximum.
       runbook_url: runbooks/YarnQueueStarved.md
       dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ $labels.queue | urlquery }}
   - alert: YarnQueueStarved
@@ -2530,17 +2808,21 @@ groups:
         Guaranteed: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
         {{- end }}
+        {{- range printf `topk by (cluster, env, environment, region, partition) (3, max by (cluster, env, environment, region, limit, partition) (sum by (cluster, env, environment, region, replica, prometheus_replica, limit, partition) (alert:queue:yarn_waiting:limit{allocgauge="",queue=%[1]q} + on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) group_left () (queue_metrics_pending_containers{user="",queue=%[1]q} or partition_queue_metrics_pending_containers{user="",queue=%[1]q,partition!=""}))) > 0)` $labels.queue | query }}
+        {{- if and (eq .Labels.partition $labels.partition) (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
+        Held by the limit {{ .Labels.limit }}: {{ .Value | printf "%.0f" }}.
+        {{- end }}
+        {{- end }}
       steps: |-
-        1. Look for queues far above their guarantee. Unless preemption is on, they keep what they borrowed.
-        2. If ApplicationMasters are at their limit, raise `maximum-am-resource-percent`.
-        3. Under the Fair Scheduler, that limit is `maxAMShare`.
-        4. If the nodes have room, check the user limits, and that the containers fit on a single node.
+        1. Run `allocgauge why --resourcemanager URL '{{ $labels.queue | reReplaceAll `'` `'\''` }}'`. It names each waiting application, its limit, and what to change.
+        2. It is critical only if other queues are seen to hold the room. Look for those above their guarantee.
+        3. Unless preemption is on, they keep what they borrowed. Turn it on, or lower their maximum.
       runbook_url: runbooks/YarnQueueStarved.md
       dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ $labels.queue | urlquery }}
   - record: alert:YarnQueueAtMaximum:figure
     expr: |
-      # Of maximum, while work waits: the larger of vcores and memory, each of its maximum, for queues below
-      # root with containers pending.
+      # Of maximum, while work waits: the largest of the pending resources, each of its maximum, for queues
+      # below root with containers pending.
         max by (cluster, env, environment, region, partition, queue) (
             100
           *
@@ -2589,6 +2871,11 @@ groups:
       summary: A YARN queue is at its maximum, with work waiting
       description: |-
         Of maximum, while work waits: {{ $value | printf "%.4g" }}% (>= 95%) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Its applications wait even if the cluster is idle.
+        {{- range printf `topk by (cluster, env, environment, region, queue) (3, topk by (cluster, env, environment, region, queue) (1, 100 * (max by (cluster, env, environment, region, queue, resource) (sum by (cluster, env, environment, region, replica, prometheus_replica, queue, resource) (label_replace(alert:queue:yarn_vcores:used{allocgauge="",partition=%[1]q}, "resource", "vcores", "", "") or label_replace(alert:queue:yarn_memory:used{allocgauge="",partition=%[1]q}, "resource", "memory", "", ""))) / (max by (cluster, env, environment, region, queue, resource) (sum by (cluster, env, environment, region, replica, prometheus_replica, queue, resource) (label_replace(alert:queue:yarn_vcores:ceiling{allocgauge="",partition=%[1]q}, "resource", "vcores", "", "") or label_replace(alert:queue:yarn_memory:ceiling{allocgauge="",partition=%[1]q}, "resource", "memory", "", ""))) > 0)) and on (cluster, env, environment, region, queue) max by (cluster, env, environment, region, queue) (sum by (cluster, env, environment, region, replica, prometheus_replica, queue) (alert:queue:yarn_containers:pending{allocgauge="",partition=%[1]q} > 0 unless alert:queue:yarn_containers:pending{allocgauge="",partition=%[1]q,queue="root"} > 0))) > 0)` $labels.partition | query }}
+        {{- if and (eq .Labels.queue $labels.queue) (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
+        The resource is {{ .Labels.resource }}.
+        {{- end }}
+        {{- end }}
         {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Containers pending: {{ .Value | printf "%.0f" }}.
@@ -2615,8 +2902,8 @@ groups:
         {{- end }}
         {{- end }}
       steps: |-
-        1. On the dashboard, see which resource is at the maximum.
-        2. Look for one application that holds most of it. `yarn top` lists them with their queues.
+        1. Run `allocgauge why --resourcemanager URL '{{ $labels.queue | reReplaceAll `'` `'\''` }}'`. It names each waiting application, its limit, and what to change.
+        2. Look for one application that holds most of the queue. `yarn top` lists them with their queues.
         3. Raise `maximum-capacity`, then run `yarn rmadmin -refreshQueues`.
         4. Under the Fair Scheduler, raise `maxResources`.
       runbook_url: runbooks/YarnQueueAtMaximum.md
@@ -2700,18 +2987,152 @@ groups:
       dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ $labels.queue | urlquery }}
   - record: alert:YarnApplicationsWaiting:figure
     expr: |
-      # Applications waiting: a leaf queue's applications that have not started, by the limit that holds
-      # them.
-      max by (cluster, env, environment, region, limit, queue) (
-        sum by (cluster, env, environment, region, replica, prometheus_replica, limit, queue) (
-            alert:queue:yarn_waiting:limit{allocgauge=""}
-          + on (cluster, env, environment, region, replica, prometheus_replica, queue, instance) group_left ()
-            queue_metrics_apps_pending{user=""}
+      # Applications waiting: a leaf queue's applications that cannot start, by the limit that holds them;
+      # through the exporter, also running ones with a request that no node can meet.
+      max by (cluster, env, environment, region, limit, partition, queue) (
+        sum by (cluster, env, environment, region, replica, prometheus_replica, limit, partition, queue) (
+                (
+                    label_replace(
+                          (
+                              queue_metrics_apps_pending{user=""} - queue_metrics_unmanaged_apps_pending{user=""}
+                            or
+                              queue_metrics_apps_pending{user=""}
+                          )
+                        >
+                          0
+                      and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                          count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
+                              (
+                                  queue_metrics_pending_containers{user=""}
+                                or
+                                  partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+                              )
+                            >
+                              0
+                          )
+                        >
+                          1,
+                      "limit",
+                      "other",
+                      "",
+                      ""
+                    )
+                  or on (cluster, env, environment, region, replica, prometheus_replica, limit, partition, queue, instance)
+                      alert:queue:yarn_pending:limit{allocgauge=""}
+                    + on (cluster, env, environment, region, replica, prometheus_replica, queue, instance) group_left ()
+                      (
+                            (
+                                queue_metrics_apps_pending{user=""} - queue_metrics_unmanaged_apps_pending{user=""}
+                              or
+                                queue_metrics_apps_pending{user=""}
+                            )
+                          unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                              count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
+                                  (
+                                      queue_metrics_pending_containers{user=""}
+                                    or
+                                      partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+                                  )
+                                >
+                                  0
+                              )
+                            >
+                              1
+                        or
+                          queue_metrics_apps_pending{user=""} * 0
+                      )
+                )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                alert:queue:yarn_applications:none{allocgauge=""}
+            and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+              (
+                    alert:queue:yarn_am_memory:limit{allocgauge=""}
+                  or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                      queue_metrics_active_users{user=""} > 0
+                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                      queue_metrics_steady_fair_share_mb{queue="root",user=""}
+                or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                    queue_metrics_steady_fair_share_mb{user=""}
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance, queue)
+                    label_replace(
+                      label_replace(queue_metrics_steady_fair_share_mb{user=""}, "child", "$1", "queue", "(.*)"),
+                      "queue",
+                      "$1",
+                      "queue",
+                      "(?s)(.+)[.].+"
+                    )
+              )
+          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+            (
+                    (
+                        cluster_metrics_num_active_n_ms > 0
+                      or
+                        (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                    )
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                    (
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                          )
+                        ==
+                          0
+                      and on (cluster, env, environment, region, replica, prometheus_replica)
+                          count by (cluster, env, environment, region, replica, prometheus_replica) (
+                              cluster_metrics_num_active_n_ms > 0
+                            or
+                              (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                          )
+                        >
+                          1
+                    )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                      delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                          cluster_metrics_num_active_n_ms
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica)
+                (
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                          (
+                              cluster_metrics_num_active_n_ms > 0
+                            or
+                              (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                          )
+                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                            (
+                                delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                              or
+                                idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                            )
+                          ==
+                            0
+                      )
+                    >
+                      1
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                    (
+                        (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      unless
+                        cluster_metrics_num_active_n_ms offset 5m > 0
+                    )
+                )
+            )
         )
       )
   - alert: YarnApplicationsWaiting
     expr: |
-      # YARN applications are stuck in ACCEPTED.
+      # YARN applications are stuck waiting.
         max without (replica, prometheus_replica) (
           last_over_time(alert:YarnApplicationsWaiting:figure{allocgauge=""}[2m])
         )
@@ -2721,24 +3142,19 @@ groups:
     labels:
       severity: warning
     annotations:
-      summary: YARN applications are stuck in ACCEPTED
-      description: 'Applications waiting: {{ $value | printf "%.4g" }} (> 0) for queue {{ $labels.queue }}, limit {{ $labels.limit }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. They cannot start until there is room under the limit that this alert names.'
+      summary: YARN applications are stuck waiting
+      description: 'Applications waiting: {{ $value | printf "%.4g" }} (> 0) for queue {{ $labels.queue }}, partition {{ $labels.partition }}, limit {{ $labels.limit }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. They cannot start, or cannot get their containers, because of the limit that this alert names.'
       steps: |-
-        1. List them: `yarn application -list -appStates ACCEPTED`. Then see your limit below.
-        2. `am_share`: ApplicationMasters have used up their part of the queue. Raise `maximum-am-resource-percent`, or the Fair Scheduler's `maxAMShare`.
-        3. `user_limit`: one user has reached the queue's limit for a user. Raise `user-limit-factor`, or `minimum-user-limit-percent` if several users compete.
-        4. `maximum_capacity`: the queue, or one above it, has no room for the container. Raise `maximum-capacity`, or the Fair Scheduler's `maxResources`.
-        5. `application_count`: the queue, one above it or the user runs as many applications as it may. Raise `max-parallel-apps`, or the Fair Scheduler's `maxRunningApps`.
-        6. `partition_full`: no node has room for the container. Add nodes, or turn preemption on.
-        7. `other`: read the diagnostics of one of them, in the ResourceManager's web UI.
-        8. The gauges report user limits and application counts as `other`. `allocgauge export` names them.
-        9. After changing the Capacity Scheduler's settings, run `yarn rmadmin -refreshQueues`.
+        1. Run `allocgauge why --resourcemanager URL '{{ $labels.queue | reReplaceAll `'` `'\''` }}'`. It names each waiting application, its limit, and what to change.
+        2. For a queue's or a user's limit, change that setting, then run `yarn rmadmin -refreshQueues`.
+        3. `partition_full`: add nodes, or turn preemption on. `no_nodes`: give a node the partition's label.
+        4. `other`: the gauges cannot show the limit. The command above names it.
       runbook_url: runbooks/YarnApplicationsWaiting.md
       dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ $labels.queue | urlquery }}
   - record: alert:YarnPartitionFull:figure
     expr: |
-      # Partition allocated, while work waits: the larger of vcores and memory allocated, for partitions
-      # with containers pending.
+      # Partition allocated, while work waits: the fullest of the pending resources, for partitions with
+      # containers pending.
         max by (cluster, env, environment, region, partition) (
             100
           *
@@ -2787,6 +3203,11 @@ groups:
       summary: A YARN partition is full, with work waiting
       description: |-
         Partition allocated, while work waits: {{ $value | printf "%.4g" }}% (>= 95%) for partition {{ or $labels.partition "(default)" }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Every queue in it waits for containers to end.
+        {{- range printf `topk by (cluster, env, environment, region) (3, topk by (cluster, env, environment, region) (1, 100 * (max by (cluster, env, environment, region, resource) (sum by (cluster, env, environment, region, replica, prometheus_replica, resource) (label_replace(alert:partition:yarn_vcores:allocated{allocgauge="",partition=%[1]q}, "resource", "vcores", "", "") or label_replace(alert:partition:yarn_memory:allocated{allocgauge="",partition=%[1]q}, "resource", "memory", "", ""))) / (max by (cluster, env, environment, region, resource) (sum by (cluster, env, environment, region, replica, prometheus_replica, resource) (label_replace(alert:partition:yarn_vcores:size{allocgauge="",partition=%[1]q}, "resource", "vcores", "", "") or label_replace(alert:partition:yarn_memory:size{allocgauge="",partition=%[1]q}, "resource", "memory", "", ""))) > 0)) and on (cluster, env, environment, region) max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (max by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (alert:queue:yarn_containers:pending{allocgauge="",partition=%[1]q,queue="root"} > 0)))) > 0)` $labels.partition | query }}
+        {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
+        The resource is {{ .Labels.resource }}.
+        {{- end }}
+        {{- end }}
         {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_containers:pending{allocgauge="",partition=%[1]q,queue="root"}))` $labels.partition | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Containers pending: {{ .Value | printf "%.0f" }}.

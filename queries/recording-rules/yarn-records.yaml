@@ -2313,91 +2313,217 @@ groups:
               )
           )
       )
-  - record: queue:yarn_waiting:limit
+  - record: queue:yarn_pending:limit
     expr: |
-      # 0 for each leaf queue in which work waits, with the limit that holds it as a label.
+      # 0 for each queue and partition with containers pending, with the limit that holds them as a label.
         (
-            topk by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
+            topk by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
               1,
-                    label_replace(
-                        count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
-                              count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
-                                min_over_time(queue_metrics_apps_pending{user=""}[5m]) > 0
+                      label_replace(
+                          count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
+                              (
+                                  min_over_time(queue_metrics_pending_containers{user=""}[5m])
+                                or
+                                  min_over_time(partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}[5m])
                               )
-                            or
-                              count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
-                                min_over_time(queue_metrics_pending_containers{user=""}[5m]) > 0
-                              )
-                          or
-                            count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
-                              min_over_time(partition_queue_metrics_pending_containers{queue!="",user=""}[5m]) > 0
+                            >
+                              0
+                          )
+                        *
+                          0,
+                        "limit",
+                        "other",
+                        "",
+                        ""
+                      )
+                    or
+                      label_replace(
+                            count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
+                                (
+                                        (
+                                            (queue_metrics_used_am_resource_mb{user=""} or queue_metrics_am_resource_usage_mb{user=""}) > 0
+                                          <=
+                                            queue_metrics_allocated_mb{user=""}
+                                        )
+                                      +
+                                        (
+                                              queue_metrics_pending_mb{user=""}
+                                            /
+                                              (queue_metrics_apps_pending{user=""} == queue_metrics_pending_containers{user=""})
+                                          or
+                                            queue_metrics_pending_mb{user=""} * 0 + 1
+                                        )
+                                    >
+                                      ((queue_metrics_am_resource_limit_mb{user=""} or queue_metrics_max_am_share_mb{user=""}) > 0)
+                                  or
+                                          (
+                                                (
+                                                  queue_metrics_used_am_resource_v_cores{user=""} or queue_metrics_am_resource_usage_v_cores{user=""}
+                                                )
+                                              >
+                                                0
+                                            <=
+                                              queue_metrics_allocated_v_cores{user=""}
+                                          )
+                                        +
+                                          (
+                                                queue_metrics_pending_v_cores{user=""}
+                                              /
+                                                (queue_metrics_apps_pending{user=""} == queue_metrics_pending_containers{user=""})
+                                            or
+                                              queue_metrics_pending_v_cores{user=""} * 0 + 1
+                                          )
+                                      >
+                                        (
+                                            (queue_metrics_am_resource_limit_v_cores{user=""} or queue_metrics_max_am_share_v_cores{user=""})
+                                          >
+                                            0
+                                        )
+                                    and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                      (
+                                          queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
+                                        or
+                                              queue_metrics_allocated_v_cores{queue="root",user=""}
+                                            /
+                                              queue_metrics_allocated_containers{queue="root",user=""}
+                                          >
+                                            1
+                                      )
+                                )
+                              and
+                                  (
+                                      queue_metrics_apps_pending{user=""} - queue_metrics_unmanaged_apps_pending{user=""}
+                                    or
+                                      queue_metrics_apps_pending{user=""}
+                                  )
+                                >
+                                  0
                             )
-                        )
-                      *
-                        0,
-                      "limit",
-                      "other",
-                      "",
-                      ""
-                    )
+                          *
+                            0
+                        +
+                          1,
+                        "limit",
+                        "am_share",
+                        "",
+                        ""
+                      )
                   or
                     label_replace(
-                          count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
-                              (
-                                      (queue_metrics_used_am_resource_mb{user=""} or queue_metrics_am_resource_usage_mb{user=""})
-                                    *
-                                      (1 + 1 / (queue_metrics_apps_running{user=""} > 0))
-                                  >
-                                    ((queue_metrics_am_resource_limit_mb{user=""} or queue_metrics_max_am_share_mb{user=""}) > 0)
-                                or
-                                        (
-                                          queue_metrics_used_am_resource_v_cores{user=""} or queue_metrics_am_resource_usage_v_cores{user=""}
+                          count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
+                                    queue_metrics_pending_mb{user=""} / queue_metrics_pending_containers{user=""}
+                                  <= on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                    max without (side) (
+                                        label_replace(
+                                            (
+                                                queue_metrics_allocated_mb{queue="root",user=""} + queue_metrics_reserved_mb{queue="root",user=""}
+                                              +
+                                                queue_metrics_available_mb{queue="root",user=""}
+                                            )
+                                          / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                            cluster_metrics_num_active_n_ms,
+                                          "side",
+                                          "1",
+                                          "",
+                                          ""
                                         )
-                                      *
-                                        (1 + 1 / (queue_metrics_apps_running{user=""} > 0))
-                                    >
-                                      (
-                                          (queue_metrics_am_resource_limit_v_cores{user=""} or queue_metrics_max_am_share_v_cores{user=""})
-                                        >
-                                          0
-                                      )
-                                  and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                                    (
-                                        queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
                                       or
-                                            queue_metrics_allocated_v_cores{queue="root",user=""}
-                                          /
-                                            queue_metrics_allocated_containers{queue="root",user=""}
-                                        >
-                                          1
+                                          queue_metrics_allocated_mb{queue="root",user=""}
+                                        /
+                                          (queue_metrics_allocated_containers{queue="root",user=""} > 0)
                                     )
-                              )
-                            and
-                              queue_metrics_apps_pending{user=""} > 0
+                                > on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                  queue_metrics_available_mb{queue="root",user=""}
+                              or
+                                      partition_queue_metrics_pending_mb{partition!="",queue!="",user=""}
+                                    /
+                                      partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+                                  <= on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
+                                      partition_queue_metrics_allocated_mb{partition!="",queue="root",user=""}
+                                    /
+                                      (partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""} > 0)
+                                > on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
+                                  partition_queue_metrics_available_mb{partition!="",queue="root",user=""}
+                            or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+                                (
+                                        queue_metrics_pending_v_cores{user=""} / queue_metrics_pending_containers{user=""}
+                                      <= on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                        max without (side) (
+                                            label_replace(
+                                                (
+                                                      queue_metrics_allocated_v_cores{queue="root",user=""}
+                                                    +
+                                                      queue_metrics_reserved_v_cores{queue="root",user=""}
+                                                  +
+                                                    queue_metrics_available_v_cores{queue="root",user=""}
+                                                )
+                                              / on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                                cluster_metrics_num_active_n_ms,
+                                              "side",
+                                              "1",
+                                              "",
+                                              ""
+                                            )
+                                          or
+                                              queue_metrics_allocated_v_cores{queue="root",user=""}
+                                            /
+                                              (queue_metrics_allocated_containers{queue="root",user=""} > 0)
+                                        )
+                                    > on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
+                                      queue_metrics_available_v_cores{queue="root",user=""}
+                                  or
+                                          partition_queue_metrics_pending_v_cores{partition!="",queue!="",user=""}
+                                        /
+                                          partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+                                      <= on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
+                                          partition_queue_metrics_allocated_v_cores{partition!="",queue="root",user=""}
+                                        /
+                                          (partition_queue_metrics_allocated_containers{partition!="",queue="root",user=""} > 0)
+                                    > on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
+                                      partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""}
+                                )
+                              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                                (
+                                    queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
+                                  or
+                                        queue_metrics_allocated_v_cores{queue="root",user=""}
+                                      /
+                                        queue_metrics_allocated_containers{queue="root",user=""}
+                                    >
+                                      1
+                                )
                           )
                         *
                           0
                       +
-                        1,
+                        2,
                       "limit",
-                      "am_share",
+                      "partition_full",
                       "",
                       ""
                     )
                 or
                   label_replace(
-                        count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
+                        count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
                                 queue_metrics_allocated_mb{user=""}
                               +
                                 queue_metrics_pending_mb{user=""} / queue_metrics_pending_containers{user=""}
                             >
-                              (queue_metrics_max_capacity_mb{user=""} or queue_metrics_max_share_mb{user=""} > 0)
+                              (
+                                  queue_metrics_max_capacity_mb{user=""} and queue_metrics_max_absolute_capacity{user=""} < 1
+                                or
+                                  queue_metrics_max_share_mb{user=""} > 0
+                              )
                           or
                                   queue_metrics_allocated_v_cores{user=""}
                                 +
                                   queue_metrics_pending_v_cores{user=""} / queue_metrics_pending_containers{user=""}
                               >
-                                (queue_metrics_max_capacity_v_cores{user=""} or queue_metrics_max_share_v_cores{user=""} > 0)
+                                (
+                                    queue_metrics_max_capacity_v_cores{user=""} and queue_metrics_max_absolute_capacity{user=""} < 1
+                                  or
+                                    queue_metrics_max_share_v_cores{user=""} > 0
+                                )
                             and on (cluster, env, environment, region, replica, prometheus_replica, instance)
                               (
                                   queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
@@ -2412,7 +2538,7 @@ groups:
                       *
                         0
                     +
-                      2,
+                      3,
                     "limit",
                     "maximum_capacity",
                     "",
@@ -2420,152 +2546,128 @@ groups:
                   )
               or
                 label_replace(
-                      count by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
-                              queue_metrics_pending_mb{user=""} / queue_metrics_pending_containers{user=""}
-                            > on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
-                              queue_metrics_available_mb{queue="root",user=""}
-                          or
-                                partition_queue_metrics_pending_mb{partition!="",queue!="",user=""}
-                              /
-                                partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
-                            > on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
+                      count by (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) (
+                          partition_queue_metrics_pending_mb{partition!="",queue!="",user=""}
+                        and on (cluster, env, environment, region, replica, prometheus_replica, partition, instance)
+                              partition_queue_metrics_allocated_mb{partition!="",queue="root",user=""}
+                            +
                               partition_queue_metrics_available_mb{partition!="",queue="root",user=""}
-                        or on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
-                            (
-                                  queue_metrics_pending_v_cores{user=""} / queue_metrics_pending_containers{user=""}
-                                > on (cluster, env, environment, region, replica, prometheus_replica, instance) group_left ()
-                                  queue_metrics_available_v_cores{queue="root",user=""}
-                              or
-                                    partition_queue_metrics_pending_v_cores{partition!="",queue!="",user=""}
-                                  /
-                                    partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
-                                > on (cluster, env, environment, region, replica, prometheus_replica, partition, instance) group_left ()
-                                  partition_queue_metrics_available_v_cores{partition!="",queue="root",user=""}
-                            )
-                          and on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                            (
-                                queue_metrics_guaranteed_v_cores{queue="root",user=""} > 1
-                              or
-                                    queue_metrics_allocated_v_cores{queue="root",user=""}
-                                  /
-                                    queue_metrics_allocated_containers{queue="root",user=""}
-                                >
-                                  1
-                            )
+                          ==
+                            0
                       )
                     *
                       0
                   +
-                    3,
+                    4,
                   "limit",
-                  "partition_full",
+                  "no_nodes",
                   "",
                   ""
                 )
             )
+          and on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance)
+              (
+                  queue_metrics_pending_containers{user=""}
+                or
+                  partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
+              )
+            >
+              0
+        )
+      *
+        0
+  - record: queue:yarn_waiting:limit
+    expr: |
+      # 0 for each leaf queue and partition in which work waits, with the limit that holds it as a label.
+      max by (cluster, env, environment, region, replica, prometheus_replica, limit, partition, queue, instance) (
+              queue:yarn_pending:limit{allocgauge=""}
+            unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+              queue:yarn_applications:none{allocgauge=""}
           and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
             (
-                    (
-                          sum by (cluster, env, environment, region, replica, prometheus_replica, queue, instance) (
-                              queue_metrics_pending_containers{user=""}
-                            or
-                              partition_queue_metrics_pending_containers{partition!="",queue!="",user=""}
-                          )
-                        >
-                          0
-                      or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                        queue_metrics_apps_pending{user=""} > 0
-                    )
-                  unless on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                    queue:yarn_applications:none{allocgauge=""}
-                and on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                  (
-                        queue:yarn_am_memory:limit{allocgauge=""}
-                      or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                          queue_metrics_active_users{user=""} > 0
-                        unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                          queue_metrics_steady_fair_share_mb{queue="root",user=""}
-                    or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
-                        queue_metrics_steady_fair_share_mb{user=""}
-                      unless on (cluster, env, environment, region, replica, prometheus_replica, instance, queue)
-                        label_replace(
-                          label_replace(queue_metrics_steady_fair_share_mb{user=""}, "child", "$1", "queue", "(.*)"),
-                          "queue",
-                          "$1",
-                          "queue",
-                          "(?s)(.+)[.].+"
-                        )
+                  queue:yarn_am_memory:limit{allocgauge=""}
+                or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                    queue_metrics_active_users{user=""} > 0
+                  unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                    queue_metrics_steady_fair_share_mb{queue="root",user=""}
+              or on (cluster, env, environment, region, replica, prometheus_replica, queue, instance)
+                  queue_metrics_steady_fair_share_mb{user=""}
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance, queue)
+                  label_replace(
+                    label_replace(queue_metrics_steady_fair_share_mb{user=""}, "child", "$1", "queue", "(.*)"),
+                    "queue",
+                    "$1",
+                    "queue",
+                    "(?s)(.+)[.].+"
                   )
-              and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+            )
+        and on (cluster, env, environment, region, replica, prometheus_replica, instance)
+          (
+                  (
+                      cluster_metrics_num_active_n_ms > 0
+                    or
+                      (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                  )
+                unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
+                  (
+                        (
+                            delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                          or
+                            idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
+                        )
+                      ==
+                        0
+                    and on (cluster, env, environment, region, replica, prometheus_replica)
+                        count by (cluster, env, environment, region, replica, prometheus_replica) (
+                            cluster_metrics_num_active_n_ms > 0
+                          or
+                            (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                        )
+                      >
+                        1
+                  )
+              unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
                 (
+                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
+                  and on (cluster, env, environment, region, replica, prometheus_replica)
+                      count by (cluster, env, environment, region, replica, prometheus_replica) (
+                        cluster_metrics_num_active_n_ms
+                      )
+                    >
+                      1
+                )
+            unless on (cluster, env, environment, region, replica, prometheus_replica)
+              (
+                    count by (cluster, env, environment, region, replica, prometheus_replica) (
                         (
                             cluster_metrics_num_active_n_ms > 0
                           or
                             (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
                         )
                       unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                        (
-                              (
-                                  delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                                or
-                                  idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                              )
-                            ==
-                              0
-                          and on (cluster, env, environment, region, replica, prometheus_replica)
-                              count by (cluster, env, environment, region, replica, prometheus_replica) (
-                                  cluster_metrics_num_active_n_ms > 0
-                                or
-                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
-                              )
-                            >
-                              1
-                        )
-                    unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                      (
-                          delta(rpc_received_bytes{servername="ResourceTrackerService"}[5m]) == 0
-                        and on (cluster, env, environment, region, replica, prometheus_replica)
-                            count by (cluster, env, environment, region, replica, prometheus_replica) (
-                              cluster_metrics_num_active_n_ms
-                            )
-                          >
-                            1
-                      )
-                  unless on (cluster, env, environment, region, replica, prometheus_replica)
-                    (
-                          count by (cluster, env, environment, region, replica, prometheus_replica) (
-                              (
-                                  cluster_metrics_num_active_n_ms > 0
-                                or
-                                  (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
-                              )
-                            unless on (cluster, env, environment, region, replica, prometheus_replica, instance)
-                                (
-                                    delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
-                                  or
-                                    idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
-                                )
-                              ==
-                                0
+                          (
+                              delta(rpc_received_bytes{servername="ResourceTrackerService"}[1m30s])
+                            or
+                              idelta(rpc_received_bytes{servername="ResourceTrackerService"}[5m])
                           )
-                        >
-                          1
-                      and on (cluster, env, environment, region, replica, prometheus_replica)
-                        (
-                            (
-                                cluster_metrics_num_active_n_ms > 0
-                              or
-                                (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
-                            )
-                          unless
-                            cluster_metrics_num_active_n_ms offset 5m > 0
-                        )
+                        ==
+                          0
                     )
-                )
-            )
-        )
-      *
-        0
+                  >
+                    1
+                and on (cluster, env, environment, region, replica, prometheus_replica)
+                  (
+                      (
+                          cluster_metrics_num_active_n_ms > 0
+                        or
+                          (cluster_metrics_num_decommissioning_n_ms or cluster_metrics_capability_mb) > 0
+                      )
+                    unless
+                      cluster_metrics_num_active_n_ms offset 5m > 0
+                  )
+              )
+          )
+      )
   - record: cluster:yarn_vcores:allocated
     expr: |
       # The vcores allocated on all nodes.

@@ -6,7 +6,6 @@ from allocgauge.model.boards import SYMPTOM, Board, BoardSection, Chart, Figure,
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import figures as f
 from allocgauge.packs.yarn.facts import RESOURCES
-from allocgauge.packs.yarn.sharing_panels import NODES_BY_STATE, WAITS_AND_PREEMPTION
 from allocgauge.packs.yarn.signals import nodes, queues, trust, waiting
 from allocgauge.packs.yarn.signals.nodes import ONE_CONTAINER
 from allocgauge.packs.yarn.signals.queues import QUEUE
@@ -19,6 +18,8 @@ _NO_SHARE = "No leaf queue has this figure, for this choice. The Trust board say
 _NO_NODES = "No node reports for this choice and time."
 _NO_CONTAINERS = "No running container reports. By default none does: see this panel's description."
 _NO_OTHERS = "No partition reports a resource besides vcores and memory."
+_NO_COUNTS = "No ResourceManager counts any."
+_NONE_REPORTED = "None was reported."
 _NOT_CHECKED = "Not checked"
 
 
@@ -88,7 +89,15 @@ CLUSTER = Board(
                 ),
             ),
         ),
-        BoardSection("Nodes", (NODES_BY_STATE,)),
+        BoardSection(
+            "Nodes",
+            (
+                (
+                    Chart("Nodes by state", (f.NODES_IN_STATE,), ("state",), empty=_NO_COUNTS),
+                    Table("Nodes of each partition", (f.PARTITION_NODES,), ("partition", "state"), empty=_NO_COUNTS),
+                ),
+            ),
+        ),
         BoardSection(
             "Teams and users",
             (
@@ -119,7 +128,7 @@ lead has no dominant share, unless `yarn.prometheus.resources` lists them."""
 
 
 def _fault_table(figure: Figure, by: tuple[str, ...], *opens: str) -> Table:
-    return Table(figure.signal.title, (figure,), by, top_by=0, opens=opens, empty="None was reported.")
+    return Table(figure.signal.title, (figure,), by, top_by=0, opens=opens, empty=_NONE_REPORTED)
 
 
 def _queue_chart(title: str, signal: Signal, levels: Levels | None = None, empty: str = _NO_SHARE) -> Chart:
@@ -171,7 +180,17 @@ QUEUES = Board(
                 ),
             ),
         ),
-        WAITS_AND_PREEMPTION,
+        BoardSection(
+            "Longest waits, and preemption",
+            (
+                (
+                    Chart("Longest wait to start", (waiting.LONGEST_WAIT,), QUEUE, empty="No application had to wait."),
+                    Table(
+                        "Preempted in the last hour", f.PREEMPTED, ("queue",), opens=("queue",), empty=_NONE_REPORTED
+                    ),
+                ),
+            ),
+        ),
         BoardSection(
             "Limits",
             (
@@ -300,7 +319,7 @@ TRUST = Board(
         (_fault_table(f.CONTRADICTED, ("declaration",)),),
         (
             _fault_table(f.OUT_OF_SERVICE, ("node", "outage")),
-            Chart("Nodes", f.NODE_COUNTS, empty="No ResourceManager counts any."),
+            Chart("Nodes", f.NODE_COUNTS, empty=_NO_COUNTS),
         ),
         (
             Chart(

@@ -5,10 +5,11 @@ from functools import partial
 
 from allocgauge.expr import Computed, Total
 from allocgauge.model.boards import FAULT, SYMPTOM, Figure, Levels, Lines, Role
+from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, VCORES
 from allocgauge.packs.yarn.resources import others
-from allocgauge.packs.yarn.signals import clusters, nodes, outages, queues, trust, waiting
+from allocgauge.packs.yarn.signals import clusters, nodes, outages, preemption, queues, trust, waiting
 
 NEAR_LIMIT = Levels(warning=90)
 
@@ -82,6 +83,18 @@ OF_GUARANTEE = (
     Figure(queues.USED_UP, "Guarantee", words={0: "Has room", 1: "Used up"}),
 )
 
+
+def _above_zero_in_leaves(signal: Signal, name: str) -> Figure:
+    assert isinstance(signal.formula, Total)
+    return Figure(signal, name, in_promql=Total(signal.formula.of.only(facts.LEAVES) > 0))
+
+
+PREEMPTED = (
+    _above_zero_in_leaves(preemption.CONTAINERS, "Containers"),
+    *(_above_zero_in_leaves(signal, f"{resource.title} lost") for resource, signal in preemption.LOST.items()),
+)
+
+NODES_IN_STATE, PARTITION_NODES = Figure(outages.IN_STATE, "Nodes"), Figure(outages.OF_PARTITION_IN_STATE, "Nodes")
 NODE_COUNTS = (
     Figure(outages.ACTIVE, "Active"),
     Figure(outages.UNHEALTHY, "Unhealthy", SYMPTOM, role=Role.DEMANDED),
