@@ -23,6 +23,7 @@ NOT_IN_ANY_RECORDING = {
     "Containers with a false CPU sample",
     "Config keys that the cluster contradicts",
     "Queues that GPUs or the like may lead",
+    "Preempted in the last hour",
 }
 # The one jmx-lowercase recording of containers holds no new sample, so their means are rightly withheld.
 CONTAINER_MEANS = {

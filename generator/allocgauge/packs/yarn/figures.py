@@ -1,14 +1,12 @@
 """YARN's signals as its boards show them."""
 
 from dataclasses import replace
-from functools import partial
 
-from allocgauge.expr import Computed, Total
+from allocgauge.expr import Total
 from allocgauge.model.boards import FAULT, SYMPTOM, Figure, Levels, Lines, Role
 from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import MEMORY, RESOURCES, VCORES
-from allocgauge.packs.yarn.resources import others
 from allocgauge.packs.yarn.signals import clusters, nodes, outages, preemption, queues, trust, waiting
 
 NEAR_LIMIT = Levels(warning=90)
@@ -71,14 +69,7 @@ USED_BY_USERS = tuple(Figure(waiting.USER_USED[resource], f"{resource.title} use
 OF_GUARANTEE = (
     *(Figure(queues.OF_GUARANTEE[resource], f"{resource.title}, of guarantee") for resource in (MEMORY, VCORES)),
     # Grafana draws no column for a query without a result, as in a cluster that has only vcores and memory.
-    Figure(
-        queues.RESOURCES_OF_GUARANTEE,
-        "GPUs, other, of guarantee",
-        in_promql=Computed(
-            queues.DOMINANT.formula.dims, partial(queues.larger, others(facts.USED), others(facts.GUARANTEED))
-        ),
-        means="the largest share of its guarantee that the queue uses, in any resource besides vcores and memory",
-    ),
+    Figure(queues.OTHERS_OF_GUARANTEE, "GPUs, other, of guarantee"),
     Figure(queues.USED_CAPACITY, "YARN's own figure", role=Role.USUAL),
     Figure(queues.USED_UP, "Guarantee", words={0: "Has room", 1: "Used up"}),
 )

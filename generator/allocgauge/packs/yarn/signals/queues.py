@@ -157,6 +157,14 @@ RESOURCES_OF_GUARANTEE = replace(
     ),
     per=(*QUEUE, "resource"),
 )
+# Only the boards show it, and leave it out for a source that has nothing besides vcores and memory.
+OTHERS_OF_GUARANTEE = _signal(
+    "other_resources.of_guarantee",
+    "Other resources, of guarantee",
+    Computed(_DIMS | {"resource"}, partial(larger, others(facts.USED), others(facts.GUARANTEED))),
+    "the largest share of its guarantee that the queue uses, in any resource besides vcores and memory",
+    "A guarantee of 0 has no percentage.",
+)
 OF_MAXIMUM = _for_each_resource(
     "of_maximum",
     "{}, of maximum",

@@ -11,7 +11,7 @@ from allocgauge.expr import Expr, Fact, Named, Number, Tagged, Trait, Union, eit
 from allocgauge.model.signals import Unavailable
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.resources import GPU, MEMORY_ONLY, OTHERS_IN_USE, UNREAD_GPUS, others
-from allocgauge.packs.yarn.signals import clusters
+from allocgauge.packs.yarn.signals import clusters, queues
 from allocgauge.packs.yarn.sources.gauges import fair_scheduler, old_releases
 from allocgauge.packs.yarn.sources.gauges import metrics as m
 from allocgauge.packs.yarn.sources.gauges.default_calculator import DEFAULT_CALCULATOR
@@ -59,7 +59,8 @@ _FACTS = {
 
 def lacking(names: Sequence[str]) -> dict[str, Unavailable]:
     gap = Unavailable("It would only repeat the figures for vcores and memory.")
-    return {} if names else dict.fromkeys((clusters.FULLEST.id, clusters.OTHERS_OF_PARTITION.id), gap)
+    signals = () if names else (clusters.FULLEST, clusters.OTHERS_OF_PARTITION, queues.OTHERS_OF_GUARANTEE)
+    return {signal.id: gap for signal in signals}
 
 
 def facts_of(names: Sequence[str]) -> dict[Fact, Expr]:

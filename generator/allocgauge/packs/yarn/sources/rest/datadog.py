@@ -95,6 +95,7 @@ _OWN_FORMULAS: dict[str, Variant] = {
     **dict.fromkeys(
         (clusters.RESOURCES_ALLOCATED.id, clusters.FULLEST.id), _each_resource(m.CLUSTER_ALLOCATED, m.CLUSTER_CAPACITY)
     ),
+    queues.OTHERS_OF_GUARANTEE.id: _each_resource(others(m.USED), others(m.GUARANTEED)),
     clusters.OTHERS_OF_PARTITION.id: _each_resource(others(m.PARTITION_ALLOCATED), others(m.PARTITION_CAPACITY)),
     queues.WAITING_OF_GUARANTEE.id: _while_waiting(
         m.WAITING_CONTAINERS,
