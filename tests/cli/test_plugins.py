@@ -35,10 +35,10 @@ RIVAL = (
     + """
 from dataclasses import replace
 from prometheus_client.core import GaugeMetricFamily
-from allocgauge.model.exporter import PackExporter
+from allocgauge.model.exporter import PackExporter, Scraped
 
 def scrape(endpoints, deadline):
-    return [GaugeMetricFamily("slurm_controllers", "How many were named.", len(endpoints))], []
+    return Scraped([GaugeMetricFamily("slurm_controllers", "How many were named.", len(endpoints))])
 
 SLURM = replace(SLURM, exporter=PackExporter(server="Slurmrestd", about="Slurm's REST API.", load=lambda: scrape))
 CLASHING = replace(SLURM, exporter=replace(SLURM.exporter, server="ResourceManager"))
