@@ -91,7 +91,7 @@ def _joined(query: Query) -> Iterator[Node]:
         match node:
             case (
                 Binary("and" | "unless", part, mask)
-                | Binary("+", Binary("*", mask, NumberLiteral(0)) | Binary("and" | "unless", _, mask), part)
+                | Binary("+", Binary("*", mask, NumberLiteral(0)) | (Binary("and" | "unless") as mask), part)
             ):
                 if _REPEATED.among(walk(mask)) or patterns.reads_a_record(mask):
                     yield part
