@@ -74,13 +74,14 @@ def _scrapes(scale, count):
 def run(scale):
     seconds, _, peaks, samples = zip(*_scrapes(scale, ROUNDS), strict=True)
     seconds_at_a_tenth, memory, _, _ = zip(*_scrapes(scale / 10, SCRAPES), strict=True)
-    early, late = median(memory[100:200]), median(memory[-100:])
+    # The allocator holds on to a tenth more for a while, and gives it back. A leak would raise the least.
+    early, late = min(memory[100:300]), min(memory[-200:])
     size = f"{round(QUEUES * scale):,} queues and {round(NODES * scale):,} nodes"
     yield report.verdicts(
         [
             Verdict(f"a scrape of {size}", median(seconds), 1, " s", samples[0]),
             Verdict("its peak memory", peaks[-1], 250, " MB"),
             Verdict("its CPU, against a tenth of the size", median(seconds) / median(seconds_at_a_tenth), 11),
-            Verdict(f"memory at that tenth after {SCRAPES:,} scrapes, against after 200", late / early, 1.02),
+            Verdict(f"memory at that tenth after {SCRAPES:,} scrapes, against after 300", late / early, 1.02),
         ]
     )

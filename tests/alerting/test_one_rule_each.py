@@ -173,6 +173,7 @@ def test_queues_in_prometheus(prometheus, exporter):
     check()
 
 
+@pytest.mark.matrix
 def test_nomad_on_datadog():
     account = Account()
     for group, member in TASKS.items():

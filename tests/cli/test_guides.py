@@ -218,12 +218,14 @@ def test_right_size(follow, history):
     assert "<svg" in Path("advice.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.matrix
 def test_showback(follow, history):
     _, own, rows = follow("showback", **history | {"at": "2020-10-02"})
     assert "share of idle" in own and "nightly" not in Path("payments.html").read_text(encoding="utf-8")
     assert f"ledger,{1000.0 * 14 * 24},{400.0 * 14 * 24}," in rows
 
 
+@pytest.mark.matrix
 def test_replay(follow, history):
     follow("replay", **history)
     assert Path("replay.html").read_text(encoding="utf-8").count('<rect class="warning"') == 2 * 7

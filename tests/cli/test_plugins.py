@@ -112,6 +112,7 @@ def test_doctor_says_whether_its_telemetry_is_whole(run, prometheus, replay):
     assert "Run prometheus-slurm-exporter" in broken.stdout
 
 
+@pytest.mark.matrix
 def test_init_and_report_find_it(run, prometheus, replay, tmp_path):
     at = ("--prometheus", prometheus.url, "--at", replay.end)
     assert run("init", *at, "-c", "found.yaml").returncode == 0

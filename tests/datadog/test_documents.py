@@ -91,7 +91,7 @@ def unparsed_or_unknown(model):
 
 
 @each_config
-@pytest.mark.matrix_except("defaults")
+@pytest.mark.matrix
 def test_datadogs_client_parses_everything(name):
     for kind, model in ((Kind.DATADOG_DASHBOARD, Dashboard), (Kind.DATADOG_MONITOR, Monitor)):
         for body in bodies(name, kind):

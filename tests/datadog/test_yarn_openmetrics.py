@@ -128,6 +128,7 @@ def verdicts():
     return found
 
 
+@pytest.mark.matrix
 def test_no_figure_of_a_recorded_cluster_is_wrong_outside_the_declared_cases(verdicts):
     wrong = set()
     for name, moment, asked, ours, right in verdicts:
@@ -140,6 +141,7 @@ def test_no_figure_of_a_recorded_cluster_is_wrong_outside_the_declared_cases(ver
     assert Counter(ours is None for *_, ours, _ in verdicts)[False] > 10_000
 
 
+@pytest.mark.matrix
 def test_a_figure_is_withheld_only_for_a_declared_reason(verdicts):
     withheld = [(name, moment, asked) for name, moment, asked, ours, _ in verdicts if ours is None]
     assert [(name, asked) for name, moment, asked in withheld if not why_withheld(name, moment, asked)] == []

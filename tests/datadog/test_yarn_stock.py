@@ -102,6 +102,7 @@ def by_path(result, paths):
     return {paths[pair]: value for tags, value in result for pair in tags.items() if pair[0] in KEYS}
 
 
+@pytest.mark.matrix
 def test_no_share_of_a_recorded_cluster_is_over_two_percent_off():
     amounts = ("of_guarantee", "of_maximum", "used", "guarantee")
     signals = [DOMINANT, *(f"yarn.queue.{resource}.{name}" for resource in ("vcores", "memory") for name in amounts)]

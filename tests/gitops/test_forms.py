@@ -108,6 +108,7 @@ def test_the_provisioning_file_keeps_dollars_from_grafanas_expansion(cli):
     assert loaded(files["deploy/provisioning/prod.yaml"]) == [{"apiVersion": 1, "providers": [provider]}]
 
 
+@pytest.mark.matrix
 def test_mimirs_groups_are_small_and_read_no_later_groups_record(cli):
     files = generate(cli, ["mimir"], yarn=True, name="prod", recording_rules=True, alerts=overrides(30))
     [namespace] = loaded(files["deploy/mimir/prod.yaml"])

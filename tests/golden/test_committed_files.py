@@ -19,7 +19,7 @@ def test_the_committed_reference_is_current(document):
 
 
 @pytest.mark.parametrize("seed", ["1", "2"])
-@pytest.mark.matrix_except("1")
+@pytest.mark.matrix
 def test_the_output_does_not_depend_on_hash_order(seed):
     environment = command_environment(PYTHONHASHSEED=seed)
     command = [*ALLOCGAUGE, "generate", "--check", "-c", os.devnull, "-o", ROOT]

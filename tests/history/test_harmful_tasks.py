@@ -12,6 +12,9 @@ from tests.support.simulation.harmful_tasks import LENGTH, HarmfulTasks
 from tests.support.simulation.scraping import store
 
 
+pytestmark = pytest.mark.matrix
+
+
 @pytest.fixture(scope="module", params=seeds("0"), ids="seed{}".format)
 def fleet(request):
     return HarmfulTasks(request.param)

@@ -126,6 +126,7 @@ def test_a_real_clusters_scheduler_and_maxima_are_read(prometheus, datadog, answ
     assert rows and all(words in row["reason"] and "not known" not in row["reason"] for row in rows)
 
 
+@pytest.mark.matrix
 def test_a_resourcemanager_under_two_names_counts_once_and_two_clusters_are_refused(prometheus, answer, cli):
     def beside_a_copy_of(name):
         """The copy is scraped for the middle 20 minutes of 40."""

@@ -57,6 +57,7 @@ def scraping(tmp_path_factory):
 
 
 @pytest.mark.parametrize("source", PAGES)
+@pytest.mark.matrix
 def test_every_series_that_is_read_gets_through_and_most_others_do_not(scraping, source):
     def read(job):
         pack, config = config_for(source, selector=f'job="{job}"')

@@ -47,6 +47,7 @@ def assert_right(figure):
     assert figure("yarn.cluster.memory.allocated") == {(): pytest.approx(whole, abs=0.01)}
 
 
+@pytest.mark.matrix
 def test_init_finds_them_all_and_the_figures_are_right_inline_and_recorded(cli, on, figures):
     options = on(every_cluster())
     outcome = cli("init", *options)

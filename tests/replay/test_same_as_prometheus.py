@@ -121,7 +121,7 @@ MANY = {"teams": {f"t{number}": {"match": {"job": f"{letter}*"}} for number, let
     [TEAMS, TEAMS | {"recording_rules": True}, MANY, {"nomad": {"prometheus": {"cluster_label": "site"}}}],
     ids=["overrides", "recorded", "many teams", "named clusters"],
 )
-@pytest.mark.matrix_except("overrides")
+@pytest.mark.matrix
 def test_teams_overrides_and_two_clusters(compare, keys):
     def with_teams(scrape):
         blue = ("failing", "waiting")

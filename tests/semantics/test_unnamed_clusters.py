@@ -150,7 +150,7 @@ BOARDS = {
 
 
 @pytest.mark.parametrize("case", BOARDS)
-@pytest.mark.matrix_except("nomad", "yarn, *")
+@pytest.mark.matrix
 def test_every_panel_shows_for_two_replicas_what_it_shows_for_one(prometheus, case):
     pack, (settings, recorded, scrape) = case.partition(",")[0], BOARDS[case]
     config = configured(recording_rules=recorded, **{pack: {"prometheus": settings}})

@@ -76,6 +76,10 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def handle(self):
+        with suppress(ConnectionError):  # the client has timed out, been killed, or left a reply unread
+            super().handle()
+
     def serve(self):
         fake, url = self.server.fake, urlsplit(self.path)
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -87,12 +91,11 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         data = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
-        with suppress(ConnectionError):  # the client has timed out or been killed
-            self.send_response(reply.status)
-            for name, value in {"Content-Length": len(data), **reply.headers}.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(data)
+        self.send_response(reply.status)
+        for name, value in {"Content-Length": len(data), **reply.headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(data)
 
     do_GET = do_POST = do_PUT = do_DELETE = serve
 

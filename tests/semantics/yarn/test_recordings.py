@@ -48,7 +48,7 @@ def test_each_release_and_each_change_to_a_cluster(empty_prometheus, exporter):
 
 
 @pytest.mark.parametrize("exporter", ["builtin", "jmx"])
-@pytest.mark.matrix_except("builtin")
+@pytest.mark.matrix
 def test_a_failover_neither_doubles_nor_loses_a_figure(empty_prometheus, exporter):
     verdicts = replay(empty_prometheus, recordings(["failover"]), exporter, FAILOVER_SCRAPES)
 
@@ -57,7 +57,7 @@ def test_a_failover_neither_doubles_nor_loses_a_figure(empty_prometheus, exporte
 
 
 @pytest.mark.parametrize(("exporter", "names"), [("builtin", RANDOM), ("jmx", set(recorded()) - {*RANDOM, "failover"})])
-@pytest.mark.matrix_except("jmx-*")
+@pytest.mark.matrix
 def test_no_figure_is_wrong_with_the_kind_declared(empty_prometheus, exporter, names):
     assert unexplained(replay_declared(empty_prometheus, recordings(names), exporter)) == []
 

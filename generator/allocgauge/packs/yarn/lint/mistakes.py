@@ -89,9 +89,8 @@ def _joined(query: Query) -> Iterator[Node]:
     """The parts that are joined with another queue metric or a recording rule, which may well pick out the leaves."""
     for node in valued(query.tree):
         match node:
-            case (
-                Binary("and" | "unless", part, mask)
-                | Binary("+", Binary("*", mask, NumberLiteral(0)) | (Binary("and" | "unless") as mask), part)
+            case Binary("and" | "unless", part, mask) | Binary(
+                "+", Binary("*", mask, NumberLiteral(0)) | (Binary("and" | "unless") as mask), part
             ):
                 if _REPEATED.among(walk(mask)) or patterns.reads_a_record(mask):
                     yield part
