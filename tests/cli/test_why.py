@@ -202,6 +202,12 @@ def test_preemption_is_advised_only_where_it_would_help(found, waiter_holds, dis
     assert picked(rows, "limit", "property") == [("partition_full", named)]
 
 
+def test_preemption_is_not_advised_if_all_that_is_borrowed_would_not_make_room(found):
+    """The one node has 22 GiB free for a request of 30, and one queue borrows 1."""
+    [row] = found(load("3.4.2-capacity", WAITING)[0].files, "root.big")
+    assert picked([row], "limit", "wanted", "allowed", "property") == [("partition_full", 30720, 22528, None)]
+
+
 def test_a_user_below_the_factor_is_held_by_the_division_among_users(found):
     queue = leaf(users=[user("alice", (3, 12), (2, 8))], userLimit=25)
     rows = found(files_for(capacity_root(queue), apps=[app(request())]))

@@ -85,6 +85,7 @@ def test_the_fair_scheduler_ignores_a_requests_label():
         *((place, {}, "locality") for place in ("h1", "h1:8041", "/r1", "gone")),
         *((place, FULL, "partition_full") for place in ("h1", "h1:8041", "/r1")),
         ("gone", FULL, "locality"),
+        ("/r2", {}, "other"),
     ],
 )
 def test_strict_locality_binds_unless_every_node_is_full_anyway(place, other, limit):

@@ -11,7 +11,6 @@ from tests.support.simulation import seeds
 from tests.support.simulation.harmful_tasks import LENGTH, HarmfulTasks
 from tests.support.simulation.scraping import store
 
-
 pytestmark = pytest.mark.matrix
 
 

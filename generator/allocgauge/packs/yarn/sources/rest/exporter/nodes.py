@@ -48,6 +48,10 @@ class RunningNodes:
             self._has_room[key] = any(fits(size, node.available) for node in self.of(ask.partition))
         return self._has_room[key]
 
+    def lack_room_where_asked(self, ask: Ask) -> bool:
+        size = self.counted(ask.size)
+        return bool(ask.only_on) and not any(fits(size, node.available) for node in self.named_by(ask))
+
     def sizes(self, partition: str) -> list[Amounts]:
         if partition not in self._sizes:
             self._sizes[partition] = [dict(size) for size in {tuple(node.size.items()) for node in self.of(partition)}]

@@ -123,7 +123,7 @@ class Limits:
         reserved = application.reserved if application else leaf.shares[ask.partition].reserved
         if at_maximum(ask, reserved, (*above, leaf)):
             return Limit.MAXIMUM_CAPACITY
-        users = (user for name, user in leaf.users.items() if not application or name == application.user)
+        users = filter(None, [leaf.users.get(application.user)] if application else leaf.users.values())
         if any(
             self._is_past(left_of(user.used.get(ask.partition, {}), reserved), user.limits.get(ask.partition, {}))
             for user in users
@@ -131,7 +131,7 @@ class Limits:
             return Limit.USER_LIMIT
         if not self.nodes.has_room(ask):
             return Limit.PARTITION_FULL
-        return Limit.LOCALITY if ask.only_on or ask.constraint else None
+        return Limit.LOCALITY if ask.constraint or self.nodes.lack_room_where_asked(ask) else None
 
     def _is_past(self, used: Amounts, limit: Amounts) -> bool:
         """A user may take one more container while at the limit."""

@@ -33,7 +33,7 @@ class Causes:
             case Limit.MAXIMUM_CAPACITY:
                 return queue_limits.maximum_capacity(wait, lineage)
             case Limit.APPLICATION_COUNT:
-                return self._running.cause(application.user, lineage)
+                return self._running.explain(application.user, lineage)
             case Limit.NO_NODES:
                 return self._nodes.no_nodes(wait.ask)
             case Limit.TOO_LARGE:

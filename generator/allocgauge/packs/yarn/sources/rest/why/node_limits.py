@@ -23,7 +23,7 @@ class NodeLimits:
         # While the monitor is off, every queue says that its preemption is disabled.
         self._monitors = any(leaf.settings and not leaf.settings.preemption_disabled for leaf, _ in self._leaves)
         # Thousands of applications can wait for the same thing.
-        self._nearest_room, self._largest_borrower = cache(self._find_nearest_room), cache(self._find_largest_borrower)
+        self._nearest_room, self._borrowing = cache(self._find_nearest_room), cache(self._find_borrowing)
 
     def no_nodes(self, ask: Ask) -> Explanation:
         states = ", ".join(f"{count} {state}" for state, count in self._states[ask.partition].items())
@@ -62,14 +62,13 @@ class NodeLimits:
         text = f"No node of {partition_named(partition)} has room: the most free is {amount(resource, excess.allowed)}."
         if (lacking := -_borrowed(leaf, partition, resource)) <= 0:
             return Explanation(f"{text} The queue has all of its guarantee. Add nodes, or let containers end.", excess)
-        borrower, above = self._largest_borrower(partition, resource)
-        if (borrowed := _borrowed(borrower, partition, resource)) <= 0:
-            return Explanation(
-                f"{text} No queue is above its guarantee. Add nodes, or ask for smaller containers.", excess
-            )
+        in_all, (borrower, above) = self._borrowing(partition, resource)
+        if in_all < excess.wanted - excess.allowed:
+            text += f" Other queues borrow {amount(resource, in_all)}, so preemption could not make room."
+            return Explanation(f"{text} Add nodes, or ask for smaller containers.", excess)
         text += (
             f" The queue is {amount(resource, lacking)} below its guarantee, and {borrower.path} is "
-            f"{amount(resource, borrowed)} above its own."
+            f"{amount(resource, _borrowed(borrower, partition, resource))} above its own."
         )
         if borrower.settings and not borrower.settings.preemption_disabled:
             return Explanation(f"{text} Preemption is on, and should make room. If it does not, add nodes.", excess)
@@ -88,8 +87,10 @@ class NodeLimits:
     def _find_nearest_room(self, partition: str, size: tuple[tuple[str, int], ...]) -> Excess:
         return _nearest(dict(size), [node.available for node in self._nodes.of(partition)])
 
-    def _find_largest_borrower(self, partition: str, resource: str) -> tuple[LeafQueue, Lineage]:
-        return max(self._leaves, key=lambda pair: _borrowed(pair[0], partition, resource))
+    def _find_borrowing(self, partition: str, resource: str) -> tuple[int, tuple[LeafQueue, Lineage]]:
+        """What the queues hold above their guarantees in all, and the queue that holds the most."""
+        in_all = sum(max(_borrowed(leaf, partition, resource), 0) for leaf, _ in self._leaves)
+        return in_all, max(self._leaves, key=lambda pair: _borrowed(pair[0], partition, resource))
 
 
 def _borrowed(leaf: LeafQueue, partition: str, resource: str) -> int:

@@ -106,7 +106,7 @@ class RunningApplications:
             counts = {user.username: user.num_active_applications + user.num_pending_applications for user in entries}
             self._of_user.update(counts if leaf.settings else let_run)
 
-    def cause(self, user: str, lineage: Lineage) -> Explanation:
+    def explain(self, user: str, lineage: Lineage) -> Explanation:
         """No reply has a user's limit. It is that limit if no queue is at its own."""
         for queue in reversed(lineage):
             if (most := queue.maximum_running) is not None and (running := self._in_queue[queue.path]) >= most:
