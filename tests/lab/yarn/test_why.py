@@ -75,6 +75,12 @@ class Stage:
         self.holds(application, app.containers if containers is None else containers)
         return application
 
+    def asking(self, app):
+        """Submit an application, and wait until it has asked for its ApplicationMaster."""
+        application = self.cluster.enqueue(app)
+        self.cluster.wait("its request", lambda: self.app(application).get("resourceRequests"))
+        return application
+
     def running(self, app):
         application = self.cluster.enqueue(app)
         self.starts(application)
@@ -160,7 +166,7 @@ def numbers(verdict):
 )
 def test_an_application_that_a_queue_keeps_from_starting(stage, queue, limit, named, new_value):
     stage.running(App(queue))
-    application = stage.cluster.enqueue(App(queue, mb=2048))
+    application = stage.asking(App(queue, mb=2048))
     verdict = stage.verdict(application, limit)
     assert (setting(verdict), verdict["queue"], verdict["user"]) == (named, queue, "alice")
     assert verdict["wanted"] == (2 if limit == "application_count" else 1024 + 2048)
@@ -170,7 +176,7 @@ def test_an_application_that_a_queue_keeps_from_starting(stage, queue, limit, na
 
 def test_a_user_who_runs_too_many_applications(stage):
     stage.holding(App("root.users", user="busy"))
-    application = stage.cluster.enqueue(App("root.open", user="busy"))
+    application = stage.asking(App("root.open", user="busy"))
     verdict = stage.verdict(application, "application_count")
     assert (setting(verdict), numbers(verdict)) == (("user.busy.max-parallel-apps", None), (2, 1))
     stage.change(verdict, 2)
@@ -251,7 +257,7 @@ def test_a_draining_queue_and_a_full_one_reject_work(stage):
 def test_a_partition_that_a_borrower_fills(stage):
     """By default, YARN preempts no container that is larger than a tenth of the cluster."""
     stage.holding(App("root.closing", 16, vcores=2, mb=2048))
-    application = stage.cluster.enqueue(App("root.open", mb=2048))
+    application = stage.asking(App("root.open", mb=2048))
     verdict = stage.verdict(application, "partition_full")
     assert (verdict["property"], numbers(verdict)) == ("yarn.resourcemanager.scheduler.monitor.enable", (2048, 0))
     stage.change({"property": f"{P}.root.closing.disable_preemption", "set_in": "capacity-scheduler.xml"}, "true")
@@ -297,7 +303,7 @@ def test_requests_that_only_another_node_can_meet(stage):
 )
 def test_the_fair_schedulers_limits(fair, queue, limit, named, new_value):
     fair.running(App(queue))
-    application = fair.cluster.enqueue(App(queue, mb=2048))
+    application = fair.asking(App(queue, mb=2048))
     verdict = fair.verdict(application, limit)
     assert (*setting(verdict), verdict["set_in"].split()[-1]) == named
     fair.change(verdict, new_value)
