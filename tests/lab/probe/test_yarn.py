@@ -12,7 +12,7 @@ from tests.support.processes import wait_for
 from tests.support.prometheus import serve
 
 QUIET = [signal.id for signal in YARN.signals if {"waiting", "ended", "user"} & set(signal.id.split("."))]
-QUIET += ["yarn.node.out_of_service", "yarn.partition.nodes.in_state"]
+QUIET += ["yarn.node.out_of_service", "yarn.partition.nodes.in_state", "yarn.queue.containers.preempted"]
 
 
 @pytest.fixture(scope="module")
