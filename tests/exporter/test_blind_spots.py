@@ -98,7 +98,7 @@ def test_a_user_whose_entry_reads_zero_holds_what_the_applications_do():
     [
         ({"alice": (-1, -4), "bob": (2, 8)}, [app(allocatedMB=12288, allocatedVCores=3)], [(3, 12), (2, 8)]),
         ({"bob": (2, 8)}, [app(allocatedMB=99999, allocatedVCores=99)], [(3, 12), (2, 8)]),  # it has grown since
-        ({"alice": (-1, -4), "bob": (5, 20)}, [app()], [NOTHING, (5, 20)]),
+        ({"alice": (-1, -4), "bob": (5, 20)}, None, [NOTHING, (5, 20)]),
         ({"alice": NOTHING}, None, [(5, 20), None]),
         ({"alice": NOTHING, "bob": (2, 8)}, None, [None, (2, 8)]),
     ],
