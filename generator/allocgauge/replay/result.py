@@ -8,9 +8,9 @@ from allocgauge.kit.history.archive import Period, moment
 from allocgauge.kit.history.stretches import length
 from allocgauge.replay import tables
 from allocgauge.replay.comparison import changes
-from allocgauge.replay.tables import counted, firing_record
+from allocgauge.replay.tables import firing_record
 from allocgauge.tables.table import Mark, Result, ResultTable, Row
-from allocgauge.tables.text import lasting
+from allocgauge.tables.text import counted, lasting
 
 _WHAT_A_PAGE_IS = "A page is a firing above info, after inhibition."
 

@@ -10,17 +10,13 @@ from allocgauge.backends.firings import DataGap, Firing
 from allocgauge.kit.history.archive import moment
 from allocgauge.replay.comparison import Changes
 from allocgauge.tables.table import Column, Lane, Mark, Record, ResultTable, Row, numbers
-from allocgauge.tables.text import lasting, listing
+from allocgauge.tables.text import counted, lasting, listing
 
 NO_TEAM = "(no team)"
 _MOST_SUBJECTS, _MOST_PAGES = 10, 0.8  # subjects are listed until they have this share of the pages
 
 _KeyT = TypeVar("_KeyT", bound=Hashable)
 _TEAM, _SUBJECT = Column("team", "name"), Column("subject")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def pages_table(pages: Sequence[Firing], lead: Sequence[str]) -> ResultTable:

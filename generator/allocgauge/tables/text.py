@@ -19,6 +19,10 @@ def listing(names: Iterable[str]) -> str:
     return ", ".join(names[:_NAMES_SHOWN]) + more
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def rounded(value: float, places: int = 1) -> str:
     """A number with no trailing zeros. Halves go up, as in the schedulers' own pages: 206.25 gives 206.3."""
     with localcontext(rounding=ROUND_HALF_UP):

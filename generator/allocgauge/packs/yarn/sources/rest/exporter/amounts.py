@@ -44,4 +44,4 @@ def shares_of(amounts: Amounts, whole: Amounts) -> list[float]:
 
 def fits(size: Amounts, room: Amounts) -> bool:
     """A resource that `room` does not name is unlimited."""
-    return all(value <= room.get(resource, value) for resource, value in size.items() if value)
+    return not exceeding(size, room)

@@ -17,11 +17,11 @@ from allocgauge.packs.yarn.sources.rest.exporter.cluster import (
 
 def queue(reply: replies.CapacityQueueInfo, path: str, applications: Listing, memory_only: bool) -> SchedulerQueue:
     shares = {
-        capacity.partition_name: Share(
+        partition: Share(
             scheduled(capacity.effective_min_resource.amounts, memory_only),
             scheduled(capacity.effective_max_resource.amounts, memory_only),
         )
-        for capacity in _capacities(reply)
+        for partition, capacity in reply.by_partition.items()
     }
     maximum_running = replies.limit(reply.max_parallel_apps)
     if reply.num_active_applications is None:
@@ -88,13 +88,9 @@ def _am_limits(
     reply: replies.CapacityQueueInfo,
 ) -> Iterator[tuple[replies.PartitionQueueCapacitiesInfo, replies.ResourceInfo]]:
     limits = {usage.partition_name: usage.am_limit for usage in reply.resources.resource_usages_by_partition}
-    yield from ((capacity, limit) for capacity in _capacities(reply) if (limit := limits.get(capacity.partition_name)))
+    yield from ((capacity, limit) for name, capacity in reply.by_partition.items() if (limit := limits.get(name)))
     for child in _children(reply):
         yield from _am_limits(child)
-
-
-def _capacities(reply: replies.CapacityQueueInfo) -> Sequence[replies.PartitionQueueCapacitiesInfo]:
-    return reply.capacities.queue_capacities_by_partition if reply.capacities else ()
 
 
 def _children(reply: replies.CapacityQueueInfo) -> Sequence[replies.CapacityQueueInfo]:

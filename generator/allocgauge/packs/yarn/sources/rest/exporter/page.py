@@ -152,7 +152,7 @@ def _add_sums(
 ) -> None:
     capacity, allocated, in_state = gauges
     holding = [node for node in nodes if node.state in _HOLDING_CONTAINERS]
-    page.add_amounts(capacity, total(part for node in holding for part in (node.allocated, node.available)), *labels)
+    page.add_amounts(capacity, total(node.size for node in holding), *labels)
     page.add_amounts(allocated, total(node.allocated for node in holding), *labels)
     for state, count in (dict.fromkeys(_STATES_ALWAYS_SHOWN, 0) | Counter(node.state for node in nodes)).items():
         page.add(in_state, count, *labels, state)

@@ -4,7 +4,6 @@ import re
 
 import msgspec
 
-from allocgauge.packs.yarn.facts import CapacityMode
 from allocgauge.packs.yarn.sources.rest import metrics as m
 from allocgauge.packs.yarn.sources.rest.exporter.amounts import MEMORY, VCORES
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import Cluster
@@ -27,7 +26,6 @@ class _BeansReply(msgspec.Struct):
 
 def add_to(page: Page, cluster: Cluster, manager: ResourceManager) -> None:
     """A total that cannot be read is left out. So are the seconds under the Fair Scheduler, which leaves them at 0."""
-    queues = [queue for queue, _ in cluster.root.walk()]
 
     def by_queue(attribute: str) -> dict[str, int]:
         reply = manager.from_jmx(PATHS[attribute], _BeansReply)
@@ -39,9 +37,10 @@ def add_to(page: Page, cluster: Cluster, manager: ResourceManager) -> None:
         }
 
     containers, seconds = by_queue(_CONTAINERS), {}
-    if not any(queue.capacity_mode == CapacityMode.FAIR for queue in queues):
+    if cluster.root.settings:  # only the Capacity Scheduler has them
         # Where no container has been preempted, the seconds are 0 too, which spares two requests.
         seconds = {name: by_queue(of) if any(containers.values()) else containers for name, of in _SECONDS.items()}
-    for path in (queue.path for queue in queues):  # JMX also keeps the beans of queues that have been removed
+    # JMX also keeps the beans of queues that have been removed.
+    for path in (queue.path for queue, _ in cluster.root.walk()):
         page.add(m.PREEMPTED_CONTAINERS, containers.get(path), path)
         page.add_amounts(m.PREEMPTED_SECONDS, {name: of[path] for name, of in seconds.items() if path in of}, path)

@@ -109,6 +109,11 @@ class CapacityQueueInfo(_Reply):
     user_limit_factor: float = 1  # -1 for no limit
     preemption_disabled: bool = True
 
+    @property
+    def by_partition(self) -> dict[str, PartitionQueueCapacitiesInfo]:
+        each = self.capacities.queue_capacities_by_partition if self.capacities else ()
+        return {capacities.partition_name: capacities for capacities in each}
+
 
 class FairQueueInfoList(_Reply):
     queue: tuple["FairQueueInfo", ...] = ()

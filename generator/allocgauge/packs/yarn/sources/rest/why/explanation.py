@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from allocgauge.packs.yarn.sources.rest.exporter.amounts import MEMORY, VCORES, Amounts
 from allocgauge.packs.yarn.sources.rest.why.properties import Property
+from allocgauge.tables.text import counted
 
 
 class Excess(NamedTuple):
@@ -18,10 +19,6 @@ class Explanation(NamedTuple):
     text: str
     excess: Excess | None = None
     property: Property | None = None  # None where no setting would end the wait
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def amount(resource: str, value: int) -> str:

@@ -7,7 +7,7 @@ from allocgauge.packs.yarn.facts import Limit
 from allocgauge.packs.yarn.sources.rest.exporter import users
 from allocgauge.packs.yarn.sources.rest.exporter.amounts import MEMORY, VCORES, Amounts, exceeding, total
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import Cluster, LeafQueue, SchedulerQueue, Share
-from allocgauge.packs.yarn.sources.rest.exporter.replies import CapacityQueueInfo, PartitionQueueCapacitiesInfo
+from allocgauge.packs.yarn.sources.rest.exporter.replies import PartitionQueueCapacitiesInfo
 from allocgauge.packs.yarn.sources.rest.exporter.waiting import Wait, at_maximum
 from allocgauge.packs.yarn.sources.rest.why.explanation import Excess, Explanation, amount
 from allocgauge.packs.yarn.sources.rest.why.properties import (
@@ -31,7 +31,7 @@ def am_share(wait: Wait, leaf: LeafQueue, lineage: Lineage) -> Explanation:
     text = _would_hold("The queue's ApplicationMasters", excess)
     if not leaf.settings:
         return Explanation(f"{text} Raise their share.", excess, of_fair_queue(leaf, "maxAMShare"))
-    percent = _capacities(leaf.settings, partition)
+    percent = leaf.settings.by_partition.get(partition)
     fraction = percent.am_percent / 100 if percent else None
     changed = of_capacity_queue(lineage, "maximum-am-resource-percent", fraction, partition)
     return Explanation(f"{text} Raise their share, which is a fraction: 1 is the whole queue.", excess, changed)
@@ -86,7 +86,7 @@ def maximum_capacity(wait: Wait, lineage: Lineage) -> Explanation:
     if not queue.settings:
         value = f"{maximum[MEMORY]} mb,{maximum[VCORES]} vcores"
         return Explanation(text, excess, of_fair_queue(queue, "maxResources", value))
-    configured = _configured_maximum(_capacities(queue.settings, partition))
+    configured = _configured_maximum(queue.settings.by_partition.get(partition))
     return Explanation(
         text, excess, of_capacity_queue(_down_to(queue, lineage), "maximum-capacity", configured, partition)
     )
@@ -142,11 +142,6 @@ def _would_hold(holder: str, excess: Excess | None) -> str:
         return f"{holder} hold as much as they may."
     resource, wanted, allowed = excess
     return f"{holder} would hold {amount(resource, wanted)} with it, and may hold {amount(resource, allowed)}."
-
-
-def _capacities(settings: CapacityQueueInfo, partition: str) -> PartitionQueueCapacitiesInfo | None:
-    each = settings.capacities.queue_capacities_by_partition if settings.capacities else ()
-    return next((capacities for capacities in each if capacities.partition_name == partition), None)
 
 
 def _configured_maximum(capacities: PartitionQueueCapacitiesInfo | None) -> float | str | None:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import LeafQueue, SchedulerQueue
 from allocgauge.packs.yarn.sources.rest.exporter.waiting import Wait
-from allocgauge.packs.yarn.sources.rest.why.explanation import Explanation, counted, partition_named, size
+from allocgauge.packs.yarn.sources.rest.why.explanation import Explanation, partition_named, size
 from allocgauge.tables.table import Column, Record, ResultTable, Row
-from allocgauge.tables.text import lasting, printable
+from allocgauge.tables.text import counted, lasting, printable
 
 _LONGEST_QUOTE = 500  # diagnostics can hold a whole stack trace
 
