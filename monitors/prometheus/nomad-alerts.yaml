@@ -1643,3 +1643,28 @@ groups:
         3. If it is set, look for dropped series: `allocgauge doctor --prometheus {{ externalURL }}`.
       runbook_url: runbooks/NomadTaskTelemetryMissing.md
       dashboard_url: /d/allocgauge-nomad-nodes
+  - alert: NomadKindContradicted
+    expr: |
+      # Nomad runs tasks under a driver that allocgauge's config rules out.
+        last_over_time(
+          (
+              max by (cluster, env, environment, region) (
+                count by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_uptime)
+              )
+            *
+              0
+          )[2m:30s]
+        )
+      >
+        0
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: Nomad runs tasks under a driver that allocgauge's config rules out
+      description: 'Tasks that contradict the config: {{ $value | printf "%.4g" }} (> 0){{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Dashboards show their memory wrongly, or not at all. Alerts are not affected.'
+      steps: |-
+        1. Run `allocgauge doctor --prometheus {{ externalURL }}`, which names the key.
+        2. Set that key under `nomad.prometheus.kind` to `true`. Then generate and deploy again.
+      runbook_url: runbooks/NomadKindContradicted.md
+      dashboard_url: /d/allocgauge-nomad-fleet

@@ -158,8 +158,12 @@ def test_a_queues_peak_is_its_highest_scraped_demand(fleet, ask):
     assert found == {key: (fleet.demand_peak(*key, "vcores"), 1024 * fleet.demand_peak(*key, "memory")) for key in rows}
 
 
-@pytest.mark.parametrize(("letter", "metric", "unit"), [("D", CPU, 1), ("G", MEMORY, MIB)], ids=["cpu", "memory"])
-def test_the_job_boards_peak_is_the_highest_sample(stored, fleet, letter, metric, unit):
+@pytest.mark.parametrize(
+    ("resource", "letter", "metric", "unit"),
+    [("CPU", "C", CPU, 1), ("Memory", "D", MEMORY, MIB)],
+    ids=["cpu", "memory"],
+)
+def test_the_job_boards_peak_is_the_highest_sample(stored, fleet, resource, letter, metric, unit):
     start, end = fleet.period
     config = fleet.config("nomad")
     if fleet.habits.gained_label == "env":  # to a board, a target that gains `env` has moved to another cluster
@@ -168,7 +172,7 @@ def test_the_job_boards_peak_is_the_highest_sample(stored, fleet, letter, metric
     [query] = (
         target["expr"].replace("$__range", f"{end - start}s").replace("$__interval", "60s")
         for panel, target in grafana.panel_queries(board.body)
-        if (grafana.plain_title(panel), target["refId"]) == ("Tasks, and the size of one allocation", letter)
+        if (grafana.plain_title(panel), target["refId"]) == (f"{resource} of each task, and of one allocation", letter)
     )
     rows = stored.server.query(grafana.interpolate(query), stored.origin + end)
     found = {(labels["exported_job"], labels["task"]): value / unit for labels, value in rows}

@@ -2,9 +2,7 @@
 
 from tests.incidents.incident import BOTH, INFO, LESSER, Incident
 from tests.incidents.pools import EqualNodes
-from tests.incidents.telemetry import (
-    NomadLab,
-)
+from tests.incidents.telemetry import NomadLab, OneTask
 
 SICK, WELL = NomadLab("incidents"), NomadLab("near-misses")
 BEFORE_POOLS = r'node_pool(="default",|:default,)'
@@ -72,5 +70,15 @@ INCIDENTS = [
         {},
         *AFTER_15,
         ("warning",),
+    ),
+    Incident(
+        "NomadKindContradicted",
+        OneTask(driver="podman"),
+        OneTask(driver="docker"),
+        {},
+        4,
+        range(6, 8),
+        ("warning",),
+        kind=(("podman", False), ("exec2", False)),
     ),
 ]

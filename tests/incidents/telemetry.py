@@ -7,6 +7,7 @@ from functools import cache
 from tests.support import nomad_timelines, yarn_recordings
 from tests.support.datadog import START
 from tests.support.datadog.yarn import CONTAINERS, capture, from_agents, recorded, sent_by, sent_from
+from tests.support.nomad import node, task_under
 from tests.support.processes import FIXTURES
 from tests.support.scrapes import scrape
 from tests.support.yarn_exporter import page_from
@@ -57,6 +58,15 @@ def _nomad_scrape(lab, at):
     nodes = {"node-a": timeline.pages, "node-b": timeline.second_node}
     pages = {node: pages[index] for node, pages in nodes.items() if pages and pages[index]}
     return [series for node, page in pages.items() for series in scrape(lab.kept(page), job="nomad", instance=node)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class OneTask(Telemetry):
+    driver: str
+    sources = (PROMETHEUS,)
+
+    def scrape(self, at):
+        return node() + task_under(self.driver)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -82,7 +82,8 @@ def assert_shows_cause(replay, name, at, place):
 
 @pytest.mark.parametrize(
     "incident",
-    [one for one in INCIDENTS if one.alert in ALERTS and PROMETHEUS in one.happens.sources],
+    # Where the config's `kind` is untrue, it is the boards that are wrong.
+    [one for one in INCIDENTS if one.alert in ALERTS and PROMETHEUS in one.happens.sources and not one.kind],
     ids=lambda incident: incident.monitor,
 )
 def test_from_the_first_minute_of_a_page_to_the_last(replayed, incident):

@@ -30,9 +30,10 @@ def cases():
 @pytest.mark.matrix_except("Nomad*-15s-config 30s*", "Yarn*-60s-*")
 def test_the_incident_pages_once_and_its_near_miss_does_not(incident, interval, told):
     [pack] = (pack for pack in PACKS if incident.alert.startswith(pack.name.title()))
+    exporter = {"exporter": incident.happens.exporter}
     config = configured(
         scrape_interval=f"{told}s",
-        yarn={"prometheus": {"exporter": incident.happens.exporter, "kind": dict(incident.kind)}},
+        **{pack.name: {"prometheus": {"kind": dict(incident.kind)} | (exporter if pack.name == "yarn" else {})}},
     )
     labels = PrometheusQueries(pack, config).dialect.labels(incident.place)
     place = {label: incident.place[dim] for dim, label in labels.items()}

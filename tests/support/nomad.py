@@ -57,6 +57,19 @@ def task(job="web", alloc="a1", name="app", used=100, reserved=500, rss=10, memo
     return _series("nomad_client_allocs_", values | more, own | dict(labels))
 
 
+def task_under(driver):
+    """A job that is named after its driver, and that uses 10 of its 100 MiB beside 60 MiB of page cache."""
+    reported = {
+        "raw_exec": {"rss": 10},
+        "docker": {"rss": 10, "usage": 70, "cache": 60},
+        "exec2": {"usage": 70, "cache": 60},
+        "podman": {"rss": 70, "usage": 70},
+    }[driver]
+    memory = {f"memory_{gauge}": mib * MIB for gauge, mib in reported.items()}
+    series = task(driver, driver, cpu_throttled_time=0, **memory)
+    return [one for one in series if "rss" in reported or not one[0]["__name__"].endswith("_rss")]
+
+
 def node(name="node-a", cpu=1000, memory=1000, uptime=1000, allocations=1, **labels):
     """A node of 10,000 MHz and 10,000 MiB, with this much reserved."""
     values = {

@@ -2,6 +2,7 @@
 
 from allocgauge.expr.facts import (
     CLUSTERS_GUESSED,
+    FOR_BOARDS,
     RECORDED,
     Fact,
     Switch,
@@ -52,6 +53,7 @@ from allocgauge.expr.walk import operands, walk
 
 __all__ = [
     "CLUSTERS_GUESSED",
+    "FOR_BOARDS",
     "RECORDED",
     "Aggregate",
     "Arithmetic",

@@ -17,7 +17,8 @@ class Trait:
     seen_in: Expr | None = None  # has a series for each cluster that has the trait
 
 
-# These two traits are never unknown, since the dialect sets them from the config.
+# These traits are never unknown, since the dialect sets them.
+FOR_BOARDS = Trait()  # the query is a dashboard's
 RECORDED = Trait()  # the query may read recording rules
 CLUSTERS_GUESSED = Trait()  # the config names no cluster label, so the query keeps the usual ones apart
 

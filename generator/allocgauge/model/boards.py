@@ -137,6 +137,7 @@ class BoardSection:
     title: str
     rows: Rows
     collapsed: bool = False
+    costly: bool = False  # Grafana starts it collapsed, unless there are recording rules to make it cheap
 
 
 @dataclass(frozen=True)

@@ -76,14 +76,19 @@ def test_the_figures_of_jobs_and_tasks(replayed, name, recorded):
         (alloc[:8], name): value
         for (alloc, name), value in right(view, "nomad.memory.of_limit", ("alloc", "task")).items()
     }
-    assert board("allocation").column("Tasks", "Memory of limit", "Alloc", "Task") == approx(by_id, **AS_FLOAT32)
+    of_limit = board("allocation").column("Nearest to their memory limit", "Memory of limit", "Alloc", "Task")
+    assert of_limit == approx(by_id, **AS_FLOAT32)
 
-    kinds, sizes = by_task(view), board("job").rows("Tasks, and the size of one allocation", *BY_JOB, "Task")
-    assert sizes.keys() == kinds.keys()
+    kinds, job = by_task(view), board("job")
+    cpu, memory = (
+        job.rows(f"{name} of each task, and of one allocation", *BY_JOB, "Task") for name in ("CPU", "Memory")
+    )
+    assert cpu.keys() == memory.keys() == kinds.keys()
     for key, own in kinds.items():
+        sizes = cpu[key] | memory[key]
         for column, field in ("cpu", "cpu_reserved_mhz"), ("CPU peak", "cpu_used_mhz"), ("Memory peak", "rss_bytes"):
-            assert sizes[key][column]["value"] == approx(max(live_task[field] for live_task in own), **AS_FLOAT32)
-        assert sizes[key]["memory"]["text"] == f"{max(live_task['memory_reserved_mb'] for live_task in own)}.0 MiB"
+            assert sizes[column]["value"] == approx(max(live_task[field] for live_task in own), **AS_FLOAT32)
+        assert sizes["memory"]["text"] == f"{max(live_task['memory_reserved_mb'] for live_task in own)}.0 MiB"
 
 
 @pytest.mark.parametrize("name", ["lab-blocked-work", "lab-ineligible-node"])
@@ -155,10 +160,10 @@ def test_the_worst_row_of_each_resource_is_shown_and_the_cut_is_announced(replay
     hot = [series for n in range(5) for series in task(f"hot{n}", f"h{n}", used=400 + n, rss=1 + n)]
     board = replayed("nomad", [hot + task("full", "f", used=1, rss=99)] * 3, top=2)
     job = board("job")
-    title = "Tasks, and the size of one allocation"
-    assert list(job.rows(title, "Job")) == ["hot4", "hot3", "full"]
-    assert job.panel("table", title)["title"].endswith("(top 2 by CPU used and by memory used)")
-    assert list(board("allocation").rows("Tasks", "Job")) == ["full", "hot4", "hot3"]
+    assert list(job.rows("CPU of each task, and of one allocation", "Job")) == ["hot4", "hot3"]
+    assert list(job.rows("Memory of each task, and of one allocation", "Job")) == ["full", "hot4"]
+    assert list(job.rows("Allocations", "Job")) == ["full", "hot4", "hot3"]
+    assert job.panel("table", "Allocations")["title"].endswith("(top 2 by memory of limit and by CPU used)")
 
 
 def test_choosing_a_node_keeps_a_pools_two_lines_comparable(replayed):

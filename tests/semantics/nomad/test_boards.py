@@ -106,3 +106,12 @@ def test_a_host_that_is_the_node_label_has_one_column(prometheus):
     assert nodes.column("Most room", 0, "host") == {"alpha": 9000}
     matched = [override["matcher"]["options"] for override in nodes.panel("Most room")["fieldConfig"]["overrides"]]
     assert matched.count("host") == 1
+
+
+def test_recording_rules_open_the_costly_rows():
+    def collapsed(recorded):
+        config = configured(recording_rules=recorded, yarn={"enabled": False}, backends={"datadog": False})
+        panels = documents(Kind.GRAFANA_DASHBOARD, config)["allocgauge-nomad-job"].body["panels"]
+        return {panel["title"] for panel in panels if panel.get("collapsed")}
+
+    assert collapsed(False) - collapsed(True) == {"Use over time", "Each task over time"}

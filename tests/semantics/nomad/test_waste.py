@@ -62,7 +62,7 @@ def test_a_week_misses_no_nightly_peak(prometheus):
     known = ("rss", "exec2", "just-now")
     assert column(prometheus, at, 7 * DAY, "Most memory wasted") == dict.fromkeys(known, 196 * MIB)
     assert column(prometheus, at, 7 * DAY, "Most CPU wasted") == {"rss": 196}
-    peaks = column(prometheus, at, 7 * DAY, "Tasks, and the size of one allocation", "G", "job")
+    peaks = column(prometheus, at, 7 * DAY, "Memory of each task, and of one allocation", "D", "job")
     assert peaks == dict.fromkeys(known, 3900 * MIB)
 
 

@@ -61,11 +61,10 @@ def _with_sections(view: View) -> list[core.Panel]:
         if not section_panels:
             continue
         place = core.GridPos(h=1, w=_GRID_WIDTH, x=0, y=top)
-        row = core.RowPanel(
-            id=_id("Row", section.title), title=section.title, gridPos=place, collapsed=section.collapsed
-        )
+        collapsed = section.collapsed or (section.costly and not view.config.recording_rules)
+        row = core.RowPanel(id=_id("Row", section.title), title=section.title, gridPos=place, collapsed=collapsed)
         # A collapsed row holds its panels, and an open one is followed by them.
-        if section.collapsed:
+        if collapsed:
             row.panels, section_panels, bottom = section_panels, [], top + 1
         panels, top = [*panels, row, *section_panels], bottom
     return panels

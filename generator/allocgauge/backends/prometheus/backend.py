@@ -53,7 +53,7 @@ class Prometheus(Backend):
         inhibit_rules: list[Inhibition] = []
         for pack, instances in alerts.items():
             queries = self.queries(pack, config)
-            yield from self._dashboards(pack, config, queries, instances)
+            yield from self._dashboards(pack, config, queries.for_boards(), instances)
             yield from rules.alerting_rules(pack, config, queries, instances)
             yield from rules.recording_rules(pack, config, queries)
             yield from _query_files(pack, queries)

@@ -81,6 +81,11 @@ class PrometheusQueries(Queries):
         """The queries for alerts. Facts with long formulas are read from records, even if no dashboard reads any."""
         return self._reading_alerts_file(every_part=self.works_facts_out)
 
+    def for_boards(self) -> Self:
+        queries = copy(self)
+        queries.dialect = replace(self.dialect, for_boards=True)
+        return queries
+
     def for_doctor(self) -> Self:
         """Queries that do not work a day of a `Logged` part out, which a large fleet's Prometheus would refuse."""
         return self._reading_alerts_file(every_part=False)

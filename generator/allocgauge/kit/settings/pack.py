@@ -103,6 +103,10 @@ class PrometheusSettings(Section):
         return {}
 
 
+def as_written(kind: Section) -> dict[str, str]:
+    return {key: str(value).lower() for key, value in kind.model_dump(exclude_none=True).items()}
+
+
 class PackSettings(Section):
     enabled: bool = True
     """Generate this pack."""

@@ -106,11 +106,8 @@ FLEET = Board(
                     ),
                     Table("Most memory, of reservation", (f.MEMORY, f.USE[2]), JOB, opens=("job",), empty=_NO_MEMORY),
                 ),
-                (
-                    Chart("CPU used, of reservation", (f.CPU,), JOB, empty=_NO_TASKS),
-                    Chart("Memory used, of reservation", (f.MEMORY,), JOB, empty=_NO_MEMORY),
-                ),
             ),
+            costly=True,
         ),
         BoardSection(
             "Reserved, but unused even at the peak of this time range",
@@ -124,6 +121,17 @@ FLEET = Board(
                     Table("Most memory wasted", f.MEMORY_WASTE, JOB, opens=("job",), empty=_NO_WASTE),
                 ),
             ),
+            costly=True,
+        ),
+        BoardSection(
+            "Each job over time",
+            (
+                (
+                    Chart("CPU used, of reservation", (f.CPU,), JOB, empty=_NO_TASKS),
+                    Chart("Memory used, of reservation", (f.MEMORY,), JOB, empty=_NO_MEMORY),
+                ),
+            ),
+            collapsed=True,
         ),
         BoardSection(
             "Teams and namespaces",
@@ -138,6 +146,11 @@ FLEET = Board(
     ),
 )
 
+
+def _sizes(title: str, figures: tuple[Figure, ...], empty: str) -> Table:
+    return Table(title, figures, TASK, opens=("job",), empty=empty, height=3)
+
+
 JOB_BOARD = Board(
     key="job",
     title="Job",
@@ -148,17 +161,9 @@ JOB_BOARD = Board(
     more_values_from=(m.QUEUED, m.RESTART, m.FAILED),
     rows=(
         (*_event_stats("allocation"), _NOT_PLACED, *_reservation_stats("allocation")),
-        (
-            Table(
-                "Tasks, and the size of one allocation",
-                (f.CPU, f.MEMORY, *f.CPU_SIZE, *f.MEMORY_SIZE),
-                TASK,
-                top_by=2,
-                opens=("job",),
-                empty=_NO_TASKS,
-                height=3,
-            ),
-        ),
+        # Each column works out its table's top rows again, so one table for both resources would cost twice as much.
+        (_sizes("CPU of each task, and of one allocation", (f.CPU, *f.CPU_SIZE), _NO_TASKS),),
+        (_sizes("Memory of each task, and of one allocation", (f.MEMORY, *f.MEMORY_SIZE), _NO_MEMORY),),
         (
             Table(
                 "Kills, failures and restarts",
@@ -169,6 +174,9 @@ JOB_BOARD = Board(
                 empty=_NO_EVENTS,
                 height=3,
             ),
+            Chart("Allocations running, failed and lost", f.SUMMARY, (*JOB, "group"), empty=_NO_SUMMARY, height=4),
+        ),
+        (
             Chart(
                 "Kills and restarts in the last 15 minutes",
                 (Figure(events.OOM_KILLS, "kills", FAULT), Figure(events.RESTARTS, "restarts", SYMPTOM)),
@@ -178,11 +186,19 @@ JOB_BOARD = Board(
                 height=3,
             ),
         ),
-        (Chart("Allocations running, failed and lost", f.SUMMARY, (*JOB, "group"), empty=_NO_SUMMARY, height=4),),
-        (_CPU_AMOUNTS, Chart("CPU used, of reservation", (f.CPU,), TASK, legend=_OF_TASK, empty=_NO_TASKS)),
-        (_MEMORY_AMOUNTS, Chart("Memory used, of reservation", (f.MEMORY,), TASK, legend=_OF_TASK, empty=_NO_MEMORY)),
     ),
     sections=(
+        BoardSection("Use over time", ((_CPU_AMOUNTS, _MEMORY_AMOUNTS),), costly=True),
+        BoardSection(
+            "Each task over time",
+            (
+                (
+                    Chart("CPU used, of reservation", (f.CPU,), TASK, legend=_OF_TASK, empty=_NO_TASKS),
+                    Chart("Memory used, of reservation", (f.MEMORY,), TASK, legend=_OF_TASK, empty=_NO_MEMORY),
+                ),
+            ),
+            costly=True,
+        ),
         BoardSection(
             "Allocations",
             (
@@ -197,6 +213,7 @@ JOB_BOARD = Board(
                     ),
                 ),
             ),
+            collapsed=True,
         ),
         BoardSection("Not placed", ((_ASKED,), (_NOT_PLACED_BY_GROUP,)), collapsed=True),
     ),
@@ -207,6 +224,10 @@ def _chart_by_task(title: str, figure: Figure, empty: str = _NO_TASKS) -> Chart:
     return Chart(title, (figure,), _ONE_TASK, legend=_OF_ONE_TASK, empty=empty)
 
 
+def _table_of_tasks(title: str, figures: tuple[Figure, ...], empty: str) -> Table:
+    return Table(title, figures, (*_ONE_TASK, "node"), opens=("job", "allocation", "nodes"), empty=empty, height=3)
+
+
 ALLOCATION = Board(
     key="allocation",
     title="Allocation",
@@ -215,18 +236,9 @@ ALLOCATION = Board(
     values_from=(m.CPU_ALLOCATED,),
     rows=(
         (*_event_stats(None), Stat("Tasks running", f.RUNNING), *_reservation_stats(None)),
-        (
-            Table(
-                "Tasks",
-                (f.OF_LIMIT, f.CPU, f.MEMORY),
-                (*_ONE_TASK, "node"),
-                top_by=2,
-                opens=("job", "allocation", "nodes"),
-                empty=_NO_TASKS,
-            ),
-        ),
-        (_MEMORY_AMOUNTS, _chart_by_task("Memory used, of limit", f.OF_LIMIT, _NO_LIMIT)),
-        (_CPU_AMOUNTS, _chart_by_task("CPU used, of reservation", f.CPU)),
+        (_table_of_tasks("Nearest to their memory limit", (f.OF_LIMIT, f.MEMORY), _NO_LIMIT),),
+        (_table_of_tasks("Most CPU, of reservation", (f.CPU,), _NO_TASKS),),
+        (replace(_MEMORY_AMOUNTS, height=4), replace(_CPU_AMOUNTS, height=4)),
     ),
     sections=(
         BoardSection(
@@ -243,6 +255,16 @@ ALLOCATION = Board(
                     ),
                 ),
             ),
+        ),
+        BoardSection(
+            "Each task over time",
+            (
+                (
+                    _chart_by_task("Memory used, of limit", f.OF_LIMIT, _NO_LIMIT),
+                    _chart_by_task("CPU used, of reservation", f.CPU),
+                ),
+            ),
+            collapsed=True,
         ),
         BoardSection(
             "Throttling and page cache",

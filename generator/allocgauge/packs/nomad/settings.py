@@ -8,7 +8,7 @@ from allocgauge.kit.settings.advice import AdviceSettings, Percentile, Price
 from allocgauge.kit.settings.datadog import DatadogSettings
 from allocgauge.kit.settings.fields import Amount, Count, Name, Names, Seconds, SeriesLabel, SettingName, TagKey
 from allocgauge.kit.settings.names import MetricNames
-from allocgauge.kit.settings.pack import MAX_SOURCES, PackConfig, PackSettings, PrometheusSettings
+from allocgauge.kit.settings.pack import MAX_SOURCES, PackConfig, PackSettings, PrometheusSettings, as_written
 from allocgauge.kit.settings.section import InvalidKey, Section
 from allocgauge.packs.nomad.metrics import LABELS, METRICS
 
@@ -19,6 +19,13 @@ class NomadNames(MetricNames):
 
     spelling: Literal["same", "lower", "snake", "hadoop-snake"] | None = None
     """Has no effect, since Nomad's names are already in lower case."""
+
+
+class FleetKind(Section):
+    podman: bool | None = None
+    """Whether any task reports its page cache as rss, as under the podman driver. `true` is safe for any fleet."""
+    exec2: bool | None = None
+    """Whether any task reports its cache and no rss, as under the exec2 driver. `true` is safe for any fleet."""
 
 
 class NomadSource(PrometheusSettings):
@@ -33,6 +40,13 @@ class NomadSource(PrometheusSettings):
     """The label on task metrics that `team` matches, in an override or a team."""
     names: NomadNames = NomadNames()
     """How a collector has renamed the metrics and labels, as `init` finds it."""
+    kind: FleetKind = FleetKind()
+    """The task drivers in use, as `init` finds them. Each `false` makes the dashboards' queries cheaper. Alerts,
+    records, advice and bills do not rely on it."""
+
+    @property
+    def declarations(self) -> dict[str, str]:
+        return as_written(self.kind)
 
 
 class NomadPrometheus(NomadSource):

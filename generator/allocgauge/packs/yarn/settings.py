@@ -20,7 +20,7 @@ from allocgauge.kit.settings.fields import (
     with_valid_port,
 )
 from allocgauge.kit.settings.names import MetricNames
-from allocgauge.kit.settings.pack import MAX_SOURCES, PackConfig, PackSettings, PrometheusSettings
+from allocgauge.kit.settings.pack import MAX_SOURCES, PackConfig, PackSettings, PrometheusSettings, as_written
 from allocgauge.kit.settings.section import InvalidKey, Section
 from allocgauge.model.exporter import DEFAULT_ADDRESS
 from allocgauge.packs.yarn.sources.gauges.metrics import ALL, key_of
@@ -143,7 +143,7 @@ class YarnSource(PrometheusSettings):
 
     @property
     def declarations(self) -> dict[str, str]:
-        return {key: str(value).lower() for key, value in self.kind.model_dump(exclude_none=True).items()}
+        return as_written(self.kind)
 
 
 class YarnPrometheus(YarnSource):

@@ -39,7 +39,10 @@ class CombinedSources(PromQL):
 
     @cached_property
     def members(self) -> Sequence[PromQL]:
-        return [replace(source, recorded=self.recorded, for_alerts=self.for_alerts) for source in self.sources]
+        return [
+            replace(source, recorded=self.recorded, for_alerts=self.for_alerts, for_boards=self.for_boards)
+            for source in self.sources
+        ]
 
     @cached_property
     def adding_clusters(self) -> "CombinedSources":

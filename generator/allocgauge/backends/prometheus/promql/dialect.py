@@ -11,6 +11,7 @@ from allocgauge.backends.prometheus.promql.text import ATOM, Text, aggregate, bi
 from allocgauge.backends.prometheus.promql.vectors import MIXED, REDUCED, Vector, extreme, join, joined
 from allocgauge.expr import (
     CLUSTERS_GUESSED,
+    FOR_BOARDS,
     RECORDED,
     Aggregate,
     Arithmetic,
@@ -44,7 +45,6 @@ from allocgauge.expr import (
     Switch,
     Tagged,
     Top,
-    Trait,
     Where,
     conjunction,
     operands,
@@ -74,6 +74,7 @@ class PromQL(Selectors):
     # Read the alerts file's own records, whose names start with `alert:`. It has every `Logged` part, and with
     # `recorded` the other parts too. `Remembered` parts are empty there.
     for_alerts: bool = False
+    for_boards: bool = False
     claimed: tuple[Claimed, ...] = ()
 
     def compile(self, tree: Expr) -> str:
@@ -161,7 +162,7 @@ class PromQL(Selectors):
     def _opened(self, node: Fact | Switch) -> Expr | None:
         if isinstance(node, Fact):
             return self.source.facts.get(node)
-        own: dict[Trait, bool] = {RECORDED: self.recorded, CLUSTERS_GUESSED: bool(self.grouped.clusters)}
+        own = {RECORDED: self.recorded, FOR_BOARDS: self.for_boards, CLUSTERS_GUESSED: bool(self.grouped.clusters)}
         return node.given(own.get(node.trait, self.source.declared.get(node.trait)))
 
     def _lower(self, node: Expr, filters: Filters, summed_by: Dims | None = None) -> Vector | None:

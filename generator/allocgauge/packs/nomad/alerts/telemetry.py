@@ -1,8 +1,9 @@
-"""Alerts on metrics that do not arrive."""
+"""Alerts on metrics that do not arrive, or that are not what the config declares."""
 
+from allocgauge.expr import Total
 from allocgauge.model.alerts import DATADOG, PROMETHEUS, Alert, Detail, Step
 from allocgauge.packs.nomad import metrics as m
-from allocgauge.packs.nomad.signals import nodes
+from allocgauge.packs.nomad.signals import nodes, tasks
 
 ALERTS = (
     Alert(
@@ -38,5 +39,20 @@ ALERTS = (
             Step("If it is set, look for dropped series: `allocgauge doctor --prometheus {prometheus_url}`."),
         ),
         board="nodes",
+    ),
+    Alert(
+        name="NomadKindContradicted",
+        signal=tasks.CONTRADICTED_KIND,
+        by=(),
+        minutes=5,
+        severity="warning",
+        summary="Nomad runs tasks under a driver that allocgauge's config rules out",
+        impact="Dashboards show their memory wrongly, or not at all. Alerts are not affected.",
+        details=(Detail("One is in {job}.", Total(tasks.CONTRADICTING, "count"), each=("job",)),),
+        steps=(
+            Step("Run `allocgauge doctor --prometheus {prometheus_url}`, which names the key."),
+            Step("Set that key under `nomad.prometheus.kind` to `true`. Then generate and deploy again."),
+        ),
+        board="fleet",
     ),
 )

@@ -8,6 +8,7 @@ from allocgauge.expr import OverTime, either
 from allocgauge.model.diagnosis import Adds, Cause, Feed, State
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad.signals import down, events, nodes, room, tasks
+from allocgauge.packs.nomad.signals.drivers import MEMORY_READING
 
 UPGRADE_FOR_RSS = "On cgroup v2, upgrade to Nomad 1.8.13, 1.9.9 or 1.10.1."
 LET_THROUGH = "Let through every name in collectors/nomad/keep.yaml (for Alloy, keep.alloy)."
@@ -25,7 +26,7 @@ _POOL_SIGNALS = (nodes.POOL_CPU, nodes.POOL_MEMORY, *_DEMANDED, *room.LEFT, *roo
 _OF_SUMMARIES = (tasks.QUEUED, *down.OF_GROUPS, *room.ASKED)
 
 BUSY_NODES = m.NODE_ALLOCATIONS > 0
-WITH_CACHE_ONLY = (m.USAGE > 0).unless(tasks.MEMORY_READING)
+WITH_CACHE_ONLY = (m.USAGE > 0).unless(MEMORY_READING)
 
 _NO_KILLS = Cause("no-oom-kills", State.QUIET, "No task was killed lately.", affects=(events.OOM_KILLS,))
 _NO_RESTARTS = Cause("no-restarts", State.QUIET, "No task was restarted lately.", affects=(m.RESTART,))
@@ -57,21 +58,21 @@ ABSENCES = (
         State.WITHHELD,
         "The tasks report their memory only with the page cache, which is not use.",
         seen=(tasks.live(WITH_CACHE_ONLY),),
-        unseen=(tasks.live(tasks.MEMORY_READING),),
+        unseen=(tasks.live(MEMORY_READING),),
         affects=(m.RSS,),
     ),
     Cause(
         "just-started",
         State.QUIET,
         "The tasks have only just started, and have no reading yet.",
-        unseen=(tasks.live(tasks.MEMORY_READING),),
+        unseen=(tasks.live(MEMORY_READING),),
         affects=(m.RSS,),
     ),
     Cause(
         "no-known-limit",
         State.WITHHELD,
         "The tasks have passed their reservations, and Nomad reports no limit, as with memory_max = -1.",
-        seen=(tasks.live(m.MEMORY_ALLOCATED.unless(m.MEMORY_MAX) < tasks.MEMORY_READING),),
+        seen=(tasks.live(m.MEMORY_ALLOCATED.unless(m.MEMORY_MAX) < MEMORY_READING),),
         affects=(tasks.MEMORY_OF_LIMIT,),
     ),
     Cause(

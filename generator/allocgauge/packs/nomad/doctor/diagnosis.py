@@ -3,7 +3,7 @@
 from allocgauge.expr import Earlier, OverTime, Ratio
 from allocgauge.model.diagnosis import Cause, Choice, Comparison, DatadogChoice, Diagnosis, Feed, State, Together, Usual
 from allocgauge.packs.nomad import metrics as m
-from allocgauge.packs.nomad.doctor import discovery
+from allocgauge.packs.nomad.doctor import discovery, kinds
 from allocgauge.packs.nomad.doctor.absences import (
     ABSENCES,
     ALL_TASK_GAUGES,
@@ -155,6 +155,7 @@ DIAGNOSIS = Diagnosis(
     choices=(Choice("job_label", "job if the scrape has honor_labels, or else exported_job"),),
     busy_nodes=BUSY_NODES,
     survey=discovery.survey,
+    declarations=kinds.DECLARATIONS,
     together=(
         Together(TASK_GAUGES, (m.RSS, m.USAGE)),
         Together(NODE_GAUGES, (m.CPU_TICKS, m.UPTIME)),

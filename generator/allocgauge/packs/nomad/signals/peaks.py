@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from allocgauge.expr import RECORDED, Computed, Expr, Extreme, OverTime, Scope, Switch, percent
 from allocgauge.packs.nomad import metrics as m
 from allocgauge.packs.nomad.signals import tasks
+from allocgauge.packs.nomad.signals.drivers import NO_EXEC2, unless_ruled_out
 
 
 def _highest(gauge: Expr) -> Expr:
@@ -18,6 +19,7 @@ def _highest(gauge: Expr) -> Expr:
 _AT_MOST_IN_STEP = OverTime("max", m.USAGE, "$__interval") - OverTime("min", m.CACHE, "$__interval")
 _UP_TO_THE_LAST_STEP = OverTime("max", _AT_MOST_IN_STEP, "$__range", step="$__interval")
 _WITHOUT_RSS = Extreme("max", _UP_TO_THE_LAST_STEP, _AT_MOST_IN_STEP).only(_highest(m.CACHE) > 0)
+_HIGHEST_READING = (_highest(m.RSS) > 0) | unless_ruled_out(NO_EXEC2, _WITHOUT_RSS)
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,4 @@ class Peaks:
 
 
 CPU = Peaks(Switch(RECORDED, yes=_highest(tasks.MOST_MHZ), no=_highest(m.CPU_TICKS)), tasks.CPU_RESERVED)
-MEMORY = Peaks(
-    Switch(RECORDED, yes=_highest(tasks.MOST_BYTES), no=(_highest(m.RSS) > 0) | _WITHOUT_RSS), tasks.MEMORY_MEASURED
-)
+MEMORY = Peaks(Switch(RECORDED, yes=_highest(tasks.MOST_BYTES), no=_HIGHEST_READING), tasks.MEMORY_MEASURED)

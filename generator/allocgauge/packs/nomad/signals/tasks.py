@@ -3,9 +3,24 @@
 import math
 from datetime import timedelta
 
-from allocgauge.expr import Computed, Earlier, Expr, Located, Named, OverTime, Ratio, Scope, Top, Total, Unit
+from allocgauge.expr import (
+    Computed,
+    Earlier,
+    Expr,
+    Located,
+    Named,
+    OverTime,
+    Ratio,
+    Scope,
+    Switch,
+    Top,
+    Total,
+    Unit,
+    either,
+)
 from allocgauge.model.signals import Signal
 from allocgauge.packs.nomad import metrics as m
+from allocgauge.packs.nomad.signals.drivers import DRIVERS, MEMORY_READING
 
 JOB = ("namespace", "job")
 GROUP = (*JOB, "group")
@@ -30,11 +45,6 @@ def _recorded_sum(name: str, about: str, part: Expr) -> Expr:
 CPU_USED = _recorded_sum("cpu_used_mhz", "MHz used", live(m.CPU_TICKS))
 CPU_RESERVED = _recorded_sum("cpu_reserved_mhz", "MHz reserved", live(m.CPU_ALLOCATED))
 
-# The podman driver sends its usage as rss too, and no cache. Usage includes the page cache.
-_RSS_IS_USAGE = m.USAGE.unless(m.CACHE).equals(m.RSS)
-# exec2 has no rss. On cgroup v2, older releases have none either, and send a cache of 0: those tasks have no reading.
-_USAGE_LESS_CACHE = m.USAGE - (m.CACHE > 0)
-MEMORY_READING = (m.RSS > 0).unless(_RSS_IS_USAGE) | _USAGE_LESS_CACHE
 # A task that has passed its reservation and lives has a higher limit. With `memory_max = -1`, Nomad reports none.
 _WITH_KNOWN_LIMIT = MEMORY_READING <= (m.MEMORY_MAX * math.inf | m.MEMORY_ALLOCATED)
 _LIMIT = m.MEMORY_MAX | m.MEMORY_ALLOCATED
@@ -238,6 +248,19 @@ QUEUED = Signal(
     per=JOB,
 )
 
+_RULED_OUT = (Switch(trait, yes=of_driver, no=None) for trait, of_driver in DRIVERS.values())
+CONTRADICTING = live(either(*_RULED_OUT))
+CONTRADICTED_KIND = Signal(
+    id="nomad.tasks.contradicting_kind",
+    title="Tasks that contradict the config",
+    formula=Computed(
+        frozenset({"cluster"}),
+        lambda scope: scope.roll_up(CONTRADICTING, "count") | scope.roll_up(m.UPTIME, "count") * 0,
+    ),
+    definition="live tasks that report memory as a driver does which `nomad.prometheus.kind` rules out",
+    reading="Above 0, dashboards count those tasks' page cache as use, or leave their memory out.",
+)
+
 SIGNALS = (
     CPU_OF_RESERVATION,
     MEMORY_OF_RESERVATION,
@@ -250,4 +273,5 @@ SIGNALS = (
     TASKS,
     CPU_THROTTLED,
     QUEUED,
+    CONTRADICTED_KIND,
 )

@@ -4,6 +4,7 @@ from allocgauge.expr import Metric, Unit
 from allocgauge.model.prometheus import Folded, Label, PrometheusSource, Series, Spelling
 from allocgauge.packs.nomad.metrics import LABELS, METRICS
 from allocgauge.packs.nomad.settings import NomadConfig, NomadNames
+from allocgauge.packs.nomad.signals.drivers import DRIVERS
 
 
 def _series(metric: Metric, names: NomadNames) -> Series:
@@ -20,5 +21,6 @@ def source(config: NomadConfig) -> PrometheusSource:
     return PrometheusSource(
         names={metric: _series(metric, names) for metric in METRICS},
         labels=labels | {"node": Label(settings.node_label), "team": Label(settings.team_label)},
+        declared={trait: True for key, (trait, _) in DRIVERS.items() if settings.declarations.get(key) == "false"},
         naming_labels=names.naming_labels,
     )

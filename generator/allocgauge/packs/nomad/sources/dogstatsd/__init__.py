@@ -149,6 +149,7 @@ _VARIANTS: dict[str, Variant] = {
     tasks.BUSIEST_MHZ.id: Exact(_highest_sample(m.CPU_TICKS)),
     tasks.BUSIEST_BYTES.id: Approximate(_highest_sample(m.RSS), _RSS_ONLY),
     tasks.BYTES_LIMIT.id: Unavailable("Datadog cannot fall back from one metric to another for each task."),
+    tasks.CONTRADICTED_KIND.id: Unavailable("Only the queries for Prometheus follow a declared kind."),
     nodes.NODE_CPU_USED.id: Exact(tasks.mean(m.CORE_BUSY)),
     tasks.CPU_THROTTLED.id: Exact(Computed(m.TASK, _throttled), needs=("alloc", "task")),
     events.OOM_KILLS.id: Approximate(Total(m.OOM_KILLED), "Every kill counts, over the widget's or monitor's window."),
