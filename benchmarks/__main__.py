@@ -5,6 +5,7 @@ from pathlib import Path
 
 from benchmarks import (
     alert_defaults,
+    board_cost,
     exporter_cost,
     generator_cost,
     history_cost,
@@ -22,6 +23,7 @@ parser.add_argument(
     action="append",
     choices=[
         "alert-defaults",
+        "boards",
         "exporter",
         "generator",
         "history",
@@ -37,16 +39,19 @@ parser.add_argument(
     "--only", default="", metavar="REGEX", help="only these groups of queries, such as 'alerts, inline'"
 )
 parser.add_argument("--scale", type=float, default=1, help="multiply every size by this")
-parser.add_argument("--full", action="store_true", help="run the boards on All on the whole fleet too; slow")
+parser.add_argument("--mixin", type=Path, help="for boards: nomad-jobs.json of the Nomad mixin in grafana/jsonnet-libs")
 parser.add_argument("--traces", type=Path, default=Path("traces"), help="for sizing and alert-defaults")
 options = parser.parse_args()
 
 # The generator goes first: a child's peak memory counts this process's, which the fleets swell.
 for part in sorted(
-    options.part or ["exporter", "generator", "nomad", "probe", "queue-charts", "yarn", "yarn-declared"]
+    options.part or ["boards", "exporter", "generator", "nomad", "probe", "queue-charts", "yarn", "yarn-declared"],
+    key=lambda part: part != "generator",
 ):
     if part == "generator":
         pieces = generator_cost.run(options.scale)
+    elif part == "boards":
+        pieces = board_cost.run(options.scale, options.only, options.mixin)
     elif part == "exporter":
         pieces = exporter_cost.run(options.scale)
     elif part == "history":
@@ -62,7 +67,7 @@ for part in sorted(
     elif part == "queue-charts":
         pieces = queue_charts.run(options.scale)
     else:
-        pieces = query_cost.run(SUBJECTS[part], options.scale, options.only, options.full)
+        pieces = query_cost.run(SUBJECTS[part], options.scale, options.only)
     print(f"### {part}\n")
     for piece in pieces:
         print(piece, flush=True)

@@ -19,7 +19,7 @@ FORMS = {"inline": False, "recorded": True}
 RULE_SECONDS, PANEL_SECONDS = 4, 0.2
 
 
-def run(subject, scale, only, full):
+def run(subject, scale, only):
     """Yields the report, piece by piece."""
     size = round(subject.size * scale)
     with ExitStack() as stack:
@@ -29,42 +29,31 @@ def run(subject, scale, only, full):
             own = (rule for rule in workload.records(subject.config(False)) if re.match(r"alert:[a-z]", rule["record"]))
             fleet.backfill(server, [*workload.records(subject.config(True)), *own])
         yield f"{size:,} {subject.members}, {series:,} series.\n"
-        yield from _report(subject, *servers, only, full)
+        yield from _report(subject, *servers, only)
 
 
-def _report(subject, small, large, only, full):
+def _report(subject, small, large, only):
     verdicts, units = _headlines(subject, small, large)
     rows, rules = [], defaultdict(list)
     for form, recorded in FORMS.items():
         for title, queries in workload.groups(subject.config(recorded), subject.chosen).items():
             if not re.search(only, f"{title}, {form}"):
                 continue
-            servers = (small,) if title.endswith("All") and not full else (small, large)
             are_rules = title in (workload.RECORDS, workload.ALERTS)
-            totals, slowest = _sweep(f"{title}, {form}", queries, servers, RULE_SECONDS if are_rules else PANEL_SECONDS)
-            total, unit = totals[-1], units[servers[-1]]
-            growth = rounded(total.seconds / totals[0].seconds) if large in servers else "tenth only"
+            totals, slowest = _sweep(
+                f"{title}, {form}", queries, (small, large), RULE_SECONDS if are_rules else PANEL_SECONDS
+            )
+            total, unit = totals[-1], units[large]
+            growth = rounded(total.seconds / totals[0].seconds)
             costs = rounded(total.seconds / unit), rounded(slowest / unit)
             rows.append((title, form, str(len(queries)), *costs, growth, f"{total.samples:,}"))
             if are_rules:
                 rules[form] += queries
-            if recorded and re.fullmatch(r"(fleet|job|cluster|queue) board, All", title):
-                verdicts.append(_board(subject, title, queries, servers[-1]))
     verdicts += [verdict for form, queries in rules.items() for verdict in _rules(subject, form, queries, large)]
     yield report.verdicts(verdicts)
     on_large, on_small = (round(units[server] * 1000) for server in (large, small))
     yield f"Below, the unit is the naive ratio: {on_large} ms, or {on_small} ms on the tenth.\n"
     yield report.table(("queries", "form", "count", "cost", "costliest", "growth", "samples"), sorted(rows))
-
-
-def _board(subject, title, queries, server):
-    """Every variable and panel, those in collapsed rows too."""
-    naive = Query("", _naive(subject, next(iter(subject.naive)), subject.label), workload.CHART_SPAN)
-    unit, *costs = measure([(server, query) for query in (naive, *queries)], rounds=7, patience=120)
-    cost = sum(costs, Cost(0, 0, 0))
-    return Verdict(
-        f"{title}, recorded: of the naive ratio over the hour", cost.seconds / unit.seconds, 10, samples=cost.samples
-    )
 
 
 def _rules(subject, form, queries, server):
@@ -86,7 +75,7 @@ def _headlines(subject, small, large):
     """The targets for single ratios, and the seconds of the first naive one on each server."""
     comparisons = [comparison for signal in subject.naive for comparison in _comparisons(subject, signal, small, large)]
     runs = [run for _, ours, theirs, _ in comparisons for run in (ours, theirs)]
-    unit = Query("", _naive(subject, next(iter(subject.naive)), ""))
+    unit = Query("", subject.naive_ratio(next(iter(subject.naive)), ""))
     runs = list(dict.fromkeys([*runs, (small, unit), (large, unit)]))
     costs = dict(zip(runs, measure(runs, rounds=15, patience=300), strict=True))
     assert all(cost.series for cost in costs.values()), "a query found nothing: is the scale too small?"
@@ -106,17 +95,17 @@ def _comparisons(subject, signal, small, large):
 
     if subject.usual:
         for title, by, label in ((name, (), ""), (f"{name} by {dim}", [dim], subject.label)):
-            usual, naive = Query("", subject.usual), Query("", _naive(subject, signal, label))
+            usual, naive = Query("", subject.usual), Query("", subject.naive_ratio(signal, label))
             yield f"{title}, recorded: of the mixin's query", (large, ours(True, by)), (large, usual), 0.5
             yield f"{title}, inline: of the naive ratio", (large, ours(False, by)), (large, naive), 3
-        naive = Query("", _naive(subject, signal, f"namespace, {subject.label}"), span=1800)
+        naive = Query("", subject.naive_ratio(signal, f"namespace, {subject.label}"), span=1800)
         for child_jobs in ("folded", "apart"):
             config = replace(subject, prometheus={"child_jobs": child_jobs}).config(False)
             what = (
                 f"{name} by namespace and job over 30 minutes, inline, `child_jobs: {child_jobs}`: of the naive ratio"
             )
             yield what, (large, Query("", promql(signal, config, subject.chosen), span=1800)), (large, naive), 3
-    naive = Query("", _naive(subject, signal, subject.label))
+    naive = Query("", subject.naive_ratio(signal, subject.label))
     yield f"naive {name} by {dim}, for comparison: growth", (large, naive), (small, naive), None
     for form, recorded in FORMS.items():
         single, every = ours(recorded, **subject.chosen), ours(recorded, [dim])
@@ -127,10 +116,6 @@ def _comparisons(subject, signal, small, large):
             2 if recorded else subject.inline_growth_limit,
         )
         yield f"{name} by {dim}, {form}: growth", (large, every), (small, every), 12
-
-
-def _naive(subject, signal, label):
-    return " / ".join(f"sum by ({label}) ({operand})" for operand in subject.naive[signal])
 
 
 @cache  # some panels are the same in both forms

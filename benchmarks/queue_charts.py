@@ -1,7 +1,5 @@
-"""YARN's charts by queue, as Grafana runs them, against the naive ratio and against the first release's."""
+"""YARN's charts by queue, as Grafana runs them, against the naive ratio."""
 
-import json
-import subprocess
 from tempfile import TemporaryDirectory
 
 from allocgauge.documents import Kind
@@ -13,8 +11,6 @@ from tests.support.packs import ONE_CLUSTER, configured, documents, find_signal
 from tests.support.prometheus import serve
 
 SIZES = (150, 2_000)
-RELEASED_BOARD = "9e95694:dashboards/grafana/yarn-queue.json"
-_MOST_FOR_THE_RELEASE = 500  # queues; with many more, its charts time out
 _NAIVE = "sum by (queue) (queue_metrics_allocated_{0}) / sum by (queue) (queue_metrics_guaranteed_{0})"
 _SUFFIXES = {"vcores": "v_cores", "memory": "mb"}
 
@@ -26,8 +22,8 @@ def run(scale):
         yield report.verdicts(verdicts)
 
 
-def _config(labels=None, recorded=False):
-    declared = {} if labels is None else {"kind": yarn_fleet.kind(labels), **ONE_CLUSTER}
+def _config(labels, recorded=False):
+    declared = {"kind": yarn_fleet.kind(labels), **ONE_CLUSTER}
     return configured(recording_rules=recorded, nomad={"enabled": False}, yarn={"prometheus": declared})
 
 
@@ -38,7 +34,7 @@ def _chart(name, config):
     return workload.chart(name, expr)
 
 
-def _comparisons(labels, with_release):
+def _comparisons(labels):
     """(what, our chart, the chart that it is divided by, the target)"""
     cluster = "with node labels" if labels else "no node labels"
     against = "of the naive ratio"
@@ -47,12 +43,6 @@ def _comparisons(labels, with_release):
         yield f"{resource}, declared, {cluster}: {against}", _chart(name, _config(labels)), naive, 10 if labels else 6
         if labels:
             yield f"{resource}, recorded: {against}", _chart(name, _config(labels, recorded=True)), naive, 1
-    if labels and with_release:
-        board = json.loads(subprocess.check_output(["git", "show", RELEASED_BOARD]))
-        released = {panel["title"]: target["expr"] for panel, target in grafana.panel_queries(board)}
-        for name in ("vcores.of_maximum", "memory.of_maximum"):
-            theirs = workload.chart("released", released[find_signal(f"yarn.queue.{name}")[1].title])
-            yield f"`{name}`, nothing declared: of the release's", _chart(name, _config()), theirs, 1 / 3
 
 
 def _on_cluster(size, labels):
@@ -60,7 +50,7 @@ def _on_cluster(size, labels):
         fleet.load(server, yarn_fleet.generate(size, labels=labels, nodemanagers=False))
         if labels:
             fleet.backfill(server, workload.records(_config(labels, recorded=True)))
-        for what, ours, theirs, limit in _comparisons(labels, size <= _MOST_FOR_THE_RELEASE):
+        for what, ours, theirs, limit in _comparisons(labels):
             cost, other = measure([(server, ours), (server, theirs)], rounds=9, patience=30)
             assert cost.series, f"{what}: the chart is empty"
             yield Verdict(what, cost.seconds / other.seconds, limit, samples=cost.samples)

@@ -27,6 +27,9 @@ class Subject:
     def dim(self):
         return [*self.chosen][-1]
 
+    def naive_ratio(self, signal, label):
+        return " / ".join(f"sum by ({label}) ({operand})" for operand in self.naive[signal])
+
     def config(self, recorded):
         packs = {name: {"enabled": name == self.pack} for name in ("nomad", "yarn")}
         packs[self.pack]["prometheus"] = self.prometheus

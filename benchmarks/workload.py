@@ -16,14 +16,13 @@ RECORDS, ALERTS = "recording rules", "alerts"
 
 
 def groups(config, chosen):
-    """{title: queries}. A board comes on All, and also narrowed to `chosen` if it has those variables."""
+    """{title: queries}. A board is narrowed to `chosen`, and left out if it lacks those variables."""
     found = {}
     for document in build(config):
         if document.kind == Kind.GRAFANA_DASHBOARD:
             title = f"{document.key.split('-', 2)[2]} board"
-            found[f"{title}, All"] = list(_board(document.body, {}))
             if chosen.keys() <= {variable["name"] for variable, _ in grafana.variable_queries(document.body)}:
-                found[f"{title}, one {[*chosen][-1]}"] = list(_board(document.body, chosen))
+                found[f"{title}, one {[*chosen][-1]}"] = list(of_board(document.body, **chosen))
         elif document.kind == Kind.PROMETHEUS_RULES:
             title = ALERTS if document.key.endswith("-alerts") else RECORDS
             if title == ALERTS or config.recording_rules:
@@ -60,7 +59,7 @@ def _as_sent(expr, chosen):
     return grafana.interpolate(expr.replace("$__range", f"{CHART_SPAN}s"), **chosen)
 
 
-def _board(board, chosen):
+def of_board(board, **chosen):
     for variable, expr in grafana.variable_queries(board):
         yield Query(f"variable {variable['name']}", _as_sent(expr, chosen), label=grafana.listed_label(variable))
     for panel, target in grafana.panel_queries(board):
