@@ -39,15 +39,16 @@ class Pack(Generic[_Own]):
 
     name: str
     title: str
-    config: type[_Own]
+    config: type[_Own]  # a PackConfig with one field, which is named after the pack
     signals: tuple[Signal, ...]
     alerts: tuple[Alert, ...]
     boards: tuple[Board, ...]
     # If two overrides or teams match one series, the one that names the earlier `owned` dimension wins.
     dimensions: tuple[Dimension, ...]
-    diagnosis: Diagnosis
-    lint: Knowledge | None = None
+    diagnosis: Diagnosis  # what `init`, `doctor` and `report` look for
+    lint: Knowledge | None = None  # the mistakes that `lint` flags, and their corrections
 
+    # The names and labels that the pack's metrics have in each backend.
     prometheus: Callable[[_Own], PrometheusSource]
     datadog: Callable[[_Own], DatadogSource] | None = None
     policies: Callable[[_Own], Sequence[ScalingPolicy]] = lambda config: ()

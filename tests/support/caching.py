@@ -1,4 +1,7 @@
-"""Results that tests share, because building them again would be most of the suite's time."""
+"""Results that tests share, because building them again would be most of the suite's time.
+
+A test that monkeypatches the generator may therefore get an earlier build.
+"""
 
 import pickle
 import sys

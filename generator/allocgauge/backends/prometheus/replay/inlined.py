@@ -1,4 +1,7 @@
-"""Queries that mean what an alert's do with recording rules, but have each record's own query in its place."""
+"""Queries that mean what an alert's do with recording rules, but have each record's own query in its place.
+
+A replayed alert therefore lacks the labels that only a record has: `allocgauge`, and those that `selector` fixes.
+"""
 
 import re
 from ast import literal_eval

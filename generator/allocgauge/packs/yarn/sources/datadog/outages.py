@@ -1,4 +1,7 @@
-"""Unhealthy and lost nodes on Datadog, which can look back only to fixed moments."""
+"""Unhealthy and lost nodes on Datadog, which can look back only to fixed moments.
+
+A failover within the 30 minutes for which a lost node counts can bring back a loss that had ended.
+"""
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
