@@ -5,12 +5,14 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from statistics import mean
 from tempfile import TemporaryDirectory
 
 from allocgauge.api import load_config
 from allocgauge.documents import Kind
 from benchmarks import fleet, report, workload
 from benchmarks.meter import measure
+from benchmarks.report import rounded
 from benchmarks.subjects import SUBJECTS
 from tests.support import grafana
 from tests.support.packs import documents
@@ -37,7 +39,8 @@ def run(scale, only, mixin):
             ]
             if mixin and name == "nomad":
                 rows += [
-                    (title, _cost(server, naive, title, queries), "", "") for title, queries in _of_mixin(server, mixin)
+                    (title, rounded(sum(_costs(server, naive, title, queries).values())), "", "")
+                    for title, queries in _of_mixin(server, mixin)
                 ]
             yield f"{size:,} {subject.members}. In brackets, with the collapsed rows open.\n"
             yield report.table(("board, on All", *configs), rows)
@@ -51,17 +54,20 @@ def _after_init(server, path):
 
 def _cell(server, naive, title, board):
     shut = board | {"panels": [panel for panel in board["panels"] if not panel.get("collapsed")]}
-    costs = (_cost(server, naive, title, list(workload.of_board(shown))) for shown in (shut, board))
-    return "{} ({})".format(*costs)
+    costs = _costs(server, naive, title, list(workload.of_board(board)))
+    at_first = sum(costs[query] for query in workload.of_board(shut))
+    return f"{rounded(at_first)} ({rounded(sum(costs.values()))})"
 
 
-def _cost(server, naive, title, queries):
-    """The naive ratio runs before each query, so that both meet the same noise. Each query's cost is logged."""
-    costs = measure([(server, run) for query in queries for run in (naive, query)], rounds=5, patience=30)
-    unit = sum(cost.seconds for cost in costs[::2]) / len(queries)
-    for query, cost in zip(queries, costs[1::2], strict=True):
-        print(f"{cost.seconds / unit:8.2f}  {title}: {query.title}", file=sys.stderr)
-    return report.rounded(sum(cost.seconds for cost in costs[1::2]) / unit)
+def _costs(server, naive, title, queries):
+    """Each query's cost, which is also logged. The naive ratio runs among them, so that it meets the same noise."""
+    runs = [run for first in range(0, len(queries), 8) for run in (naive, *queries[first : first + 8])]
+    costs = list(zip(runs, measure([(server, run) for run in runs], rounds=5, patience=60), strict=True))
+    unit = mean(cost.seconds for run, cost in costs if run is naive)
+    in_units = {run: cost.seconds / unit for run, cost in costs if run is not naive}
+    for query, cost in in_units.items():
+        print(f"{cost:8.2f}  {title}: {query.title}", file=sys.stderr)
+    return in_units
 
 
 def _of_mixin(server, path):

@@ -122,7 +122,12 @@ def _nodes(nodes, seed):
 
 @cache
 def _container(load):
-    reading = {"vCoreLimit": 1, "pMemLimitMBs": MB_PER_VCORE, "FinishTime": 0}
+    reading = {
+        "vCoreLimit": 1,
+        "pMemLimitMBs": MB_PER_VCORE,
+        "FinishTime": 0,
+        "PCpuUsagePercentAvgPercents": load * 100,
+    }
     for statistic, unit, limit in (("MilliVcoreUsage", "MilliVcores", 1000), ("PMemUsageMBs", "MBs", MB_PER_VCORE / 4)):
         reading |= {f"{statistic}Avg{unit}": load * limit, f"{statistic}INumUsage": 3}
         reading |= {f"{statistic}Min{unit}": 0, f"{statistic}Max{unit}": 2 * limit}

@@ -179,6 +179,7 @@ QUEUES = Board(
                     ),
                 ),
             ),
+            collapsed=True,
         ),
         BoardSection(
             "Longest waits, and preemption",
