@@ -30,8 +30,10 @@ def _table(checks: Iterable[Check]) -> str:
 def _entry(mistake: Mistake) -> str:
     titled = f', under the title "{mistake.caption}"' if mistake.caption else ""
     titled += f", in a panel with the unit {mistake.unit}" if mistake.unit else ""
+    titled += ", in a scaling policy" if mistake.in_a_policy else ""
+    notice = "" if mistake.fails else " This is a notice, and does not fail the run."
     language = "promql" if mistake.language == "prometheus" else "text"
     return (
-        f"### {mistake.id}\n\n{mistake.summary} {mistake.consequence} {mistake.remedy}\n\n"
+        f"### {mistake.id}\n\n{mistake.summary} {mistake.consequence} {mistake.remedy}{notice}\n\n"
         f"```{language}\n# flagged{titled}\n{mistake.wrong}\n# left alone{titled}\n{mistake.near_miss}\n```"
     )

@@ -72,7 +72,7 @@ def write(path, document):
     return path
 
 
-def findings_in(path, document, config=None):
+def findings_in(path, document, config=None, notices=False):
     report = lint([write(path, document)], config or DEFAULTS)
     assert report.errors == []
-    return report.findings
+    return report.findings + (report.notices if notices else [])

@@ -147,6 +147,6 @@ def test_a_missing_path_is_an_error(cli):
 
 
 @pytest.mark.parametrize("query", ["(" * 50_000 + "up" + ")" * 50_000, "up+" * 300 + "up", "-" * 1900 + "up"], ids=len)
-def test_a_query_too_deep_to_check_is_a_finding(query, cli, tmp_path):
+def test_a_query_too_deep_to_check_is_listed(query, cli, tmp_path):
     outcome = cli("lint", write(tmp_path / "rules.yaml", rules(query)))
-    assert outcome.code == 1 and "too much to check" in outcome.out
+    assert outcome.code == 0 and "past lint's limit of 200" in outcome.out

@@ -47,6 +47,7 @@ MADE_UP = {
     # A reservation of one whole core makes total_percent the share of the reservation.
     "whole cores": lambda: [task(used=1500, reserved=3750) + task(alloc="a2", used=750, reserved=3750)] * 3,
     "unequal tasks": lambda: [task(used=1900, reserved=1000) + task(name="proxy", used=5, reserved=50)] * 3,
+    "a stopped task": lambda: [task(used=100, reserved=500) + task(alloc="a2", used=900, reserved=500, complete=1)] * 3,
     "equal nodes": lambda: [sized("a", 1000, 200) + sized("b", 1000, 600)],
     "unequal nodes": lambda: [sized("a", 1000, 900) + sized("b", 9000, 900)],
     "an ineligible node": lambda: [
@@ -213,6 +214,38 @@ CASES = [
         "an ineligible node",
         0.9,
         wrap=in_a_policy,
+    ),
+    Case(
+        "nomad-ineligible-nodes",
+        f"100 * sum({NODE}allocated_cpu) / sum({CAPACITY})",
+        "equal nodes",
+        "an ineligible node",
+        90,
+        wrap=in_a_policy,
+    ),
+    Case(
+        "nomad-ineligible-nodes",
+        f"avg({NODE}unallocated_cpu)",
+        "equal nodes",
+        "an ineligible node",
+        100,
+        wrap=in_a_policy,
+    ),
+    Case("nomad-stopped-tasks", f"100 * sum({TICKS}) / sum({RESERVED})", "unequal tasks", "a stopped task", 20),
+    Case("yarn-double-counting", "sum(hadoop_resourcemanager_appssubmitted)", None, "yarn/nested/jmx-lowercase", 4),
+    Case(
+        "yarn-double-counting",
+        'sum by (q1) (Hadoop_ResourceManager_AppsSubmitted{q1="eng"})',
+        None,
+        "yarn/nested/jmx",
+        3,
+    ),
+    Case(
+        "yarn-double-counting",
+        "sum:yarn.queue.num_applications{*}",
+        "datadog/yarn/over-guarantee",
+        "datadog/yarn/nested",
+        4,
     ),
     Case("nomad-free-as-capacity", f"100 * {NODE}allocated_cpu / {NODE}unallocated_cpu", None, "equal nodes", [20, 60]),
     Case("nomad-wrong-unit", f"{NODE}allocated_memory", None, "one node", 1000 * MIB, unit="bytes"),
@@ -388,9 +421,9 @@ CASES = [
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.check}: {case.wrong[:70]}")
 def test_the_correction_means_the_same_and_escapes_the_trap(case, findings, run):
     corrected = next(
-        finding for finding in findings(*case.document(case.wrong)) if finding.check.id == case.check
+        finding for finding in findings(*case.document(case.wrong), notices=True) if finding.check.id == case.check
     ).fix.query
-    assert findings(*case.document(corrected)) == []
+    assert findings(*case.document(corrected), notices=not MISTAKES[case.check].fails) == []
     if case.healthy:
         assert run(corrected, case.healthy) == pytest.approx(run(case.wrong, case.healthy), rel=0.005)
     right = pytest.approx(case.right if isinstance(case.right, list) else [case.right], rel=0.006)

@@ -62,11 +62,6 @@ def test_dashboard_variables_stay_variables(corrected):
     assert 'nomad_client_allocs_cpu_allocated{exported_job=~"${v:regex}",dc="$v"}' in query
 
 
-def test_what_does_not_translate_is_named(findings):
-    (finding,) = findings(grafana(panel('queue_metrics_used_capacity{queue="root.a", instance="rm1"}')))
-    assert 'Not carried over: instance="rm1".' in finding.fix.notes
-
-
 @pytest.mark.parametrize("label", ["exported_job", "job"])
 def test_a_policy_is_corrected_for_its_own_group(label, findings, cli):
     settings = {"nomad": {"prometheus": {"job_label": label, **ONE_CLUSTER}}}

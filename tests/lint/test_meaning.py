@@ -154,7 +154,7 @@ CASES = {
         (shown(of_paths(r'=~"root\\..+"')), shown(of_paths('=~"root.a|root.b"'))),
         (monitor(f"sum:{OUR_AGENTS}{{*}}"), monitor(f"sum:{OUR_AGENTS}{{*}} by {{queue}}")),
         (shown('sum(queue_metrics_pending_mb{queue="root"})'), shown('max(queue_metrics_pending_mb{queue="root"})')),
-        (shown('sum(hadoop_resourcemanager_appsrunning{q1="", user=""})'), shown(f"sum({jmx('AppsRunning')})")),
+        (shown('sum(hadoop_resourcemanager_pendingmb{q1="", user=""})'), shown(f"sum({jmx('PendingMB')})")),
         (
             monitor("sum:yarn.queue.resources_used.vcores{*}"),
             monitor("sum:yarn.queue.resources_used.vcores{queue_name:*}"),
@@ -193,13 +193,17 @@ CASES = {
 
 @pytest.mark.parametrize("mistake", MISTAKES.values(), ids=MISTAKES)
 def test_the_documented_examples_hold(mistake, ids):
-    def example(query):
-        if mistake.language == "datadog":
-            return datadog(widget("query1", query))
-        return shown(query, title=mistake.caption, unit=mistake.unit)
+    def ids_in(query):
+        if mistake.in_a_policy:
+            return ids(jobspec(query), "web.nomad")
+        on_datadog = mistake.language == "datadog"
+        board = (
+            datadog(widget("query1", query)) if on_datadog else shown(query, title=mistake.caption, unit=mistake.unit)
+        )
+        return ids(board, notices=not mistake.fails)
 
-    assert mistake.id in ids(example(mistake.wrong))
-    assert ids(example(mistake.near_miss)) == []
+    assert mistake.id in ids_in(mistake.wrong)
+    assert ids_in(mistake.near_miss) == []
 
 
 @pytest.mark.parametrize(("check", "wrong", "near_miss"), [(key, *pair) for key in CASES for pair in CASES[key]])
@@ -211,6 +215,64 @@ def test_flags_its_case_and_not_the_near_miss(check, wrong, near_miss, ids):
 @pytest.mark.parametrize("query", ["avg_cpu", "taskgroup_max_cpu/front/web", f"{PERCENT} / 100"])
 def test_a_share_of_one_core_is_never_a_scaling_target(query, ids):
     assert ids(jobspec(query), "web.nomad") == ["nomad-total-percent"]
+
+
+FREE, TAKEN = "nomad_client_unallocated_cpu", "nomad_client_allocated_cpu"
+ELIGIBLE = '{node_scheduling_eligibility="eligible"}'
+DD_FREE, DD_TAKEN = "sum:nomad.client.unallocated.cpu", "sum:nomad.client.allocated.cpu"
+DD_ELIGIBLE = "{node_scheduling_eligibility:eligible}"
+
+
+@pytest.mark.parametrize(
+    ("wrong", "near_miss"),
+    [
+        (f"sum({TAKEN}{ELIGIBLE}) / (sum({TAKEN}{ELIGIBLE}) + sum({FREE}))", f"sum({TAKEN}{ELIGIBLE} + {FREE})"),
+        (f'sum({FREE}{{node_status="ready"}})', f'sum({FREE}{{node_scheduling_eligibility!="ineligible"}})'),
+        (f'sum({FREE}{{node_scheduling_eligibility=~".+"}})', f"sum({FREE} and on (node_id) {TAKEN}{ELIGIBLE})"),
+        (f"max({FREE})", f"max(sum by (node_id) ({FREE}) and on (node_id) node:takes_work)"),
+        (f"avg({TAKEN})", f"sum({TAKEN})"),
+        (f"sum({TAKEN}) / count(nomad_client_uptime)", f"sum({TAKEN}) / count(nomad_client_uptime{ELIGIBLE})"),
+        ("100 - avg(nomad_client_host_cpu_idle)", f"100 - avg(nomad_client_host_cpu_idle{ELIGIBLE})"),
+        ("sum(nomad_client_host_memory_available)", "sum(nomad_client_host_memory_used)"),
+        (f"{DD_TAKEN}{DD_ELIGIBLE} + {DD_FREE}{{*}}", f"{DD_TAKEN}{{*}} + {DD_FREE}{DD_ELIGIBLE}"),
+        (f"{DD_FREE}{{a:b OR a:c}}", f"{DD_FREE}{{(a:b OR a:c) AND NOT node_scheduling_eligibility:ineligible}}"),
+    ],
+)
+def test_a_policy_must_not_count_nodes_that_take_no_work(wrong, near_miss, findings, ids):
+    [finding] = findings(jobspec(wrong), "pool.hcl")
+    assert finding.check.id == "nomad-ineligible-nodes"
+    assert finding.fix.query and ids(jobspec(finding.fix.query), "pool.hcl") == []
+    assert ids(jobspec(near_miss), "pool.hcl") == ids(rules(wrong)) == []
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("queue_metrics_apps_killed", "queue_metrics_unmanaged_apps_failed", "queue_metrics_running_60"),
+        *("queue_metrics_aggregate_containers_allocated", "queue_metrics_aggregate_vcore_seconds_preempted"),
+        *("queue_metrics_allocated_resource_yarn_io_gpu", "queue_metrics_fair_share_mb"),
+        *("Hadoop_ResourceManager_AppsSubmitted_total", "Hadoop_ResourceManager_running_0"),
+        *("Hadoop_ResourceManager_PendingResource_yarn_io_gpu", "Hadoop_ResourceManager_GuaranteedAbsoluteCapacity"),
+        *("hadoop_resourcemanager_activeapplications", "hadoop_resourcemanager_absoluteusedcapacity"),
+    ],
+)
+def test_whatever_a_parent_queue_repeats_must_not_be_summed(name, ids):
+    assert ids(shown(f"sum({name})")) == ["yarn-double-counting"]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "sum(queue_metrics_active_users)",
+        "sum:yarn.queue.num_containers{*}",
+        "sum:yarn.metrics.apps_failed{*}",
+        'sum(queue_metrics_guaranteed_mb{queue="root"})',
+        'sum(hadoop_resourcemanager_appsrunning{q1="", user=""})',
+        'rate(queue_metrics_aggregate_containers_allocated{queue="root.a"}[5m])',
+    ],
+)
+def test_what_is_counted_once_passes(query, ids):
+    assert ids(rules(query)) == []
 
 
 @pytest.mark.parametrize("query", ["avg_cpu-allocated", "avg_memory", "percentage-allocated_cpu"])

@@ -30,7 +30,7 @@ def test_generated_files_are_clean(name, cli, tmp_path):
     assert [
         (finding["path"], finding["place"], finding["id"], finding["detail"]) for finding in report["findings"]
     ] == []
-    assert (outcome.code, outcome.err, report["waived"], report["unchecked"]) == (0, "", 0, [])
+    assert (outcome.code, outcome.err, report["waived"], report["unchecked"], report["notices"]) == (0, "", 0, [], [])
     readable = [path for path in tmp_path.glob("*/*/*") if path.suffix in (".json", ".promql", ".hcl", ".txt")]
     assert report["files"] >= len(readable) > 20
 

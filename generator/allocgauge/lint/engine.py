@@ -14,6 +14,7 @@ from allocgauge.lint import files, structure, templates
 from allocgauge.lint.catalogue import Waiver, hcl_suffixes, knowledge_of
 from allocgauge.lint.fixes import Corrector, Fix, mistakes_in
 from allocgauge.lint.items import Flaw, Identity, Item, Unread
+from allocgauge.lint.languages import TOO_COMPLEX
 from allocgauge.lint.renaming import Renaming
 
 
@@ -29,7 +30,9 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Notice:
+class Omission:
+    """A file, or a part of one, that was not checked."""
+
     path: Path
     line: int  # 0 for the whole file
     reason: str
@@ -41,8 +44,9 @@ class Notice:
 @dataclass
 class LintReport:
     findings: list[Finding] = field(default_factory=list)
-    errors: list[Notice] = field(default_factory=list)  # files that could not be read
-    unchecked: list[Notice] = field(default_factory=list)  # what may be valid, but is beyond lint
+    notices: list[Finding] = field(default_factory=list)  # of the checks that do not fail the run
+    errors: list[Omission] = field(default_factory=list)  # files that could not be read
+    unchecked: list[Omission] = field(default_factory=list)  # what may be valid, but is beyond lint
     files: int = 0
     queries: int = 0
     waived: int = 0
@@ -57,13 +61,15 @@ def lint(paths: Sequence[Path], config: Config, waive: Sequence[str] = (), exclu
     errors = run.report.errors
 
     def folder_unread(error: OSError) -> None:
-        errors.append(Notice(Path(error.filename), 0, str(error.strerror)))
+        errors.append(Omission(Path(error.filename), 0, str(error.strerror)))
 
-    for file in files.find(paths, hcl_suffixes(config.packs), [*config.lint.exclude, *exclude], folder_unread):
+    for file in files.find(paths, [*config.lint.exclude, *exclude], folder_unread):
         try:
             run.check(file, {waiver.check for waiver in waivers if files.matches(file.path, waiver.pattern)})
         except Exception as error:  # the files are anyone's, and a pack may be too
-            errors.append(Notice(file.path, 0, f"a fault in allocgauge stopped the check of this file: {error!r:.200}"))
+            errors.append(
+                Omission(file.path, 0, f"a fault in allocgauge stopped the check of this file: {error!r:.200}")
+            )
     return run.report
 
 
@@ -77,39 +83,41 @@ class _Run:
         own_names = sorted({name for _, sources in self._packs for source in sources for name in source.names})
         mentions = ["allocgauge", *(knowledge.mentions for knowledge, _ in self._packs), *own_names]
         metrics = [*(knowledge.metrics for knowledge, _ in self._packs), *own_names]
-        self._interest = files.Interest(*(re.compile("|".join(each), re.IGNORECASE) for each in (mentions, metrics)))
+        names = [*(knowledge.names or knowledge.metrics for knowledge, _ in self._packs), *own_names]
+        patterns = (re.compile("|".join(each), re.IGNORECASE) for each in (mentions, metrics, names))
+        self._interest = files.Interest(*patterns)
         self._reader = files.Reader(self._interest, hcl_suffixes(config.packs))
         self._owners: dict[str, tuple[Path, Identity]] = {}
 
     def check(self, file: InputFile, waived: set[str]) -> None:
         path, report = file.path, self.report
-        items = [item for item in self._reader.read(file) if not self._is_beside_the_point(item)]
+        items = self._reader.read(file)
         queries = []
         for item in items:
             if isinstance(item, Unread):
-                (report.errors if item.broken else report.unchecked).append(Notice(path, item.line, item.reason))
+                (report.errors if item.broken else report.unchecked).append(Omission(path, item.line, item.reason))
             elif isinstance(item, Query) and not (reason := _why_unknown(item)):
                 queries.append(item)
                 if len(list(templates.branches(item.text))) > 1 and self._may_matter(item):
-                    report.unchecked.append(Notice(path, item.line, f"{item.place}: what follows its `else`"))
+                    report.unchecked.append(Omission(path, item.line, f"{item.place}: what follows its `else`"))
             elif isinstance(item, Query) and self._may_matter(item):
-                report.unchecked.append(Notice(path, item.line, f"{item.place}: {reason}"))
+                report.unchecked.append(Omission(path, item.line, f"{item.place}: {reason}"))
         findings = list(self._structure(path, items))
         for knowledge, sources in self._packs:
             findings += _meaning(path, queries, knowledge, sources, waived)
         # A `for_each` gives the same finding for each of its elements.
         kept = list(dict.fromkeys(each for each in findings if each.check.id not in waived))
-        report.findings += sorted(kept, key=lambda finding: finding.line)
+        for finding in sorted(kept, key=lambda finding: finding.line):
+            (report.findings if finding.check.fails else report.notices).append(finding)
         report.waived += sum(each.check.id in waived for each in findings)
         report.files += any(not isinstance(item, Unread) for item in items)
         report.queries += len(queries)
 
-    def _is_beside_the_point(self, item: Item) -> bool:
-        return isinstance(item, Query) and item.in_unknown_document and not self._interest.metrics.search(item.text)
-
     def _may_matter(self, query: Query) -> bool:
         text = query.text.strip()
-        return query.scales or bool(self._interest.mentions.search(text) or VARIABLE.fullmatch(text))
+        if query.scales or TOO_COMPLEX in walk(query.tree):
+            return True
+        return bool(self._interest.mentions.search(text) or VARIABLE.fullmatch(text))
 
     def _structure(self, path: Path, items: list[Item]) -> Iterator[Finding]:
         for item in items:
@@ -147,9 +155,12 @@ def _meaning(
     spelling = knowledge.spelling([query for query, _ in read])
     heeded = [mistake for mistake in knowledge.mistakes if mistake.id not in waived]
     for query, source in read:
-        corrector, fix = Corrector(knowledge, heeded, source or sources[0], bool(source), spelling), Fix()
+        fixes: dict[bool, Fix] = {}
         for mistake, series in mistakes_in(query, knowledge.mistakes):
-            # One correction covers all of a query's mistakes.
-            if mistake in heeded and fix == Fix():
-                fix = corrector.fix(query, series)
+            # One correction covers all of a query's findings. A notice's covers the notices too.
+            if mistake in heeded and mistake.fails not in fixes:
+                mended = [each for each in heeded if each.fails or not mistake.fails]
+                corrector = Corrector(knowledge, mended, source or sources[0], bool(source), spelling)
+                fixes[mistake.fails] = corrector.fix(query, series)
+            fix = fixes.get(mistake.fails, Fix())
             yield Finding(path, query.line, query.place, mistake, mistake.detail(query, series), query.text, fix)

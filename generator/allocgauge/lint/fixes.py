@@ -15,6 +15,7 @@ from allocgauge.kit.lint.shape import (
     Unparsed,
     Word,
     rewritten,
+    series_in,
     walk,
 )
 from allocgauge.lint import templates
@@ -62,6 +63,8 @@ class Corrector:
                 return query.tree
             if not (trees := [tree for mistake, series in found if (tree := mistake.correct(query, series))]):
                 break
+            if not (trees := [tree for tree in trees if _filters(tree) >= _filters(query.tree)]):
+                raise Untranslatable("a filter that only one part of this one has would be lost")
             # Edits go first, since they say what a signal must then be grouped and filtered by.
             query = replace(query, tree=min(trees, key=lambda tree: len(_figures(tree))))
         raise Untranslatable("none is sure to mean what this one did")
@@ -100,6 +103,11 @@ class Corrector:
 
 def _bracketed(text: str) -> Node:
     return FunctionCall("", (Word(text),))
+
+
+def _filters(tree: Node) -> set[tuple[str, str, str]]:
+    selectors = (*series_in(tree), *(figure.series for figure in _figures(tree)))
+    return {(matcher.label, matcher.op, matcher.value) for series in selectors for matcher in series.filters}
 
 
 def _figures(tree: Node) -> list[SignalNode]:

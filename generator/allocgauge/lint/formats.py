@@ -21,7 +21,10 @@ HOLDS_QUERIES = re.compile(
 )
 _YAML_BLOCK = re.compile(r"\|[-+\d]*\s*(?:#.*)?$")
 _JSON_START = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"')
-_HCL_BLOCK = re.compile(r"^[ \t]*+(?:job|scaling|policy|resource|check)\b[^\n:={]*+\{", re.MULTILINE)
+_HCL_BLOCK = re.compile(
+    r"^[ \t]*+(?:(?:job|scaling|policy|resource|check|variable|locals|template)\b[^\n:={]*+\{|\w++[ \t]*+=[ \t]*+<<)",
+    re.MULTILINE,
+)
 _YAML_KEY = re.compile(r"^[ \t-]*+(?:groups|apiVersion|rules|alert|record|expr):", re.MULTILINE)
 
 

@@ -51,10 +51,13 @@ class Evaluation:
         self._defined = {key: (holder, value) for holder in (*neighbours, file) for key, value in holder.definitions()}
         self._line = 1  # the last line visited in this file, at which a value from a neighbour is reported
         self._values = 0
+        self._used: set[tuple[str, str]] = set()
 
     def document(self) -> Object:
-        """The file as data. The definitions of variables and locals are left out: they are read where they are used."""
-        return self._body(self._file.body, {}, skipped=("variable", "variables", "locals"))
+        """The file as data. A variable or a local is read where the file uses it, or else where it is defined."""
+        body = self._body(self._file.body, {}, skipped=("variable", "variables", "locals"))
+        spare = {key: self._value(value, {}) for key, value in self._file.definitions() if key not in self._used}
+        return body | {"locals": [{key[1]: value} for key, value in spare.items() if key not in self._used]}
 
     def _body(self, body: Syntax, names: Names, skipped: tuple[str, ...] = ()) -> Object:
         entries: Object = {}
@@ -166,6 +169,7 @@ class Evaluation:
         else:
             key = int(name) if (name := _word(selector).lstrip(".")).isdigit() else name
         if parts_of(holder)[0].data == "identifier" and (defined := self._defined.get((_word(holder), key))):
+            self._used.add((_word(holder), key))
             return self._value_in(*defined, names={})
         whole = self._value(holder, names)
         if isinstance(whole, str):
@@ -240,7 +244,8 @@ def _same(value: object) -> object:
 # The functions with which people build queries. Each raises an exception if its result is not known.
 _FUNCTIONS: dict[str, Callable[..., object]] = {
     # Readers take a document as data or as text, so there is no need to turn one into the other.
-    **dict.fromkeys(("jsonencode", "yamlencode", "jsondecode", "yamldecode", "nonsensitive"), _same),
+    **dict.fromkeys(("jsonencode", "yamlencode", "jsondecode", "yamldecode", "base64encode"), _same),
+    **dict.fromkeys(("sensitive", "nonsensitive"), _same),
     **dict.fromkeys(("toset", "tolist", "tomap", "tostring", "tonumber", "chomp", "trimspace", "distinct"), _same),
     "format": _format,
     "join": lambda separator, parts: separator.join(map(_as_text, *_known(parts))),

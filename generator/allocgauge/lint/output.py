@@ -3,7 +3,7 @@
 import json
 import re
 
-from allocgauge.lint.engine import Finding, LintReport, Notice
+from allocgauge.lint.engine import Finding, LintReport, Omission
 
 _SHOWN = 400
 _CORRECTION_SHOWN = 1200
@@ -13,18 +13,19 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 def as_text(report: LintReport, full: bool) -> str:
     blocks = [
         [
-            f"{finding.path}:{finding.line}: {finding.check.id}: {_cut(finding.place)}",
+            f"{finding.path}:{finding.line}: {label}{finding.check.id}: {_cut(finding.place)}",
             *(f"  {line}" for line in _lines(finding, full)),
         ]
-        for finding in report.findings
+        for label, findings in (("", report.findings), ("notice: ", report.notices))
+        for finding in findings
     ]
     if report.unchecked:
-        blocks.append(["Not checked:", *(f"  {_cut(str(notice))}" for notice in report.unchecked)])
+        blocks.append(["Not checked:", *(f"  {_cut(str(omission))}" for omission in report.unchecked)])
     return "\n\n".join("\n".join(map(one_line, lines)) for lines in (*blocks, [summary(report)]))
 
 
-def as_json(report: LintReport) -> str:
-    findings = [
+def _as_data(findings: list[Finding]) -> list[dict[str, object]]:
+    return [
         {
             "id": finding.check.id,
             "path": finding.path.as_posix(),
@@ -39,42 +40,48 @@ def as_json(report: LintReport) -> str:
             "signal": finding.fix.signal or None,
             "notes": finding.fix.notes,
         }
-        for finding in report.findings
+        for finding in findings
     ]
+
+
+def as_json(report: LintReport) -> str:
+    found = {"findings": _as_data(report.findings), "notices": _as_data(report.notices)}
     counts = {"files": report.files, "queries": report.queries, "waived": report.waived}
     unchecked = [
-        {"path": notice.path.as_posix(), "line": notice.line or None, "reason": notice.reason}
-        for notice in report.unchecked
+        {"path": omission.path.as_posix(), "line": omission.line or None, "reason": omission.reason}
+        for omission in report.unchecked
     ]
     errors = list(map(str, report.errors))
-    return json.dumps({"findings": findings, "errors": errors, "unchecked": unchecked, **counts}, indent=2)
+    return json.dumps({**found, "errors": errors, "unchecked": unchecked, **counts}, indent=2)
 
 
 def as_github(report: LintReport, full: bool) -> str:
     annotations = [
         *(
-            _annotation("error", finding, finding.check.id, finding.place, *_lines(finding, full))
-            for finding in report.findings
+            _annotation(level, finding, finding.check.id, finding.place, *_lines(finding, full))
+            for level, findings in (("error", report.findings), ("notice", report.notices))
+            for finding in findings
         ),
-        *(_annotation("error", notice, "could not be read", notice.reason) for notice in report.errors),
-        *(_annotation("notice", notice, "not checked", notice.reason) for notice in report.unchecked),
+        *(_annotation("error", omission, "could not be read", omission.reason) for omission in report.errors),
+        *(_annotation("notice", omission, "not checked", omission.reason) for omission in report.unchecked),
     ]
     return "\n".join([*annotations, summary(report)])
 
 
-def _annotation(level: str, about: Finding | Notice, title: str, *lines: str) -> str:
+def _annotation(level: str, about: Finding | Omission, title: str, *lines: str) -> str:
     path = re.sub("[:,]", lambda match: f"%{ord(match[0]):X}", _escaped(about.path.as_posix()))
     return f"::{level} file={path},line={about.line or 1},title={title}::{'%0A'.join(map(_escaped, lines))}"
 
 
 def summary(report: LintReport) -> str:
     findings = _count(len(report.findings), "finding", "findings") if report.findings else "No findings"
+    notices = f", {_count(len(report.notices), 'notice', 'notices')}" if report.notices else ""
     waived = f", {report.waived} waived" if report.waived else ""
     broken = len({error.path for error in report.errors})
     unread = f" {_count(broken, 'file', 'files')} could not be read." if broken else ""
     unread += f" {len(report.unchecked)} not checked." if report.unchecked else ""
     checked = f"{_count(report.queries, 'query', 'queries')} in {_count(report.files, 'file', 'files')}"
-    return f"{findings}{waived}. Checked {checked}.{unread}"
+    return f"{findings}{notices}{waived}. Checked {checked}.{unread}"
 
 
 def _lines(finding: Finding, full: bool) -> list[str]:

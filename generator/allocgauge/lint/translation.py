@@ -17,6 +17,10 @@ class Untranslatable(Exception):
     """No query would mean what the user's did."""
 
 
+def _cannot_keep(text: str) -> Untranslatable:
+    return Untranslatable(f"the signal cannot keep `{text}`")
+
+
 class Translation:
     def __init__(self, pack: Pack, config: Config, query: Query, figure: SignalNode, intent: Intent) -> None:
         self._pack, self._config, self._query, self._figure, self._intent = pack, config, query, figure, intent
@@ -26,7 +30,6 @@ class Translation:
         self._selector: list[str] = []
         self._patterns: dict[str, str] = {}  # by `Chosen` dimension, the user's regular expression for it
         self._cluster_label: str | None = None
-        self._lost: list[str] = []
         self._variables = Hidden("variable")
 
         members = [dim for dim in intent.members if dim in signal.formula.dims]
@@ -38,13 +41,12 @@ class Translation:
         fixed = {self._dimension(matcher.label) for matcher in intent.filters if matcher.op == "="}
         self._within = [dim for dim in members if dim not in (*self._by, *fixed)] if figure.extreme else []
         for matcher in intent.filters:
-            if matcher.label not in intent.implied:
-                self._filter(matcher)
+            self._filter(matcher)
+        if figure.by is None and not (query.scales or intent.described_by):
+            self._keep_clusters_apart()
         self._notes = [f"The query is built on {signal.id}."] if signal.id else []
         if intent.note:
             self._notes.append(intent.note)
-        if self._lost:
-            self._notes.append(f"Not carried over: {', '.join(self._lost)}.")
 
     def correction(self, may_be_several: bool) -> Correction:
         settings: dict[str, object] = dict(self._intent.settings)
@@ -76,12 +78,6 @@ class Translation:
         """A label that the pack does not know is taken to be the user's own, and on every series."""
         return label not in self._intent.partial and label not in self._intent.dimensions
 
-    def _leave_out(self, label: str, text: str) -> None:
-        """A label that only picks daemons can go, since the signal picks those itself. Any other would be missed."""
-        if label not in self._intent.partial:
-            raise Untranslatable(f"the signal cannot keep `{text}`")
-        self._lost.append(text)
-
     def _group(self, label: str) -> None:
         if dim := self._dimension(label):
             self._by.append(dim)
@@ -89,12 +85,21 @@ class Translation:
             self._cluster_label = label
             self._by.append("cluster")
         else:
-            self._leave_out(label, f"by {label}")
+            raise _cannot_keep(f"by {label}")
+
+    def _keep_clusters_apart(self) -> None:
+        """A filter may let several clusters through, and a query with no aggregation gave a series for each."""
+        several = [matcher.label for matcher in self._intent.filters if matcher.op in ("=~", "!=", "!~")]
+        # No two clusters share an instance, so that label tells them apart by itself.
+        for label in filter(self._is_everywhere, ["instance"] if "instance" in several else dict.fromkeys(several)):
+            self._group(label)
 
     def _filter(self, matcher: Filter) -> None:
         dim, variable = self._dimension(matcher.label), VARIABLE.search(matcher.value)
         prometheus = self._query.language == "prometheus"
         apart = dim in (*self._by, *self._within)
+        if matcher.label in self._intent.partial:
+            raise _cannot_keep(matcher.text)
         if dim and variable and matcher.op == "=" and self._query.scales and prometheus:
             self._where.append(expr.Match(dim, (self._without_variables(matcher.value),)))
         elif (
@@ -108,19 +113,20 @@ class Translation:
         elif (dim or self._is_everywhere(matcher.label)) and (prometheus or " " not in matcher.text):
             self._selector.append(matcher.text)
         else:
-            self._leave_out(matcher.label, matcher.text)
+            raise _cannot_keep(matcher.text)
 
     def _filter_on_the_result(self, dim: str, matcher: Filter, may_group: bool) -> None:
         """The signal also reads other values of this dimension, so the filter cannot go on every series."""
         if not may_group or matcher.op.startswith("!"):
-            raise Untranslatable(f"the signal cannot keep `{matcher.text}`")
+            raise _cannot_keep(matcher.text)
         if dim not in self._within:
             self._by.append(dim)
-        if self._query.language == "prometheus" and matcher.selects:
-            self._where.append(expr.Chosen(dim))
-            self._patterns[dim] = json.dumps(matcher.value, ensure_ascii=False)[1:-1]
-        elif matcher.selects:
-            self._lost.append(matcher.text)
+        if matcher.value in (".*", "*"):
+            return
+        if self._query.language != "prometheus" or dim in self._patterns:
+            raise _cannot_keep(matcher.text)
+        self._where.append(expr.Chosen(dim))
+        self._patterns[dim] = json.dumps(matcher.value, ensure_ascii=False)[1:-1]
 
     def _without_variables(self, text: str) -> str:
         return VARIABLE.sub(lambda found: self._variables.hide(found[0]), text)

@@ -20,6 +20,7 @@ class Check:
     summary: str
     consequence: str
     remedy: str
+    fails: bool = True  # if not, it gives a notice, which leaves the exit status as it is
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,6 +98,7 @@ class Mistake(Check):
     near_miss: str  # a similar example that is not
     caption: str = ""  # the title under which both examples are shown, where it matters
     unit: str = ""  # the unit of their panel, where it matters
+    in_a_policy: bool = False  # both examples are a scaling policy's
     language: Language = "prometheus"
     # Returns the query's tree with the mistake at this series corrected, or None if it is unclear what the query meant.
     correct: Callable[[Query, MetricSelector], Node | None] = lambda query, series: None
@@ -109,12 +111,14 @@ class Intent:
 
     signals: tuple[str, ...]  # the ids to suggest if no corrected query is offered
     settings: Settings
-    filters: tuple[Filter, ...]
+    filters: tuple[Filter, ...]  # the query's, but for those that the signal applies by itself
     dimensions: Mapping[str, str]  # from a label to its dimension
     members: tuple[str, ...] = ()  # the dimensions that identify one of the metric's series
     described_by: tuple[str, ...] = ()  # further dimensions of each such series, which a correction keeps
-    partial: frozenset[str] = frozenset()  # labels that only some of the signal's series have
-    implied: frozenset[str] = frozenset()  # labels that the signal already filters, so the user's filters are dropped
+    partial: frozenset[str] = frozenset()  # labels that only some of the signal's series have, so no filter can be kept
+    implied: frozenset[str] = (
+        frozenset()
+    )  # labels that have one value in the signal, so grouping by them changes nothing
     note: str = ""
 
 
@@ -124,6 +128,9 @@ class Knowledge:
 
     mentions: str  # a pattern that a file, and a query, must match in lower case to be of interest
     metrics: str  # a pattern for the start of its metrics' names, which finds queries that no reader knows of
+    names: str = (
+        ""  # a pattern that finds its metrics in other tools' files, if `metrics` would find too much or little
+    )
     mistakes: tuple[Mistake, ...]
     intent: Callable[[Query, MetricSelector, Settings], Intent]  # the settings are those that `spelling` returned
     # Infers settings, such as the name of a label, from all the queries of one file.

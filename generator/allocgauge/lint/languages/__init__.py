@@ -2,12 +2,14 @@
 
 import re
 
-from allocgauge.kit.lint.shape import Unknown, Unparsed
+from allocgauge.kit.lint.shape import Unknown
 
 # promql-parser takes quadratic time in a query's depth, and overflows the C stack on a very deep one.
 MAX_DEPTH = 200
 MAX_LENGTH = 500_000
-TOO_COMPLEX = Unparsed(f"it is over {MAX_DEPTH} operators deep or {MAX_LENGTH:,} characters long, too much to check")
+TOO_COMPLEX = Unknown(
+    f"it is past lint's limit of {MAX_DEPTH} chained or nested operators, or of {MAX_LENGTH:,} characters"
+)
 NEEDS_VARIABLES = Unknown("it does not parse without the values of its variables")
 _TOKEN = re.compile(r"\{[^{}]*\}|([-+*/%^()<>\[]|[=!]=|\b(?:and|or|unless|atan2)\b)", re.IGNORECASE)
 

@@ -9,10 +9,19 @@ import promql_parser
 from allocgauge.expr import Total
 from allocgauge.kit.lint import edits, figures, patterns
 from allocgauge.kit.lint.checks import Query
-from allocgauge.kit.lint.shape import Aggregation, FunctionCall, MetricSelector, Node, path_to, swapped
+from allocgauge.kit.lint.shape import (
+    Aggregation,
+    Filter,
+    FunctionCall,
+    MetricSelector,
+    Node,
+    path_to,
+    rewritten,
+    swapped,
+)
 from allocgauge.model.signals import Signal
 from allocgauge.packs.nomad import metrics as m
-from allocgauge.packs.nomad.lint.known_names import EVENTS, LEVELS, NODES, WITH_CACHE, job_label_in
+from allocgauge.packs.nomad.lint.known_names import EVENTS, EVERY_NODE, LEVELS, NODES, WITH_CACHE, job_label_in
 from allocgauge.packs.nomad.signals import events, nodes, tasks
 
 _OF_TASKS = {
@@ -46,6 +55,22 @@ def ratio_of_sums(query: Query, series: MetricSelector) -> Node | None:
     if query.scales and NODES.playing("reserved on node").of(series):
         return as_signal(query, series)
     return as_signal(query, series) or edits.ratio_of_sums(query, series)
+
+
+def of_eligible_nodes(query: Query, series: MetricSelector) -> Node:
+    """The pool's figure or, if no signal is the query's, the query itself without the ineligible nodes."""
+
+    def narrowed(node: Node) -> Node:
+        if not isinstance(node, MetricSelector) or not EVERY_NODE.of(node):
+            return node
+        eligible = Filter.matcher(m.LABELS["eligibility"], "!=", "ineligible")
+        if query.language == "datadog":
+            # Datadog does not allow `!` beside AND, OR, NOT or IN.
+            negation = "NOT " if any(" " in matcher.text for matcher in node.filters) else "!"
+            eligible = replace(eligible, text=f"{negation}{eligible.label}:{eligible.value}")
+        return replace(node, filters=(*node.filters, eligible))
+
+    return as_signal(query, series) or rewritten(query.tree, narrowed)
 
 
 def without_cache(query: Query, series: MetricSelector) -> Node | None:

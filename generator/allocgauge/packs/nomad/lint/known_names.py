@@ -59,7 +59,12 @@ EVENTS = Gauges((
     _counter("failed", "failures", "nomad.task.failed_allocations"),
     _counter("(running|complete)", "others", "nomad.tasks.running"),
 ))  # fmt: skip
-_ALL = LEVELS | RUNNING_TOTALS | EVENTS
+_POOL = ("nomad.pool.cpu.reserved", "nomad.pool.memory.reserved")
+EVERY_NODE = NODES | Gauges((
+    Gauge(f"{_CLIENT}(unallocateddisk|hostcpuidle)", "other", "other", "room", _POOL),
+    Gauge(f"{_CLIENT}(uptime|allocateddisk|allocationsrunning|hostcpu[a-z]+)", "other", "other", "other", _POOL),
+))  # fmt: skip
+_ALL = LEVELS | RUNNING_TOTALS | EVENTS | EVERY_NODE
 
 # A title that says that the cache is included, or that has the id of the signal which includes it.
 WITH_CACHE = r"cache|\.usage\.of reservation"

@@ -1,5 +1,6 @@
 """How Nomad's telemetry is misread."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -7,17 +8,22 @@ from allocgauge.kit.lint import edits, patterns, units
 from allocgauge.kit.lint.checks import Knowledge, Mistake, Query
 from allocgauge.kit.lint.shape import (
     COMPARISONS,
+    Aggregation,
     Binary,
+    FunctionCall,
     MetricSelector,
     Node,
     NumberLiteral,
     children,
+    path_to,
     series_in,
+    valued,
     walk,
 )
 from allocgauge.packs.nomad.lint import corrections
 from allocgauge.packs.nomad.lint.known_names import (
     EVENTS,
+    EVERY_NODE,
     LEVELS,
     NODES,
     RUNNING_TOTALS,
@@ -29,6 +35,7 @@ from allocgauge.packs.nomad.lint.known_names import (
 )
 
 _HOST_TOTAL = NODES.playing("host total")
+_ROOM = EVERY_NODE.playing("unallocated", "room", "host total", "host available", "host free")
 _WITH_A_UNIT = LEVELS | RUNNING_TOTALS
 
 
@@ -104,9 +111,47 @@ def _expiring_counter(query: Query) -> Iterator[MetricSelector]:
         yield from growing
 
 
+def _ineligible_nodes(query: Query) -> Iterator[MetricSelector]:
+    # An ineligible node's work is real, so a sum of work passes. Its room must not count, nor the node itself.
+    if not query.scales:
+        return
+    counted = patterns.read_in(_ROOM, query.tree)
+    for node in valued(query.tree):
+        if isinstance(node, Aggregation) and node.op in ("avg", "min", "count"):
+            counted += patterns.read_in(EVERY_NODE, node.of)
+        elif isinstance(node, FunctionCall) and node.name in ("count_nonzero", "count_not_null"):
+            counted += patterns.read_in(EVERY_NODE, *node.args)
+    for series in counted:
+        # Until the nodes are merged, a filter on any series that this one is matched with holds for it too.
+        merges = (
+            node
+            for node in reversed(path_to(series, query.tree))
+            if isinstance(node, Aggregation) and not any(map(node.keeps, ("node_id", "instance", "host")))
+        )
+        if not any(map(_may_pick_eligible_nodes, series_in(next(merges, query.tree)))):
+            yield series
+
+
+def _may_pick_eligible_nodes(series: MetricSelector) -> bool:
+    values = (matcher.value for matcher in series.filters if "eligibility" in matcher.text)
+    by_eligibility = any("$" in value or len(set(re.findall(r"\b(?:in)?eligible\b", value))) == 1 for value in values)
+    return by_eligibility or series.may_select_anything or patterns.reads_a_record(series)
+
+
+def _stopped_tasks(query: Query) -> Iterator[MetricSelector]:
+    # DogStatsD sends nothing for a task that has stopped. With `and` or `unless`, a query may leave such tasks out.
+    guarded = any(isinstance(node, Binary) and node.op in ("and", "unless") for node in walk(query.tree))
+    if query.language == "prometheus" and not guarded:
+        for product in patterns.products(query.tree):
+            if patterns.read_in(TASKS.playing("reserved"), *product.below):
+                yield from patterns.read_in(TASKS.playing("ticks"), *product.above)
+
+
 KNOWLEDGE = Knowledge(
     mentions=r"nomad|\bscaling\b",
     metrics=r"nomad[._](?:\w{1,60}[._])?(?:client|nomad)[._]",
+    names=r"client[._](?:allocs[._]|(?:un)?allocated[._]|host[._](?:cpu|memory)[._])"
+    r"|nomad[._](?:job_summary|blocked_evals)",
     intent=intent,
     spelling=job_label,
     hcl_suffixes=(".nomad",),
@@ -220,6 +265,30 @@ KNOWLEDGE = Knowledge(
             correct=corrections.every_event,
             wrong="increase(nomad_client_allocs_oom_killed[10m]) > 0",
             near_miss="max_over_time(nomad_client_allocs_oom_killed[10m]) > 0",
+        ),
+        Mistake(
+            id="nomad-ineligible-nodes",
+            summary="A scaling policy counts nodes that take no work.",
+            consequence="Nothing can be placed on a node that drains or is ineligible, yet it reports its room. A node "
+            "at 90 beside an empty, ineligible one reads 45, so the policy removes nodes when it should add them.",
+            remedy="Count only the nodes that are eligible.",
+            find=_ineligible_nodes,
+            correct=corrections.of_eligible_nodes,
+            in_a_policy=True,
+            wrong="sum(nomad_client_unallocated_memory)",
+            near_miss='sum(nomad_client_unallocated_memory{node_scheduling_eligibility="eligible"})',
+        ),
+        Mistake(
+            id="nomad-stopped-tasks",
+            fails=False,
+            summary="`total_ticks` is divided by `cpu.allocated`, with the tasks that have stopped.",
+            consequence="Nomad repeats a stopped task's last reading for a minute, so the figure is right except just "
+            "after tasks stop. A job that was just redeployed reads 109.4 for 22.5.",
+            remedy="Leave out the tasks that are complete or have failed.",
+            find=_stopped_tasks,
+            correct=corrections.as_signal,
+            wrong="sum(nomad_client_allocs_cpu_total_ticks) / sum(nomad_client_allocs_cpu_allocated)",
+            near_miss="sum(nomad_client_allocs_cpu_total_ticks)",
         ),
     ),
 )

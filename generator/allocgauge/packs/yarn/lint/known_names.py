@@ -8,7 +8,8 @@ from allocgauge.kit.lint.shape import VARIABLE, Filter, MetricSelector
 from allocgauge.kit.settings.names import MetricNames
 
 # Wide enough for the names that copied jmx_exporter rules give, and for those on Datadog.
-_QUEUE = "(?:[a-z]*(?:queue|resourcemanager)[a-z]*?|yarnmetrics)"
+_ANY_OF_A_QUEUE = "(?:[a-z]*(?:queue|resourcemanager)[a-z]*?|yarnmetrics)"
+_QUEUE = f"(?!.*aggregate){_ANY_OF_A_QUEUE}"  # AggregateContainersAllocated is a counter, not an amount
 _NODE = "[a-z]*nodemanager[a-z]*?"
 _CONTAINER = r"(?:[a-z]*nodemanager|containerresource.*|yarncontainer)"
 _NODE_CPU = ("yarn.node.cpu.of_allocation",)
@@ -52,7 +53,15 @@ AMOUNTS = Gauges((
     _containers("reserved", _DOMINANT),
     _containers("pending", ("yarn.queue.containers.pending",)),
 ))  # fmt: skip
-APPLICATIONS = Gauges((Gauge(f"{_QUEUE}apps(running|pending)", "apps", "apps", "apps", _DOMINANT),))
+# What else a parent queue repeats. Only leaves publish active users, masters' resources and Datadog's other counts.
+COUNTS = Gauges((
+    Gauge(f"{_QUEUE}apps(running|pending)", "apps", "apps", "apps", _DOMINANT),
+    Gauge(rf"{_QUEUE}(activeapplications|running\d+)|yarnqueuenumapplications", "apps", "apps", "apps", _DOMINANT),
+    Gauge(f"{_QUEUE}apps(submitted|completed|killed|failed)(total)?", "apps", "events", "apps", _DOMINANT),
+    Gauge(f"{_ANY_OF_A_QUEUE}aggregate[a-z]*(allocated|released|preempted)[a-z]*", "any", "events", "count", _DOMINANT),
+    Gauge(f"{_QUEUE}(allocated|pending|reserved|available)resource[a-z]+", "other", "other", "other", _DOMINANT),
+    Gauge(f"{_QUEUE}(fairshare(mb|vcores)|(guaranteed|(?<=queue))absolutecapacity)", "any", "other", "due", _DOMINANT),
+))  # fmt: skip
 # Datadog's stock check reads REST, where these are in percent.
 USED_CAPACITY = Gauges((
     Gauge("yarnqueueabsoluteusedcapacity", "both", "percent", "share", _SHARES, "absolute share"),
@@ -71,26 +80,30 @@ NODES = Gauges((
     Gauge(f"{_CONTAINER}pcpuusagepercenti?maxpercents", "vcores", _OF_A_CORE, "measured", _CONTAINER_CPU),
     Gauge(f"{_CONTAINER}vcorelimit", "vcores", "vcores", "limit", _CONTAINER_CPU),
 ))  # fmt: skip
-ALL = AMOUNTS | APPLICATIONS | USED_CAPACITY | NODES
+ALL = AMOUNTS | COUNTS | USED_CAPACITY | NODES
 
 RESOURCE_WORDS = {"vcores": r"\b(v? ?cpus?|v? ?cores?)\b", "memory": r"\b(mem|memory|ram|[mg]i?b)\b"}
 PATH = (*(f"q{depth}" for depth in range(1, 6)), "child_queue")  # the steps below root
 STOCK_LEVELS = ("queue_name", "sub_queue_name")
 _QUEUE_LABELS = ("queue", "q0", *PATH, *STOCK_LEVELS)
+_ANY_NAME = (("!=", ""), ("=~", ".+"))
 OUR_AGENT = "allocgauge.yarn."
-_DIMENSIONS = {
-    **dict.fromkeys(_QUEUE_LABELS, "queue"),
-    **{label: label for label in ("partition", "user", "name")},
-    "instance": "node",
+_DIMENSIONS = {**dict.fromkeys(_QUEUE_LABELS, "queue"), **{label: label for label in ("partition", "user", "name")}}
+# The values of these labels that pick the bean which a signal reads anyway.
+_OWN_BEAN = {
+    "context": "yarn|container",
+    "name": r"(Partition)?QueueMetrics|NodeManagerMetrics|ContainerResource_?\.[*+]",
+    "q0": "root",
 }
-_DAEMON_LABELS = frozenset({"job", "instance", "hostname", "host"})
 
 
 def exporter_of(series: MetricSelector) -> str | None:
     """The `exporter` setting that gives this metric's name, or None if none does."""
     if re.match("(partition_)?queue_metrics_|node_manager_metrics_|container_resource_", series.name):
         return "builtin"
-    if re.fullmatch("hadoop_(resource|node)manager_[a-z]+", series.name, re.IGNORECASE):
+    if re.fullmatch(
+        r"hadoop_(resource|node)manager_[a-z]+(_total|_\d+|(?<=resource)_\w+)?", series.name, re.IGNORECASE
+    ):
         return "jmx-lowercase" if series.name.islower() else "jmx"
     return None
 
@@ -115,23 +128,38 @@ def intent(query: Query, series: MetricSelector, file_settings: Settings) -> Int
         signals = tuple(dict.fromkeys(map(_for_cluster, signals)))
     of_nodes = ("node",) if gauge and gauge.role in ("busy", "node") else ("container",)
     of_queues = ("partition",) * is_partitioned(series) + ("queue",) * (not of_root)
+    filters = tuple(matcher for matcher in series.filters if not _is_implied(matcher, of_root))
     return Intent(
         signals=signals,
         settings=settings,
-        filters=tuple(map(_from_root, _joined_path(series.filters))),
-        dimensions=_DIMENSIONS,
+        filters=tuple(map(_from_root, _joined_path(filters))),
+        dimensions=_DIMENSIONS | ({"instance": "node"} if gauge else {}),
         members=of_nodes if gauge else of_queues,
         described_by=("node",) if gauge else (),
-        partial=frozenset() if gauge else _DAEMON_LABELS,
+        partial=frozenset({"context", "q0", *PATH, *STOCK_LEVELS}),
         implied=frozenset({"context", *_implied_beans(series), *(_QUEUE_LABELS if of_root else ())}),
         note="" if settings else "This metric's name is from no exporter that allocgauge reads.",
     )
 
 
 def _implied_beans(series: MetricSelector) -> list[str]:
-    """The labels that the signals filter by themselves. A filter for one user or one container must be kept."""
+    """The labels that the signals filter by themselves, unless the query is of one user or one container."""
     one_container = (series.value_of("name") or "").startswith("ContainerResource_container")
     return ["name"] * (not one_container) + ["user"] * (not series.value_of("user"))
+
+
+def is_empty(matcher: Filter) -> bool:
+    return (matcher.op, matcher.value) in (("=", ""), ("=~", ""), ("=~", "^$"), ("!~", ".+"))
+
+
+def _is_implied(matcher: Filter, of_root: bool) -> bool:
+    """Whether the signal selects as this filter does by itself."""
+    if is_empty(matcher):
+        return matcher.label == "user" or (of_root and matcher.label in PATH)
+    if (matcher.op, matcher.value) == ("=~", ".*"):
+        return matcher.label in ("user", *_OWN_BEAN, *PATH)
+    own = "root" if of_root and matcher.label == "queue" else _OWN_BEAN.get(matcher.label)
+    return bool(own and matcher.selects and re.fullmatch(own, matcher.value))
 
 
 def _for_cluster(signal: str) -> str:
@@ -144,32 +172,31 @@ def _for_cluster(signal: str) -> str:
 def _from_root(matcher: Filter) -> Filter:
     """Turns the stock check's `queue_name:a` into the path `root.a`. The name alone might also match a grandchild."""
     is_a_child = (matcher.label, matcher.op) == ("queue_name", "=") and not VARIABLE.search(matcher.value)
-    return replace(matcher, value=f"root.{matcher.value}") if is_a_child else matcher
+    if matcher.label in STOCK_LEVELS and matcher.value == "*" and matcher.op == "=~":
+        return replace(matcher, label="queue")
+    return replace(matcher, label="queue", value=f"root.{matcher.value}") if is_a_child else matcher
 
 
 def _joined_path(filters: tuple[Filter, ...]) -> tuple[Filter, ...]:
-    """Joins jmx_exporter's filters on the steps of a path into one: `q1="a", q2="b"` becomes `queue="root.a.b"`."""
+    """Joins jmx_exporter's filters on the steps of a path into one: `q1="a", q2="b"` becomes `queue="root.a.b"`.
+
+    A filter that has no equivalent on the whole path, such as one that excludes a name, stays as it is.
+    """
     on_path = [matcher for matcher in filters if matcher.label in PATH]
-    rest = tuple(matcher for matcher in filters if matcher.label not in ("q0", *PATH))
-    named = {matcher.label: matcher for matcher in on_path if matcher.selects and matcher.value}
-    # A filter that excludes some names has no equivalent on the whole path, so it stays as it is.
-    rest += tuple(matcher for matcher in on_path if matcher.op.startswith("!") and matcher.value)
-    present = [
-        matcher.label
-        for matcher in on_path
-        if matcher.label in named or (matcher.op, matcher.value) in (("!=", ""), ("=~", ".+"))
-    ]
+    named = {matcher.label: matcher for matcher in on_path if matcher.selects and not is_empty(matcher)}
+    present = [*named.values(), *(matcher for matcher in on_path if (matcher.op, matcher.value) in _ANY_NAME)]
     if not present:
-        return rest
-    deepest = max(present, key=PATH.index)
-    labels = (deepest,) if deepest == "child_queue" else PATH[: PATH.index(deepest) + 1]
-    steps = [named.get(label) for label in labels]
+        return filters
+    deepest = max(PATH.index(matcher.label) for matcher in present)
+    ends = [matcher for matcher in on_path if is_empty(matcher) and PATH.index(matcher.label) > deepest]
+    steps = [named.get(label) for label in (PATH[-1:] if PATH[deepest] == "child_queue" else PATH[: deepest + 1])]
     if all(step and step.op == "=" for step in steps):
         op, path = "=", ".".join(["root", *(step.value for step in steps if step)])
     else:
         op, path = "=~", "[.]".join(["root", *(f"({step.value})" if step else "[^.]+" for step in steps)])
-        if not (steps[-1] or any(matcher.op == "=" and not matcher.value for matcher in on_path)):
+        if not (steps[-1] or ends):
             path += "([.].+)?"
+    rest = (matcher for matcher in filters if matcher not in (*present, *ends))
     return (*rest, Filter("queue", op, path, ", ".join(matcher.text for matcher in on_path)))
 
 

@@ -21,7 +21,7 @@ from allocgauge.packs.yarn.lint import corrections
 from allocgauge.packs.yarn.lint.known_names import (
     ALL,
     AMOUNTS,
-    APPLICATIONS,
+    COUNTS,
     NODES,
     RESOURCE_WORDS,
     USED_CAPACITY,
@@ -33,7 +33,7 @@ from allocgauge.packs.yarn.lint.known_names import (
 from allocgauge.packs.yarn.lint.repeats import repeats
 
 _DRIFTING = AMOUNTS.playing("allocated", "pending", "reserved")
-_REPEATED = AMOUNTS | APPLICATIONS
+_REPEATED = AMOUNTS | COUNTS | USED_CAPACITY.playing("absolute share")
 _RUNNING_TOTALS = _DRIFTING | NODES.playing("allocated")
 _OF_ROOT = "partition|root|negative|drift|yarn.s own"  # a title that says what root's totals are
 # Busy cores that are shown as a percentage have a check of their own.
@@ -148,7 +148,11 @@ def _mean_of_ratios(query: Query) -> Iterator[MetricSelector]:
 KNOWLEDGE = Knowledge(
     mentions="yarn|hadoop|queue_?metrics|(node|resource)_?manager|container_resource",
     metrics=r"yarn\.(?:metrics|queue|node|apps)\.|hadoop_(?:resource|node)manager_|(?:queue|node_manager)_metrics_"
-    r"|yarn_(?:resourcemanager|nodemanager|queue|cluster|partition|node)_",
+    r"|yarn_(?:resourcemanager|nodemanager|queue|cluster|partition|node)_(?!opts|heapsize)",
+    names=r"yarn\.(?:metrics|queue|node|apps)\.[a-z]+_|hadoop_(?:resource|node)manager_(?:allocated|available|pending)"
+    r"|(?<![a-z])(?:(?:allocated|available|avail|pending|reserved)_?(?:[mg]b|v_?cores|virtual_?cores)"
+    r"|(?:allocated|pending|reserved)_?containers|apps_?(?:submitted|running|pending|completed|killed|failed)"
+    r"|(?:absolute_?)?used_?capacity|(?:node|container)_?cpu_?utilization)(?![a-z])",
     intent=intent,
     closest_exporter=closest_exporter,
     mistakes=(
@@ -180,8 +184,8 @@ KNOWLEDGE = Knowledge(
         Mistake(
             id="yarn-double-counting",
             summary="A sum takes in parent and child queues, or a queue and its users.",
-            consequence="YARN repeats every amount in each ancestor, each user's bean and the partition family: "
-            "26 vcores can add up to 346.",
+            consequence="YARN repeats every amount and count in each ancestor, each user's bean and the partition "
+            "family: 26 vcores can add up to 346.",
             remedy="Select one level of queues and one bean, with no user.",
             find=_double_counting,
             correct=corrections.counted_once,

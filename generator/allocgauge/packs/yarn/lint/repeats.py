@@ -4,12 +4,14 @@ import re
 
 from allocgauge.kit.lint import patterns
 from allocgauge.kit.lint.shape import VARIABLE, Aggregation, Filter, MetricSelector
-from allocgauge.packs.yarn.lint.known_names import OUR_AGENT, PATH, STOCK_LEVELS, exporter_of
+from allocgauge.packs.yarn.lint.known_names import ALL, OUR_AGENT, PATH, STOCK_LEVELS, exporter_of, is_empty
 
 # A sum that names all of these steps is assumed to have reached the leaf queues.
 _STEPS = PATH[:3]
 # A literal prefix and then a wildcard, such as `root.a.*`. It matches a queue's descendants too.
 _SUBTREE = re.compile(r"([\w.-]*)\.\*|(|root|[\w.-]+\.)\.\+")
+_CAPACITIES = ALL.playing("size", "share", "due")
+_APPLICATIONS = ALL.playing("apps")
 _LIST = re.compile(r"[\w.|-]{1,5000}")
 
 
@@ -26,7 +28,10 @@ def repeats(series: MetricSelector, above: tuple[Aggregation, ...]) -> list[Filt
     if not (exporter := exporter_of(series)):
         return []
     filtered = {matcher.label for matcher in series.filters if matcher.value != ".*"}
-    beans = {"user": ""} if exporter == "builtin" else {"name": "QueueMetrics", "user": ""}
+    # Only a queue's own bean has its capacities, and the partition family counts no applications.
+    beans = {} if _CAPACITIES.of(series) else {"user": ""}
+    if beans and exporter != "builtin" and not _APPLICATIONS.of(series):
+        beans = {"name": "QueueMetrics", **beans}
     lacking = [Filter.matcher(label, "=", value) for label, value in beans.items() if label not in filtered]
     lacking += _one_level_of_paths(series) if exporter == "builtin" else _one_level_of_steps(series, above)
     return [matcher for matcher in lacking if patterns.summed_over([matcher.label], above)]
@@ -64,8 +69,8 @@ def _one_level_of_steps(series: MetricSelector, above: tuple[Aggregation, ...]) 
     grouped = {label for aggregation in above if not aggregation.without for label in aggregation.labels}
     if "queue" in grouped:
         return []  # the steps have been joined
-    ends = {matcher.label for matcher in series.filters if _is_empty(matcher)}
-    named = grouped | {matcher.label for matcher in series.filters if matcher.value != ".*" and not _is_empty(matcher)}
+    ends = {matcher.label for matcher in series.filters if is_empty(matcher)}
+    named = grouped | {matcher.label for matcher in series.filters if matcher.value != ".*" and not is_empty(matcher)}
     depth = max((PATH.index(label) + 1 for label in named - ends if label in PATH), default=0)
     for step in _STEPS[depth:]:
         if step in ends:
@@ -73,7 +78,3 @@ def _one_level_of_steps(series: MetricSelector, above: tuple[Aggregation, ...]) 
         if patterns.summed_over([step], above):
             return [Filter.matcher(step, "=", "")]
     return []
-
-
-def _is_empty(matcher: Filter) -> bool:
-    return (matcher.op, matcher.value) in (("=", ""), ("=~", ""), ("=~", "^$"), ("!~", ".+"))
