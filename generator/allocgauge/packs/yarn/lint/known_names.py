@@ -189,6 +189,8 @@ def _joined_path(filters: tuple[Filter, ...]) -> tuple[Filter, ...]:
         return filters
     deepest = max(PATH.index(matcher.label) for matcher in present)
     ends = [matcher for matcher in on_path if is_empty(matcher) and PATH.index(matcher.label) > deepest]
+    if ends and min(PATH.index(matcher.label) for matcher in ends) > deepest + 1:
+        return filters  # it selects several levels, but not all
     steps = [named.get(label) for label in (PATH[-1:] if PATH[deepest] == "child_queue" else PATH[: deepest + 1])]
     if all(step and step.op == "=" for step in steps):
         op, path = "=", ".".join(["root", *(step.value for step in steps if step)])
