@@ -247,6 +247,7 @@ CASES = [
         "datadog/yarn/nested",
         4,
     ),
+    Case("yarn-counter-with-users", 'sum(queue_metrics_apps_submitted{queue="root"})', None, NESTED, 4),
     Case("nomad-free-as-capacity", f"100 * {NODE}allocated_cpu / {NODE}unallocated_cpu", None, "equal nodes", [20, 60]),
     Case("nomad-wrong-unit", f"{NODE}allocated_memory", None, "one node", 1000 * MIB, unit="bytes"),
     Case("nomad-wrong-unit", f"{TASK}memory_rss / {TASK}memory_allocated", None, "one node", 250, unit="percent"),

@@ -48,6 +48,7 @@ def headroom(first, second="", third=""):
         '100 * max by (instance) (queue_metrics_used_capacity{queue="root.a", hostname="vm", job="yarn-prod"})',
     ],
 )
+@pytest.mark.matrix_except("query0", "query1")
 def test_the_second_cluster_stays_out(query, fix, two_clusters):
     assert two_clusters.value(fix(query).query.replace("$v", "rm1")) == pytest.approx(220)
 
@@ -60,7 +61,7 @@ def test_clusters_that_a_filter_lets_through_stay_apart(fix, two_clusters):
 
 
 @pytest.mark.parametrize("seed", range(30))
-@pytest.mark.matrix_except("0", "1", "2")
+@pytest.mark.matrix_except("0")
 def test_any_filters_on_any_operand_leave_the_clusters_that_they_left(seed, fix, two_clusters):
     """Prometheus says which clusters the original reads. The correction must give the figure of just those."""
     chance = random.Random(seed)

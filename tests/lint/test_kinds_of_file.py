@@ -16,7 +16,7 @@ RULES = f"groups:\n  - name: mine\n    rules:\n      - alert: Busy\n        expr
 
 def found_in(path):
     report = lint([path], DEFAULTS)
-    assert (report.errors, report.unchecked) == ([], [])
+    assert (report.errors, report.unchecked, report.queries) == ([], [], len(report.findings))
     return [(finding.check.id, finding.line) for finding in report.findings]
 
 
@@ -51,6 +51,7 @@ HOLDERS = {
 
 
 @pytest.mark.parametrize("name", HOLDERS)
+@pytest.mark.matrix_except("used.tf", "chain.tf", "Jobfile")
 def test_a_query_is_found_once_in_any_holder_and_with_any_line_ends(name, tmp_path):
     text, line = HOLDERS[name]
     for mark, end in (("", "\n"), ("\ufeff", "\r\n"), ("", "\r")):

@@ -264,6 +264,7 @@ def test_whatever_a_parent_queue_repeats_must_not_be_summed(name, ids):
     "query",
     [
         "sum(queue_metrics_active_users)",
+        'sum(rate(queue_metrics_apps_failed{queue="root"}[5m]))',
         "sum:yarn.queue.num_containers{*}",
         "sum:yarn.metrics.apps_failed{*}",
         'sum(queue_metrics_guaranteed_mb{queue="root"})',

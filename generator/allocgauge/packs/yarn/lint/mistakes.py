@@ -77,9 +77,14 @@ def _above_zero(query: Query) -> Iterator[MetricSelector]:
                 yield from AMOUNTS.among(walk(node))
 
 
-def _double_counting(query: Query) -> Iterator[MetricSelector]:
+def _double_counting(query: Query, counters_with_users: bool = False) -> Iterator[MetricSelector]:
+    """A counter that only its users' beans repeat is reported apart, since many clusters do not scrape those."""
     repeated = [
-        series for series, above in patterns.aggregations(query.tree) if _REPEATED.of(series) and repeats(series, above)
+        series
+        for series, above in patterns.aggregations(query.tree)
+        if (gauge := _REPEATED.of(series))
+        and (lacking := [matcher.label for matcher in repeats(series, above)])
+        and (gauge.unit == "events" and lacking == ["user"]) == counters_with_users
     ]
     narrowed = patterns.read_in(_REPEATED, *_joined(query)) if repeated else []
     return (series for series in repeated if series not in narrowed)
@@ -191,6 +196,17 @@ KNOWLEDGE = Knowledge(
             correct=corrections.counted_once,
             wrong="sum(queue_metrics_allocated_v_cores)",
             near_miss='sum by (queue) (queue_metrics_allocated_v_cores{user=""})',
+        ),
+        Mistake(
+            id="yarn-counter-with-users",
+            fails=False,
+            summary="A queue's counter is summed with its users' counters, if those are scraped.",
+            consequence="With user metrics, which the Fair Scheduler has by default, 4 applications read 8.",
+            remedy="Select the bean with no user.",
+            find=partial(_double_counting, counters_with_users=True),
+            correct=corrections.counted_once,
+            wrong='sum(rate(queue_metrics_apps_failed{queue="root"}[5m]))',
+            near_miss='sum(rate(queue_metrics_apps_failed{queue="root", user=""}[5m]))',
         ),
         Mistake(
             id="yarn-root-as-cluster",
