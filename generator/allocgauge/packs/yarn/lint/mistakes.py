@@ -21,7 +21,7 @@ from allocgauge.packs.yarn.lint import corrections
 from allocgauge.packs.yarn.lint.known_names import (
     ALL,
     AMOUNTS,
-    APPLICATIONS,
+    COUNTS,
     NODES,
     RESOURCE_WORDS,
     USED_CAPACITY,
@@ -33,7 +33,7 @@ from allocgauge.packs.yarn.lint.known_names import (
 from allocgauge.packs.yarn.lint.repeats import repeats
 
 _DRIFTING = AMOUNTS.playing("allocated", "pending", "reserved")
-_REPEATED = AMOUNTS | APPLICATIONS
+_REPEATED = AMOUNTS | COUNTS | USED_CAPACITY.playing("absolute share")
 _RUNNING_TOTALS = _DRIFTING | NODES.playing("allocated")
 _OF_ROOT = "partition|root|negative|drift|yarn.s own"  # a title that says what root's totals are
 # Busy cores that are shown as a percentage have a check of their own.
@@ -77,9 +77,14 @@ def _above_zero(query: Query) -> Iterator[MetricSelector]:
                 yield from AMOUNTS.among(walk(node))
 
 
-def _double_counting(query: Query) -> Iterator[MetricSelector]:
+def _double_counting(query: Query, counters_with_users: bool = False) -> Iterator[MetricSelector]:
+    """A counter that only its users' beans repeat is reported apart, since many clusters do not scrape those."""
     repeated = [
-        series for series, above in patterns.aggregations(query.tree) if _REPEATED.of(series) and repeats(series, above)
+        series
+        for series, above in patterns.aggregations(query.tree)
+        if (gauge := _REPEATED.of(series))
+        and (lacking := [matcher.label for matcher in repeats(series, above)])
+        and (gauge.unit == "events" and lacking == ["user"]) == counters_with_users
     ]
     narrowed = patterns.read_in(_REPEATED, *_joined(query)) if repeated else []
     return (series for series in repeated if series not in narrowed)
@@ -148,7 +153,11 @@ def _mean_of_ratios(query: Query) -> Iterator[MetricSelector]:
 KNOWLEDGE = Knowledge(
     mentions="yarn|hadoop|queue_?metrics|(node|resource)_?manager|container_resource",
     metrics=r"yarn\.(?:metrics|queue|node|apps)\.|hadoop_(?:resource|node)manager_|(?:queue|node_manager)_metrics_"
-    r"|yarn_(?:resourcemanager|nodemanager|queue|cluster|partition|node)_",
+    r"|yarn_(?:resourcemanager|nodemanager|queue|cluster|partition|node)_(?!opts|heapsize)",
+    names=r"yarn\.(?:metrics|queue|node|apps)\.[a-z]+_|hadoop_(?:resource|node)manager_(?:allocated|available|pending)"
+    r"|(?<![a-z])(?:(?:allocated|available|avail|pending|reserved)_?(?:[mg]b|v_?cores|virtual_?cores)"
+    r"|(?:allocated|pending|reserved)_?containers|apps_?(?:submitted|running|pending|completed|killed|failed)"
+    r"|(?:absolute_?)?used_?capacity|(?:node|container)_?cpu_?utilization)(?![a-z])",
     intent=intent,
     closest_exporter=closest_exporter,
     mistakes=(
@@ -180,13 +189,24 @@ KNOWLEDGE = Knowledge(
         Mistake(
             id="yarn-double-counting",
             summary="A sum takes in parent and child queues, or a queue and its users.",
-            consequence="YARN repeats every amount in each ancestor, each user's bean and the partition family: "
-            "26 vcores can add up to 346.",
+            consequence="YARN repeats every amount and count in each ancestor, each user's bean and the partition "
+            "family: 26 vcores can add up to 346.",
             remedy="Select one level of queues and one bean, with no user.",
             find=_double_counting,
             correct=corrections.counted_once,
             wrong="sum(queue_metrics_allocated_v_cores)",
             near_miss='sum by (queue) (queue_metrics_allocated_v_cores{user=""})',
+        ),
+        Mistake(
+            id="yarn-counter-with-users",
+            fails=False,
+            summary="A queue's counter is summed with its users' counters, if those are scraped.",
+            consequence="With user metrics, which the Fair Scheduler has by default, 4 applications read 8.",
+            remedy="Select the bean with no user.",
+            find=partial(_double_counting, counters_with_users=True),
+            correct=corrections.counted_once,
+            wrong='sum(rate(queue_metrics_apps_failed{queue="root"}[5m]))',
+            near_miss='sum(rate(queue_metrics_apps_failed{queue="root", user=""}[5m]))',
         ),
         Mistake(
             id="yarn-root-as-cluster",
