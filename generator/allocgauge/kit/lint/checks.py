@@ -116,9 +116,8 @@ class Intent:
     members: tuple[str, ...] = ()  # the dimensions that identify one of the metric's series
     described_by: tuple[str, ...] = ()  # further dimensions of each such series, which a correction keeps
     partial: frozenset[str] = frozenset()  # labels that only some of the signal's series have, so no filter can be kept
-    implied: frozenset[str] = (
-        frozenset()
-    )  # labels that have one value in the signal, so grouping by them changes nothing
+    # Labels that have one value in the signal, so that grouping by them changes nothing.
+    implied: frozenset[str] = frozenset()
     note: str = ""
 
 
@@ -128,9 +127,8 @@ class Knowledge:
 
     mentions: str  # a pattern that a file, and a query, must match in lower case to be of interest
     metrics: str  # a pattern for the start of its metrics' names, which finds queries that no reader knows of
-    names: str = (
-        ""  # a pattern that finds its metrics in other tools' files, if `metrics` would find too much or little
-    )
+    # A pattern that finds its metrics in other tools' files, if `metrics` would find too much or too little.
+    names: str = ""
     mistakes: tuple[Mistake, ...]
     intent: Callable[[Query, MetricSelector, Settings], Intent]  # the settings are those that `spelling` returned
     # Infers settings, such as the name of a label, from all the queries of one file.
