@@ -121,9 +121,9 @@ def config_page():
 def _keys(section, prefix, definitions):
     for name, field in section["properties"].items():
         key, inner = _section_below(prefix + name, field, definitions)
-        if "description" in field:
-            default = "required" if name in section.get("required", ()) else _default(field, inner)
-            yield [f"`{prefix}{name}`", "" if inner else _kind(field), default, " ".join(field["description"].split())]
+        default = "required" if name in section.get("required", ()) else _default(field, inner)
+        meaning = " ".join(field.get("description", "").split())
+        yield [f"`{prefix}{name}`", _kind(field), default, meaning]
         if inner:
             yield from _keys(inner, f"{key}.", definitions)
 
@@ -131,13 +131,16 @@ def _keys(section, prefix, definitions):
 def _section_below(key, field, definitions):
     if "$ref" in field:
         return key, definitions[field["$ref"].rpartition("/")[2]]
-    for below, step in (("items", "[]"), ("additionalProperties", ".NAME")):
-        if isinstance(field.get(below), dict):
-            return _section_below(key + step, field[below], definitions)
-    return _section_below(key, field["anyOf"][0], definitions) if "anyOf" in field else (key, None)
+    values = [field.get("additionalProperties"), *field.get("patternProperties", {}).values()]
+    below = [("[]", field.get("items")), *((".NAME", value) for value in values)]
+    below += [("", option) for option in field.get("anyOf", ())]
+    found = (_section_below(key + step, inner, definitions) for step, inner in below if isinstance(inner, dict))
+    return next((pair for pair in found if pair[1]), (key, None))
 
 
 def _kind(field):
+    if "$ref" in field:
+        return "mapping"
     if "anyOf" in field:
         return " or ".join(_kind(option) for option in field["anyOf"] if option.get("type") != "null")
     if choices := field.get("enum") or ("const" in field and [field["const"]]):

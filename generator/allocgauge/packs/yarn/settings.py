@@ -102,8 +102,9 @@ def _migrate_capacities(source: dict[str, Any], shared: dict[str, Any], *locatio
 
 
 def _allow_old_capacities(schema: dict[str, Any]) -> None:
-    """An editor must not refuse a config that loads. With no description, the key stays out of the reference."""
-    schema["properties"]["capacities"] = {"enum": list(_OLD_CAPACITIES), "deprecated": True}
+    """An editor must not refuse a config that loads."""
+    about = "The old place of `kind.capacities`."
+    schema["properties"]["capacities"] = {"enum": list(_OLD_CAPACITIES), "deprecated": True, "description": about}
 
 
 _OtherResource = Annotated[
