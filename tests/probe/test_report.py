@@ -93,7 +93,7 @@ def test_a_withheld_figure_comes_with_its_own_reason(cli, on):
 
 def test_text_shows_the_top_and_the_other_formats_every_row_worst_first(cli, on):
     options = on(nomad_scrape("lab-two-namespaces"))
-    listed = rows(cli("report", *options, "--format", "json", config=f"{NOMAD_ONLY}top: 3"))
+    listed = rows(cli("report", *options, "--format", "json", config=f"{NOMAD_ONLY}top: 2"))
     gaps = [abs(row["gap"]) for row in listed if row["gap"] is not None]
     assert gaps == pytest.approx(sorted(gaps, reverse=True), abs=1e-5)
     cpu = {
@@ -111,8 +111,29 @@ def test_text_shows_the_top_and_the_other_formats_every_row_worst_first(cli, on)
         (row["subject"].get("job", ""), row["arithmetic"]) for row in listed
     ]
     text = cli("report", *options).out
-    assert [line.rpartition("  ")[2] for line in text.splitlines()[2:5]] == [row["arithmetic"] for row in listed[:3]]
-    assert f"and {sum(row['right'] is not None for row in listed) - 3} more" in text
+    assert [line.rpartition("  ")[2] for line in text.splitlines()[2:4]] == [row["arithmetic"] for row in listed[:2]]
+    close = sum(gap < 1 for gap in gaps)
+    more = sum(row["right"] is not None for row in listed) - close - 2
+    assert f"... and {more} more, and {close} rows with a gap under a point;" in text
+
+
+def test_rows_whose_gap_is_under_a_point_are_folded_away_for_people(cli, on, tmp_path):
+    # Each task uses 50% of its reservation.
+    usual = {"apart": 49, "below": 49.01, "above": 50.5}
+    scrape = [
+        ({"__name__": f"nomad_client_allocs_cpu_{name}", "exported_job": job, "alloc_id": job}, value)
+        for job, percent in usual.items()
+        for name, value in (("total_ticks", 500), ("allocated", 1000), ("total_percent", percent))
+    ]
+    options = on(scrape)
+    text = cli("report", *options, "--html", "page.html", config=NOMAD_ONLY).out
+    shown, folded = (tmp_path / "page.html").read_text().partition("<body")[2].split("<details>")
+    for form in (text, shown):
+        assert set(re.findall("apart|below|above", form)) == {"apart"}
+    assert "... and 2 rows with a gap under a point; --format csv lists every row" in text
+    assert re.findall("2 rows|apart|below|above", folded) == ["2 rows", "below", "above"]
+    assert [row["subject"]["job"] for row in rows(cli("report", *options, "--format", "json"))] == list(usual)
+    assert len(cli("report", *options, "--format", "csv").out.splitlines()) == 1 + len(usual)
 
 
 class Page(HTMLParser):

@@ -16,6 +16,7 @@ from allocgauge.tables.table import Bar, BarChart, Column, Result, ResultTable, 
 from allocgauge.tables.text import rounded
 
 _NOTICEABLE = 0.05  # a smaller gap is lost in rounding
+_LEAST_GAP_SHOWN = 1
 _CHARTED = 5  # gaps, for each pack
 _COLUMNS = (
     Column("Gap", "number", width=6),
@@ -48,6 +49,10 @@ class Compared:
     @property
     def gap(self) -> float | None:
         return None if self.right is None or self.usual is None else self.usual - self.right
+
+    @property
+    def is_close(self) -> bool:
+        return self.gap is not None and round(abs(self.gap), 6) < _LEAST_GAP_SHOWN
 
     @property
     def name(self) -> str:
@@ -84,7 +89,13 @@ def report_of(sources: Sequence[Telemetry], at: float, cautions: Sequence[str]) 
     withheld = [_row(figure) for figure in figures if figure.right is None]
     why = "Withheld, because any figure would be wrong"
     tables = [
-        ResultTable(title="Every figure, worst gap first", text_intro="", columns=_COLUMNS, rows=given),
+        ResultTable(
+            title="Every figure, worst gap first",
+            text_intro="",
+            columns=_COLUMNS,
+            rows=given,
+            why_folded="with a gap under a point",
+        ),
         ResultTable(title=why, text_intro=f"{why}:", columns=_COLUMNS, rows=withheld),
     ]
     packs = sorted({figure.pack for figure in figures}, key=lambda pack: pack.name)
@@ -110,6 +121,7 @@ def _row(figure: Compared) -> Row:
     return Row(
         cells=[[gap, f"{figure.pack.title}: {figure.signal.title}", figure.name, figure.right_text, figure.usual_text]],
         footnote=figure.note,
+        folded=figure.is_close,
         record={
             "signal": figure.signal.id,
             "subject": figure.subject,
@@ -132,7 +144,7 @@ def _worst_gaps(pack: Pack, figures: Sequence[Compared]) -> BarChart:
             Bar(figure.signal.title, figure.usual or 0, figure.usual_text),
         )
         for figure in figures
-        if figure.pack is pack and figure.signal.unit == Unit.PERCENT and abs(figure.gap or 0) >= _NOTICEABLE
+        if figure.pack is pack and figure.signal.unit == Unit.PERCENT and figure.gap and not figure.is_close
     ]
     return BarChart(pack.title, pairs[:_CHARTED])
 

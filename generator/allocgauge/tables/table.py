@@ -65,6 +65,7 @@ class Row:
     record: Record = field(default_factory=dict)
     name: str = ""  # shown once, before the row's lines
     footnote: str = ""
+    folded: bool = False  # text only counts the row, and a page shows it on a click
     # If a row has an explanation, every row of its table is shown as a section, with these parts.
     explanation: str = ""
     verdict: str = ""  # a word or two, beside the name
@@ -85,13 +86,27 @@ class ResultTable:
     notes: Sequence[str] = ()
     charts: Sequence[UsageChart] = ()
     all_rows_in: str = "csv"  # the format to name where rows are left out
+    why_folded: str = ""  # what the folded rows have in common, as the words after "3 rows"
     lanes: Sequence[Lane] = ()  # on a page, a timeline above the rows
     diff: str = ""  # changes to the user's files, for `git apply`
     is_method: bool = False  # it says how the other tables were arrived at, so it follows those of every pack
 
     def first_rows(self, count: int | None) -> list[Row]:
         """So many rows at most, and the total unless it would repeat the only row."""
-        return [*self.rows[:count], *([self.total] if self.total and len(self.rows) > 1 else [])]
+        return [*self.open_rows[:count], *([self.total] if self.total and len(self.rows) > 1 else [])]
+
+    @property
+    def open_rows(self) -> list[Row]:
+        return [row for row in self.rows if not row.folded]
+
+    @property
+    def folded_rows(self) -> list[Row]:
+        return [row for row in self.rows if row.folded]
+
+    @property
+    def fold_summary(self) -> str:
+        count = len(self.folded_rows)
+        return f"{count} {'row' if count == 1 else 'rows'} {self.why_folded}"
 
     @property
     def keyed_rows(self) -> list[tuple[str, Row]]:

@@ -87,8 +87,11 @@ def _table_lines(table: ResultTable, top: int | None) -> Iterator[str]:
 
     # A first column of fixed width is a margin, which the lines below the rows leave empty.
     margin = " " * columns[0].width + _GAP if columns[0].width else ""
-    if more := len(table.rows) - len(table.rows[:top]):
-        yield f"{margin}... and {more} more; --format {table.all_rows_in} lists every row"
+    more = len(table.open_rows) - len(table.open_rows[:top])
+    left_out = [f"{more} more"] * bool(more) + [table.fold_summary] * bool(table.folded_rows)
+    if left_out:
+        counts = "... and " * bool(rows) + ", and ".join(left_out)
+        yield f"{margin}{counts}; --format {table.all_rows_in} lists every row"
     yield from (f"{margin}{mark} {footnote}" for footnote, mark in marks.items())
 
 
