@@ -151,3 +151,32 @@ def test_overwrites_nothing_unasked(cli, tmp_path):
 def test_a_folder_that_does_not_exist_is_named(cli):
     outcome = cli("init", "-c", "nowhere/allocgauge.yaml")
     assert (outcome.code, outcome.err) == (2, "nowhere/allocgauge.yaml: No such file or directory\n")
+
+
+def test_turns_off_the_backend_that_it_was_not_asked_about_in_one_line(cli, on, tmp_path):
+    outcome = cli(
+        "init", *on(nomad_scrape("burner") + yarn_scrape("ha")), "--force", config="backends: {datadog: true}"
+    )
+    assert "turned off in the line `backends: {datadog: false}`" in outcome.out
+    assert [document.path for document in build(load_config()) if "datadog" in document.path] == []
+    path = tmp_path / "allocgauge.yaml"
+    path.write_text(path.read_text().replace("backends: {datadog: false}", "backends: {datadog: true}"))
+    assert all(pack.uses(load_config(), "datadog") for pack in DEFAULTS.packs)
+
+
+@pytest.mark.parametrize("command", ["doctor", "report", "push", "plan", "advise", "usage"])
+def test_a_command_names_the_line_that_turns_its_backend_off(cli, datadog, command):
+    outcome = cli(command, "--datadog", config="backends: {datadog: false}")
+    assert (outcome.code, datadog.requests) == (2, [])
+    assert "`backends: {datadog: false}`, change false to true" in outcome.err
+
+
+def test_a_command_names_the_keys_that_turn_every_pack_off(cli, datadog):
+    outcome = cli("doctor", "--datadog", config="{nomad: {datadog: {enabled: false}}, yarn: {enabled: false}}")
+    assert "set nomad.datadog.enabled or yarn.enabled to true" in outcome.err
+
+
+def test_a_query_for_a_backend_that_is_off_is_still_printed(cli):
+    outcome = cli("query", "nomad.cpu.used", config="backends: {prometheus: false}")
+    assert (outcome.code, "nomad_client_allocs_cpu_total_ticks" in outcome.out) == (0, True)
+    assert "`backends: {prometheus: false}`" in outcome.err

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from allocgauge.cli.options import CaFile, ConfigFile, Datadog, PackOption, listed, load
+from allocgauge.cli.options import CaFile, ConfigFile, Datadog, PackOption, listed, load, turned_off
 from allocgauge.cli.probing import Form, Html, PrometheusUrl, TableFormat, connect, show
 from allocgauge.errors import UsageError, nearest
 from allocgauge.kit.settings.pack import BackendName
@@ -68,6 +68,8 @@ def advise(
         raise UsageError("--format diff needs --files PATH: a job file, or a folder of them")
     config = load(config_file)
     backend: BackendName = "datadog" if datadog else "prometheus"
+    if cause := turned_off(config, backend):
+        raise UsageError(cause)
     suffixes = [suffix for pack in config.packs if pack.uses(config, backend) for suffix in pack.advised_suffixes]
     cautions: list[str] = []
     files = read_files(paths, suffixes, cautions.append) if paths else None

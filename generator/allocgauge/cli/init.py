@@ -13,7 +13,7 @@ from allocgauge.cli.probing import At, PrometheusUrl, moment
 from allocgauge.config.read import DEFAULT_PATH, locate
 from allocgauge.errors import UsageError
 from allocgauge.probe.doctor import fault_lines
-from allocgauge.probe.starter import config_text, needs_records, summary
+from allocgauge.probe.starter import config_text, needs_records, not_asked, summary
 
 
 def init(
@@ -54,6 +54,8 @@ def init(
     for pack, of_pack in looks.items():
         for backend, look in of_pack.items():
             print(f"{pack.title} in {backend.title}" if len(servers) > 1 else pack.title, summary(look), sep=": ")
+    for backend in not_asked([server.backend for server in servers]):
+        print(f"{backend.title}: not asked about, and turned off in the line `backends: {{{backend.name}: false}}`")
     if recorded:
         print("The recording rules are loaded, so recording_rules is on.")
     elif advised:

@@ -10,7 +10,9 @@ from typing import Annotated, NamedTuple
 import typer
 
 from allocgauge.api import load_config
+from allocgauge.backends.vendors import BACKENDS
 from allocgauge.config.model import Config
+from allocgauge.kit.settings.pack import BackendName
 
 ConfigFile = Annotated[
     Path | None,
@@ -52,3 +54,18 @@ def listed(options: list[str] | None) -> list[str]:
 
 def load(config_file: Path | None) -> Config:
     return load_config(config_file, warn=warn)
+
+
+def turned_off(config: Config, name: BackendName) -> str:
+    """Which line to change, if the config leaves nothing for this backend. Otherwise, it is empty."""
+    title = BACKENDS[name].title
+    if not getattr(config.backends, name):
+        return f"the config turns {title} off; in its line `backends: {{{name}: false}}`, change false to true"
+    if any(pack.uses(config, name) for pack in config.packs):
+        return ""
+    keys = (
+        f"{pack.name}.{name}.enabled" if pack.settings(config).enabled else f"{pack.name}.enabled"
+        for pack in config.packs
+        if getattr(pack, name)
+    )
+    return f"the config turns every pack off for {title}; set {' or '.join(keys)} to true"

@@ -11,7 +11,7 @@ import typer
 from allocgauge import atomic
 from allocgauge.backends.base import Connection
 from allocgauge.backends.vendors import BACKENDS, connections
-from allocgauge.cli.options import warn
+from allocgauge.cli.options import turned_off, warn
 from allocgauge.config.model import Config
 from allocgauge.errors import UsageError
 from allocgauge.pack import Pack
@@ -68,8 +68,9 @@ def connect(
     if (prometheus is not None) == datadog:
         raise UsageError("give either --prometheus URL or --datadog")
     backend = BACKENDS["datadog" if datadog else "prometheus"]
-    if not (packs := [pack for pack in config.packs if pack.uses(config, backend.name)]):
-        raise UsageError(f"the config turns every pack off for {backend.title}")
+    if cause := turned_off(config, backend.name):
+        raise UsageError(cause)
+    packs = [pack for pack in config.packs if pack.uses(config, backend.name)]
     [connection] = connections(prometheus, datadog, ca_file, moment(at))
     return connection, packs
 

@@ -6,11 +6,12 @@ import typer
 
 from allocgauge.backends.vendors import destinations
 from allocgauge.build import build
-from allocgauge.cli.options import CaFile, ConfigFile, Datadog, load, warn
+from allocgauge.cli.options import CaFile, ConfigFile, Datadog, load, turned_off, warn
 from allocgauge.config.model import Config
 from allocgauge.config.read import locate
 from allocgauge.documents import Document, Kind, of_kind
 from allocgauge.errors import UsageError
+from allocgauge.kit.settings.pack import BackendName
 from allocgauge.render.gitops import how_to_load_rules
 from allocgauge.sync.marker import Origin
 from allocgauge.sync.planner import Policy
@@ -79,9 +80,15 @@ def _survey(
     config = load(path)
     if grafana is None and not datadog:
         raise UsageError("name a server: --grafana URL, --datadog, or both")
+    asked: dict[BackendName, bool] = {"prometheus": grafana is not None, "datadog": datadog}
+    causes = [turned_off(config, backend) for backend, is_asked in asked.items() if is_asked]
+    if all(causes):
+        raise UsageError("\n".join(causes))
     documents, origin = build(config), Origin.CONFIG if path else Origin.DEFAULTS
     policy = Policy(config.name, prune, adopt, protect_settings=not (path or defaults))
     run = survey(destinations(grafana, datadog, ca_file), config, documents, origin, policy)
+    for cause in filter(None, causes):
+        warn(f"warning: {cause}")
     source = path.absolute() if path else f"the defaults, since {Path.cwd()} has no allocgauge.yaml"
     print(f"Config: {source}. Installation name: {config.name}.", file=sys.stderr)
     return config, documents, run

@@ -1,7 +1,7 @@
 """A first config: short, commented, and filled in with whatever a first look at the telemetry found."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import yaml
 
@@ -45,6 +45,11 @@ def needs_records(backend: Backend, config: Config) -> bool:
     )
 
 
+def not_asked(asked: Collection[Backend]) -> list[Backend]:
+    """The backends that `init` turns off. If it was asked about none, it turns off none."""
+    return [backend for backend in BACKENDS.values() if asked and backend not in asked]
+
+
 def config_text(
     looks: Mapping[Pack, Mapping[Backend, FirstLook]], defaults: Config, recorded: bool = False, advised: bool = True
 ) -> str:
@@ -52,6 +57,11 @@ def config_text(
     intervals = (look.interval for of_pack in looks.values() for look in of_pack.values())
     measured = max(filter(None, intervals), default=None)
     interval = min(max(measured, _SHORTEST_INTERVAL), _LONGEST_INTERVAL) if measured else defaults.scrape_interval
+    asked = {backend for of_pack in looks.values() for backend in of_pack}
+    turned_off = [
+        _line("backends", f"{{{backend.name}: false}}", f"no files for {backend.title}; true turns them on", True)
+        for backend in not_asked(asked)
+    ]
     lines = [
         "# Every key is optional. After a change, run `allocgauge generate`, then `allocgauge doctor`.",
         f"version: {VERSION}",
@@ -67,7 +77,7 @@ def config_text(
             f"{'recommended: short, fast queries' if advised else 'optional'}; needs queries/recording-rules loaded",
             recorded,
         ),
-        _line("backends", "{datadog: false}", "no files for Datadog", False),
+        *(turned_off or [_line("backends", "{datadog: false}", "no files for Datadog", False)]),
     ]
     for pack, of_pack in looks.items():
         lines += ["", f"{pack.name}:", *_indented(_pack_section(pack, of_pack, defaults))]
@@ -79,7 +89,7 @@ def _pack_section(pack: Pack, looks: Mapping[Backend, FirstLook], defaults: Conf
         yield _line("enabled", "false", f"no metric of {pack.title} was found", True)
         return
     yield _line("enabled", "true", f"generate for {pack.title}", bool(looks))
-    for backend in BACKENDS.values():
+    for backend in looks or BACKENDS.values():
         if keys := backend.starter_keys(pack, defaults):
             look = looks.get(backend, FirstLook(True, {}))
             yield f"{backend.name}:"
