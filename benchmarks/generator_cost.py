@@ -22,8 +22,17 @@ COMMANDS = (
     "query yarn.queue.dominant.of_guarantee",
     "generate",
     "generate --check -o repo",
-    "lint repo/dashboards repo/monitors repo/queries",
 )
+LINT = "lint repo/dashboards repo/monitors repo/queries"
+TEAMS = 200
+# What each team owns five of. A namespace's monitor names every owned job, so the last grows as the square on Datadog.
+OWNED = {
+    "namespaces and queues": {"namespace": "space-{}", "queue": "root.queue{}"},
+    "jobs": {"job": "job-{}"},
+    "jobs by prefix": {"job": "job-{}-*"},
+    "jobs by suffix": {"job": "*-job-{}"},
+    "jobs and namespaces": {"job": "job-{}", "namespace": "space-{}"},
+}
 
 
 def _overrides(alert, dim, prefix, critical):
@@ -38,6 +47,13 @@ def _autoscale(count):
     return {"autoscale": [{"job": f"job-{n}", "group": "main", "cpu": 70, "max": 10} for n in range(count)]}
 
 
+def _teams(count, owned):
+    def match(team):
+        return {dim: [name.format(f"{team}x{n}") for n in range(5)] for dim, name in owned.items()}
+
+    return {"teams": {f"team-{n}": {"match": match(n), "notify": f"@team-{n}"} for n in range(count)}}
+
+
 LARGE_CONFIGS = {
     "Nomad overrides": _overrides("NomadCpuOverReservation", "job", "job-", 300),
     "YARN overrides": _overrides("YarnQueueStarved", "queue", "root.queue", 30),
@@ -49,6 +65,7 @@ def run(scale):
     entries = round(ENTRIES * scale)
     few = entries // 10
     verdicts = [Verdict(f"`{line}`", _median(ROUNDS, *line.split())[0], 1.5, " s") for line in COMMANDS]
+    verdicts.append(Verdict(f"`{LINT}`", _median(3, *LINT.split())[0], None, " s"))
     for title, config in LARGE_CONFIGS.items():
         seconds, megabytes = _median(3, "generate", config=config(few))
         seconds_for_all, _ = _median(3, "generate", config=config(entries))
@@ -56,6 +73,13 @@ def run(scale):
             Verdict(f"`generate`, {few:,} {title}", seconds, 5, " s"),
             Verdict("the same, memory", megabytes, 200, " MB"),
             Verdict(f"{entries:,} of them, against {few:,}", seconds_for_all / seconds, 10),
+        ]
+    teams = max(10, round(TEAMS * scale))
+    for title, owned in OWNED.items():
+        seconds, seconds_for_all = (_median(3, "generate", config=_teams(n, owned))[0] for n in (teams // 10, teams))
+        verdicts += [
+            Verdict(f"`generate`, {teams} teams that own {title}", seconds_for_all, None, " s"),
+            Verdict(f"the same, against {teams // 10}", seconds_for_all / seconds, 10),
         ]
     yield report.verdicts(verdicts)
 

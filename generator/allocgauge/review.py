@@ -10,7 +10,7 @@ from allocgauge.alerting.instances import MAX_ROUTED, AlertInstance, as_written,
 from allocgauge.alerting.overrides import Entry, overrides_of
 from allocgauge.alerting.own_alerts import alerts_of, check_alert_names
 from allocgauge.alerting.routes import Route, claims, team_routes
-from allocgauge.alerting.selections import Selection, region
+from allocgauge.alerting.selections import Selection, division
 from allocgauge.backends.base import Queries
 from allocgauge.backends.vendors import BACKENDS
 from allocgauge.config.alerts import AlertSettings
@@ -171,9 +171,9 @@ def _mistyped(dimension: Dimension, name: str) -> str:
 
 
 def _shadowed(kind: str, entries: Sequence[Entry | Route]) -> Warnings:
-    parts = Selection().divided(region(entry.names, as_written) for entry in entries)
-    for entry, part in zip(entries, parts, strict=False):
-        if not part:
+    parts, _ = division((entry.names for entry in entries), as_written).of(Selection())
+    for place, entry in enumerate(entries):
+        if place not in parts:
             key = (*entry.key, *entry.names) if len(entry.names) == 1 else entry.key
             yield key, f"never applies, since an earlier {kind} has all that it names; put the narrower one first"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from allocgauge.alerting import selections
+from allocgauge.alerting import names, selections
 from allocgauge.alerting.overrides import MAX_COMPLEX_OVERRIDES, MAX_PATTERNS
 from allocgauge.errors import UsageError
 from tests.support.packs import configured
@@ -53,16 +53,42 @@ def test_a_limit(sized, accepted, refused, words):
         configured(**sized(refused))
 
 
-def test_a_team_s_queues_are_not_compared_with_those_of_every_other_team(monkeypatch):
-    compared = []
-    for name in ("covers", "overlap"):
-        real = getattr(selections, name)
-        monkeypatch.setattr(selections, name, lambda *pair, real=real: compared.append(pair) or real(*pair))
+@pytest.fixture
+def calls(monkeypatch):
+    """Counts the calls of some functions while a config is read."""
 
+    def count(keys, owner, *functions):
+        made = []
+        with monkeypatch.context() as patch:
+            for name in functions:
+                real = getattr(owner, name)
+                patch.setattr(owner, name, lambda *given, real=real: made.append(given) or real(*given))
+            selections._shared_division.cache_clear()
+            configured(**keys, backends={"datadog": False})
+        return len(made)
+
+    return count
+
+
+@pytest.mark.parametrize(
+    ("dim", "name"), [("queue", "root.q{}"), ("job", "web-*-j{}"), ("job", "j{}-*"), ("job", "*-j{}")]
+)
+def test_a_team_s_names_are_not_compared_with_those_of_every_other_team(calls, dim, name):
     def comparisons(count):
-        compared.clear()
-        owners = {f"t{n}": {"match": {"queue": f"root.q{n}"}} for n in range(count)}
-        configured(teams=owners, backends={"datadog": False})
-        return len(compared)
+        owners = {f"t{n}": {"match": {dim: name.format(n)}} for n in range(count)}
+        return calls({"teams": owners}, names, "covers", "overlap")
 
     assert comparisons(40) <= 2 * comparisons(20)
+
+
+def test_an_override_is_not_compared_with_every_team(calls):
+    def narrowings(count):
+        owners = {f"t{n}": {"match": {"job": f"job-{n}", "namespace": f"space-{n}"}} for n in range(count)}
+        keys = overridden([{"job": f"job-{n}", "duration": "1m"} for n in range(count)], teams=owners)
+        return calls(keys, selections.Selection, "_narrowed")
+
+    assert narrowings(40) <= 2 * narrowings(20)
+
+
+def test_alerts_that_have_the_same_teams_share_one_division(calls):
+    assert calls(teams(20), selections.Selection, "_narrowed") == 20

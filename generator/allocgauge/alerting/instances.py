@@ -1,11 +1,11 @@
 """Splits an alert into instances by its overrides and teams. No series belongs to two instances."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from allocgauge.alerting.overrides import Entry, overrides_of
 from allocgauge.alerting.routes import Route, inherited_routes, is_for_a_team, team_routes
-from allocgauge.alerting.selections import FilterValues, Region, Selection, region
+from allocgauge.alerting.selections import FilterValues, Selection, division, region
 from allocgauge.config.alerts import AlertSettings, Routing, Tuning
 from allocgauge.config.model import Config
 from allocgauge.errors import Location
@@ -74,23 +74,19 @@ def instances(
     if not judged:
         return []
     *selections, rest = _within_limit(judged.divided(regions), overrides)
-    teams = _paired_with_regions(team_routes(pack, alert, config), filter_values)
-    inherited = (
-        [] if too_many_to_inherit(overrides) else _paired_with_regions(inherited_routes(overrides), filter_values)
-    )
+    teams = list(team_routes(pack, alert, config))
+    inherited = [] if too_many_to_inherit(overrides) else inherited_routes(overrides)
+    split_by_team = _splitter(teams, filter_values)
 
-    resolved = list(_split_by_route(replace(default, selection=rest), teams)) if rest and default.enabled else []
+    resolved = list(split_by_team(replace(default, selection=rest))) if rest and default.enabled else []
     for override, selection in sorted(zip(overrides, selections, strict=True), key=lambda pair: pair[0].key):
         tuned = _tuned(default, override.settings, override.key)
         if not (selection and tuned.enabled):
             continue
-        kept = [
-            (route, area)
-            for route, area in inherited
-            if not is_for_a_team(override) and _adds_to(route, override.settings)
-        ]
-        for of_team in _split_by_route(replace(tuned, selection=selection, override=override.name), teams):
-            resolved += [_routed(instance, override.settings) for instance in _split_by_route(of_team, kept)]
+        kept = [] if is_for_a_team(override) else [route for route in inherited if _adds_to(route, override.settings)]
+        split_by_kept = _splitter(kept, filter_values)
+        for of_team in split_by_team(replace(tuned, selection=selection, override=override.name)):
+            resolved += [_routed(instance, override.settings) for instance in split_by_kept(of_team)]
         if teams and len(resolved) > len(overrides) + MAX_ROUTED:
             cause = f"overrides times teams exceed the limit of {MAX_ROUTED:,}; also name a namespace or queue in each"
             raise InvalidKey(cause, "alerts", alert.name, "overrides")
@@ -114,18 +110,20 @@ def _within_limit(selections: Iterator[Selection | None], overrides: Sequence[En
     return [*checked, *selections]
 
 
-def _paired_with_regions(routes: Iterable[Route], filter_values: FilterValues) -> list[tuple[Route, Region]]:
-    return [(route, region(route.names, filter_values)) for route in routes]
+def _splitter(
+    routes: Sequence[Route], filter_values: FilterValues
+) -> Callable[[AlertInstance], Iterator[AlertInstance]]:
+    by_route = division((route.names for route in routes), filter_values)
 
+    def split(whole: AlertInstance) -> Iterator[AlertInstance]:
+        """Yields an instance for the series that no route takes, and then one for each route that takes some."""
+        parts, rest = by_route.of(whole.selection)
+        if rest:
+            yield replace(whole, selection=rest)
+        for place, part in parts.items():
+            yield replace(_routed(whole, routes[place]), selection=part, routes=(*whole.routes, routes[place].name))
 
-def _split_by_route(whole: AlertInstance, routes: Sequence[tuple[Route, Region]]) -> Iterator[AlertInstance]:
-    """Yields an instance for the series that no route takes, and then an instance for each route that takes some."""
-    *parts, rest = whole.selection.divided(area for _, area in routes)
-    if rest:
-        yield replace(whole, selection=rest)
-    for (route, _), part in zip(routes, parts, strict=True):
-        if part:
-            yield replace(_routed(whole, route), selection=part, routes=(*whole.routes, route.name))
+    return split
 
 
 def _adds_to(route: Route, override: Routing) -> bool:

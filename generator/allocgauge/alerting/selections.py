@@ -1,70 +1,17 @@
 """Which series a rule evaluates, and how to divide series among rules so that no two rules evaluate the same one."""
 
-from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, cached_property, lru_cache
 
+from allocgauge.alerting.names import Names
 from allocgauge.expr import Exclusion, Match
-from allocgauge.expr.wildcards import ANY, covers, is_pattern, overlap
+from allocgauge.expr.wildcards import ANY
 
 # Given a dimension and a name from the config, returns the values that a backend filters on.
 # Datadog has the same tag for `Web` and `web`, and no tag for some names.
 FilterValues = Callable[[str, str], Sequence[str]]
-
-
-class Names:
-    """Names and patterns in one dimension. They are compared by the backend's filter values, not as written."""
-
-    def __init__(self, by_name: Mapping[str, Sequence[str]]) -> None:
-        self.by_name: dict[str, Sequence[str]] = {}  # the filter values of each name
-        # These indexes spare each team a comparison with the names of all the others.
-        self.patterns: dict[str, list[str]] = defaultdict(list)  # the values with a wildcard, by the text before it
-        self._names: dict[str, list[tuple[int, str]]] = defaultdict(list)  # by value, with their places in `by_name`
-        self._sorted_values: list[str] = []
-        self.add(by_name)
-
-    def __bool__(self) -> bool:
-        return bool(self.by_name)
-
-    def add(self, by_name: Mapping[str, Sequence[str]]) -> None:
-        for name, values in by_name.items():
-            if name in self.by_name:
-                continue
-            self.by_name[name] = values
-            for value in values:
-                insort(self._sorted_values, value)
-                self._names[value].append((len(self.by_name), name))
-                if is_pattern(value):
-                    self.patterns[value.partition(ANY)[0]].append(value)
-
-    def not_covered_by(self, others: "Names") -> "Names":
-        """Drops the names that `others` match in full: `api*` covers `api-eu`, but not `a*`."""
-        return Names({name: values for name, values in self.by_name.items() if not all(map(others._cover, values))})
-
-    def overlapping(self, others: "Names") -> "Names":
-        """Keeps the names that `others` match at least in part: `api*` overlaps `*-eu`, since both match `api-eu`."""
-        held = {own for value in others._names for own in self._may_overlap(value) if overlap(own, value)}
-        in_order = sorted(placed for value in held for placed in self._names[value])
-        return Names({name: self.by_name[name] for _, name in in_order})
-
-    def _cover(self, value: str) -> bool:
-        return value in self._names or any(covers(pattern, value) for pattern in self._patterns_that_start(value))
-
-    def _patterns_that_start(self, value: str) -> Iterator[str]:
-        for length in range(len(value) + 1) if self.patterns else ():
-            yield from self.patterns.get(value[:length], ())
-
-    def _may_overlap(self, value: str) -> Iterator[str]:
-        """The values that agree with this one as far as the first wildcard in either."""
-        start = value.partition(ANY)[0]
-        yield from self._patterns_that_start(start)
-        if is_pattern(value):
-            first = bisect_left(self._sorted_values, start)
-            end = bisect_right(self._sorted_values, start, key=lambda held: held[: len(start)])
-            yield from self._sorted_values[first:end]
-        elif value in self._names:
-            yield value
 
 
 # A set of series. {job: [a, b], task: [c]} holds the series whose job is a or b, and whose task is c.
@@ -74,7 +21,8 @@ Region = Mapping[str, Names]
 def region(names: Mapping[str, Sequence[str]], filter_values: FilterValues) -> Region:
     """A name without filter values matches nothing, and is dropped. So is a dimension with `*`, which matches all."""
     by_dim = {
-        dim: {name: values for name in listed if (values := filter_values(dim, name))} for dim, listed in names.items()
+        dim: {name: values for name in listed if (values := tuple(filter_values(dim, name)))}
+        for dim, listed in names.items()
     }
     return {
         dim: Names(by_name) for dim, by_name in by_dim.items() if not any(ANY in values for values in by_name.values())
@@ -89,7 +37,7 @@ class Selection:
     outside: tuple[Region, ...] = ()
     also: tuple[Match, ...] = ()  # a second filter on a dimension: no single pattern means `api*` and `*-eu`
 
-    @property
+    @cached_property
     def where(self) -> tuple[Match, ...]:
         """The filters that a series must pass. An excluded region of one dimension becomes a negated filter."""
         left_out: dict[str, dict[str, Sequence[str]]] = defaultdict(dict)
@@ -100,7 +48,7 @@ class Selection:
         negated = (Match.of_patterns(dim, names, negate=True) for dim, names in left_out.items())
         return *_matches(self.within), *self.also, *negated
 
-    @property
+    @cached_property
     def without(self) -> tuple[Exclusion, ...]:
         """The excluded regions of several dimensions, which negated filters cannot express."""
         return tuple(dict.fromkeys(_matches(excluded) for excluded in self.outside if len(excluded) > 1))
@@ -126,12 +74,14 @@ class Selection:
         def unclaimed(part: Selection) -> Selection | None:
             return part._minus([*({dim: names} for dim, names in merged.items()), *others])
 
+        used_up = False
         for claimed in regions:
-            part = self._narrowed(claimed)
+            part = None if used_up else self._narrowed(claimed)
             yield part and unclaimed(part)
             if part and len(claimed) == 1:
                 [(dim, names)] = claimed.items()
-                merged[dim].add(names.by_name)
+                merged[dim].add(names)
+                used_up = dim in self.within and not self.within[dim].not_covered_by(merged[dim])
             elif part:
                 others.append(claimed)
         yield unclaimed(self)
@@ -159,7 +109,7 @@ class Selection:
                 return None
             if len(undecided) == 1 and (dim := undecided[0]) in within:
                 within[dim] = within[dim].not_covered_by(other[dim])
-                if not within[dim].patterns:
+                if not within[dim].has_patterns:
                     continue
             shared = {
                 dim: other[dim].overlapping(within[dim]) if dim in within else Names(other[dim].by_name)
@@ -168,6 +118,47 @@ class Selection:
             if all(shared.values()):
                 outside.append(shared)
         return Selection(within, tuple(outside), self.also)
+
+
+class Division:
+    """Regions in their order of precedence, by which many selections are to be divided."""
+
+    def __init__(self, regions: Sequence[Region]) -> None:
+        self._regions = regions
+        self._names: dict[str, Names] = defaultdict(lambda: Names({}))
+        self._places: dict[tuple[str, str], list[int]] = defaultdict(list)  # of the regions with a dimension's name
+        self._lacking: dict[str, set[int]] = defaultdict(lambda: set(range(len(regions))))  # by dimension
+        for place, claimed in enumerate(regions):
+            for dim, names in claimed.items():
+                self._names[dim].add(names)
+                self._lacking[dim].discard(place)
+                for name in names.by_name:
+                    self._places[dim, name].append(place)
+        self._of_every_series = cache(lambda: self._divide(Selection()))
+
+    def of(self, whole: Selection) -> tuple[dict[int, Selection], Selection | None]:
+        """The parts that are not empty, by the places of their regions, and the remainder."""
+        return self._of_every_series() if whole == Selection() else self._divide(whole)
+
+    def _divide(self, whole: Selection) -> tuple[dict[int, Selection], Selection | None]:
+        possible = set(range(len(self._regions)))
+        for dim, names in whole.within.items():
+            shared = self._names[dim].overlapping(names).by_name
+            possible &= self._lacking[dim].union(*(self._places[dim, name] for name in shared))
+        places = sorted(possible)
+        *parts, rest = whole.divided(self._regions[place] for place in places)
+        return {place: part for place, part in zip(places, parts, strict=True) if part}, rest
+
+
+def division(listed: Iterable[Mapping[str, Sequence[str]]], filter_values: FilterValues) -> Division:
+    """Most alerts have the same teams, and so share one division."""
+    regions = (region(names, filter_values) for names in listed)
+    return _shared_division(tuple(tuple(claimed.items()) for claimed in regions))
+
+
+@lru_cache(maxsize=32)
+def _shared_division(regions: tuple[tuple[tuple[str, Names], ...], ...]) -> Division:
+    return Division([dict(claimed) for claimed in regions])
 
 
 def _matches(region: Region) -> tuple[Match, ...]:

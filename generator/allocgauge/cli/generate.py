@@ -1,3 +1,4 @@
+import gc
 from collections import Counter
 from pathlib import Path
 from typing import Annotated
@@ -19,7 +20,7 @@ def generate(
     diff: Annotated[bool, typer.Option("--diff", help="Like --check, but print the whole diff.")] = False,
 ) -> None:
     """Write dashboards, monitors, queries and runbooks."""
-
+    gc.set_threshold(200_000)  # at its usual pace, the collector walks the documents again and again
     files = {document.path: document.text() for document in build(load(config_file))}
     folder = Folder(output, files)
     if not (check or diff):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from itertools import product
 
 from allocgauge.backends.base import Unsupported
@@ -36,7 +36,7 @@ from allocgauge.expr import (
     units,
 )
 from allocgauge.expr.switches import Amount, AnyOf, Cases, Holds, Neutral
-from allocgauge.model.datadog import DatadogSource
+from allocgauge.model.datadog import DatadogSource, Tag
 
 # cutoff_min and cutoff_max keep their bound, so a strict comparison moves it by the smallest difference that counts.
 _STEPS_PER_UNIT = 1_000_000
@@ -208,10 +208,8 @@ class DatadogDialect:
             raise NothingMatches("the filters contradict each other")
         clauses = [Clause((tag.removeprefix("!"),), tag.startswith("!")) for tag in self.selector]
         clauses += [clause for condition in wanted for clause in self._clauses(condition)]
-        lacking = {
-            tag.removesuffix(":*") for tags, negated, _ in clauses if negated for tag in tags if tag.endswith(":*")
-        }
-        if any(not negated and {tag.partition(":")[0] for tag in tags} <= lacking for tags, negated, _ in clauses):
+        lacking = set[str]().union(*(_keys_matched_whole(tags) for tags, negated, _ in clauses if negated))
+        if any(not negated and all(tag.partition(":")[0] in lacking for tag in tags) for tags, negated, _ in clauses):
             raise NothingMatches("the filters ask for a tag, and for the lack of it")
         by = tuple(self.keys(sorted(how.by)))
         exclusions = tuple(part for exclusion in how.without for part in self._exclusions(exclusion, wanted))
@@ -249,7 +247,7 @@ class DatadogDialect:
         if not (tags := self._tags(wanted)) and not wanted.negate:
             cause = "has no tag to match" if wanted.wildcards else "does not report"
             raise NothingMatches(f"{self.source.title} {cause} the {wanted.dim} {', '.join(wanted.values)}")
-        return [Clause(tuple(tags), wanted.negate)]
+        return [Clause(tags, wanted.negate)]
 
     def _exclusions(self, exclusion: Exclusion, among: tuple[Filter, ...]) -> Iterator[tuple[Clause, ...]]:
         """The exclusion as clauses, without the parts that no series picked by the filters `among` could meet."""
@@ -260,11 +258,21 @@ class DatadogDialect:
     def _can_match(self, wanted: Match) -> bool:
         return wanted.values == ("",) or bool(self._tags(wanted))
 
-    def _tags(self, wanted: Match) -> list[str]:
+    def _tags(self, wanted: Match) -> tuple[str, ...]:
         """The tags that stand for a filter's values. A value that the source never reports has none."""
-        spelling, held = self.source.tags[wanted.dim], self.grouping.get(wanted.dim)
-        tags = (tag for value in wanted.values for tag in spelling.tags_for(value, wanted.wildcards))
-        return list(dict.fromkeys(tag for tag in tags if not held or tag.partition(":")[0] in held))
+        return _tags_of(wanted, self.source.tags[wanted.dim], self.grouping.get(wanted.dim))
+
+
+# Each team's filter recurs in every query of every monitor.
+@lru_cache(maxsize=4096)
+def _tags_of(wanted: Match, spelling: Tag, keys: tuple[str, ...] | None) -> tuple[str, ...]:
+    tags = (tag for value in wanted.values for tag in spelling.tags_for(value, wanted.wildcards))
+    return tuple(dict.fromkeys(tag for tag in tags if not keys or tag.partition(":")[0] in keys))
+
+
+@lru_cache(maxsize=4096)
+def _keys_matched_whole(tags: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(tag.removesuffix(":*") for tag in tags if tag.endswith(":*"))
 
 
 def _all_of(condition: Expr) -> list[Expr]:

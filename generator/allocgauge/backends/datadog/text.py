@@ -49,7 +49,7 @@ class MetricQuery:
 def _conditions(clauses: Sequence[Clause]) -> Iterator[str]:
     for tags, negated, _ in clauses:
         if negated:
-            yield from (f"NOT {tag}" for tag in tags)
+            yield from ["NOT " + " AND NOT ".join(tags)] if tags else ()
         else:
             yield tags[0] if len(tags) == 1 else f"({' OR '.join(tags)})"
 
