@@ -7,11 +7,15 @@ from pathlib import Path
 import pytest
 
 from allocgauge.api import load_config
+from allocgauge.backends.datadog.api import DatadogApi
+from allocgauge.backends.datadog.doctor import survey
+from allocgauge.backends.datadog.telemetry import DatadogTelemetry
+from allocgauge.build import build
 from tests.support.datadog import START, Account
-from tests.support.datadog.yarn import openmetrics, stock
+from tests.support.datadog.yarn import from_agents, openmetrics, stock
 from tests.support.doctor import findings, verdicts
 from tests.support.fake_datadog import API_KEY, errors
-from tests.support.packs import DEFAULTS, PACKS, changed
+from tests.support.packs import DEFAULTS, PACKS, changed, pack_named
 from tests.support.processes import FIXTURES
 from tests.support.scrapes import nomad_scrape
 
@@ -67,7 +71,7 @@ def test_doctor_shows_what_datadog_refuses_and_where_it_is(ask, datadog):
 def test_doctor_names_the_setting_when_task_metrics_do_not_arrive(ask):
     outcome = ask("doctor", nomad("burner", without=r"\.allocs\."))
     assert (outcome.code, findings(outcome)["allocation-metrics"]) == (1, "FAULT")
-    assert "publish_allocation_metrics" in outcome.out
+    assert all(setting in outcome.out for setting in ("publish_allocation_metrics", "prefix_filter"))
     assert verdicts(outcome)["nomad.node.cpu.reserved"] == "ok"
 
 
@@ -261,6 +265,9 @@ def test_init_writes_a_config_that_doctor_passes(ask, account, pack, settings):
     )
     assert f"group_by_env {'true' if 'group_by_env' in settings else 'false'}" in outcome.out
     assert ask("doctor", account(), config=None).code == 0
+    assert [
+        file.path for file in build(config) if re.search("grafana|prometheus|alertmanager|rules|keep", file.path)
+    ] == []
 
 
 def test_doctor_faults_on_sparse_points_that_nothing_bridges(ask):
@@ -288,3 +295,44 @@ def test_init_can_look_at_both_backends(ask, prometheus):
         (False, True),
     ]
     assert config.nomad.prometheus.job_label == "job"
+    assert config.backends == DEFAULTS.backends
+
+
+@pytest.mark.parametrize(("seconds", "ago"), [(120, 0), (120, 110), (420, 400)])
+@pytest.mark.matrix_except("120-110")
+def test_doctor_names_a_collection_interval_that_nothing_can_bridge(ask, seconds, ago):
+    account = Account()
+    for step in range(4):
+        account.dogstatsd((FIXTURES / "nomad/lab-burner/dogstatsd.txt").read_text(), at=START + seconds * step)
+    account.submit("other", [], account.end + ago, 1)
+    outcome = ask("doctor", account, config=NOMAD_ONLY + "nomad: {datadog: {short_lived: bridged}}")
+    assert (outcome.code, findings(outcome)) == (1, {"collection-interval": "FAULT"})
+
+
+def symptoms(datadog, account, name):
+    datadog.serve_metrics(account)
+    return {
+        cause.id: cause
+        for cause in survey.findings(DatadogTelemetry(pack_named(name), DEFAULTS, DatadogApi(at=account.end)))
+    }
+
+
+def test_doctor_names_the_jobs_that_have_long_read_zero(datadog):
+    account = Account()
+    for at in range(0, 200, 10):
+        account.submit("nomad.client.allocs.memory.rss", ["job:billing"], START + at, 0)
+        account.submit("nomad.client.allocs.memory.rss", ["job:web"], START + at, 1000 * (at > 10))
+    account.submit("nomad.client.allocs.memory.rss", ["job:new"], account.end, 0)
+    assert symptoms(datadog, account, "nomad")["zero-readings"].says.endswith("Seen in job billing.")
+
+
+@pytest.mark.parametrize(
+    ("queues", "agents", "noted"), [(100, "a", True), (99, "a", False), (100, "ab", True), (60, "ab", False)]
+)
+def test_doctor_notices_that_the_stock_check_has_stopped(datadog, queues, agents, noted):
+    tags = [f"{'sub_' * bool(n % 10)}queue_name:q{n}" for n in range(queues)]
+    lines = [f"yarn.queue.absolute_max_capacity:{1 + n}|g|#{tag},yarn_cluster:big" for n, tag in enumerate(tags)]
+    sent = "\n".join([*lines, "yarn.queue.root.capacity:100|g|#queue_name:root,yarn_cluster:big"])
+    found = symptoms(datadog, from_agents(dict.fromkeys(agents, sent), stock("nested")), "yarn")
+    assert list(found) == ["queue-limit"] * noted
+    assert all(cause.says.endswith("cluster big.") and "queue_blacklist" in cause.fix for cause in found.values())

@@ -204,7 +204,7 @@ def test_a_keep_list_that_let_dead_tasks_in_is_noticed_after_they_have_gone(on, 
 def test_memory_that_is_only_known_with_its_cache_is_withheld_and_says_so(cli, on):
     page = (FIXTURES / "telemetry/rss-is-usage/page0.prom").read_text()
     outcome = cli("doctor", *on(scraped(page, job="nomad", instance="a:4646")), config="yarn: {enabled: false}")
-    assert findings(outcome)["no-rss"] == "note"
+    assert findings(outcome)["rss-is-usage"] == "note"
     assert re.search(r"withheld +nomad.memory.of_limit +The tasks report their memory only with the page", outcome.out)
     assert verdicts(outcome)["nomad.memory.usage.of_reservation"] == "ok"
 

@@ -16,6 +16,7 @@ from allocgauge.model.discovery import Labels
 from allocgauge.remote.http import Refused
 
 WINDOW_SECONDS = 300
+_TIMED_SECONDS = 1800
 _LAG_SECONDS = 60  # both operands of a division must have arrived
 _NO_VALUE = "N/A"
 
@@ -28,6 +29,7 @@ class DatadogApi:
         self._ca_file = ca_file
         self.at = at or time.time() - _LAG_SECONDS
         self._answers: dict[str, list[tuple[Labels, float]]] = {}
+        self._times: dict[str, list[list[float]]] = {}
 
     @cached_property
     def _past_metrics(self) -> Any:
@@ -46,9 +48,14 @@ class DatadogApi:
         return self._answers[text]
 
     def point_times(self, text: str) -> list[list[float]]:
-        """For each series, the times in seconds at which it has a value."""
-        with self._datadog.server.expecting_its_api():
-            return [[at[0] / 1000 for at in series["pointlist"] if at[1] is not None] for series in self._series(text)]
+        """For each series, the times in seconds at which it has had a value in the last half hour."""
+        if text not in self._times:
+            with self._datadog.server.expecting_its_api():
+                self._times[text] = [
+                    [at[0] / 1000 for at in series["pointlist"] if at[1] is not None]
+                    for series in self._series(text, seconds=_TIMED_SECONDS)
+                ]
+        return self._times[text]
 
     def points(self, text: str, start: int, end: int, bucket: int) -> list[tuple[Labels, Any]]:
         """Each series' tags, and its pairs of a time in milliseconds and a value."""
@@ -61,10 +68,10 @@ class DatadogApi:
     def objection(self, monitor: Json) -> str | None:
         return self._datadog.objection(monitor)
 
-    def _series(self, text: str, during: tuple[int, int] | None = None) -> list[Json]:
+    def _series(self, text: str, during: tuple[int, int] | None = None, seconds: int = WINDOW_SECONDS) -> list[Json]:
         try:
             metrics = self._past_metrics if during else self._metrics
-            reply = metrics.query_metrics(*during or (int(self.at) - WINDOW_SECONDS, int(self.at)), text)
+            reply = metrics.query_metrics(*during or (int(self.at) - seconds, int(self.at)), text)
         except Refused as error:
             if error.status != 400:
                 raise

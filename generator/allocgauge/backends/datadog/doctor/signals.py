@@ -10,6 +10,8 @@ from allocgauge.model.signals import Signal, Unavailable
 
 def examine_signals(telemetry: DatadogTelemetry) -> Checkup:
     pack, findings = telemetry.pack, list[Cause]()
+    if lapses := [*survey.lapses(telemetry)]:
+        return Checkup(pack.title, (), lapses, pack.name)
     verdicts = [_judge(telemetry, signal, findings) for signal in pack.signals]
     if all(verdict.state != State.OK for verdict in verdicts):
         fixes = dict.fromkeys(finding.fix for finding in findings if finding.state == State.FAULT)

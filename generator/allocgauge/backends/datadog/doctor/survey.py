@@ -18,6 +18,7 @@ from allocgauge.pack import Pack
 from allocgauge.tables.text import listing
 
 _FLUSH_SECONDS = 10  # an Agent's, for DogStatsD
+_BRIDGED_SECONDS = 90  # the longest that a query keeps a series' last point
 _NO_FILL = ".fill(null)"
 
 
@@ -68,12 +69,22 @@ def cluster_label(telemetry: DatadogTelemetry) -> str | None:
 
 def is_sparse(telemetry: DatadogTelemetry) -> bool:
     """Whether some node's points are further apart than the Agent's flushes, and the config does not bridge that."""
-    if telemetry.queries.source.fill != _NO_FILL:
-        return False
+    return telemetry.queries.source.fill == _NO_FILL and _longest_interval(telemetry) > _FLUSH_SECONDS
+
+
+def lapses(telemetry: DatadogTelemetry) -> Iterator[Cause]:
+    """Finds points that are too far apart for any config to bridge, even if there is none just now."""
+    if (cause := telemetry.diagnosis.if_lapsing) and (seconds := _longest_interval(telemetry)) > _BRIDGED_SECONDS:
+        yield replace(cause, says=f"{cause.says} Some node's points are {seconds:.0f} s apart.")
+
+
+def _longest_interval(telemetry: DatadogTelemetry) -> float:
+    """The usual seconds between two points, on the node that sends least often."""
     gauge = min((gauge for gauge in _gauges(telemetry) if "node" in gauge.dims), key=lambda gauge: len(gauge.dims))
-    series = telemetry.api.point_times(telemetry.queries.dialect.compile(gauge.reduce("max", ["node"])).inline)
+    unfilled = replace(telemetry.queries.dialect, source=replace(telemetry.queries.source, fill=_NO_FILL))
+    series = telemetry.api.point_times(unfilled.compile(gauge.reduce("max", ["node"])).inline)
     gaps = ([later - earlier for earlier, later in pairwise(times)] for times in series)
-    return any(median(of_node) > _FLUSH_SECONDS for of_node in gaps if len(of_node) > 1)
+    return max((median(of_node) for of_node in gaps if len(of_node) > 1), default=0)
 
 
 def findings(telemetry: DatadogTelemetry) -> Iterator[Cause]:

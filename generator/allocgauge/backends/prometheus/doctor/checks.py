@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from allocgauge.backends.prometheus.doctor import cluster_labels, survey
+from allocgauge.backends.prometheus.doctor.lapses import lapsing_targets
 from allocgauge.backends.prometheus.telemetry import PrometheusTelemetry
 from allocgauge.expr.numbers import duration
 from allocgauge.kit.discovery import values
@@ -15,6 +16,12 @@ from allocgauge.tables.text import listing
 
 # Every window spans at least four configured intervals, so it still holds two scrapes that are this many times slower.
 _TOLERATED_SLOWNESS = 2
+
+
+def lapses(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
+    """Finds gauges that come and go, whether or not they are there now."""
+    if (cause := telemetry.diagnosis.if_lapsing) and (targets := lapsing_targets(telemetry)):
+        yield replace(cause, says=f"{cause.says} Seen on {listing(sorted(targets))}.")
 
 
 def selector(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
@@ -138,8 +145,9 @@ def keep_list(telemetry: PrometheusTelemetry) -> Iterator[Cause]:
         fix = (
             f"If a keep-list drops them, let through every name in collectors/{telemetry.pack.name}/keep.yaml, "
             f"which adds about {series:,} series. If they have other names, give those in "
-            f"{telemetry.key}.names.metrics. If the exporter lacks them, use another."
-        )
+            f"{telemetry.key}.names.metrics. If the exporter lacks them, use another. "
+            f"{telemetry.diagnosis.own_filter}"
+        ).strip()
         yield Cause("keep-list", State.FAULT, says, fix, affects=tuple(dropped))
 
 

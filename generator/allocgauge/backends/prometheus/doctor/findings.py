@@ -98,7 +98,7 @@ def warning(pack: Pack, fault: Cause) -> str:
 
 def _check_source(source: PrometheusTelemetry, coverage: TargetCoverage) -> list[CheckedCluster]:
     mismatches = coverage.mismatches[source.key]
-    source_findings = [*checks.selector(source)]
+    source_findings = [*checks.lapses(source)] or [*checks.selector(source)]
     # Clusters and replicas can be judged only if the selector is right, and no dimension is read from a wrong label.
     if not source_findings and all(cause.id == WRONG_NAMES for cause, _ in mismatches):
         source_findings = [*checks.clusters(source), *checks.replicas(source)]

@@ -7,6 +7,7 @@ import yaml
 from allocgauge.backends.base import FirstLook
 from allocgauge.backends.prometheus.api import PrometheusApi
 from allocgauge.backends.prometheus.doctor import cluster_labels, survey
+from allocgauge.backends.prometheus.doctor.lapses import lapsing_targets
 from allocgauge.backends.prometheus.doctor.sources import (
     ProposedSource,
     config_with,
@@ -22,6 +23,8 @@ from allocgauge.pack import Pack
 
 def of_pack(pack: Pack, defaults: Config, api: PrometheusApi) -> FirstLook:
     """Clusters whose metrics have different names each get an entry in `sources`."""
+    if lapsing := lapsing_targets(PrometheusTelemetry(pack, defaults, api, 0)):
+        api = api.at_moment(max(lapsing.values()))
     target_groups = pack.diagnosis.survey(api).target_groups if pack.diagnosis.survey else ()
     proposed = propose_sources(pack, defaults, target_groups) or [ProposedSource({})]
     looks = [_of_source(pack, defaults, api, source, proposed) for source in proposed[:MAX_SOURCES]]

@@ -8,12 +8,15 @@ from allocgauge.packs.nomad.doctor.absences import (
     ABSENCES,
     ALL_TASK_GAUGES,
     BUSY_NODES,
+    COUNTED,
     FEEDS,
     FOR_EACH_NODE,
     FOR_EACH_TASK,
     LET_THROUGH,
+    NEVER_MEASURED,
     NODE_GAUGES,
     ON_EVERY_CLIENT,
+    OWN_FILTER,
     TASK_GAUGES,
     UPGRADE_FOR_RSS,
     WITH_CACHE_ONLY,
@@ -39,6 +42,7 @@ _ALLOCATIONS_WITH_GAUGES = (
 )
 # If more allocations have gauges than the node says that it runs, some of those gauges are frozen.
 _NODES_WITH_FROZEN_TASKS = m.NODE_ALLOCATIONS.reduce("max", m.ONE_NODE) < _ALLOCATIONS_WITH_GAUGES
+_NODES_WITH_ENDED_TASKS = _NODES_WITH_FROZEN_TASKS | _VANISHED_TASKS.reduce("count", m.ONE_NODE)
 _NODES_OF_ONE_NAME = m.NODE_CPU_ALLOCATED.reduce("count", (*m.ONE_NODE, "node_id")).reduce("count", m.ONE_NODE) > 1
 
 _FINDINGS = (
@@ -57,7 +61,7 @@ _FINDINGS = (
         State.FAULT,
         "Some nodes run allocations, but none of their tasks' metrics arrive.",
         "Set publish_allocation_metrics = true on those that `allocgauge query nomad.telemetry.unmeasured_nodes "
-        "--by node` finds.",
+        f"--by node` finds. {OWN_FILTER}",
         seen=(BUSY_NODES.only(Earlier(m.NODE_ALLOCATIONS, 1) > 0).unless(m.CPU_TICKS), m.CPU_TICKS),
         affects=ALL_TASK_GAUGES,
         adds=FOR_EACH_TASK._replace(number=BUSY_NODES.unless(m.CPU_TICKS)),
@@ -85,7 +89,7 @@ _FINDINGS = (
         "Tasks have ended, but nomad_client_allocs_complete and _failed never arrive. Without them, a dead task's "
         "frozen gauges count for another minute, as after every deployment.",
         LET_THROUGH,
-        seen=(_NODES_WITH_FROZEN_TASKS | _VANISHED_TASKS.reduce("count", m.ONE_NODE),),
+        seen=(_NODES_WITH_ENDED_TASKS,),
         unseen=_ENDINGS,
         affects=(m.COMPLETE,),
     ),
@@ -102,8 +106,33 @@ _FINDINGS = (
         "no-rss",
         State.NOTE,
         "Some tasks report their memory only with the page cache, so they have no figure for use and no memory alert.",
-        f"{UPGRADE_FOR_RSS} The podman driver never reports rss apart. Otherwise a keep-list drops it. {LET_THROUGH}",
-        seen=(tasks.live(WITH_CACHE_ONLY),),
+        f"{UPGRADE_FOR_RSS} Otherwise their rss is dropped on the way. {LET_THROUGH}",
+        seen=(tasks.live(WITH_CACHE_ONLY.unless(m.RSS > 0)),),
+    ),
+    Cause(
+        "rss-is-usage",
+        State.NOTE,
+        "Some tasks report rss equal to usage and no cache, as podman's do. That takes in the page cache, so they have "
+        "no figure for use and no memory alert.",
+        "With the podman driver, rely on NomadTaskOomKilled for those tasks. With another, let through "
+        "nomad_client_allocs_memory_cache.",
+        seen=(tasks.live(WITH_CACHE_ONLY.only(m.RSS > 0)),),
+    ),
+    Cause(
+        "zero-readings",
+        State.NOTE,
+        "Some tasks have read 0 bytes of memory for minutes. No process can, so Nomad fails to measure them. They have "
+        "no figure for memory, and their use of CPU is not to be trusted.",
+        "Look in their clients' logs for errors in collecting stats, and check that the driver can read its cgroups.",
+        seen=(NEVER_MEASURED,),
+    ),
+    Cause(
+        "no-counters",
+        State.WITHHELD,
+        "Other counters of tasks are dropped, so this one may be too; see dead-tasks.",
+        seen=(_NODES_WITH_ENDED_TASKS,),
+        unseen=_ENDINGS,
+        affects=COUNTED,
     ),
 )
 
@@ -141,7 +170,7 @@ _COMPARISONS = (
 
 DIAGNOSIS = Diagnosis(
     setup="Set prometheus_metrics, publish_allocation_metrics and publish_node_metrics to true in each agent's "
-    "telemetry block, and scrape /v1/metrics?format=prometheus.",
+    f"telemetry block, keep its collection_interval short, and scrape /v1/metrics?format=prometheus. {OWN_FILTER}",
     targets=(m.NODE_CPU_ALLOCATED,),
     leader=m.QUEUED,
     own_labels=(
@@ -162,6 +191,14 @@ DIAGNOSIS = Diagnosis(
         Together(m.GROUP_STATES),
     ),
     causes=(*_FINDINGS, *ABSENCES),
+    if_lapsing=Cause(
+        "collection-interval",
+        State.FAULT,
+        "Gauges come and go while their client runs, as with a collection_interval over 60s. So figures have gaps, and "
+        "alerts flap or never fire.",
+        f"{ON_EVERY_CLIENT} set collection_interval to 10s or less.",
+    ),
+    own_filter=OWN_FILTER,
     feeds=FEEDS,
     unreadable=(
         Feed(

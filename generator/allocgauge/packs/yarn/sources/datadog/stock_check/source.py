@@ -38,10 +38,28 @@ _WHOLE_CLUSTER = "1 if the default partition has the fault, however many queues 
 _SHARES_DO_NOT_ADD_UP = Cause(
     "shares-do-not-add-up",
     State.NOTE,
-    "Root's children do not add up to 100%, as with absolute capacities. Their shares are withheld, and "
-    "YarnQueueStarved fires only for a queue that holds nothing, in every cluster that the same monitor watches.",
+    "Root's children do not add up to 100%, as with absolute capacities, or when the check leaves queues out. Their "
+    "shares are withheld, and YarnQueueStarved fires only for a queue that holds nothing, in every cluster that the "
+    "same monitor watches.",
     f"{queues.LIST_THE_QUEUE} To keep other clusters apart, give YarnQueueStarved an override for this one.",
 )
+
+
+# MAX_DETAILED_QUEUES in https://github.com/DataDog/integrations-core/blob/master/yarn/datadog_checks/yarn/yarn.py
+_MOST_QUEUES = 100
+_QUEUE_LIMIT = Cause(
+    "queue-limit",
+    State.NOTE,
+    f"The stock check reports {_MOST_QUEUES} queues, which is where it stops. Any later queue has no figure, and no "
+    "monitor sees it.",
+    "Set yarn.datadog.source: rest, or openmetrics. No option raises the limit, but queues in the check's "
+    "queue_blacklist do not count against it.",
+)
+
+
+def _at_queue_limit(scope: Scope) -> Expr:
+    """Each Agent sends its own copy of every queue, and one of root."""
+    return scope.roll_up(m.MAX_SHARE, "count") / scope.roll_up(m.ROOT_SHARE, "count") > _MOST_QUEUES - 0.5
 
 
 def _siblings_off_by(scope: Scope) -> Expr:
@@ -234,5 +252,8 @@ def source(settings: YarnSettings) -> DatadogSource:
         fill=FILL,
         watches=monitors.watches(guarantees) | _NODE_COUNTS.watches,
         amounts=queues.AMOUNTS,
-        symptoms={_SHARES_DO_NOT_ADD_UP: ("cluster", Computed(CLUSTER, _siblings_off_by))},
+        symptoms={
+            _QUEUE_LIMIT: ("cluster", Computed(CLUSTER, _at_queue_limit)),
+            _SHARES_DO_NOT_ADD_UP: ("cluster", Computed(CLUSTER, _siblings_off_by)),
+        },
     )
