@@ -99,8 +99,9 @@ def test_one_slow_client_is_found_among_others(on, found, label):
     assert list(found("nomad", on(*(scraped + other for scraped in slow)))) == ["collection-interval"]
 
 
-def test_failed_scrapes_are_no_slow_collection(on, found):
-    assert found("nomad", on(*([SLOW] * 4 + [FAILED] * 4) * 3, SLOW)) == {}
+@pytest.mark.parametrize("outage", [[FAILED] * 4, [FAILED, EMPTY]], ids=["unreachable", "restarting"])
+def test_failed_scrapes_are_no_slow_collection(on, found, outage):
+    assert found("nomad", on(*([SLOW] * 4 + outage) * 3, SLOW)) == {}
 
 
 @pytest.mark.parametrize(
