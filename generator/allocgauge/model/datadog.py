@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from allocgauge.expr import Formula, Metric
 from allocgauge.expr.wildcards import ANY
@@ -14,6 +15,7 @@ BY_ENV = "by env"  # in a pair of monitors, added to the name of the one that gr
 _TAG_LENGTH = 200
 
 
+@lru_cache(maxsize=2**15)
 def tag(key: str, value: str, wildcards: bool = False) -> str:
     """The tag as Datadog stores it. No character that survives has a meaning in a query, unless it is a wildcard."""
     unfit = r"[^\w:./*-]" if wildcards else r"[^\w:./-]"

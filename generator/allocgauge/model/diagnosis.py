@@ -134,6 +134,8 @@ class Diagnosis:
     survey: Callable[[Catalogue], Survey] | None = None  # without it, only the pack's default names are looked for
     declarations: tuple[Declaration, ...] = ()
     causes: tuple[Cause, ...] = ()
+    if_lapsing: Cause | None = None  # why the metrics in `targets` would come and go while their daemon runs
+    own_filter: str = ""  # tells the user how the daemon itself can drop some of its metrics
     feeds: tuple[Feed, ...] = ()  # on Datadog, why a metric has no points. The first feed that matches is used
     unreadable: tuple[Feed, ...] = ()  # in Prometheus, why no config can read a target that sends a matching metric
     comparisons: tuple[Comparison, ...] = ()

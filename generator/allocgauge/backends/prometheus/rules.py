@@ -1,6 +1,6 @@
 """Prometheus rule files: alerts, and the recording rules for every named part."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import timedelta
 from itertools import chain, filterfalse, groupby
@@ -33,6 +33,7 @@ MISSED_FOR = timedelta(days=1)
 _RELABELLING_STEP = timedelta(minutes=5)  # a new label is noticed within this time, before the alert fires
 # Without recording rules, an alert repeats its figure in each override, up to this many.
 SELF_CONTAINED_OVERRIDES = 10
+_MOST_REPEATED_NAMES = 1_000
 
 
 def recording_rules(pack: Pack, config: Config, queries: PrometheusQueries) -> Iterator[Document]:
@@ -103,6 +104,7 @@ class _AlertRules:
         self.settings = pack.settings(config).prometheus.whole
         self.is_mentioned = pack.is_mentioned(config)
         self.record = f"alert:{alert.name}:figure"
+        self.remainders: dict[Match, str] = {}  # by the filter, the name of its record
         self.annotations = Annotations(pack, config, queries, alert)
         self.records_read: set[str] = set()  # by the rules that have been written so far, and by their annotations
 
@@ -125,6 +127,7 @@ class _AlertRules:
         if shared and any(self._only_picks_series(instance.selection.matches) for instance in instances):
             signal = self.alert.signal
             yield _record(self.record, f"{signal.title}: {signal.definition}", self._compile(self.figure), self.dialect)
+            yield from self._remainders(instances)
         # A team that owns things in several dimensions still gets one rule.
         alike = defaultdict(list)
         for instance in instances:
@@ -132,6 +135,20 @@ class _AlertRules:
         for same in alike.values():
             parts = (self._selected(instance.selection.where, instance.selection.without, shared) for instance in same)
             yield from self._thresholds(same[0], union(part.within(ATOM) for part in parts).within(ATOM))
+
+    def _remainders(self, instances: Sequence[AlertInstance]) -> Iterator[Json]:
+        """Records the figure less a list of names that many rules leave out, so that each need not repeat the list.
+
+        Every team that owns a namespace leaves out all the jobs that teams own.
+        """
+        reading = (instance.selection for instance in instances if self._only_picks_series(instance.selection.matches))
+        uses = Counter(match for selection in reading for match in selection.where if match.negate)
+        for match, count in uses.items():
+            repeats = (count - 1) * len(match.values)
+            if repeats > _MOST_REPEATED_NAMES and not self._is_of_owner(match):
+                name = self.remainders[match] = f"{self.record}_rest_{len(self.remainders) + 1}"
+                about = f"The figure, less each {match.dim} that has a rule of its own"
+                yield _record(name, about, self.dialect.recorded_now(self.record, (match,)).text, self.dialect)
 
     def _selected(self, where: Sequence[Match], without: Sequence[Exclusion], shared: bool) -> Text:
         """The figure for these series. Filters on an owner apply to the finished figure, and the rest within it."""
@@ -150,7 +167,10 @@ class _AlertRules:
 
     def _latest(self, where: Sequence[Match], without: Sequence[Exclusion], shared: bool) -> Text:
         if shared and self._only_picks_series([*where, *chain.from_iterable(without)]):
-            return Text(self.dialect.latest_recorded(self.record, tuple(where), without, BRIDGED_SCRAPES))
+            left_out = next((match for match in where if match in self.remainders), None)
+            record = self.remainders[left_out] if left_out else self.record
+            others = tuple(match for match in where if match is not left_out)
+            return Text(self.dialect.latest_recorded(record, others, without, BRIDGED_SCRAPES))
         return Text(self._compile(OverTime("last", self._figure(where, without), BRIDGED_SCRAPES)))
 
     def _figure(self, where: Sequence[Match], without: Sequence[Exclusion]) -> Expr:

@@ -8,6 +8,7 @@ import promql_parser
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _PRINTED = re.compile(rf"{_STRING.pattern}|\ufffd\d+_*")
 _COMMENT_WIDTH = 100
+_LONG_REGEX = 200  # the parser compiles each regular expression, which is slow for a list of many names
 
 
 def laid_out(query: str) -> str:
@@ -21,7 +22,9 @@ def laid_out(query: str) -> str:
     def hide(literal: re.Match[str]) -> str:
         is_label = query.startswith(("=", "!"), literal.end())
         is_regex = query.endswith("~", 0, literal.start())
-        if not (is_label or "\\" in literal[0] or (is_regex and _is_refused(literal[0]))):
+        if not (
+            is_label or "\\" in literal[0] or (is_regex and (len(literal[0]) > _LONG_REGEX or _is_refused(literal[0])))
+        ):
             return literal[0]
         # No string holds this character, since `quote` escapes it.
         stand_in = f'"\ufffd{len(strings)}'.ljust(len(literal[0]) - 1, "_") + '"'

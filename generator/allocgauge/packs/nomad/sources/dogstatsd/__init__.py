@@ -2,9 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 
-from allocgauge.expr import Computed, Expr, Extreme, Match, Metric, OverTime, Ratio, Scope, Total, Unit, percent
+from allocgauge.expr import (
+    Computed,
+    Earlier,
+    Expr,
+    Extreme,
+    Match,
+    Metric,
+    OverTime,
+    Ratio,
+    Scope,
+    Total,
+    Unit,
+    percent,
+)
 from allocgauge.expr.switches import Amount, near
 from allocgauge.kit.settings.datadog import cluster_tag
 from allocgauge.model.boards import Board, Chart, Table
@@ -186,6 +200,20 @@ _CACHE_AS_USE = Cause(
     "Lower the severity of NomadMemoryNearLimit for those jobs with an override, and rely on NomadTaskOomKilled.",
 )
 
+_ZERO_READINGS = Cause(
+    "zero-readings",
+    State.NOTE,
+    "Some jobs have read 0 bytes of rss for minutes. No process can, so Nomad fails to measure them, and their use of "
+    "memory and CPU is not to be trusted.",
+    "Look in their clients' logs for errors in collecting stats, and check that the driver can read its cgroups.",
+)
+
+
+def _reads_zero(scope: Scope) -> Expr:
+    now, before = (scope.roll_up(rss, "max") <= 0 for rss in (m.RSS, Earlier(m.RSS, timedelta(minutes=2))))
+    return now.only(before)
+
+
 # Each run of a periodic or parameterized job has a `job` tag of its own, and Datadog cannot rename a group.
 _OF_RUNS = {
     metric: replace(metric, labelled_by=m.TASK | {"parent"})
@@ -286,7 +314,10 @@ def source(config: NomadConfig) -> DatadogSource:
         weighted=settings.short_lived == "weighted",
         watches=watches | {tasks.MEMORY_OF_LIMIT.id: (*watches[tasks.MEMORY_OF_LIMIT.id], of_reservation)},
         at_peak=_AT_PEAK,
-        symptoms={_CACHE_AS_USE: ("job", Computed(m.TASK, _rss_is_usage))},
+        symptoms={
+            _CACHE_AS_USE: ("job", Computed(m.TASK, _rss_is_usage)),
+            _ZERO_READINGS: ("job", Computed(m.TASK, _reads_zero)),
+        },
         event_minutes={
             events.OOM_KILLS.id: events.RECENT_MINUTES,
             events.RESTARTS.id: events.RECENT_MINUTES,
