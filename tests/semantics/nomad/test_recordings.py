@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from tests.support.nomad import PLAIN_CPU, labelled, our_figures, recorded_scrape
-from tests.support.nomad_api import AS_FLOAT32, ApiView
+from tests.support.nomad_api import AS_FLOAT32, MIB, ApiView
 from tests.support.packs import configured, promql, recording_rules
 from tests.support.processes import FIXTURES
 
@@ -49,7 +49,7 @@ class TestEveryFigureMatchesTheApi:
 
 @pytest.fixture(scope="module")
 def captures(prometheus):
-    return {name: prometheus.replay([recorded_scrape(name)]) for name in ("burner", "redeploy", "steady")}
+    return {name: prometheus.replay([recorded_scrape(name)]) for name in ("burner", "redeploy", "steady", "docker")}
 
 
 def of_job(job, namespace="default"):
@@ -67,6 +67,8 @@ def of_job(job, namespace="default"):
         ("steady", "default", "oversub", MEMORY, 234.4),
         ("steady", "default", "oversub", "nomad.memory.of_limit", 58.6),
         ("steady", "default", "pagecache", MEMORY, 7.9),
+        ("docker", "default", "cache", MEMORY, 32.1),
+        ("docker", "default", "hard", MEMORY, 32.9),
     ],
 )
 def test_our_figure(captures, capture, namespace, job, signal, right):
@@ -115,24 +117,44 @@ def test_a_parent_job_selects_its_runs(prometheus):
         assert replay.value(promql(CPU, job=job)) == approx(right[CPU, ("namespace", "job"), ("default", job)])
 
 
+def docker_on_cgroup_v2(has_rss):
+    """The real page is from cgroup v1. These are derived from it, by Nomad's source: on cgroup v2 there is no
+    max_usage, and before 1.10.1 there is no rss either, and the cache is 0."""
+    lacking = ("memory_max_usage",) if has_rss else ("memory_max_usage", "memory_rss")
+    return [
+        (labels, 0 if labels["__name__"].endswith("memory_cache") and not has_rss else value)
+        for labels, value in recorded_scrape("docker")
+        if not labels["__name__"].endswith(lacking)
+    ]
+
+
+# Read off the page, for the jobs `cache` and `hard`, in MHz and bytes. The job `oom` is dead, and must not count.
+DOCKER_CPU, DOCKER_RSS, DOCKER_USAGE = 0.1206 + 102.7097, 43_036_672 + 22_069_248, 84_316_160 + 23_166_976
+DOCKER_RESERVED, DOCKER_LIMIT = (128 + 64) * MIB, (256 + 64) * MIB
+
+
 @pytest.mark.parametrize(
-    ("fixture", "of_reservation", "of_limit"),
-    [
-        ("made-up-docker-rss", 100 * (192 + 48) / (256 + 128), 100 * (192 + 48) / (512 + 128)),
-        ("made-up-docker-no-rss", None, None),
-    ],
+    ("scrape", "has_rss"),
+    [(recorded_scrape("docker"), True), (docker_on_cgroup_v2(True), True), (docker_on_cgroup_v2(False), False)],
+    ids=["cgroup v1", "cgroup v2", "cgroup v2 without rss"],
 )
-def test_docker_on_cgroup_v2(prometheus, fixture, of_reservation, of_limit):
-    replay = prometheus.replay([recorded_scrape(fixture)])
-    assert replay.value(promql(CPU)) == 100 * (1500 + 100) / (500 + 300)
-    assert replay.value(promql(MEMORY)) == approx(of_reservation)
-    assert replay.value(promql("nomad.memory.of_limit")) == approx(of_limit)
-    assert replay.value(promql("nomad.memory.usage.of_reservation")) == approx(100 * (320 + 64) / (256 + 128))
+def test_docker(prometheus, scrape, has_rss):
+    replay = prometheus.replay([scrape])
+    assert replay.value(promql(CPU)) == approx(100 * DOCKER_CPU / 200, **AS_FLOAT32)
+    assert replay.value(PLAIN_CPU.format("")) == approx(100 * DOCKER_CPU / 300, **AS_FLOAT32)
+    assert replay.value(promql("nomad.memory.usage.of_reservation")) == approx(100 * DOCKER_USAGE / DOCKER_RESERVED)
+    for signal, whole in (MEMORY, DOCKER_RESERVED), ("nomad.memory.of_limit", DOCKER_LIMIT):
+        assert replay.value(promql(signal)) == (approx(100 * DOCKER_RSS / whole) if has_rss else None)
+    assert replay.value(promql("nomad.task.oom_kills", job="oom")) == 4
 
 
 def test_a_docker_task_without_rss_leaves_both_sides(prometheus):
-    replay = prometheus.replay([recorded_scrape("made-up-docker-rss") + recorded_scrape("made-up-docker-no-rss")[1:]])
-    assert (
-        replay.value("100 * sum(nomad_client_allocs_memory_rss) / sum(nomad_client_allocs_memory_allocated)") == 31.25
-    )
-    assert replay.value(promql(MEMORY)) == approx(100 * (192 + 48) / (256 + 128))
+    older = [
+        (labels | {"instance": "node-b", "alloc_id": "b" + labels["alloc_id"]}, value)
+        for labels, value in docker_on_cgroup_v2(has_rss=False)
+        if "alloc_id" in labels
+    ]
+    replay = prometheus.replay([recorded_scrape("docker") + older])
+    plain = "100 * sum(nomad_client_allocs_memory_rss{0}) / sum(nomad_client_allocs_memory_allocated{0})"
+    assert replay.value(plain.format(of_job("cache"))) == approx(32.1 / 2, abs=0.06)
+    assert replay.value(promql(MEMORY)) == approx(100 * DOCKER_RSS / DOCKER_RESERVED)
