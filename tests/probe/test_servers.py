@@ -128,14 +128,23 @@ def test_a_reply_that_turns_partial_midway_leaves_no_result(cli, on, gateway, tm
     assert "partial reply" in outcome.err
 
 
-def test_a_remark_on_the_query_is_no_partial_reply(cli, on, gateway):
-    def remark(request, answer):
+@pytest.mark.parametrize(
+    ("warning", "code"),
+    [
+        (b"PromQL info: might not be a counter", 0),
+        (b"remote query warning (eu:10901): remote query warning ([::1]:10901): PromQL info: not a counter", 0),
+        (b"remote query warning (eu:10901): receive series from store (a): PromQL engine is down", 3),
+    ],
+    ids=["remark", "remark through Thanos", "lost store through Thanos"],
+)
+def test_only_a_remark_on_the_query_is_no_partial_reply(cli, on, gateway, warning, code):
+    def warn(request, answer):
         if request.method == "GET":
             return answer()
-        return Reply(200, answer().body.replace(b"{", b'{"warnings":["PromQL info: might not be a counter"],', 1))
+        return Reply(200, answer().body.replace(b"{", b'{"warnings":["%s"],' % warning, 1))
 
-    gateway.intercept = remark
-    assert cli("doctor", *on(nomad_scrape("burner")), "--prometheus", gateway.url).code == 0
+    gateway.intercept = warn
+    assert cli("doctor", *on(nomad_scrape("burner")), "--prometheus", gateway.url).code == code
 
 
 def test_a_refused_signal_is_a_fault_of_its_own(cli, on, gateway):

@@ -19,6 +19,8 @@ GREETING_SECONDS = 5.0
 _NAMED_WITHIN_SECONDS = 3600
 _RAW = {"max_source_resolution": "0s"}  # Thanos may otherwise pick downsampled data. Other servers ignore it
 _PLAIN_NAME = re.compile(r"[a-zA-Z_]\w*", re.ASCII)
+# In distributed mode, each Thanos querier that passes a warning on puts the address of its source in front.
+_REMARK = re.compile(r"(remote query warning \([^)]*\): )*PromQL ")
 _CREDENTIALS = "set PROMETHEUS_TOKEN, or PROMETHEUS_USER and PROMETHEUS_PASSWORD; a tenant goes in PROMETHEUS_TENANT"
 _ADVICE = Hints("--prometheus takes the address that comes before /api/v1/query", _CREDENTIALS, _CREDENTIALS)
 
@@ -138,7 +140,7 @@ class PrometheusApi:
 
     def _refuse_partial(self, reply: Any) -> None:
         # PromQL's own remarks are about the query. Any other warning is a store that did not answer.
-        warnings = [text for text in reply.get("warnings") or () if not text.startswith("PromQL ")]
+        warnings = [text for text in reply.get("warnings") or () if not _REMARK.match(text)]
         if warnings or reply.get("isPartial"):
             said = f" ({self._server.quote(warnings[0])})" if warnings else ""
             raise RemoteError(f"{self.url} gave a partial reply{said}, which would mislead; try again later")
