@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from allocgauge.config.model import Config
@@ -10,12 +11,13 @@ from allocgauge.errors import RemoteError
 from allocgauge.remote.http import Hints, Refused, Server, secret
 from allocgauge.sync import marker
 from allocgauge.sync.marker import Installation
-from allocgauge.sync.planner import Live
+from allocgauge.sync.planner import Live, Plan, Policy
 from allocgauge.sync.store import Store, paged, unless_missing
 from allocgauge.sync.targets import Destination, bodies_by_key
 
 PAGE = 1000
 CONFLICT = (409, 412)
+UNUSED_UID = "allocgauge-has-no-such-dashboard"
 ADVICE = Hints(
     url="--grafana takes the address of Grafana's home page, with any sub-path",
     credentials="set GRAFANA_TOKEN to a valid service account token",
@@ -92,6 +94,7 @@ class GrafanaDashboards(Store):
 
     def __init__(self, server: Server, installation: Installation, boards: Mapping[str, Json], folder_uid: str) -> None:
         self.server, self._owner, self._folder_uid = server, installation.name, folder_uid
+        self._missing_or_hidden: set[str] = set()
         self.wanted = {}
         for uid, board in boards.items():
             tags = [*board.get("tags", []), *installation.tags]
@@ -99,10 +102,17 @@ class GrafanaDashboards(Store):
             self.wanted[uid] = {**signed, "uid": uid, "tags": tags, "folderUid": folder_uid}
 
     def find(self, keys: Collection[str]) -> list[Live]:
-        tagged = _listed(self.server, "/api/search", type="dash-db", tag=marker.OWNER_TAG + self._owner)
+        hits = _listed(self.server, "/api/search", type="dash-db", tag=marker.OWNER_TAG + self._owner)
+        tagged = [hit["uid"] for hit in hits]
         found = []
-        for uid in dict.fromkeys([*keys, *(hit["uid"] for hit in tagged)]):
-            saved = unless_missing(self.server.request, "GET", f"/api/dashboards/uid/{uid}")
+        for uid in dict.fromkeys([*keys, *tagged]):
+            try:
+                saved = self._read(uid)
+            except Refused as refusal:
+                if refusal.status != 403 or uid in tagged or not self._forbids_missing_dashboards:
+                    raise
+                self._missing_or_hidden.add(uid)
+                continue
             if saved is None:
                 continue
             board, meta = saved["dashboard"], saved["meta"]
@@ -113,6 +123,28 @@ class GrafanaDashboards(Store):
                 owner = marker.tag_value(board.get("tags"), marker.OWNER_TAG)
                 found.append(Live(uid, uid, self._link(uid), body, owner, meta.get("provisioned", False)))
         return found
+
+    def _read(self, uid: str) -> Json | None:
+        saved: Json | None = unless_missing(self.server.request, "GET", f"/api/dashboards/uid/{uid}")
+        return saved
+
+    @cached_property
+    def _forbids_missing_dashboards(self) -> bool:
+        """Grafana 13 may answer 403 for a dashboard that does not exist. Elsewhere, a 403 means that it does."""
+        try:
+            self._read(UNUSED_UID)
+        except Refused as refusal:
+            return refusal.status == 403
+        return False
+
+    def plan(self, policy: Policy) -> Plan:
+        result = super().plan(policy)
+        if uids := ", ".join(sorted(self._missing_or_hidden)):
+            result.notes.append(
+                f"{uids}: this Grafana answers 403 both if a dashboard is missing and if the token may not read it; "
+                "push creates only the missing ones"
+            )
+        return result
 
     def comparable(self, body: Json) -> Json:
         return _without(body, "id", "version")
@@ -134,6 +166,9 @@ class GrafanaDashboards(Store):
         try:
             return self._link(self.server.request("POST", "/api/dashboards/db", body=request)["uid"])
         except Refused as refusal:
+            if refusal.status in CONFLICT and not live and body["uid"] in self._missing_or_hidden:
+                cause = "the token may not read the dashboard that has its uid, or its title is taken"
+                raise RemoteError(f"{refusal}; {board['title']!r}: {cause}; {ADVICE.permissions}") from None
             if refusal.status in CONFLICT:
                 todo = "was saved by someone else since the plan, or its title is taken; run plan, then push again"
                 raise RemoteError(f"{refusal}; {board['title']!r} {todo}") from None
