@@ -96,6 +96,12 @@ def test_no_datadog_form_sends_an_access_list_unasked(cli):
     assert [path for path, text in files.items() if "restricted_roles" in text] == []
 
 
+def test_the_datadog_module_asks_for_the_first_provider_that_gives_a_clean_plan(cli):
+    """The provider's changelog for 4.3.0: datadog_monitor_json leaves `run_as` and `restricted` out of its diff."""
+    module = generate(cli, ["terraform"])["deploy/terraform/datadog/main.tf"]
+    assert re.search(r'source += "DataDog/datadog"\s+version = ">= 4\.3"', module)
+
+
 def test_the_provisioning_file_keeps_dollars_from_grafanas_expansion(cli):
     files = generate(cli, ["provisioning"], {"grafana_folder": "US$ ${HOME}"}, name="prod")
     provider = {
