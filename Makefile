@@ -12,7 +12,7 @@ IN_PARALLEL := -n auto --maxprocesses 4 --dist worksteal
 WITH_NOMAD := ALLOCGAUGE_TEST_NOMAD="$$(scripts/install-tool nomad=$(NOMAD))/nomad"
 
 .PHONY: generate demo test test-quick test-matrices check golden bench compat test-tools prometheus
-.PHONY: lab lab-short lab-nomad lab-yarn lab-datadog lab-autoscaler record-nomad record-yarn record-datadog
+.PHONY: lab lab-short lab-nomad lab-docker lab-yarn lab-datadog lab-autoscaler record-nomad record-yarn record-datadog
 .PHONY: record-timelines record-yarn-waiting lab-thanos preview test-drawn
 
 generate: $(RUNTIME)
@@ -57,10 +57,10 @@ compat: prometheus
 		$(PYTEST) $(IN_PARALLEL) tests/semantics tests/alerting/test_one_rule_each.py
 
 test-tools: prometheus
-	scripts/install-tool victoria-metrics prometheus-alertmanager
+	scripts/install-tool victoria-metrics prometheus-alertmanager systemd-analyze
 	$(PYTEST) tests/lab/tools tests/lab/probe/test_victoria_metrics.py
 
-lab: lab-nomad lab-yarn lab-datadog
+lab: lab-nomad lab-docker lab-yarn lab-datadog
 
 lab-short: prometheus
 	$(WITH_NOMAD) $(PYTEST) tests/lab/nomad -k 'burner or redeploy or scaling_blocks or commands or job_files'
@@ -68,6 +68,10 @@ lab-short: prometheus
 
 lab-nomad: prometheus
 	$(WITH_NOMAD) $(PYTEST) tests/lab/nomad tests/lab/probe/test_nomad.py
+
+lab-docker: prometheus
+	scripts/install-tool docker
+	$(WITH_NOMAD) $(PYTEST) tests/lab/docker
 
 # The kerberos extra is built from source, and needs krb5-config: on Debian, libkrb5-dev.
 lab-yarn: prometheus

@@ -48,7 +48,7 @@ client {
 
   options = {
     "fingerprint.denylist" = "env_aws,env_gce,env_azure,env_digitalocean,consul,vault"
-    "driver.allowlist"     = "raw_exec,exec"
+    "driver.allowlist"     = "$drivers"
   }
 
   chroot_env = $chroot
@@ -57,6 +57,16 @@ client {
 plugin "raw_exec" {
   config {
     enabled = true
+  }
+}
+
+plugin "docker" {
+  config {
+    endpoint = "$docker_endpoint"
+
+    gc {
+      image = false # the lab's daemon has no registry to pull it from again
+    }
   }
 }
 

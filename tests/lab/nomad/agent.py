@@ -123,7 +123,7 @@ def _path(job, tail=""):
     return f"job/{job['ID']}{tail}?namespace={job['Namespace']}"
 
 
-def _chroot():
+def task_files():
     """The few files that tasks need. Nomad's default copies all of /usr for each task."""
     programs = {tool(name): f"/bin/{name}" for name in TASK_PROGRAMS}
     listing = subprocess.run(["ldd", *programs], capture_output=True, text=True, check=True).stdout
@@ -137,12 +137,13 @@ def binary():
 
 
 @contextmanager
-def agent(folder, name="node-a", datacenter="dc1", join=None, telemetry=None, heartbeat_grace="5m"):
-    """A server with a client, or a client alone that joins another agent."""
+def agent(folder, name="node-a", datacenter="dc1", join=None, telemetry=None, heartbeat_grace="5m", docker=None):
+    """A server with a client, or a client alone that joins another agent. `docker` is the lab's own daemon."""
     folder = Path(folder)
     folder.mkdir(parents=True)
     http_port, rpc_port = free_port(), free_port()
     telemetry = TELEMETRY | (telemetry or {})
+    docker_endpoint = docker.endpoint if docker else f"unix://{folder}/none"
     with listening() as datagrams:
         config = Template(Path(__file__).with_name("agent.hcl").read_text()).substitute(
             name=name,
@@ -157,12 +158,14 @@ def agent(folder, name="node-a", datacenter="dc1", join=None, telemetry=None, he
             node_mhz=NODE_MHZ,
             node_mb=NODE_MB,
             telemetry="\n".join(f"{key} = {json.dumps(value)}" for key, value in telemetry.items()),
-            chroot=json.dumps(_chroot(), separators=(", ", " = ")),
+            chroot=json.dumps(task_files(), separators=(", ", " = ")),
+            drivers="docker" if docker else "raw_exec,exec",
+            docker_endpoint=docker_endpoint,
         )
         (folder / "agent.hcl").write_text(config)
         command = [binary(), "agent", f"-config={folder}/agent.hcl", *([] if join else ["-dev"])]
         # Not the caller's environment, whose NOMAD_*, CONSUL_* and DOCKER_* may name real systems.
-        environment = {"PATH": os.environ["PATH"], "CHECKPOINT_DISABLE": "1", "DOCKER_HOST": f"unix://{folder}/none"}
+        environment = {"PATH": os.environ["PATH"], "CHECKPOINT_DISABLE": "1", "DOCKER_HOST": docker_endpoint}
         with running(command, folder / "agent.log", env=environment, cwd=folder) as process:
             started = Agent(name, folder, http_port, rpc_port, datagrams, process)
             wait_for(f"ready node (see {folder}/agent.log)", lambda: started.node()["Status"] == "ready")

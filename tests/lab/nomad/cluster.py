@@ -33,13 +33,13 @@ def scrape_config(agents, honor_labels=False):
 
 
 @contextmanager
-def cluster(folder, honor_labels=False, second_node=False, telemetry=None):
+def cluster(folder, honor_labels=False, second_node=False, telemetry=None, docker=None):
     """`second_node` adds node-b, which stands idle in datacenter dc2. `telemetry` changes node-a's settings."""
     folder = Path(folder)
     with ExitStack() as stack:
         # A CI time-out sends SIGTERM, which would otherwise end Python and leave the servers running.
         stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
-        agents = [stack.enter_context(agent(folder / "node-a", telemetry=telemetry))]
+        agents = [stack.enter_context(agent(folder / "node-a", telemetry=telemetry, docker=docker))]
         if second_node:
             agents.append(stack.enter_context(agent(folder / "node-b", "node-b", "dc2", join=agents[0])))
         scrape = scrape_config(agents, honor_labels)
