@@ -51,7 +51,9 @@ def follow_link(replay, name, at, place):
         for labels, _ in replay.query(rule["expr"], at)
         if all(labels.get(label) == place[dim] for dim, label in wanted.items())
     )
-    link = urlsplit(re.sub(r"\{\{ \$labels\.(\w+) \| urlquery \}\}", lambda var: quote(labels.get(var[1], "")), url))
+    link = urlsplit(
+        re.sub(r'\{\{ or \$labels\.(\w+) "" \| urlquery \}\}', lambda var: quote(labels.get(var[1], "")), url)
+    )
     given = dict(parse_qsl(link.query, keep_blank_values=True))
     board = documents(Kind.GRAFANA_DASHBOARD, CONFIG)[link.path.removeprefix("/d/")].body
     hours = int(re.fullmatch(r"now-(\d+)h", given.get("from", board["time"]["from"]))[1])

@@ -42,7 +42,9 @@ class Annotations:
         sources = [PROMETHEUS, *queries.source_ids]
         steps = numbered(step.text for step in alert.steps_for(config) if step.suits(sources))
         variables = ("cluster", *pack.board(alert.board).variables)
-        chosen = [f"var-{dim}={{{{ {name} | urlquery }}}}" for dim, name in self._names.items() if dim in variables]
+        chosen = [
+            f"var-{dim}={{{{ {_or_empty(name)} | urlquery }}}}" for dim, name in self._names.items() if dim in variables
+        ]
         selection = "&".join([*chosen, *time_range(alert)])
         self._rest = {
             "steps": _filled(steps, self._names, prometheus_url=OWN_URL),
@@ -77,7 +79,7 @@ class Annotations:
             query = query.replace(quote(blank), f"%[{number}]q")
         own = {dim: f".Labels.{label}" for dim, label in self._dialect.labels(detail.each).items()}
         text = _filled(detail.text, self._names | own, value=_amount(tree.unit))
-        arguments = "".join(f" {self._names[dim]}" for dim in narrowing)
+        arguments = "".join(f" ({_or_empty(self._names[dim])})" for dim in narrowing)
         blocks = [f"{_LOOK_UP}{query}`{arguments} | query"]
         if labels := [*map(self._labels.__getitem__, picking), *guessed]:
             blocks.append(f"if and {' '.join(f'(eq .Labels.{label} $labels.{label})' for label in labels)}")
@@ -103,6 +105,11 @@ def _named_in(nodes: Iterable[Expr]) -> set[str]:
     return dims
 
 
+def _or_empty(label: str) -> str:
+    """For a label that a series lacks, Prometheus gives a function "", but vmalert gives nil, which fails the rule."""
+    return f'or {label} ""'
+
+
 def _amount(unit: Unit) -> str:
     if unit == Unit.BYTES:
         return "{{ .Value | humanize1024 }}B"
@@ -113,7 +120,7 @@ def _filled(text: str, names: Mapping[str, str], **templates: str) -> str:
     def fill(blank: re.Match[str]) -> str:
         quoted, name = blank.groups()
         if quoted:  # a shell reads '\'' as a quote within quotes
-            return f"'{{{{ {names[name]} | reReplaceAll `'` `'\\''` }}}}'"
+            return f"'{{{{ {_or_empty(names[name])} | reReplaceAll `'` `'\\''` }}}}'"
         return templates.get(name) or f"{{{{ {names[name]} }}}}"
 
     return _BLANK.sub(fill, text)
