@@ -209,27 +209,27 @@ groups:
       summary: A Nomad task group uses far more CPU than it reserves
       description: |-
         CPU used, of reservation: {{ $value | printf "%.4g" }}% (> 200%) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. It runs on spare CPU, so it will slow down when its nodes get busy.
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}))))` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}))))` (or $labels.namespace "") (or $labels.exported_job "") (or $labels.task_group "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Used: {{ .Value | printf "%.0f" }} MHz.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_cpu_allocated{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_allocated{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}))))` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_cpu_allocated{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_allocated{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}))))` (or $labels.namespace "") (or $labels.exported_job "") (or $labels.task_group "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Reserved: {{ .Value | printf "%.0f" }} MHz.
         {{- end }}
         {{- end }}
-        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance) (sum by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance) ((nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q})))) > 0)` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance) (sum by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance) ((nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q})))) > 0)` (or $labels.namespace "") (or $labels.exported_job "") (or $labels.task_group "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         {{ .Value | printf "%.0f" }} MHz on node {{ .Labels.instance }}: `nomad alloc status -namespace={{ $labels.namespace }} -stats {{ .Labels.alloc_id }}`.
         {{- end }}
         {{- end }}
       steps: |-
         1. On the dashboard, see whether one allocation is hot or all of them are.
-        2. If one is, look for a stuck process or uneven load. `nomad job status -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'` lists them with their nodes.
+        2. If one is, look for a stuck process or uneven load. `nomad job status -namespace={{ $labels.namespace }} '{{ or $labels.exported_job "" | reReplaceAll `'` `'\''` }}'` lists them with their nodes.
         3. If all are, raise `resources.cpu` or the group's count.
       runbook_url: runbooks/NomadCpuOverReservation.md
-      dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}&var-group={{ $labels.task_group | urlquery }}
+      dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ or $labels.namespace "" | urlquery }}&var-job={{ or $labels.exported_job "" | urlquery }}&var-group={{ or $labels.task_group "" | urlquery }}
   - alert: NomadCpuOverReservation
     expr: |
       # A Nomad task group uses far more CPU than it reserves.
@@ -297,27 +297,27 @@ groups:
       summary: A Nomad task group uses far more CPU than it reserves
       description: |-
         CPU used, of reservation: {{ $value | printf "%.4g" }}% (> 120%) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. It runs on spare CPU, so it will slow down when its nodes get busy.
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}))))` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}))))` (or $labels.namespace "") (or $labels.exported_job "") (or $labels.task_group "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Used: {{ .Value | printf "%.0f" }} MHz.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_cpu_allocated{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_allocated{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}))))` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_cpu_allocated{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_allocated{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}))))` (or $labels.namespace "") (or $labels.exported_job "") (or $labels.task_group "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Reserved: {{ .Value | printf "%.0f" }} MHz.
         {{- end }}
         {{- end }}
-        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance) (sum by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance) ((nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q})))) > 0)` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance) (sum by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance) ((nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_cpu_total_ticks{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_complete{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q} or (nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q} or nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q})))) > 0)` (or $labels.namespace "") (or $labels.exported_job "") (or $labels.task_group "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         {{ .Value | printf "%.0f" }} MHz on node {{ .Labels.instance }}: `nomad alloc status -namespace={{ $labels.namespace }} -stats {{ .Labels.alloc_id }}`.
         {{- end }}
         {{- end }}
       steps: |-
         1. On the dashboard, see whether one allocation is hot or all of them are.
-        2. If one is, look for a stuck process or uneven load. `nomad job status -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'` lists them with their nodes.
+        2. If one is, look for a stuck process or uneven load. `nomad job status -namespace={{ $labels.namespace }} '{{ or $labels.exported_job "" | reReplaceAll `'` `'\''` }}'` lists them with their nodes.
         3. If all are, raise `resources.cpu` or the group's count.
       runbook_url: runbooks/NomadCpuOverReservation.md
-      dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}&var-group={{ $labels.task_group | urlquery }}
+      dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ or $labels.namespace "" | urlquery }}&var-job={{ or $labels.exported_job "" | urlquery }}&var-group={{ or $labels.task_group "" | urlquery }}
   - alert: NomadMemoryNearLimit
     expr: |
       # A Nomad task is close to its memory limit.
@@ -393,12 +393,12 @@ groups:
       summary: A Nomad task is close to its memory limit
       description: |-
         Memory used, of limit: {{ $value | printf "%.4g" }}% (> 95%) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}, alloc {{ $labels.alloc_id }}, node {{ $labels.instance }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. The kernel kills the task when it reaches the limit.
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_memory_rss{task=%[1]q,alloc_id=%[2]q} > 0 unless (nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q} unless nomad_client_allocs_memory_cache{task=%[1]q,alloc_id=%[2]q}) == nomad_client_allocs_memory_rss{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q} - (nomad_client_allocs_memory_cache{task=%[1]q,alloc_id=%[2]q} > 0)) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q})))` $labels.task $labels.alloc_id | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_memory_rss{task=%[1]q,alloc_id=%[2]q} > 0 unless (nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q} unless nomad_client_allocs_memory_cache{task=%[1]q,alloc_id=%[2]q}) == nomad_client_allocs_memory_rss{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q} - (nomad_client_allocs_memory_cache{task=%[1]q,alloc_id=%[2]q} > 0)) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q})))` (or $labels.task "") (or $labels.alloc_id "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Used: {{ .Value | humanize1024 }}B.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_memory_max_allocated{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_allocated{task=%[1]q,alloc_id=%[2]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q})))` $labels.task $labels.alloc_id | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_memory_max_allocated{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_allocated{task=%[1]q,alloc_id=%[2]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q})))` (or $labels.task "") (or $labels.alloc_id "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Limit: {{ .Value | humanize1024 }}B.
         {{- end }}
@@ -408,9 +408,9 @@ groups:
         2. Look at the dashboard. A steady climb suggests a leak, and a flat line a limit that is too low.
         3. Raise `resources.memory`, or `memory_max` for short peaks.
         4. With `memory_max = -1`, or before 1.6.1, Nomad reports no limit, and the reservation stands in until the task passes it. Turn the alert off for such a task with an override.
-        5. To buy time against a leak: `nomad alloc restart -namespace={{ $labels.namespace }} {{ $labels.alloc_id }} '{{ $labels.task | reReplaceAll `'` `'\''` }}'`.
+        5. To buy time against a leak: `nomad alloc restart -namespace={{ $labels.namespace }} {{ $labels.alloc_id }} '{{ or $labels.task "" | reReplaceAll `'` `'\''` }}'`.
       runbook_url: runbooks/NomadMemoryNearLimit.md
-      dashboard_url: /d/allocgauge-nomad-allocation?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}&var-alloc={{ $labels.alloc_id | urlquery }}&var-node={{ $labels.instance | urlquery }}
+      dashboard_url: /d/allocgauge-nomad-allocation?var-namespace={{ or $labels.namespace "" | urlquery }}&var-job={{ or $labels.exported_job "" | urlquery }}&var-alloc={{ or $labels.alloc_id "" | urlquery }}&var-node={{ or $labels.instance "" | urlquery }}
   - alert: NomadMemoryNearLimit
     expr: |
       # A Nomad task is close to its memory limit.
@@ -486,12 +486,12 @@ groups:
       summary: A Nomad task is close to its memory limit
       description: |-
         Memory used, of limit: {{ $value | printf "%.4g" }}% (> 90%) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}, alloc {{ $labels.alloc_id }}, node {{ $labels.instance }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. The kernel kills the task when it reaches the limit.
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_memory_rss{task=%[1]q,alloc_id=%[2]q} > 0 unless (nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q} unless nomad_client_allocs_memory_cache{task=%[1]q,alloc_id=%[2]q}) == nomad_client_allocs_memory_rss{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q} - (nomad_client_allocs_memory_cache{task=%[1]q,alloc_id=%[2]q} > 0)) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q})))` $labels.task $labels.alloc_id | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_memory_rss{task=%[1]q,alloc_id=%[2]q} > 0 unless (nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q} unless nomad_client_allocs_memory_cache{task=%[1]q,alloc_id=%[2]q}) == nomad_client_allocs_memory_rss{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_usage{task=%[1]q,alloc_id=%[2]q} - (nomad_client_allocs_memory_cache{task=%[1]q,alloc_id=%[2]q} > 0)) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q})))` (or $labels.task "") (or $labels.alloc_id "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Used: {{ .Value | humanize1024 }}B.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_memory_max_allocated{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_allocated{task=%[1]q,alloc_id=%[2]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q})))` $labels.task $labels.alloc_id | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((nomad_client_allocs_memory_max_allocated{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_memory_allocated{task=%[1]q,alloc_id=%[2]q}) unless on (alloc_id, task) (nomad_client_allocs_complete{task=%[1]q,alloc_id=%[2]q} or nomad_client_allocs_failed{task=%[1]q,alloc_id=%[2]q})))` (or $labels.task "") (or $labels.alloc_id "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Limit: {{ .Value | humanize1024 }}B.
         {{- end }}
@@ -501,9 +501,9 @@ groups:
         2. Look at the dashboard. A steady climb suggests a leak, and a flat line a limit that is too low.
         3. Raise `resources.memory`, or `memory_max` for short peaks.
         4. With `memory_max = -1`, or before 1.6.1, Nomad reports no limit, and the reservation stands in until the task passes it. Turn the alert off for such a task with an override.
-        5. To buy time against a leak: `nomad alloc restart -namespace={{ $labels.namespace }} {{ $labels.alloc_id }} '{{ $labels.task | reReplaceAll `'` `'\''` }}'`.
+        5. To buy time against a leak: `nomad alloc restart -namespace={{ $labels.namespace }} {{ $labels.alloc_id }} '{{ or $labels.task "" | reReplaceAll `'` `'\''` }}'`.
       runbook_url: runbooks/NomadMemoryNearLimit.md
-      dashboard_url: /d/allocgauge-nomad-allocation?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}&var-alloc={{ $labels.alloc_id | urlquery }}&var-node={{ $labels.instance | urlquery }}
+      dashboard_url: /d/allocgauge-nomad-allocation?var-namespace={{ or $labels.namespace "" | urlquery }}&var-job={{ or $labels.exported_job "" | urlquery }}&var-alloc={{ or $labels.alloc_id "" | urlquery }}&var-node={{ or $labels.instance "" | urlquery }}
   - alert: NomadTaskOomKilled
     expr: |
       # A Nomad task was killed for lack of memory.
@@ -569,16 +569,16 @@ groups:
       summary: A Nomad task was killed for lack of memory
       description: |-
         Recent OOM kills: {{ $value | printf "%.4g" }} (> 0) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Its work in flight was lost, and it will happen again under the same load.
-        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance) (max by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance) (last_over_time(nomad_client_allocs_oom_killed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q,task=%[4]q}[70m]) or last_over_time(nomad_client_allocs_oom_killed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q,task=%[4]q}[70m]))) > 0)` $labels.namespace $labels.exported_job $labels.task_group $labels.task | query }}
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance) (max by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance) (last_over_time(nomad_client_allocs_oom_killed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q,task=%[4]q}[70m]) or last_over_time(nomad_client_allocs_oom_killed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q,task=%[4]q}[70m]))) > 0)` (or $labels.namespace "") (or $labels.exported_job "") (or $labels.task_group "") (or $labels.task "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         On node {{ .Labels.instance }}: `nomad alloc status -namespace={{ $labels.namespace }} {{ .Labels.alloc_id }}`.
         {{- end }}
         {{- end }}
       steps: |-
-        1. Find the allocation, and look for the kill in its events: `nomad job status -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
+        1. Find the allocation, and look for the kill in its events: `nomad job status -namespace={{ $labels.namespace }} '{{ or $labels.exported_job "" | reReplaceAll `'` `'\''` }}'`.
         2. Raise `resources.memory` or `memory_max`. The memory chart may miss the spike that killed it.
       runbook_url: runbooks/NomadTaskOomKilled.md
-      dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}&var-group={{ $labels.task_group | urlquery }}
+      dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ or $labels.namespace "" | urlquery }}&var-job={{ or $labels.exported_job "" | urlquery }}&var-group={{ or $labels.task_group "" | urlquery }}
   - alert: NomadTaskRestarting
     expr: |
       # A Nomad task keeps restarting.
@@ -684,17 +684,17 @@ groups:
       summary: A Nomad task keeps restarting
       description: |-
         Restarts of one allocation: {{ $value | printf "%.4g" }} (>= 2) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. It is down between attempts, and its allocation fails when the restart policy runs out.
-        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance) (max by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance) (last_over_time(nomad_client_allocs_restart{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q,task=%[4]q}[70m]) or last_over_time(nomad_client_allocs_restart{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q,task=%[4]q}[70m]))) > 0)` $labels.namespace $labels.exported_job $labels.task_group $labels.task | query }}
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance) (max by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance) (last_over_time(nomad_client_allocs_restart{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q,task=%[4]q}[70m]) or last_over_time(nomad_client_allocs_restart{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q,task=%[4]q}[70m]))) > 0)` (or $labels.namespace "") (or $labels.exported_job "") (or $labels.task_group "") (or $labels.task "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
-        On node {{ .Labels.instance }}: `nomad alloc logs -namespace={{ $labels.namespace }} -stderr {{ .Labels.alloc_id }} '{{ $labels.task | reReplaceAll `'` `'\''` }}'`.
+        On node {{ .Labels.instance }}: `nomad alloc logs -namespace={{ $labels.namespace }} -stderr {{ .Labels.alloc_id }} '{{ or $labels.task "" | reReplaceAll `'` `'\''` }}'`.
         {{- end }}
         {{- end }}
       steps: |-
-        1. List its allocations: `nomad job status -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
-        2. Read why one exits: `nomad alloc logs -namespace={{ $labels.namespace }} -stderr -job '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}' '{{ $labels.task | reReplaceAll `'` `'\''` }}'`.
-        3. If a deployment caused it, revert to a version from `nomad job history -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
+        1. List its allocations: `nomad job status -namespace={{ $labels.namespace }} '{{ or $labels.exported_job "" | reReplaceAll `'` `'\''` }}'`.
+        2. Read why one exits: `nomad alloc logs -namespace={{ $labels.namespace }} -stderr -job '{{ or $labels.exported_job "" | reReplaceAll `'` `'\''` }}' '{{ or $labels.task "" | reReplaceAll `'` `'\''` }}'`.
+        3. If a deployment caused it, revert to a version from `nomad job history -namespace={{ $labels.namespace }} '{{ or $labels.exported_job "" | reReplaceAll `'` `'\''` }}'`.
       runbook_url: runbooks/NomadTaskRestarting.md
-      dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}&var-group={{ $labels.task_group | urlquery }}&from=now-2h&to=now
+      dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ or $labels.namespace "" | urlquery }}&var-job={{ or $labels.exported_job "" | urlquery }}&var-group={{ or $labels.task_group "" | urlquery }}&from=now-2h&to=now
   - alert: NomadAllocationsFailing
     expr: |
       # A Nomad task's allocations keep failing.
@@ -736,17 +736,17 @@ groups:
       summary: A Nomad task's allocations keep failing
       description: |-
         Failed allocations: {{ $value | printf "%.4g" }} (>= 3) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}, task {{ $labels.task }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. The job runs with fewer allocations than it asks for, or none. Nomad waits longer before each try.
-        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance) (max by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance) (last_over_time(nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q,task=%[4]q}[70m]) or last_over_time(nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q,task=%[4]q}[70m]))) > 0)` $labels.namespace $labels.exported_job $labels.task_group $labels.task | query }}
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance) (max by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance) (last_over_time(nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q,task=%[4]q}[70m]) or last_over_time(nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q,task=%[4]q}[70m]))) > 0)` (or $labels.namespace "") (or $labels.exported_job "") (or $labels.task_group "") (or $labels.task "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
-        On node {{ .Labels.instance }}: `nomad alloc logs -namespace={{ $labels.namespace }} -stderr {{ .Labels.alloc_id }} '{{ $labels.task | reReplaceAll `'` `'\''` }}'`.
+        On node {{ .Labels.instance }}: `nomad alloc logs -namespace={{ $labels.namespace }} -stderr {{ .Labels.alloc_id }} '{{ or $labels.task "" | reReplaceAll `'` `'\''` }}'`.
         {{- end }}
         {{- end }}
       steps: |-
-        1. List its allocations: `nomad job status -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
-        2. Read why one exits: `nomad alloc logs -namespace={{ $labels.namespace }} -stderr -job '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}' '{{ $labels.task | reReplaceAll `'` `'\''` }}'`.
-        3. If a deployment caused it, revert to a version from `nomad job history -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
+        1. List its allocations: `nomad job status -namespace={{ $labels.namespace }} '{{ or $labels.exported_job "" | reReplaceAll `'` `'\''` }}'`.
+        2. Read why one exits: `nomad alloc logs -namespace={{ $labels.namespace }} -stderr -job '{{ or $labels.exported_job "" | reReplaceAll `'` `'\''` }}' '{{ or $labels.task "" | reReplaceAll `'` `'\''` }}'`.
+        3. If a deployment caused it, revert to a version from `nomad job history -namespace={{ $labels.namespace }} '{{ or $labels.exported_job "" | reReplaceAll `'` `'\''` }}'`.
       runbook_url: runbooks/NomadAllocationsFailing.md
-      dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}&var-group={{ $labels.task_group | urlquery }}&from=now-4h&to=now
+      dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ or $labels.namespace "" | urlquery }}&var-job={{ or $labels.exported_job "" | urlquery }}&var-group={{ or $labels.task_group "" | urlquery }}&from=now-4h&to=now
   - alert: NomadPeriodicJobFailed
     expr: |
       # The latest run of a periodic Nomad job failed.
@@ -780,18 +780,18 @@ groups:
       summary: The latest run of a periodic Nomad job failed
       description: |-
         Periodic groups whose latest run failed: {{ $value | printf "%.4g" }} (>= 1) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Its work was not done, and Nomad will not try again before the next run.
-        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance, task) (max by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance, task) (last_over_time(nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q}[24h]) or last_over_time(nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}[24h]))) > 0)` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance, task) (max by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance, task) (last_over_time(nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q}[24h]) or last_over_time(nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}[24h]))) > 0)` (or $labels.namespace "") (or $labels.exported_job "") (or $labels.task_group "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
-        One failed on node {{ .Labels.instance }}: `nomad alloc logs -namespace={{ $labels.namespace }} -stderr {{ .Labels.alloc_id }} '{{ .Labels.task | reReplaceAll `'` `'\''` }}'`.
+        One failed on node {{ .Labels.instance }}: `nomad alloc logs -namespace={{ $labels.namespace }} -stderr {{ .Labels.alloc_id }} '{{ or .Labels.task "" | reReplaceAll `'` `'\''` }}'`.
         {{- end }}
         {{- end }}
       steps: |-
-        1. Find the run: `nomad job status -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`. Given the run's ID, that command lists its allocations.
+        1. Find the run: `nomad job status -namespace={{ $labels.namespace }} '{{ or $labels.exported_job "" | reReplaceAll `'` `'\''` }}'`. Given the run's ID, that command lists its allocations.
         2. Read the failed allocation's events and logs.
-        3. Run it again: `nomad job periodic force -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
+        3. Run it again: `nomad job periodic force -namespace={{ $labels.namespace }} '{{ or $labels.exported_job "" | reReplaceAll `'` `'\''` }}'`.
         4. The alert ends when a run completes, or after a day.
       runbook_url: runbooks/NomadPeriodicJobFailed.md
-      dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}&var-group={{ $labels.task_group | urlquery }}&from=now-25h&to=now
+      dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ or $labels.namespace "" | urlquery }}&var-job={{ or $labels.exported_job "" | urlquery }}&var-group={{ or $labels.task_group "" | urlquery }}&from=now-25h&to=now
   - alert: NomadGroupDown
     expr: |
       # A Nomad task group is down, because its allocations failed.
@@ -871,19 +871,19 @@ groups:
       summary: A Nomad task group is down, because its allocations failed
       description: |-
         Groups down after a failure: {{ $value | printf "%.4g" }} (>= 1) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Nothing of it runs. Nomad waits longer before each try, or has given up.
-        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance, task) (max by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance, task) (last_over_time(nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q}[24h]) or last_over_time(nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}[24h]))) > 0)` $labels.namespace $labels.exported_job $labels.task_group | query }}
+        {{- range printf `topk by (cluster, env, environment, region) (3, max by (alloc_id, cluster, env, environment, region, instance, task) (max by (alloc_id, cluster, env, environment, region, replica, prometheus_replica, instance, task) (last_over_time(nomad_client_allocs_failed{namespace=%[1]q,exported_job=%[2]q,task_group=%[3]q}[24h]) or last_over_time(nomad_client_allocs_failed{namespace=%[1]q,parent_id=%[2]q,task_group=%[3]q}[24h]))) > 0)` (or $labels.namespace "") (or $labels.exported_job "") (or $labels.task_group "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
-        One failed on node {{ .Labels.instance }}: `nomad alloc logs -namespace={{ $labels.namespace }} -stderr {{ .Labels.alloc_id }} '{{ .Labels.task | reReplaceAll `'` `'\''` }}'`.
+        One failed on node {{ .Labels.instance }}: `nomad alloc logs -namespace={{ $labels.namespace }} -stderr {{ .Labels.alloc_id }} '{{ or .Labels.task "" | reReplaceAll `'` `'\''` }}'`.
         {{- end }}
         {{- end }}
       steps: |-
-        1. See whether Nomad will try again, and find the last allocation: `nomad job status -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
+        1. See whether Nomad will try again, and find the last allocation: `nomad job status -namespace={{ $labels.namespace }} '{{ or $labels.exported_job "" | reReplaceAll `'` `'\''` }}'`.
         2. Read the failed allocation's events and logs.
-        3. If a deployment caused it, revert to a version from `nomad job history -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
-        4. Once it is mended, retry: `nomad job eval -detach -force-reschedule -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
-        5. If the job is no longer wanted, purge it: `nomad job stop -purge -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`. A plain stop leaves this alert firing for hours, since Nomad's metrics do not show that a dead job was stopped.
+        3. If a deployment caused it, revert to a version from `nomad job history -namespace={{ $labels.namespace }} '{{ or $labels.exported_job "" | reReplaceAll `'` `'\''` }}'`.
+        4. Once it is mended, retry: `nomad job eval -detach -force-reschedule -namespace={{ $labels.namespace }} '{{ or $labels.exported_job "" | reReplaceAll `'` `'\''` }}'`.
+        5. If the job is no longer wanted, purge it: `nomad job stop -purge -namespace={{ $labels.namespace }} '{{ or $labels.exported_job "" | reReplaceAll `'` `'\''` }}'`. A plain stop leaves this alert firing for hours, since Nomad's metrics do not show that a dead job was stopped.
       runbook_url: runbooks/NomadGroupDown.md
-      dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}&var-group={{ $labels.task_group | urlquery }}&from=now-25h&to=now
+      dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ or $labels.namespace "" | urlquery }}&var-job={{ or $labels.exported_job "" | urlquery }}&var-group={{ or $labels.task_group "" | urlquery }}&from=now-25h&to=now
   - alert: NomadGroupLost
     expr: |
       # A Nomad task group is down, because its node was lost.
@@ -941,12 +941,12 @@ groups:
       summary: A Nomad task group is down, because its node was lost
       description: 'Groups down after the loss of a node: {{ $value | printf "%.4g" }} (>= 1) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Nothing of it runs, and Nomad has not placed it on another node.'
       steps: |-
-        1. Read why it is not placed: `nomad job status -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
+        1. Read why it is not placed: `nomad job status -namespace={{ $labels.namespace }} '{{ or $labels.exported_job "" | reReplaceAll `'` `'\''` }}'`.
         2. Find the node that is down: `nomad node status -filter 'Status != "ready"'`.
         3. Bring the node back, add one like it, or relax the job's constraints.
-        4. If the job is no longer wanted, purge it: `nomad job stop -purge -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`. A plain stop leaves this alert firing for hours, since Nomad's metrics do not show that a dead job was stopped.
+        4. If the job is no longer wanted, purge it: `nomad job stop -purge -namespace={{ $labels.namespace }} '{{ or $labels.exported_job "" | reReplaceAll `'` `'\''` }}'`. A plain stop leaves this alert firing for hours, since Nomad's metrics do not show that a dead job was stopped.
       runbook_url: runbooks/NomadGroupLost.md
-      dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}&var-group={{ $labels.task_group | urlquery }}&from=now-25h&to=now
+      dashboard_url: /d/allocgauge-nomad-job?var-namespace={{ or $labels.namespace "" | urlquery }}&var-job={{ or $labels.exported_job "" | urlquery }}&var-group={{ or $labels.task_group "" | urlquery }}&from=now-25h&to=now
   - alert: NomadNodeVanished
     expr: |
       # A Nomad node has vanished with work on it.
@@ -1018,7 +1018,7 @@ groups:
         3. Bring the node back, or replace it. The alert ends by itself within an hour.
         4. If it was shut down on purpose, drain the next one first. A drained node does not alert.
       runbook_url: runbooks/NomadNodeVanished.md
-      dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ $labels.node_pool | urlquery }}&var-node={{ $labels.instance | urlquery }}
+      dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ or $labels.node_pool "" | urlquery }}&var-node={{ or $labels.instance "" | urlquery }}
   - alert: NomadAllocationsQueued
     expr: |
       # Nomad cannot place a job's allocations.
@@ -1054,22 +1054,22 @@ groups:
       summary: Nomad cannot place a job's allocations
       description: |-
         Allocations queued: {{ $value | printf "%.4g" }} (> 0) for namespace {{ $labels.namespace }}, job {{ $labels.exported_job }}, group {{ $labels.task_group }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. The job runs with fewer allocations than it asks for, or none.
-        {{- range printf `max by (cluster, env, environment, region) (max by (cluster, env, environment, region, replica, prometheus_replica) ((max by (cluster, env, environment, region, replica, prometheus_replica, exported_job, namespace) (nomad_nomad_blocked_evals_job_cpu{namespace=%[1]q}) > 0) / on (cluster, env, environment, region, replica, prometheus_replica, exported_job, namespace) group_right () (sum by (cluster, env, environment, region, replica, prometheus_replica, exported_job, parent_id, namespace) (max by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace) (nomad_nomad_job_summary_queued{namespace=%[1]q,exported_job=%[2]q} or nomad_nomad_job_summary_queued{namespace=%[1]q,parent_id=%[2]q}) > 0) and count by (cluster, env, environment, region, replica, prometheus_replica, exported_job, parent_id, namespace) (max by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace) (nomad_nomad_job_summary_queued{namespace=%[1]q,exported_job=%[2]q} or nomad_nomad_job_summary_queued{namespace=%[1]q,parent_id=%[2]q}) > 0) == 1)))` $labels.namespace $labels.exported_job | query }}
+        {{- range printf `max by (cluster, env, environment, region) (max by (cluster, env, environment, region, replica, prometheus_replica) ((max by (cluster, env, environment, region, replica, prometheus_replica, exported_job, namespace) (nomad_nomad_blocked_evals_job_cpu{namespace=%[1]q}) > 0) / on (cluster, env, environment, region, replica, prometheus_replica, exported_job, namespace) group_right () (sum by (cluster, env, environment, region, replica, prometheus_replica, exported_job, parent_id, namespace) (max by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace) (nomad_nomad_job_summary_queued{namespace=%[1]q,exported_job=%[2]q} or nomad_nomad_job_summary_queued{namespace=%[1]q,parent_id=%[2]q}) > 0) and count by (cluster, env, environment, region, replica, prometheus_replica, exported_job, parent_id, namespace) (max by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace) (nomad_nomad_job_summary_queued{namespace=%[1]q,exported_job=%[2]q} or nomad_nomad_job_summary_queued{namespace=%[1]q,parent_id=%[2]q}) > 0) == 1)))` (or $labels.namespace "") (or $labels.exported_job "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Each allocation asks for {{ .Value | printf "%.0f" }} MHz.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (max by (cluster, env, environment, region, replica, prometheus_replica) ((max by (cluster, env, environment, region, replica, prometheus_replica, exported_job, namespace) (nomad_nomad_blocked_evals_job_memory{namespace=%[1]q}) > 0) / on (cluster, env, environment, region, replica, prometheus_replica, exported_job, namespace) group_right () (sum by (cluster, env, environment, region, replica, prometheus_replica, exported_job, parent_id, namespace) (max by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace) (nomad_nomad_job_summary_queued{namespace=%[1]q,exported_job=%[2]q} or nomad_nomad_job_summary_queued{namespace=%[1]q,parent_id=%[2]q}) > 0) and count by (cluster, env, environment, region, replica, prometheus_replica, exported_job, parent_id, namespace) (max by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace) (nomad_nomad_job_summary_queued{namespace=%[1]q,exported_job=%[2]q} or nomad_nomad_job_summary_queued{namespace=%[1]q,parent_id=%[2]q}) > 0) == 1)))` $labels.namespace $labels.exported_job | query }}
+        {{- range printf `max by (cluster, env, environment, region) (max by (cluster, env, environment, region, replica, prometheus_replica) ((max by (cluster, env, environment, region, replica, prometheus_replica, exported_job, namespace) (nomad_nomad_blocked_evals_job_memory{namespace=%[1]q}) > 0) / on (cluster, env, environment, region, replica, prometheus_replica, exported_job, namespace) group_right () (sum by (cluster, env, environment, region, replica, prometheus_replica, exported_job, parent_id, namespace) (max by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace) (nomad_nomad_job_summary_queued{namespace=%[1]q,exported_job=%[2]q} or nomad_nomad_job_summary_queued{namespace=%[1]q,parent_id=%[2]q}) > 0) and count by (cluster, env, environment, region, replica, prometheus_replica, exported_job, parent_id, namespace) (max by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace) (nomad_nomad_job_summary_queued{namespace=%[1]q,exported_job=%[2]q} or nomad_nomad_job_summary_queued{namespace=%[1]q,parent_id=%[2]q}) > 0) == 1)))` (or $labels.namespace "") (or $labels.exported_job "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Each allocation asks for {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((max by (cluster, env, environment, region, replica, prometheus_replica, exported_job, namespace) (nomad_nomad_blocked_evals_job_cpu{namespace=%[1]q}) > 0) * on (cluster, env, environment, region, replica, prometheus_replica, exported_job, namespace) group_right () (count by (cluster, env, environment, region, replica, prometheus_replica, exported_job, parent_id, namespace) (max by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace) (nomad_nomad_job_summary_queued{namespace=%[1]q,exported_job=%[2]q} or nomad_nomad_job_summary_queued{namespace=%[1]q,parent_id=%[2]q}) > 0) * 0 + 1)))` $labels.namespace $labels.exported_job | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((max by (cluster, env, environment, region, replica, prometheus_replica, exported_job, namespace) (nomad_nomad_blocked_evals_job_cpu{namespace=%[1]q}) > 0) * on (cluster, env, environment, region, replica, prometheus_replica, exported_job, namespace) group_right () (count by (cluster, env, environment, region, replica, prometheus_replica, exported_job, parent_id, namespace) (max by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace) (nomad_nomad_job_summary_queued{namespace=%[1]q,exported_job=%[2]q} or nomad_nomad_job_summary_queued{namespace=%[1]q,parent_id=%[2]q}) > 0) * 0 + 1)))` (or $labels.namespace "") (or $labels.exported_job "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         In all, the job waits for {{ .Value | printf "%.0f" }} MHz.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((max by (cluster, env, environment, region, replica, prometheus_replica, exported_job, namespace) (nomad_nomad_blocked_evals_job_memory{namespace=%[1]q}) > 0) * on (cluster, env, environment, region, replica, prometheus_replica, exported_job, namespace) group_right () (count by (cluster, env, environment, region, replica, prometheus_replica, exported_job, parent_id, namespace) (max by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace) (nomad_nomad_job_summary_queued{namespace=%[1]q,exported_job=%[2]q} or nomad_nomad_job_summary_queued{namespace=%[1]q,parent_id=%[2]q}) > 0) * 0 + 1)))` $labels.namespace $labels.exported_job | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) ((max by (cluster, env, environment, region, replica, prometheus_replica, exported_job, namespace) (nomad_nomad_blocked_evals_job_memory{namespace=%[1]q}) > 0) * on (cluster, env, environment, region, replica, prometheus_replica, exported_job, namespace) group_right () (count by (cluster, env, environment, region, replica, prometheus_replica, exported_job, parent_id, namespace) (max by (cluster, env, environment, region, replica, prometheus_replica, task_group, exported_job, parent_id, namespace) (nomad_nomad_job_summary_queued{namespace=%[1]q,exported_job=%[2]q} or nomad_nomad_job_summary_queued{namespace=%[1]q,parent_id=%[2]q}) > 0) * 0 + 1)))` (or $labels.namespace "") (or $labels.exported_job "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         In all, the job waits for {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
@@ -1095,12 +1095,12 @@ groups:
         {{- end }}
         {{- end }}
       steps: |-
-        1. Read the placement failure: `nomad job status -namespace={{ $labels.namespace }} '{{ $labels.exported_job | reReplaceAll `'` `'\''` }}'`.
+        1. Read the placement failure: `nomad job status -namespace={{ $labels.namespace }} '{{ or $labels.exported_job "" | reReplaceAll `'` `'\''` }}'`.
         2. If a resource is exhausted, add nodes or lower reservations. An allocation must fit on one node.
         3. If the page does not say what the job asks for, suspect a constraint, `cores`, a port or disk.
         4. If a constraint rules out every node, correct the constraint.
       runbook_url: runbooks/NomadAllocationsQueued.md
-      dashboard_url: /d/allocgauge-nomad-waiting?var-namespace={{ $labels.namespace | urlquery }}&var-job={{ $labels.exported_job | urlquery }}
+      dashboard_url: /d/allocgauge-nomad-waiting?var-namespace={{ or $labels.namespace "" | urlquery }}&var-job={{ or $labels.exported_job "" | urlquery }}
   - alert: NomadPoolCpuFull
     expr: |
       # A Nomad node pool has reserved nearly all of its CPU.
@@ -1156,12 +1156,12 @@ groups:
       summary: A Nomad node pool has reserved nearly all of its CPU
       description: |-
         CPU reserved, of pool: {{ $value | printf "%.4g" }}% (> 97%) for pool {{ $labels.node_pool }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Deployments, and the replacement of a failed node's work, may find no room.
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` $labels.node_pool | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` (or $labels.node_pool "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Reserved: {{ .Value | printf "%.0f" }} MHz.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_unallocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` $labels.node_pool | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_unallocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` (or $labels.node_pool "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Free: {{ .Value | printf "%.0f" }} MHz.
         {{- end }}
@@ -1171,7 +1171,7 @@ groups:
         2. Lower the reservations of jobs that leave CPU unused, but check their peaks first.
         3. Add nodes to the pool.
       runbook_url: runbooks/NomadPoolCpuFull.md
-      dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ $labels.node_pool | urlquery }}
+      dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ or $labels.node_pool "" | urlquery }}
   - alert: NomadPoolCpuFull
     expr: |
       # A Nomad node pool has reserved nearly all of its CPU.
@@ -1227,12 +1227,12 @@ groups:
       summary: A Nomad node pool has reserved nearly all of its CPU
       description: |-
         CPU reserved, of pool: {{ $value | printf "%.4g" }}% (> 90%) for pool {{ $labels.node_pool }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Deployments, and the replacement of a failed node's work, may find no room.
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` $labels.node_pool | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` (or $labels.node_pool "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Reserved: {{ .Value | printf "%.0f" }} MHz.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_unallocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` $labels.node_pool | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_unallocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` (or $labels.node_pool "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Free: {{ .Value | printf "%.0f" }} MHz.
         {{- end }}
@@ -1242,7 +1242,7 @@ groups:
         2. Lower the reservations of jobs that leave CPU unused, but check their peaks first.
         3. Add nodes to the pool.
       runbook_url: runbooks/NomadPoolCpuFull.md
-      dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ $labels.node_pool | urlquery }}
+      dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ or $labels.node_pool "" | urlquery }}
   - alert: NomadPoolMemoryFull
     expr: |
       # A Nomad node pool has reserved nearly all of its memory.
@@ -1298,12 +1298,12 @@ groups:
       summary: A Nomad node pool has reserved nearly all of its memory
       description: |-
         Memory reserved, of pool: {{ $value | printf "%.4g" }}% (> 97%) for pool {{ $labels.node_pool }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Deployments, and the replacement of a failed node's work, may find no room.
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` $labels.node_pool | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` (or $labels.node_pool "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Reserved: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_unallocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` $labels.node_pool | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_unallocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` (or $labels.node_pool "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Free: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
@@ -1313,7 +1313,7 @@ groups:
         2. Lower the reservations of jobs that leave memory unused, but check their peaks first.
         3. Add nodes to the pool.
       runbook_url: runbooks/NomadPoolMemoryFull.md
-      dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ $labels.node_pool | urlquery }}
+      dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ or $labels.node_pool "" | urlquery }}
   - alert: NomadPoolMemoryFull
     expr: |
       # A Nomad node pool has reserved nearly all of its memory.
@@ -1369,12 +1369,12 @@ groups:
       summary: A Nomad node pool has reserved nearly all of its memory
       description: |-
         Memory reserved, of pool: {{ $value | printf "%.4g" }}% (> 90%) for pool {{ $labels.node_pool }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Deployments, and the replacement of a failed node's work, may find no room.
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` $labels.node_pool | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` (or $labels.node_pool "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Reserved: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_unallocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` $labels.node_pool | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_unallocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q}))))` (or $labels.node_pool "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Free: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
@@ -1384,7 +1384,7 @@ groups:
         2. Lower the reservations of jobs that leave memory unused, but check their peaks first.
         3. Add nodes to the pool.
       runbook_url: runbooks/NomadPoolMemoryFull.md
-      dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ $labels.node_pool | urlquery }}
+      dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ or $labels.node_pool "" | urlquery }}
   - alert: NomadPoolCannotLoseNode
     expr: |
       # A Nomad node pool could not lose its largest node.
@@ -1520,12 +1520,12 @@ groups:
       summary: A Nomad node pool could not lose its largest node
       description: |-
         Reserved, of pool without its largest node: {{ $value | printf "%.4g" }}% (> 100%) for pool {{ $labels.node_pool }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. If that node fails or is drained, some of its work will find no room.
-        {{- range printf `100 * (max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))) / (max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} + nomad_client_unallocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))) - max by (cluster, env, environment, region) (max by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} + nomad_client_unallocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))) > 0))` $labels.node_pool | query }}
+        {{- range printf `100 * (max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))) / (max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} + nomad_client_unallocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))) - max by (cluster, env, environment, region) (max by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} + nomad_client_unallocated_cpu{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))) > 0))` (or $labels.node_pool "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         CPU: {{ .Value | printf "%.0f" }}%.
         {{- end }}
         {{- end }}
-        {{- range printf `100 * (max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))) / (max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} + nomad_client_unallocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))) - max by (cluster, env, environment, region) (max by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} + nomad_client_unallocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))) > 0))` $labels.node_pool | query }}
+        {{- range printf `100 * (max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))) / (max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} + nomad_client_unallocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))) - max by (cluster, env, environment, region) (max by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_allocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} + nomad_client_unallocated_memory{node_pool=%[1]q,node_scheduling_eligibility!="ineligible",node_status!~"initializing|down|disconnected"} unless (nomad_client_uptime{node_pool=%[1]q} unless topk by (node_class, cluster, env, environment, region, replica, prometheus_replica, datacenter, instance, node_id, node_pool) (1, nomad_client_uptime{node_pool=%[1]q})))) > 0))` (or $labels.node_pool "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Memory: {{ .Value | printf "%.0f" }}%.
         {{- end }}
@@ -1535,7 +1535,7 @@ groups:
         2. Add a node to the pool, or lower the reservations of jobs that leave them unused.
         3. If the pool grows by itself, or its work can wait, turn the alert off for it with an override.
       runbook_url: runbooks/NomadPoolCannotLoseNode.md
-      dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ $labels.node_pool | urlquery }}
+      dashboard_url: /d/allocgauge-nomad-nodes?var-pool={{ or $labels.node_pool "" | urlquery }}
   - alert: NomadTelemetryMissing
     expr: |
       # No Nomad client is reporting metrics.

@@ -2732,42 +2732,42 @@ groups:
       summary: A YARN queue has work waiting, and is well below its guarantee
       description: |-
         Of guarantee, while work waits: {{ $value | printf "%.4g" }}% (< 50%) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Its applications wait for capacity that the queue is guaranteed.
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Containers pending: {{ .Value | printf "%.0f" }}.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         In use: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         In use: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Guaranteed: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Guaranteed: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
         {{- end }}
-        {{- range printf `topk by (cluster, env, environment, region, partition) (3, max by (cluster, env, environment, region, limit, partition) (sum by (cluster, env, environment, region, replica, prometheus_replica, limit, partition) (alert:queue:yarn_waiting:limit{allocgauge="",queue=%[1]q} + on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) group_left () (queue_metrics_pending_containers{user="",queue=%[1]q} or partition_queue_metrics_pending_containers{user="",queue=%[1]q,partition!=""}))) > 0)` $labels.queue | query }}
+        {{- range printf `topk by (cluster, env, environment, region, partition) (3, max by (cluster, env, environment, region, limit, partition) (sum by (cluster, env, environment, region, replica, prometheus_replica, limit, partition) (alert:queue:yarn_waiting:limit{allocgauge="",queue=%[1]q} + on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) group_left () (queue_metrics_pending_containers{user="",queue=%[1]q} or partition_queue_metrics_pending_containers{user="",queue=%[1]q,partition!=""}))) > 0)` (or $labels.queue "") | query }}
         {{- if and (eq .Labels.partition $labels.partition) (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Held by the limit {{ .Labels.limit }}: {{ .Value | printf "%.0f" }}.
         {{- end }}
         {{- end }}
       steps: |-
-        1. Run `allocgauge why --resourcemanager URL '{{ $labels.queue | reReplaceAll `'` `'\''` }}'`. It names each waiting application, its limit, and what to change.
+        1. Run `allocgauge why --resourcemanager URL '{{ or $labels.queue "" | reReplaceAll `'` `'\''` }}'`. It names each waiting application, its limit, and what to change.
         2. It is critical only if other queues are seen to hold the room. Look for those above their guarantee.
         3. Unless preemption is on, they keep what they borrowed. Turn it on, or lower their maximum.
       runbook_url: runbooks/YarnQueueStarved.md
-      dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ $labels.queue | urlquery }}
+      dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ or $labels.queue "" | urlquery }}
   - alert: YarnQueueStarved
     expr: |
       # A YARN queue has work waiting, and is well below its guarantee.
@@ -2783,42 +2783,42 @@ groups:
       summary: A YARN queue has work waiting, and is well below its guarantee
       description: |-
         Of guarantee, while work waits: {{ $value | printf "%.4g" }}% (< 80%) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Its applications wait for capacity that the queue is guaranteed.
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Containers pending: {{ .Value | printf "%.0f" }}.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         In use: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         In use: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Guaranteed: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Guaranteed: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
         {{- end }}
-        {{- range printf `topk by (cluster, env, environment, region, partition) (3, max by (cluster, env, environment, region, limit, partition) (sum by (cluster, env, environment, region, replica, prometheus_replica, limit, partition) (alert:queue:yarn_waiting:limit{allocgauge="",queue=%[1]q} + on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) group_left () (queue_metrics_pending_containers{user="",queue=%[1]q} or partition_queue_metrics_pending_containers{user="",queue=%[1]q,partition!=""}))) > 0)` $labels.queue | query }}
+        {{- range printf `topk by (cluster, env, environment, region, partition) (3, max by (cluster, env, environment, region, limit, partition) (sum by (cluster, env, environment, region, replica, prometheus_replica, limit, partition) (alert:queue:yarn_waiting:limit{allocgauge="",queue=%[1]q} + on (cluster, env, environment, region, replica, prometheus_replica, partition, queue, instance) group_left () (queue_metrics_pending_containers{user="",queue=%[1]q} or partition_queue_metrics_pending_containers{user="",queue=%[1]q,partition!=""}))) > 0)` (or $labels.queue "") | query }}
         {{- if and (eq .Labels.partition $labels.partition) (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Held by the limit {{ .Labels.limit }}: {{ .Value | printf "%.0f" }}.
         {{- end }}
         {{- end }}
       steps: |-
-        1. Run `allocgauge why --resourcemanager URL '{{ $labels.queue | reReplaceAll `'` `'\''` }}'`. It names each waiting application, its limit, and what to change.
+        1. Run `allocgauge why --resourcemanager URL '{{ or $labels.queue "" | reReplaceAll `'` `'\''` }}'`. It names each waiting application, its limit, and what to change.
         2. It is critical only if other queues are seen to hold the room. Look for those above their guarantee.
         3. Unless preemption is on, they keep what they borrowed. Turn it on, or lower their maximum.
       runbook_url: runbooks/YarnQueueStarved.md
-      dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ $labels.queue | urlquery }}
+      dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ or $labels.queue "" | urlquery }}
   - record: alert:YarnQueueAtMaximum:figure
     expr: |
       # Of maximum, while work waits: the largest of the pending resources, each of its maximum, for queues
@@ -2871,43 +2871,43 @@ groups:
       summary: A YARN queue is at its maximum, with work waiting
       description: |-
         Of maximum, while work waits: {{ $value | printf "%.4g" }}% (>= 95%) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Its applications wait even if the cluster is idle.
-        {{- range printf `topk by (cluster, env, environment, region, queue) (3, topk by (cluster, env, environment, region, queue) (1, 100 * (max by (cluster, env, environment, region, queue, resource) (sum by (cluster, env, environment, region, replica, prometheus_replica, queue, resource) (label_replace(alert:queue:yarn_vcores:used{allocgauge="",partition=%[1]q}, "resource", "vcores", "", "") or label_replace(alert:queue:yarn_memory:used{allocgauge="",partition=%[1]q}, "resource", "memory", "", ""))) / (max by (cluster, env, environment, region, queue, resource) (sum by (cluster, env, environment, region, replica, prometheus_replica, queue, resource) (label_replace(alert:queue:yarn_vcores:ceiling{allocgauge="",partition=%[1]q}, "resource", "vcores", "", "") or label_replace(alert:queue:yarn_memory:ceiling{allocgauge="",partition=%[1]q}, "resource", "memory", "", ""))) > 0)) and on (cluster, env, environment, region, queue) max by (cluster, env, environment, region, queue) (sum by (cluster, env, environment, region, replica, prometheus_replica, queue) (alert:queue:yarn_containers:pending{allocgauge="",partition=%[1]q} > 0 unless alert:queue:yarn_containers:pending{allocgauge="",partition=%[1]q,queue="root"} > 0))) > 0)` $labels.partition | query }}
+        {{- range printf `topk by (cluster, env, environment, region, queue) (3, topk by (cluster, env, environment, region, queue) (1, 100 * (max by (cluster, env, environment, region, queue, resource) (sum by (cluster, env, environment, region, replica, prometheus_replica, queue, resource) (label_replace(alert:queue:yarn_vcores:used{allocgauge="",partition=%[1]q}, "resource", "vcores", "", "") or label_replace(alert:queue:yarn_memory:used{allocgauge="",partition=%[1]q}, "resource", "memory", "", ""))) / (max by (cluster, env, environment, region, queue, resource) (sum by (cluster, env, environment, region, replica, prometheus_replica, queue, resource) (label_replace(alert:queue:yarn_vcores:ceiling{allocgauge="",partition=%[1]q}, "resource", "vcores", "", "") or label_replace(alert:queue:yarn_memory:ceiling{allocgauge="",partition=%[1]q}, "resource", "memory", "", ""))) > 0)) and on (cluster, env, environment, region, queue) max by (cluster, env, environment, region, queue) (sum by (cluster, env, environment, region, replica, prometheus_replica, queue) (alert:queue:yarn_containers:pending{allocgauge="",partition=%[1]q} > 0 unless alert:queue:yarn_containers:pending{allocgauge="",partition=%[1]q,queue="root"} > 0))) > 0)` (or $labels.partition "") | query }}
         {{- if and (eq .Labels.queue $labels.queue) (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         The resource is {{ .Labels.resource }}.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Containers pending: {{ .Value | printf "%.0f" }}.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         In use: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         In use: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:maximum{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:maximum{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Maximum: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:maximum{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:maximum{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Maximum: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
         {{- end }}
       steps: |-
-        1. Run `allocgauge why --resourcemanager URL '{{ $labels.queue | reReplaceAll `'` `'\''` }}'`. It names each waiting application, its limit, and what to change.
+        1. Run `allocgauge why --resourcemanager URL '{{ or $labels.queue "" | reReplaceAll `'` `'\''` }}'`. It names each waiting application, its limit, and what to change.
         2. Look for one application that holds most of the queue. `yarn top` lists them with their queues.
         3. Raise `maximum-capacity`, then run `yarn rmadmin -refreshQueues`.
         4. Under the Fair Scheduler, raise `maxResources`.
       runbook_url: runbooks/YarnQueueAtMaximum.md
-      dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ $labels.queue | urlquery }}
+      dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ or $labels.queue "" | urlquery }}
   - record: alert:YarnQueueGuaranteeUsedUp:figure
     expr: |
       # Guarantee used up, while work waits: 1 for leaf queues that have used up their guarantee and have
@@ -2954,27 +2954,27 @@ groups:
       summary: A YARN queue has used up its guarantee, and still has work waiting
       description: |-
         Guarantee used up, while work waits: {{ $value | printf "%.4g" }} (> 0) for queue {{ $labels.queue }}, partition {{ or $labels.partition "(default)" }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. That work runs only when other queues leave room.
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_containers:pending{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Containers pending: {{ .Value | printf "%.0f" }}.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         In use: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:used{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         In use: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_vcores:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Guaranteed: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q}))` $labels.queue $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_memory:guarantee{allocgauge="",queue=%[1]q,partition=%[2]q}))` (or $labels.queue "") (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Guaranteed: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
@@ -2984,7 +2984,7 @@ groups:
         2. If the dashboard shows no percentage, give the guarantee in `yarn.guarantees`.
         3. Or load the recording rules, which remember the guarantee.
       runbook_url: runbooks/YarnQueueGuaranteeUsedUp.md
-      dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ $labels.queue | urlquery }}
+      dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ or $labels.queue "" | urlquery }}
   - record: alert:YarnApplicationsWaiting:figure
     expr: |
       # Applications waiting: a leaf queue's applications that cannot start, by the limit that holds them;
@@ -3145,12 +3145,12 @@ groups:
       summary: YARN applications are stuck waiting
       description: 'Applications waiting: {{ $value | printf "%.4g" }} (> 0) for queue {{ $labels.queue }}, partition {{ $labels.partition }}, limit {{ $labels.limit }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. They cannot start, or cannot get their containers, because of the limit that this alert names.'
       steps: |-
-        1. Run `allocgauge why --resourcemanager URL '{{ $labels.queue | reReplaceAll `'` `'\''` }}'`. It names each waiting application, its limit, and what to change.
+        1. Run `allocgauge why --resourcemanager URL '{{ or $labels.queue "" | reReplaceAll `'` `'\''` }}'`. It names each waiting application, its limit, and what to change.
         2. For a queue's or a user's limit, change that setting, then run `yarn rmadmin -refreshQueues`.
         3. `partition_full`: add nodes, or turn preemption on. `no_nodes`: give a node the partition's label.
         4. `other`: the gauges cannot show the limit. The command above names it.
       runbook_url: runbooks/YarnApplicationsWaiting.md
-      dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ $labels.queue | urlquery }}
+      dashboard_url: /d/allocgauge-yarn-queue?var-queue={{ or $labels.queue "" | urlquery }}
   - record: alert:YarnPartitionFull:figure
     expr: |
       # Partition allocated, while work waits: the fullest of the pending resources, for partitions with
@@ -3203,32 +3203,32 @@ groups:
       summary: A YARN partition is full, with work waiting
       description: |-
         Partition allocated, while work waits: {{ $value | printf "%.4g" }}% (>= 95%) for partition {{ or $labels.partition "(default)" }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}{{ with $labels.env }} in env {{ . }}{{ end }}{{ with $labels.environment }} in environment {{ . }}{{ end }}{{ with $labels.region }} in region {{ . }}{{ end }}. Every queue in it waits for containers to end.
-        {{- range printf `topk by (cluster, env, environment, region) (3, topk by (cluster, env, environment, region) (1, 100 * (max by (cluster, env, environment, region, resource) (sum by (cluster, env, environment, region, replica, prometheus_replica, resource) (label_replace(alert:partition:yarn_vcores:allocated{allocgauge="",partition=%[1]q}, "resource", "vcores", "", "") or label_replace(alert:partition:yarn_memory:allocated{allocgauge="",partition=%[1]q}, "resource", "memory", "", ""))) / (max by (cluster, env, environment, region, resource) (sum by (cluster, env, environment, region, replica, prometheus_replica, resource) (label_replace(alert:partition:yarn_vcores:size{allocgauge="",partition=%[1]q}, "resource", "vcores", "", "") or label_replace(alert:partition:yarn_memory:size{allocgauge="",partition=%[1]q}, "resource", "memory", "", ""))) > 0)) and on (cluster, env, environment, region) max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (max by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (alert:queue:yarn_containers:pending{allocgauge="",partition=%[1]q,queue="root"} > 0)))) > 0)` $labels.partition | query }}
+        {{- range printf `topk by (cluster, env, environment, region) (3, topk by (cluster, env, environment, region) (1, 100 * (max by (cluster, env, environment, region, resource) (sum by (cluster, env, environment, region, replica, prometheus_replica, resource) (label_replace(alert:partition:yarn_vcores:allocated{allocgauge="",partition=%[1]q}, "resource", "vcores", "", "") or label_replace(alert:partition:yarn_memory:allocated{allocgauge="",partition=%[1]q}, "resource", "memory", "", ""))) / (max by (cluster, env, environment, region, resource) (sum by (cluster, env, environment, region, replica, prometheus_replica, resource) (label_replace(alert:partition:yarn_vcores:size{allocgauge="",partition=%[1]q}, "resource", "vcores", "", "") or label_replace(alert:partition:yarn_memory:size{allocgauge="",partition=%[1]q}, "resource", "memory", "", ""))) > 0)) and on (cluster, env, environment, region) max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (max by (cluster, env, environment, region, replica, prometheus_replica, partition, instance) (alert:queue:yarn_containers:pending{allocgauge="",partition=%[1]q,queue="root"} > 0)))) > 0)` (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         The resource is {{ .Labels.resource }}.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_containers:pending{allocgauge="",partition=%[1]q,queue="root"}))` $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:queue:yarn_containers:pending{allocgauge="",partition=%[1]q,queue="root"}))` (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Containers pending: {{ .Value | printf "%.0f" }}.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:partition:yarn_vcores:allocated{allocgauge="",partition=%[1]q}))` $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:partition:yarn_vcores:allocated{allocgauge="",partition=%[1]q}))` (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Allocated: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:partition:yarn_memory:allocated{allocgauge="",partition=%[1]q}))` $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:partition:yarn_memory:allocated{allocgauge="",partition=%[1]q}))` (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Allocated: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:partition:yarn_vcores:size{allocgauge="",partition=%[1]q}))` $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:partition:yarn_vcores:size{allocgauge="",partition=%[1]q}))` (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Size: {{ .Value | printf "%.6g" }} vcores.
         {{- end }}
         {{- end }}
-        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:partition:yarn_memory:size{allocgauge="",partition=%[1]q}))` $labels.partition | query }}
+        {{- range printf `max by (cluster, env, environment, region) (sum by (cluster, env, environment, region, replica, prometheus_replica) (alert:partition:yarn_memory:size{allocgauge="",partition=%[1]q}))` (or $labels.partition "") | query }}
         {{- if and (eq .Labels.cluster $labels.cluster) (eq .Labels.env $labels.env) (eq .Labels.environment $labels.environment) (eq .Labels.region $labels.region) }}
         Size: {{ .Value | printf "%.0f" }} MiB.
         {{- end }}
@@ -3303,7 +3303,7 @@ groups:
         2. Ask the owner to request a vcore for each busy thread. The default calculator always counts one.
         3. To enforce allocations, use cgroups with `strict-resource-usage`.
       runbook_url: runbooks/YarnContainerOverAllocation.md
-      dashboard_url: /d/allocgauge-yarn-nodes?var-application={{ $labels.application | urlquery }}
+      dashboard_url: /d/allocgauge-yarn-nodes?var-application={{ or $labels.application "" | urlquery }}
   - alert: YarnContainerOverAllocation
     expr: |
       # A YARN application's containers use far more CPU than they were allocated.
@@ -3334,7 +3334,7 @@ groups:
         2. Ask the owner to request a vcore for each busy thread. The default calculator always counts one.
         3. To enforce allocations, use cgroups with `strict-resource-usage`.
       runbook_url: runbooks/YarnContainerOverAllocation.md
-      dashboard_url: /d/allocgauge-yarn-nodes?var-application={{ $labels.application | urlquery }}
+      dashboard_url: /d/allocgauge-yarn-nodes?var-application={{ or $labels.application "" | urlquery }}
   - record: alert:YarnNodesLost:figure
     expr: |
       # Nodes lost lately: nodes that YARN gave up on in the last hour, and that have neither come back nor

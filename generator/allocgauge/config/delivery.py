@@ -27,7 +27,8 @@ class Kubernetes(Section):
     sidecar_labels: KubernetesLabels = {"grafana_dashboard": "1"}
     """The labels by which Grafana's sidecar finds dashboard ConfigMaps."""
     instance_selector: KubernetesLabels = {"dashboards": "grafana"}
-    """The labels of the `Grafana` objects that the Grafana operator loads the dashboards into."""
+    """The labels of the `Grafana` objects that the Grafana operator loads the dashboards into. Kubernetes refuses to
+    change them on a `GrafanaDashboard` that exists: delete the objects, and apply them again."""
 
 
 class Delivery(Section):
