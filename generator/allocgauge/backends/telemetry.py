@@ -15,8 +15,7 @@ Subject = frozenset[tuple[str, str]]
 
 
 def metrics_in(tree: Expr) -> list[Metric]:
-    roots = tree.cases.values() if isinstance(tree, Cases) else [tree]
-    return [node for node in walk(roots) if isinstance(node, Metric)]
+    return [node for node in walk(Cases.of(tree).cases.values()) if isinstance(node, Metric)]
 
 
 class Telemetry(ABC):

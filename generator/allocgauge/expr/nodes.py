@@ -155,7 +155,7 @@ class Convert(Expr):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Call(Expr):
-    function: Literal["abs", "floor", "ceil", "round", "timestamp"]
+    function: Literal["abs", "floor", "round", "timestamp"]
     of: Expr
 
     def infer(self) -> tuple[Unit, Dims]:

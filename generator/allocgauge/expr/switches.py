@@ -54,6 +54,11 @@ class Cases(Expr):
     cases: Mapping[str, Expr]
     exact: frozenset[str] = frozenset()  # the cases to which an approximate signal's bound does not apply
 
+    @staticmethod
+    def of(tree: Expr) -> "Cases":
+        """A figure with one formula for all groups has only the usual case."""
+        return tree if isinstance(tree, Cases) else Cases({"": tree})
+
     def infer(self) -> tuple[Unit, Dims]:
         first = next(iter(self.cases.values()))
         return first.unit, first.dims

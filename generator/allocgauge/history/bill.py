@@ -6,6 +6,7 @@ from math import isnan, nan
 
 from allocgauge.kit.history.archive import Period, Statement
 from allocgauge.kit.history.costs import added
+from allocgauge.model.dimensions import NO_TEAM
 from allocgauge.pack import Pack
 from allocgauge.tables.table import ResultTable, Row, figure, numbers, percent_of
 from allocgauge.tables.text import in_currency, money, shown
@@ -62,7 +63,7 @@ def bill_table(
     teams = sorted({*totals, *before}, key=lambda team: (-totals.get(team, 0), team))
     incomplete = (f"{pack.title} has gaps, which are not billed." for pack, found in statements.items() if found.gaps)
     remarks = [comparison, *incomplete, "" if currency else "The config names no currency."]
-    rows = [row(team or "(no team)", [team]) for team in teams]
+    rows = [row(team or NO_TEAM, [team]) for team in teams]
     return ResultTable(
         key="bill",
         title=in_currency("Cost by team", currency),

@@ -9,6 +9,7 @@ from allocgauge.history.periods import period_before
 from allocgauge.history.run import Ask, Run
 from allocgauge.kit.history.archive import Historian, Period, Question, Statement, moment
 from allocgauge.kit.settings.pack import PackConfig
+from allocgauge.model.dimensions import NO_TEAM
 from allocgauge.tables.table import Result, ResultTable
 from allocgauge.tables.text import lasting
 
@@ -52,7 +53,7 @@ def _earlier(
 
 def _result(title: str, run: Run, period: Period, tables: Sequence[ResultTable]) -> Result:
     """The packs' tables, ready for any format. In JSON every pack has a list, even if it is empty."""
-    title += "" if run.team is None else f" for {run.team or '(no team)'}"
+    title += "" if run.team is None else f" for {run.team or NO_TEAM}"
     return Result(
         tables=tables,
         heading=f"{title}, {period} ({lasting(period.seconds)})",

@@ -7,6 +7,7 @@ from datetime import timedelta
 from allocgauge.expr import Metric
 
 TEAM = "team"  # the label that a team's alerts get, and the dimension for a label of the user's that names the team
+NO_TEAM = "(no team)"  # shown in place of a team's name, for what no team owns
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from typing import TypeVar
 
 from allocgauge.backends.firings import DataGap, Firing
 from allocgauge.kit.history.archive import moment
+from allocgauge.model.dimensions import NO_TEAM
 from allocgauge.replay.comparison import Changes
 from allocgauge.tables.table import Column, Lane, Mark, Record, ResultTable, Row, numbers
 from allocgauge.tables.text import counted, lasting, listing
 
-NO_TEAM = "(no team)"
 _MOST_SUBJECTS, _MOST_PAGES = 10, 0.8  # subjects are listed until they have this share of the pages
 
 _KeyT = TypeVar("_KeyT", bound=Hashable)

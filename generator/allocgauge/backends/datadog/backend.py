@@ -44,7 +44,39 @@ class Datadog(Backend):
             yield from (Document(path, body) for path, body in queries.source.agent_configs.items())
 
     def scaling_plugin(self, pack: Pack, config: Config) -> ApmPlugin:
-        return _scaling_plugin(self.queries(pack, config))
+        queries = self.queries(pack, config)
+
+        def first_available(signals: tuple[Signal, ...]) -> Signal:
+            return next(signal for signal in signals if not isinstance(queries.variant(signal), Unavailable))
+
+        def query(signals: tuple[Signal, ...], where: tuple[Match, ...]) -> str:
+            figure = queries.of_one_environment(first_available(signals), where)
+            return f"moving_rollup(median_5({figure}), {SMOOTHING_SECONDS}, 'avg')"
+
+        def notes(policy: ScalingPolicy) -> Iterator[str]:
+            if queries.may_mix_environments(policy.where):
+                yield (
+                    "While these names occur in several environments, the query gives no value and the count stays. "
+                    "Then add env:NAME to the config's datadog.selector."
+                )
+            calls = len(policy.checks) * 3600 // INTERVAL_SECONDS
+            yield f"Makes {calls} calls an hour to the query API. query_window_offset allows for ingestion lag."
+            for check in policy.checks:
+                signal = first_available(check.signals)
+                if signal is not check.signals[0]:
+                    yield f"Check {check.name} reads {signal.id}, since Datadog cannot give {check.signals[0].id}."
+                if isinstance(variant := queries.variant(signal), Approximate):
+                    yield f"Check {check.name} is approximate. {variant.bound}"
+
+        return ApmPlugin(
+            query=query,
+            window={"query_window": "5m", "query_window_offset": duration(LAG_SECONDS)},
+            interval=INTERVAL_SECONDS,
+            settling=SMOOTHING_SECONDS + LAG_SECONDS + INTERVAL_SECONDS,
+            config={"site": "datadoghq.com"},
+            config_note="Set your site. The keys come from DD_API_KEY and DD_APP_KEY in the Autoscaler's environment.",
+            notes=notes,
+        )
 
     def correction(self, pack: Pack, config: Config, request: CorrectionRequest) -> Correction:
         if request.extreme_over:
@@ -81,37 +113,3 @@ def _query_files(pack: Pack, queries: DatadogQueries) -> Iterator[Document]:
             raise UsageError(f"{signal.id}: {error}; {remedy}") from None
         yield Document(f"queries/datadog/{signal.id}.txt", f"{query}\n", queries=(EmittedQuery("datadog", query),))
     yield Document(f"queries/datadog/{pack.name}-coverage.md", f"# {coverage(pack, queries)}")
-
-
-def _scaling_plugin(queries: DatadogQueries) -> ApmPlugin:
-    def first_available(signals: tuple[Signal, ...]) -> Signal:
-        return next(signal for signal in signals if not isinstance(queries.variant(signal), Unavailable))
-
-    def query(signals: tuple[Signal, ...], where: tuple[Match, ...]) -> str:
-        figure = queries.of_one_environment(first_available(signals), where)
-        return f"moving_rollup(median_5({figure}), {SMOOTHING_SECONDS}, 'avg')"
-
-    def notes(policy: ScalingPolicy) -> Iterator[str]:
-        if queries.may_mix_environments(policy.where):
-            yield (
-                "While these names occur in several environments, the query gives no value and the count stays. "
-                "Then add env:NAME to the config's datadog.selector."
-            )
-        calls = len(policy.checks) * 3600 // INTERVAL_SECONDS
-        yield f"Makes {calls} calls an hour to the query API. query_window_offset allows for ingestion lag."
-        for check in policy.checks:
-            signal = first_available(check.signals)
-            if signal is not check.signals[0]:
-                yield f"Check {check.name} reads {signal.id}, since Datadog cannot give {check.signals[0].id}."
-            if isinstance(variant := queries.variant(signal), Approximate):
-                yield f"Check {check.name} is approximate. {variant.bound}"
-
-    return ApmPlugin(
-        query=query,
-        window={"query_window": "5m", "query_window_offset": duration(LAG_SECONDS)},
-        interval=INTERVAL_SECONDS,
-        settling=SMOOTHING_SECONDS + LAG_SECONDS + INTERVAL_SECONDS,
-        config={"site": "datadoghq.com"},
-        config_note="Set your site. The keys come from DD_API_KEY and DD_APP_KEY in the Autoscaler's environment.",
-        notes=notes,
-    )

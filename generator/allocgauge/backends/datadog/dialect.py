@@ -79,7 +79,7 @@ class DatadogDialect:
     bucket: int = 0  # the seconds that each point stands for. With 0, Datadog picks them
 
     def compile(self, tree: Expr) -> DatadogQuery:
-        whole = tree if isinstance(tree, Cases) else Cases({"": tree})
+        whole = Cases.of(tree)
         return DatadogQuery({name: self._figure(case) for name, case in whole.cases.items()}, whole.exact)
 
     def rolled_up(self, metric: Metric, space: str, time: str, by: Iterable[str], where: Iterable[Filter] = ()) -> str:

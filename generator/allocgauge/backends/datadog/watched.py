@@ -92,8 +92,7 @@ def _of_watch(
         by_keys = {dim: subset for dim, subset in chosen.items() if subset.name and not subset.selector}
         filters = [Match(dim, ("",), negate=bool(subset.keys)) for dim, subset in by_keys.items()]
         build = partial(queries.tree, alert.signal, by, (*selection.where, *filters), selection.without)
-        tree = build(variant)
-        whole = tree if isinstance(tree, Cases) else Cases({"": tree})
+        whole = Cases.of(build(variant))
         minutes = max((subset.event_minutes for subset in subsets), default=0)
         for case, figure in whole.cases.items():
             condition = watch.critical_if and build(Exact(watch.critical_if))

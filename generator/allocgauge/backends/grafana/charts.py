@@ -6,7 +6,7 @@ from string import ascii_uppercase
 from grafanalib import core
 
 from allocgauge.backends.grafana import fields
-from allocgauge.backends.grafana.view import LONGEST_QUERY, View
+from allocgauge.backends.grafana.view import View
 from allocgauge.backends.prometheus.promql.text import quote
 from allocgauge.documents import Json
 from allocgauge.expr import Unit
@@ -70,16 +70,15 @@ def _shows_only_top(panel: Chart) -> bool:
 
 def _queries(view: View, panel: Chart, labels: dict[str, str]) -> tuple[list[str], str]:
     """A query for each figure, and a suffix for the title that says which lines are shown, such as " (top 10)"."""
-    by = ("cluster", *panel.by)
-    trees = [view.tree(panel, figure, by) for figure in panel.figures]
+    trees = [view.tree(panel, figure, ("cluster", *panel.by)) for figure in panel.figures]
     if not _shows_only_top(panel):
         return [_with_default_named(view, panel, view.dialect.compile(tree), labels) for tree in trees], ""
     trees = [tree > 0 if figure.counts_faults else tree for tree, figure in zip(trees, panel.figures, strict=True)]
     ranked = [_highest_lines(view.dialect.compile(tree), view.config.top) for tree in trees]
-    if not panel.unranked or all(len(query) <= LONGEST_QUERY for query in ranked):
-        return ranked, f" (top {view.config.top})"
-    lines = view.queries.tree(panel.unranked.signal, by, view.filters(panel))
-    return [view.dialect.compile(tree.only(lines)) for tree in trees], f" ({panel.unranked.name})"
+    if unranked := view.unranked(panel, ranked):
+        lines, name = unranked
+        return [view.dialect.compile(tree.only(lines)) for tree in trees], f" ({name})"
+    return ranked, f" (top {view.config.top})"
 
 
 def _highest_lines(query: str, top: int) -> str:

@@ -10,7 +10,7 @@ from allocgauge.alerting.routes import claims
 from allocgauge.backends.grafana import fields
 from allocgauge.backends.grafana.links import cell_links
 from allocgauge.backends.grafana.teams import OWNER, named_owner
-from allocgauge.backends.grafana.view import LONGEST_QUERY, View
+from allocgauge.backends.grafana.view import View
 from allocgauge.backends.prometheus.promql.text import aggregate, quote
 from allocgauge.documents import Json
 from allocgauge.expr import Expr, ExpressionError, Joined, OverTime, Scope, Top, Unit, either
@@ -23,10 +23,10 @@ _CHARACTER, _PADDING, _SORT_ARROW, _NARROWEST = 7, 26, 16, 90  # pixels
 
 def table(view: View, panel: Table, common: Json) -> core.Table:
     columns, title = _columns(view, panel), _title(panel, view.config.top)
-    if panel.unranked and any(len(view.dialect.compile(column)) > LONGEST_QUERY for column in columns):
-        rows = view.queries.tree(panel.unranked.signal, ("cluster", *panel.by), view.filters(panel))
+    if unranked := view.unranked(panel, map(view.dialect.compile, columns)):
+        rows, name = unranked
         columns = [column.only(rows) for column in _columns(view, replace(panel, top_by=0))]
-        title = f"{panel.title} ({panel.unranked.name})"
+        title = f"{panel.title} ({name})"
     labels, guessed, alias = view.labels(panel.by, columns[0]), view.guessed_labels, _alias(view, panel)
     # The merge adds the alias to the rows from a query of its own, so that a row without one is kept.
     queries = [view.dialect.compile(tree) for tree in (*columns, *([_aliases(view, panel, alias)] if alias else []))]

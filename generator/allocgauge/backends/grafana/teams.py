@@ -15,18 +15,17 @@ from allocgauge.expr import Chosen, Computed, Dims, Expr, Formula, Joined, Metri
 from allocgauge.expr.nodes import Reducer, either
 from allocgauge.expr.units import Unit
 from allocgauge.model.boards import Board
-from allocgauge.model.dimensions import TEAM
+from allocgauge.model.dimensions import NO_TEAM, TEAM
 from allocgauge.pack import Pack
 
 OWNER = "owner"  # the label that names the team
-_NO_TEAM = "(no team)"
 # Every sum of a query repeats the config's teams. In more characters than this, some would pass LONGEST_QUERY.
 _LONGEST_CLAIMS = 1200
 Claims = Sequence[tuple[str, str, list[str]]]
 
 
 def named_owner(query: str, labels: Mapping[str, str], claimed: Claims) -> str:
-    query = with_label(query, OWNER, _NO_TEAM)
+    query = with_label(query, OWNER, NO_TEAM)
     if TEAM in labels:
         query = copy_label(query, OWNER, labels[TEAM])
     # Each label_replace overwrites the owner that the one before it set, so the claim that wins comes last.

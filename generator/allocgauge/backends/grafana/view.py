@@ -108,6 +108,13 @@ class View:
         whole = self.queries.tree(signal, by, (choice for choice in filters if choice not in late))
         return whole.where(*(replace(choice, afterwards=True) for choice in late)).reduce("max", whole.dims)
 
+    def unranked(self, panel: Chart | Table, ranked: Iterable[str]) -> tuple[Expr, str] | None:
+        """If a ranked query is too long: the lines or rows to show in place of the top ones, and their name."""
+        if not panel.unranked or all(len(query) <= LONGEST_QUERY for query in ranked):
+            return None
+        lines = self.queries.tree(panel.unranked.signal, ("cluster", *panel.by), self.filters(panel))
+        return lines, panel.unranked.name
+
     def labels(self, by: Iterable[str], tree: Expr) -> dict[str, str]:
         return self.dialect.labels(dim for dim in ("cluster", *by) if dim in tree.dims)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from allocgauge.backends.prometheus.promql.dialect import PromQL
-from allocgauge.backends.prometheus.promql.text import ATOM, Text, aggregate, binary
+from allocgauge.backends.prometheus.promql.text import ATOM, Text, aggregate, binary, on
 from allocgauge.expr import Call, Expr, Match, OverTime, Scope, either
 from allocgauge.model.alerts import Alert
 from allocgauge.model.dimensions import Dimension
@@ -39,17 +39,17 @@ class OwnerLookUp:
 
         seen, in_cluster = dialect.recorded_now(of_a_day, ()), [*self._labels, *dialect.grouped.clusters]
         newest = Text(aggregate("max", in_cluster, seen.text))
-        latest = binary(seen, "==", newest, f"{_on(in_cluster)} group_left ()")
+        latest = binary(seen, "==", newest, f"{on(in_cluster)} group_left ()")
         owners = aggregate("group", [*self._labels, *dialect.labels([self.dim]).values()], latest.text)
         just_one = binary(Text(aggregate("count", self._labels, owners)), "==", Text("1"))
-        sole = binary(Text(owners), "and", just_one, _on(self._labels))
+        sole = binary(Text(owners), "and", just_one, on(self._labels))
         yield self._record, f"The {self._of_whom}: the one seen last, unless several were", sole.text
 
     def narrowed(self, series: Text, matches: Iterable[Match]) -> Text:
         """The series whose owner meets all the matches. A series with no owner meets only the negated ones."""
         for match in matches:
             owned = self._dialect.recorded_now(self._record, (replace(match, negate=False),))
-            series = binary(series, "unless" if match.negate else "and", owned, _on(self._labels))
+            series = binary(series, "unless" if match.negate else "and", owned, on(self._labels))
         return series
 
     def _seen_now(self) -> Expr:
@@ -58,7 +58,3 @@ class OwnerLookUp:
         lately = (OverTime("last", metric.where_not(**{self.dim: ""}), _STEP) for metric in self._look_up.metrics)
         now = Call("timestamp", either(*(series.reduce("count", dims) for series in lately)))
         return Scope(dims).roll_up(now, "max")
-
-
-def _on(labels: Iterable[str]) -> str:
-    return f"on ({', '.join(labels)})"

@@ -13,7 +13,7 @@ from allocgauge.backends.prometheus.promql.selectors import Guesses
 from allocgauge.backends.scope import scope_of
 from allocgauge.config.model import Config
 from allocgauge.errors import UsageError
-from allocgauge.expr import Exclusion, Expr, Filter
+from allocgauge.expr import Expr, Filter
 from allocgauge.expr.wildcards import ANY
 from allocgauge.kit.settings.pack import USUAL_CLUSTER_LABELS, USUAL_REPLICA_LABELS, PrometheusSettings
 from allocgauge.model.alerts import Alert
@@ -77,24 +77,26 @@ class PrometheusQueries(Queries):
         self.source_ids = [member.source.id for member in members]
         self.works_facts_out = any(member.source.works_facts_out for member in members)
 
+    def with_dialect(self, dialect: PromQL) -> Self:
+        queries = copy(self)
+        queries.dialect = dialect
+        return queries
+
     def for_alerts(self) -> Self:
         """The queries for alerts. Facts with long formulas are read from records, even if no dashboard reads any."""
         return self._reading_alerts_file(every_part=self.works_facts_out)
 
     def for_boards(self) -> Self:
-        queries = copy(self)
-        queries.dialect = replace(self.dialect, for_boards=True)
-        return queries
+        return self.with_dialect(replace(self.dialect, for_boards=True))
 
     def for_doctor(self) -> Self:
         """Queries that do not work a day of a `Logged` part out, which a large fleet's Prometheus would refuse."""
         return self._reading_alerts_file(every_part=False)
 
     def _reading_alerts_file(self, every_part: bool) -> Self:
-        queries = copy(self)
-        if not self.dialect.recorded:
-            queries.dialect = replace(self.dialect, recorded=every_part, for_alerts=True)
-        return queries
+        if self.dialect.recorded:
+            return self
+        return self.with_dialect(replace(self.dialect, recorded=every_part, for_alerts=True))
 
     @property
     def keys_to_set(self) -> list[str]:
@@ -126,10 +128,8 @@ class PrometheusQueries(Queries):
             raise UsageError(f"{signal.id} with this config's exporter: {gap.text}")
         return self.query(signal, by, where)
 
-    def tree(
-        self, signal: Signal, by: Iterable[str] = (), where: Iterable[Filter] = (), without: Iterable[Exclusion] = ()
-    ) -> Expr:
-        return signal.formula.build(scope_of(signal, by, where, without))
+    def tree(self, signal: Signal, by: Iterable[str] = (), where: Iterable[Filter] = ()) -> Expr:
+        return signal.formula.build(scope_of(signal, by, where))
 
     def query(self, signal: Signal, by: Iterable[str] = (), where: Iterable[Filter] = ()) -> str:
         """Clusters that the config does not name always get a series each, since no filter could pick one of them."""

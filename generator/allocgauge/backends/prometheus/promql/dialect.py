@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from allocgauge.backends.prometheus.promql import labels
 from allocgauge.backends.prometheus.promql.selectors import Filters, Guesses, Selectors
-from allocgauge.backends.prometheus.promql.text import ATOM, Text, aggregate, binary
+from allocgauge.backends.prometheus.promql.text import ATOM, Text, aggregate, binary, on
 from allocgauge.backends.prometheus.promql.vectors import MIXED, REDUCED, Vector, extreme, join, joined
 from allocgauge.expr import (
     CLUSTERS_GUESSED,
@@ -276,9 +276,9 @@ class PromQL(Selectors):
         every = self._lower(node.of, tuple(condition for condition in filters if condition.dim != node.dim))
         if not (every and (inner := self._lower(node.of, filters)) and (path := self.spelling(node.dim))):
             return None
-        on = ", ".join([*inner.labels_of(node.dims - {node.dim}), path.name])
+        matching = on([*inner.labels_of(node.dims - {node.dim}), path.name])
         own, parents = Text(labels.derive(inner.text.within(ATOM), path)), Text(labels.parents(every.text.text, path))
-        return replace(inner.with_text(binary(own, "unless", parents, f"on ({on})")), family=MIXED).made_of(every)
+        return replace(inner.with_text(binary(own, "unless", parents, matching)), family=MIXED).made_of(every)
 
     def _sum_serves(self, summed_to: Dims, summed_by: Dims | None, filters: Filters) -> bool:
         """Whether a summed record will do. It has lost its other dimensions, and each child of a `Folded` label."""
@@ -348,9 +348,9 @@ class PromQL(Selectors):
 
     def _unclaimed(self, node: Expr, vector: Vector) -> Vector:
         """The node's vector without the clusters in which another source gives any of its facts."""
-        for facts, clusters, on in self.claimed:
+        for facts, clusters, cluster_labels in self.claimed:
             if "cluster" in node.dims and not facts.isdisjoint(walk([node])):
-                vector = vector.with_text(binary(vector.text, "unless", clusters, f"on ({', '.join(on)})"))
+                vector = vector.with_text(binary(vector.text, "unless", clusters, on(cluster_labels)))
         return vector
 
     def _rolled_up(self, inner: Vector, reducer: str, by: Dims) -> Vector:

@@ -5,8 +5,10 @@ import textwrap
 
 import promql_parser
 
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
-_PRINTED = re.compile(rf"{_STRING.pattern}|\ufffd\d+_*")
+from allocgauge.backends.prometheus.promql.text import STRING
+
+_STRING = re.compile(STRING)
+_PRINTED = re.compile(rf"{STRING}|\ufffd\d+_*")
 _COMMENT_WIDTH = 100
 
 

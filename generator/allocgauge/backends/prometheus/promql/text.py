@@ -9,7 +9,8 @@ from typing import NamedTuple
 from allocgauge.expr.wildcards import ANY
 from allocgauge.model.prometheus import Matcher, Series
 
-ATOM = 6
+ATOM = 6  # the precedence of what never needs brackets
+STRING = r'"(?:[^"\\]|\\.)*"'  # a regular expression for a string, as `quote` writes it
 _PRECEDENCE = {"or": 1, "and": 2, "unless": 2, "+": 4, "-": 4, "*": 5, "/": 5}
 _COMPARISON = 3
 _LONGEST_ROW = 8
@@ -74,6 +75,10 @@ def union(atoms: Iterable[str]) -> Text:
 def aggregate(reducer: str, labels: Iterable[str], arguments: str) -> str:
     by = ", ".join(labels)
     return f"{reducer} by ({by}) ({arguments})" if by else f"{reducer}({arguments})"
+
+
+def on(labels: Iterable[str]) -> str:
+    return f"on ({', '.join(labels)})"
 
 
 def with_label(vector: str, label: str, value: str) -> str:

@@ -14,6 +14,7 @@ import promql_parser
 from allocgauge.alerting.instances import AlertInstance
 from allocgauge.alerting.selections import Selection
 from allocgauge.backends.prometheus.promql.dialect import PromQL
+from allocgauge.backends.prometheus.promql.text import STRING
 from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.backends.prometheus.replay.inlined import inlined, with_owners, with_records_in_place
 from allocgauge.backends.prometheus.rules import alerting_rules
@@ -135,7 +136,7 @@ def _split_at_threshold(expr: str) -> tuple[str, str, float]:
     """The figure, the comparison and the threshold, if the last thing that the query does is to compare."""
     if found := _THRESHOLD.search(expr):
         # The parser refuses some of Go's regular expressions, so it is given none.
-        parsed = promql_parser.parse(re.sub(r'~"(?:[^"\\]|\\.)*"', '~"."', expr))
+        parsed = promql_parser.parse(re.sub(f"~{STRING}", '~"."', expr))
         if isinstance(parsed, promql_parser.BinaryExpr) and isinstance(parsed.rhs, promql_parser.NumberLiteral):
             return expr[: found.start()], found[1], parsed.rhs.val
     return expr, "", 0

@@ -6,7 +6,6 @@ A replayed alert therefore lacks the labels that only a record has: `allocgauge`
 import re
 from ast import literal_eval
 from collections.abc import Mapping
-from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -14,7 +13,7 @@ from allocgauge.backends.prometheus.owners import OwnerLookUp
 from allocgauge.backends.prometheus.promql.combined import CombinedSources
 from allocgauge.backends.prometheus.promql.dialect import PromQL
 from allocgauge.backends.prometheus.promql.selectors import OWNER, Filters
-from allocgauge.backends.prometheus.promql.text import any_of, quote, with_label
+from allocgauge.backends.prometheus.promql.text import STRING, any_of, on, quote, with_label
 from allocgauge.backends.prometheus.promql.vectors import REDUCED, Vector, join
 from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.expr import RECORDED, Dims, Expr, Fact, Match, Named, Remembered, Restrict, Switch
@@ -22,9 +21,8 @@ from allocgauge.model.alerts import Alert
 from allocgauge.model.dimensions import Dimension
 from allocgauge.pack import Pack
 
-_STRING = r'"(?:[^"\\]|\\.)*"'
-_MATCHER = re.compile(rf"(\w+|{_STRING})(=~|!~|!=|=)({_STRING})")
-_RECORD = re.compile(rf"{_STRING}|(?P<name>\w+:[\w:]+)(?P<matchers>\{{(?:{_STRING}|[^}}])*\}})?(?:\[(?P<range>\w+)\])?")
+_MATCHER = re.compile(rf"(\w+|{STRING})(=~|!~|!=|=)({STRING})")
+_RECORD = re.compile(rf"{STRING}|(?P<name>\w+:[\w:]+)(?P<matchers>\{{(?:{STRING}|[^}}])*\}})?(?:\[(?P<range>\w+)\])?")
 _MARK = "allocgauge_matches"
 
 
@@ -68,9 +66,7 @@ def inlined(queries: PrometheusQueries, *among: Match) -> PrometheusQueries:
     Their dialect says that it is `recorded`, so all the rules of an alert read its figure from one record.
     With `among`, every query is narrowed to the series that match, down to its selectors.
     """
-    result = copy(queries)
-    result.dialect = _inlined(queries.for_alerts().dialect, among)
-    return result
+    return queries.with_dialect(_inlined(queries.for_alerts().dialect, among))
 
 
 def _inlined(live: PromQL, among: tuple[Match, ...] = ()) -> PromQL:
@@ -115,6 +111,6 @@ class _OwnerLabels(OwnerLookUp):
         records: dict[str, str] = {}
         for name, _, expr in self.records():
             records[name] = with_records_in_place(expr, records, self._dialect)
-        [label], on = self._dialect.labels([self.dim]).values(), f"on ({', '.join(self._labels)})"
+        [label], matching = self._dialect.labels([self.dim]).values(), on(self._labels)
         owned = records[self._record]  # each of its series is 1
-        return f"({query}) * {on} group_left ({label}) ({owned}) or ({query}) unless {on} ({owned})"
+        return f"({query}) * {matching} group_left ({label}) ({owned}) or ({query}) unless {matching} ({owned})"
