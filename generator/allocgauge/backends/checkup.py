@@ -34,9 +34,8 @@ class Checkup:
 
     @property
     def healthy(self) -> bool:
-        return State.FAULT not in {verdict.state for verdict in self.verdicts} | {
-            finding.state for finding in self.findings
-        }
+        states = [verdict.state for verdict in self.verdicts] + [finding.state for finding in self.findings]
+        return State.FAULT not in states
 
 
 def no_telemetry(pack: Pack, setup: str) -> Cause:

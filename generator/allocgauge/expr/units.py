@@ -38,9 +38,8 @@ _WEIGHTS = (Unit.NUMBER, Unit.FRACTION, Unit.COUNT)
 
 
 def factor(source: Unit, target: Unit) -> float:
-    (source_base, source_scale), (target_base, target_scale) = (
-        _SCALES.get(unit, (unit, 1)) for unit in (source, target)
-    )
+    source_base, source_scale = _SCALES.get(source, (source, 1))
+    target_base, target_scale = _SCALES.get(target, (target, 1))
     if source_base != target_base:
         raise ExpressionError(f"cannot convert {source.value} to {target.value}")
     return source_scale / target_scale

@@ -1,5 +1,6 @@
 """A period, cut into slices whose replies stay small. Each query is for the whole fleet."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -31,7 +32,8 @@ class SlicedArchive:
 
     def slices_before(self) -> Iterator["TimeSlice"]:
         """They are made of whole hours, so the first overlaps the period by less than one."""
-        earliest, end = (self.period.end - self._reads.look_back) // HOUR * HOUR, -(-self.period.start // HOUR) * HOUR
+        earliest = (self.period.end - self._reads.look_back) // HOUR * HOUR
+        end = math.ceil(self.period.start / HOUR) * HOUR
         while end > earliest and self._reads.look_back > self.period.seconds:
             yield TimeSlice(self._reader, Period(start := max(earliest, end - self._longest), end), HOUR)
             end = start
@@ -60,7 +62,7 @@ def _aligned(period: Period, units: tuple[int, ...]) -> Iterator[tuple[Period, i
     if period.seconds <= 0:
         return iter(())
     unit, *smaller = units
-    start, end = -(-period.start // unit) * unit, period.end // unit * unit
+    start, end = math.ceil(period.start / unit) * unit, period.end // unit * unit
     if start >= end:
         return _aligned(period, tuple(smaller))
     before, after = (_aligned(rest, tuple(smaller)) for rest in (Period(period.start, start), Period(end, period.end)))

@@ -55,9 +55,8 @@ class _PercentAxis:
         self._lowest, self._highest = min(percents), max(percents)
 
     def x(self, percent: float) -> float:
-        return round(
-            self.left + (self.right - self.left) * (percent - self._lowest) / (self._highest - self._lowest), 1
-        )
+        from_left = (self.right - self.left) * (percent - self._lowest) / (self._highest - self._lowest)
+        return round(self.left + from_left, 1)
 
     @property
     def ticks(self) -> range:

@@ -1,5 +1,6 @@
 """Where a timeline's marks and ticks go on a page."""
 
+import math
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -33,7 +34,7 @@ class TimeAxis(NamedTuple):
         step = next(fitting, _TICK_SECONDS[-1])
         return [
             (self.x(time), datetime.fromtimestamp(time, UTC).strftime("%H:%M" if time % _DAY else "%a %d %b"))
-            for time in range(-(-self.start // step) * step, self.end + 1, step)
+            for time in range(math.ceil(self.start / step) * step, self.end + 1, step)
         ]
 
     def drawn(self, marks: Sequence[Mark]) -> list[DrawnMark]:

@@ -34,7 +34,7 @@ def monitors(
     for instance, dims in _for_clusters(pack.settings(config).datadog, queries, instances):
         alert = instance.alert
         try:
-            figures = list(watched(queries, instance, dims, _never_firing(instance)))
+            figures = watched(queries, instance, dims, _never_firing(instance))
         except Unsupported as error:
             raise UsageError(f"alerts.{alert.name}: no Datadog monitor can be made: {error}") from None
         for figure in figures:
@@ -104,10 +104,9 @@ def _monitor(pack: Pack, config: Config, source: DatadogSource, instance: AlertI
         for_groups["notify_by"] = list(dict.fromkeys(notified))
     severity = severity_of(instance, figure)
     qualifiers = "".join(f" [{qualifier}]" for qualifier in (*instance.qualifiers, figure.case) if qualifier)
+    summary = " ".join(instance.annotations.get("summary", alert.summary).split())
     return {
-        "name": titled(
-            config, literal(" ".join(instance.annotations.get("summary", alert.summary).split())) + qualifiers
-        ),
+        "name": titled(config, literal(summary) + qualifiers),
         "type": "query alert",
         "query": f"{window}:{figure.formula.print(str)} {op} {number(critical)}",
         "message": message(pack, config, source.id, instance, figure),

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from itertools import chain
 
 from allocgauge.backends.base import Unsupported
 from allocgauge.backends.datadog.api import DatadogApi
@@ -70,12 +69,10 @@ class DatadogTelemetry(Telemetry):
         names = self.queries.source.names
         silent = [name for metric in metrics_in(tree) if (name := names.get(metric)) and not self.arrives(metric)]
         feeds = (feed for feed in self.diagnosis.feeds if any(re.match(feed.pattern, name) for name in silent))
-        usual = (
-            cause for cause in self.diagnosis.causes if cause.state == State.QUIET and not cause.seen + cause.unseen
-        )
-        return next(
-            chain((feed.cause for feed in feeds), (cause for cause in usual if self.affects(cause, signal))), None
-        )
+        if feed := next(feeds, None):
+            return feed.cause
+        quiet = (cause for cause in self.diagnosis.causes if cause.state == State.QUIET)
+        return next((cause for cause in quiet if not cause.seen + cause.unseen and self.affects(cause, signal)), None)
 
     def arrives(self, metric: Metric) -> bool:
         return bool(self.queries.source.names[metric] and self.read(metric.reduce("sum", ())))

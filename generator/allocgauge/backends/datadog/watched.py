@@ -34,14 +34,12 @@ class Watched(NamedTuple):
     event_minutes: int | None  # the window, if it counts events
 
 
-def watched(
-    queries: DatadogQueries, instance: AlertInstance, dims: tuple[str, ...], neutral: float
-) -> Iterator[Watched]:
+def watched(queries: DatadogQueries, instance: AlertInstance, dims: tuple[str, ...], neutral: float) -> list[Watched]:
     """What each monitor watches. There is none if the source lacks the signal, or the series that are selected."""
     alert = instance.alert
     variant = queries.variant(alert.signal)
     if isinstance(variant, Unavailable):
-        return
+        return []
     watches = queries.source.watches.get(alert.signal.id, (Watch(variant),))
     found: list[Watched] = []
     for environments in queries.source.tags["cluster"].monitored if "cluster" in dims else (Subset(()),):
@@ -51,7 +49,7 @@ def watched(
             for figure in _of_watch(queries, instance, dims, neutral, watch, environments):
                 words = f"{figure.case} {qualifier}".split()
                 found.append(figure._replace(case=slug(*words) if words else ""))
-    yield from found
+    return found
 
 
 def _critical_only_if(condition: Expr, figure: Expr, instance: AlertInstance) -> Expr:

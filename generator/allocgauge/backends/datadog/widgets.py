@@ -103,8 +103,10 @@ class Widgets:
         )
 
     def _variant(self, panel: Stat | Chart | Table, figure: Figure) -> Variant:
-        at_peak = isinstance(panel, Table) and figure.at != "latest" and self.queries.source.at_peak
-        return (at_peak or {}).get(figure.signal.id) or self.queries.variant(figure.signal)
+        at_peak = self.queries.source.at_peak.get(figure.signal.id)
+        if at_peak and isinstance(panel, Table) and figure.at != "latest":
+            return at_peak
+        return self.queries.variant(figure.signal)
 
     def _grouping_of_stat(self, figure: Figure, needs: tuple[str, ...]) -> tuple[str, ...]:
         """One number serves for a sum. A percentage of two environments would hide the one that is full."""
@@ -207,17 +209,13 @@ class Widgets:
         bounds = dict.fromkeys(
             f"**{formula.figure.name}** can be off. {formula.bound}" for formula in formulas if formula.bound
         )
-        peaks = (
-            [_PEAKS]
-            if any(formula.figure.at != "latest" and not formula.reads_highest_sample for formula in formulas)
-            else []
-        )
+        misses_spikes = any(formula.figure.at != "latest" and not formula.reads_highest_sample for formula in formulas)
         keys = {dim: key for dim in formulas[0].by for key in self.queries.dialect.keys([dim])}
         links = list(_custom_links(self.pack, self.config, keys, self.variables, self.colouring.alerts(figures)))
         return {
             "type": kind,
             "title": title,
-            "description": "\n\n".join([*describe_figures(figures), *bounds, *peaks]),
+            "description": "\n\n".join([*describe_figures(figures), *bounds, *([_PEAKS] if misses_spikes else [])]),
             "requests": [request],
             **({"custom_links": links} if links else {}),
         }

@@ -86,9 +86,14 @@ def _laid_out(view: View, rows: Rows, top: int) -> tuple[list[core.Panel], int]:
 
 def _height(panel: Panel) -> int:
     """In grid units, of which a laptop's screen has 19. A table's row takes one, as do its title and its header."""
-    if isinstance(panel, Table) and panel.figures[0].words:
-        return 5  # a table of flags is empty on most days
-    return 3 if isinstance(panel, Stat) else 4 if isinstance(panel, Note) else panel.height + 2
+    match panel:
+        case Stat():
+            return 3
+        case Note():
+            return 4
+        case Table() if panel.figures[0].words:
+            return 5  # a table of flags is empty on most days
+    return panel.height + 2
 
 
 def _panel(view: View, panel: Panel, place: core.GridPos) -> core.Panel:
@@ -126,9 +131,9 @@ def _description(view: View, panel: Stat | Chart | Table) -> str:
 
 
 def _with_promql_definition(figure: Figure) -> Figure:
-    return (
-        replace(figure, signal=replace(figure.signal, definition=figure.means), at="latest") if figure.means else figure
-    )
+    if not figure.means:
+        return figure
+    return replace(figure, signal=replace(figure.signal, definition=figure.means), at="latest")
 
 
 def _id(kind: str, title: str) -> int:

@@ -59,7 +59,7 @@ class _CombinedNamingOwners(_NamingOwners, CombinedSources):
     pass
 
 
-def with_owners(dialect: PromQL) -> PromQL:
+def naming_owners(dialect: PromQL) -> PromQL:
     """The dialect, able to compile the trees that `TeamChoice` builds."""
     kind = _CombinedNamingOwners if isinstance(dialect, CombinedSources) else _NamingOwners
     return kind(**{field.name: getattr(dialect, field.name) for field in fields(dialect)})

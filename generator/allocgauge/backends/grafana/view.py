@@ -6,7 +6,7 @@ from functools import cached_property
 
 from allocgauge.alerting.routes import claims
 from allocgauge.backends.colouring import Colouring
-from allocgauge.backends.grafana.teams import TeamChoice, with_owners
+from allocgauge.backends.grafana.teams import TeamChoice, naming_owners
 from allocgauge.backends.grafana.variables import datasource_of, values_from
 from allocgauge.backends.prometheus.promql.dialect import PromQL
 from allocgauge.backends.prometheus.queries import PrometheusQueries
@@ -32,7 +32,7 @@ class View:
 
     @cached_property
     def dialect(self) -> PromQL:
-        return with_owners(self.queries.dialect) if self.owners else self.queries.dialect
+        return naming_owners(self.queries.dialect) if self.owners else self.queries.dialect
 
     @cached_property
     def owners(self) -> TeamChoice | None:

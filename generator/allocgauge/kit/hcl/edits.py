@@ -92,9 +92,8 @@ def _aligned(text: str, indent: str) -> str:
     text = _in_columns(text, [(name_end, item.end - len(item.source)) for name_end, item in names], " = ")
     [block] = outline(text).blocks
     ends = sorted([block.body_start, *(item.end for item in block.items)])
-    return _in_columns(text, [gap.span() for end in ends if (gap := _BEFORE_COMMENT.match(text, end))], " ")[
-        len(indent) :
-    ]
+    before_comments = [gap.span() for end in ends if (gap := _BEFORE_COMMENT.match(text, end))]
+    return _in_columns(text, before_comments, " ").removeprefix(indent)
 
 
 def _in_columns(text: str, gaps: Sequence[tuple[int, int]], filling: str) -> str:

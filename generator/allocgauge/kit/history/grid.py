@@ -27,8 +27,10 @@ class Grid:
         order = np.argsort(rows, kind="stable")
         firsts, values = np.searchsorted(rows[order], range(len(numbers))), values[order]
         largest = np.fmax.reduceat(values, firsts)
-        result = np.where(np.isnan(largest), np.nan, how.reduceat(np.nan_to_num(values), firsts))
-        return cls(dims, list(numbers), largest if how is np.fmax else result)
+        if how is np.fmax:
+            return cls(dims, list(numbers), largest)
+        sums = how.reduceat(np.nan_to_num(values), firsts)
+        return cls(dims, list(numbers), np.where(np.isnan(largest), np.nan, sums))
 
     def keys(self, dims: Iterable[str]) -> list[Subject]:
         """Each row's values for some of the dimensions."""

@@ -1,5 +1,7 @@
 """Readings over a whole period, put together from its slices."""
 
+import math
+
 import numpy as np
 
 from allocgauge.kit.history.archive import FIVE_MINUTES, Period
@@ -12,7 +14,7 @@ class Timeline:
     def __init__(self, period: Period, peaks: bool = False, bucket: int = FIVE_MINUTES) -> None:
         self._peaks, self._bucket = peaks, bucket
         self.origin = period.start // bucket * bucket
-        self.length = -((self.origin - period.end) // bucket)
+        self.length = math.ceil((period.end - self.origin) / bucket)
         # These rows are most of the memory that a run takes, so they are float32, which is exact enough.
         self._rows: dict[Subject, np.ndarray] = {}
 
@@ -20,8 +22,9 @@ class Timeline:
         columns = grid.values.shape[1]
         buckets = (during.start + np.arange(columns) * (during.seconds // columns) - self.origin) // self._bucket
         places, firsts = np.unique(buckets, return_index=True)
-        values = np.fmax.reduceat(grid.values, firsts, axis=1)
-        if not self._peaks:
+        if self._peaks:
+            values = np.fmax.reduceat(grid.values, firsts, axis=1)
+        else:
             counts = np.add.reduceat(~np.isnan(grid.values), firsts, axis=1, dtype=float)
             values = ratio(np.add.reduceat(np.nan_to_num(grid.values), firsts, axis=1), counts)
         for subject, row in zip(grid.subjects, values, strict=True):

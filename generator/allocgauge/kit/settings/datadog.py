@@ -6,6 +6,8 @@ from allocgauge.kit.settings.fields import Names, TagFilters, TagKey, matching
 from allocgauge.kit.settings.section import Section
 from allocgauge.model.datadog import BY_ENV, Subset, Tag
 
+_DashboardId = Annotated[str, matching(r"[a-z0-9]+(-[a-z0-9]+)+", "a dashboard's id, such as abc-def-ghi")]
+
 
 class DatadogSettings(Section):
     enabled: bool = True
@@ -22,9 +24,7 @@ class DatadogSettings(Section):
     """Values of the cluster tag, or else of `env`, that must always report. Each gets a monitor for its silence."""
     transient_clusters: bool = False
     """Clusters come and go by design, as on EMR or Dataproc: alert on the silence of `expected_clusters` only."""
-    dashboard_id: (
-        Annotated[str, matching(r"[a-z0-9]+(-[a-z0-9]+)+", "a dashboard's id, such as abc-def-ghi")] | None
-    ) = None
+    dashboard_id: _DashboardId | None = None
     """The id in the address that Datadog gave this pack's dashboard. With it, a row can narrow the dashboard."""
 
     @property

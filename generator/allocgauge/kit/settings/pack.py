@@ -83,12 +83,11 @@ class PrometheusSettings(Section):
         """The settings for the combined results of all sources. The first source that has a cluster label gives it."""
         if not (sources := self.each_source):
             return self
+        expected = (name for source in sources for name in source.expected_clusters)
         return self.model_copy(
             update={
                 "cluster_label": next(filter(None, (source.named_cluster_label for source in sources)), None),
-                "expected_clusters": tuple(
-                    dict.fromkeys(name for source in sources for name in source.expected_clusters)
-                ),
+                "expected_clusters": tuple(dict.fromkeys(expected)),
                 "transient_clusters": any(source.transient_clusters for source in sources),
             }
         )

@@ -72,19 +72,14 @@ class ThingSeries:
     ) -> tuple[list[Copy], Values]:
         """A row for each copy. A cell is infinite if its value is not a number. A formula is read at each scrape."""
         reach = window(FIVE_MINUTES + FINEST if rollup == "last" else bucket)
-        step = max(1, round(min(self.spacing_of_scraper.values(), default=1)))
+        step = timedelta(seconds=max(1, round(min(self.spacing_of_scraper.values(), default=1))))
         # Thanos shows one replica's samples at a time, and the highest may be another's. Its copies can be divided
         # among servers series by series, so they are asked for only where no two series must be matched.
         options = {"dedup": "false"} if rollup == "max" and isinstance(of, Metric) else {}
+        trees = (OverTime(rollup, narrowed, reach, step=step) for narrowed in _narrowed(of, things, needed))
         found = [
-            (
-                source,
-                self.store.evaluate(
-                    source.dialect, Call("round", tree) if rounded else tree, period, bucket, **options
-                ),
-            )
-            for narrowed in _narrowed(of, things, needed)
-            for tree in [OverTime(rollup, narrowed, reach, step=timedelta(seconds=step))]
+            (source, self.store.evaluate(source.dialect, tree, period, bucket, **options))
+            for tree in (Call("round", exact) if rounded else exact for exact in trees)
             for source in self.store.sources
         ]
         copies, points = self._by_copy(found, things, of.dims)

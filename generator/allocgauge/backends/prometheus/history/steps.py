@@ -1,5 +1,6 @@
 """Signals at steps that follow the scrapes. A target's figures count only until its next scrape was due."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
@@ -52,7 +53,7 @@ class ScrapedSteps(EvenSteps):
     def __init__(
         self, store: HistoryStore, sources: Sequence[Targets], period: Period, step: int, spacing: int, recorded: bool
     ) -> None:
-        super().__init__(period, step, store.api.at, store.section, compared=LEAST_COMPARED * -(-spacing // step))
+        super().__init__(period, step, store.api.at, store.section, LEAST_COMPARED * math.ceil(spacing / step))
         self._store, self._sources, self._spacing, self._recorded = store, sources, spacing, recorded
 
     def copies(self, signal: Signal, by: tuple[str, ...]) -> tuple[Grid, Truths]:

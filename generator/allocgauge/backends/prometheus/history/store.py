@@ -58,10 +58,8 @@ class HistoryStore:
 
     def evaluate(self, dialect: PromQL, tree: Expr, period: Period, step: int, **options: str) -> list[Series]:
         """The tree at the end of each step. The series that have the newest data come first."""
-        if (
-            not (dialect.recorded or self._may_have(dialect, tree, period))
-            or (promql := dialect.compile(tree)) == NOTHING
-        ):
+        may_have_data = dialect.recorded or self._may_have(dialect, tree, period)
+        if not may_have_data or (promql := dialect.compile(tree)) == NOTHING:
             return []
 
         def ask(part: Period) -> list[Series]:

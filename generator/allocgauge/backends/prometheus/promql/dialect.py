@@ -170,9 +170,8 @@ class PromQL(Selectors):
 
         If the node is inside a sum, `summed_by` has the only dimensions that the sum needs, so a summed record may do.
         """
-        return self._lower_once(
-            node, filters and tuple([condition for condition in filters if condition.dim in node.dims]), summed_by
-        )
+        relevant = filters and tuple([condition for condition in filters if condition.dim in node.dims])
+        return self._lower_once(node, relevant, summed_by)
 
     @cached_property
     def _lower_once(self) -> Callable[[Expr, Filters, Dims | None], Vector | None]:
@@ -204,9 +203,8 @@ class PromQL(Selectors):
             case Restrict(across=across) if across and not self._carriers(across):
                 return self._lower(node.left, filters, summed_by)
             case Arithmetic() | Keep() | Restrict() | Fallback():
-                return join(
-                    node, self._lower(node.left, filters), self._lower(node.right, filters), self.needs_one_of_each
-                )
+                sides = self._lower(node.left, filters), self._lower(node.right, filters)
+                return join(node, *sides, may_repeat=self.needs_one_of_each)
             case Extreme(which, left, right):
                 return extreme(which, self._lower(left, filters), self._lower(right, filters))
             case Joined(of, place):
@@ -299,11 +297,9 @@ class PromQL(Selectors):
     def _excluding(self, node: Excluding, filters: Filters, summed_by: Dims | None) -> Vector | None:
         every = [*node.filters, *(condition for exclusion in node.exclusions for condition in exclusion)]
         # All sides must read the same record, or else all compute the part.
-        needed = (
-            None
-            if summed_by is None or self.names_a_child(every)
-            else summed_by | {condition.dim for condition in every}
-        )
+        needed = None
+        if summed_by is not None and not self.names_a_child(every):
+            needed = summed_by | {condition.dim for condition in every}
         kept = self._lower(node.of.where(*node.filters), filters, needed)
         for exclusion in node.exclusions:
             dropped = self._lower(node.of.where(*exclusion), filters, needed)
@@ -320,13 +316,12 @@ class PromQL(Selectors):
 
     def _tagged(self, node: Tagged, filters: Filters) -> Vector | None:
         own = [condition for condition in filters if condition.dim == node.dim]
-        if any(isinstance(condition, Match) and not condition.accepts(node.value) for condition in own):
+        matches = [condition for condition in own if isinstance(condition, Match)]
+        if not all(match.accepts(node.value) for match in matches):
             return None
         if not (inner := self._lower(node.of, tuple(condition for condition in filters if condition not in own))):
             return None
-        if isinstance(node, Stacked) and any(
-            isinstance(condition, Match) and condition.values == (node.value,) for condition in own
-        ):
+        if isinstance(node, Stacked) and any(match.values == (node.value,) for match in matches):
             return inner  # the only layer that is read needs no label
         tagged = inner.tagged(node.dim, self.labels([node.dim])[node.dim], node.value)
         return self._filter_afterwards(tagged, (condition for condition in own if not isinstance(condition, Match)))
@@ -337,12 +332,11 @@ class PromQL(Selectors):
         if not node.final:
             return inner.aggregated(node.reducer, node.by)
         inner = self._unclaimed(node.of, inner)
-        if not (self.grouped.replicas and node.reducer in ("sum", "count") and "cluster" in inner.labels):
-            return self._rolled_up(inner, node.reducer, node.by).across(self.grouped.replicas, node.reducer)
+        replicas = self.grouped.replicas
+        if not (replicas and node.reducer in ("sum", "count") and "cluster" in inner.labels):
+            return self._rolled_up(inner, node.reducer, node.by).across(replicas, node.reducer)
         # Each replica's series are added up apart. The largest sum is that of the replica which missed the least.
-        in_each_cluster = self._rolled_up(inner, node.reducer, node.by | {"cluster"}).across(
-            self.grouped.replicas, "max"
-        )
+        in_each_cluster = self._rolled_up(inner, node.reducer, node.by | {"cluster"}).across(replicas, "max")
         added_over = () if "cluster" in node.by else inner.labels["cluster"]
         return in_each_cluster.across(added_over, "sum")
 
@@ -358,9 +352,8 @@ class PromQL(Selectors):
         text = inner.text.text
         spellings = {dim: spelling for dim in sorted(by - {"cluster"}) if (spelling := self.spelling(dim))}
         underived = [spelling for dim, spelling in spellings.items() if inner.labels.get(dim) == carriers(spelling)]
-        if folded := [
-            spelling for spelling in underived if isinstance(spelling, Folded) and spelling.apart_by not in by
-        ]:
+        folded = [spelling for spelling in underived if isinstance(spelling, Folded) and spelling.apart_by not in by]
+        if folded:
             # Relabelling costs per series, so it comes after a first roll-up has thinned them out.
             text = reduce(labels.keep_apart, folded, aggregate(reducer, inner.labels_of(by), text))
             reducer = "sum" if reducer == "count" else reducer

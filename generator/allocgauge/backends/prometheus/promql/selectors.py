@@ -14,7 +14,7 @@ from allocgauge.model.prometheus import Dotted, Host, Label, Matcher, Prometheus
 
 Filters = tuple[Filter, ...]
 _MILLISECOND = timedelta(milliseconds=1)
-OWNER = "allocgauge"  # the label that keeps apart the records of two installations, or of two sources
+RECORD_LABEL = "allocgauge"  # keeps apart the records of two installations, or of two sources
 
 
 class Guesses(NamedTuple):
@@ -31,7 +31,7 @@ class Selectors:
     matchers: tuple[Matcher, ...] = ()
     cluster_label: str | None = None
     replica_label: str | None = None
-    owner: str = ""  # the value of OWNER on its records; empty for the only source of the default installation
+    owner: str = ""  # the value of RECORD_LABEL; empty for the only source of the default installation
     replicas_apart: bool = field(default=False, kw_only=True)  # each replica counts as a cluster of its own
     lookback: timedelta | None = field(default=None, kw_only=True)  # for how long a sample counts, if not 5 minutes
     guesses: Guesses = field(default=Guesses(), kw_only=True)
@@ -71,7 +71,8 @@ class Selectors:
 
     @property
     def record_labels(self) -> dict[str, str]:
-        fixed = {setting.label: setting.value for setting in self.matchers if setting.op == "="} | {OWNER: self.owner}
+        fixed = {setting.label: setting.value for setting in self.matchers if setting.op == "="}
+        fixed[RECORD_LABEL] = self.owner
         return {label: value for label, value in fixed.items() if value}
 
     def names_a_child(self, filters: Iterable[Filter]) -> bool:
@@ -120,7 +121,7 @@ class Selectors:
         return self._read(name, dims, filters, own_spellings)
 
     def _read(self, name: str, dims: Dims, filters: Filters, own_spellings: Mapping[str, Spelling]) -> Vector:
-        fixed = [Matcher(label, "=", value) for label, value in ({OWNER: ""} | self.record_labels).items()]
+        fixed = [Matcher(label, "=", value) for label, value in ({RECORD_LABEL: ""} | self.record_labels).items()]
         record = self._select(Series(name), dims, f"record of {sorted(dims)}", fixed, filters, own_spellings)
         return replace(record, records=frozenset({name}))
 
@@ -137,9 +138,8 @@ class Selectors:
             selector for form in series.forms for selector in self._selectors(form, fixed, filters, own_spellings)
         )
         latest = ("last_over_time(", f"[{self.window(self.lookback)}])") if self.lookback else ()
-        return Vector(
-            self._union(selector.read(*latest) for selector in selectors), self._carriers(dims), family, selectors
-        )
+        text = self._union(selector.read(*latest) for selector in selectors)
+        return Vector(text, self._carriers(dims), family, selectors)
 
     def _selectors(
         self, series: Series, fixed: Sequence[Matcher], filters: Filters, own_spellings: Mapping[str, Spelling]
@@ -182,12 +182,9 @@ class Selectors:
 
     def _given(self, node: Given, filters: Filters) -> Vector | None:
         constants = []
+        matches = [condition for condition in filters if isinstance(condition, Match)]
         for values, amount in self.source.given.get(node, ()):
-            if all(
-                condition.accepts(values.get(condition.dim, ""))
-                for condition in filters
-                if isinstance(condition, Match)
-            ):
+            if all(match.accepts(values.get(match.dim, "")) for match in matches):
                 text = f"vector({number(amount)})"
                 for dim, value in values.items():
                     spelling = self.spelling(dim)

@@ -123,7 +123,7 @@ def join(
     """
     op = "or" if isinstance(node, Fallback) else node.op
     if not left or not right:
-        return left or right if op == "or" else left if op == "unless" else None
+        return {"or": left or right, "unless": left}.get(op)
     return _join(node, op, left, right, may_repeat).made_of(left, right)
 
 
@@ -134,9 +134,8 @@ def _join(
         return (right if left.scalar else left).with_text(binary(left.text, op, right.text))
 
     if isinstance(node, Union):
-        return replace(
-            left.with_text(binary(left.text, op, right.text)), family=left.family if left.is_like(right) else MIXED
-        )
+        family = left.family if left.is_like(right) else MIXED
+        return replace(left.with_text(binary(left.text, op, right.text)), family=family)
     on = None
     if isinstance(node, Restrict):
         on, right = node.on, right.unaggregated or right

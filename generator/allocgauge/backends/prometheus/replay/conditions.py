@@ -4,6 +4,7 @@ An alert's thresholds, and the overrides and teams that only pick among its seri
 costs about the same for any number of them.
 """
 
+import math
 import operator
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +17,7 @@ from allocgauge.alerting.selections import Selection
 from allocgauge.backends.prometheus.promql.dialect import PromQL
 from allocgauge.backends.prometheus.promql.text import STRING
 from allocgauge.backends.prometheus.queries import PrometheusQueries
-from allocgauge.backends.prometheus.replay.inlined import inlined, with_owners, with_records_in_place
+from allocgauge.backends.prometheus.replay.inlined import inlined, with_owner_labels, with_records_in_place
 from allocgauge.backends.prometheus.rules import alerting_rules
 from allocgauge.config.model import Config
 from allocgauge.documents import Json
@@ -55,7 +56,7 @@ class Condition:
     @property
     def pending(self) -> int:
         """The seconds from the first evaluation at which it is active to the first at which it fires."""
-        return -(-self.instance.seconds // self.dialect.scrape_seconds) * self.dialect.scrape_seconds
+        return math.ceil(self.instance.seconds / self.dialect.scrape_seconds) * self.dialect.scrape_seconds
 
     @property
     def _looked_up(self) -> list[str]:
@@ -65,7 +66,7 @@ class Condition:
         """The query with one more filter, which reaches its selectors."""
         queries = inlined(self.live, match)
         _, figure, *_ = next(_alerting_rules(self.pack, self.config, queries, [self.instance]))
-        return with_owners(figure, queries.dialect, self.pack, self.owner, self.alert)
+        return with_owner_labels(figure, queries.dialect, self.pack, self.owner, self.alert)
 
     def subject(self, labels: Mapping[str, str]) -> dict[str, str]:
         return self.dialect.subject(labels, ("cluster", *self.alert.by))
@@ -101,7 +102,7 @@ def conditions(
         instance, in_query = instances[number], in_queries[number]
         is_shared = in_query.selection is _EVERY_SERIES
         picked, owner = (instance.selection, owners.get(instance.alert)) if is_shared else (_EVERY_SERIES, None)
-        query = with_owners(figure, dialect, pack, owner, instance.alert)
+        query = with_owner_labels(figure, dialect, pack, owner, instance.alert)
         labels |= instance.labels  # in the rule, these are escaped for Go's templates
         yield Condition(
             pack, config, live, dialect, in_query, query, op, threshold, labels, picked.where, picked.without, owner

@@ -55,9 +55,8 @@ def replay(
     for number, ((*_, step), alike) in enumerate(sharing.items(), start=1):
         # An alert fires at the period's start if it has been active for its `for`. A step more shows if it did before.
         start: float = period.start - max(condition.pending for condition in alike) - 2 * step
-        evaluations = aligned(
-            max(start, history_begins if alike[0].alert.op == "missing" else stored_from), period.end, step
-        )
+        earliest = history_begins if alike[0].alert.op == "missing" else stored_from
+        evaluations = aligned(max(start, earliest), period.end, step)
         advance = partial(progress, f"{alike[0].alert.name}, query {number} of {len(sharing)}")
         try:
             firing |= _firing(api, alike, evaluations, step, advance)
@@ -83,7 +82,8 @@ def _plan(api: PrometheusApi, alerts: ConfiguredAlerts, period: Period, progress
         live = PrometheusQueries(pack, config)
         transient = pack.settings(config).prometheus.whole.transient_clusters
         first, gaps = reported(api, pack, inlined(live).dialect, period, transient, advance)
-        plan.first_telemetry |= {} if first is None else {pack: first}
+        if first is not None:
+            plan.first_telemetry[pack] = first
         plan.gaps += gaps
         rules = [rule for rule in inhibitions(live, instances) if rule.target["alertname"] in alerts.wanted]
         plan.inhibit_rules += rules
@@ -157,9 +157,10 @@ def _parts(
     narrower = screened(api, condition, evaluations, lambda share: advance(share / 2))
     if narrower is None:
         yield condition.query, evaluations, advance
-    for number, (query, part) in enumerate(narrower or (), start=1):
+        return
+    for number, (query, part) in enumerate(narrower, start=1):
         yield query, part, lambda share: None
-        advance(0.5 + 0.5 * number / len(narrower or ()))
+        advance(0.5 + 0.5 * number / len(narrower))
 
 
 def _firings(plan: _Plan, firing: Mapping[Condition, _Firing], period: Period) -> Iterator[Firing]:

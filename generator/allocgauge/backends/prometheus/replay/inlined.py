@@ -12,7 +12,7 @@ from typing import Any
 from allocgauge.backends.prometheus.owners import OwnerLookUp
 from allocgauge.backends.prometheus.promql.combined import CombinedSources
 from allocgauge.backends.prometheus.promql.dialect import PromQL
-from allocgauge.backends.prometheus.promql.selectors import OWNER, Filters
+from allocgauge.backends.prometheus.promql.selectors import RECORD_LABEL, Filters
 from allocgauge.backends.prometheus.promql.text import STRING, any_of, on, quote, with_label
 from allocgauge.backends.prometheus.promql.vectors import REDUCED, Vector, join
 from allocgauge.backends.prometheus.queries import PrometheusQueries
@@ -85,7 +85,7 @@ def with_records_in_place(expr: str, records: Mapping[str, str], dialect: PromQL
         if (query := records.get(found["name"])) is None:
             return found[0]
         for label, op, value in _MATCHER.findall(found["matchers"] or ""):
-            if (name := label.strip('"')) != OWNER and name not in dialect.record_labels:
+            if (name := label.strip('"')) != RECORD_LABEL and name not in dialect.record_labels:
                 query = _matching(query, name, op, value)
         return f"({query})" + (f"[{found['range']}:{dialect.window(1)}]" if found["range"] else "")
 
@@ -101,7 +101,7 @@ def _matching(query: str, label: str, op: str, literal: str) -> str:
     return with_label(kept, _MARK, "")
 
 
-def with_owners(query: str, dialect: PromQL, pack: Pack, owner: Dimension | None, alert: Alert) -> str:
+def with_owner_labels(query: str, dialect: PromQL, pack: Pack, owner: Dimension | None, alert: Alert) -> str:
     """The query, with a label for the owner of each series that has one."""
     return _OwnerLabels(dialect, pack.name, owner, alert).added_to(query) if owner else query
 

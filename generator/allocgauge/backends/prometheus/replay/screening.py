@@ -5,6 +5,7 @@ probes. A subject is ruled out at a probe if it had no samples lately, or if its
 The rest are suspects. The firings are therefore the same as with no screening.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -37,7 +38,7 @@ def screened(
     if not (spacing >= _FEWEST_STEPS * step and condition.op and (query := _suspects_query(condition))):
         return None
     owned = [dim.name for dim in condition.pack.dimensions if dim.owned and dim.name in condition.alert.by]
-    dim, window = next(iter(dialect.labels(owned)), ""), -(-_WINDOW // spacing) * spacing
+    dim, window = next(iter(dialect.labels(owned)), ""), math.ceil(_WINDOW / spacing) * spacing
 
     def digest(suspect: Evaluated) -> Iterator[tuple[int, str]]:
         # A probe on the edge of two windows speaks for both.

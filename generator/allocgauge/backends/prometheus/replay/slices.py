@@ -1,5 +1,6 @@
 """One query at every evaluation of a period, in slices that suit both the server and our memory."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from time import monotonic
@@ -73,4 +74,4 @@ def runs(times: Values, step: int) -> list[Stretch]:
 
 def aligned(start: float, end: float, step: int) -> Period:
     """The evaluations from `start` to `end`, both included. Each is at a multiple of the step, as in a subquery."""
-    return Period(int(-(-start // step)) * step, int(end // step + 1) * step)
+    return Period(math.ceil(start / step) * step, int(end // step + 1) * step)
