@@ -76,7 +76,7 @@ def _review_alerts(pack: Pack, config: Config) -> Warnings:
             enabled.append(alert)
         yield from _waiting_for_zero(pack, alert, resolved)
         for key, warning in _alert_warnings(pack, alert, config, list(backends.values())):
-            match key:
+            match key:  # a route names a dimension, but a team's `match` may have that under a pack's prefix
                 case ("teams", team, "match", str(dim)):
                     key = "teams", team, "match", pack.dimension(dim).team_key
             yield key, warning

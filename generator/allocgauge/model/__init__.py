@@ -1,1 +1,1 @@
-"""What a pack declares: signals, alerts, boards, settings, lint patterns, and how each source spells its telemetry."""
+"""What a pack declares: signals, alerts, boards, diagnosis, and how each source spells its telemetry."""

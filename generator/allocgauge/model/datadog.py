@@ -70,7 +70,7 @@ class DatadogSource:
     names: Mapping[Metric, str | None]  # None: what the metric reports cannot happen here, so guards on it fall away
     tags: Mapping[str, Tag]  # by dimension
     variants: Mapping[str, Variant] = field(default_factory=dict)  # by signal id, where its own formula does not serve
-    otherwise: Unavailable | None = None  # for signals not in `variants`, if none of their own formulas serves
+    otherwise: Unavailable | None = None  # if set, the variant of every signal that is not in `variants`
     scope: str = ""  # a note on all of its figures, for the dashboard's description
     # By a board's key: in one sentence, how far its approximate figures can be trusted.
     caveats: Mapping[str, str] = field(default_factory=dict)

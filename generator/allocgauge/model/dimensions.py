@@ -33,7 +33,7 @@ class LookUp:
 class Dimension:
     name: str
     about: str  # its entry in the config's reference
-    owned: bool = False  # a team can match it, and an override that names it comes before those that name none such
+    owned: bool = False  # a team can match it, and an override that names it wins over one with no such dimension
     follows: str | None = None  # another dimension that settles this one, as a job settles its team
     look_up: LookUp | None = None  # for an alert by the dimension that this one follows
     transient: bool = False  # its values have series only while they run, so no sum over them falls to 0

@@ -1,4 +1,4 @@
-"""The two calls to Datadog that read metrics and check a monitor. Neither changes anything."""
+"""The calls to Datadog that read metrics and check a monitor. None changes anything."""
 
 import math
 import time

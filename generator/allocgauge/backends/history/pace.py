@@ -11,7 +11,7 @@ from allocgauge.kit.history.archive import HOUR, Period
 from allocgauge.remote.http import ATTEMPTS, RateLimited, TooSlow, back_off
 
 MOST_POINTS = 400_000  # in one reply. Each point takes about 250 bytes while the reply is read
-_NEARLY = 0.75  # a period of this share of one that was too long is not tried either
+_NEARLY = 0.75  # after a period has proved too long, any that is at least this share of it is halved at once
 _FIRST_PATIENCE = 500
 _LONGEST_WAIT, _MOST_WAITS = HOUR, 10  # for a rate limit, before one call
 # Servers say in these words that a query was too much for them.
@@ -24,10 +24,10 @@ log = logging.getLogger(__name__)
 
 class Pace:
     def __init__(self, longest: int) -> None:
-        self.calls = self.expected = 0  # those made, and the most that the user was told of
+        self.calls = self.expected = 0  # the calls made so far, and the most that the user was told to expect
         self._fitting: float = longest
         self._too_long = math.inf  # the shortest period that the server has given up on
-        # The server may only have been busy, so that is forgotten after some reads: twice as many each time.
+        # The server may only have been busy, so `_too_long` is forgotten after `_patience` reads, which then doubles.
         self._reads_to_go, self._patience = 0, _FIRST_PATIENCE
 
     @property

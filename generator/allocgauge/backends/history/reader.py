@@ -11,7 +11,10 @@ from allocgauge.kit.history.lifetimes import Lifetimes, Things
 
 
 class HistoryReader(ABC):
-    """`Slice` says what the methods give. Each period starts and ends on a multiple of the bucket."""
+    """Each period starts and ends on a multiple of the bucket.
+
+    `Slice`, in kit/history/archive.py, documents what `lifetimes`, `samples` and `steps` return.
+    """
 
     pace: Pace
 
@@ -21,7 +24,7 @@ class HistoryReader(ABC):
         return name
 
     def expect(self, reads: int) -> None:  # noqa: B027
-        """Is told how many reads are left at most, before the first and whenever the slices change."""
+        """Called with the most reads that are left, before the first read and whenever the slices change."""
 
     @abstractmethod
     def cautions(self) -> list[str]:

@@ -90,7 +90,7 @@ class PrometheusQueries(Queries):
         return self.with_dialect(replace(self.dialect, for_boards=True))
 
     def for_doctor(self) -> Self:
-        """Queries that do not work a day of a `Logged` part out, which a large fleet's Prometheus would refuse."""
+        """Queries that read `Logged` parts from their records. A large fleet's Prometheus would refuse them inline."""
         return self._reading_alerts_file(every_part=False)
 
     def _reading_alerts_file(self, every_part: bool) -> Self:

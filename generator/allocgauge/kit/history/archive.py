@@ -70,10 +70,10 @@ class Slice(Protocol):
     def samples(
         self, of: Expr, rollup: Rollup, things: Things, bucket: int = HOUR, needed: Sequence[Subject] | None = None
     ) -> Grid:
-        """A metric's raw samples, rolled up in each bucket, by the key of each thing. Others than `needed` may lack.
+        """A metric's raw samples, rolled up in each bucket, by the key of each thing.
 
-        A mean may be rounded to a whole number. A formula is worked out at each scrape, which costs more. The grid is
-        empty if the backend cannot run the formula or the rollup.
+        With `needed`, other things may be left out. A mean may be rounded to a whole number. A formula is worked out
+        at each scrape, which costs more. The grid is empty if the backend cannot run the formula or the rollup.
         """
 
     def steps(self, clock: Expr) -> Iterator[Steps]:
@@ -120,7 +120,7 @@ class Reads(NamedTuple):
     """What one command reads. The counts are of the most calls that it makes to Datadog."""
 
     per_slice: int
-    look_back: int = 0  # to so many seconds before the end of a shorter period, it reads a few things more
+    look_back: int = 0  # if the period has fewer seconds than this, `slices_before` covers the rest
     per_slice_before: int = 0
 
 

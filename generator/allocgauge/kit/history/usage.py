@@ -52,7 +52,7 @@ class Showback(ABC, Generic[ConfigT]):
 
     @abstractmethod
     def close(self) -> list[Gap]:
-        """Is called after the last slice. It gives the gaps that only a part of a cluster has."""
+        """Called after the last slice. Returns the gaps that only a part of a cluster has."""
 
     def place_of(self, names: Mapping[str, str]) -> Place:
         return Place(names["cluster"], self.books.prices.tariff(names[self.priced_by]))
