@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import yaml
 
+from allocgauge.backends.prometheus.replay import screening
 from tests.incidents.catalogue import INCIDENTS
 from tests.incidents.telemetry import PROMETHEUS, NomadLab
 from tests.incidents.test_prometheus import NEAR_MISS_MINUTES
@@ -147,6 +148,23 @@ def test_two_sources_of_one_pack(compare):
     keys = OFF | {"yarn": {"prometheus": {"cluster_label": "site", "sources": sources}}, "scrape_interval": "60s"}
     answer = compare(keys, scraped([scrape] * 21, 60), 60, 1200)
     assert {row["labels"]["site"] for row in answer["firings"]} >= {"rest", "builtin"}
+
+
+@pytest.mark.matrix
+def test_a_node_that_changes_its_pool_has_not_vanished_with_two_sources(compare, monkeypatch):
+    monkeypatch.setattr(screening, "_NAMES_IN_A_QUERY", 1)  # so that each pool is replayed in a query of its own
+
+    def node(name, pool):
+        labels = {"__name__": "nomad_client_allocations_running", "instance": name, "host": name, "node_id": name}
+        return labels | {"node_pool": pool, "node_scheduling_eligibility": "eligible", "site": "east"}, 3
+
+    before = [node("stays", "web"), node("moves", "web"), node("dies", "web")]
+    after = [node("stays", "web"), node("moves", "batch")]
+    sources = [{"selector": f'site="{site}"'} for site in ("east", "west")]
+    keys = OFF | {"nomad": {"prometheus": {"sources": sources}}, "scrape_interval": "60s"}
+    answer = compare(keys, scraped([before] * 5 + [after] * 26, 60), 60, 1800)
+    vanished = [row["subject"] for row in answer["firings"] if row["alert"] == "NomadNodeVanished"]
+    assert vanished == ["pool web, node dies"]
 
 
 # The simulated exporter has only the queues' amounts, which no built-in alert can judge alone.

@@ -69,11 +69,11 @@ def inlined(queries: PrometheusQueries, *among: Match) -> PrometheusQueries:
     return queries.with_dialect(_inlined(queries.for_alerts().dialect, among))
 
 
-def _inlined(live: PromQL, among: tuple[Match, ...] = ()) -> PromQL:
+def _inlined(live: PromQL, among: tuple[Match, ...]) -> PromQL:
     values: dict[str, Any] = {attribute.name: getattr(live, attribute.name) for attribute in fields(live)}
     values |= {"recorded": True, "for_alerts": False, "live_rules_read_records": live.recorded, "among": among}
     if isinstance(live, CombinedSources):
-        values["sources"] = tuple(map(_inlined, live.members))
+        values["sources"] = tuple(_inlined(member, among) for member in live.members)
         return _InlinedSources(**values)
     return _Inlined(**values)
 
