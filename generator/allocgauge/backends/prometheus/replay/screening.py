@@ -116,7 +116,8 @@ def _origins(node: Expr, scrape_seconds: int) -> dict[Metric, int]:
         case OverTime(_, of, window, offset):
             further = seconds(window) + seconds(offset)
             return {metric: back + further for metric, back in _origins(of, scrape_seconds).items()}
-        case expr.Fallback(left, right):
-            sides = _origins(left, scrape_seconds), _origins(right, scrape_seconds)
-            return {of: max(side.get(of, 0) for side in sides) for of in sides[0] | sides[1]} if all(sides) else {}
+        case expr.Fallback() | expr.Switch():
+            sides = [_origins(side, scrape_seconds) for side in expr.operands(node)]
+            if all(sides):
+                return {of: max(side.get(of, 0) for side in sides) for of in reduce(or_, sides)}
     return {}
