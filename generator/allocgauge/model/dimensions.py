@@ -7,6 +7,7 @@ from datetime import timedelta
 from allocgauge.expr import Metric
 
 TEAM = "team"  # the label that a team's alerts get, and the dimension for a label of the user's that names the team
+NO_TEAM = "(no team)"  # shown in place of a team's name, for what no team owns
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class LookUp:
 class Dimension:
     name: str
     about: str  # its entry in the config's reference
-    owned: bool = False  # a team can match it, and an override that names it comes before those that name none such
+    owned: bool = False  # a team can match it, and an override that names it wins over one with no such dimension
     follows: str | None = None  # another dimension that settles this one, as a job settles its team
     look_up: LookUp | None = None  # for an alert by the dimension that this one follows
     transient: bool = False  # its values have series only while they run, so no sum over them falls to 0

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from allocgauge.alerting.routes import claims
 from allocgauge.backends.colouring import Colouring
-from allocgauge.backends.grafana.teams import TeamChoice, with_owners
+from allocgauge.backends.grafana.teams import TeamChoice, naming_owners
 from allocgauge.backends.grafana.variables import datasource_of, values_from
 from allocgauge.backends.prometheus.promql.dialect import PromQL
 from allocgauge.backends.prometheus.queries import PrometheusQueries
@@ -32,7 +32,7 @@ class View:
 
     @cached_property
     def dialect(self) -> PromQL:
-        return with_owners(self.queries.dialect) if self.owners else self.queries.dialect
+        return naming_owners(self.queries.dialect) if self.owners else self.queries.dialect
 
     @cached_property
     def owners(self) -> TeamChoice | None:
@@ -107,6 +107,13 @@ class View:
             return tree
         whole = self.queries.tree(signal, by, (choice for choice in filters if choice not in late))
         return whole.where(*(replace(choice, afterwards=True) for choice in late)).reduce("max", whole.dims)
+
+    def unranked(self, panel: Chart | Table, ranked: Iterable[str]) -> tuple[Expr, str] | None:
+        """If a ranked query is too long: the lines or rows to show in place of the top ones, and their name."""
+        if not panel.unranked or all(len(query) <= LONGEST_QUERY for query in ranked):
+            return None
+        lines = self.queries.tree(panel.unranked.signal, ("cluster", *panel.by), self.filters(panel))
+        return lines, panel.unranked.name
 
     def labels(self, by: Iterable[str], tree: Expr) -> dict[str, str]:
         return self.dialect.labels(dim for dim in ("cluster", *by) if dim in tree.dims)

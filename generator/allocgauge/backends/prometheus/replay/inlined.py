@@ -6,15 +6,14 @@ A replayed alert therefore lacks the labels that only a record has: `allocgauge`
 import re
 from ast import literal_eval
 from collections.abc import Mapping
-from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from allocgauge.backends.prometheus.owners import OwnerLookUp
 from allocgauge.backends.prometheus.promql.combined import CombinedSources
 from allocgauge.backends.prometheus.promql.dialect import PromQL
-from allocgauge.backends.prometheus.promql.selectors import OWNER, Filters
-from allocgauge.backends.prometheus.promql.text import any_of, quote, with_label
+from allocgauge.backends.prometheus.promql.selectors import RECORD_LABEL, Filters
+from allocgauge.backends.prometheus.promql.text import STRING, any_of, on, quote, with_label
 from allocgauge.backends.prometheus.promql.vectors import REDUCED, Vector, join
 from allocgauge.backends.prometheus.queries import PrometheusQueries
 from allocgauge.expr import RECORDED, Dims, Expr, Fact, Match, Named, Remembered, Restrict, Switch
@@ -22,9 +21,8 @@ from allocgauge.model.alerts import Alert
 from allocgauge.model.dimensions import Dimension
 from allocgauge.pack import Pack
 
-_STRING = r'"(?:[^"\\]|\\.)*"'
-_MATCHER = re.compile(rf"(\w+|{_STRING})(=~|!~|!=|=)({_STRING})")
-_RECORD = re.compile(rf"{_STRING}|(?P<name>\w+:[\w:]+)(?P<matchers>\{{(?:{_STRING}|[^}}])*\}})?(?:\[(?P<range>\w+)\])?")
+_MATCHER = re.compile(rf"(\w+|{STRING})(=~|!~|!=|=)({STRING})")
+_RECORD = re.compile(rf"{STRING}|(?P<name>\w+:[\w:]+)(?P<matchers>\{{(?:{STRING}|[^}}])*\}})?(?:\[(?P<range>\w+)\])?")
 _MARK = "allocgauge_matches"
 
 
@@ -68,16 +66,14 @@ def inlined(queries: PrometheusQueries, *among: Match) -> PrometheusQueries:
     Their dialect says that it is `recorded`, so all the rules of an alert read its figure from one record.
     With `among`, every query is narrowed to the series that match, down to its selectors.
     """
-    result = copy(queries)
-    result.dialect = _inlined(queries.for_alerts().dialect, among)
-    return result
+    return queries.with_dialect(_inlined(queries.for_alerts().dialect, among))
 
 
-def _inlined(live: PromQL, among: tuple[Match, ...] = ()) -> PromQL:
+def _inlined(live: PromQL, among: tuple[Match, ...]) -> PromQL:
     values: dict[str, Any] = {attribute.name: getattr(live, attribute.name) for attribute in fields(live)}
     values |= {"recorded": True, "for_alerts": False, "live_rules_read_records": live.recorded, "among": among}
     if isinstance(live, CombinedSources):
-        values["sources"] = tuple(map(_inlined, live.members))
+        values["sources"] = tuple(_inlined(member, among) for member in live.members)
         return _InlinedSources(**values)
     return _Inlined(**values)
 
@@ -89,7 +85,7 @@ def with_records_in_place(expr: str, records: Mapping[str, str], dialect: PromQL
         if (query := records.get(found["name"])) is None:
             return found[0]
         for label, op, value in _MATCHER.findall(found["matchers"] or ""):
-            if (name := label.strip('"')) != OWNER and name not in dialect.record_labels:
+            if (name := label.strip('"')) != RECORD_LABEL and name not in dialect.record_labels:
                 query = _matching(query, name, op, value)
         return f"({query})" + (f"[{found['range']}:{dialect.window(1)}]" if found["range"] else "")
 
@@ -105,7 +101,7 @@ def _matching(query: str, label: str, op: str, literal: str) -> str:
     return with_label(kept, _MARK, "")
 
 
-def with_owners(query: str, dialect: PromQL, pack: Pack, owner: Dimension | None, alert: Alert) -> str:
+def with_owner_labels(query: str, dialect: PromQL, pack: Pack, owner: Dimension | None, alert: Alert) -> str:
     """The query, with a label for the owner of each series that has one."""
     return _OwnerLabels(dialect, pack.name, owner, alert).added_to(query) if owner else query
 
@@ -115,6 +111,6 @@ class _OwnerLabels(OwnerLookUp):
         records: dict[str, str] = {}
         for name, _, expr in self.records():
             records[name] = with_records_in_place(expr, records, self._dialect)
-        [label], on = self._dialect.labels([self.dim]).values(), f"on ({', '.join(self._labels)})"
+        [label], matching = self._dialect.labels([self.dim]).values(), on(self._labels)
         owned = records[self._record]  # each of its series is 1
-        return f"({query}) * {on} group_left ({label}) ({owned}) or ({query}) unless {on} ({owned})"
+        return f"({query}) * {matching} group_left ({label}) ({owned}) or ({query}) unless {matching} ({owned})"
