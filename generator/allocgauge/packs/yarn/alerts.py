@@ -49,7 +49,7 @@ def _amounts(text: str, fact: Fact) -> tuple[Detail, ...]:
 
 
 def _fullest(signal: Signal) -> Detail:
-    return Detail("The resource is {resource}.", queues.leading(signal), each=("resource",))
+    return Detail("The resource is {resource}.", queues.in_fullest_resource(signal), each=("resource",))
 
 
 _QUEUE_AMOUNTS = (
@@ -79,7 +79,7 @@ def _wrong_totals_alert(name: str, signal: Signal, summary: str, impact: str, ca
     )
 
 
-# Both wait for longer than YarnNoActiveResourceManager, which mutes them when no node is left.
+# The two alerts on nodes wait for longer than YarnNoActiveResourceManager, which mutes them when no node is left.
 _NODES_LOST = Alert(
     name="YarnNodesLost",
     signal=outages.LOST,
@@ -174,7 +174,7 @@ _STARVED = Alert(
     warning=80,
     critical=50,
     critical_if=_OTHERS_HOLD_THE_ROOM,
-    # There YarnApplicationsWaiting warns, and names the limit.
+    # Where applications are stuck for another cause, YarnApplicationsWaiting warns instead, and names the limit.
     except_for=(facts.WAITING_APPLICATIONS > 0).unless(_OTHERS_HOLD_THE_ROOM),
     minutes=15,
     summary="A YARN queue has work waiting, and is well below its guarantee",

@@ -152,7 +152,7 @@ class YarnPrometheus(YarnSource):
 
     @property
     def sources_by_key(self) -> dict[str, Self]:
-        """`nodemanagers` becomes a source of its own: the only kind with both that key and an exporter of gauges."""
+        """The key `nodemanagers` of an exporter's source becomes a further source, which reads only NodeManagers."""
         sources = {}
         for key, source in super().sources_by_key.items():
             sources[key] = source if source.exporter == "rest" else source.model_copy(update={"nodemanagers": None})
@@ -160,6 +160,11 @@ class YarnPrometheus(YarnSource):
                 own = {name: value for name, value in nodemanagers if value is not None}
                 sources[f"{key}.nodemanagers"] = source.model_copy(update=own)
         return sources
+
+    @property
+    def reads_only_nodemanagers(self) -> bool:
+        """A config cannot have `nodemanagers` beside an exporter of gauges, so only `sources_by_key` makes that."""
+        return bool(self.nodemanagers) and self.exporter != "rest"
 
     @model_validator(mode="after")
     def _nodemanagers_go_with_rest(self) -> Self:
@@ -201,14 +206,13 @@ _Url = Annotated[
     matching(rf"https?://{_HOST}(:\d+)?(/[\w./~-]*)?", "a URL such as http://rm1:8088", may_be_secret=True),
     AfterValidator(with_valid_port),
 ]
+_Address = Annotated[str, matching(rf"{_HOST}:\d{{1,5}}", "HOST:PORT"), AfterValidator(with_valid_port)]
 
 
 class Export(Section):
     resourcemanagers: Annotated[tuple[_Url, ...], one_or_more(str), Field(min_length=1)] = ("http://localhost:8088",)
     """The web address of each ResourceManager of the cluster."""
-    listen: Annotated[str, matching(rf"{_HOST}:\d{{1,5}}", "HOST:PORT"), AfterValidator(with_valid_port)] = (
-        DEFAULT_ADDRESS
-    )
+    listen: _Address = DEFAULT_ADDRESS
     """Where the exporter serves its page."""
     ca_file: Annotated[str, matching(r"/[\w./-]+", "an absolute path, with no spaces")] | None = None
     """A private CA's certificate, on the exporter's host."""

@@ -83,7 +83,7 @@ FAILING = Alert(
     signal=events.FAILED_ALLOCATIONS,
     by=tasks.TASK,
     op=">=",
-    critical=3,  # by default a batch job is given up after its second failed allocation
+    critical=events.CRASH_LOOP_FAILURES,
     minutes=5,
     summary="A Nomad task's allocations keep failing",
     impact="The job runs with fewer allocations than it asks for, or none. Nomad waits longer before each try.",

@@ -6,7 +6,7 @@ from allocgauge.packs.nomad.alerts.commands import ALLOC_STATUS, JOB_STATUS
 from allocgauge.packs.nomad.signals import tasks
 from allocgauge.packs.nomad.signals.tasks import GROUP
 
-_WHERE = ("alloc", "node")
+_ALLOC_AND_NODE = ("alloc", "node")
 
 
 CPU_OVER_RESERVATION = Alert(
@@ -22,7 +22,7 @@ CPU_OVER_RESERVATION = Alert(
     details=(
         Detail("Used: {value}.", Total(tasks.CPU_USED)),
         Detail("Reserved: {value}.", Total(tasks.CPU_RESERVED)),
-        Detail(f"{{value}} on node {{node}}: {ALLOC_STATUS}.", Total(tasks.CPU_USED), each=_WHERE),
+        Detail(f"{{value}} on node {{node}}: {ALLOC_STATUS}.", Total(tasks.CPU_USED), each=_ALLOC_AND_NODE),
     ),
     steps=(
         Step("On the dashboard, see whether one allocation is hot or all of them are."),
@@ -35,7 +35,7 @@ CPU_OVER_RESERVATION = Alert(
 NEAR_LIMIT = Alert(
     name="NomadMemoryNearLimit",
     signal=tasks.MEMORY_OF_LIMIT,
-    by=(*tasks.TASK, *_WHERE),
+    by=(*tasks.TASK, *_ALLOC_AND_NODE),
     except_for=tasks.PASSED_ITS_RESERVATION,
     warning=90,
     warning_only_informs=True,  # tasks often stay above 90% for hours, and are never killed

@@ -39,7 +39,7 @@ def advise(question: Question[NomadConfig]) -> list[ResultTable]:
         of_group[advice.history.task[:-1]].append(advice)
     for group in of_group.values():
         groups.keep_placeable(group, nodes)
-        groups.mind_scaling(group, question.config.autoscale)
+        groups.allow_for_scaling(group, question.config.autoscale)
     advices = [advice for advice in everyone if advice.history.is_asked_about]
     backtest = TaskBacktest(advices, settings, with_max, question.archive.period)
     return [
@@ -70,7 +70,7 @@ def _on_oversubscription(question: Question[NomadConfig], advices: Sequence[Task
 
 
 def _files_table(files: Mapping[str, str], advices: Sequence[TaskAdvice]) -> ResultTable:
-    """It is given every task, since one without advice, or another team's, can run from the same file."""
+    """`advices` covers every task, since one without advice, or another team's, can run from the same file."""
     from allocgauge.packs.nomad.history.jobspecs.table import files_table  # the parser of HCL is slow to load
 
     return files_table(files, [*map(_change, advices)])

@@ -98,7 +98,8 @@ class Allocations:
         """Over the time alive in each hour. If only some rows are `needed`, the rest may be NaN."""
         if needed is not None and not needed.any():
             return self._nothing()
-        clock = self._clocks[gauge in _SIZES]
+        use, sizes = self._clocks
+        clock = sizes if gauge in _SIZES else use
         return self._rows(clock, clock.mean(gauge, self._needed(needed)))
 
     def read(self, of: Expr, rollup: Rollup, bucket: int = HOUR, needed: Truths | None = None) -> Values:

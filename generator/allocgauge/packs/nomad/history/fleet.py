@@ -33,7 +33,8 @@ class Fleet:
                 self._add_cpu_sizes(allocations, histories, runs)
                 self._add_limits_and_kills(allocations, histories, runs, peaks)
         for (task, _), run in self._runs.items():
-            self._histories[task].runs += [run] if run.alive else []
+            if run.alive:
+                self._histories[task].runs.append(run)
         self.histories = [history for history in self._histories.values() if history.runs]
 
     def _add_runs(self, allocations: Allocations, shares: Shares) -> tuple[list[TaskHistory], list[TaskRun]]:
@@ -45,7 +46,8 @@ class Fleet:
                 self._histories[task] = TaskHistory(task, self._timelines)
             if (key := (task, allocations.keys[row])) not in self._runs:
                 self._runs[key] = TaskRun(alloc=names["alloc"] or names["node"], pool=names["pool"])
-            found[row] = history, _ = self._histories[task], self._runs[key]
+            history = self._histories[task]
+            found[row] = history, self._runs[key]
             history.is_batch |= bool(names["parent"])
             history.is_asked_about |= self._teams.shows(names)
             history.pools.add(names["pool"])
@@ -57,7 +59,7 @@ class Fleet:
         return [found[row][0] for row in rows], runs
 
     def _add_use(self, allocations: Allocations, histories: list[TaskHistory], runs: list[TaskRun]) -> Values:
-        """Gives the peak MiB of each run in the slice."""
+        """Adds the readings of CPU and memory, and returns the peak MiB of each run in the slice."""
         part, bucket = allocations.part, allocations.part.bucket(FIVE_MINUTES)
         cpu = allocations.read(m.CPU_TICKS, "avg", bucket)
         rss, cache = allocations.read(m.RSS, "max", bucket), allocations.read(m.CACHE, "max")
@@ -72,7 +74,7 @@ class Fleet:
         cpu[skewed, last_column(allocations.has_reading[skewed])] = np.nan
         # The last of the shortest buckets may be one that not every node was scraped in.
         seen = ~np.isnan(np.fmax(cpu, memory))
-        ends = -(-(part.period.start + (last_column(seen) + 1) * bucket) // FIVE_MINUTES) * FIVE_MINUTES
+        ends = np.ceil((part.period.start + (last_column(seen) + 1) * bucket) / FIVE_MINUTES) * FIVE_MINUTES
         ends = np.where(seen.any(axis=1), np.fmin(ends, self._period.end // FIVE_MINUTES * FIVE_MINUTES), -inf)
         # A process cannot have 0 bytes, so Nomad failed to measure a task that reads 0 throughout a bucket.
         is_blank = (memory == 0) & ~(cpu > 0)

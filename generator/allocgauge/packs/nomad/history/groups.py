@@ -32,7 +32,7 @@ def keep_placeable(group: list[TaskAdvice], nodes: Mapping[PoolKey, Values]) -> 
                 )
 
 
-def mind_scaling(group: list[TaskAdvice], entries: Iterable[AutoscaleEntry]) -> None:
+def allow_for_scaling(group: list[TaskAdvice], entries: Iterable[AutoscaleEntry]) -> None:
     """Says how the advice would move the group's count. A size that a known policy goes by is left to the user."""
     left = []
     for advice in group:
@@ -47,14 +47,14 @@ def mind_scaling(group: list[TaskAdvice], entries: Iterable[AutoscaleEntry]) -> 
             if target and advice.sizes[key].is_worthwhile and after > 0:
                 # A task that is short of memory is killed, which is worse than a count that moves.
                 is_left = key == "cpu" or advice.memory.change < 0
-                left += [advice.sizes[key]] * is_left
                 advice.reasons.append(
                     f"The scaling policy of {task.group} holds {_TITLES[key]} at {shown(target)}% of the reservation. "
                     f"Where it sets the count, the advised sizes mean {shown(now / after)} times as many allocations, "
                     f"and as much reserved as now. A target of {shown(target * now / after)}% keeps today's count."
-                    + " Change the two together, by hand."
-                    * is_left
                 )
+                if is_left:
+                    left.append(advice.sizes[key])
+                    advice.reasons.append("Change the two together, by hand.")
     for size in left:
         size.is_left_to_user = True
 

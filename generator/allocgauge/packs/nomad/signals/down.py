@@ -20,7 +20,6 @@ _RULE_GAP = timedelta(minutes=5)  # a rule that is evaluated this seldom still s
 _RETRY = timedelta(minutes=1)  # by default, Nomad retries a failed batch allocation after 5 s
 # The crash-loop alerts last this long after a fix. If the group's alert ended sooner, they would page in its place.
 _CRASH_LOOP_ENDS = timedelta(minutes=events.RECENT_MINUTES + 5)
-_CRASH_LOOP_FAILURES = 3
 _NODE_MISSED = timedelta(hours=1)
 _COMPLETED, _FAILED, _LOST = range(3)
 
@@ -72,7 +71,7 @@ def _idle_within(window: timedelta) -> Expr:
 
 _FAILURES = _of_jobs(m.GROUP_FAILED)
 _NEW_FAILURES = _once(_FAILURES) - _once(OverTime("min", _FAILURES, timedelta(minutes=events.THREE_BACK_OFFS_MINUTES)))
-_LOOPING = _idle_within(_CRASH_LOOP_ENDS).only(_NEW_FAILURES >= _CRASH_LOOP_FAILURES)
+_LOOPING = _idle_within(_CRASH_LOOP_ENDS).only(_NEW_FAILURES >= events.CRASH_LOOP_FAILURES)
 
 
 def _down(ending: int, total: Expr, idle: Expr) -> Total:

@@ -22,6 +22,5 @@ def unless_ruled_out(trait: Trait, for_driver: Expr) -> Expr:
     return Switch(FOR_BOARDS, yes=ruled_out_by(trait, for_driver), no=for_driver)
 
 
-MEMORY_READING = (m.RSS > 0).unless(unless_ruled_out(NO_PODMAN, _RSS_IS_USAGE)) | unless_ruled_out(
-    NO_EXEC2, _USAGE_LESS_CACHE
-)
+_TRUE_RSS = (m.RSS > 0).unless(unless_ruled_out(NO_PODMAN, _RSS_IS_USAGE))
+MEMORY_READING = _TRUE_RSS | unless_ruled_out(NO_EXEC2, _USAGE_LESS_CACHE)

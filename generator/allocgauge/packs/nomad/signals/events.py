@@ -16,6 +16,7 @@ RECENT_MINUTES = 15
 # By default Nomad waits twice as long before each replacement of a service's allocation, up to an hour.
 BACK_OFF_MINUTES = 70
 THREE_BACK_OFFS_MINUTES = 200
+CRASH_LOOP_FAILURES = 3  # by default a batch job is given up after its second failed allocation
 
 _STEP = timedelta(seconds=30)  # short enough to see each counter's last value, whatever the scrape interval
 _LONGEST_GAP = timedelta(minutes=30)  # after a longer gap in the scrapes, a counter is taken for a new one
@@ -69,7 +70,7 @@ _WHILE_DOWN = (
 OOM_KILLS = Signal(
     id="nomad.task.oom_kills",
     title="Recent OOM kills",
-    formula=Total(_recent_events(m.OOM_KILLED, RECENT_MINUTES)),
+    formula=events_within(m.OOM_KILLED, RECENT_MINUTES),
     definition=f"tasks killed for lack of memory {_RECENTLY}",
     reading="A spike can kill a task between two samples of its memory. No data means that there was none.",
     per=JOB,
@@ -78,7 +79,7 @@ OOM_KILLS = Signal(
 RESTARTS = Signal(
     id="nomad.task.restarts",
     title="Recent restarts",
-    formula=Total(_recent_events(m.RESTART, RECENT_MINUTES)),
+    formula=events_within(m.RESTART, RECENT_MINUTES),
     definition=f"task restarts {_RECENTLY}",
     reading="No data means that there was none.",
     per=JOB,

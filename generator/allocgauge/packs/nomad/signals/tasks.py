@@ -208,10 +208,8 @@ def _busiest(name: str, title: str, most: Expr, definition: str) -> Signal:
     return Signal(f"nomad.{name}", title, Total(most, "max"), definition, "Size the task by its peak.", per=TASK)
 
 
-MOST_MHZ, MOST_BYTES = (
-    _recorded_max("cpu_used_mhz", "CPU", m.CPU_TICKS),
-    _recorded_max("memory_used_bytes", "Memory", MEMORY_READING),
-)
+MOST_MHZ = _recorded_max("cpu_used_mhz", "CPU", m.CPU_TICKS)
+MOST_BYTES = _recorded_max("memory_used_bytes", "Memory", MEMORY_READING)
 BUSIEST_MHZ = _busiest("cpu.busiest", "CPU of the busiest allocation", MOST_MHZ, "the most MHz that one live task uses")
 BUSIEST_BYTES = _busiest(
     "memory.busiest",

@@ -9,7 +9,7 @@ from allocgauge.model.signals import Signal
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.facts import CLUSTER, RESOURCES, Resource
 from allocgauge.packs.yarn.resources import MEMORY_ONLY, OTHERS_IN_USE, others
-from allocgauge.packs.yarn.signals.queues import WAITING, if_pending, larger, ratio
+from allocgauge.packs.yarn.signals.queues import WAITING, in_pending_resources, largest_ratio, ratio
 
 _BY_PARTITION = ("partition",)
 _DEFAULT_PARTITION = {"partition": ""}
@@ -43,17 +43,17 @@ def _of_partition(resource: Resource, name: str, amount: Expr, words: str, readi
 
 def _fullest_while_waiting(scope: Scope) -> Expr:
     waiting = WAITING.where(queue="root").reduce("max", facts.PARTITION)
-    size = if_pending(facts.PARTITION_SIZE, facts.PARTITION_PENDING)
-    return larger(facts.PARTITION_ALLOCATED, size, scope).only(scope.roll_up(waiting))
+    size = in_pending_resources(facts.PARTITION_SIZE, facts.PARTITION_PENDING)
+    return largest_ratio(facts.PARTITION_ALLOCATED, size, scope).only(scope.roll_up(waiting))
 
 
 def _fullest(scope: Scope) -> Expr:
     """A resource that is in use and has no ratio counts as infinite, which withholds the largest."""
     if "resource" in scope.dims:
-        return larger(facts.CLUSTER_ALLOCATED, facts.CLUSTER_SIZE, scope)
+        return largest_ratio(facts.CLUSTER_ALLOCATED, facts.CLUSTER_SIZE, scope)
     by_resource = replace(scope, by=scope.by | {"resource"})
     scheduled = facts.CLUSTER_SIZE.unless(Tagged(MEMORY_ONLY, "resource", facts.VCORES.name))
-    ratios = larger(facts.CLUSTER_ALLOCATED, scheduled, by_resource)
+    ratios = largest_ratio(facts.CLUSTER_ALLOCATED, scheduled, by_resource)
     return either(ratios, by_resource.roll_up(OTHERS_IN_USE, "count") * math.inf).reduce("max", scope.by) < math.inf
 
 
@@ -129,7 +129,8 @@ OTHERS_OF_PARTITION = replace(
     id="yarn.partition.other_resources",
     title="Other resources allocated, of partition",
     formula=Computed(
-        PARTITION_WAITING.formula.dims, partial(larger, others(facts.PARTITION_ALLOCATED), others(facts.PARTITION_SIZE))
+        PARTITION_WAITING.formula.dims,
+        partial(largest_ratio, others(facts.PARTITION_ALLOCATED), others(facts.PARTITION_SIZE)),
     ),
     definition="what is allocated / what the nodes with one label have, in a resource besides vcores and memory",
     reading=_FULL_ALONE,

@@ -42,7 +42,7 @@ def ratio(used: Expr, of: Expr) -> Ratio:
     return Ratio(used, of, together_along=frozenset({"rm"}))
 
 
-def larger(used: Expr, of: Expr, scope: Scope) -> Expr:
+def largest_ratio(used: Expr, of: Expr, scope: Scope) -> Expr:
     """The largest of the resources' ratios, or each of them if the scope groups by resource."""
     ratios = ratio(used, of).build(replace(scope, by=scope.by | {"resource"}))
     largest = ratios.reduce("max", ratios.dims - {"resource"})
@@ -53,13 +53,13 @@ def larger(used: Expr, of: Expr, scope: Scope) -> Expr:
     return next((Tagged(largest, "resource", name) for name in alone), ratios)
 
 
-def leading(signal: Signal) -> Computed:
+def in_fullest_resource(signal: Signal) -> Computed:
     """Grouped by resource, the signal for only the resource in which it is the largest."""
     formula = signal.formula
     return Computed(formula.dims, lambda scope: Top(1, formula.build(scope), per=scope.by - {"resource"}))
 
 
-def if_pending(size: Expr, pending: Expr) -> Expr:
+def in_pending_resources(size: Expr, pending: Expr) -> Expr:
     """The size, without the resources that no work waits for. Every container asks for vcores and memory."""
     return size.unless(others(pending).equals(0))
 
@@ -81,7 +81,7 @@ def _dominant(scope: Scope) -> Expr:
 
 
 def _each_of_guarantee(scope: Scope) -> Expr:
-    return larger(facts.USED, facts.GUARANTEED, scope) if "resource" in scope.dims else _dominant(scope)
+    return largest_ratio(facts.USED, facts.GUARANTEED, scope) if "resource" in scope.dims else _dominant(scope)
 
 
 def _while_waiting(waiting: Expr, figure: Callable[[Scope], Expr], *more_dims: str) -> Computed:
@@ -161,7 +161,7 @@ RESOURCES_OF_GUARANTEE = replace(
 OTHERS_OF_GUARANTEE = _signal(
     "other_resources.of_guarantee",
     "Other resources, of guarantee",
-    Computed(_DIMS | {"resource"}, partial(larger, others(facts.USED), others(facts.GUARANTEED))),
+    Computed(_DIMS | {"resource"}, partial(largest_ratio, others(facts.USED), others(facts.GUARANTEED))),
     "the largest share of its guarantee that the queue uses, in any resource besides vcores and memory",
     "A guarantee of 0 has no percentage.",
 )
@@ -218,7 +218,7 @@ USED_UP = _signal(
 AM_OF_LIMIT = _below_root(
     "am.of_limit",
     "ApplicationMasters, of limit",
-    Computed(PARTITION_QUEUE | {"resource"}, partial(larger, facts.AM_USED, facts.AM_LIMIT)),
+    Computed(PARTITION_QUEUE | {"resource"}, partial(largest_ratio, facts.AM_USED, facts.AM_LIMIT)),
     "what a leaf queue's ApplicationMasters use / the limit on it, in memory or vcores, whichever is the larger",
     "Near 100%, new applications stay ACCEPTED although the queue has room. The first one may exceed the limit.",
 )
@@ -234,7 +234,7 @@ WAITING_OF_MAXIMUM = _below_root(
     "Of maximum, while work waits",
     _while_waiting(
         WAITING.unless(WAITING.where(queue="root")),
-        partial(larger, facts.USED, if_pending(facts.CEILING, facts.PENDING)),
+        partial(largest_ratio, facts.USED, in_pending_resources(facts.CEILING, facts.PENDING)),
         "resource",
     ),
     "the largest of the pending resources, each of its maximum, for queues below root with containers pending",

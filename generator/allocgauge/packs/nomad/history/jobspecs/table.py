@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from allocgauge.packs.nomad.history.allocations import Task
 from allocgauge.packs.nomad.history.jobspecs.changes import SizeChange
 from allocgauge.packs.nomad.history.jobspecs.outcomes import JobEdits, TaskOutcome
 from allocgauge.tables.table import Column, ResultTable, Row
@@ -63,7 +64,7 @@ def _lead(outcomes: Sequence[TaskOutcome]) -> Iterator[str]:
 
 
 def _file_row(path: str, fault: str) -> Row:
-    record = dict.fromkeys(("cluster", "namespace", "job", "group", "task", "file", "outcome", *_FIELDS.values()))
+    record = dict.fromkeys((*Task._fields, "file", "outcome", *_FIELDS.values()))
     record |= {"file": path, "outcome": "unusable", "reason": fault}
     return Row(cells=[["", path, "unusable", fault]], record=record, urgent=True)
 

@@ -21,7 +21,7 @@ _RSS_ONLY = (
     "Exact if every task reports rss. One that does not (exec2; cgroup v2 before 1.8.13, 1.9.9, 1.10.1) counts as "
     "idle. Under podman, rss takes in the page cache."
 )
-_COUNTS = f"A monitor counts over {events.BACK_OFF_MINUTES} minutes, or {events.RECENT_MINUTES} for batch runs"
+_MONITOR_WINDOW = f"A monitor counts over {events.BACK_OFF_MINUTES} minutes, or {events.RECENT_MINUTES} for batch runs"
 _NO_BLOCKED = Unavailable("Nomad sends blocked demand only while there is some, and a sum with no data is no data.")
 # `source` gives m.UPTIME and m.FAILED no name, which drops the guards against stale series that read them.
 # These copies do have a name, for the formulas that need the metrics themselves.
@@ -156,13 +156,13 @@ _VARIANTS: dict[str, Variant] = {
     events.RESTARTS.id: Approximate(Total(m.RESTART), "Every restart counts, over the widget's or monitor's window."),
     events.CRASH_LOOP.id: Approximate(
         Total(m.RESTART),
-        f"{_COUNTS}, and so recovers that long after the last restart.",
+        f"{_MONITOR_WINDOW}, and so recovers that long after the last restart.",
         needs=("alloc",),
     ),
     events.FAILED_ALLOCATIONS.id: Approximate(
         Computed(m.TASK, lambda scope: scope.roll_up(_FAILURES) / 2),
         "It is half of Nomad's counter, which counts most failures twice. "
-        f"{_COUNTS}, and so recovers that long after the last failure.",
+        f"{_MONITOR_WINDOW}, and so recovers that long after the last failure.",
     ),
     tasks.QUEUED.id: Exact(Total(m.QUEUED)),
     nodes.NODES.id: Exact(Total(_UPTIME, "count")),

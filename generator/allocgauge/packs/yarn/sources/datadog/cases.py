@@ -8,6 +8,7 @@ from allocgauge.kit.datadog.cases import Case
 from allocgauge.packs.yarn.settings import Guarantee
 
 BELOW_ROOT = Match("queue", ("root",), negate=True)
+UNLABELLED, UNDER_A_LABEL = Match("partition", ("",)), Match("partition", ("",), negate=True)
 LABELLED = "labelled"  # the kind of a case that covers only partitions with a node label
 
 

@@ -9,30 +9,22 @@ from allocgauge.expr.switches import Holds
 from allocgauge.kit.datadog.readings import FactKey, Reading, build_variants
 from allocgauge.model.signals import Unavailable, Variant
 from allocgauge.packs.yarn import facts
-from allocgauge.packs.yarn.signals import SIGNALS, clusters, for_advice, outages, preemption, queues, waiting
+from allocgauge.packs.yarn.signals import SIGNALS, clusters, for_advice, outages, preemption, queues, trust, waiting
 
 # The Agent runs a check every 15 s, at a different moment on each host. This bridges one missed run.
 FILL = ".fill(last, 30)"
 ANY_APPLICATION = "Phantom demand counts for as long as the cluster has any application."
-NO_KIND = Unavailable("Only the queries for Prometheus follow a declared kind.")
-ONLY_FROM_REST = dict.fromkeys(
-    (
-        signal.id
-        for signal in (
-            waiting.APPLICATIONS,
-            waiting.CONTAINERS,
-            *waiting.USER_USED.values(),
-            outages.OUT_OF_SERVICE,
-            waiting.LONGEST_WAIT,
-            *preemption.SIGNALS,
-            outages.IN_STATE,
-            outages.OF_PARTITION_IN_STATE,
-            queues.RESOURCES_OF_GUARANTEE,
-            clusters.RESOURCES_ALLOCATED,
-        )
-    ),
-    Unavailable("Only `allocgauge export` brings it to Datadog.", "Set `yarn.datadog.source: rest`."),
+_ONLY_FROM_REST = (
+    *(waiting.APPLICATIONS, waiting.CONTAINERS, waiting.LONGEST_WAIT, *waiting.USER_USED.values()),
+    *(outages.OUT_OF_SERVICE, outages.IN_STATE, outages.OF_PARTITION_IN_STATE),
+    *(queues.RESOURCES_OF_GUARANTEE, clusters.RESOURCES_ALLOCATED, *preemption.SIGNALS),
 )
+_USE_REST = Unavailable("Only `allocgauge export` brings it to Datadog.", "Set `yarn.datadog.source: rest`.")
+# By signal id, what neither the stock check nor our Agent configs can give.
+LACKING = {
+    **{signal.id: _USE_REST for signal in _ONLY_FROM_REST},
+    trust.CONTRADICTED_KIND.id: Unavailable("Only the queries for Prometheus follow a declared kind."),
+}
 
 _ResourceT = TypeVar("_ResourceT", bound=facts.Resource)
 

@@ -6,17 +6,17 @@ A monitor cannot give each queue its own cluster's figures, so every cluster tha
 from collections.abc import Callable
 from dataclasses import replace
 
-from allocgauge.expr import Computed, Expr, Match, Scope
+from allocgauge.expr import Computed, Expr, Scope
 from allocgauge.expr.switches import AnyOf
 from allocgauge.kit.datadog.cases import whole_cluster
 from allocgauge.model.datadog import Watch
 from allocgauge.model.signals import Approximate, Variant
+from allocgauge.packs.yarn.sources.datadog.cases import UNDER_A_LABEL
 from allocgauge.packs.yarn.sources.datadog.openmetrics import collected
 from allocgauge.packs.yarn.sources.datadog.openmetrics.root_queue import RootFigures
 from allocgauge.packs.yarn.sources.datadog.stock_check import metrics as stock
 
 _FULL_PERCENT = 95
-_LABELLED = Match("partition", ("",), negate=True)
 _WHEN = (
     f"It is critical only in the default partition, while that is {_FULL_PERCENT}% full in every cluster that the "
     "monitor watches. An override gives a cluster a monitor of its own."
@@ -37,7 +37,7 @@ def from_openmetrics(variant: Variant) -> Watch:
     """A standby's zeros rule out `min`, so the most room in any cluster is held against what the queue waits for."""
 
     def is_full(scope: Scope) -> Expr:
-        if _LABELLED in scope.where:  # a monitor cannot give each queue its own partition's figures either
+        if UNDER_A_LABEL in scope.where:  # a monitor cannot give each queue its own partition's figures either
             return scope.roll_up(collected.PENDING_CONTAINERS) * 0 > 0
         root = RootFigures(whole_cluster(scope))
 

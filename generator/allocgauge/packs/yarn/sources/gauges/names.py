@@ -116,7 +116,7 @@ class Naming:
         Hadoop repeats every change in a bean for the user. `no_user` is a pattern for the user label of a queue's own
         bean, which one exporter sets to `-`.
         """
-        operators = ("=~", "!~") if no_user else ("=", "!=")
-        user = Matcher(self.names.label("user", "user"), operators["user" in metric.dims], no_user)
+        equal, unequal = ("=~", "!~") if no_user else ("=", "!=")
+        user = Matcher(self.names.label("user", "user"), unequal if "user" in metric.dims else equal, no_user)
         series = replace(series, matchers=(*series.matchers, user, *_queue_matchers(metric.family, steps)))
         return replace(series, steps=steps) if self._is_relabelled and steps != JMX_STEPS else series

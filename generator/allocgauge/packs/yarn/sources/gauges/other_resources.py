@@ -35,9 +35,8 @@ _GPUS_UNWEIGHED = every_partition(m.GPUS.unless(m.USED_FRACTION.only(m.AVAILABLE
 OTHERWISE_SEEN = either(
     ruled_out_by(GPUS_READ, _GPUS_UNWEIGHED > 0), default_partition(old_releases.OTHER_RESOURCE_LEADS)
 )
-HELD_WITHOUT_FAIR_SHARE = (others(fair_scheduler.USED).where_not(queue="root") > 0).reduce(
-    "count", facts.PARTITION_QUEUE
-)
+_HELD_BELOW_ROOT = others(fair_scheduler.USED).where_not(queue="root") > 0
+HELD_WITHOUT_FAIR_SHARE = _HELD_BELOW_ROOT.reduce("count", facts.PARTITION_QUEUE)
 
 MAY_LEAD = Named(
     "queue:yarn_other_resource:leads",

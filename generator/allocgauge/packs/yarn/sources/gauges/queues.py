@@ -27,12 +27,7 @@ from allocgauge.packs.yarn.resources import others
 from allocgauge.packs.yarn.sources.gauges import capacity_scheduler as capacity
 from allocgauge.packs.yarn.sources.gauges import fair_scheduler as fair
 from allocgauge.packs.yarn.sources.gauges import metrics as m
-from allocgauge.packs.yarn.sources.gauges import (
-    old_releases,
-    other_resources,
-    relative_capacities,
-    remembered,
-)
+from allocgauge.packs.yarn.sources.gauges import old_releases, other_resources, relative_capacities, remembered
 from allocgauge.packs.yarn.sources.gauges.absolute_capacities import ABSOLUTE, unless_absolute
 from allocgauge.packs.yarn.sources.gauges.default_calculator import DEFAULT_CALCULATOR, where_scheduled
 from allocgauge.packs.yarn.sources.gauges.drift import DRIFTED_UNDER_A_LABEL, QUEUE_ADDS_UP, UNEXPLAINED, undrifted

@@ -21,7 +21,7 @@ def _limit(vcores: Expr, fraction: Metric, others: Expr) -> Expr:
     return if_possible(GUARANTEED_GAUGES, default_partition(Union(limits, others)))
 
 
-# Its vcores are 1 under the default calculator.
+# Under the default calculator, every queue's guarantee is 1 vcore.
 GUARANTEED = _limit(VCORES.guaranteed, m.GUARANTEED_FRACTION, each_other_resource(lambda other: other.guaranteed))
 MAXIMUM = _limit(
     except_under(DEFAULT_CALCULATOR, VCORES.max_capacity),

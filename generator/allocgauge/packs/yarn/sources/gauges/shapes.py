@@ -22,7 +22,8 @@ from allocgauge.packs.yarn.sources.gauges.metrics import MEMORY, VCORES, QueueGa
 
 # Some nodes have a label, and the release publishes PartitionQueueMetrics for it.
 LABELS_PUBLISHED = Trait()
-# What `each_other_resource` has made, each with the formula that it stands for.
+# The formulas are built on import, before the config's `resources` are known. So `each_other_resource` leaves a
+# placeholder in them and notes its formula here, and `other_resources.facts_of` fills the placeholders in.
 OF_OTHER_RESOURCES: dict[Fact, Callable[[QueueGauges], Expr]] = {}
 
 

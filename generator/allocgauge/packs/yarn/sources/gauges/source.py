@@ -82,7 +82,7 @@ def _containers_only(settings: YarnPrometheus, naming: Naming) -> PrometheusSour
 def source(config: YarnConfig) -> PrometheusSource:
     settings = config.yarn.prometheus
     naming = Naming(settings.exporter, settings.names, settings.resources)
-    if settings.nodemanagers:
+    if settings.reads_only_nodemanagers:
         return _containers_only(settings, naming)
     return PrometheusSource(
         id="gauges",

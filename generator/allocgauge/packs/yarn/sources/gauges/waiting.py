@@ -90,12 +90,12 @@ def _partition_is_full(resource: QueueGauges) -> Expr:
     Some node is as large as the mean running container, and as the partition's size over all the cluster's nodes.
     The second bound is too low to help in a labelled partition.
     """
-    default, others = resource.default, resource.partitioned
+    default, labels = resource.default, resource.partitioned
     node = Extreme("max", (default.held + default.available) / m.ACTIVE_NODES, default.allocated / (m.CONTAINERS > 0))
-    labelled_node = others.allocated / (m.PARTITION_CONTAINERS > 0)
+    labelled_node = labels.allocated / (m.PARTITION_CONTAINERS > 0)
     return every_partition(
         (default.pending / m.PENDING_CONTAINERS <= at_root(node)) > at_root(default.available),
-        (others.pending / m.PARTITION_PENDING_CONTAINERS <= at_root(labelled_node)) > at_root(others.available),
+        (labels.pending / m.PARTITION_PENDING_CONTAINERS <= at_root(labelled_node)) > at_root(labels.available),
     )
 
 

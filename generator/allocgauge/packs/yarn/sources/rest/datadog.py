@@ -50,11 +50,7 @@ def _exact(formula: Ratio | Total, *needs: str, gaps: str = "") -> Exact:
 
 
 def _while_waiting(waiting: Expr, variant: Exact) -> Exact:
-    """Datadog cannot filter by another series, so the figure is multiplied by whether work waits."""
-    figure = variant.formula
-    return replace(
-        variant, formula=Computed(figure.dims, lambda scope: figure.build(scope).only(scope.roll_up(waiting) > 0))
-    )
+    return datadog_waiting.only_while(lambda scope: scope.roll_up(waiting) > 0, variant)
 
 
 _EACH_RESOURCE = "Datadog cannot take the largest of several groups, so each resource has a figure."
@@ -85,6 +81,8 @@ _FULL_WHILE_WAITING = {
     ),
 }
 _DOMINANT = _exact(Ratio.together(m.DOMINANT_USED, m.DOMINANT_GUARANTEED), *queues.QUEUE)
+# The same figure for the signals of waiting work, which cannot be grouped by resource.
+_QUEUE_SHARE = replace(_DOMINANT, formula=Computed(_DOMINANT.formula.dims - {"resource"}, _DOMINANT.formula.build))
 _USED_UP = _exact(Total(m.USED_UP, "max"))
 _OWN_FORMULAS: dict[str, Variant] = {
     **datadog_waiting.VARIANTS,
@@ -97,10 +95,7 @@ _OWN_FORMULAS: dict[str, Variant] = {
     ),
     queues.OTHERS_OF_GUARANTEE.id: _each_resource(others(m.USED), others(m.GUARANTEED)),
     clusters.OTHERS_OF_PARTITION.id: _each_resource(others(m.PARTITION_ALLOCATED), others(m.PARTITION_CAPACITY)),
-    queues.WAITING_OF_GUARANTEE.id: _while_waiting(
-        m.WAITING_CONTAINERS,
-        replace(_DOMINANT, formula=Computed(_DOMINANT.formula.dims - {"resource"}, _DOMINANT.formula.build)),
-    ),
+    queues.WAITING_OF_GUARANTEE.id: _while_waiting(m.WAITING_CONTAINERS, _QUEUE_SHARE),
     queues.WAITING_USED_UP.id: _while_waiting(m.WAITING_CONTAINERS, _USED_UP),
     **_FULL_WHILE_WAITING,
     for_advice.OTHERS_ALLOCATED.id: _exact(Total(others(m.ALLOCATED))),
@@ -139,7 +134,7 @@ def source(settings: YarnSettings) -> DatadogSource:
         },
         variants={**variants(_READINGS), **_OWN_FORMULAS, **_NODE_COUNTS.variants, **LACKING},
         watches=_NODE_COUNTS.watches
-        | {queues.WAITING_OF_GUARANTEE.id: datadog_waiting.starved(_DOMINANT)}
+        | {queues.WAITING_OF_GUARANTEE.id: datadog_waiting.starved(_QUEUE_SHARE)}
         | {name: _watches(variant) for name, variant in _FULL_WHILE_WAITING.items()},
         # A table cannot show the largest of the other resources, so the dominant share says why a guarantee is used up.
         amounts={queues.USED_UP.id: (queues.DOMINANT,)},

@@ -14,13 +14,13 @@ from allocgauge.packs.yarn.sources.rest import metrics as m
 _RESTARTS = "It needs an hour of history, and reads too low for an hour after a restart or failover."
 
 
+def only_while(holds: Callable[[Scope], Expr], variant: Exact) -> Exact:
+    figure = variant.formula
+    return replace(variant, formula=Computed(figure.dims, lambda scope: figure.build(scope).only(holds(scope))))
+
+
 def starved(of_guarantee: Exact) -> tuple[Watch, Watch]:
     """Two monitors, since a formula that reads two limits is absent for a queue that has met only one."""
-
-    def while_(holds: Callable[[Scope], Expr]) -> Exact:
-        figure = of_guarantee.formula
-        formula = Computed(figure.dims - {"resource"}, lambda scope: figure.build(scope).only(holds(scope)))
-        return replace(of_guarantee, formula=formula)
 
     def lacks_room(scope: Scope) -> Expr:
         return scope.roll_up(m.WAITING_CONTAINERS.where(limit=Limit.PARTITION_FULL)) > 0
@@ -30,8 +30,9 @@ def starved(of_guarantee: Exact) -> tuple[Watch, Watch]:
         containers = scope.roll_up(m.WAITING_CONTAINERS.where_not(limit=Limit.PARTITION_FULL))
         return (containers > 0).only(scope.roll_up(m.WAITING_APPLICATIONS) <= 0)
 
-    held_back = "This is a warning at most: what holds the work back is not a lack of room."
-    return Watch(while_(lacks_room)), Watch(while_(is_held_back), "held back", false_alarm=held_back)
+    without_room, held_back = (only_while(holds, of_guarantee) for holds in (lacks_room, is_held_back))
+    caution = "This is a warning at most: what holds the work back is not a lack of room."
+    return Watch(without_room), Watch(held_back, "held back", false_alarm=caution)
 
 
 def _rise(total: Expr, scope: Scope) -> Expr:

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from allocgauge.expr import Computed, Expr, Extreme, Fact, Match, Metric, Number, OverTime, Restrict, Scope, Unit
+from allocgauge.expr import Computed, Expr, Extreme, Fact, Metric, Number, OverTime, Restrict, Scope, Unit
 from allocgauge.expr.switches import Amount, AnyOf, Cases, Holds, choose
 from allocgauge.kit.datadog.cases import Case, Split, build_cases, single_case, whole_cluster
 from allocgauge.kit.datadog.readings import FactKey, Reading
 from allocgauge.model.signals import Approximate, Exact, Variant
 from allocgauge.packs.yarn import facts
 from allocgauge.packs.yarn.settings import Guarantee
-from allocgauge.packs.yarn.sources.datadog.cases import BELOW_ROOT, LABELLED, by_partition
+from allocgauge.packs.yarn.sources.datadog.cases import BELOW_ROOT, LABELLED, UNDER_A_LABEL, UNLABELLED, by_partition
 from allocgauge.packs.yarn.sources.datadog.openmetrics import collected as m
 from allocgauge.packs.yarn.sources.datadog.openmetrics.collected import MEMORY, VCORES, CollectedResource
 from allocgauge.packs.yarn.sources.datadog.openmetrics.root_queue import RootFigures
@@ -25,7 +25,6 @@ _USED_UP = f"So is a used-up guarantee that is absolute or labelled, unless in `
 _ROUNDED = "High by less than one minimum allocation in the maximum, which YARN's gauge rounds down."
 _FAIR = "fair scheduler"
 _FLOAT32 = 0.001  # room for the error of a share that is a 32-bit float
-_DEFAULT_PARTITION = Match("partition", ("",))
 
 
 @dataclass(frozen=True)
@@ -187,8 +186,8 @@ def fullness(queue: QueueFigures, at_least: Expr | None = None) -> Expr:
 
 def _starved(scope: Scope) -> Expr:
     below_root = Case(scope).within(BELOW_ROOT)
-    usual = QueueFigures(below_root.within(_DEFAULT_PARTITION))
-    labelled = QueueFigures(below_root.within(replace(_DEFAULT_PARTITION, negate=True)))
+    usual = QueueFigures(below_root.within(UNLABELLED))
+    labelled = QueueFigures(below_root.within(UNDER_A_LABEL))
 
     def has_room_and_waits(queue: QueueFigures) -> Expr:
         # Under the Fair Scheduler, no queue below root reports any room.
@@ -205,7 +204,7 @@ def _starved(scope: Scope) -> Expr:
 
 
 def _at_maximum(scope: Scope) -> Expr:
-    queue = QueueFigures(Case(scope).within(BELOW_ROOT).within(_DEFAULT_PARTITION))
+    queue = QueueFigures(Case(scope).within(BELOW_ROOT).within(UNLABELLED))
     limit = queue.sum(VCORES.maximum)
     memory = queue.held(MEMORY) / (queue.sum(MEMORY.maximum) > 0)
     larger = Extreme("max", memory, _vcores_share_or_zero(queue.held(VCORES), limit, limit > 1))
@@ -213,15 +212,12 @@ def _at_maximum(scope: Scope) -> Expr:
 
 
 def _in_default_partition(scope: Scope) -> Iterator[Case]:
-    yield Case(scope).within(_DEFAULT_PARTITION)
+    yield Case(scope).within(UNLABELLED)
 
 
 def readings(guarantees: Sequence[Guarantee]) -> dict[FactKey, Reading]:
     def of_queue(
-        build: Callable[[QueueFigures], Expr],
-        bound: str = "",
-        gaps: str = "",
-        cases: Split = single_case,
+        build: Callable[[QueueFigures], Expr], bound: str = "", gaps: str = "", cases: Split = single_case
     ) -> Reading:
         return Reading(lambda case: build(QueueFigures(case)), m.QUEUE, bound, gaps, cases)
 

@@ -28,14 +28,7 @@ from allocgauge.packs.yarn.sources.datadog.openmetrics.collected import (
 )
 from allocgauge.packs.yarn.sources.datadog.openmetrics.queues import DRIFT, PHANTOM, UNGUARDED, QueueFigures
 from allocgauge.packs.yarn.sources.datadog.openmetrics.root_queue import RootFigures, not_overshot
-from allocgauge.packs.yarn.sources.datadog.readings import (
-    ANY_APPLICATION,
-    FILL,
-    NO_KIND,
-    ONLY_FROM_REST,
-    for_each,
-    variants,
-)
+from allocgauge.packs.yarn.sources.datadog.readings import ANY_APPLICATION, FILL, LACKING, for_each, variants
 
 _PARTITION = CLUSTER | {"partition"}
 _ROOT = Match("queue", ("root",))
@@ -175,12 +168,12 @@ _ENDED = Unavailable(
     "The JMX check finds a bean too late for the 10 s in which an ended container reports.",
     "Set `yarn.nodemanager.container-metrics.period-ms`, and running ones report.",
 )
-_OTHERS: dict[str, Variant] = {
+_OWN_VARIANTS: dict[str, Variant] = {
     **dict.fromkeys(
         (signal.id for signal in outages.SIGNALS),
         Unavailable("The Agent configs do not collect it.", "Set `yarn.datadog.source: rest`, or `agent-check`."),
     ),
-    **ONLY_FROM_REST,
+    **LACKING,
     "yarn.partition.waiting.allocated": Approximate(
         Computed(_PARTITION, _full_while_waiting), f"High by what is reserved. {UNGUARDED}"
     ),
@@ -192,7 +185,6 @@ _OTHERS: dict[str, Variant] = {
     "yarn.trust.withheld_queues": Unavailable("Datadog cannot count what is absent."),
     "yarn.trust.other_resource": Unavailable("Only the queries for Prometheus look for other resources."),
     "yarn.trust.sentinel_readings": Unavailable("It would cost one more custom metric for every container."),
-    "yarn.trust.contradicted_kind": NO_KIND,
 }
 
 
@@ -211,7 +203,7 @@ def source(settings: YarnSettings) -> DatadogSource:
             "cluster": cluster_tag(settings.datadog),
             "node": Tag(("host",)),
         },
-        variants=variants(_READINGS | queues.readings(settings.guarantees)) | of_queues | _OTHERS,
+        variants=variants(_READINGS | queues.readings(settings.guarantees)) | of_queues | _OWN_VARIANTS,
         watches={WAITING_OF_GUARANTEE.id: (starved.from_openmetrics(of_queues[WAITING_OF_GUARANTEE.id]),)},
         otherwise=Unavailable("The Agent configs do not collect it."),
         caveats={

@@ -50,7 +50,7 @@ def totals_have_drifted(scope: Scope) -> Expr:
 
     missed = scope.roll_up(m.TOP_LEVEL_MEMORY) - scope.roll_up(MEMORY.allocated + MEMORY.reserved)
     is_low = missed / scope.roll_up(MEMORY.total) > _ROOT_POINTS / 100
-    return AnyOf(is_low, AnyOf(is_high(MEMORY), is_high(VCORES).only(has_larger_containers(scope))))
+    return AnyOf(is_low, AnyOf(is_high(MEMORY), is_high(VCORES).only(has_multi_vcore_containers(scope))))
 
 
 def leads(resource: StockResource, scope: Scope) -> Expr:
@@ -79,19 +79,19 @@ def siblings_add_up(scope: Scope) -> Expr:
     return siblings_off_by(scope) <= SIBLINGS_TOLERANCE
 
 
-def has_larger_containers(scope: Scope) -> Expr:
+def has_multi_vcore_containers(scope: Scope) -> Expr:
     """The default calculator books every container as one vcore."""
     cluster = whole_cluster(scope)
     return cluster.roll_up(VCORES.allocated) / Extreme("max", cluster.roll_up(m.ALL_CONTAINERS), Number(1)) > 1
 
 
-def has_larger_limit(scope: Scope) -> Expr:
+def has_multi_vcore_am_limit(scope: Scope) -> Expr:
     """The default calculator makes every leaf queue's limit on ApplicationMasters one vcore."""
     return scope.roll_up(VCORES.am_limit, "max") > 1
 
 
 def schedules_vcores(scope: Scope) -> Expr:
-    return AnyOf(has_larger_limit(whole_cluster(scope)), has_larger_containers(scope))
+    return AnyOf(has_multi_vcore_am_limit(whole_cluster(scope)), has_multi_vcore_containers(scope))
 
 
 def unrounded_vcores(share: Metric, scope: Scope) -> Expr:

@@ -4,18 +4,17 @@ A monitor cannot give each queue its own cluster's size. So these formulas go by
 memory, and a little low where vcores lead. The largest cluster's size serves only to show that no whole vcore is left.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import reduce
 
 from allocgauge.expr import Computed, Expr, Extreme, Metric, Number, Ratio, Scope, Unit
 from allocgauge.expr.switches import Amount, AnyOf, Holds, Neutral
-from allocgauge.kit.datadog.cases import Case, build_cases
+from allocgauge.kit.datadog.cases import Case
 from allocgauge.model.datadog import Watch
 from allocgauge.model.signals import Approximate
 from allocgauge.packs.yarn.settings import Guarantee
 from allocgauge.packs.yarn.signals.queues import WAITING_OF_GUARANTEE, WAITING_OF_MAXIMUM, WAITING_USED_UP
 from allocgauge.packs.yarn.sources.datadog import starved
-from allocgauge.packs.yarn.sources.datadog.cases import by_guarantee
 from allocgauge.packs.yarn.sources.datadog.stock_check import conditions
 from allocgauge.packs.yarn.sources.datadog.stock_check import metrics as m
 from allocgauge.packs.yarn.sources.datadog.stock_check.metrics import MEMORY, VCORES
@@ -24,12 +23,13 @@ from allocgauge.packs.yarn.sources.datadog.stock_check.queues import (
     WAITING,
     full_shares,
     given_shares,
+    in_cases,
     waiting_work,
     waits,
 )
 
 _STEEP = 1e9
-_LEAST = "It is the share of memory, or the least that the share of vcores can be if that is more."
+_LOWER_BOUND = "It is the share of memory, or the least that the share of vcores can be if that is more."
 
 
 def _room_for_a_vcore(share: Expr, scope: Scope) -> Expr:
@@ -74,19 +74,16 @@ def _at_maximum(scope: Scope) -> Expr:
 
 
 def watches(guarantees: Sequence[Guarantee]) -> dict[str, tuple[Watch, ...]]:
-    def in_cases(build: Callable[[Case], Expr]) -> Computed:
-        return Computed(m.QUEUE, lambda scope: build_cases(by_guarantee(Case(scope), guarantees), build))
-
     absolute = "With absolute capacities it can miss a full queue."
     variants = {
         WAITING_OF_GUARANTEE: Approximate(
-            in_cases(_starved),
-            f"{WAITING} {_LEAST} While root's children do not add up to 100% in every cluster, as with absolute "
+            in_cases(guarantees, _starved),
+            f"{WAITING} {_LOWER_BOUND} While root's children do not add up to 100% in every cluster, as with absolute "
             f"capacities, it fires only for a queue that holds nothing. {LIST_THE_QUEUE}",
         ),
-        WAITING_USED_UP: Approximate(in_cases(_used_up), f"{WAITING} {absolute} {LIST_THE_QUEUE}"),
+        WAITING_USED_UP: Approximate(in_cases(guarantees, _used_up), f"{WAITING} {absolute} {LIST_THE_QUEUE}"),
         WAITING_OF_MAXIMUM: Approximate(
-            Computed(m.QUEUE, _at_maximum), f"{WAITING} {_LEAST} It stops at 100. {absolute}"
+            Computed(m.QUEUE, _at_maximum), f"{WAITING} {_LOWER_BOUND} It stops at 100. {absolute}"
         ),
     }
     plain = {signal.id: (Watch(variant),) for signal, variant in variants.items()}

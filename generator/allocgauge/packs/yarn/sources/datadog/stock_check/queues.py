@@ -147,7 +147,9 @@ def _used_capacity(scope: Scope) -> Expr:
 
 
 def _am_used(resource: StockResource, case: Case) -> Expr:
-    scheduled = AnyOf(conditions.has_larger_limit(case.scope), conditions.has_larger_containers(case.scope))
+    scheduled = AnyOf(
+        conditions.has_multi_vcore_am_limit(case.scope), conditions.has_multi_vcore_containers(case.scope)
+    )
     return am_used(case.scope.roll_up(resource.am_used), scheduled)
 
 
@@ -209,14 +211,15 @@ def readings(guarantees: Sequence[Guarantee]) -> dict[FactKey, Reading]:
     return {**for_each(of_resource, VCORES, MEMORY), facts.USED_CAPACITY: by_scope(_used_capacity, m.QUEUE)}
 
 
+def in_cases(guarantees: Sequence[Guarantee], build: Callable[[Case], Expr], *exact_given: Unit) -> Computed:
+    return Computed(m.QUEUE, lambda scope: build_cases(by_guarantee(Case(scope), guarantees), build, exact_given))
+
+
 def own_formulas(guarantees: Sequence[Guarantee]) -> dict[str, Variant]:
     """By signal id, the formulas that are written for this source, not built from readings."""
 
-    def in_cases(build: Callable[[Case], Expr], *exact_given: Unit) -> Computed:
-        return Computed(m.QUEUE, lambda scope: build_cases(by_guarantee(Case(scope), guarantees), build, exact_given))
-
     def waiting(build: Callable[[Case], Expr]) -> Computed:
-        return in_cases(lambda case: build(case).only(waits(case.scope)))
+        return in_cases(guarantees, lambda case: build(case).only(waits(case.scope)))
 
     def of_maximum(scope: Scope) -> Expr:
         return _larger_share(m.MAX_SHARE, scope).only(waits(scope))
@@ -227,8 +230,8 @@ def own_formulas(guarantees: Sequence[Guarantee]) -> dict[str, Variant]:
         + LIST_THE_QUEUE
     )
     return {
-        signals.DOMINANT.id: Approximate(in_cases(_dominant, Unit.VCORES, Unit.MIB), dominant),
-        signals.USED_UP.id: Approximate(in_cases(_used_up, Unit.VCORES, Unit.MIB), used_up),
+        signals.DOMINANT.id: Approximate(in_cases(guarantees, _dominant, Unit.VCORES, Unit.MIB), dominant),
+        signals.USED_UP.id: Approximate(in_cases(guarantees, _used_up, Unit.VCORES, Unit.MIB), used_up),
         signals.WAITING_OF_GUARANTEE.id: Approximate(waiting(_dominant), f"{WAITING} {dominant}"),
         signals.WAITING_USED_UP.id: Approximate(waiting(_used_up), f"{WAITING} {used_up}"),
         signals.WAITING_OF_MAXIMUM.id: Approximate(

@@ -17,14 +17,7 @@ from allocgauge.packs.yarn.facts import CLUSTER
 from allocgauge.packs.yarn.settings import Guarantee, YarnSettings
 from allocgauge.packs.yarn.signals.queues import ALLOCATED
 from allocgauge.packs.yarn.sources.datadog.outages import NodeCounts
-from allocgauge.packs.yarn.sources.datadog.readings import (
-    ANY_APPLICATION,
-    FILL,
-    NO_KIND,
-    ONLY_FROM_REST,
-    for_each,
-    variants,
-)
+from allocgauge.packs.yarn.sources.datadog.readings import ANY_APPLICATION, FILL, LACKING, for_each, variants
 from allocgauge.packs.yarn.sources.datadog.stock_check import conditions, monitors, queues
 from allocgauge.packs.yarn.sources.datadog.stock_check import metrics as m
 from allocgauge.packs.yarn.sources.datadog.stock_check.metrics import MEMORY, VCORES, StockResource
@@ -44,7 +37,7 @@ _SHARES_DO_NOT_ADD_UP = Cause(
 )
 
 
-def _siblings_off_by(scope: Scope) -> Expr:
+def _siblings_do_not_add_up(scope: Scope) -> Expr:
     return conditions.siblings_off_by(scope) > conditions.SIBLINGS_TOLERANCE
 
 
@@ -159,15 +152,14 @@ _NO_RESERVATIONS = Unavailable(
     "The stock check counts a queue's reservations in its use, and does not report them apart.",
     "Set `yarn.datadog.source: rest`, or `openmetrics`.",
 )
-_OTHERS: dict[str, Variant] = {
-    **ONLY_FROM_REST,
+_OWN_VARIANTS: dict[str, Variant] = {
+    **LACKING,
     **_NODE_COUNTS.variants,
     **dict.fromkeys((signal.id for signal in ALLOCATED.values()), _NO_RESERVATIONS),
     "yarn.partition.waiting.allocated": Approximate(
         Computed(CLUSTER, lambda scope: _deduplicated(m.ROOT_USED_SHARE, scope).only(_pending(scope) > 0)),
         "High by what is reserved. Work that waits in any partition counts.",
     ),
-    "yarn.trust.contradicted_kind": NO_KIND,
 }
 
 
@@ -209,7 +201,7 @@ def source(settings: YarnSettings) -> DatadogSource:
             "top_level": Tag(("queue_name",)),
             "node": Tag(("node_id",)),
         },
-        variants=variants(_READINGS | queues.readings(guarantees)) | queues.own_formulas(guarantees) | _OTHERS,
+        variants=variants(_READINGS | queues.readings(guarantees)) | queues.own_formulas(guarantees) | _OWN_VARIANTS,
         otherwise=Unavailable("The stock check lacks it.", "Set `yarn.datadog.source: rest`, or `openmetrics`."),
         caveats={
             "cluster": "Pending and partition figures are approximate: before you add nodes, check in YARN's UI that "
@@ -234,5 +226,5 @@ def source(settings: YarnSettings) -> DatadogSource:
         fill=FILL,
         watches=monitors.watches(guarantees) | _NODE_COUNTS.watches,
         amounts=queues.AMOUNTS,
-        symptoms={_SHARES_DO_NOT_ADD_UP: ("cluster", Computed(CLUSTER, _siblings_off_by))},
+        symptoms={_SHARES_DO_NOT_ADD_UP: ("cluster", Computed(CLUSTER, _siblings_do_not_add_up))},
     )

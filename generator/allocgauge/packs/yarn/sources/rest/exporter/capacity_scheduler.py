@@ -8,11 +8,7 @@ from allocgauge.packs.yarn.facts import CapacityMode, Limit
 from allocgauge.packs.yarn.sources.rest.exporter import cluster, replies, users
 from allocgauge.packs.yarn.sources.rest.exporter.amounts import left_of, scheduled
 from allocgauge.packs.yarn.sources.rest.exporter.applications import Listing
-from allocgauge.packs.yarn.sources.rest.exporter.cluster import (
-    LeafQueue,
-    SchedulerQueue,
-    Share,
-)
+from allocgauge.packs.yarn.sources.rest.exporter.cluster import LeafQueue, SchedulerQueue, Share
 
 
 def queue(reply: replies.CapacityQueueInfo, path: str, applications: Listing, memory_only: bool) -> SchedulerQueue:

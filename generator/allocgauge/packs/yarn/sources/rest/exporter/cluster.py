@@ -38,6 +38,11 @@ class ActiveApplication:
     allocated: Amounts
     reserved: Amounts
 
+    @property
+    def waited_seconds(self) -> int | None:
+        """None once it has run, since YARN does not record when a running application made a request."""
+        return round(self.seconds) if self.has_never_run else None
+
 
 @dataclass
 class Share:

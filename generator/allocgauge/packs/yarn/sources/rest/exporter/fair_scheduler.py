@@ -7,13 +7,7 @@ from allocgauge.packs.yarn.facts import CapacityMode
 from allocgauge.packs.yarn.sources.rest.exporter import cluster, replies
 from allocgauge.packs.yarn.sources.rest.exporter.amounts import Amounts, left_of, total
 from allocgauge.packs.yarn.sources.rest.exporter.applications import Listing
-from allocgauge.packs.yarn.sources.rest.exporter.cluster import (
-    Ask,
-    LeafQueue,
-    QueueUser,
-    SchedulerQueue,
-    Share,
-)
+from allocgauge.packs.yarn.sources.rest.exporter.cluster import Ask, LeafQueue, QueueUser, SchedulerQueue, Share
 
 
 def queue(reply: replies.FairQueueInfo, applications: Listing) -> SchedulerQueue:

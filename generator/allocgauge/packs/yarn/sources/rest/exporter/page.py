@@ -7,7 +7,7 @@ from itertools import chain
 
 from prometheus_client.core import GaugeMetricFamily, Sample
 
-from allocgauge.packs.yarn.facts import Outage
+from allocgauge.packs.yarn.facts import NodeState, Outage
 from allocgauge.packs.yarn.sources.rest import metrics as m
 from allocgauge.packs.yarn.sources.rest.exporter.amounts import MEMORY, Amounts, total
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import (
@@ -22,8 +22,8 @@ from allocgauge.packs.yarn.sources.rest.exporter.cluster import (
 from allocgauge.packs.yarn.sources.rest.exporter.waiting import Limits, Waiting
 
 _BYTES_IN_MB = 2**20
-_HOLDING_CONTAINERS = ("running", "decommissioning")
-_STATES_ALWAYS_SHOWN = ("running", "unhealthy", "lost")
+_HOLDING_CONTAINERS = (NodeState.RUNNING, NodeState.DECOMMISSIONING)
+_STATES_ALWAYS_SHOWN = (NodeState.RUNNING, NodeState.UNHEALTHY, NodeState.LOST)
 
 
 class Page:

@@ -32,7 +32,7 @@ def of_queue(
     entries, owned = {user.username: user for user in listed(reply)}, defaultdict(list)
     for application in applications:
         owned[application.user].append(application)
-    used = {name: _entered_use(entry) for name, entry in entries.items()}
+    used = {name: _listed_use(entry) for name, entry in entries.items()}
     if used or owned:
         used = _with_forgotten_use(used, shares, owned)
     active = [entry for entry in entries.values() if entry.is_active]
@@ -55,7 +55,8 @@ def of_queue(
     return users
 
 
-def _entered_use(entry: replies.UserInfo) -> _ByPartition:
+def _listed_use(entry: replies.UserInfo) -> _ByPartition:
+    """What the user's entry lists in each partition. An amount that has drifted below 0 counts as 0."""
     usages = entry.resources.resource_usages_by_partition
     return {usage.partition_name: left_of(usage.used.amounts, {}) for usage in usages}
 

@@ -23,10 +23,10 @@ def why(endpoints: Sequence[Endpoint], deadline: float, subject: str | None) -> 
         return _of_application(subject, manager, cluster)
     if cluster.unlisted:
         raise NoReply(cluster.blind_spot, Reason.NONSENSE)
-    path, causes = _queue_path(subject, cluster), Causes(cluster)
+    path = _queue_path(subject, cluster)
     lineages = [(*above, queue) for queue, above in cluster.root.walk() if f"{queue.path}.".startswith(f"{path}.")]
     leaves = [(leaf, above) for *above, leaf in lineages if isinstance(leaf, LeafQueue)]
-    waiting = [row for leaf, above in leaves for row in causes.rows(leaf, above)]
+    waiting = Causes(cluster).rows(leaves)
     hidden = any(leaf.hides_applications for leaf, _ in leaves)
     none_waits = f"No application {'that this login may see ' * hidden}waits in {path}."
     return Result(
@@ -58,7 +58,7 @@ def _of_application(name: str, manager: ResourceManager, cluster: Cluster) -> Re
     for leaf, above in cluster.leaves():
         for application in leaf.applications:
             if application.id == name:
-                waiting = [row for row in Causes(cluster).rows(leaf, above) if row.record["application"] == name]
+                waiting = [row for row in Causes(cluster).rows([(leaf, above)]) if row.record["application"] == name]
                 is_starting = application.accepted or application.asks
                 state = "is starting" if is_starting else "is running, and waits for nothing"
                 row = rows.not_waiting(

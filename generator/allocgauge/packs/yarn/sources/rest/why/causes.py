@@ -1,6 +1,6 @@
 """Gives each of the exporter's verdicts its cause."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from allocgauge.packs.yarn.facts import Limit
 from allocgauge.packs.yarn.sources.rest.exporter.cluster import Cluster, LeafQueue
@@ -19,9 +19,11 @@ class Causes:
         self._nodes = NodeLimits(cluster, self._limits.nodes)
         self._running = queue_limits.RunningApplications(cluster)
 
-    def rows(self, leaf: LeafQueue, above: Lineage) -> Iterator[Row]:
-        for wait in self._limits.waits(leaf, above):
-            yield rows.of_wait(wait, leaf.path, self._cause(wait, leaf, (*above, leaf)))
+    def rows(self, leaves: Iterable[tuple[LeafQueue, Lineage]]) -> list[Row]:
+        """A row for each application that waits in these leaves. Those that have waited longest come first."""
+        waits = [(wait, leaf, above) for leaf, above in leaves for wait in self._limits.waits(leaf, above)]
+        waits.sort(key=lambda each: (-(each[0].application.waited_seconds or 0), each[0].application.id))
+        return [rows.of_wait(wait, leaf.path, self._cause(wait, leaf, (*above, leaf))) for wait, leaf, above in waits]
 
     def _cause(self, wait: Wait, leaf: LeafQueue, lineage: Lineage) -> Explanation:
         application = wait.application

@@ -13,9 +13,7 @@ _LONGEST_QUOTE = 500  # diagnostics can hold a whole stack trace
 
 
 def applications(rows: Sequence[Row], intro: str = "", notes: Sequence[str] = ()) -> ResultTable:
-    """Those that have waited longest come first."""
-    ordered = sorted(rows, key=lambda row: (-float(str(row.record["waited_seconds"] or 0)), row.name))
-    return ResultTable(key="applications", columns=[Column()], rows=ordered, text_intro=intro, notes=notes)
+    return ResultTable(key="applications", columns=[Column()], rows=rows, text_intro=intro, notes=notes)
 
 
 def queues(rows: Sequence[Row]) -> ResultTable:
@@ -25,13 +23,12 @@ def queues(rows: Sequence[Row]) -> ResultTable:
 
 def of_wait(wait: Wait, queue: str, cause: Explanation) -> Row:
     application, ask = wait.application, wait.ask
-    # YARN does not record when a running application made a request.
     waited = f"{'has waited' if application.has_never_run else 'has waited at most'} {lasting(application.seconds)}"
     containers = "an ApplicationMaster" if application.accepted else counted(ask.containers, "container")
     wanted = f" for {containers} of {size(ask.size)}" if ask.containers else ""
     record = _identity(application.id, application.name, application.user, queue) | {
         "partition": ask.partition,
-        "waited_seconds": round(application.seconds) if application.has_never_run else None,
+        "waited_seconds": application.waited_seconds,
     }
     line = f"user {application.user}, queue {queue}, {partition_named(ask.partition)}; {waited}{wanted}"
     return _row(_title(application.id, application.name), line, wait.limit.value, cause, record)
