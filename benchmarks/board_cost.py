@@ -39,7 +39,7 @@ def run(scale, only, mixin):
             ]
             if mixin and name == "nomad":
                 rows += [
-                    (title, rounded(sum(_costs(server, naive, title, queries).values())), "", "")
+                    (title, rounded(_cost(server, naive, title, queries)), "", "")
                     for title, queries in _of_mixin(server, mixin)
                 ]
             yield f"{size:,} {subject.members}. In brackets, with the collapsed rows open.\n"
@@ -54,20 +54,21 @@ def _after_init(server, path):
 
 def _cell(server, naive, title, board):
     shut = board | {"panels": [panel for panel in board["panels"] if not panel.get("collapsed")]}
-    costs = _costs(server, naive, title, list(workload.of_board(board)))
-    at_first = sum(costs[query] for query in workload.of_board(shut))
-    return f"{rounded(at_first)} ({rounded(sum(costs.values()))})"
+    at_first = list(workload.of_board(shut))
+    collapsed = [query for query in workload.of_board(board) if query not in at_first]
+    first, rest = _cost(server, naive, title, at_first), _cost(server, naive, title, collapsed, patience=5)
+    return f"{rounded(first)} ({rounded(first + rest)})"
 
 
-def _costs(server, naive, title, queries):
-    """Each query's cost, which is also logged. The naive ratio runs among them, so that it meets the same noise."""
-    runs = [run for first in range(0, len(queries), 8) for run in (naive, *queries[first : first + 8])]
-    costs = list(zip(runs, measure([(server, run) for run in runs], rounds=5, patience=60), strict=True))
+def _cost(server, naive, title, queries, patience=20):
+    """Each query's cost is logged. The naive ratio runs among the queries, so that it meets the same noise."""
+    runs = [run for first in range(0, len(queries), 8) for run in (naive, *queries[first : first + 8])] + [naive]
+    costs = list(zip(runs, measure([(server, run) for run in runs], rounds=7, patience=patience), strict=True))
     unit = mean(cost.seconds for run, cost in costs if run is naive)
-    in_units = {run: cost.seconds / unit for run, cost in costs if run is not naive}
-    for query, cost in in_units.items():
+    in_units = [(run, cost.seconds / unit) for run, cost in costs if run is not naive]
+    for query, cost in in_units:
         print(f"{cost:8.2f}  {title}: {query.title}", file=sys.stderr)
-    return in_units
+    return sum(cost for _, cost in in_units)
 
 
 def _of_mixin(server, path):

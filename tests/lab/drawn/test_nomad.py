@@ -50,7 +50,6 @@ def test_the_figures_of_jobs_and_tasks(replayed, name, recorded):
         ("Most CPU, of reservation", "CPU used", "cpu.of_reservation"),
         ("Most memory, of reservation", "Memory used", "memory.of_reservation"),
         ("Nearest to their memory limit", "Of limit", "memory.of_limit"),
-        ("Nearest to their memory limit", "Of reservation", "memory.of_reservation"),
     ):
         assert fleet.column(title, column, *BY_JOB) == approx(right(view, f"nomad.{signal}"), **AS_FLOAT32), title
     for title, figures in (

@@ -84,7 +84,7 @@ FLEET = Board(
             Table("Tasks with the most CPU, of reservation", (f.CPU,), TASK, opens=("job",), empty=_NO_TASKS),
             Table(
                 "Nearest to their memory limit",
-                (replace(f.OF_LIMIT, name="Of limit"), replace(f.MEMORY, name="Of reservation")),
+                (replace(f.OF_LIMIT, name="Of limit"),),
                 JOB,
                 opens=("allocation",),
                 empty=_NO_LIMIT,
