@@ -179,4 +179,3 @@ def test_a_command_names_the_keys_that_turn_every_pack_off(cli, datadog):
 def test_a_query_for_a_backend_that_is_off_is_still_printed(cli):
     outcome = cli("query", "nomad.cpu.used", config="backends: {prometheus: false}")
     assert (outcome.code, "nomad_client_allocs_cpu_total_ticks" in outcome.out) == (0, True)
-    assert "`backends: {prometheus: false}`" in outcome.err

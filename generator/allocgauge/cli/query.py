@@ -10,7 +10,7 @@ from allocgauge.backends.prose import suffix
 from allocgauge.backends.request import QueryRequest, answer
 from allocgauge.backends.telemetry import Subject
 from allocgauge.backends.vendors import BACKENDS, connections
-from allocgauge.cli.options import CaFile, ConfigFile, listed, load, turned_off, warn
+from allocgauge.cli.options import CaFile, ConfigFile, listed, load, warn
 from allocgauge.cli.probing import At, moment
 from allocgauge.errors import UsageError
 from allocgauge.model.signals import Signal
@@ -56,8 +56,6 @@ def query(
         backend=backend.value,
         recorded=recorded,
     )
-    if cause := turned_off(config, request.backend):
-        warn(f"note: {cause}")
     if pretty and prometheus is not None:
         raise UsageError("--pretty lays out PromQL that is printed; leave out --prometheus")
     if prometheus is None:

@@ -7,7 +7,7 @@ import pytest
 from allocgauge.documents import Kind
 from allocgauge.packs.nomad.alerts import ALERTS, down, failures
 from tests.support import alerts
-from tests.support.nomad import labelled, node, queued, task, without_yarn
+from tests.support.nomad import labelled, node, queued, task, task_under, without_yarn
 from tests.support.nomad_api import MIB
 from tests.support.packs import DEFAULTS, configured, documents, rules_in
 
@@ -17,6 +17,7 @@ class Case(NamedTuple):
     faulty: list
     minutes: int
     severities: tuple
+    kind: tuple = ()  # what the config declares, as pairs
 
 
 def failed(count):
@@ -35,6 +36,9 @@ CASES = {
     "NomadPoolCannotLoseNode": Case(node(cpu=9000) + node("b"), node(cpu=9001) + node("b"), 15, ("info",)),
     "NomadTelemetryMissing": Case(node(), [], 10, ("critical",)),
     "NomadTaskTelemetryMissing": Case(node() + task(), node(), 15, ("warning",)),
+    "NomadKindContradicted": Case(
+        node() + task_under("docker"), node() + task_under("exec2"), 5, ("warning",), (("exec2", False),)
+    ),
 }
 BRIDGE = 120  # seconds for which an alert outlasts its data
 WEB = [{"exported_job": "web", "severity": severity} for severity in ("warning", "info")]
@@ -59,7 +63,8 @@ def test_fires_only_after_its_duration_even_if_a_scrape_is_missed(name, interval
     # Missing data must first outlast the bridge over failed scrapes.
     due = (20 + case.minutes) * 60 + (0 if case.faulty else BRIDGE - 30)
     firing = [{"severity": severity} for severity in case.severities]
-    assert_firing(name, healthy + faulty, {19 * 60: [], due - 60: [], due + 60: firing}, interval)
+    config = configured(nomad={"prometheus": {"kind": dict(case.kind)}}) if case.kind else DEFAULTS
+    assert_firing(name, healthy + faulty, {19 * 60: [], due - 60: [], due + 60: firing}, interval, config=config)
 
 
 @pytest.mark.parametrize(
