@@ -1,5 +1,7 @@
 """`init` declares the drivers that a fleet lacks. That shortens the boards' queries, and changes no figure."""
 
+import re
+
 import pytest
 
 from allocgauge.api import load_config
@@ -69,3 +71,10 @@ def test_nothing_but_the_boards_and_one_alert_relies_on_the_declaration():
     assert all("contradicting_kind" in path for path in others)
     rules = zip(rules_in(plain[alerts]), rules_in(declared[alerts]), strict=True)
     assert {rule["alert"] for rule, other in rules if rule != other} == {"NomadKindContradicted"}
+
+
+@pytest.mark.matrix
+def test_each_source_has_a_kind_of_its_own():
+    sources = [{"selector": 'site="docker"', "kind": NEITHER}, {"selector": 'site="mixed"'}]
+    board = documents(Kind.GRAFANA_DASHBOARD, config_of(sources=sources))["allocgauge-nomad-fleet"].text()
+    assert set(re.findall(r'memory_usage\{site=\\"(\w+)', board)) == {"mixed"}
