@@ -1649,7 +1649,9 @@ groups:
         last_over_time(
           (
               max by (cluster, env, environment, region) (
-                count by (cluster, env, environment, region, replica, prometheus_replica) (nomad_client_uptime)
+                count by (cluster, env, environment, region, replica, prometheus_replica) (
+                  nomad_client_allocated_cpu
+                )
               )
             *
               0

@@ -88,7 +88,8 @@ def histories():
 @pytest.mark.parametrize(("telemetry", "kind", "pack", "minutes", "alerts"), histories())
 @pytest.mark.matrix
 def test_incidents_and_near_misses(compare, telemetry, kind, pack, minutes, alerts, recorded):
-    source, interval = ({"exporter": telemetry.exporter, "kind": dict(kind)}, 60) if pack == "yarn" else ({}, 15)
+    source, interval = ({"exporter": telemetry.exporter}, 60) if pack == "yarn" else ({}, 15)
+    source["kind"] = dict(kind)
     keys = OFF | {pack: {"prometheus": source}, "recording_rules": recorded, "scrape_interval": f"{max(30, interval)}s"}
     answer = compare(keys, scraped(telemetry.scrapes(interval, minutes), interval), interval, 60 * minutes)
     assert bool(answer["firings"]) >= bool(alerts)

@@ -253,7 +253,7 @@ CONTRADICTED_KIND = Signal(
     title="Tasks that contradict the config",
     formula=Computed(
         frozenset({"cluster"}),
-        lambda scope: scope.roll_up(CONTRADICTING, "count") | scope.roll_up(m.UPTIME, "count") * 0,
+        lambda scope: scope.roll_up(CONTRADICTING, "count") | scope.roll_up(m.NODE_CPU_ALLOCATED, "count") * 0,
     ),
     definition="live tasks that report memory as a driver does which `nomad.prometheus.kind` rules out",
     reading="Above 0, dashboards count those tasks' page cache as use, or leave their memory out.",

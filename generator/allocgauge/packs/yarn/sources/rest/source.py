@@ -51,7 +51,7 @@ METRICS: dict[Fact, Metric] = {
 
 
 def _allocated_from_use() -> Expr:
-    """The allocation on the page of an older exporter, which has no gauge of it and does not name the scheduler.
+    """The allocation in history that 0.2.0's exporter wrote, which has no gauge of it and does not name the scheduler.
 
     Root's use exceeds what is allocated on the nodes by all that is reserved, or under the Fair Scheduler by nothing.
     The two are read a moment apart, so the nearer case wins. Only the Capacity Scheduler caps submitted applications.
