@@ -27,6 +27,7 @@ ALSO = [
     'allocgauge advise --prometheus "$PROMETHEUS_URL" --since 1h --html advice.html',
     'allocgauge usage --prometheus "$PROMETHEUS_URL" --since 1h',
     'allocgauge export --resourcemanager "$RESOURCEMANAGER_URL" --once',
+    "allocgauge generate && sed -i 's/{datadog: false}/{datadog: true}/' allocgauge.yaml",
     'allocgauge push --grafana "$GRAFANA_URL" --datadog',
     'allocgauge plan --grafana "$GRAFANA_URL" --datadog',
     "allocgauge signals",
