@@ -255,7 +255,7 @@ CONTRADICTED_KIND = Signal(
         frozenset({"cluster"}),
         lambda scope: scope.roll_up(CONTRADICTING, "count") | scope.roll_up(m.NODE_CPU_ALLOCATED, "count") * 0,
     ),
-    definition="live tasks that report memory as a driver does which `nomad.prometheus.kind` rules out",
+    definition="live tasks that report memory like a driver that `nomad.prometheus.kind` rules out",
     reading="Above 0, dashboards count those tasks' page cache as use, or leave their memory out.",
 )
 
