@@ -99,11 +99,8 @@ class PrometheusSettings(Section):
     @property
     def declarations(self) -> dict[str, str]:
         """What the config declares under a pack's `kind` key, with each value as a config file writes it."""
-        return {}
-
-
-def as_written(kind: Section) -> dict[str, str]:
-    return {key: str(value).lower() for key, value in kind.model_dump(exclude_none=True).items()}
+        kind = self.model_dump(include={"kind"}, exclude_none=True).get("kind", {})
+        return {key: str(value).lower() for key, value in kind.items()}
 
 
 class PackSettings(Section):

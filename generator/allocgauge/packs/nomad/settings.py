@@ -8,7 +8,7 @@ from allocgauge.kit.settings.advice import AdviceSettings, Percentile, Price
 from allocgauge.kit.settings.datadog import DatadogSettings
 from allocgauge.kit.settings.fields import Amount, Count, Name, Names, Seconds, SeriesLabel, SettingName, TagKey
 from allocgauge.kit.settings.names import MetricNames
-from allocgauge.kit.settings.pack import MAX_SOURCES, PackConfig, PackSettings, PrometheusSettings, as_written
+from allocgauge.kit.settings.pack import MAX_SOURCES, PackConfig, PackSettings, PrometheusSettings
 from allocgauge.kit.settings.section import InvalidKey, Section
 from allocgauge.packs.nomad.metrics import LABELS, METRICS
 
@@ -43,10 +43,6 @@ class NomadSource(PrometheusSettings):
     kind: FleetKind = FleetKind()
     """The task drivers in use, as `init` finds them. Each `false` makes the dashboards' queries cheaper. Alerts,
     records, advice and bills do not rely on it."""
-
-    @property
-    def declarations(self) -> dict[str, str]:
-        return as_written(self.kind)
 
 
 class NomadPrometheus(NomadSource):

@@ -20,7 +20,7 @@ from allocgauge.kit.settings.fields import (
     with_valid_port,
 )
 from allocgauge.kit.settings.names import MetricNames
-from allocgauge.kit.settings.pack import MAX_SOURCES, PackConfig, PackSettings, PrometheusSettings, as_written
+from allocgauge.kit.settings.pack import MAX_SOURCES, PackConfig, PackSettings, PrometheusSettings
 from allocgauge.kit.settings.section import InvalidKey, Section
 from allocgauge.model.exporter import DEFAULT_ADDRESS
 from allocgauge.packs.yarn.sources.gauges.metrics import ALL, key_of
@@ -141,10 +141,6 @@ class YarnSource(PrometheusSettings):
     """With `exporter: rest`, read containers from the NodeManagers' gauges. A node is then named by its host alone."""
     resources: Annotated[tuple[_OtherResource, ...], one_or_more(_OtherResource)] = ()
     """The resources besides vcores and memory to read from the gauges, such as `yarn.io/gpu`, as `init` finds them."""
-
-    @property
-    def declarations(self) -> dict[str, str]:
-        return as_written(self.kind)
 
 
 class YarnPrometheus(YarnSource):
